@@ -1,0 +1,46 @@
+# How everything is compiled, and where it goes.
+
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_EXTENSIONS ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+
+add_compile_definitions(_GNU_SOURCE)
+add_compile_options(-Wall -Wextra -Wshadow -Wformat=2 -Wundef -Wno-unused-parameter
+	-Wno-missing-field-initializers
+	"$<$<COMPILE_LANGUAGE:C>:-Wmissing-prototypes;-Wstrict-prototypes>"
+	$<$<BOOL:${PERFLOOM_WERROR}>:-Werror>)
+
+# The build tree is laid out as an installation is, so that the same relative paths serve both.
+set(PL_BIN_DIR ${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_BINDIR})
+set(PL_LIB_DIR ${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_LIBDIR})
+file(RELATIVE_PATH PL_BIN_TO_LIB ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+
+# For the project's own headers. A target that users link keeps this private.
+function(pl_use_sources target)
+	target_include_directories(${target} PRIVATE
+		${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/include)
+endfunction()
+
+# Exports what the version script lists. The library stays loaded, since threads and signals can
+# call into it at any time, and binds at load time, since a signal handler cannot do so safely.
+function(pl_shared_library target map)
+	pl_use_sources(${target})
+	target_link_options(${target} PRIVATE
+		LINKER:--version-script=${map},-z,nodelete,-z,now,-z,defs,-Bsymbolic-functions)
+	set_property(TARGET ${target} APPEND PROPERTY LINK_DEPENDS ${map})
+endfunction()
+
+# A library that the command has the measured program load.
+function(pl_add_agent name)
+	add_library(perfloom-${name} MODULE ${ARGN})
+	pl_shared_library(perfloom-${name} ${CMAKE_CURRENT_SOURCE_DIR}/${name}.map)
+	target_link_libraries(perfloom-${name} PRIVATE perfloom ${CMAKE_DL_LIBS})
+	set_target_properties(perfloom-${name} PROPERTIES
+		LIBRARY_OUTPUT_DIRECTORY ${PL_LIB_DIR}/perfloom
+		INSTALL_RPATH $ORIGIN/.. BUILD_WITH_INSTALL_RPATH ON)
+	install(TARGETS perfloom-${name} DESTINATION ${CMAKE_INSTALL_LIBDIR}/perfloom)
+endfunction()

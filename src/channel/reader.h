@@ -1,0 +1,23 @@
+/* The collector's end of the channel. A program with a wild pointer can write anything there. */
+#pragma once
+
+#include "base/vec.h"
+#include "channel/layout.h"
+
+struct pl_channel_reader {
+	int fd;
+	struct pl_channel *channel;
+	uint64_t rejected; /* reports that made no sense */
+	char address[64];  /* the value for PL_CHANNEL_VARIABLE */
+};
+
+typedef PL_VEC(struct pl_task_report) pl_report_list;
+
+int pl_channel_create(struct pl_channel_reader *reader);
+void pl_channel_destroy(struct pl_channel_reader *reader);
+
+/* Appends the reports that are ready, checked and in no order. */
+int pl_channel_receive(struct pl_channel_reader *reader, pl_report_list *reports);
+
+/* How many reports were dropped by writers or rejected here. */
+uint64_t pl_channel_lost(const struct pl_channel_reader *reader);

@@ -1,0 +1,10 @@
+/* The measured program's end of the channel. */
+#pragma once
+
+#include "channel/layout.h"
+
+/* Maps the channel on the first call. NULL if no collector is there. Keeps errno. */
+struct pl_channel *pl_channel_attach(void);
+
+/* Never waits: if the queue is full, the report is counted as dropped. Async-signal-safe. */
+void pl_channel_send(struct pl_channel *channel, const struct pl_task_report *report);

@@ -1,0 +1,68 @@
+/*
+ * A thread's CPU time without a system call.
+ *
+ * The kernel bumps the lock word in an event's mapped page each time it puts the thread on a CPU.
+ * While that word stands still the thread has not left its CPU, and its CPU time has advanced as
+ * the ticks have. The kernel does not promise this, so pl_cputime_open() tests it.
+ *
+ * Ticks also pass while a hypervisor has taken the CPU away, which the thread's clock leaves out.
+ * Asking the kernel again after a millisecond keeps the two within that of each other.
+ */
+#pragma once
+
+#include "base/clock.h"
+
+struct pl_cputime {
+	const uint32_t *lock_word;
+	uint32_t seen;	  /* the lock word, */
+	uint64_t ticks;	  /* the ticks, and */
+	uint64_t ns;	  /* the thread's clock at the last system call */
+	uint64_t scale;	  /* pl_tick_scale() */
+	uint64_t horizon; /* how many ticks to extrapolate; 0 on the plain path */
+	uint64_t latest;  /* the last result, below which no later one falls */
+	bool syncing;
+	bool opened;
+	void *page;
+};
+
+/* Sets up the plain path, which is a system call for each read. */
+void pl_cputime_init(struct pl_cputime *clock);
+
+/* Moves to the fast path if it can. On the clock's thread, under PL_LOCK_THREADS. */
+void pl_cputime_open(struct pl_cputime *clock);
+
+/* Back to the plain path. Not in a forked child, where the page is gone: init again there. */
+void pl_cputime_close(struct pl_cputime *clock);
+
+/* The rest is async-signal-safe, and for the clock's own thread only. */
+
+uint64_t pl_cputime_sync(struct pl_cputime *clock);
+
+/* The time at `ticks`, which were read just now. False if it takes pl_cputime_sync(). */
+PL_INLINE bool pl_cputime_at(struct pl_cputime *clock, uint64_t ticks, uint64_t *ns)
+{
+	barrier();
+
+	uint64_t base = READ_ONCE(clock->ticks);
+
+	barrier();
+
+	uint64_t elapsed = ticks - base;
+	uint64_t now = pl_max(clock->ns + (elapsed * clock->scale >> 32), clock->latest);
+	bool valid = elapsed < clock->horizon && READ_ONCE(*clock->lock_word) == clock->seen;
+
+	/* A signal handler may have synchronised the clock between those loads. */
+	barrier();
+	if (unlikely(!valid || READ_ONCE(clock->ticks) != base))
+		return false;
+	clock->latest = now;
+	*ns = now;
+	return true;
+}
+
+PL_INLINE uint64_t pl_cputime_read(struct pl_cputime *clock)
+{
+	uint64_t ns;
+
+	return likely(pl_cputime_at(clock, pl_cpu_counter(), &ns)) ? ns : pl_cputime_sync(clock);
+}

@@ -1,0 +1,77 @@
+/* Async-signal-safe. */
+#include "counters/dispatch.h"
+
+#include "counters/set.h"
+
+struct sigaction pl_earlier_actions[NSIG];
+
+static void *interrupted_pc(const ucontext_t *context)
+{
+#if defined(__x86_64__)
+	return (void *)context->uc_mcontext.gregs[REG_RIP];
+#else
+	return (void *)context->uc_mcontext.pc;
+#endif
+}
+
+static void call_back(struct perfloom_set *set, void *context)
+{
+	struct pl_reading totals[set->plan.counters.count];
+	uint64_t periods[set->plan.formulas.count];
+	size_t count = set->plan.formulas.count;
+
+	if (pl_set_totals(set, totals) != 0)
+		return;
+	/* All the bookkeeping comes first, since a callback may reset the set. */
+	for (size_t i = 0; i < count; i++) {
+		struct pl_watch *watch = &set->outputs[i].watch;
+		int64_t past =
+			(int64_t)(pl_set_unscaled(set, i, totals) + watch->lead) - watch->due;
+
+		periods[i] = watch->period && past >= 0 ? (uint64_t)past / watch->period + 1 : 0;
+		watch->due += (int64_t)(periods[i] * watch->period);
+	}
+	for (size_t i = 0; i < count; i++) {
+		struct perfloom_overflow overflow = { set, i, periods[i], interrupted_pc(context),
+						      context };
+
+		if (periods[i])
+			set->outputs[i].watch.callback(&overflow, set->outputs[i].watch.data);
+	}
+}
+
+static bool is_ours(const siginfo_t *info)
+{
+	return info->si_code == POLL_IN ||
+	       (info->si_code == SI_TIMER && info->si_value.sival_int == PL_TIMER_COOKIE);
+}
+
+static void pass_on(int signal, siginfo_t *info, void *context)
+{
+	const struct sigaction *earlier = &pl_earlier_actions[signal];
+
+	if (earlier->sa_handler == SIG_DFL || earlier->sa_handler == SIG_IGN)
+		return;
+	if (earlier->sa_flags & SA_SIGINFO)
+		earlier->sa_sigaction(signal, info, context);
+	else
+		earlier->sa_handler(signal);
+}
+
+void pl_dispatch_overflow(int signal, siginfo_t *info, void *context)
+{
+	PL_KEEP_ERRNO;
+	struct pl_thread *thread = pl_self;
+
+	if (!is_ours(info)) {
+		pass_on(signal, info, context);
+		return;
+	}
+	/* With the gate shut, the periods wait for the next signal. */
+	if (!thread || !pl_generation_is(thread->generation) || !pl_gate_try(thread, PL_GATE_OWNER))
+		return;
+	pl_list_for_each(struct perfloom_set, set, thread->sets)
+		if (set->watched && set->state == PL_SET_RUNNING)
+			call_back(set, context);
+	pl_gate_leave(thread);
+}

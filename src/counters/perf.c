@@ -1,0 +1,126 @@
+#include "counters/perf.h"
+
+#include <fcntl.h>
+
+#include "base/file.h"
+#include "events/cores.h"
+
+/* The program keeps the last quarter of its descriptors, within these bounds. */
+#define FEWEST_SPARED 16
+#define MOST_SPARED 256
+
+static bool leaves_enough_descriptors(int fd)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_NOFILE, &limit) != 0)
+		return true;
+	return (rlim_t)fd + pl_min(pl_max(limit.rlim_cur / 4, FEWEST_SPARED), MOST_SPARED) <
+	       limit.rlim_cur;
+}
+
+int pl_perf_open(const struct perf_event_attr *attr, pid_t tid, int cpu, int group_fd,
+		 struct pl_perf_fd *event)
+{
+	int fd = pl_perf_syscall(attr, tid, cpu, group_fd);
+
+	*event = (struct pl_perf_fd){ .fd = -1 };
+	if (fd < 0)
+		return fd;
+	if (fd <= STDERR_FILENO) {
+		pl_autoclose int low = fd;
+
+		fd = fcntl(low, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+		if (fd < 0)
+			return -EMFILE;
+	}
+	if (!leaves_enough_descriptors(fd)) {
+		close(fd);
+		return -EMFILE;
+	}
+	if (ioctl(fd, PERF_EVENT_IOC_ID, &event->id) != 0) {
+		close(fd);
+		return -ENOSYS;
+	}
+	event->fd = fd;
+	return 0;
+}
+
+struct perf_event_attr pl_perf_attr(const struct pl_counter *counter, unsigned int part)
+{
+	const struct pl_encoding *encoding = &counter->parts[part];
+	/* A clock counts both modes whatever it is told, and user mode needs no privilege. */
+	enum pl_mode mode = pl_counter_is_time(counter) ? PL_MODE_USER : counter->mode;
+
+	return (struct perf_event_attr){
+		.size = sizeof(struct perf_event_attr),
+		.type = encoding->type,
+		.config = encoding->config,
+		.config1 = encoding->config1,
+		.config2 = encoding->config2,
+		.disabled = 1,
+		.exclude_user = mode == PL_MODE_KERNEL,
+		.exclude_kernel = mode == PL_MODE_USER,
+		.exclude_hv = mode == PL_MODE_USER || mode == PL_MODE_KERNEL,
+	};
+}
+
+/* Drops the parts that some core type lacks, as long as another has the event. */
+static int probe_parts(struct pl_counter *counter)
+{
+	struct pl_counter found = *counter;
+	int err = 0;
+
+	found.nr_parts = 0;
+	for (unsigned int part = 0; part < counter->nr_parts; part++) {
+		struct perf_event_attr attr = pl_perf_attr(counter, part);
+		pl_autoclose int fd = pl_perf_syscall(&attr, 0, -1, -1);
+
+		if (fd >= 0)
+			found.parts[found.nr_parts++] = counter->parts[part];
+		else
+			err = fd;
+	}
+	if (!found.nr_parts)
+		return err;
+	found.misses_cores |= found.nr_parts < counter->nr_parts;
+	*counter = found;
+	return 0;
+}
+
+int pl_perf_probe(struct pl_counter *counter)
+{
+	int err = probe_parts(counter);
+
+	if ((err != -EACCES && err != -EPERM) || counter->mode != PL_MODE_DEFAULT ||
+	    pl_counter_needs_kernel(counter))
+		return err;
+
+	struct pl_counter user_only = *counter;
+
+	user_only.mode = PL_MODE_USER;
+	err = probe_parts(&user_only);
+	if (!err)
+		*counter = user_only;
+	return err;
+}
+
+int pl_perf_access(void)
+{
+	struct pl_counter clock = pl_software_counter(PERF_COUNT_SW_TASK_CLOCK);
+
+	return probe_parts(&clock);
+}
+
+bool pl_have_pmu(void)
+{
+	struct pl_counter cycles =
+		pl_counter_on_all_cores(PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES);
+
+	return pl_perf_probe(&cycles) == 0;
+}
+
+bool pl_perf_paranoid(long *level)
+{
+	return pl_read_number("/proc/sys/kernel/perf_event_paranoid", level);
+}

@@ -1,0 +1,59 @@
+/*
+ * A plan says which counters this machine will run for a list of events, and how to work out each
+ * event from them. Counter sets and the command both follow one.
+ */
+#pragma once
+
+#include "base/figure.h"
+#include "events/event.h"
+
+#define PL_MAX_COUNTERS 64
+
+/* A counter's total, and for how long it was wanted and was really counting. */
+struct pl_reading {
+	uint64_t value;
+	uint64_t enabled;
+	uint64_t running;
+};
+
+struct pl_formula {
+	uint64_t rate; /* for an estimate, the factor on the sum, for pl_mul_q32(); else 0 */
+	unsigned int nr_terms;
+	struct {
+		int factor;
+		unsigned int slot; /* among the plan's counters */
+	} terms[PL_MAX_TERMS];
+	const char *unit;
+	char name[PL_MAX_EVENT_NAME];
+};
+
+struct pl_plan {
+	PL_VEC(struct pl_counter) counters; /* no two alike */
+	PL_VEC(struct pl_formula) formulas; /* one for each event */
+};
+
+enum pl_estimates {
+	PL_ESTIMATES_ALLOWED, /* unless PERFLOOM_STRICT is set */
+	PL_ESTIMATES_REFUSED,
+	PL_ESTIMATES_IMPOSSIBLE, /* the target has no CPU time of its own */
+};
+
+/*
+ * Appends an event to a plan, or leaves the plan as it was and says why this machine cannot count
+ * the event. Counters that the kernel's accounting can stand in for are not tried on perf_event.
+ */
+int pl_plan_add(struct pl_plan *plan, const struct pl_event *event, enum pl_estimates estimates);
+
+void pl_plan_free(struct pl_plan *plan);
+
+/* Whether the event at `index` leaves out what happens in the kernel. */
+bool pl_plan_user_only(const struct pl_plan *plan, size_t index);
+
+/* The rest is async-signal-safe. */
+
+/* Makes up for the time in which a multiplexed counter did not count. */
+struct pl_figure pl_reading_scale(struct pl_reading reading, const struct pl_counter *counter);
+
+/* `figures` has one for each counter of the plan. A result below zero is 0. */
+struct pl_figure pl_formula_apply(const struct pl_formula *formula,
+				  const struct pl_figure *figures);

@@ -1,0 +1,215 @@
+/* Chooses the cheapest source that can serve each counter of a set. */
+#include <string.h>
+
+#include "base/error.h"
+#include "counters/perf.h"
+#include "counters/set.h"
+
+/* A signal costs up to 50 microseconds in a virtual machine. Shorter periods are merged. */
+#define SHORTEST_TICK_NS (100 * NS_PER_US)
+#define POLL_NS NS_PER_MS
+
+enum route {
+	CLOCK,
+	USAGE,
+	PROC,
+	SOFTWARE,
+	HARDWARE,
+	NR_ROUTES
+};
+
+_Static_assert(NR_ROUTES == PL_MAX_SOURCES, "a set has room for a source of each kind");
+
+static pl_source_opener *const openers[NR_ROUTES] = {
+	[CLOCK] = pl_clock_source_open,	  [USAGE] = pl_usage_source_open,
+	[PROC] = pl_proc_source_open,	  [SOFTWARE] = pl_perf_source_open,
+	[HARDWARE] = pl_perf_source_open,
+};
+
+struct wiring {
+	enum route routes[PL_MAX_COUNTERS];
+	uint64_t periods[PL_MAX_COUNTERS];
+	uint64_t tick_ns; /* 0: no ticker */
+};
+
+static uint64_t time_for(const struct pl_formula *formula, uint64_t value)
+{
+	return formula->rate ? pl_mul_div(value, 1ULL << 32, formula->rate) : value;
+}
+
+/* A signal for an event inside the scheduler would interrupt the sleep that caused it. */
+static bool signals_by_itself(const struct pl_formula *formula, struct pl_counter *counter)
+{
+	return formula->nr_terms == 1 && formula->terms[0].factor == 1 &&
+	       !pl_counter_is_time(counter) && !pl_counter_needs_kernel(counter) &&
+	       pl_perf_probe(counter) == 0;
+}
+
+static void wire_watches(struct perfloom_set *set, struct wiring *wiring)
+{
+	for (size_t i = 0; i < set->plan.formulas.count; i++) {
+		const struct pl_formula *formula = &set->plan.formulas.items[i];
+		struct pl_watch *watch = &set->outputs[i].watch;
+		unsigned int slot = formula->terms[0].slot;
+		struct pl_counter *counter = &set->plan.counters.items[slot];
+		uint64_t tick_ns = POLL_NS;
+
+		watch->lead = 0;
+		if (!watch->period)
+			continue;
+		if (!watch->polled && !wiring->periods[slot] &&
+		    signals_by_itself(formula, counter)) {
+			wiring->periods[slot] = watch->period;
+			continue;
+		}
+		/* The ticker and the thread's clock drift apart, so take the nearest signal. */
+		if (pl_counter_is_time(counter)) {
+			tick_ns = pl_max(time_for(formula, watch->period), SHORTEST_TICK_NS);
+			watch->lead = watch->period / 2;
+		}
+		wiring->tick_ns = wiring->tick_ns ? pl_min(wiring->tick_ns, tick_ns) : tick_ns;
+	}
+}
+
+static const char *name_of(const struct pl_plan *plan, unsigned int slot)
+{
+	pl_vec_for_each(formula, &plan->formulas)
+		for (unsigned int i = 0; i < formula->nr_terms; i++)
+			if (formula->terms[i].slot == slot)
+				return formula->name;
+	return "";
+}
+
+static int wire_counter(struct perfloom_set *set, unsigned int slot, struct wiring *wiring)
+{
+	struct pl_counter *counter = &set->plan.counters.items[slot];
+	enum pl_usage_field field = pl_counter_usage_field(counter);
+	enum route *route = &wiring->routes[slot];
+
+	*route = pl_counter_is_hardware(counter) ? HARDWARE : SOFTWARE;
+	if (field == PL_USAGE_NONE || wiring->periods[slot])
+		return 0;
+	if (pl_target_is_self(&set->target)) {
+		*route = field == PL_USAGE_CPU_NS ? CLOCK : USAGE;
+		return 0;
+	}
+
+	int err = pl_perf_probe(counter);
+
+	if (err && (set->target.inherit || set->target.kind == PERFLOOM_TARGET_CPU))
+		return pl_perf_explain_probe(name_of(&set->plan, slot), counter, err);
+	if (err)
+		*route = PROC;
+	return 0;
+}
+
+static int open_route(struct perfloom_set *set, const struct wiring *wiring, enum route route,
+		      struct pl_sources *sources, unsigned int *source_of)
+{
+	struct pl_request request = { .signal = set->signal };
+
+	for (unsigned int slot = 0; slot < set->plan.counters.count; slot++) {
+		if (wiring->routes[slot] != route)
+			continue;
+		request.wanted[request.count++] =
+			(struct pl_wanted){ &set->plan.counters.items[slot], slot,
+					    wiring->periods[slot] };
+		source_of[slot] = sources->count;
+	}
+	if (!request.count)
+		return 0;
+	if (route == HARDWARE && set->target.owner)
+		pl_disarm_stopped_sets(set->target.owner);
+
+	int err = openers[route](&set->target, &request, &sources->items[sources->count]);
+
+	sources->count += !err;
+	return err;
+}
+
+static int open_ticker(struct perfloom_set *set, uint64_t tick_ns, struct pl_source **ticker)
+{
+	struct pl_counter clock = pl_software_counter(PERF_COUNT_SW_TASK_CLOCK);
+	struct pl_request request = { 1, set->signal, { { &clock, 0, tick_ns } } };
+
+	if (pl_perf_source_open(&set->target, &request, ticker) == 0)
+		return 0;
+	return pl_timer_source_open(&set->target, &request, ticker);
+}
+
+static void release_sources(struct pl_sources *sources, bool forked)
+{
+	for (unsigned int i = 0; i <= sources->count; i++) {
+		struct pl_source *source = i < sources->count ? sources->items[i] : sources->ticker;
+
+		if (source && source->ops->release)
+			source->ops->release(source, forked);
+	}
+}
+
+void pl_sources_free(struct pl_sources *sources)
+{
+	while (sources->count)
+		free(sources->items[--sources->count]);
+	free(sources->ticker);
+	sources->ticker = NULL;
+}
+
+static void adopt(struct perfloom_set *set, const struct pl_sources *sources,
+		  const struct wiring *wiring, const unsigned int *source_of)
+{
+	pl_set_arm(set, false);
+	release_sources(&set->sources, false);
+	pl_sources_free(&set->sources);
+
+	set->sources = *sources;
+	set->can_peek = pl_target_is_self(&set->target);
+	set->switchable = set->watched = sources->ticker != NULL;
+	for (unsigned int i = 0; i < sources->count; i++) {
+		set->can_peek &= sources->items[i]->ops->peek != NULL;
+		set->switchable |= sources->items[i]->ops->arm != NULL;
+	}
+	for (size_t slot = 0; slot < set->plan.counters.count; slot++) {
+		set->tallies[slot].source = source_of[slot];
+		set->watched |= wiring->periods[slot] != 0;
+	}
+	if (set->direct && set->plan.counters.count == 1 && wiring->routes[0] == CLOCK)
+		set->clock = &set->target.owner->cputime;
+}
+
+int pl_set_connect(struct perfloom_set *set)
+{
+	unsigned int source_of[PL_MAX_COUNTERS] = { 0 };
+	struct pl_sources sources = { 0 };
+	struct wiring wiring = { 0 };
+	int err = 0;
+
+	wire_watches(set, &wiring);
+	for (unsigned int slot = 0; !err && slot < set->plan.counters.count; slot++)
+		err = wire_counter(set, slot, &wiring);
+	for (enum route route = 0; !err && route < NR_ROUTES; route++)
+		err = open_route(set, &wiring, route, &sources, source_of);
+	if (!err && wiring.tick_ns)
+		err = open_ticker(set, wiring.tick_ns, &sources.ticker);
+	if (err) {
+		release_sources(&sources, false);
+		pl_sources_free(&sources);
+		return err;
+	}
+	adopt(set, &sources, &wiring, source_of);
+	return 0;
+}
+
+void pl_set_retire(struct perfloom_set *set, bool forked)
+{
+	if (!forked) {
+		if (set->state == PL_SET_RUNNING && set->target.owner == pl_self)
+			perfloom_set_stop(set);
+		/* Closing is not enough: a child of _Fork() may hold the same events. */
+		pl_set_arm(set, false);
+	}
+	WRITE_ONCE(set->fast_reader, PL_NO_READER);
+	__atomic_store_n(&set->state, PL_SET_RETIRED, __ATOMIC_RELEASE);
+	release_sources(&set->sources, forked);
+	pl_list_remove(&set->link);
+}

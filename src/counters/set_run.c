@@ -1,0 +1,341 @@
+/* Start, stop, reset and read. Async-signal-safe. */
+#include "base/error.h"
+#include "counters/set.h"
+
+static struct pl_reading plus(struct pl_reading a, struct pl_reading b)
+{
+	return (struct pl_reading){ a.value + b.value, a.enabled + b.enabled,
+				    a.running + b.running };
+}
+
+static struct pl_reading minus(struct pl_reading a, struct pl_reading b)
+{
+	return (struct pl_reading){ a.value - b.value, a.enabled - b.enabled,
+				    a.running - b.running };
+}
+
+static int fail_forked(void)
+{
+	return pl_fail_literal(ESTALE, "the counter set belongs to the parent process");
+}
+
+static int fail_foreign(void)
+{
+	return pl_fail_literal(EPERM, "the counter set belongs to another thread");
+}
+
+int pl_set_check_caller(const struct perfloom_set *set)
+{
+	if (unlikely(!pl_generation_is(set->generation)))
+		return fail_forked();
+	if (unlikely(READ_ONCE(set->state) == PL_SET_RETIRED))
+		return pl_fail_literal(EPERM, "the thread of the counter set has exited");
+	return unlikely(set->target.owner && set->target.owner != pl_self) ? fail_foreign() : 0;
+}
+
+static int read_sources(struct perfloom_set *set, struct pl_reading *readings)
+{
+	/* Spares start and stop the calls, in the case where they would be most of the cost. */
+	if (set->clock) {
+		readings[0] = (struct pl_reading){ .value = pl_cputime_read(set->clock) };
+		return 0;
+	}
+
+	unsigned int i = 0;
+	int err;
+
+	do
+		err = set->sources.items[i]->ops->read(set->sources.items[i], readings);
+	while (!err && ++i < set->sources.count);
+	return err;
+}
+
+int pl_set_totals(struct perfloom_set *set, struct pl_reading *totals)
+{
+	size_t count = set->plan.counters.count;
+
+	if (set->state != PL_SET_RUNNING) {
+		for (size_t i = 0; i < count; i++)
+			totals[i] = set->tallies[i].total;
+		return 0;
+	}
+
+	int err = read_sources(set, totals);
+
+	for (size_t i = 0; !err && i < count; i++) {
+		totals[i] = plus(totals[i], set->tallies[i].offset);
+		if (totals[i].running != totals[i].enabled)
+			set->fast_reader = PL_NO_READER;
+	}
+	return err;
+}
+
+uint64_t pl_set_unscaled(const struct perfloom_set *set, size_t index,
+			 const struct pl_reading *totals)
+{
+	struct pl_figure figures[set->plan.counters.count];
+
+	for (size_t i = 0; i < set->plan.counters.count; i++)
+		figures[i] = (struct pl_figure){ .value = totals[i].value };
+	return pl_formula_apply(&set->plan.formulas.items[index], figures).value;
+}
+
+/* Has the set go on from its stopped totals, as of now. */
+static int resume(struct perfloom_set *set)
+{
+	struct pl_reading now[PL_MAX_COUNTERS];
+	bool fast = set->can_peek;
+	int err = read_sources(set, now);
+
+	if (err)
+		return err;
+	for (size_t i = 0; i < set->plan.counters.count; i++) {
+		struct pl_tally *tally = &set->tallies[i];
+
+		tally->offset = minus(tally->total, now[i]);
+		fast &= tally->total.running == tally->total.enabled;
+	}
+	barrier();
+	WRITE_ONCE(set->state, PL_SET_RUNNING);
+	set->fast_reader = fast ? set->target.owner : PL_NO_READER;
+	return 0;
+}
+
+/* The set ends up stopped even if its sources fail. */
+static int pause_set(struct perfloom_set *set)
+{
+	struct pl_reading totals[PL_MAX_COUNTERS];
+	int err = pl_set_totals(set, totals);
+
+	/* Enabled but never running is how a reading says that it is unknown. */
+	for (size_t i = 0; i < set->plan.counters.count; i++)
+		set->tallies[i].total =
+			err ? (struct pl_reading){ .enabled = INT64_MAX } : totals[i];
+	set->fast_reader = PL_NO_READER;
+	__atomic_store_n(&set->state, PL_SET_STOPPED, __ATOMIC_RELEASE);
+	return err;
+}
+
+int pl_set_arm(struct perfloom_set *set, bool on)
+{
+	struct pl_sources *sources = &set->sources;
+	int err = 0;
+
+	if (set->armed == on)
+		return 0;
+	set->armed = on;
+	for (unsigned int i = 0; i <= sources->count; i++) {
+		struct pl_source *source = i < sources->count ? sources->items[i] : sources->ticker;
+		int result = source && source->ops->arm ? source->ops->arm(source, on) : 0;
+
+		err = err ? err : result;
+	}
+	return err;
+}
+
+void pl_disarm_stopped_sets(struct pl_thread *thread)
+{
+	pl_list_for_each(struct perfloom_set, set, thread->sets)
+		if (set->state == PL_SET_STOPPED)
+			pl_set_arm(set, false);
+}
+
+/*
+ * A stopped set keeps its hardware counters until another set of the thread needs counters, so that
+ * start and stop are snapshots. Not so a set that signals, or that other threads may use.
+ */
+static bool may_stay_armed(const struct perfloom_set *set)
+{
+	if (set->watched || !pl_target_is_self(&set->target))
+		return false;
+	pl_list_for_each(struct perfloom_set, other, set->target.owner->sets)
+		if (other != set && other->armed)
+			return false;
+	return true;
+}
+
+static int start_switchable(struct perfloom_set *set)
+{
+	int err;
+
+	if (set->armed)
+		return resume(set);
+	if (set->target.owner)
+		pl_disarm_stopped_sets(set->target.owner);
+	/* With overflow the set has to see all that the kernel counts, or they get out of step. */
+	if (set->watched) {
+		err = resume(set);
+		return err ? err : pl_set_arm(set, true);
+	}
+	err = pl_set_arm(set, true);
+	return err ? err : resume(set);
+}
+
+static int stop_switchable(struct perfloom_set *set)
+{
+	if (set->watched)
+		pl_set_arm(set, false);
+
+	int err = pause_set(set);
+
+	if (!may_stay_armed(set))
+		pl_set_arm(set, false);
+	return err;
+}
+
+static int clear(struct perfloom_set *set)
+{
+	if (set->watched) {
+		struct pl_reading totals[PL_MAX_COUNTERS];
+		int err = pl_set_totals(set, totals);
+
+		if (err)
+			return err;
+		for (size_t i = 0; i < set->plan.formulas.count; i++)
+			set->outputs[i].watch.due -= (int64_t)pl_set_unscaled(set, i, totals);
+	}
+	for (size_t i = 0; i < set->plan.counters.count; i++)
+		set->tallies[i].total = (struct pl_reading){ 0 };
+	for (size_t i = 0; i < set->plan.formulas.count; i++)
+		set->outputs[i].latest = (struct pl_figure){ 0 };
+	return set->state == PL_SET_RUNNING ? resume(set) : 0;
+}
+
+static int in_gate(struct perfloom_set *set, int (*operation)(struct perfloom_set *))
+{
+	struct pl_thread *owner = set->target.owner;
+	bool entered = owner && pl_gate_enter(owner, PL_GATE_OWNER);
+	int err = operation(set);
+
+	if (entered)
+		pl_gate_leave(owner);
+	return err;
+}
+
+int perfloom_set_start(struct perfloom_set *set)
+{
+	int err = pl_set_check_caller(set);
+
+	if (err)
+		return err;
+	if (set->state == PL_SET_RUNNING)
+		return pl_fail_literal(EALREADY, "the counter set is running already");
+	return set->switchable ? in_gate(set, start_switchable) : resume(set);
+}
+
+int perfloom_set_stop(struct perfloom_set *set)
+{
+	int err = pl_set_check_caller(set);
+
+	if (err)
+		return err;
+	if (set->state != PL_SET_RUNNING)
+		return pl_fail_literal(EALREADY, "the counter set is not running");
+	return set->switchable ? in_gate(set, stop_switchable) : pause_set(set);
+}
+
+int perfloom_set_reset(struct perfloom_set *set)
+{
+	int err = pl_set_check_caller(set);
+
+	if (err)
+		return err;
+	return set->watched ? in_gate(set, clear) : clear(set);
+}
+
+static void evaluate(struct perfloom_set *set, const struct pl_figure *figures, uint64_t *values)
+{
+	for (size_t i = 0; i < set->plan.formulas.count; i++) {
+		struct pl_figure figure = pl_formula_apply(&set->plan.formulas.items[i], figures);
+		struct pl_figure *latest = &set->outputs[i].latest;
+
+		/* A scaled value, or a difference, can come out below an earlier one. */
+		if (latest->value != PERFLOOM_UNKNOWN)
+			figure.value = pl_max(figure.value, latest->value);
+		*latest = figure;
+		values[i] = figure.value;
+	}
+}
+
+static PL_NOINLINE int read_in_full(struct perfloom_set *set, uint64_t *values)
+{
+	struct pl_reading totals[PL_MAX_COUNTERS];
+	struct pl_figure figures[PL_MAX_COUNTERS];
+
+	if (!pl_generation_is(set->generation))
+		return fail_forked();
+	if (__atomic_load_n(&set->state, __ATOMIC_ACQUIRE) == PL_SET_RUNNING && set->target.owner &&
+	    set->target.owner != pl_self)
+		return fail_foreign();
+
+	int err = pl_set_totals(set, totals);
+
+	if (err)
+		return err;
+	for (size_t i = 0; i < set->plan.counters.count; i++) {
+		figures[i] = pl_reading_scale(totals[i], &set->plan.counters.items[i]);
+		if (set->sources.items[set->tallies[i].source]->partial)
+			figures[i].quality = PERFLOOM_PARTIAL;
+	}
+	evaluate(set, figures, values);
+	return 0;
+}
+
+PL_INLINE bool peek_sources(struct perfloom_set *set, uint64_t *values)
+{
+	struct pl_source **source = set->sources.items, **end = source + set->sources.count;
+
+	do
+		if (unlikely(!(*source)->ops->peek(*source, values)))
+			return false;
+	while (++source < end);
+	return true;
+}
+
+PL_INLINE uint64_t direct_value(const struct pl_tally *tally, uint64_t peeked)
+{
+	uint64_t value = peeked + tally->offset.value;
+
+	return tally->rate ? pl_mul_q32(value, tally->rate) : value;
+}
+
+static PL_NOINLINE int read_direct(struct perfloom_set *set, uint64_t *values)
+{
+	if (unlikely(!peek_sources(set, values)))
+		return read_in_full(set, values);
+
+	const struct pl_tally *tally = set->tallies, *end = tally + set->plan.counters.count;
+
+	do {
+		*values = direct_value(tally, *values);
+		values++;
+	} while (++tally < end);
+	return 0;
+}
+
+static PL_NOINLINE int read_by_formula(struct perfloom_set *set, uint64_t *values)
+{
+	struct pl_figure figures[PL_MAX_COUNTERS];
+	uint64_t peeked[PL_MAX_COUNTERS];
+
+	if (!peek_sources(set, peeked))
+		return read_in_full(set, values);
+	for (size_t i = 0; i < set->plan.counters.count; i++)
+		figures[i] = (struct pl_figure){ peeked[i] + set->tallies[i].offset.value,
+						 PERFLOOM_MEASURED };
+	evaluate(set, figures, values);
+	return 0;
+}
+
+int perfloom_set_read(struct perfloom_set *set, uint64_t *values)
+{
+	uint64_t ns;
+
+	if (unlikely(READ_ONCE(set->fast_reader) != pl_self || !pl_generation_is(set->generation)))
+		return read_in_full(set, values);
+	if (set->clock && likely(pl_cputime_at(set->clock, pl_cpu_counter(), &ns))) {
+		values[0] = direct_value(set->tallies, ns);
+		return 0;
+	}
+	return set->direct ? read_direct(set, values) : read_by_formula(set, values);
+}

@@ -1,0 +1,78 @@
+/* What kind of thing a counter counts. */
+#include <linux/perf_event.h>
+
+#include "events/event.h"
+
+struct pl_counter pl_software_counter(uint64_t config)
+{
+	return (struct pl_counter){
+		.nr_parts = 1,
+		.parts = { { .type = PERF_TYPE_SOFTWARE, .config = config } },
+	};
+}
+
+bool pl_counter_equal(const struct pl_counter *a, const struct pl_counter *b)
+{
+	if (a->mode != b->mode || a->nr_parts != b->nr_parts)
+		return false;
+	for (unsigned int i = 0; i < a->nr_parts; i++) {
+		const struct pl_encoding *x = &a->parts[i], *y = &b->parts[i];
+
+		if (x->type != y->type || x->config != y->config || x->config1 != y->config1 ||
+		    x->config2 != y->config2)
+			return false;
+	}
+	return true;
+}
+
+static bool is_software(const struct pl_counter *counter, uint64_t config)
+{
+	return counter->parts[0].type == PERF_TYPE_SOFTWARE && counter->parts[0].config == config;
+}
+
+bool pl_counter_is_hardware(const struct pl_counter *counter)
+{
+	uint32_t type = counter->parts[0].type;
+
+	return type != PERF_TYPE_SOFTWARE && type != PERF_TYPE_TRACEPOINT;
+}
+
+bool pl_counter_is_time(const struct pl_counter *counter)
+{
+	return is_software(counter, PERF_COUNT_SW_TASK_CLOCK) ||
+	       is_software(counter, PERF_COUNT_SW_CPU_CLOCK);
+}
+
+bool pl_counter_is_cycles(const struct pl_counter *counter)
+{
+	uint32_t config = (uint32_t)counter->parts[0].config; /* the upper half names a core type */
+
+	return counter->parts[0].type == PERF_TYPE_HARDWARE &&
+	       (config == PERF_COUNT_HW_CPU_CYCLES || config == PERF_COUNT_HW_REF_CPU_CYCLES);
+}
+
+bool pl_counter_needs_kernel(const struct pl_counter *counter)
+{
+	return is_software(counter, PERF_COUNT_SW_CONTEXT_SWITCHES) ||
+	       is_software(counter, PERF_COUNT_SW_CPU_MIGRATIONS) ||
+	       is_software(counter, PERF_COUNT_SW_CGROUP_SWITCHES) ||
+	       counter->parts[0].type == PERF_TYPE_TRACEPOINT;
+}
+
+enum pl_usage_field pl_counter_usage_field(const struct pl_counter *counter)
+{
+	if (pl_counter_is_time(counter))
+		return PL_USAGE_CPU_NS;
+	if (is_software(counter, PERF_COUNT_SW_CONTEXT_SWITCHES))
+		return PL_USAGE_SWITCHES;
+	/* The accounting does not tell the faults of user mode from those of kernel mode. */
+	if (counter->mode == PL_MODE_USER || counter->mode == PL_MODE_KERNEL)
+		return PL_USAGE_NONE;
+	if (is_software(counter, PERF_COUNT_SW_PAGE_FAULTS))
+		return PL_USAGE_FAULTS;
+	if (is_software(counter, PERF_COUNT_SW_PAGE_FAULTS_MIN))
+		return PL_USAGE_MINOR_FAULTS;
+	if (is_software(counter, PERF_COUNT_SW_PAGE_FAULTS_MAJ))
+		return PL_USAGE_MAJOR_FAULTS;
+	return PL_USAGE_NONE;
+}
