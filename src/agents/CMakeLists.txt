@@ -1,0 +1,1 @@
+pl_add_agent(threads threads.c threads_report.c)

@@ -1,0 +1,229 @@
+/* The course of a run: plan, follow, launch, wait, store. */
+#include <string.h>
+#include <sys/epoll.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "collect/launch.h"
+#include "counters/perf.h"
+
+static bool is_planned(const struct pl_plan *plan, const char *name)
+{
+	pl_vec_for_each(formula, &plan->formulas)
+		if (strcasecmp(formula->name, name) == 0)
+			return true;
+	return false;
+}
+
+static int plan_events(struct pl_plan *plan, const pl_event_list *events)
+{
+	pl_vec_for_each(event, events) {
+		int err = is_planned(plan, event->name) ?
+				  0 :
+				  pl_plan_add(plan, event, PL_ESTIMATES_ALLOWED);
+
+		if (err)
+			return err;
+	}
+	return 0;
+}
+
+static int make_plan(struct pl_run *run, bool with_hardware)
+{
+	pl_event_list defaults = { 0 };
+	int err = 0;
+
+	pl_plan_free(&run->plan);
+	if (run->options->events.count) {
+		err = plan_events(&run->plan, &run->options->events);
+	} else {
+		err = pl_event_list_parse(
+			"task-clock,context-switches,page-faults,cycles,instructions", &defaults);
+		/* What this machine lacks of the defaults is left out. */
+		pl_vec_for_each(event, &defaults)
+			if (with_hardware || !pl_counter_is_hardware(&event->terms[0].counter))
+				pl_plan_add(&run->plan, event, PL_ESTIMATES_IMPOSSIBLE);
+		pl_vec_free(&defaults);
+	}
+	if (!err && !run->plan.formulas.count)
+		err = pl_fail_memory();
+	if (err)
+		return err;
+	for (size_t i = 0; i < run->plan.counters.count; i++)
+		run->fields[i] = pl_counter_usage_field(&run->plan.counters.items[i]);
+	pl_tree_free(&run->tree);
+	return pl_tree_init(&run->tree, run->plan.counters.count);
+}
+
+static int choose_follower(struct pl_run *run, struct pl_follower **follower)
+{
+	int err = make_plan(run, true);
+
+	if (err)
+		return err;
+	err = pl_perf_access();
+	err = err ? pl_perf_explain_access(err) : pl_follow_by_perf(run, follower);
+	if (!err || err == -ESRCH)
+		return err;
+
+	pl_autofree char *cause = strdup(perfloom_last_error());
+
+	err = cause ? make_plan(run, false) : pl_fail_memory();
+	for (size_t i = 0; !err && i < run->plan.counters.count; i++)
+		if (run->fields[i] == PL_USAGE_NONE)
+			err = pl_fail(EACCES, "%s", cause);
+	if (err)
+		return err;
+	pl_run_note(run, "no-perf-event",
+		    "The figures come from the kernel's accounting, since %s.", cause);
+	return pl_follow_by_accounting(run, follower);
+}
+
+/* Leaves it a zombie. Only the bare system call gives the usage along with that. */
+static bool child_has_ended(struct pl_run *run)
+{
+	struct rusage usage = { 0 };
+	siginfo_t info = { 0 };
+
+	if (syscall(SYS_waitid, P_PID, run->child, &info, WEXITED | WNOHANG | WNOWAIT, &usage) ==
+		    0 &&
+	    !info.si_pid)
+		return false;
+	run->waited = pl_usage_from_rusage(&usage);
+	return true;
+}
+
+static bool targets_have_ended(const pl_tid_list *pids)
+{
+	struct pl_task_status status;
+
+	pl_vec_for_each(pid, pids)
+		if (pl_proc_process(*pid, &status) == 0 && !status.ended)
+			return false;
+	return true;
+}
+
+/* If following fails, this still waits for the command, which is not ours to end. */
+static int wait_for_end(struct pl_run *run, const struct pl_launcher *launcher,
+			struct pl_follower *follower)
+{
+	int wait_ms = 0;
+
+	for (;;) {
+		struct epoll_event ready[64];
+		bool stop = pl_relay_signals(launcher, run->child);
+
+		if (run->child ? child_has_ended(run) :
+				 stop || targets_have_ended(&run->options->pids))
+			break;
+		if (wait_ms >= 0)
+			wait_ms = follower->ops->drain(follower);
+		if (wait_ms < 0 && !run->child)
+			break;
+		epoll_wait(run->epoll_fd, ready, ARRAY_SIZE(ready), wait_ms);
+	}
+	run->end_ns = pl_now_ns();
+	return wait_ms < 0 ? wait_ms : follower->ops->finish(follower);
+}
+
+static int reap(struct pl_run *run)
+{
+	if (!run->child)
+		return 0;
+	waitpid(run->child, &run->wait_status, 0);
+	return WIFSIGNALED(run->wait_status) ? 128 + WTERMSIG(run->wait_status) :
+					       WEXITSTATUS(run->wait_status);
+}
+
+static int follow(struct pl_run *run, const struct pl_launcher *launcher,
+		  struct pl_follower *follower, int *status)
+{
+	int err = 0;
+
+	if (!run->attached)
+		run->start_ns = pl_now_ns();
+	run->started_unix_ns = pl_clock_ns(CLOCK_REALTIME) - (pl_now_ns() - run->start_ns);
+	if (run->options->command)
+		err = pl_launch(launcher, run, status);
+	if (err)
+		return err;
+	if (!run->attached &&
+	    !pl_tree_add_process(&run->tree, run->child, getpid(),
+				 basename(run->options->command[0]), run->start_ns))
+		return -ENOMEM;
+
+	err = wait_for_end(run, launcher, follower);
+
+	int own_status = reap(run);
+
+	if (err)
+		return err;
+	err = pl_run_store(run, follower->method);
+	if (!err)
+		*status = own_status;
+	return err;
+}
+
+static int check_targets(const pl_tid_list *pids)
+{
+	pl_vec_for_each(pid, pids) {
+		pid_t owner = pl_proc_owner(*pid);
+
+		if (owner <= 0)
+			return pl_fail(ESRCH, "there is no process %d", *pid);
+		if (owner != *pid)
+			return pl_fail(EINVAL, "%d is a thread; its process is %d", *pid, owner);
+	}
+	return 0;
+}
+
+static int collect(struct pl_run *run, int *status)
+{
+	struct pl_follower *follower = NULL;
+	struct pl_launcher launcher;
+	int err = pl_launcher_init(&launcher);
+
+	if (err)
+		return err;
+
+	pl_autoclose int signal_fd = launcher.signal_fd;
+	pl_autoclose int epoll_fd = epoll_create1(EPOLL_CLOEXEC);
+
+	run->epoll_fd = epoll_fd;
+	run->start_ns = pl_now_ns();
+	err = epoll_fd < 0 ? pl_fail_errno("cannot wait for events") : pl_run_watch(run, signal_fd);
+	if (!err)
+		err = check_targets(&run->options->pids);
+	if (!err)
+		err = pl_profile_create(&run->profile);
+	if (!err)
+		err = choose_follower(run, &follower);
+	if (err)
+		return err;
+	err = follow(run, &launcher, follower, status);
+	follower->ops->destroy(follower);
+	return err;
+}
+
+int pl_collect(const struct pl_collect_options *options, struct pl_profile **profile, int *status)
+{
+	struct pl_run run = { .options = options, .attached = options->pids.count > 0 };
+
+	*status = PL_EXIT_FAILURE;
+
+	int err = collect(&run, status);
+
+	if (err)
+		pl_profile_close(run.profile);
+	else
+		*profile = run.profile;
+	pl_vec_for_each(setting, &run.environment)
+		free(*setting);
+	pl_vec_free(&run.environment);
+	pl_channel_destroy(&run.channel);
+	pl_tree_free(&run.tree);
+	pl_plan_free(&run.plan);
+	return err;
+}

@@ -1,0 +1,27 @@
+/* Running or attaching to a program, and turning what it used into a profile. */
+#pragma once
+
+#include "counters/tasks.h"
+#include "events/event.h"
+#include "profile/profile.h"
+
+/* The command's exit statuses, beside the program's own. */
+#define PL_EXIT_FAILURE 125
+#define PL_EXIT_NOT_EXECUTABLE 126
+#define PL_EXIT_NOT_FOUND 127
+
+struct pl_collect_options {
+	char *const *command; /* may be NULL with `pids`, where it only sets the duration */
+	pl_tid_list pids;     /* processes to attach to */
+	pl_event_list events; /* empty for the default ones */
+};
+
+/*
+ * Gives a finished profile, and in `*status` the status to exit with, also on failure. It leaves
+ * most signals blocked, so that Ctrl-C cannot cut the result short, and stdin and stdout closed.
+ */
+int pl_collect(const struct pl_collect_options *options, struct pl_profile **profile, int *status);
+
+/* The path of an agent library of this installation, for the caller to free; NULL if it has none.
+ */
+char *pl_agent_path(const char *name);

@@ -1,0 +1,215 @@
+/*
+ * The end of a run with perf_event. A thread that has exited has reported its counts. For the
+ * others, anchors among them, the kernel gives only a sum for each anchor.
+ */
+#include <sys/ioctl.h>
+
+#include "base/error.h"
+#include "collect/perf_follower.h"
+
+/* What an anchor has counted beyond what its threads have reported. */
+struct rest {
+	struct pl_reading reading;
+	size_t nr_silent; /* threads that have not reported */
+	struct pl_task *silent;
+	bool one_process; /* all of them are in */
+};
+
+static bool is_lossy(const struct pl_ring *ring)
+{
+	return ring->lost || ring->was_full;
+}
+
+static bool lost_any(const struct pl_perf_follower *self, enum pl_cpu_ring kind, uint64_t *count)
+{
+	bool any = false;
+
+	for (size_t cpu = 0; cpu < self->nr_cpus; cpu++) {
+		any |= is_lossy(&self->cpus[cpu].rings[kind]);
+		*count += self->cpus[cpu].rings[kind].lost;
+	}
+	for (size_t i = 0; kind == PL_RING_TASKS && i < self->taps.count; i++) {
+		any |= is_lossy(&self->taps.items[i].ring);
+		*count += self->taps.items[i].ring.lost;
+	}
+	return any;
+}
+
+/* A thread that outlives a command has more to do. One that we attached to is watched for a time.
+ */
+static struct pl_figure so_far(const struct pl_run *run, bool ended, struct pl_figure figure)
+{
+	if (!ended && !run->attached)
+		figure.quality = PERFLOOM_PARTIAL;
+	return figure;
+}
+
+static void read_anchors(struct pl_perf_follower *self, unsigned int slot, struct rest *rests)
+{
+	struct pl_run *run = self->follower.run;
+	struct pl_reading total = { 0 };
+	bool whole = !self->missed_threads;
+
+	pl_vec_for_each(tap, &self->taps) {
+		struct pl_reading reading;
+
+		if (tap->slot != slot)
+			continue;
+		if (read(tap->fd, &reading, sizeof(reading)) != sizeof(reading)) {
+			whole = false;
+			continue;
+		}
+		pl_add_part(&rests[tap->anchor].reading, reading, tap->part);
+		pl_add_part(&total, reading, tap->part);
+	}
+	run->totals[slot] = pl_reading_scale(total, &run->plan.counters.items[slot]);
+	if (!whole)
+		run->totals[slot].quality = PERFLOOM_PARTIAL;
+}
+
+static void take_reports(struct pl_run *run, unsigned int slot, struct rest *rests)
+{
+	const struct pl_counter *counter = &run->plan.counters.items[slot];
+
+	pl_vec_for_each(item, &run->tree.tasks) {
+		struct pl_task *task = *item;
+		struct pl_perf_task *state = task->extra;
+		struct rest *rest = &rests[run->attached ? state->anchor : 1];
+		struct pl_reading sum = state->counts[slot].sum;
+
+		if (state->counts[slot].parts < counter->nr_parts) {
+			rest->one_process =
+				!rest->silent ||
+				(rest->one_process && rest->silent->process == task->process);
+			rest->silent = task;
+			rest->nr_silent++;
+			continue;
+		}
+		task->figures[slot] = pl_reading_scale(sum, counter);
+		rest->reading.value = pl_minus(rest->reading.value, sum.value);
+		rest->reading.enabled = pl_minus(rest->reading.enabled, sum.enabled);
+		rest->reading.running = pl_minus(rest->reading.running, sum.running);
+	}
+}
+
+static struct pl_figure from_proc(const struct pl_run *run, const struct pl_task *task,
+				  unsigned int slot)
+{
+	enum pl_usage_field field = run->fields[slot];
+	struct pl_task_status status;
+
+	if (task->end_ns || field == PL_USAGE_NONE ||
+	    pl_proc_thread(task->process->pid, task->tid, &status) != 0)
+		return PL_NO_FIGURE;
+	return so_far(
+		run, false,
+		pl_measured(pl_minus(status.usage.values[field], task->baseline.values[field])));
+}
+
+static void add_to(struct pl_figure *sum, struct pl_figure figure)
+{
+	/* Until its first term a sum is unknown, but not yet partial. */
+	*sum = sum->quality == PERFLOOM_EXACT ? figure : pl_figure_add(*sum, figure);
+}
+
+static void share_out(struct pl_run *run, unsigned int slot, const struct rest *rests,
+		      bool all_seen)
+{
+	const struct pl_counter *counter = &run->plan.counters.items[slot];
+
+	pl_vec_for_each(process, &run->tree.processes)
+		(*process)->figures[slot] = (struct pl_figure){ PERFLOOM_UNKNOWN, PERFLOOM_EXACT };
+	pl_vec_for_each(item, &run->tree.tasks) {
+		struct pl_task *task = *item;
+		struct pl_perf_task *state = task->extra;
+		size_t anchor = run->attached ? state->anchor : 1;
+		const struct rest *rest = &rests[anchor];
+		struct pl_figure *of_process = &task->process->figures[slot];
+
+		if (state->counts[slot].parts >= counter->nr_parts) {
+			add_to(of_process, task->figures[slot]);
+			continue;
+		}
+
+		bool rest_is_theirs = all_seen && anchor && rest->one_process;
+		struct pl_figure all =
+			so_far(run, task->end_ns, pl_reading_scale(rest->reading, counter));
+
+		task->figures[slot] =
+			rest_is_theirs && rest->nr_silent == 1 ? all : from_proc(run, task, slot);
+		if (!rest_is_theirs)
+			add_to(of_process, task->figures[slot]);
+		else if (task == rest->silent)
+			add_to(of_process, all);
+	}
+}
+
+static void count_switches(struct pl_run *run, size_t slot, bool all_seen)
+{
+	struct pl_figure total = { 0, all_seen ? PERFLOOM_MEASURED : PERFLOOM_PARTIAL };
+
+	pl_vec_for_each(task, &run->tree.tasks) {
+		uint64_t switches = ((struct pl_perf_task *)(*task)->extra)->switches;
+
+		(*task)->figures[slot] =
+			so_far(run, (*task)->end_ns, (struct pl_figure){ switches, total.quality });
+		total.value += switches;
+	}
+	pl_vec_for_each(process, &run->tree.processes)
+		(*process)->figures[slot] = pl_process_sum(*process, slot);
+	run->totals[slot] = total;
+}
+
+static bool check_losses(struct pl_perf_follower *self, enum pl_cpu_ring kind, const char *topic,
+			 const char *effect)
+{
+	uint64_t count = 0;
+
+	if (!lost_any(self, kind, &count))
+		return true;
+	pl_run_loss(
+		self->follower.run, topic, count ? count : PERFLOOM_UNKNOWN,
+		"A buffer of the kernel ran full, so %s. More locked memory ('ulimit -l') or an idle CPU helps.",
+		effect);
+	return false;
+}
+
+int pl_perf_finish(struct pl_follower *follower)
+{
+	struct pl_perf_follower *self = pl_perf_follower(follower);
+	struct pl_run *run = follower->run;
+
+	/* Freeze the threads that go on, so that the sums and the reports agree. */
+	pl_vec_for_each(fd, &self->fds)
+		ioctl(*fd, PERF_EVENT_IOC_DISABLE, 0);
+
+	int err = pl_perf_replay(self, UINT64_MAX);
+
+	if (err)
+		return err;
+
+	bool all_tasks =
+		check_losses(self, PL_RING_TASKS, "task-records", "rows may be missing or empty");
+	bool all_switches = check_losses(self, PL_RING_SWITCHES, "switch-records",
+					 "some context switches were not counted");
+
+	for (unsigned int slot = 0; slot < run->plan.counters.count; slot++) {
+		if ((int)slot == self->switch_slot) {
+			count_switches(run, slot, all_switches && !self->missed_threads);
+			continue;
+		}
+
+		pl_autofree struct rest *rests = calloc(self->nr_anchors + 1, sizeof(*rests));
+
+		if (!rests)
+			return pl_fail_memory();
+		read_anchors(self, slot, rests);
+		take_reports(run, slot, rests);
+		share_out(run, slot, rests, all_tasks);
+	}
+	if (self->missed_threads)
+		pl_run_loss(
+			run, "threads", PERFLOOM_UNKNOWN,
+			"Threads started faster than perfloom could attach, and some may be missing.");
+	return 0;
+}

@@ -1,0 +1,96 @@
+/*
+ * Following a process tree with perf_event.
+ *
+ * Events are opened on anchors, and every thread that descends from an anchor inherits a copy. As a
+ * thread exits, the kernel writes each copy's count to a ring. For a command the anchor is this
+ * thread, whose own events stay off: the command's first thread then has copies like all others.
+ * For a running process, each of its threads is an anchor.
+ */
+#pragma once
+
+#include "collect/ring.h"
+#include "collect/run.h"
+
+/* One part of one counter on one anchor. */
+struct pl_tap {
+	int fd;
+	size_t anchor;
+	unsigned int slot;
+	unsigned int part;
+	/*
+	 * A ring to itself. Threads write here from any CPU, which is safe only because the kernel
+	 * holds the lock of this one event meanwhile.
+	 */
+	struct pl_ring ring;
+};
+
+/* A record, cut down to what we use. */
+struct pl_happening {
+	uint64_t time_ns;
+	uint32_t order; /* of arrival, for equal times */
+	uint16_t type;
+	uint16_t misc;
+	pid_t pid, tid;
+	union {
+		struct {
+			pid_t ppid, ptid;
+		};
+		char name[PL_COMM_SIZE];
+		struct {
+			const struct pl_tap *tap;
+			struct pl_reading reading;
+		};
+	};
+};
+
+/* The `extra` of a task. */
+struct pl_perf_task {
+	size_t anchor; /* counted from 1; 0 while unknown */
+	uint64_t switches;
+	struct {
+		struct pl_reading sum;
+		unsigned int parts; /* that have arrived */
+	} counts[];
+};
+
+enum pl_cpu_ring {
+	PL_RING_TASKS,
+	PL_RING_SWITCHES,
+	PL_NR_CPU_RINGS
+};
+
+struct pl_perf_follower {
+	struct pl_follower follower;
+	int switch_slot; /* the counter that is worked out from switch records, or -1 */
+	size_t nr_anchors;
+	size_t nr_cpus;
+	size_t ring_size;
+	bool missed_threads; /* while attaching */
+	PL_VEC(int) fds;     /* all of them */
+	PL_VEC(struct pl_tap) taps;
+	struct pl_cpu_rings {
+		int fds[PL_NR_CPU_RINGS];
+		struct pl_ring rings[PL_NR_CPU_RINGS];
+	} * cpus;
+	PL_VEC(struct pl_happening) pending;
+	uint32_t arrivals;
+};
+
+static inline struct pl_perf_follower *pl_perf_follower(struct pl_follower *follower)
+{
+	return container_of(follower, struct pl_perf_follower, follower);
+}
+
+static inline void pl_add_part(struct pl_reading *sum, struct pl_reading part, unsigned int index)
+{
+	sum->value += part.value;
+	sum->running += part.running;
+	/* The parts of a counter are enabled side by side, and run in turns. */
+	if (index == 0)
+		sum->enabled += part.enabled;
+}
+
+/* Reads the rings, and applies to the tree all that happened up to `until_ns`. */
+int pl_perf_replay(struct pl_perf_follower *self, uint64_t until_ns);
+
+int pl_perf_finish(struct pl_follower *follower);

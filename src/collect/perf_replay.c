@@ -1,0 +1,210 @@
+/* Merges the records of all rings by time, and applies them to the tree. */
+#include <string.h>
+
+#include "collect/perf_follower.h"
+
+struct sample_id {
+	uint32_t pid, tid;
+	uint64_t time;
+};
+
+struct task_record {
+	uint32_t pid, ppid, tid, ptid;
+	uint64_t time;
+};
+
+struct read_record {
+	uint32_t pid, tid;
+	struct pl_reading reading;
+};
+
+struct source {
+	struct pl_perf_follower *self;
+	const struct pl_tap *tap; /* NULL for a CPU's ring */
+};
+
+static bool decode_body(struct pl_happening *h, const void *body, size_t size,
+			const struct pl_tap *tap)
+{
+	const struct task_record *task = body;
+	const struct read_record *read = body;
+	const uint32_t *ids = body;
+
+	switch (h->type) {
+	case PERF_RECORD_FORK:
+	case PERF_RECORD_EXIT:
+		if (size < sizeof(*task))
+			return false;
+		h->pid = (pid_t)task->pid;
+		h->tid = (pid_t)task->tid;
+		h->ppid = (pid_t)task->ppid;
+		h->ptid = (pid_t)task->ptid;
+		return true;
+	case PERF_RECORD_COMM:
+		if (size < 2 * sizeof(*ids))
+			return false;
+		h->pid = (pid_t)ids[0];
+		h->tid = (pid_t)ids[1];
+		memcpy(h->name, ids + 2, pl_min(size - 2 * sizeof(*ids), PL_COMM_SIZE - 1));
+		return true;
+	case PERF_RECORD_READ:
+		if (size < sizeof(*read) || !tap)
+			return false;
+		h->pid = (pid_t)read->pid;
+		h->tid = (pid_t)read->tid;
+		h->tap = tap;
+		h->reading = read->reading;
+		return true;
+	default:
+		return h->type == PERF_RECORD_SWITCH && (h->misc & PERF_RECORD_MISC_SWITCH_OUT);
+	}
+}
+
+static int enqueue(const struct perf_event_header *record, void *data)
+{
+	const struct source *source = data;
+
+	if (record->size < sizeof(*record) + sizeof(struct sample_id))
+		return 0;
+
+	size_t size = record->size - sizeof(*record) - sizeof(struct sample_id);
+	const struct sample_id *id = (const void *)((const char *)(record + 1) + size);
+	struct pl_happening h;
+
+	memset(&h, 0, sizeof(h));
+	h.time_ns = id->time;
+	h.order = source->self->arrivals++;
+	h.type = (uint16_t)record->type;
+	h.misc = record->misc;
+	h.pid = (pid_t)id->pid;
+	h.tid = (pid_t)id->tid;
+	if (!decode_body(&h, record + 1, size, source->tap) || h.pid <= 0 || h.pid > PL_MAX_PID ||
+	    h.tid <= 0 || h.tid > PL_MAX_PID)
+		return 0;
+	return pl_vec_push(&source->self->pending, h);
+}
+
+static int compare_times(const void *left, const void *right)
+{
+	const struct pl_happening *a = left, *b = right;
+
+	return a->time_ns != b->time_ns ? pl_compare(a->time_ns, b->time_ns) :
+					  (int32_t)(a->order - b->order);
+}
+
+static struct pl_perf_task *state_of(const struct pl_task *task)
+{
+	return task->extra;
+}
+
+/* A thread whose birth went unseen gets a row all the same. */
+static struct pl_task *find_or_add(struct pl_tree *tree, pid_t pid, pid_t tid)
+{
+	struct pl_task *task = pl_tree_task(tree, tid);
+
+	if (task && task->process->pid == pid)
+		return task;
+	if (!pl_tree_process(tree, pid)) {
+		task = pl_tree_add_process(tree, pid, 0, "", 0);
+		if (!task || tid == pid)
+			return task;
+	}
+	return pl_tree_add_task(tree, pl_tree_process(tree, pid), tid, "", 0);
+}
+
+static int apply_fork(struct pl_tree *tree, const struct pl_happening *h)
+{
+	struct pl_task *parent = pl_tree_task(tree, h->ptid), *task = pl_tree_task(tree, h->tid);
+	const char *name = parent ? parent->name : "";
+
+	/* Attaching can find a thread in /proc whose birth the kernel has also recorded. */
+	if (task && !task->end_ns && task->process->pid == h->pid)
+		return 0;
+	if (h->pid == h->tid) {
+		task = pl_tree_add_process(tree, h->pid, h->ppid, name, h->time_ns);
+		if (task && parent)
+			pl_copy_name(task->process->command, parent->process->command);
+	} else {
+		task = find_or_add(tree, h->pid, h->pid);
+		task = task ? pl_tree_add_task(tree, task->process, h->tid, name, h->time_ns) :
+			      NULL;
+	}
+	if (task && parent)
+		state_of(task)->anchor = state_of(parent)->anchor;
+	return task ? 0 : -ENOMEM;
+}
+
+static void apply_name(struct pl_tree *tree, struct pl_task *task, const struct pl_happening *h)
+{
+	if (h->misc & PERF_RECORD_MISC_COMM_EXEC) {
+		/* An exec ends all other threads, and the one that is left takes the first one's
+		 * tid. */
+		for (struct pl_task *other = task->process->threads; task->end_ns && other;
+		     other = other->next)
+			if (!other->end_ns)
+				task = tree->by_tid[h->tid] = other;
+		pl_copy_name(task->process->command, h->name);
+	}
+	pl_copy_name(task->name, h->name);
+}
+
+static int apply(struct pl_tree *tree, const struct pl_happening *h)
+{
+	if (h->type == PERF_RECORD_FORK)
+		return apply_fork(tree, h);
+
+	struct pl_task *task = find_or_add(tree, h->pid, h->tid);
+
+	if (!task)
+		return -ENOMEM;
+
+	struct pl_perf_task *state = state_of(task);
+
+	if (h->type == PERF_RECORD_SWITCH) {
+		state->switches++;
+	} else if (h->type == PERF_RECORD_COMM) {
+		apply_name(tree, task, h);
+	} else if (h->type == PERF_RECORD_READ) {
+		state->anchor = h->tap->anchor;
+		state->counts[h->tap->slot].parts++;
+		pl_add_part(&state->counts[h->tap->slot].sum, h->reading, h->tap->part);
+	}
+	if (h->type == PERF_RECORD_READ || h->type == PERF_RECORD_EXIT)
+		pl_task_end(task, h->time_ns);
+	return 0;
+}
+
+static int read_rings(struct pl_perf_follower *self)
+{
+	int err = 0;
+
+	for (size_t i = 0; !err && i < self->nr_cpus * PL_NR_CPU_RINGS; i++) {
+		struct pl_ring *ring = &self->cpus[i / PL_NR_CPU_RINGS].rings[i % PL_NR_CPU_RINGS];
+
+		if (ring->page)
+			err = pl_ring_drain(ring, enqueue, &(struct source){ self, NULL });
+	}
+	pl_vec_for_each(tap, &self->taps)
+		if (!err)
+			err = pl_ring_drain(&tap->ring, enqueue, &(struct source){ self, tap });
+	return err;
+}
+
+/*
+ * `until_ns` was taken before the rings are read. Whatever led to a record that is no later than
+ * that has been written by then, on whichever CPU. Later records wait for the next round.
+ */
+int pl_perf_replay(struct pl_perf_follower *self, uint64_t until_ns)
+{
+	int err = read_rings(self);
+	size_t done = 0;
+
+	pl_vec_sort(&self->pending, compare_times);
+	while (!err && done < self->pending.count && self->pending.items[done].time_ns <= until_ns)
+		err = apply(&self->follower.run->tree, &self->pending.items[done++]);
+	self->pending.count -= done;
+	if (done)
+		memmove(self->pending.items, self->pending.items + done,
+			self->pending.count * sizeof(self->pending.items[0]));
+	return err;
+}

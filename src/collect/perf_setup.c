@@ -1,0 +1,311 @@
+/* Opens the events and rings of the perf follower. */
+#include <stdio.h>
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "collect/perf_follower.h"
+#include "counters/perf.h"
+
+#define RING_SIZE (256 << 10)
+#define RING_BUDGET (8 << 20) /* for each kind of ring, over all CPUs or anchors */
+#define DRAIN_MS 100
+
+/* The one error that is worth another try, with smaller rings. */
+#define OVER_LOCK_LIMIT (-EDQUOT)
+
+struct attempt {
+	struct pl_perf_follower *self;
+	pid_t pid;
+	size_t nr_fds, nr_taps, nr_anchors; /* before it */
+};
+
+static size_t ring_size(const struct pl_perf_follower *self, size_t sharers, size_t most)
+{
+	size_t size = self->ring_size * most / RING_SIZE;
+
+	while (size * sharers > RING_BUDGET * self->ring_size / RING_SIZE)
+		size /= 2;
+	return pl_max(size, (size_t)getpagesize());
+}
+
+static struct perf_event_attr record_attr(const struct pl_perf_follower *self,
+					  const struct pl_counter *counter, unsigned int part,
+					  bool inherit)
+{
+	struct perf_event_attr attr = pl_perf_attr(counter, part);
+	bool attached = self->follower.run->attached;
+
+	attr.inherit = inherit;
+	attr.disabled = !(inherit && attached);
+	attr.enable_on_exec = inherit && !attached;
+	attr.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
+	attr.sample_id_all = 1;
+	attr.use_clockid = 1;
+	attr.clockid = CLOCK_MONOTONIC;
+	attr.watermark = 1;
+	return attr;
+}
+
+static struct perf_event_attr dummy_attr(const struct pl_perf_follower *self, bool inherit,
+					 size_t size)
+{
+	struct pl_counter dummy = pl_software_counter(PERF_COUNT_SW_DUMMY);
+
+	dummy.mode = PL_MODE_USER;
+
+	struct perf_event_attr attr = record_attr(self, &dummy, 0, inherit);
+
+	attr.wakeup_watermark = (uint32_t)(size / 8);
+	return attr;
+}
+
+static int open_event(struct pl_perf_follower *self, const struct perf_event_attr *attr, pid_t tid,
+		      int cpu)
+{
+	int fd = pl_perf_syscall(attr, tid, cpu, -1);
+
+	if (fd >= 0 && pl_vec_push(&self->fds, fd) != 0) {
+		close(fd);
+		return -ENOMEM;
+	}
+	return fd;
+}
+
+static int map_ring(struct pl_ring *ring, int fd, size_t size)
+{
+	int err = pl_ring_map(ring, fd, size);
+
+	return err == -EPERM || err == -ENOMEM ? OVER_LOCK_LIMIT : err;
+}
+
+static int redirect(int fd, int to)
+{
+	return ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, to) == 0 ? 0 : -errno;
+}
+
+/*
+ * The kernel does not map an inherited event that follows its task across CPUs, but lets it write
+ * to the ring of another event of that task. As that one is not inherited, it also keeps the kernel
+ * from swapping the anchor's events with a child's, after which one of them would report nothing.
+ */
+static int open_tap(struct pl_perf_follower *self, pid_t tid, unsigned int slot, unsigned int part,
+		    size_t size)
+{
+	const struct pl_counter *counter = &self->follower.run->plan.counters.items[slot];
+	struct perf_event_attr holder_attr = dummy_attr(self, false, size);
+	struct perf_event_attr attr = record_attr(self, counter, part, true);
+	struct pl_tap tap = { .anchor = self->nr_anchors + 1, .slot = slot, .part = part };
+
+	attr.inherit_stat = 1;
+	attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+
+	int holder = open_event(self, &holder_attr, tid, -1);
+	int err = holder < 0 ? holder : map_ring(&tap.ring, holder, size);
+
+	if (err)
+		return err;
+	tap.fd = open_event(self, &attr, tid, -1);
+	err = tap.fd < 0 ? tap.fd : redirect(tap.fd, holder);
+	if (!err)
+		err = pl_vec_push(&self->taps, tap);
+	if (err)
+		pl_ring_unmap(&tap.ring);
+	return err;
+}
+
+/* Forks, names, exits and switches are written on the CPU where they happen. */
+static int open_cpu_event(struct pl_perf_follower *self, pid_t tid, size_t cpu,
+			  enum pl_cpu_ring kind)
+{
+	struct pl_cpu_rings *rings = &self->cpus[cpu];
+	size_t size = ring_size(self, self->nr_cpus,
+				kind == PL_RING_SWITCHES ? 4 * RING_SIZE : RING_SIZE);
+	struct perf_event_attr attr = dummy_attr(self, true, size);
+
+	attr.task = attr.comm = attr.comm_exec = kind == PL_RING_TASKS;
+	attr.context_switch = kind == PL_RING_SWITCHES;
+
+	int fd = open_event(self, &attr, tid, (int)cpu);
+
+	if (fd < 0)
+		return fd == -ENODEV ? 0 : fd; /* a CPU that is offline */
+
+	int err = rings->rings[kind].page ? redirect(fd, rings->fds[kind]) :
+					    map_ring(&rings->rings[kind], fd, size);
+
+	if (!err && rings->fds[kind] < 0)
+		rings->fds[kind] = fd;
+	return err ? err : pl_run_watch(self->follower.run, fd);
+}
+
+static int open_anchor(struct pl_perf_follower *self, pid_t tid, size_t nr_anchors)
+{
+	struct pl_run *run = self->follower.run;
+	size_t first_tap = self->taps.count;
+	size_t size = ring_size(self, nr_anchors * run->plan.counters.count, RING_SIZE);
+	int err = 0;
+
+	for (size_t cpu = 0; !err && cpu < self->nr_cpus; cpu++) {
+		err = open_cpu_event(self, tid, cpu, PL_RING_TASKS);
+		if (!err && self->switch_slot >= 0)
+			err = open_cpu_event(self, tid, cpu, PL_RING_SWITCHES);
+	}
+	for (unsigned int slot = 0; slot < run->plan.counters.count; slot++)
+		for (unsigned int part = 0; !err && (int)slot != self->switch_slot &&
+					    part < run->plan.counters.items[slot].nr_parts;
+		     part++)
+			err = open_tap(self, tid, slot, part, size);
+	/* The taps of an anchor fill at the same rate, so one speaks for all. */
+	if (!err && self->taps.count > first_tap)
+		err = pl_run_watch(run, self->taps.items[first_tap].fd);
+	self->nr_anchors++;
+	return err;
+}
+
+/* Closes what was opened since the attempt began. */
+static void undo(void *data)
+{
+	const struct attempt *attempt = data;
+	struct pl_perf_follower *self = attempt->self;
+
+	while (self->taps.count > attempt->nr_taps)
+		pl_ring_unmap(&self->taps.items[--self->taps.count].ring);
+	while (self->fds.count > attempt->nr_fds)
+		close(self->fds.items[--self->fds.count]);
+	for (size_t cpu = 0; !attempt->nr_fds && cpu < self->nr_cpus; cpu++) {
+		for (int kind = 0; kind < PL_NR_CPU_RINGS; kind++) {
+			pl_ring_unmap(&self->cpus[cpu].rings[kind]);
+			self->cpus[cpu].fds[kind] = -1;
+		}
+	}
+	self->nr_anchors = attempt->nr_anchors;
+}
+
+static int open_on_threads(const pl_tid_list *tids, void *data)
+{
+	const struct attempt *attempt = data;
+	struct pl_perf_follower *self = attempt->self;
+	struct pl_run *run = self->follower.run;
+
+	pl_vec_for_each(tid, tids) {
+		struct pl_task *task = NULL;
+		int err = pl_tree_add_running(&run->tree, attempt->pid, *tid, run->start_ns, &task);
+
+		if (!err) {
+			((struct pl_perf_task *)task->extra)->anchor = self->nr_anchors + 1;
+			err = open_anchor(self, *tid, tids->count * run->options->pids.count);
+		}
+		if (err && err != -ESRCH)
+			return err;
+	}
+	return 0;
+}
+
+static int open_all(struct pl_perf_follower *self, pid_t *culprit)
+{
+	struct pl_run *run = self->follower.run;
+
+	if (!run->attached)
+		return open_anchor(self, 0, 1);
+	pl_tree_clear(&run->tree);
+	pl_vec_for_each(pid, &run->options->pids) {
+		struct attempt attempt = { self, *pid, self->fds.count, self->taps.count,
+					   self->nr_anchors };
+		struct pl_attacher attacher = { open_on_threads, undo, &attempt };
+		bool partial;
+		int err = pl_attach_to_process(*pid, &attacher, &partial);
+
+		*culprit = *pid;
+		if (err)
+			return err;
+		self->missed_threads |= partial;
+	}
+	return 0;
+}
+
+static int open_within_limits(struct pl_perf_follower *self)
+{
+	struct rlimit limit = { 0 };
+	char target[32] = "the command";
+	pid_t culprit = 0;
+	int err = OVER_LOCK_LIMIT;
+
+	for (self->ring_size = RING_SIZE; err == OVER_LOCK_LIMIT && self->ring_size >= 1024;
+	     self->ring_size /= 2) {
+		undo(&(struct attempt){ .self = self });
+		err = open_all(self, &culprit);
+	}
+	if (!err)
+		return 0;
+	getrlimit(RLIMIT_MEMLOCK, &limit);
+	if (err == OVER_LOCK_LIMIT)
+		return pl_fail(
+			ENOMEM,
+			"perf_event's buffers do not fit the limit on locked memory, %llu KB; raise it with 'ulimit -l'",
+			(unsigned long long)limit.rlim_cur >> 10);
+	if (culprit)
+		snprintf(target, sizeof(target), "process %d", culprit);
+	return pl_perf_explain_open(target, false, err);
+}
+
+/* Without the right to count in the kernel, switches are counted from their records. */
+static int probe_counters(struct pl_perf_follower *self)
+{
+	struct pl_run *run = self->follower.run;
+
+	self->switch_slot = -1;
+	for (size_t slot = 0; slot < run->plan.counters.count; slot++) {
+		int err = run->fields[slot] == PL_USAGE_NONE ?
+				  0 :
+				  pl_perf_probe(&run->plan.counters.items[slot]);
+
+		if (err && run->fields[slot] != PL_USAGE_SWITCHES)
+			return pl_perf_explain_access(err);
+		if (err)
+			self->switch_slot = (int)slot;
+	}
+	return 0;
+}
+
+static int drain(struct pl_follower *follower)
+{
+	int err = pl_perf_replay(pl_perf_follower(follower), pl_now_ns());
+
+	return err ? err : DRAIN_MS;
+}
+
+static void destroy(struct pl_follower *follower)
+{
+	struct pl_perf_follower *self = pl_perf_follower(follower);
+
+	undo(&(struct attempt){ .self = self });
+	pl_vec_free(&self->fds);
+	pl_vec_free(&self->taps);
+	pl_vec_free(&self->pending);
+	free(self->cpus);
+	free(self);
+}
+
+int pl_follow_by_perf(struct pl_run *run, struct pl_follower **follower)
+{
+	static const struct pl_follower_ops ops = { drain, pl_perf_finish, destroy };
+	struct pl_perf_follower *self = calloc(1, sizeof(*self));
+	size_t nr_cpus = (size_t)sysconf(_SC_NPROCESSORS_CONF);
+
+	if (!self)
+		return pl_fail_memory();
+	self->follower = (struct pl_follower){ &ops, "perf_event", run };
+	self->cpus = calloc(nr_cpus, sizeof(*self->cpus));
+	self->nr_cpus = self->cpus ? nr_cpus : 0;
+	run->tree.extra_size = offsetof(struct pl_perf_task, counts[run->plan.counters.count]);
+
+	int err = self->cpus ? probe_counters(self) : pl_fail_memory();
+
+	if (!err)
+		err = open_within_limits(self);
+	if (err)
+		destroy(&self->follower);
+	else
+		*follower = &self->follower;
+	return err;
+}

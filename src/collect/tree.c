@@ -1,0 +1,149 @@
+#include "collect/tree.h"
+
+#include <string.h>
+
+#include "base/error.h"
+
+int pl_tree_init(struct pl_tree *tree, size_t nr_counters)
+{
+	/* Only the pages for the pids in use ever take up memory. */
+	*tree = (struct pl_tree){
+		.nr_counters = nr_counters,
+		.by_tid = calloc(PL_MAX_PID + 1, sizeof(struct pl_task *)),
+	};
+	return tree->by_tid ? 0 : pl_fail_memory();
+}
+
+void pl_tree_clear(struct pl_tree *tree)
+{
+	pl_vec_for_each(task, &tree->tasks) {
+		tree->by_tid[(*task)->tid] = NULL;
+		free(*task);
+	}
+	pl_vec_for_each(process, &tree->processes)
+		free(*process);
+	pl_vec_free(&tree->tasks);
+	pl_vec_free(&tree->processes);
+}
+
+void pl_tree_free(struct pl_tree *tree)
+{
+	pl_tree_clear(tree);
+	free(tree->by_tid);
+}
+
+struct pl_task *pl_tree_task(const struct pl_tree *tree, pid_t tid)
+{
+	return tid > 0 && tid <= PL_MAX_PID ? tree->by_tid[tid] : NULL;
+}
+
+struct pl_process *pl_tree_process(const struct pl_tree *tree, pid_t pid)
+{
+	struct pl_task *leader = pl_tree_task(tree, pid);
+
+	return leader && leader->process->pid == pid ? leader->process : NULL;
+}
+
+void pl_copy_name(char to[PL_COMM_SIZE], const char *from)
+{
+	size_t length = strnlen(from, PL_COMM_SIZE - 1);
+
+	memmove(to, from, length);
+	to[length] = '\0';
+}
+
+static void set_unknown(const struct pl_tree *tree, struct pl_figure *figures)
+{
+	for (size_t i = 0; i < tree->nr_counters; i++)
+		figures[i] = PL_NO_FIGURE;
+}
+
+struct pl_task *pl_tree_add_task(struct pl_tree *tree, struct pl_process *process, pid_t tid,
+				 const char *name, uint64_t time_ns)
+{
+	size_t size = sizeof(struct pl_task) + tree->nr_counters * sizeof(struct pl_figure);
+	struct pl_task *task = calloc(1, size + tree->extra_size);
+
+	if (!task || pl_vec_push(&tree->tasks, task) != 0) {
+		free(task);
+		pl_fail_memory();
+		return NULL;
+	}
+	task->id = tree->tasks.count;
+	task->process = process;
+	task->next = process->threads;
+	task->tid = tid;
+	task->start_ns = time_ns;
+	task->extra = (char *)task + size;
+	pl_copy_name(task->name, name);
+	set_unknown(tree, task->figures);
+
+	process->threads = task;
+	process->nr_live++;
+	process->end_ns = 0;
+	tree->by_tid[tid] = task;
+	return task;
+}
+
+struct pl_task *pl_tree_add_process(struct pl_tree *tree, pid_t pid, pid_t ppid, const char *name,
+				    uint64_t time_ns)
+{
+	struct pl_process *process =
+		calloc(1, sizeof(*process) + tree->nr_counters * sizeof(struct pl_figure));
+
+	if (!process || pl_vec_push(&tree->processes, process) != 0) {
+		free(process);
+		pl_fail_memory();
+		return NULL;
+	}
+	process->id = tree->processes.count;
+	process->pid = pid;
+	process->ppid = ppid;
+	process->start_ns = time_ns;
+	pl_copy_name(process->command, name);
+	set_unknown(tree, process->figures);
+	return pl_tree_add_task(tree, process, pid, name, time_ns);
+}
+
+int pl_tree_add_running(struct pl_tree *tree, pid_t pid, pid_t tid, uint64_t time_ns,
+			struct pl_task **task)
+{
+	struct pl_task_status status;
+
+	if (!pl_tree_process(tree, pid)) {
+		if (pl_proc_process(pid, &status) != 0)
+			return -ESRCH;
+		*task = pl_tree_add_process(tree, pid, status.ppid, status.name, time_ns);
+		if (!*task)
+			return -ENOMEM;
+		(*task)->process->baseline = status.usage;
+	}
+	if (pl_proc_thread(pid, tid, &status) != 0)
+		return -ESRCH;
+	*task = pl_tree_task(tree, tid);
+	if (!*task)
+		*task = pl_tree_add_task(tree, pl_tree_process(tree, pid), tid, status.name,
+					 time_ns);
+	if (!*task)
+		return -ENOMEM;
+	(*task)->baseline = status.usage;
+	return 0;
+}
+
+void pl_task_end(struct pl_task *task, uint64_t time_ns)
+{
+	if (task->end_ns)
+		return;
+	task->end_ns = pl_max(time_ns, task->start_ns);
+	if (--task->process->nr_live == 0)
+		task->process->end_ns = task->end_ns;
+}
+
+struct pl_figure pl_process_sum(const struct pl_process *process, size_t slot)
+{
+	struct pl_figure sum = process->threads->figures[slot];
+
+	for (const struct pl_task *task = process->threads->next; task; task = task->next)
+		sum = pl_figure_add(sum, task->figures[slot]);
+	return sum;
+}

@@ -1,0 +1,66 @@
+/* The processes and threads of a run. Times are on CLOCK_MONOTONIC, and 0 where unknown. */
+#pragma once
+
+#include "counters/plan.h"
+
+struct pl_process {
+	uint64_t id;
+	pid_t pid;
+	pid_t ppid;
+	char command[PL_COMM_SIZE];
+	uint64_t start_ns;
+	uint64_t end_ns;
+	struct pl_task *threads;
+	size_t nr_live;		    /* threads */
+	struct pl_usage baseline;   /* at the time of attaching */
+	struct pl_figure figures[]; /* for each counter, where known as a whole */
+};
+
+struct pl_task {
+	uint64_t id;
+	struct pl_process *process;
+	struct pl_task *next; /* in the process */
+	pid_t tid;
+	char name[PL_COMM_SIZE];
+	uint64_t start_ns;
+	uint64_t end_ns;
+	struct pl_usage baseline;
+	void *extra; /* the follower's own bytes, zero at first */
+	struct pl_figure figures[];
+};
+
+struct pl_tree {
+	size_t nr_counters;
+	size_t extra_size;
+	PL_VEC(struct pl_process *) processes;
+	PL_VEC(struct pl_task *) tasks;
+	struct pl_task **by_tid; /* the latest holder of each tid */
+};
+
+int pl_tree_init(struct pl_tree *tree, size_t nr_counters);
+void pl_tree_free(struct pl_tree *tree);
+
+/* Drops all processes and threads. */
+void pl_tree_clear(struct pl_tree *tree);
+
+/* The latest thread or process with the id, ended or not. NULL if there is none. */
+struct pl_task *pl_tree_task(const struct pl_tree *tree, pid_t tid);
+struct pl_process *pl_tree_process(const struct pl_tree *tree, pid_t pid);
+
+/* Adds a process, and gives its first thread. All figures start unknown. NULL without memory. */
+struct pl_task *pl_tree_add_process(struct pl_tree *tree, pid_t pid, pid_t ppid, const char *name,
+				    uint64_t time_ns);
+struct pl_task *pl_tree_add_task(struct pl_tree *tree, struct pl_process *process, pid_t tid,
+				 const char *name, uint64_t time_ns);
+
+/* Adds a running thread as /proc shows it, and its process if that is new. -ESRCH if it is gone. */
+int pl_tree_add_running(struct pl_tree *tree, pid_t pid, pid_t tid, uint64_t time_ns,
+			struct pl_task **task);
+
+/* The process ends with its last thread. Ending a thread again changes nothing. */
+void pl_task_end(struct pl_task *task, uint64_t time_ns);
+
+void pl_copy_name(char to[PL_COMM_SIZE], const char *from);
+
+/* The sum over the threads of a process. */
+struct pl_figure pl_process_sum(const struct pl_process *process, size_t slot);

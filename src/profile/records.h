@@ -1,0 +1,53 @@
+/*
+ * What a profile holds, as the writer takes it and the reader gives it. docs/profile-format.md has
+ * the schema. A number that is not known is PERFLOOM_UNKNOWN here, and NULL in the file.
+ */
+#pragma once
+
+#include "base/figure.h"
+
+struct pl_run_record {
+	const char *command;
+	const char *host;
+	const char *kernel;
+	const char *version; /* of perfloom */
+	const char *method;  /* how the threads were followed */
+	uint64_t started_unix_ns;
+	uint64_t wall_ns;
+	uint64_t exit_code;
+	uint64_t signal;
+};
+
+struct pl_event_record {
+	const char *name;
+	const char *unit;
+	bool user_only;
+	struct pl_figure total;
+};
+
+enum pl_task_kind {
+	PL_PROCESSES,
+	PL_THREADS,
+};
+
+/* A process or a thread. Ids count from 1, and unlike pids they are never used twice. */
+struct pl_task_record {
+	uint64_t id;
+	uint64_t process_id; /* of a thread */
+	uint64_t pid;
+	uint64_t ppid;	     /* of a process */
+	uint64_t tid;	     /* of a thread */
+	uint64_t nr_threads; /* of a process, when read */
+	const char *name;
+	uint64_t start_ns;		 /* since the start of the run */
+	uint64_t end_ns;		 /* unknown if it outlived the run */
+	const struct pl_figure *figures; /* one for each event */
+};
+
+/* Something that the reader of the numbers has to know. */
+struct pl_note_record {
+	const char *topic;
+	bool is_loss;
+	uint64_t count; /* of what was lost */
+	const char *text;
+};

@@ -1,0 +1,37 @@
+#include "profile/database.h"
+
+/* docs/profile-format.md describes each column. A change here needs a new PL_FORMAT_VERSION. */
+/* clang-format off */
+const char pl_profile_schema[] =
+	"CREATE TABLE run (\n"
+	"  command TEXT NOT NULL, host TEXT NOT NULL, kernel TEXT NOT NULL,\n"
+	"  version TEXT NOT NULL, method TEXT NOT NULL, started_unix_ns INTEGER NOT NULL,\n"
+	"  wall_ns INTEGER NOT NULL, exit_code INTEGER, signal INTEGER);\n"
+
+	"CREATE TABLE event (\n"
+	"  id INTEGER PRIMARY KEY, name TEXT NOT NULL, unit TEXT NOT NULL,\n"
+	"  user_only INTEGER NOT NULL, total INTEGER, quality TEXT);\n"
+
+	"CREATE TABLE process (\n"
+	"  id INTEGER PRIMARY KEY, pid INTEGER NOT NULL, ppid INTEGER, command TEXT NOT NULL,\n"
+	"  start_ns INTEGER, end_ns INTEGER);\n"
+
+	"CREATE TABLE thread (\n"
+	"  id INTEGER PRIMARY KEY, process_id INTEGER NOT NULL REFERENCES process,\n"
+	"  tid INTEGER NOT NULL, name TEXT NOT NULL, start_ns INTEGER, end_ns INTEGER);\n"
+
+	"CREATE TABLE process_count (\n"
+	"  process_id INTEGER NOT NULL REFERENCES process,\n"
+	"  event_id INTEGER NOT NULL REFERENCES event,\n"
+	"  value INTEGER NOT NULL, quality TEXT NOT NULL,\n"
+	"  PRIMARY KEY (process_id, event_id)) WITHOUT ROWID;\n"
+
+	"CREATE TABLE thread_count (\n"
+	"  thread_id INTEGER NOT NULL REFERENCES thread,\n"
+	"  event_id INTEGER NOT NULL REFERENCES event,\n"
+	"  value INTEGER NOT NULL, quality TEXT NOT NULL,\n"
+	"  PRIMARY KEY (thread_id, event_id)) WITHOUT ROWID;\n"
+
+	"CREATE TABLE note (\n"
+	"  topic TEXT NOT NULL, is_loss INTEGER NOT NULL, count INTEGER, text TEXT NOT NULL);\n";
+/* clang-format on */
