@@ -1,3 +1,4 @@
+/* Async-signal-safe. */
 #include "base/file.h"
 
 #include <fcntl.h>

@@ -1,3 +1,4 @@
+/* Async-signal-safe. */
 #include "base/print.h"
 
 int pl_print_flush(struct pl_printer *printer)

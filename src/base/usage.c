@@ -1,3 +1,4 @@
+/* Async-signal-safe. */
 #include "base/usage.h"
 
 #include <dirent.h>

@@ -79,6 +79,9 @@ int pl_perf_explain_open(const char *target, bool is_cpu, int err)
 		return fail_descriptors();
 	if (err == -ESRCH || (is_cpu && (err == -EINVAL || err == -ENODEV)))
 		return pl_fail(ESRCH, "there is no %s", target);
+	if (is_cpu && err == -ENOENT)
+		return pl_fail(ENOENT, "cannot count %s: its type of core lacks one of the events",
+			       target);
 	if (!is_denial(err))
 		return pl_fail(-err, "cannot count %s: %s", target, strerror(-err));
 	if (!is_cpu)

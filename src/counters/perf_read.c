@@ -95,6 +95,15 @@ int pl_perf_source_read(struct pl_source *source, struct pl_reading *readings)
 		if (err)
 			return err;
 	}
+	/*
+	 * On a hybrid CPU the part that keeps time is read first, enabled last and disabled first.
+	 * So the time between those calls can only add to the running time, and is cut off here.
+	 */
+	for (size_t i = 0; i < self->count; i++) {
+		struct pl_reading *sum = &readings[self->members[i].slot];
+
+		sum->running = pl_min(sum->running, sum->enabled);
+	}
 	return 0;
 }
 
@@ -104,11 +113,14 @@ int pl_perf_source_arm(struct pl_source *source, bool on)
 	struct pl_perf_source *self = perf_source(source);
 	int err = 0;
 
-	for (size_t i = 0; i < self->count; i += self->members[i].group_size) {
-		struct pl_perf_fd leader = self->members[i].event;
+	for (size_t i = 0; i < self->count; i++) {
+		const struct pl_perf_member *member = &self->members[on ? self->count - 1 - i : i];
 
-		if (!pl_perf_is_ours(leader) ||
-		    ioctl(leader.fd, on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0) != 0)
+		if (!member->group_size)
+			continue;
+		if (!pl_perf_is_ours(member->event) ||
+		    ioctl(member->event.fd, on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE,
+			  0) != 0)
 			err = fail_closed();
 	}
 	return err;

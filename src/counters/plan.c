@@ -36,7 +36,6 @@ static bool can_estimate(const struct pl_event *event)
 static int add_estimate(struct pl_plan *plan, struct pl_formula *formula)
 {
 	struct pl_counter clock = pl_software_counter(PERF_COUNT_SW_TASK_CLOCK);
-	PL_GUARD(PL_LOCK_THREADS);
 
 	formula->rate = pl_mul_div(pl_nominal_hz(), 1ULL << 32, NS_PER_S);
 	return add_term(plan, formula, 1, &clock);
@@ -72,6 +71,8 @@ int pl_plan_add(struct pl_plan *plan, const struct pl_event *event, enum pl_esti
 	struct pl_formula formula = { .unit = pl_counter_is_time(&event->terms[0].counter) ? "ns" :
 											     "" };
 	size_t nr_counters = plan->counters.count;
+	/* For pl_nominal_hz(), and so that no forked child inherits the descriptor of a probe. */
+	PL_GUARD(PL_LOCK_THREADS);
 
 	memcpy(formula.name, event->name, sizeof(formula.name));
 

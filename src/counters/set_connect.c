@@ -30,6 +30,7 @@ struct wiring {
 	enum route routes[PL_MAX_COUNTERS];
 	uint64_t periods[PL_MAX_COUNTERS];
 	uint64_t tick_ns; /* 0: no ticker */
+	bool frugal;	  /* with descriptors, which another task's accounting does without */
 };
 
 static uint64_t time_for(const struct pl_formula *formula, uint64_t value)
@@ -80,6 +81,12 @@ static const char *name_of(const struct pl_plan *plan, unsigned int slot)
 	return "";
 }
 
+static bool is_in_proc(const struct pl_target *target)
+{
+	return !target->inherit &&
+	       (target->kind == PERFLOOM_TARGET_THREAD || target->kind == PERFLOOM_TARGET_PROCESS);
+}
+
 static int wire_counter(struct perfloom_set *set, unsigned int slot, struct wiring *wiring)
 {
 	struct pl_counter *counter = &set->plan.counters.items[slot];
@@ -94,9 +101,9 @@ static int wire_counter(struct perfloom_set *set, unsigned int slot, struct wiri
 		return 0;
 	}
 
-	int err = pl_perf_probe(counter);
+	int err = wiring->frugal ? -EMFILE : pl_perf_probe(counter);
 
-	if (err && (set->target.inherit || set->target.kind == PERFLOOM_TARGET_CPU))
+	if (err && !is_in_proc(&set->target))
 		return pl_perf_explain_probe(name_of(&set->plan, slot), counter, err);
 	if (err)
 		*route = PROC;
@@ -177,11 +184,11 @@ static void adopt(struct perfloom_set *set, const struct pl_sources *sources,
 		set->clock = &set->target.owner->cputime;
 }
 
-int pl_set_connect(struct perfloom_set *set)
+static int try_to_connect(struct perfloom_set *set, bool frugal)
 {
 	unsigned int source_of[PL_MAX_COUNTERS] = { 0 };
 	struct pl_sources sources = { 0 };
-	struct wiring wiring = { 0 };
+	struct wiring wiring = { .frugal = frugal };
 	int err = 0;
 
 	wire_watches(set, &wiring);
@@ -198,6 +205,23 @@ int pl_set_connect(struct perfloom_set *set)
 	}
 	adopt(set, &sources, &wiring, source_of);
 	return 0;
+}
+
+int pl_set_connect(struct perfloom_set *set)
+{
+	struct pl_counter *counters = set->plan.counters.items;
+	enum pl_mode modes[PL_MAX_COUNTERS];
+	size_t count = set->plan.counters.count;
+
+	for (size_t slot = 0; slot < count; slot++)
+		modes[slot] = counters[slot].mode;
+
+	int err = try_to_connect(set, false);
+
+	/* Probing may have narrowed a counter to user mode, for the sake of perf_event alone. */
+	for (size_t slot = 0; err && slot < count; slot++)
+		counters[slot].mode = modes[slot];
+	return err == -EMFILE && is_in_proc(&set->target) ? try_to_connect(set, true) : err;
 }
 
 void pl_set_retire(struct perfloom_set *set, bool forked)

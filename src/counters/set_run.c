@@ -148,6 +148,10 @@ static bool may_stay_armed(const struct perfloom_set *set)
 {
 	if (set->watched || !pl_target_is_self(&set->target))
 		return false;
+	/* An event that has lost its counter waits for the kernel's next rotation, or an enable. */
+	for (size_t i = 0; i < set->plan.counters.count; i++)
+		if (set->tallies[i].total.running != set->tallies[i].total.enabled)
+			return false;
 	pl_list_for_each(struct perfloom_set, other, set->target.owner->sets)
 		if (other != set && other->armed)
 			return false;
