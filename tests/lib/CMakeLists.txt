@@ -1,0 +1,25 @@
+# Every C file here is a test program: NAME.c becomes the test lib.NAME.
+pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
+add_library(pl_test_support STATIC ${support_sources})
+target_include_directories(pl_test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(pl_test_support PUBLIC pl_core PkgConfig::CMOCKA)
+
+file(GLOB test_sources CONFIGURE_DEPENDS *.c)
+foreach(source ${test_sources})
+	get_filename_component(name ${source} NAME_WE)
+	add_executable(lib_${name} ${source})
+	target_link_libraries(lib_${name} PRIVATE pl_test_support)
+	add_test(NAME lib.${name} COMMAND lib_${name})
+	set_tests_properties(lib.${name} PROPERTIES LABELS lib SKIP_RETURN_CODE 77 TIMEOUT 300)
+	if(name MATCHES "^pmu_")
+		set_property(TEST lib.${name} APPEND PROPERTY LABELS pmu)
+	endif()
+endforeach()
+
+target_link_options(lib_hybrid PRIVATE LINKER:--wrap=pl_perf_syscall,--wrap=glob)
+
+add_test(NAME lib.signal_safety COMMAND ${PROJECT_SOURCE_DIR}/tests/tools/check-signal-safety
+	${CMAKE_NM} ${PROJECT_SOURCE_DIR}/src $<TARGET_OBJECTS:pl_objects> COMMAND_EXPAND_LISTS)
+set_tests_properties(lib.signal_safety PROPERTIES LABELS lib)
