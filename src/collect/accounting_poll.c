@@ -111,11 +111,11 @@ static int poll_process(struct poll *poll)
 	if (pl_proc_each_thread(process->pid, visit_thread, poll) == -ENOMEM)
 		return -ENOMEM;
 
-	uint64_t after_ns = pl_now_ns();
-
+	/* The listing can skip a live thread while others exit, so ask for each that it lacks. */
 	for (struct pl_task *task = process->threads; task; task = task->next)
-		if (*last_seen(task) != poll->now_ns)
-			pl_task_end(task, after_ns);
+		if (!task->end_ns && *last_seen(task) != poll->now_ns &&
+		    pl_proc_thread(process->pid, task->tid, &status) != 0)
+			pl_task_end(task, pl_now_ns());
 	return 0;
 }
 

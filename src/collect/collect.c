@@ -30,6 +30,23 @@ static int plan_events(struct pl_plan *plan, const pl_event_list *events)
 	return 0;
 }
 
+/* Hardware counts are scaled by CPU time, so that has to be counted even if nobody asks for it. */
+static int add_reference_clock(struct pl_plan *plan)
+{
+	bool has_hardware = false;
+
+	pl_vec_for_each(counter, &plan->counters) {
+		if (pl_counter_is_time(counter))
+			return 0;
+		has_hardware |= pl_counter_is_hardware(counter);
+	}
+	if (has_hardware && plan->counters.count == PL_MAX_COUNTERS)
+		return pl_fail(E2BIG, "the events need more than %d counters", PL_MAX_COUNTERS - 1);
+	return has_hardware ?
+		       pl_vec_push(&plan->counters, pl_software_counter(PERF_COUNT_SW_TASK_CLOCK)) :
+		       0;
+}
+
 static int make_plan(struct pl_run *run, bool with_hardware)
 {
 	pl_event_list defaults = { 0 };
@@ -49,6 +66,8 @@ static int make_plan(struct pl_run *run, bool with_hardware)
 	}
 	if (!err && !run->plan.formulas.count)
 		err = pl_fail_memory();
+	if (!err)
+		err = add_reference_clock(&run->plan);
 	if (err)
 		return err;
 	for (size_t i = 0; i < run->plan.counters.count; i++)
@@ -76,8 +95,8 @@ static int choose_follower(struct pl_run *run, struct pl_follower **follower)
 			err = pl_fail(EACCES, "%s", cause);
 	if (err)
 		return err;
-	pl_run_note(run, "no-perf-event",
-		    "The figures come from the kernel's accounting, since %s.", cause);
+	pl_run_note(run, "no-perf-event", "The figures come from the kernel's accounting: %s.",
+		    cause);
 	return pl_follow_by_accounting(run, follower);
 }
 

@@ -44,40 +44,70 @@ static struct pl_figure so_far(const struct pl_run *run, bool ended, struct pl_f
 	return figure;
 }
 
-static void read_anchors(struct pl_perf_follower *self, unsigned int slot, struct rest *rests)
-{
-	struct pl_run *run = self->follower.run;
-	struct pl_reading total = { 0 };
-	bool whole = !self->missed_threads;
+/* One counter being worked out. The arrays have an item for each anchor. */
+struct tally {
+	struct pl_perf_follower *self;
+	unsigned int slot;
+	struct rest *rests;
+	struct pl_reading total;
+	const struct tally *clock;
+};
 
-	pl_vec_for_each(tap, &self->taps) {
+static struct pl_figure scale(const struct tally *tally, struct pl_reading reading,
+			      struct pl_reading clock)
+{
+	const struct pl_counter *counter =
+		&tally->self->follower.run->plan.counters.items[tally->slot];
+
+	reading.enabled = pl_counter_is_hardware(counter) ? clock.running : 0;
+	return pl_reading_scale(reading, counter);
+}
+
+static bool has_reported(const struct tally *tally, const struct pl_task *task)
+{
+	const struct pl_perf_task *state = task->extra;
+
+	return state->counts[tally->slot].parts >= pl_max(tally->self->nr_parts[tally->slot], 1);
+}
+
+static size_t anchor_of(const struct pl_run *run, const struct pl_task *task)
+{
+	return run->attached ? ((const struct pl_perf_task *)task->extra)->anchor : 1;
+}
+
+static void read_anchors(struct tally *tally)
+{
+	struct pl_figure *total = &tally->self->follower.run->totals[tally->slot];
+	bool whole = !tally->self->missed_threads;
+
+	pl_vec_for_each(tap, &tally->self->taps) {
 		struct pl_reading reading;
 
-		if (tap->slot != slot)
+		if (tap->slot != tally->slot)
 			continue;
 		if (read(tap->fd, &reading, sizeof(reading)) != sizeof(reading)) {
 			whole = false;
 			continue;
 		}
-		pl_add_part(&rests[tap->anchor].reading, reading, tap->part);
-		pl_add_part(&total, reading, tap->part);
+		pl_add_part(&tally->rests[tap->anchor].reading, reading);
+		pl_add_part(&tally->total, reading);
 	}
-	run->totals[slot] = pl_reading_scale(total, &run->plan.counters.items[slot]);
+	*total = scale(tally, tally->total, tally->clock->total);
 	if (!whole)
-		run->totals[slot].quality = PERFLOOM_PARTIAL;
+		total->quality = PERFLOOM_PARTIAL;
 }
 
-static void take_reports(struct pl_run *run, unsigned int slot, struct rest *rests)
+static void take_reports(struct tally *tally)
 {
-	const struct pl_counter *counter = &run->plan.counters.items[slot];
+	struct pl_run *run = tally->self->follower.run;
 
 	pl_vec_for_each(item, &run->tree.tasks) {
 		struct pl_task *task = *item;
-		struct pl_perf_task *state = task->extra;
-		struct rest *rest = &rests[run->attached ? state->anchor : 1];
-		struct pl_reading sum = state->counts[slot].sum;
+		const struct pl_perf_task *state = task->extra;
+		struct rest *rest = &tally->rests[anchor_of(run, task)];
+		struct pl_reading sum = state->counts[tally->slot].sum;
 
-		if (state->counts[slot].parts < counter->nr_parts) {
+		if (!has_reported(tally, task)) {
 			rest->one_process =
 				!rest->silent ||
 				(rest->one_process && rest->silent->process == task->process);
@@ -85,9 +115,9 @@ static void take_reports(struct pl_run *run, unsigned int slot, struct rest *res
 			rest->nr_silent++;
 			continue;
 		}
-		task->figures[slot] = pl_reading_scale(sum, counter);
+		task->figures[tally->slot] =
+			scale(tally, sum, state->counts[tally->clock->slot].sum);
 		rest->reading.value = pl_minus(rest->reading.value, sum.value);
-		rest->reading.enabled = pl_minus(rest->reading.enabled, sum.enabled);
 		rest->reading.running = pl_minus(rest->reading.running, sum.running);
 	}
 }
@@ -112,28 +142,28 @@ static void add_to(struct pl_figure *sum, struct pl_figure figure)
 	*sum = sum->quality == PERFLOOM_EXACT ? figure : pl_figure_add(*sum, figure);
 }
 
-static void share_out(struct pl_run *run, unsigned int slot, const struct rest *rests,
-		      bool all_seen)
+static void share_out(const struct tally *tally, bool all_seen)
 {
-	const struct pl_counter *counter = &run->plan.counters.items[slot];
+	struct pl_run *run = tally->self->follower.run;
+	unsigned int slot = tally->slot;
 
 	pl_vec_for_each(process, &run->tree.processes)
 		(*process)->figures[slot] = (struct pl_figure){ PERFLOOM_UNKNOWN, PERFLOOM_EXACT };
 	pl_vec_for_each(item, &run->tree.tasks) {
 		struct pl_task *task = *item;
-		struct pl_perf_task *state = task->extra;
-		size_t anchor = run->attached ? state->anchor : 1;
-		const struct rest *rest = &rests[anchor];
+		size_t anchor = anchor_of(run, task);
+		const struct rest *rest = &tally->rests[anchor];
 		struct pl_figure *of_process = &task->process->figures[slot];
 
-		if (state->counts[slot].parts >= counter->nr_parts) {
+		if (has_reported(tally, task)) {
 			add_to(of_process, task->figures[slot]);
 			continue;
 		}
 
 		bool rest_is_theirs = all_seen && anchor && rest->one_process;
 		struct pl_figure all =
-			so_far(run, task->end_ns, pl_reading_scale(rest->reading, counter));
+			so_far(run, task->end_ns,
+			       scale(tally, rest->reading, tally->clock->rests[anchor].reading));
 
 		task->figures[slot] =
 			rest_is_theirs && rest->nr_silent == 1 ? all : from_proc(run, task, slot);
@@ -142,6 +172,34 @@ static void share_out(struct pl_run *run, unsigned int slot, const struct rest *
 		else if (task == rest->silent)
 			add_to(of_process, all);
 	}
+}
+
+static int work_out(struct tally *tally, bool all_seen)
+{
+	tally->rests = calloc(tally->self->nr_anchors + 1, sizeof(*tally->rests));
+	if (!tally->rests)
+		return pl_fail_memory();
+	read_anchors(tally);
+	take_reports(tally);
+	share_out(tally, all_seen);
+	return 0;
+}
+
+static int work_out_all(struct pl_perf_follower *self, bool all_seen)
+{
+	struct tally clock = { self, (unsigned int)self->clock_slot, .clock = &clock };
+	int err = work_out(&clock, all_seen);
+
+	for (unsigned int slot = 0; !err && slot < self->follower.run->plan.counters.count;
+	     slot++) {
+		struct tally tally = { self, slot, .clock = &clock };
+
+		if (slot != clock.slot && (int)slot != self->switch_slot)
+			err = work_out(&tally, all_seen);
+		free(tally.rests);
+	}
+	free(clock.rests);
+	return err;
 }
 
 static void count_switches(struct pl_run *run, size_t slot, bool all_seen)
@@ -180,8 +238,8 @@ int pl_perf_finish(struct pl_follower *follower)
 	struct pl_run *run = follower->run;
 
 	/* Freeze the threads that go on, so that the sums and the reports agree. */
-	pl_vec_for_each(fd, &self->fds)
-		ioctl(*fd, PERF_EVENT_IOC_DISABLE, 0);
+	for (size_t i = self->fds.count; i--;)
+		ioctl(self->fds.items[i], PERF_EVENT_IOC_DISABLE, 0);
 
 	int err = pl_perf_replay(self, UINT64_MAX);
 
@@ -193,20 +251,16 @@ int pl_perf_finish(struct pl_follower *follower)
 	bool all_switches = check_losses(self, PL_RING_SWITCHES, "switch-records",
 					 "some context switches were not counted");
 
-	for (unsigned int slot = 0; slot < run->plan.counters.count; slot++) {
-		if ((int)slot == self->switch_slot) {
-			count_switches(run, slot, all_switches && !self->missed_threads);
-			continue;
-		}
-
-		pl_autofree struct rest *rests = calloc(self->nr_anchors + 1, sizeof(*rests));
-
-		if (!rests)
-			return pl_fail_memory();
-		read_anchors(self, slot, rests);
-		take_reports(run, slot, rests);
-		share_out(run, slot, rests, all_tasks);
-	}
+	err = work_out_all(self, all_tasks);
+	if (err)
+		return err;
+	if (self->switch_slot >= 0)
+		count_switches(run, (size_t)self->switch_slot,
+			       all_switches && !self->missed_threads);
+	if (self->sums_only && run->tree.tasks.count > self->nr_anchors)
+		pl_run_note(
+			run, "sums-only",
+			"The processes have too many threads for a buffer on each. Threads that started later count in the totals, but may lack figures of their own.");
 	if (self->missed_threads)
 		pl_run_loss(
 			run, "threads", PERFLOOM_UNKNOWN,

@@ -11,12 +11,14 @@
 #include "collect/ring.h"
 #include "collect/run.h"
 
-/* One part of one counter on one anchor. */
+/*
+ * One part of one counter, on one anchor and one CPU: the kernel gives no ring to an inherited
+ * event that follows its task across CPUs.
+ */
 struct pl_tap {
 	int fd;
 	size_t anchor;
 	unsigned int slot;
-	unsigned int part;
 	/*
 	 * A ring to itself. Threads write here from any CPU, which is safe only because the kernel
 	 * holds the lock of this one event meanwhile.
@@ -62,6 +64,9 @@ enum pl_cpu_ring {
 struct pl_perf_follower {
 	struct pl_follower follower;
 	int switch_slot; /* the counter that is worked out from switch records, or -1 */
+	int clock_slot;	 /* a counter that always runs, and so tells how long others should have */
+	unsigned int nr_parts[PL_MAX_COUNTERS]; /* that a thread reports for each counter */
+	bool sums_only; /* the taps are for all CPUs at once, and have no rings */
 	size_t nr_anchors;
 	size_t nr_cpus;
 	size_t ring_size;
@@ -81,13 +86,11 @@ static inline struct pl_perf_follower *pl_perf_follower(struct pl_follower *foll
 	return container_of(follower, struct pl_perf_follower, follower);
 }
 
-static inline void pl_add_part(struct pl_reading *sum, struct pl_reading part, unsigned int index)
+/* A tap is enabled whichever CPU its thread is on, so only these two add up. */
+static inline void pl_add_part(struct pl_reading *sum, struct pl_reading part)
 {
 	sum->value += part.value;
 	sum->running += part.running;
-	/* The parts of a counter are enabled side by side, and run in turns. */
-	if (index == 0)
-		sum->enabled += part.enabled;
 }
 
 /* Reads the rings, and applies to the tree all that happened up to `until_ns`. */

@@ -167,7 +167,7 @@ static int apply(struct pl_tree *tree, const struct pl_happening *h)
 	} else if (h->type == PERF_RECORD_READ) {
 		state->anchor = h->tap->anchor;
 		state->counts[h->tap->slot].parts++;
-		pl_add_part(&state->counts[h->tap->slot].sum, h->reading, h->tap->part);
+		pl_add_part(&state->counts[h->tap->slot].sum, h->reading);
 	}
 	if (h->type == PERF_RECORD_READ || h->type == PERF_RECORD_EXIT)
 		pl_task_end(task, h->time_ns);
@@ -185,7 +185,7 @@ static int read_rings(struct pl_perf_follower *self)
 			err = pl_ring_drain(ring, enqueue, &(struct source){ self, NULL });
 	}
 	pl_vec_for_each(tap, &self->taps)
-		if (!err)
+		if (!err && tap->ring.page)
 			err = pl_ring_drain(&tap->ring, enqueue, &(struct source){ self, tap });
 	return err;
 }

@@ -1,5 +1,6 @@
 /* Opens the events and rings of the perf follower. */
 #include <stdio.h>
+#include <string.h>
 
 #include "base/clock.h"
 #include "base/error.h"
@@ -8,6 +9,8 @@
 
 #define RING_SIZE (256 << 10)
 #define RING_BUDGET (8 << 20) /* for each kind of ring, over all CPUs or anchors */
+#define SMALL_RING (32 << 10) /* holds the reports of 500 threads that exit at once */
+#define MOST_TAPS 4096	      /* when attaching */
 #define DRAIN_MS 100
 
 /* The one error that is worth another try, with smaller rings. */
@@ -21,11 +24,11 @@ struct attempt {
 
 static size_t ring_size(const struct pl_perf_follower *self, size_t sharers, size_t most)
 {
-	size_t size = self->ring_size * most / RING_SIZE;
+	size_t size = most;
 
-	while (size * sharers > RING_BUDGET * self->ring_size / RING_SIZE)
+	while (size * sharers > RING_BUDGET && size > SMALL_RING)
 		size /= 2;
-	return pl_max(size, (size_t)getpagesize());
+	return pl_max(size * self->ring_size / RING_SIZE, (size_t)getpagesize());
 }
 
 static struct perf_event_attr record_attr(const struct pl_perf_follower *self,
@@ -83,33 +86,49 @@ static int redirect(int fd, int to)
 	return ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, to) == 0 ? 0 : -errno;
 }
 
-/*
- * The kernel does not map an inherited event that follows its task across CPUs, but lets it write
- * to the ring of another event of that task. As that one is not inherited, it also keeps the kernel
- * from swapping the anchor's events with a child's, after which one of them would report nothing.
- */
-static int open_tap(struct pl_perf_follower *self, pid_t tid, unsigned int slot, unsigned int part,
-		    size_t size)
+static int open_tap(struct pl_perf_follower *self, pid_t tid, int cpu, unsigned int slot,
+		    unsigned int part, size_t size)
 {
 	const struct pl_counter *counter = &self->follower.run->plan.counters.items[slot];
-	struct perf_event_attr holder_attr = dummy_attr(self, false, size);
 	struct perf_event_attr attr = record_attr(self, counter, part, true);
-	struct pl_tap tap = { .anchor = self->nr_anchors + 1, .slot = slot, .part = part };
+	struct pl_tap tap = { .anchor = self->nr_anchors + 1, .slot = slot };
 
 	attr.inherit_stat = 1;
 	attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+	attr.wakeup_watermark = (uint32_t)(size / 8);
+	tap.fd = open_event(self, &attr, tid, cpu);
+	/* The CPU is offline, or of another core type. */
+	if (tap.fd == -ENODEV ||
+	    (tap.fd == -ENOENT && (counter->nr_parts > 1 || counter->misses_cores)))
+		return 0;
+	if (tap.fd < 0)
+		return tap.fd;
 
-	int holder = open_event(self, &holder_attr, tid, -1);
-	int err = holder < 0 ? holder : map_ring(&tap.ring, holder, size);
+	int err = cpu < 0 ? 0 : map_ring(&tap.ring, tap.fd, size);
 
-	if (err)
-		return err;
-	tap.fd = open_event(self, &attr, tid, -1);
-	err = tap.fd < 0 ? tap.fd : redirect(tap.fd, holder);
 	if (!err)
 		err = pl_vec_push(&self->taps, tap);
 	if (err)
 		pl_ring_unmap(&tap.ring);
+	return err;
+}
+
+/* The clock comes last and is stopped first, so that it never runs for longer than the others. */
+static int open_taps(struct pl_perf_follower *self, pid_t tid, int cpu, size_t size)
+{
+	const struct pl_plan *plan = &self->follower.run->plan;
+	int err = 0;
+
+	for (size_t i = 1; i <= plan->counters.count; i++) {
+		unsigned int slot =
+			(unsigned int)(((size_t)self->clock_slot + i) % plan->counters.count);
+
+		if ((int)slot == self->switch_slot)
+			continue;
+		for (unsigned int part = 0; !err && part < plan->counters.items[slot].nr_parts;
+		     part++)
+			err = open_tap(self, tid, cpu, slot, part, size);
+	}
 	return err;
 }
 
@@ -142,22 +161,32 @@ static int open_anchor(struct pl_perf_follower *self, pid_t tid, size_t nr_ancho
 {
 	struct pl_run *run = self->follower.run;
 	size_t first_tap = self->taps.count;
-	size_t size = ring_size(self, nr_anchors * run->plan.counters.count, RING_SIZE);
-	int err = 0;
+	size_t size =
+		ring_size(self, nr_anchors * self->nr_cpus * run->plan.counters.count, RING_SIZE);
+	/*
+	 * An event that is not inherited keeps the kernel from swapping the anchor's events with a
+	 * child's, after which the child would report nothing.
+	 */
+	struct perf_event_attr marker = dummy_attr(self, false, size);
+	int fd = open_event(self, &marker, tid, -1), err = fd < 0 ? fd : 0;
 
 	for (size_t cpu = 0; !err && cpu < self->nr_cpus; cpu++) {
 		err = open_cpu_event(self, tid, cpu, PL_RING_TASKS);
 		if (!err && self->switch_slot >= 0)
 			err = open_cpu_event(self, tid, cpu, PL_RING_SWITCHES);
+		if (!err && !self->sums_only)
+			err = open_taps(self, tid, (int)cpu, size);
 	}
-	for (unsigned int slot = 0; slot < run->plan.counters.count; slot++)
-		for (unsigned int part = 0; !err && (int)slot != self->switch_slot &&
-					    part < run->plan.counters.items[slot].nr_parts;
-		     part++)
-			err = open_tap(self, tid, slot, part, size);
+	if (!err && self->sums_only)
+		err = open_taps(self, tid, -1, size);
 	/* The taps of an anchor fill at the same rate, so one speaks for all. */
 	if (!err && self->taps.count > first_tap)
 		err = pl_run_watch(run, self->taps.items[first_tap].fd);
+	if (!err) {
+		memset(self->nr_parts, 0, sizeof(self->nr_parts));
+		for (size_t i = first_tap; i < self->taps.count; i++)
+			self->nr_parts[self->taps.items[i].slot]++;
+	}
 	self->nr_anchors++;
 	return err;
 }
@@ -201,6 +230,18 @@ static int open_on_threads(const pl_tid_list *tids, void *data)
 	return 0;
 }
 
+static bool takes_too_many_taps(const struct pl_perf_follower *self)
+{
+	const struct pl_run *run = self->follower.run;
+	struct pl_task_status status;
+	size_t nr_threads = 0;
+
+	pl_vec_for_each(pid, &run->options->pids)
+		if (pl_proc_process(*pid, &status) == 0)
+			nr_threads += status.nr_threads;
+	return nr_threads * self->nr_cpus * run->plan.counters.count > MOST_TAPS;
+}
+
 static int open_all(struct pl_perf_follower *self, pid_t *culprit)
 {
 	struct pl_run *run = self->follower.run;
@@ -208,6 +249,7 @@ static int open_all(struct pl_perf_follower *self, pid_t *culprit)
 	if (!run->attached)
 		return open_anchor(self, 0, 1);
 	pl_tree_clear(&run->tree);
+	self->sums_only = takes_too_many_taps(self) || self->ring_size < RING_SIZE / 8;
 	pl_vec_for_each(pid, &run->options->pids) {
 		struct attempt attempt = { self, *pid, self->fds.count, self->taps.count,
 					   self->nr_anchors };
@@ -263,6 +305,8 @@ static int probe_counters(struct pl_perf_follower *self)
 			return pl_perf_explain_access(err);
 		if (err)
 			self->switch_slot = (int)slot;
+		if (run->fields[slot] == PL_USAGE_CPU_NS)
+			self->clock_slot = (int)slot;
 	}
 	return 0;
 }

@@ -37,12 +37,14 @@ int pl_profile_fail(const struct pl_profile *profile)
 	return pl_fail(EIO, "cannot read %s: %s", profile->path, cause);
 }
 
-int pl_profile_query(struct pl_profile *profile, const char *sql, pl_row_reader *read_row,
-		     void *data)
+int pl_profile_query_with(struct pl_profile *profile, const char *sql, uint64_t parameter,
+			  pl_row_reader *read_row, void *data)
 {
 	pl_autofinalize sqlite3_stmt *statement = NULL;
 	int code = sqlite3_prepare_v2(profile->db, sql, -1, &statement, NULL);
 
+	if (code == SQLITE_OK && sqlite3_bind_parameter_count(statement))
+		code = sqlite3_bind_int64(statement, 1, (int64_t)parameter);
 	while (code == SQLITE_OK || code == SQLITE_ROW) {
 		int err = code == SQLITE_ROW ? read_row(profile, statement, data) : 0;
 

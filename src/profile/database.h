@@ -41,8 +41,14 @@ int pl_profile_load_overview(struct pl_profile *profile);
 /* The reader of one row, which gives 0 or an error. */
 typedef int pl_row_reader(struct pl_profile *profile, sqlite3_stmt *row, void *data);
 
-int pl_profile_query(struct pl_profile *profile, const char *sql, pl_row_reader *read_row,
-		     void *data);
+int pl_profile_query_with(struct pl_profile *profile, const char *sql, uint64_t parameter,
+			  pl_row_reader *read_row, void *data);
+
+static inline int pl_profile_query(struct pl_profile *profile, const char *sql,
+				   pl_row_reader *read_row, void *data)
+{
+	return pl_profile_query_with(profile, sql, 0, read_row, data);
+}
 
 /* NULL and nonsense are unknown. */
 uint64_t pl_column_number(sqlite3_stmt *row, int column);

@@ -38,6 +38,8 @@ struct pl_overview {
 	struct pl_run_record run;
 	PL_VEC(struct pl_event_record) events;
 	PL_VEC(struct pl_note_record) notes;
+	uint64_t nr_processes;
+	uint64_t nr_threads;
 };
 
 const struct pl_overview *pl_profile_overview(const struct pl_profile *profile);
@@ -45,5 +47,6 @@ const struct pl_overview *pl_profile_overview(const struct pl_profile *profile);
 /* The record lasts for the call. A visitor that gives an error ends the walk. */
 typedef int pl_task_visitor(const struct pl_task_record *task, void *data);
 
-int pl_profile_each_task(struct pl_profile *profile, enum pl_task_kind kind, pl_task_visitor *visit,
-			 void *data);
+/* In falling order of the event at `rank_by`. */
+int pl_profile_each_task(struct pl_profile *profile, enum pl_task_kind kind, size_t rank_by,
+			 pl_task_visitor *visit, void *data);

@@ -28,6 +28,8 @@ static int read_run(struct pl_profile *profile, sqlite3_stmt *row, void *unused)
 	run->wall_ns = pl_column_number(row, 6);
 	run->exit_code = pl_column_number(row, 7);
 	run->signal = pl_column_number(row, 8);
+	profile->overview.nr_processes = pl_column_number(row, 9);
+	profile->overview.nr_threads = pl_column_number(row, 10);
 	return keep_texts(profile, row, texts, ARRAY_SIZE(texts));
 }
 
@@ -65,7 +67,8 @@ int pl_profile_load_overview(struct pl_profile *profile)
 	int err =
 		pl_profile_query(profile,
 				 "SELECT command, host, kernel, version, method, started_unix_ns, "
-				 "wall_ns, exit_code, signal FROM run LIMIT 1",
+				 "wall_ns, exit_code, signal, (SELECT count(*) FROM process), "
+				 "(SELECT count(*) FROM thread) FROM run LIMIT 1",
 				 read_run, NULL);
 
 	if (!err)
@@ -132,28 +135,32 @@ static int read_task(struct pl_profile *profile, sqlite3_stmt *row, void *data)
 	return err ? err : walk->visit(&task, walk->data);
 }
 
-int pl_profile_each_task(struct pl_profile *profile, enum pl_task_kind kind, pl_task_visitor *visit,
-			 void *data)
+int pl_profile_each_task(struct pl_profile *profile, enum pl_task_kind kind, size_t rank_by,
+			 pl_task_visitor *visit, void *data)
 {
+	/* clang-format off */
 	static const char *const tasks_sql[] = {
 		[PL_PROCESSES] =
-			"SELECT id, id, pid, ppid, NULL, threads, command, start_ns, end_ns "
-			"FROM process LEFT JOIN (SELECT process_id, count(*) AS threads "
-			"FROM thread GROUP BY process_id) ON process_id = id ORDER BY id",
+			"SELECT id, id, pid, ppid, NULL, threads, command, start_ns, end_ns FROM process "
+			"LEFT JOIN (SELECT process_id AS owner, count(*) AS threads FROM thread "
+			"GROUP BY owner) ON owner = id "
+			"LEFT JOIN process_count ON process_id = id AND event_id = ? "
+			"ORDER BY value DESC, id",
 		[PL_THREADS] =
 			"SELECT t.id, process_id, pid, ppid, tid, 1, name, t.start_ns, t.end_ns "
-			"FROM thread t LEFT JOIN process p ON p.id = process_id ORDER BY t.id",
+			"FROM thread t LEFT JOIN process p ON p.id = process_id "
+			"LEFT JOIN thread_count ON thread_id = t.id AND event_id = ? "
+			"ORDER BY value DESC, t.id",
 	};
 	static const char *const counts_sql[] = {
-		[PL_PROCESSES] =
-			"SELECT event_id, value, quality FROM process_count WHERE process_id = ?",
-		[PL_THREADS] =
-			"SELECT event_id, value, quality FROM thread_count WHERE thread_id = ?",
+		[PL_PROCESSES] = "SELECT event_id, value, quality FROM process_count WHERE process_id = ?",
+		[PL_THREADS] = "SELECT event_id, value, quality FROM thread_count WHERE thread_id = ?",
 	};
+	/* clang-format on */
 	pl_autofinalize sqlite3_stmt *counts = NULL;
 
 	if (sqlite3_prepare_v2(profile->db, counts_sql[kind], -1, &counts, NULL) != SQLITE_OK)
 		return pl_profile_fail(profile);
-	return pl_profile_query(profile, tasks_sql[kind], read_task,
-				&(struct task_walk){ visit, data, counts });
+	return pl_profile_query_with(profile, tasks_sql[kind], rank_by + 1, read_task,
+				     &(struct task_walk){ visit, data, counts });
 }
