@@ -1,0 +1,69 @@
+/* What the commands share. */
+#pragma once
+
+#include <getopt.h>
+
+#include "views/view.h"
+
+/* For the commands that do not pass on a program's status. 1 is left for a verdict. */
+#define PL_EXIT_TROUBLE 2
+
+struct pl_command {
+	const char *name;
+	const char *summary;
+	const char *help;
+	int failure_status;
+	/* argv[0] is the command's name. Sets `*status` if the defaults do not fit. */
+	int (*run)(int argc, char **argv, int *status);
+};
+
+extern const struct pl_command pl_stat_command, pl_report_command, pl_list_command,
+	pl_doctor_command;
+
+/* Given by a command in place of 0, to have its help printed. */
+#define PL_WANTS_HELP 1
+
+/* Takes one option, and gives 0 or an error. */
+typedef int pl_option_taker(int option, const char *value, void *data);
+
+/*
+ * Takes the options in turn, and leaves optind at the first operand. `letters` is as for getopt(),
+ * and starts with "+:" or ":". The option 'h' gives PL_WANTS_HELP.
+ */
+int pl_take_options(int argc, char **argv, const char *letters, const struct option *options,
+		    pl_option_taker *take, void *data);
+
+int pl_parse_number(const char *option, const char *text, uint64_t most, uint64_t *number);
+
+/* How a report is to look. */
+struct pl_report_options {
+	const struct pl_view *view;
+	struct pl_outlet outlet;
+};
+
+enum {
+	PL_OPTION_BY = 256,
+	PL_OPTION_FORMAT,
+	PL_OPTION_LIMIT,
+	PL_FIRST_OWN_OPTION
+};
+
+/* clang-format off */
+#define PL_HELP_OPTION { "help", no_argument, NULL, 'h' }
+#define PL_FORMAT_OPTION { "format", required_argument, NULL, PL_OPTION_FORMAT }
+#define PL_REPORT_OPTIONS                                      \
+	{ "by", required_argument, NULL, PL_OPTION_BY },       \
+	{ "limit", required_argument, NULL, PL_OPTION_LIMIT }, \
+	PL_FORMAT_OPTION
+
+#define PL_REPORT_HELP                                                      \
+	"      --by VIEW        one table: event, process or thread\n"      \
+	"      --format FORMAT  table (the default), csv or json\n"         \
+	"      --limit N        only the N busiest rows\n"
+/* clang-format on */
+
+/* A table for people, in colour if the file is a terminal. */
+struct pl_outlet pl_outlet_to(FILE *file);
+
+/* `data` is a struct pl_report_options. */
+pl_option_taker pl_take_report_option;

@@ -1,0 +1,131 @@
+/* Reading options, and saying what is wrong with them. */
+#include <ctype.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "base/spelling.h"
+#include "cli/cli.h"
+
+static int fail_unknown_option(const char *command, const char *typed, const struct option *options)
+{
+	if (strncmp(typed, "--", 2) != 0)
+		return pl_fail(EINVAL, "unknown option '-%c'; see 'perfloom %s --help'", optopt,
+			       command);
+
+	pl_autofree char *name = strndup(typed + 2, strcspn(typed + 2, "="));
+	struct pl_suggestion suggestion = { .typed = name };
+
+	for (; name && options->name; options++) {
+		if (strcmp(name, options->name) == 0)
+			return pl_fail(EINVAL, "--%s takes no value", name);
+		pl_suggestion_offer(&suggestion, options->name);
+	}
+	if (suggestion.best)
+		return pl_fail(EINVAL, "unknown option '--%s'; did you mean '--%s'?", name,
+			       suggestion.best);
+	return pl_fail(EINVAL, "unknown option '%s'; see 'perfloom %s --help'", typed, command);
+}
+
+int pl_take_options(int argc, char **argv, const char *letters, const struct option *options,
+		    pl_option_taker *take, void *data)
+{
+	int option, err = 0;
+
+	while (!err && (option = getopt_long(argc, argv, letters, options, NULL)) != -1) {
+		if (option == 'h')
+			err = PL_WANTS_HELP;
+		else if (option == ':')
+			err = pl_fail(EINVAL, "%s needs a value", argv[optind - 1]);
+		else if (option == '?')
+			err = fail_unknown_option(argv[0], argv[optind - 1], options);
+		else
+			err = take(option, optarg, data);
+	}
+	return err;
+}
+
+static const char *skip_blanks(const char *text)
+{
+	return text + strspn(text, " \t\r\n");
+}
+
+int pl_parse_number(const char *option, const char *text, uint64_t most, uint64_t *number)
+{
+	char *end;
+
+	*number = strtoull(text, &end, 10);
+	if (!isdigit((unsigned char)*skip_blanks(text)) || *skip_blanks(end) || !*number ||
+	    *number > most)
+		return pl_fail(EINVAL, "%s takes a whole number from 1 to %llu, not '%s'", option,
+			       (unsigned long long)most, text);
+	return 0;
+}
+
+/* Blanks, letter case and a plural do not matter. */
+static bool is_choice(const char *typed, const char *name)
+{
+	typed = skip_blanks(typed);
+	if (strncasecmp(typed, name, strlen(name)) != 0)
+		return false;
+	typed += strlen(name);
+	typed += strncasecmp(typed, "es", 2) == 0 ? 2 : tolower((unsigned char)*typed) == 's';
+	return !*skip_blanks(typed);
+}
+
+/* Gives the index of the choice, or an error. `name_at` gives NULL past the last. */
+static int choose(const char *option, const char *typed, const char *(*name_at)(int))
+{
+	char all[256] = "";
+
+	for (int i = 0; name_at(i); i++) {
+		if (is_choice(typed, name_at(i)))
+			return i;
+		snprintf(all + strlen(all), sizeof(all) - strlen(all), "%s%s",
+			 !i		? "" :
+			 name_at(i + 1) ? ", " :
+					  " or ",
+			 name_at(i));
+	}
+	return pl_fail(EINVAL, "%s takes %s, not '%s'", option, all, typed);
+}
+
+static const char *view_name(int index)
+{
+	return pl_views[index] ? pl_views[index]->name : NULL;
+}
+
+static const char *format_name(int index)
+{
+	return pl_formats[index] ? pl_formats[index]->name : NULL;
+}
+
+int pl_take_report_option(int option, const char *value, void *data)
+{
+	struct pl_report_options *options = data;
+
+	if (option == PL_OPTION_LIMIT)
+		return pl_parse_number("--limit", value, INT32_MAX, &options->outlet.limit);
+
+	int index = option == PL_OPTION_BY ? choose("--by", value, view_name) :
+					     choose("--format", value, format_name);
+
+	if (index < 0)
+		return index;
+	if (option == PL_OPTION_BY)
+		options->view = pl_views[index];
+	else
+		options->outlet.format = pl_formats[index];
+	return 0;
+}
+
+struct pl_outlet pl_outlet_to(FILE *file)
+{
+	const char *no_colour = getenv("NO_COLOR"), *terminal = getenv("TERM");
+
+	return (struct pl_outlet){
+		.file = file,
+		.format = &pl_text_format,
+		.colour = isatty(fileno(file)) && !(no_colour && *no_colour) &&
+			  !(terminal && strcmp(terminal, "dumb") == 0),
+	};
+}

@@ -1,0 +1,47 @@
+#include "base/error.h"
+#include "cli/cli.h"
+#include "views/human.h"
+
+static const char help[] =
+	"Usage: perfloom report [PROFILE] [OPTION]...\n"
+	"Shows a stored profile, by default " PL_DEFAULT_PROFILE ".\n\n" PL_REPORT_HELP;
+
+/* CSV has no place for what was lost, and the reader still has to know. */
+static void warn_of_losses(const struct pl_overview *overview)
+{
+	struct pl_outlet outlet = pl_outlet_to(stderr);
+
+	pl_vec_for_each(note, &overview->notes)
+		if (note->is_loss)
+			pl_put_paragraph(&outlet, PL_RED, "Lost: ", note->text);
+}
+
+static int run(int argc, char **argv, int *status)
+{
+	static const struct option known[] = { PL_REPORT_OPTIONS, PL_HELP_OPTION, { 0 } };
+	struct pl_report_options options = { .outlet = pl_outlet_to(stdout) };
+	struct pl_profile *profile;
+	int err = pl_take_options(argc, argv, ":h", known, pl_take_report_option, &options);
+
+	if (err)
+		return err;
+	if (argc - optind > 1)
+		return pl_fail(EINVAL, "report takes one profile, and '%s' is a second",
+			       argv[optind + 1]);
+	if (optind == argc && access(PL_DEFAULT_PROFILE, F_OK) != 0)
+		return pl_fail(ENOENT,
+			       "there is no " PL_DEFAULT_PROFILE
+			       " here; name a profile, or store one with 'perfloom stat -o FILE'");
+	err = pl_profile_open(optind < argc ? argv[optind] : PL_DEFAULT_PROFILE, &profile);
+	if (err)
+		return err;
+	err = pl_report(profile, options.view, &options.outlet);
+	if (options.outlet.format == &pl_csv_format)
+		warn_of_losses(pl_profile_overview(profile));
+	pl_profile_close(profile);
+	return err;
+}
+
+const struct pl_command pl_report_command = {
+	"report", "show a stored profile as a table, CSV or JSON", help, PL_EXIT_TROUBLE, run,
+};

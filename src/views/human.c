@@ -1,0 +1,185 @@
+#include "views/human.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <wchar.h>
+
+#define LINE_WIDTH 80
+#define UNKNOWN_MARK PL_NR_QUALITIES
+
+static const struct {
+	const char *mark;
+	const char *meaning;
+} marks[PL_NR_QUALITIES + 1] = {
+	[PERFLOOM_SCALED] = { "*", "scaled: counted part of the time, since it shared a counter" },
+	[PERFLOOM_ESTIMATED] = { "~", "estimated: worked out from another quantity" },
+	[PERFLOOM_PARTIAL] = { ">",
+			       "partial: some of the work was not seen, so it is at least this" },
+	[UNKNOWN_MARK] = { "-", "unknown: it could not be measured" },
+};
+
+struct pl_words pl_human_time(uint64_t ns)
+{
+	static const char *const units[] = { "ns", "us", "ms", "s" };
+	double value = (double)ns;
+	struct pl_words words;
+	size_t unit = 0;
+
+	for (; value >= 999.5 && unit + 1 < ARRAY_SIZE(units); unit++)
+		value /= 1000;
+	snprintf(words.text, sizeof(words.text), "%.*f %s",
+		 !unit || value >= 99.95 ? 0 : 1 + (value < 9.995), value, units[unit]);
+	return words;
+}
+
+struct pl_words pl_human_count(uint64_t count)
+{
+	struct pl_words words = { 0 };
+	char digits[24], *to = words.text;
+	int length = snprintf(digits, sizeof(digits), "%" PRIu64, count);
+
+	for (int i = 0; i < length; i++) {
+		if (i && (length - i) % 3 == 0)
+			*to++ = ',';
+		*to++ = digits[i];
+	}
+	return words;
+}
+
+static struct pl_words bare_number(enum pl_column_kind kind, uint64_t value)
+{
+	double ratio = (double)value / PL_RATIO_ONE;
+	struct pl_words words;
+
+	if (kind == PL_TIME)
+		return pl_human_time(value);
+	if (kind == PL_COUNT)
+		return pl_human_count(value);
+	if (kind == PL_PERCENT)
+		snprintf(words.text, sizeof(words.text), "%.1f%%", 100 * ratio);
+	else if (kind == PL_RATIO)
+		snprintf(words.text, sizeof(words.text), "%.2f", ratio);
+	else
+		snprintf(words.text, sizeof(words.text), "%" PRIu64, value);
+	return words;
+}
+
+struct pl_words pl_human_figure(struct pl_outlet *outlet, enum pl_column_kind kind,
+				struct pl_figure figure)
+{
+	unsigned int index = pl_known(figure) ? figure.quality : UNKNOWN_MARK;
+	struct pl_words words;
+
+	/* A ratio that is missing needs no explanation of its own. */
+	if (pl_known(figure) || kind == PL_COUNT || kind == PL_TIME)
+		outlet->marks |= 1U << index;
+	snprintf(words.text, sizeof(words.text), "%s%.40s",
+		 marks[index].mark ? marks[index].mark : "",
+		 pl_known(figure) ? bare_number(kind, figure.value).text : "");
+	return words;
+}
+
+/* The characters that turn the direction of the text after them. */
+static bool is_bidi_control(wchar_t c)
+{
+	return (c >= 0x202a && c <= 0x202e) || (c >= 0x2066 && c <= 0x2069);
+}
+
+/* Spells the first character into `piece`, and gives its length in `text`. */
+static size_t spell(const char *text, char piece[static 16], size_t *width)
+{
+	mbstate_t state = { 0 };
+	wchar_t c = 0;
+	size_t length = mbrtowc(&c, text, MB_CUR_MAX, &state);
+
+	if ((ssize_t)length <= 0) {
+		*width = (size_t)snprintf(piece, 16, "\\x%02x", (unsigned char)*text);
+		return 1;
+	}
+	if (c == '\n' || c == '\t' || c == '\r') {
+		*width = (size_t)snprintf(piece, 16, "\\%c",
+					  c == '\n' ? 'n' :
+					  c == '\t' ? 't' :
+						      'r');
+	} else if (wcwidth(c) < 0 || is_bidi_control(c)) {
+		*width = (size_t)snprintf(piece, 16, c < 0x80 ? "\\x%02x" : "\\u%04x",
+					  (unsigned int)c);
+	} else {
+		snprintf(piece, 16, "%.*s", (int)length, text);
+		*width = (size_t)wcwidth(c);
+	}
+	return length;
+}
+
+char *pl_printable(const char *text, size_t most, size_t *width)
+{
+	static const char ellipsis[] = "...";
+	/* No character takes more than four bytes of output for one of input. */
+	char *copy = malloc(4 * strlen(text) + sizeof(ellipsis)), *end = copy, *cut = copy;
+	size_t cut_width = 0;
+
+	if (!copy)
+		return NULL;
+	*end = '\0';
+	for (*width = 0; *text;) {
+		char piece[16];
+		size_t piece_width;
+
+		text += spell(text, piece, &piece_width);
+		if (*width + piece_width > most) {
+			memcpy(cut, ellipsis, sizeof(ellipsis));
+			*width = cut_width + strlen(ellipsis);
+			break;
+		}
+		end = stpcpy(end, piece);
+		*width += piece_width;
+		if (*width + strlen(ellipsis) <= most) {
+			cut = end;
+			cut_width = *width;
+		}
+	}
+	return copy;
+}
+
+void pl_put_printable(const struct pl_outlet *outlet, const char *text, size_t most)
+{
+	size_t width;
+	pl_autofree char *printable = pl_printable(text, most, &width);
+
+	fputs(printable ? printable : "?", outlet->file);
+}
+
+void pl_set_style(const struct pl_outlet *outlet, enum pl_style style)
+{
+	if (outlet->colour)
+		fprintf(outlet->file, "\033[%dm", style);
+}
+
+void pl_put_paragraph(const struct pl_outlet *outlet, enum pl_style style, const char *label,
+		      const char *text)
+{
+	size_t indent = strlen(label), column = indent, width;
+	pl_autofree char *printable = pl_printable(text, SIZE_MAX, &width);
+
+	pl_set_style(outlet, style);
+	fputs(label, outlet->file);
+	pl_set_style(outlet, PL_PLAIN);
+	for (char *rest = printable, *word; (word = strsep(&rest, " "));) {
+		if (column > indent && column + 1 + strlen(word) > LINE_WIDTH)
+			column = (size_t)fprintf(outlet->file, "\n%*s", (int)indent, "") - 1;
+		column += (size_t)fprintf(outlet->file, "%s%s", column > indent ? " " : "", word);
+	}
+	fputc('\n', outlet->file);
+}
+
+void pl_put_legend(const struct pl_outlet *outlet)
+{
+	const char *gap = "\n";
+
+	for (size_t i = 0; i < ARRAY_SIZE(marks); i++) {
+		if (marks[i].mark && (outlet->marks & 1U << i)) {
+			fprintf(outlet->file, "%s  %s %s\n", gap, marks[i].mark, marks[i].meaning);
+			gap = "";
+		}
+	}
+}

@@ -1,0 +1,42 @@
+/* Numbers and names as people read them. */
+#pragma once
+
+#include "views/table.h"
+
+struct pl_words {
+	char text[48];
+};
+
+/* With its unit, and a mark in front unless it is plainly measured. Notes the mark for the legend.
+ */
+struct pl_words pl_human_figure(struct pl_outlet *outlet, enum pl_column_kind kind,
+				struct pl_figure figure);
+
+struct pl_words pl_human_time(uint64_t ns);
+struct pl_words pl_human_count(uint64_t count);
+
+/*
+ * A copy that cannot steer a terminal, and is cut to `most` columns; `*width` gets its own. NULL if
+ * there is no memory.
+ */
+char *pl_printable(const char *text, size_t most, size_t *width);
+
+void pl_put_printable(const struct pl_outlet *outlet, const char *text, size_t most);
+
+enum pl_style {
+	PL_PLAIN = 0,
+	PL_BOLD = 1,
+	PL_DIM = 2,
+	PL_RED = 31,
+	PL_GREEN = 32,
+	PL_YELLOW = 33
+};
+
+void pl_set_style(const struct pl_outlet *outlet, enum pl_style style);
+
+/* Writes a paragraph, filled to 80 columns, with `label` hanging in front. */
+void pl_put_paragraph(const struct pl_outlet *outlet, enum pl_style style, const char *label,
+		      const char *text);
+
+/* Explains the marks that have been shown. */
+void pl_put_legend(const struct pl_outlet *outlet);

@@ -1,0 +1,138 @@
+/* One object. Its rows come first, one to a line, and then what is known only at their end. */
+#include <jansson.h>
+
+#include "base/error.h"
+#include "views/table.h"
+
+#define OPENING "{\"rows\": ["
+
+static json_t *from_number(uint64_t number)
+{
+	return number > INT64_MAX ? json_null() : json_integer((json_int_t)number);
+}
+
+static json_t *from_cell(enum pl_column_kind kind, const struct pl_cell *cell)
+{
+	if (cell->text)
+		return json_string(cell->text);
+	if (pl_known(cell->figure) && (kind == PL_RATIO || kind == PL_PERCENT))
+		return json_real((double)cell->figure.value / PL_RATIO_ONE);
+	return from_number(cell->figure.value);
+}
+
+static int write_row(struct pl_table *table)
+{
+	pl_autofree char *quality = pl_row_quality(table);
+	json_auto_t *row = json_object();
+	int failed = 0;
+
+	for (size_t i = 0; i < table->columns.count; i++) {
+		const struct pl_column *column = &table->columns.items[i];
+
+		if (pl_table_shows(table, i))
+			failed |= json_object_set_new(
+				row, column->name, from_cell(column->kind, &table->cells.items[i]));
+	}
+	if (pl_table_has_figures(table))
+		failed |= json_object_set_new(row, "quality", json_string(quality));
+	if (failed)
+		return pl_fail_memory();
+	fputs(table->nr_rows ? ",\n  " : OPENING "\n  ", table->outlet->file);
+	json_dumpf(row, table->outlet->file, JSON_REAL_PRECISION(12));
+	return 0;
+}
+
+/* These give NULL if memory runs out. */
+
+static json_t *keep_unless(int failed, json_t *json)
+{
+	if (failed)
+		json_decrefp(&json);
+	return json;
+}
+
+static json_t *describe_columns(const struct pl_table *table)
+{
+	json_t *qualities = json_object();
+	int failed = 0;
+
+	for (size_t i = 0; i < table->columns.count; i++) {
+		const struct pl_column *column = &table->columns.items[i];
+
+		if (pl_table_shows(table, i) && pl_has_quality(column))
+			failed |= json_object_set_new(
+				qualities, column->name,
+				column->has_values ? json_string(pl_quality_name(column->quality)) :
+						     json_null());
+	}
+	return keep_unless(failed, qualities);
+}
+
+static json_t *describe_events(const struct pl_overview *overview)
+{
+	json_t *events = json_array();
+	int failed = 0;
+
+	pl_vec_for_each(event, &overview->events)
+		failed |= json_array_append_new(
+			events,
+			json_pack("{ss ss sb so ss?}", "name", event->name, "unit", event->unit,
+				  "user_only", event->user_only, "total",
+				  from_number(event->total.value), "quality",
+				  pl_known(event->total) ? pl_quality_name(event->total.quality) :
+							   NULL));
+	return keep_unless(failed, events);
+}
+
+static json_t *describe_notes(const struct pl_overview *overview, bool losses)
+{
+	json_t *notes = json_array();
+	int failed = 0;
+
+	pl_vec_for_each(note, &overview->notes)
+		if (note->is_loss == losses)
+			failed |= json_array_append_new(
+				notes, json_pack("{ss so* ss}", "topic", note->topic, "count",
+						 losses ? from_number(note->count) : NULL, "text",
+						 note->text));
+	return keep_unless(failed, notes);
+}
+
+static json_t *describe_run(const struct pl_run_record *run)
+{
+	return json_pack("{ss ss ss ss ss so so so so}", "command", run->command, "host", run->host,
+			 "kernel", run->kernel, "version", run->version, "method", run->method,
+			 "started_unix_ns", from_number(run->started_unix_ns), "wall_ns",
+			 from_number(run->wall_ns), "exit_code", from_number(run->exit_code),
+			 "signal", from_number(run->signal));
+}
+
+static json_t *describe_profile(const struct pl_table *table)
+{
+	const struct pl_overview *overview = table->overview;
+
+	return json_pack("{so so so so so}", "quality", describe_columns(table), "lost",
+			 describe_notes(overview, true), "notes", describe_notes(overview, false),
+			 "events", describe_events(overview), "run", describe_run(&overview->run));
+}
+
+static int finish(struct pl_table *table)
+{
+	FILE *out = table->outlet->file;
+
+	if (table->error)
+		return 0;
+
+	json_auto_t *rest = json_pack("{ss so}", "view", table->view, "rows_omitted",
+				      from_number(table->nr_skipped));
+
+	if (!rest ||
+	    (table->overview && json_object_update_new(rest, describe_profile(table)) != 0))
+		return pl_fail_memory();
+	fputs(table->nr_rows ? "\n ]," : OPENING "],", out);
+	json_dumpf(rest, out, JSON_INDENT(1) | JSON_EMBED);
+	fputs("}\n", out);
+	return 0;
+}
+
+const struct pl_format pl_json_format = { "json", PL_FOR_PROGRAMS, write_row, finish };

@@ -1,0 +1,92 @@
+#include "views/rates.h"
+
+#include <string.h>
+
+static const struct pl_rate rates[] = {
+	{ "instructions", "cycles", PL_RATIO, "IPC", "instructions per cycle" },
+	{ "cycles", "task-clock", PL_RATIO, "GHz", "GHz" },
+	{ "branch-misses", "branches", PL_PERCENT, "mispredicted", "of branches" },
+	{ "cache-misses", "cache-references", PL_PERCENT, "cache-miss", "of cache references" },
+	{ "L1-dcache-load-misses", "L1-dcache-loads", PL_PERCENT, "L1-miss", "of L1 data loads" },
+	{ "LLC-load-misses", "LLC-loads", PL_PERCENT, "LLC-miss", "of last-level loads" },
+	{ "dTLB-load-misses", "dTLB-loads", PL_PERCENT, "dTLB-miss", "of data TLB loads" },
+	{ "stalled-cycles-frontend", "cycles", PL_PERCENT, "front-stall", "of cycles" },
+	{ "stalled-cycles-backend", "cycles", PL_PERCENT, "back-stall", "of cycles" },
+};
+
+static const char *mode_of(const struct pl_event_record *event)
+{
+	return strchrnul(event->name, ':');
+}
+
+static bool is_named(const struct pl_event_record *event, const char *name)
+{
+	size_t length = (size_t)(mode_of(event) - event->name);
+
+	return strlen(name) == length && strncmp(event->name, name, length) == 0;
+}
+
+/* A rate of an estimate would only give back what the estimate assumes. */
+static bool are_comparable(const struct pl_event_record *a, const struct pl_event_record *b)
+{
+	return strcmp(mode_of(a), mode_of(b)) == 0 && a->user_only == b->user_only &&
+	       a->total.quality != PERFLOOM_ESTIMATED && b->total.quality != PERFLOOM_ESTIMATED;
+}
+
+const struct pl_rate *pl_find_rate(struct pl_event_span events, size_t index, size_t *denominator)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(rates); i++) {
+		if (!is_named(&events.items[index], rates[i].numerator))
+			continue;
+		for (*denominator = 0; *denominator < events.count; ++*denominator)
+			if (is_named(&events.items[*denominator], rates[i].denominator) &&
+			    are_comparable(&events.items[index], &events.items[*denominator]))
+				return &rates[i];
+	}
+	return NULL;
+}
+
+size_t pl_lead_event(struct pl_event_span events)
+{
+	for (size_t i = 0; i < events.count; i++)
+		if (is_named(&events.items[i], "task-clock"))
+			return i;
+	return 0;
+}
+
+void pl_event_columns(struct pl_table *table, struct pl_event_span events)
+{
+	size_t lead = pl_lead_event(events), other;
+
+	for (size_t i = 0; i < events.count; i++) {
+		pl_table_column(table, (struct pl_column){ events.items[i].name,
+							   pl_event_kind(&events.items[i]) });
+		if (i == lead)
+			pl_table_column(table,
+					(struct pl_column){ "share", PL_PERCENT, PL_FOR_PEOPLE });
+	}
+	for (size_t i = 0; i < events.count; i++) {
+		const struct pl_rate *rate = pl_find_rate(events, i, &other);
+
+		if (rate)
+			pl_table_column(table, (struct pl_column){ rate->heading, rate->kind,
+								   PL_FOR_PEOPLE });
+	}
+}
+
+void pl_event_cells(struct pl_table *table, struct pl_event_span events,
+		    const struct pl_figure *figures)
+{
+	size_t lead = pl_lead_event(events), other;
+
+	for (size_t i = 0; i < events.count; i++) {
+		pl_table_figure(table, figures[i]);
+		/* The share is of what was seen, so the total's own quality does not bear on it. */
+		if (i == lead)
+			pl_table_figure(table, pl_ratio(figures[i],
+							pl_measured(events.items[i].total.value)));
+	}
+	for (size_t i = 0; i < events.count; i++)
+		if (pl_find_rate(events, i, &other))
+			pl_table_figure(table, pl_ratio(figures[i], figures[other]));
+}

@@ -1,0 +1,97 @@
+/* Puts tables together with what a reader needs around them. */
+#include <string.h>
+
+#include "base/error.h"
+#include "views/human.h"
+#include "views/view.h"
+
+#define SUMMARY_ROWS 20
+#define WIDEST_COMMAND 200
+
+const struct pl_view *const pl_views[] = { &pl_event_view, &pl_process_view, &pl_thread_view,
+					   NULL };
+const struct pl_format *const pl_formats[] = { &pl_text_format, &pl_csv_format, &pl_json_format,
+					       NULL };
+
+int pl_show_view(struct pl_profile *profile, const struct pl_view *view, struct pl_outlet *outlet)
+{
+	struct pl_table table = { outlet, pl_profile_overview(profile), view->name };
+	int err = view->fill(profile, &table);
+
+	if (!table.error)
+		table.error = err;
+	return pl_table_finish(&table);
+}
+
+static void put_headline(const struct pl_overview *overview, const struct pl_outlet *outlet)
+{
+	const struct pl_run_record *run = &overview->run;
+	uint64_t processes = overview->nr_processes, threads = overview->nr_threads;
+	FILE *out = outlet->file;
+
+	pl_set_style(outlet, PL_BOLD);
+	pl_put_printable(outlet, run->command, WIDEST_COMMAND);
+	pl_set_style(outlet, PL_PLAIN);
+	fprintf(out, "\n%s elapsed, %s process%s, %s thread%s", pl_human_time(run->wall_ns).text,
+		pl_human_count(processes).text, processes == 1 ? "" : "es",
+		pl_human_count(threads).text, threads == 1 ? "" : "s");
+	if (run->signal != PERFLOOM_UNKNOWN) {
+		fputs(", ", out);
+		pl_set_style(outlet, PL_RED);
+		fprintf(out, "killed by signal %d (%s)", (int)run->signal,
+			strsignal((int)run->signal));
+		pl_set_style(outlet, PL_PLAIN);
+	} else if (run->exit_code != PERFLOOM_UNKNOWN) {
+		fprintf(out, ", exit status %d", (int)run->exit_code);
+	}
+	fputc('\n', out);
+}
+
+static int put_summary(struct pl_profile *profile, struct pl_outlet *outlet)
+{
+	const struct pl_overview *overview = pl_profile_overview(profile);
+	size_t limit = outlet->limit ? outlet->limit : SUMMARY_ROWS;
+	const struct {
+		const struct pl_view *view;
+		bool adds_something;
+	} parts[] = {
+		{ &pl_event_view, true },
+		{ &pl_process_view, overview->nr_processes > 1 },
+		{ &pl_thread_view, overview->nr_threads > overview->nr_processes },
+	};
+	int err = 0;
+
+	put_headline(overview, outlet);
+	for (size_t i = 0; !err && i < ARRAY_SIZE(parts); i++) {
+		if (!parts[i].adds_something)
+			continue;
+		outlet->limit = parts[i].view == &pl_event_view ? 0 : limit;
+		fputc('\n', outlet->file);
+		err = pl_show_view(profile, parts[i].view, outlet);
+	}
+	return err;
+}
+
+static void put_notes(const struct pl_overview *overview, const struct pl_outlet *outlet)
+{
+	pl_put_legend(outlet);
+	if (overview->notes.count)
+		fputc('\n', outlet->file);
+	pl_vec_for_each(note, &overview->notes)
+		pl_put_paragraph(outlet, note->is_loss ? PL_RED : PL_YELLOW,
+				 note->is_loss ? "Lost: " : "Note: ", note->text);
+}
+
+int pl_report(struct pl_profile *profile, const struct pl_view *view, struct pl_outlet *outlet)
+{
+	bool for_people = outlet->format->audience == PL_FOR_PEOPLE;
+	int err = view || !for_people ?
+			  pl_show_view(profile, view ? view : &pl_process_view, outlet) :
+			  put_summary(profile, outlet);
+
+	if (!err && for_people)
+		put_notes(pl_profile_overview(profile), outlet);
+	if (!err && (fflush(outlet->file) != 0 || ferror(outlet->file)))
+		err = pl_fail_errno("cannot write the report");
+	return err;
+}

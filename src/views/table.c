@@ -1,0 +1,126 @@
+#include "views/table.h"
+
+#include <string.h>
+
+#include "base/error.h"
+
+void pl_table_column(struct pl_table *table, struct pl_column column)
+{
+	if (!table->error)
+		table->error = pl_vec_push(&table->columns, column);
+}
+
+void pl_table_columns(struct pl_table *table, const struct pl_column *columns, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		pl_table_column(table, columns[i]);
+}
+
+static void put(struct pl_table *table, struct pl_cell cell)
+{
+	if (!table->error)
+		table->error = pl_vec_push(&table->cells, cell);
+}
+
+void pl_table_text(struct pl_table *table, const char *text)
+{
+	put(table, (struct pl_cell){ PL_NO_FIGURE, text });
+}
+
+void pl_table_figure(struct pl_table *table, struct pl_figure figure)
+{
+	put(table, (struct pl_cell){ figure, NULL });
+}
+
+void pl_table_number(struct pl_table *table, uint64_t number)
+{
+	pl_table_figure(table, pl_measured(number));
+}
+
+static void note_qualities(struct pl_table *table)
+{
+	for (size_t i = 0; i < table->columns.count; i++) {
+		struct pl_column *column = &table->columns.items[i];
+		const struct pl_cell *cell = &table->cells.items[i];
+
+		column->has_values |= pl_known(cell->figure) || cell->text;
+		if (pl_known(cell->figure))
+			column->quality = pl_worse(column->quality, cell->figure.quality);
+	}
+}
+
+int pl_table_end_row(struct pl_table *table)
+{
+	if (table->error)
+		return table->error;
+	if (table->outlet->limit && table->nr_rows == table->outlet->limit) {
+		table->nr_skipped++;
+	} else {
+		note_qualities(table);
+		table->error = table->outlet->format->row(table);
+		table->nr_rows += !table->error;
+	}
+	table->cells.count = 0;
+	if (!table->error && ferror(table->outlet->file))
+		table->error = pl_fail_errno("cannot write the report");
+	return table->error;
+}
+
+int pl_table_finish(struct pl_table *table)
+{
+	int err = table->outlet->format->finish(table);
+
+	pl_vec_free(&table->columns);
+	pl_vec_free(&table->cells);
+	return table->error ? table->error : err;
+}
+
+struct pl_figure pl_ratio(struct pl_figure numerator, struct pl_figure denominator)
+{
+	if (!pl_known(numerator) || !pl_known(denominator) || !denominator.value ||
+	    denominator.quality == PERFLOOM_PARTIAL)
+		return PL_NO_FIGURE;
+	return (struct pl_figure){ pl_mul_div(numerator.value, PL_RATIO_ONE, denominator.value),
+				   pl_worse(numerator.quality, denominator.quality) };
+}
+
+bool pl_table_has_figures(const struct pl_table *table)
+{
+	pl_vec_for_each(column, &table->columns)
+		if (pl_has_quality(column))
+			return true;
+	return false;
+}
+
+static bool is_rated(const struct pl_table *table, size_t i)
+{
+	return pl_table_shows(table, i) && pl_has_quality(&table->columns.items[i]) &&
+	       pl_known(table->cells.items[i].figure);
+}
+
+char *pl_row_quality(const struct pl_table *table)
+{
+	unsigned int seen = 0;
+	char *text = NULL;
+	size_t size;
+
+	for (size_t i = 0; i < table->columns.count; i++)
+		if (is_rated(table, i))
+			seen |= 1U << table->cells.items[i].figure.quality;
+	if (!(seen & (seen - 1)))
+		return strdup(seen ? pl_quality_name(__builtin_ctz(seen)) : "");
+
+	FILE *out = open_memstream(&text, &size);
+
+	if (!out)
+		return NULL;
+	for (size_t i = 0; i < table->columns.count; i++) {
+		enum perfloom_quality quality = table->cells.items[i].figure.quality;
+
+		if (is_rated(table, i) && quality != PERFLOOM_MEASURED)
+			fprintf(out, "%s%s=%s", ftell(out) ? " " : "", table->columns.items[i].name,
+				pl_quality_name(quality));
+	}
+	fclose(out);
+	return text;
+}

@@ -1,0 +1,75 @@
+/* The views by process and by thread. */
+#include "views/rates.h"
+#include "views/view.h"
+
+static struct pl_event_span events_of(const struct pl_table *table)
+{
+	return (struct pl_event_span){ table->overview->events.items,
+				       table->overview->events.count };
+}
+
+static int end_task(struct pl_table *table, const struct pl_task_record *task)
+{
+	pl_event_cells(table, events_of(table), task->figures);
+	pl_table_number(table, task->start_ns);
+	pl_table_number(table, task->end_ns);
+	return pl_table_end_row(table);
+}
+
+static int put_process(const struct pl_task_record *task, void *table)
+{
+	pl_table_number(table, task->pid);
+	pl_table_number(table, task->ppid);
+	pl_table_text(table, task->name);
+	pl_table_number(table, task->nr_threads);
+	return end_task(table, task);
+}
+
+static int put_thread(const struct pl_task_record *task, void *table)
+{
+	pl_table_number(table, task->pid);
+	pl_table_number(table, task->tid);
+	pl_table_text(table, task->name);
+	return end_task(table, task);
+}
+
+static int put_tasks(struct pl_profile *profile, struct pl_table *table, enum pl_task_kind kind,
+		     pl_task_visitor *put)
+{
+	static const struct pl_column lifetime[] = {
+		{ "start_ns", PL_ID, PL_FOR_PROGRAMS },
+		{ "end_ns", PL_ID, PL_FOR_PROGRAMS },
+	};
+
+	pl_event_columns(table, events_of(table));
+	pl_table_columns(table, lifetime, ARRAY_SIZE(lifetime));
+	return pl_profile_each_task(profile, kind, pl_lead_event(events_of(table)), put, table);
+}
+
+static int fill_processes(struct pl_profile *profile, struct pl_table *table)
+{
+	static const struct pl_column columns[] = {
+		{ "pid", PL_ID },
+		{ "ppid", PL_ID },
+		{ "command", PL_TEXT },
+		{ "threads", PL_ID },
+	};
+
+	pl_table_columns(table, columns, ARRAY_SIZE(columns));
+	return put_tasks(profile, table, PL_PROCESSES, put_process);
+}
+
+static int fill_threads(struct pl_profile *profile, struct pl_table *table)
+{
+	static const struct pl_column columns[] = {
+		{ "pid", PL_ID },
+		{ "tid", PL_ID },
+		{ "name", PL_TEXT },
+	};
+
+	pl_table_columns(table, columns, ARRAY_SIZE(columns));
+	return put_tasks(profile, table, PL_THREADS, put_thread);
+}
+
+const struct pl_view pl_process_view = { "process", fill_processes };
+const struct pl_view pl_thread_view = { "thread", fill_threads };

@@ -1,0 +1,129 @@
+/* The table for people. It waits for the last row, to know how wide the columns are. */
+#include <string.h>
+
+#include "base/error.h"
+#include "views/human.h"
+
+#define WIDEST_TEXT 72
+#define GAP 2
+
+struct piece {
+	char *text;
+	size_t width;
+	enum pl_style style;
+};
+
+/* A piece for each column of each row, after those of the headings. */
+typedef PL_VEC(struct piece) piece_list;
+
+static int add_piece(piece_list *pieces, const char *text, enum pl_style style)
+{
+	struct piece piece = { .style = style };
+
+	piece.text = pl_printable(text, WIDEST_TEXT, &piece.width);
+	if (piece.text && pl_vec_push(pieces, piece) == 0)
+		return 0;
+	free(piece.text);
+	return pl_fail_memory();
+}
+
+static int add_cell(struct pl_table *table, size_t i)
+{
+	const struct pl_cell *cell = &table->cells.items[i];
+	enum pl_column_kind kind = table->columns.items[i].kind;
+
+	if (!pl_table_shows(table, i) || kind == PL_TEXT || kind == PL_WORDED)
+		return add_piece(table->state, cell->text ? cell->text : "", PL_PLAIN);
+	return add_piece(table->state, pl_human_figure(table->outlet, kind, cell->figure).text,
+			 !pl_known(cell->figure) || kind == PL_ID ? PL_DIM :
+			 cell->figure.quality > PERFLOOM_MEASURED ? PL_YELLOW :
+								    PL_PLAIN);
+}
+
+static int keep_row(struct pl_table *table)
+{
+	int err = 0;
+
+	if (!table->state) {
+		table->state = calloc(1, sizeof(piece_list));
+		if (!table->state)
+			return pl_fail_memory();
+		pl_vec_for_each(column, &table->columns)
+			if (!err)
+				err = add_piece(table->state,
+						column->heading ? column->heading : column->name,
+						PL_BOLD);
+	}
+	for (size_t i = 0; !err && i < table->columns.count; i++)
+		err = add_cell(table, i);
+	return err;
+}
+
+/* A column that only helps people is left out where it has nothing to say. */
+static bool is_printed(const struct pl_table *table, size_t i)
+{
+	const struct pl_column *column = &table->columns.items[i];
+
+	return pl_table_shows(table, i) &&
+	       (column->has_values || (column->audience == PL_FOR_ALL && column->kind != PL_TEXT));
+}
+
+static void print_row(const struct pl_table *table, const struct piece *row, const size_t *widths)
+{
+	const struct pl_outlet *outlet = table->outlet;
+	size_t blanks = 0; /* owed, and never written at the end of a line */
+
+	for (size_t i = 0; i < table->columns.count; i++) {
+		size_t padding = widths[i] - row[i].width;
+		bool left = table->columns.items[i].kind == PL_TEXT;
+
+		if (!is_printed(table, i))
+			continue;
+		blanks += GAP + (left ? 0 : padding);
+		if (row[i].width) {
+			fprintf(outlet->file, "%*s", (int)blanks, "");
+			blanks = 0;
+			if (row[i].style)
+				pl_set_style(outlet, row[i].style);
+			fputs(row[i].text, outlet->file);
+			if (row[i].style)
+				pl_set_style(outlet, PL_PLAIN);
+		}
+		blanks += left ? padding : 0;
+	}
+	fputc('\n', outlet->file);
+}
+
+static void print_rows(const struct pl_table *table, const piece_list *pieces)
+{
+	size_t nr_columns = table->columns.count, widths[nr_columns];
+
+	memset(widths, 0, sizeof(widths));
+	for (size_t i = 0; i < pieces->count; i++)
+		widths[i % nr_columns] = pl_max(widths[i % nr_columns], pieces->items[i].width);
+	for (size_t i = 0; i < pieces->count; i += nr_columns)
+		print_row(table, &pieces->items[i], widths);
+	if (table->nr_skipped)
+		fprintf(table->outlet->file, "  ... and %s more; '--by %s' shows all\n",
+			pl_human_count(table->nr_skipped).text, table->view);
+}
+
+static int finish(struct pl_table *table)
+{
+	piece_list *pieces = table->state;
+
+	if (!pieces) {
+		if (!table->error)
+			fprintf(table->outlet->file, "  No %s to show.\n", table->view);
+		return 0;
+	}
+	if (!table->error)
+		print_rows(table, pieces);
+	pl_vec_for_each(piece, pieces)
+		free(piece->text);
+	pl_vec_free(pieces);
+	free(pieces);
+	return 0;
+}
+
+const struct pl_format pl_text_format = { "table", PL_FOR_PEOPLE, keep_row, finish };

@@ -1,0 +1,72 @@
+/* The view by event: the totals of the whole run. */
+#include "base/clock.h"
+#include "views/human.h"
+#include "views/rates.h"
+#include "views/view.h"
+
+/* What puts a total in proportion. */
+static void describe(struct pl_table *table, size_t index, char *text, size_t size)
+{
+	struct pl_event_span events = { table->overview->events.items,
+					table->overview->events.count };
+	const struct pl_event_record *event = &events.items[index],
+				     *lead = &events.items[pl_lead_event(events)];
+	size_t other;
+	const struct pl_rate *rate = pl_find_rate(events, index, &other);
+	enum pl_column_kind kind = PL_RATIO;
+	struct pl_figure ratio = PL_NO_FIGURE;
+	const char *phrase = "";
+
+	if (rate) {
+		ratio = pl_ratio(event->total, events.items[other].total);
+		kind = rate->kind;
+		phrase = rate->phrase;
+	} else if (pl_event_kind(event) == PL_TIME) {
+		ratio = pl_ratio(event->total, pl_measured(table->overview->run.wall_ns));
+		phrase = "CPUs busy";
+	} else if (pl_event_kind(lead) == PL_TIME && event->total.quality != PERFLOOM_ESTIMATED) {
+		ratio = pl_ratio(event->total, lead->total);
+		if (pl_known(ratio))
+			ratio.value = pl_mul_div(event->total.value, NS_PER_S, lead->total.value);
+		kind = PL_COUNT;
+		phrase = "per CPU second";
+	}
+	*text = '\0';
+	if (pl_known(ratio))
+		snprintf(text, size, "%s %s", pl_human_figure(table->outlet, kind, ratio).text,
+			 phrase);
+}
+
+static int fill(struct pl_profile *profile, struct pl_table *table)
+{
+	static const struct pl_column columns[] = {
+		{ "event", PL_TEXT },
+		{ "total", PL_COUNT, PL_FOR_PROGRAMS },
+		{ "unit", PL_TEXT, PL_FOR_PROGRAMS },
+		{ "user_only", PL_ID, PL_FOR_PROGRAMS },
+		{ "total", PL_WORDED, PL_FOR_PEOPLE },
+		{ "", PL_TEXT, PL_FOR_PEOPLE },
+		{ "", PL_TEXT, PL_FOR_PEOPLE },
+	};
+
+	pl_table_columns(table, columns, ARRAY_SIZE(columns));
+	for (size_t i = 0; i < table->overview->events.count; i++) {
+		const struct pl_event_record *event = &table->overview->events.items[i];
+		struct pl_words total =
+			pl_human_figure(table->outlet, pl_event_kind(event), event->total);
+		char proportion[96];
+
+		describe(table, i, proportion, sizeof(proportion));
+		pl_table_text(table, event->name);
+		pl_table_figure(table, event->total);
+		pl_table_text(table, event->unit);
+		pl_table_number(table, event->user_only);
+		pl_table_text(table, total.text);
+		pl_table_text(table, proportion);
+		pl_table_text(table, event->user_only ? "(user mode only)" : NULL);
+		pl_table_end_row(table);
+	}
+	return table->error;
+}
+
+const struct pl_view pl_event_view = { "event", fill };

@@ -1,0 +1,22 @@
+/* The views of a profile, and the report that shows one of them or sums them up. */
+#pragma once
+
+#include "views/table.h"
+
+struct pl_view {
+	const char *name;
+	/* Declares the columns and puts the rows, the busiest first. */
+	int (*fill)(struct pl_profile *profile, struct pl_table *table);
+};
+
+extern const struct pl_view pl_event_view, pl_process_view, pl_thread_view;
+
+/* Both end with NULL. */
+extern const struct pl_view *const pl_views[];
+extern const struct pl_format *const pl_formats[];
+
+/* The table alone. */
+int pl_show_view(struct pl_profile *profile, const struct pl_view *view, struct pl_outlet *outlet);
+
+/* With no view, people get the summary and programs the processes. */
+int pl_report(struct pl_profile *profile, const struct pl_view *view, struct pl_outlet *outlet);
