@@ -1,0 +1,18 @@
+add_subdirectory(lib)
+
+if(PERFLOOM_COMMAND)
+	add_subdirectory(programs)
+endif()
+
+if(PERFLOOM_COMMAND AND NOT CMAKE_CROSSCOMPILING)
+	find_package(Python3 REQUIRED COMPONENTS Interpreter)
+	file(GLOB modules CONFIGURE_DEPENDS e2e/test_*.py)
+	foreach(module ${modules})
+		get_filename_component(name ${module} NAME_WE)
+		string(REPLACE test_ e2e. test ${name})
+		add_test(NAME ${test} COMMAND Python3::Interpreter -B -m unittest -v ${name}
+			WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/e2e)
+		set_tests_properties(${test} PROPERTIES LABELS e2e TIMEOUT 600 ENVIRONMENT
+			"PERFLOOM_BUILD=${PROJECT_BINARY_DIR};PERFLOOM_LIBDIR=${CMAKE_INSTALL_LIBDIR}")
+	endforeach()
+endif()

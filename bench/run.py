@@ -1,0 +1,17 @@
+"""Runs the benchmarks that are named, or all. A missed target is a result, and not an error."""
+import sys
+
+import bench_stat
+
+BENCHMARKS = {function.__name__: function for module in (bench_stat,) for function in module.BENCHMARKS}
+
+
+def main(names: list[str]) -> None:
+    if not set(names) <= set(BENCHMARKS):
+        sys.exit(f"the benchmarks are: {' '.join(BENCHMARKS)}")
+    for name in names or BENCHMARKS:
+        BENCHMARKS[name]()
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])

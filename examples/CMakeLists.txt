@@ -1,0 +1,5 @@
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/examples)
+link_libraries(perfloom::perfloom Threads::Threads m)
+
+add_executable(counters counters.c)
+add_executable(pipeline pipeline.c)

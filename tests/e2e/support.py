@@ -1,0 +1,142 @@
+"""Runs the built command as a user would, with and without privilege and perf_event."""
+import atexit
+import csv
+import errno
+import io
+import json
+import os
+import shutil
+import subprocess
+import tempfile
+import time
+import unittest
+from pathlib import Path
+
+SOURCE = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("PERFLOOM_BUILD", SOURCE / "build"))
+LIBDIR = os.environ.get("PERFLOOM_LIBDIR", "lib")
+MS = 1_000_000
+NOBODY = 65534
+PATIENCE = 120  # seconds, after which something counts as hung
+
+
+def _stage():
+    """A copy of the build that any user can reach. It also shows that the tree can be moved."""
+    root = Path(tempfile.mkdtemp(prefix="perfloom-stage-"))
+    atexit.register(shutil.rmtree, root)
+    for part in ("bin", LIBDIR, "programs"):
+        shutil.copytree(BUILD / part, root / part, symlinks=True)
+    subprocess.run(["chmod", "-R", "a+rX", root], check=True)
+    return root
+
+
+STAGE = _stage()
+PERFLOOM = str(STAGE / "bin" / "perfloom")
+
+
+def program(name):
+    return str(STAGE / "programs" / name)
+
+
+def _sources():
+    listed = subprocess.run([PERFLOOM, "list", "--format", "csv"], capture_output=True, text=True, check=True)
+    return {row["source"] for row in csv.DictReader(io.StringIO(listed.stdout))}
+
+
+HAVE_PERF = "software" in _sources()
+HAVE_PMU = "hardware" in _sources()
+
+
+def stolen_ns():
+    """Time that a hypervisor took, which perf_event counts and a thread's own clock does not."""
+    ticks = int(Path("/proc/stat").read_text().split()[8])
+    return ticks * 1_000_000_000 // os.sysconf("SC_CLK_TCK")
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + PATIENCE
+    while not condition():
+        if time.monotonic() > deadline:
+            raise TimeoutError("the condition never came true")
+        time.sleep(0.01)
+
+
+def parse_csv(text):
+    return list(csv.DictReader(io.StringIO(text, newline=""), strict=True))
+
+
+class Case(unittest.TestCase):
+    """Each test has a folder of its own. Subclasses choose the conditions."""
+
+    privileged = False
+    denial = None  # the errno with which perf_event_open fails
+    needs_perf = False
+    maxDiff = None
+
+    def setUp(self):
+        if self.privileged and os.geteuid() != 0:
+            self.skipTest("needs root")
+        self.dir = Path(tempfile.mkdtemp(prefix="perfloom-test-"))
+        self.addCleanup(shutil.rmtree, self.dir)
+        self.dir.chmod(0o777)
+        if self.needs_perf and "software" not in self.perfloom("list").stdout:
+            self.skipTest("perf_event is denied to this user")
+
+    def start(self, *command, env=None, **options):
+        prefix = [program("deny_perf"), str(self.denial)] if self.denial else []
+        if not self.privileged and os.geteuid() == 0:
+            options.update(user=NOBODY, group=NOBODY, extra_groups=[])
+        for stream in ("stdin", "stdout", "stderr"):
+            options.setdefault(stream, subprocess.PIPE)
+        environment = {**os.environ, "HOME": str(self.dir), "PATH": "/usr/bin:/bin:/usr/sbin", **(env or {})}
+        process = subprocess.Popen([*prefix, *(c if isinstance(c, bytes) else str(c) for c in command)],
+                                   cwd=self.dir, env=environment, **options)
+        self.addCleanup(process.__exit__, None, None, None)
+        self.addCleanup(process.kill)
+        return process
+
+    def finish(self, process, status=0, input=None):
+        """Output keeps its line ends. `status` may be None for any."""
+        streams = process.communicate(input, timeout=PATIENCE)
+        out, err = ((stream or b"").decode(errors="surrogateescape") for stream in streams)
+        if status is not None:
+            self.assertEqual(process.returncode, status, f"{process.args}\n{out[-2000:]}\n{err[-4000:]}")
+        return subprocess.CompletedProcess(process.args, process.returncode, out, err)
+
+    def execute(self, *command, status=0, input=None, **options):
+        return self.finish(self.start(*command, **options), status, input)
+
+    def perfloom(self, *arguments, **options):
+        return self.execute(PERFLOOM, *arguments, **options)
+
+    def stat(self, *command, flags=(), **options):
+        return self.perfloom("stat", "-o", "perfloom.db", *flags, "--", *command, **options)
+
+    def report(self, view, *flags):
+        return json.loads(self.perfloom("report", "--by", view, "--format", "json", *flags).stdout)
+
+    def rows(self, view, *flags):
+        return self.report(view, *flags)["rows"]
+
+    def totals(self):
+        return {row["event"]: row["total"] for row in self.rows("event")}
+
+    def assertBetween(self, value, low, high, context=""):
+        self.assertTrue(value is not None and low <= value <= high, f"{value} is not in {low}..{high} {context}")
+
+    def assertRefused(self, arguments, status, *phrases, **options):
+        message = self.perfloom(*arguments, status=status, **options).stderr
+        for phrase in phrases:
+            self.assertIn(phrase, message)
+
+
+class WithPerf(Case):
+    needs_perf = True
+
+
+class AsRoot(WithPerf):
+    privileged = True
+
+
+class WithoutPerf(Case):
+    denial = errno.EPERM

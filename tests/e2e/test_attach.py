@@ -1,0 +1,69 @@
+"""`stat -p`."""
+import os
+import signal
+
+import support
+from support import MS, PERFLOOM, program
+
+
+class AnyMethod:
+    def start_server(self):
+        server = self.start(program("oddities"), "serve")
+        server.stdout.readline()
+        return server
+
+    def attach(self, server):
+        """The command that sets the duration starts once perfloom has attached."""
+        watcher = self.start(PERFLOOM, "stat", "-o", "perfloom.db", "-p", f" {server.pid},", "--",
+                             "sh", "-c", "echo; read line")
+        watcher.stdout.readline()
+        return watcher
+
+    def test_only_the_work_while_attached_counts(self):
+        server = self.start_server()
+        before = support.stolen_ns()
+        watcher = self.attach(server)
+        server.stdin.write(b"\n")
+        server.stdin.flush()
+        server.stdout.readline()
+        self.finish(watcher, input=b"\n")
+        slack = support.stolen_ns() - before + 20 * MS
+        self.assertIsNone(server.poll())
+        (process,) = self.rows("process")
+        self.assertBetween(process["task-clock"], 180 * MS, 200 * MS + slack)
+        (first,) = [row for row in self.rows("thread") if row["tid"] == server.pid]
+        self.assertBetween(first["task-clock"], 90 * MS, 100 * MS + slack)
+
+    def start_watching(self, server):
+        watcher = self.start(PERFLOOM, "stat", "-p", server.pid)
+        support.wait_until(lambda: "poll" in open(f"/proc/{watcher.pid}/wchan").read())
+        return watcher
+
+    def test_ctrl_c_ends_it_and_leaves_the_process_running(self):
+        server = self.start_server()
+        watcher = self.start_watching(server)
+        watcher.send_signal(signal.SIGINT)
+        self.assertIn("3 threads", self.finish(watcher).stderr)
+        self.assertIsNone(server.poll())
+
+    def test_the_end_of_the_process_ends_it(self):
+        server = self.start_server()
+        watcher = self.start_watching(server)
+        self.finish(server)
+        self.assertIn("3 threads", self.finish(watcher).stderr)
+
+    def test_a_wrong_pid_is_named(self):
+        server = self.start_server()
+        thread = max(set(map(int, os.listdir(f"/proc/{server.pid}/task"))) - {server.pid})
+        self.assertRefused(["stat", "-p", thread], 125, f"its process is {server.pid}")
+        self.assertRefused(["stat", "-p", "12x"], 125, "'12x'")
+        self.finish(server)
+        self.assertRefused(["stat", "-p", server.pid], 125, f"no process {server.pid}")
+
+
+class Unprivileged(AnyMethod, support.WithPerf):
+    pass
+
+
+class Denied(AnyMethod, support.WithoutPerf):
+    pass

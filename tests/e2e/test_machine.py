@@ -1,0 +1,30 @@
+"""`list` and `doctor` tell the truth about the machine."""
+import support
+from support import parse_csv
+
+
+class AnyMachine:
+    def test_every_listed_event_opens(self):
+        events = [row["event"] for row in parse_csv(self.perfloom("list", "--format", "csv").stdout)]
+        self.assertLessEqual({"task-clock", "page-faults", "context-switches", "cycles"}, set(events))
+        for event in events:
+            self.stat("true", flags=["-e", event])
+            self.assertEqual(list(self.totals()), [event])
+
+    def test_doctor_agrees_with_stat(self):
+        findings = self.perfloom("doctor").stdout
+        self.assertRegex(findings, "perf_event +no .*denied" if self.denial else "perf_event +yes")
+        counts = self.stat("true", flags=["-e", "instructions"], status=None).returncode == 0
+        self.assertRegex(findings, "hardware counters +" + ("yes" if counts else "no"))
+
+
+class Unprivileged(AnyMachine, support.WithPerf):
+    pass
+
+
+class Root(AnyMachine, support.AsRoot):
+    pass
+
+
+class Denied(AnyMachine, support.WithoutPerf):
+    pass

@@ -1,0 +1,77 @@
+"""The program behaves under `stat` as it would alone."""
+import os
+import pty
+import signal
+
+import support
+from support import PERFLOOM
+
+
+class AnyMethod:
+    def test_streams_and_status_pass_through(self):
+        done = self.stat("sh", "-c", "cat; echo oops >&2; exit 7", flags=["-q"], input=b"a\0b\r\n", status=7)
+        self.assertEqual((done.stdout, done.stderr), ("a\0b\r\n", "oops\n"))
+        self.assertEqual(self.report("process")["run"]["exit_code"], 7)
+
+    def test_descriptors_limits_and_signal_state_are_untouched(self):
+        def unusual():
+            signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+            signal.signal(signal.SIGHUP, signal.SIG_IGN)
+            signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGUSR1])
+            os.close(0)
+
+        for probe in (["ls", "/proc/self/fd"], ["cat", "/proc/self/limits"],
+                      ["grep", "-E", "^(Sig(Blk|Ign)|Umask)", "/proc/self/status"]):
+            self.assertEqual(self.stat(*probe, preexec_fn=unusual).stdout,
+                             self.execute(*probe, preexec_fn=unusual).stdout)
+
+    def test_a_command_that_cannot_run_gives_the_shells_status(self):
+        (self.dir / "data").write_text("")
+        self.assertRefused(["stat", "no-such-program"], 127, "no-such-program", "not found")
+        self.assertRefused(["stat", "./data"], 126, "./data", "Permission denied")
+
+    def test_a_signal_to_perfloom_reaches_the_program(self):
+        process = self.start(PERFLOOM, "stat", "-o", "perfloom.db", "sh", "-c", "echo up; exec sleep 1000")
+        process.stdout.readline()
+        process.send_signal(signal.SIGTERM)
+        self.finish(process, 128 + signal.SIGTERM)
+        self.assertEqual(self.report("process")["run"]["signal"], signal.SIGTERM)
+
+    def test_ctrl_c_arrives_once_and_gives_a_result_in_colour(self):
+        script = ("import signal as s\ns.pthread_sigmask(s.SIG_BLOCK, [s.SIGINT])\nprint(flush=True)\n"
+                  "s.sigwait([s.SIGINT])\nraise SystemExit(4 if s.sigtimedwait([s.SIGINT], 0.3) else 3)")
+        ours, theirs = pty.openpty()
+        self.addCleanup(os.close, ours)
+        self.addCleanup(os.close, theirs)
+        process = self.start("setsid", "-c", PERFLOOM, "stat", "python3", "-c", script, stdin=theirs,
+                             stderr=theirs, env={"TERM": "xterm", "NO_COLOR": ""})
+        process.stdout.readline()
+        os.write(ours, b"\x03")
+        self.finish(process, 3)
+        shown = b""
+        while b"page-faults" not in shown:
+            shown += os.read(ours, 4096)
+        self.assertIn(b"\x1b[1m", shown)
+
+    def test_a_daemon_does_not_hold_us_up(self):
+        daemon = int(self.stat("sh", "-c", "sleep 1000 >&- 2>&- & sleep 0.3; echo $!").stdout)
+        self.addCleanup(os.kill, daemon, signal.SIGKILL)
+        report = self.report("process")
+        (row,) = [row for row in report["rows"] if row["pid"] == daemon]
+        self.assertEqual((row["end_ns"], row["quality"]), (None, "partial"))
+        self.assertIn("still-running", [note["topic"] for note in report["notes"]])
+
+    def test_the_reader_of_a_pipe_sees_the_program_close_it(self):
+        process = self.start(PERFLOOM, "stat", "sh", "-c", "exec >&-; read line")
+        self.assertEqual(process.stdout.read(), b"")
+        self.finish(process, input=b"\n")
+
+
+class Unprivileged(AnyMethod, support.WithPerf):
+    def test_the_environment_gains_only_our_own_variables(self):
+        added = set(self.stat("env").stdout.splitlines()) ^ set(self.execute("env").stdout.splitlines())
+        self.assertEqual([line for line in added if not line.startswith("PERFLOOM_")], [])
+
+
+class Denied(AnyMethod, support.WithoutPerf):
+    pass

@@ -1,0 +1,112 @@
+"""The formats of `report`, and the profile as a file."""
+import contextlib
+import random
+import resource
+import sqlite3
+
+import support
+from support import parse_csv, program
+
+NAMES = {b'a,"b";c': 'a,"b";c', b"two\nlines": "two\nlines", b"=1+2": "=1+2", b"<b>&'--": "<b>&'--",
+         "größe 世界".encode(): "größe 世界", b"bad\xff\xc3": "bad\\xff\\xc3", b"\x1b[31mred": "\x1b[31mred"}
+
+
+class Formats(support.Case):
+    def test_csv_and_json_hold_the_same_records_busiest_first(self):
+        self.stat(program("workers"), 2, 2, 10)
+        for view, columns in (("process", ["pid", "ppid", "command"]), ("thread", ["pid", "tid", "name"])):
+            text = self.perfloom("report", "--by", view, "--format", "csv").stdout
+            rows = self.rows(view)
+            self.assertEqual(text.count("\r\n"), len(rows) + 1)
+            self.assertEqual(parse_csv(text), [{key: str(value) for key, value in row.items()} for row in rows])
+            self.assertLessEqual({*columns, "task-clock", "context-switches", "page-faults"}, set(rows[0]))
+            times = [row["task-clock"] for row in rows]
+            self.assertEqual(times, sorted(times, reverse=True))
+
+    def test_odd_names_stay_text(self):
+        summary = self.stat(program("oddities"), "name-threads", *NAMES).stderr
+        self.assertEqual({row["name"] for row in self.rows("thread")}, {"oddities", *NAMES.values()})
+        in_csv = parse_csv(self.perfloom("report", "--by", "thread", "--format", "csv").stdout)
+        self.assertEqual({row["name"] for row in in_csv}, {"oddities", "'=1+2", *NAMES.values()} - {"=1+2"})
+        self.assertNotIn("\x1b", summary)
+        self.assertIn("two\\nlines", summary)
+        self.assertIn("größe 世界", summary)
+
+    def test_the_summary_has_units_and_shares_and_says_what_it_leaves_out(self):
+        summary = self.stat(program("swarm"), 30, 2).stderr
+        self.assertIn("3 processes, 33 threads, exit status 0", summary)
+        self.assertRegex(summary, r"swarm +31 +[\d.]+ [mu]?s +[\d.]+%")
+        self.assertIn("and 13 more", summary)
+        self.assertEqual(self.perfloom("report").stdout, summary[1:])
+        self.assertEqual(len(self.perfloom("report", "--by", "thread").stdout.split("\n\n")[0].splitlines()), 34)
+        self.assertEqual(self.report("thread", "--limit", 3)["rows_omitted"], 30)
+
+    def test_options_as_people_type_them(self):
+        self.stat("true", flags=["-e", " Task_Clock ,\r\nFAULTS,", "-e", "task-clock"])
+        self.assertEqual(list(self.totals()), ["task-clock", "page-faults"])
+        self.assertEqual(self.perfloom("report", "perfloom.db", "--by= Threads", "--format", "CSV\r").stdout,
+                         self.perfloom("report", "--by", "thread", "--format", "csv").stdout)
+
+    def test_mistakes_get_a_suggestion(self):
+        self.assertRefused(["stat", "-e", "task-clok", "true"], 125, "did you mean 'task-clock'")
+        self.assertRefused(["stat", "--ouput", "x", "true"], 125, "did you mean '--output'")
+        self.assertRefused(["stat"], 125, "nothing to count")
+        self.assertRefused(["stat", "-e"], 125, "-e needs a value")
+        self.assertRefused(["reprot"], 2, "did you mean 'report'")
+        self.assertRefused(["report", "--by", "colour"], 2, "process", "not 'colour'")
+
+    def test_a_full_disk_under_the_report_is_an_error(self):
+        self.stat("true")
+        with open("/dev/full", "w") as full:
+            self.assertRefused(["report"], 2, "No space left", stdout=full)
+
+
+class Files(support.Case):
+    def test_an_output_that_cannot_be_written_is_refused_before_the_start(self):
+        (self.dir / "locked").mkdir(0o555)
+        for path in ("missing/out.db", "locked/out.db", "locked", "", "/dev/null"):
+            self.assertRefused(["stat", "-o", path, "touch", "ran"], 125, f"cannot write '{path}'")
+        self.assertEqual([path.name for path in self.dir.iterdir()], ["locked"])
+
+    def test_an_earlier_profile_is_replaced_only_by_a_whole_one(self):
+        self.stat("true")
+        earlier = (self.dir / "perfloom.db").read_bytes()
+        self.stat("no-such-program", status=127)
+        self.stat("sh", "-c", "kill -KILL $PPID", status=-9)
+        cut_short = self.stat("true", status=125,
+                              preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (8192, 8192)))
+        self.assertIn("cannot write 'perfloom.db'", cut_short.stderr)
+        self.assertIn("task-clock", cut_short.stderr)
+        self.assertEqual([path.read_bytes() for path in self.dir.iterdir()], [earlier])
+
+    def test_any_file_name_will_do(self):
+        for name in (":memory:", "file:a?mode=ro", "with space 'n' quote"):
+            self.perfloom("stat", "-o", name, "true")
+            self.assertEqual(self.rows("process", name)[0]["command"], "true")
+
+    def test_foreign_damaged_and_newer_files_get_a_clear_error(self):
+        self.stat("true")
+        whole = (self.dir / "perfloom.db").read_bytes()
+        for name, sql, start in (("other", "CREATE TABLE t (a)", b""), ("newer", "PRAGMA user_version = 99", whole),
+                                 ("gutted", "DROP TABLE event", whole)):
+            (self.dir / name).write_bytes(start)
+            with contextlib.closing(sqlite3.connect(self.dir / name)) as db:
+                db.execute(sql)
+        for name, content in (("empty", b""), ("text", b"pid,tid\n" * 99), ("cut", whole[:-100])):
+            (self.dir / name).write_bytes(content)
+        for name, phrase in (("other", "not a perfloom profile"), ("empty", "not a perfloom profile"),
+                             ("text", "not a perfloom profile"), ("newer", "newer perfloom"),
+                             ("gutted", "damaged"), ("cut", "damaged"), ("absent", "No such file")):
+            self.assertRefused(["report", name], 2, name, phrase)
+
+    def test_random_damage_never_crashes_the_reader(self):
+        self.stat(program("swarm"), 200, 20)
+        whole, dice = (self.dir / "perfloom.db").read_bytes(), random.Random(1)
+        used = [at for at, byte in enumerate(whole) if byte]
+        for _ in range(60):
+            damaged = bytearray(whole)
+            for at in dice.sample(used, 3):
+                damaged[at] = dice.randrange(256)
+            (self.dir / "damaged").write_bytes(damaged)
+            done = self.perfloom("report", "damaged", status=None)
+            self.assertIn(done.returncode, (0, 2), done.stderr)
