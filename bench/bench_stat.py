@@ -32,7 +32,8 @@ def slowdown() -> None:
 
 
 def swarm() -> None:
-    for method, prefix in (("perf_event", []), ("agent", [str(BUILD / "programs" / "deny_perf"), str(errno.EPERM)])):
+    prefixes: dict[str, Command] = {"perf_event": [], "agent": [BUILD / "programs" / "deny_perf", str(errno.EPERM)]}
+    for method, prefix in prefixes.items():
         with tempfile.TemporaryDirectory() as folder:
             profile = Path(folder) / "swarm.db"
             runs: list[Command] = [[*prefix, PERFLOOM, "stat", "-q", "-o", profile, BUILD / "programs" / "swarm",

@@ -68,7 +68,7 @@ static int visit_thread(pid_t tid, void *data)
 	pl_account(poll->run, task->figures, &status.usage, &task->baseline,
 		   status.ended || poll->final);
 	if (status.ended)
-		pl_task_end(task, poll->now_ns);
+		pl_task_end(task, pl_now_ns());
 	return pl_proc_each_child(process->pid, tid, visit_child, poll) == -ENOMEM ? -ENOMEM : 0;
 }
 

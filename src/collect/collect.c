@@ -159,18 +159,19 @@ static int reap(struct pl_run *run)
 static int follow(struct pl_run *run, const struct pl_launcher *launcher,
 		  struct pl_follower *follower, int *status)
 {
+	char *const *command = run->options->command;
 	int err = 0;
 
 	if (!run->attached)
 		run->start_ns = pl_now_ns();
 	run->started_unix_ns = pl_clock_ns(CLOCK_REALTIME) - (pl_now_ns() - run->start_ns);
-	if (run->options->command)
+	if (command)
 		err = pl_launch(launcher, run, status);
 	if (err)
 		return err;
-	if (!run->attached &&
-	    !pl_tree_add_process(&run->tree, run->child, getpid(),
-				 basename(run->options->command[0]), run->start_ns))
+	if (command && !run->attached &&
+	    !pl_tree_add_process(&run->tree, run->child, getpid(), basename(command[0]),
+				 run->start_ns))
 		return -ENOMEM;
 
 	err = wait_for_end(run, launcher, follower);
@@ -219,7 +220,7 @@ static int collect(struct pl_run *run, int *status)
 		err = pl_profile_create(&run->profile);
 	if (!err)
 		err = choose_follower(run, &follower);
-	if (err)
+	if (!follower)
 		return err;
 	err = follow(run, &launcher, follower, status);
 	follower->ops->destroy(follower);
