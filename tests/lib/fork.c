@@ -117,8 +117,8 @@ static void *keep_calling(void *data)
 
 static void fork_is_safe_while_other_threads_are_inside(void)
 {
-#if defined(__SANITIZE_ADDRESS__)
-	skip_because("ASan's allocator can stay locked in the child of a threaded program");
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+	skip_because("a sanitizer's own allocator can stay locked in the child");
 #endif
 	struct callers callers = { .done = false };
 

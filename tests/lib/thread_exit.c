@@ -105,9 +105,37 @@ static void closing_may_race_with_the_owners_signals_and_exit(void)
 	assert_nothing_is_held();
 }
 
+static void *count_at_once(void *ready)
+{
+	pthread_barrier_wait(ready);
+	assert_fails(try_open("cylces", NULL), EINVAL, "did you mean");
+	for (int round = 0; round < 10; round++) {
+		struct perfloom_set *set = start_set("page-faults,task-clock,cycles", NULL);
+
+		touch_pages(10);
+		assert_true(value_of(set, 0) >= 10);
+		perfloom_set_close(set);
+	}
+	return NULL;
+}
+
+static void many_threads_may_make_the_first_call_at_once(void)
+{
+	pthread_barrier_t ready;
+	pthread_t threads[6];
+
+	pthread_barrier_init(&ready, NULL, ARRAY_SIZE(threads));
+	for (size_t i = 0; i < ARRAY_SIZE(threads); i++)
+		threads[i] = start_thread(count_at_once, &ready);
+	for (size_t i = 0; i < ARRAY_SIZE(threads); i++)
+		join_thread(threads[i]);
+	assert_nothing_is_held();
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		TEST(many_threads_may_make_the_first_call_at_once),
 		TEST(exit_frees_resources_and_keeps_the_values),
 		TEST(a_destructor_that_runs_after_ours_can_still_count),
 		TEST(closing_may_race_with_the_owners_signals_and_exit),
