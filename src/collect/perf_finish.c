@@ -10,6 +10,7 @@
 /* What an anchor has counted beyond what its threads have reported. */
 struct rest {
 	struct pl_reading reading;
+	uint64_t sampled;
 	size_t nr_silent; /* threads that have not reported */
 	struct pl_task *silent;
 	bool one_process; /* all of them are in */
@@ -20,13 +21,15 @@ static bool is_lossy(const struct pl_ring *ring)
 	return ring->lost || ring->was_full;
 }
 
-static bool lost_any(const struct pl_perf_follower *self, enum pl_cpu_ring kind, uint64_t *count)
+static bool lost_any(const struct pl_perf_follower *self, size_t kind, uint64_t *count)
 {
 	bool any = false;
 
 	for (size_t cpu = 0; cpu < self->nr_cpus; cpu++) {
-		any |= is_lossy(&self->cpus[cpu].rings[kind]);
-		*count += self->cpus[cpu].rings[kind].lost;
+		const struct pl_ring *ring = &self->cpu_rings[cpu * self->nr_kinds + kind].ring;
+
+		any |= is_lossy(ring);
+		*count += ring->lost;
 	}
 	for (size_t i = 0; kind == PL_RING_TASKS && i < self->taps.count; i++) {
 		any |= is_lossy(&self->taps.items[i].ring);
@@ -44,22 +47,24 @@ static struct pl_figure so_far(const struct pl_run *run, bool ended, struct pl_f
 	return figure;
 }
 
-/* One counter being worked out. The arrays have an item for each anchor. */
+/* One counter being worked out. */
 struct tally {
 	struct pl_perf_follower *self;
 	unsigned int slot;
-	struct rest *rests;
-	struct pl_reading total;
+	struct rest *rests; /* for each anchor */
+	bool multiplexed;
 	const struct tally *clock;
 };
 
+/* When the kernel swaps the events of two threads it mixes up their enabled times, so use the
+ * clock. */
 static struct pl_figure scale(const struct tally *tally, struct pl_reading reading,
 			      struct pl_reading clock)
 {
 	const struct pl_counter *counter =
 		&tally->self->follower.run->plan.counters.items[tally->slot];
 
-	reading.enabled = pl_counter_is_hardware(counter) ? clock.running : 0;
+	reading.enabled = tally->multiplexed ? clock.running : 0;
 	return pl_reading_scale(reading, counter);
 }
 
@@ -77,8 +82,10 @@ static size_t anchor_of(const struct pl_run *run, const struct pl_task *task)
 
 static void read_anchors(struct tally *tally)
 {
-	struct pl_figure *total = &tally->self->follower.run->totals[tally->slot];
+	struct pl_run *run = tally->self->follower.run;
+	const struct pl_counter *counter = &run->plan.counters.items[tally->slot];
 	bool whole = !tally->self->missed_threads;
+	struct pl_reading total = { 0 };
 
 	pl_vec_for_each(tap, &tally->self->taps) {
 		struct pl_reading reading;
@@ -90,11 +97,17 @@ static void read_anchors(struct tally *tally)
 			continue;
 		}
 		pl_add_part(&tally->rests[tap->anchor].reading, reading);
-		pl_add_part(&tally->total, reading);
+		pl_add_part(&total, reading);
+		/* That of the last tap counts, which was enabled for the shortest time. */
+		tally->rests[tap->anchor].reading.enabled = reading.enabled;
 	}
-	*total = scale(tally, tally->total, tally->clock->total);
+	for (size_t i = 1; pl_counter_is_hardware(counter) && i <= tally->self->nr_anchors; i++)
+		total.enabled += tally->rests[i].reading.enabled;
+	tally->multiplexed = total.running + total.running / 10000 < total.enabled;
+	run->totals[tally->slot] =
+		tally->multiplexed ? pl_reading_scale(total, counter) : pl_measured(total.value);
 	if (!whole)
-		total->quality = PERFLOOM_PARTIAL;
+		run->totals[tally->slot].quality = PERFLOOM_PARTIAL;
 }
 
 static void take_reports(struct tally *tally)
@@ -113,6 +126,7 @@ static void take_reports(struct tally *tally)
 				(rest->one_process && rest->silent->process == task->process);
 			rest->silent = task;
 			rest->nr_silent++;
+			rest->sampled += state->counts[tally->slot].sampled;
 			continue;
 		}
 		task->figures[tally->slot] =
@@ -134,6 +148,33 @@ static struct pl_figure from_proc(const struct pl_run *run, const struct pl_task
 	return so_far(
 		run, false,
 		pl_measured(pl_minus(status.usage.values[field], task->baseline.values[field])));
+}
+
+/* The figure of a thread that has not reported, and shares `all` with others. */
+static struct pl_figure from_trace(const struct tally *tally, const struct pl_task *task,
+				   struct pl_figure all)
+{
+	const struct pl_perf_follower *self = tally->self;
+	const struct pl_run *run = self->follower.run;
+	const struct pl_counter *counter = &run->plan.counters.items[tally->slot];
+	const struct pl_perf_task *state = task->extra;
+	const struct rest *rest = &tally->rests[anchor_of(run, task)];
+	uint64_t sampled = state->counts[tally->slot].sampled, lost = 0;
+
+	if (!self->traced || (!task->end_ns && pl_counter_is_time(counter)))
+		return from_proc(run, task, tally->slot);
+	if (pl_counter_is_time(counter))
+		return (struct pl_figure){ state->on_cpu_ns,
+					   lost_any(self, PL_RING_SWITCHES, &lost) ?
+						   PERFLOOM_ESTIMATED :
+						   PERFLOOM_MEASURED };
+	if (!pl_counter_is_hardware(counter) &&
+	    !lost_any(self, PL_RING_SAMPLES + tally->slot, &lost))
+		return so_far(run, task->end_ns, pl_measured(sampled));
+	if (!sampled || !pl_known(all))
+		return PL_NO_FIGURE;
+	return (struct pl_figure){ pl_mul_div(all.value, sampled, rest->sampled),
+				   pl_worse(all.quality, PERFLOOM_ESTIMATED) };
 }
 
 static void add_to(struct pl_figure *sum, struct pl_figure figure)
@@ -166,7 +207,7 @@ static void share_out(const struct tally *tally, bool all_seen)
 			       scale(tally, rest->reading, tally->clock->rests[anchor].reading));
 
 		task->figures[slot] =
-			rest_is_theirs && rest->nr_silent == 1 ? all : from_proc(run, task, slot);
+			rest_is_theirs && rest->nr_silent == 1 ? all : from_trace(tally, task, all);
 		if (!rest_is_theirs)
 			add_to(of_process, task->figures[slot]);
 		else if (task == rest->silent)
@@ -218,7 +259,7 @@ static void count_switches(struct pl_run *run, size_t slot, bool all_seen)
 	run->totals[slot] = total;
 }
 
-static bool check_losses(struct pl_perf_follower *self, enum pl_cpu_ring kind, const char *topic,
+static bool check_losses(struct pl_perf_follower *self, size_t kind, const char *topic,
 			 const char *effect)
 {
 	uint64_t count = 0;
@@ -229,6 +270,15 @@ static bool check_losses(struct pl_perf_follower *self, enum pl_cpu_ring kind, c
 		self->follower.run, topic, count ? count : PERFLOOM_UNKNOWN,
 		"A buffer of the kernel ran full, so %s. More locked memory ('ulimit -l') or an idle CPU helps.",
 		effect);
+	return false;
+}
+
+static bool has_estimated_rows(const struct pl_run *run)
+{
+	pl_vec_for_each(task, &run->tree.tasks)
+		for (size_t slot = 0; slot < run->plan.counters.count; slot++)
+			if ((*task)->figures[slot].quality == PERFLOOM_ESTIMATED)
+				return true;
 	return false;
 }
 
@@ -249,7 +299,7 @@ int pl_perf_finish(struct pl_follower *follower)
 	bool all_tasks =
 		check_losses(self, PL_RING_TASKS, "task-records", "rows may be missing or empty");
 	bool all_switches = check_losses(self, PL_RING_SWITCHES, "switch-records",
-					 "some context switches were not counted");
+					 "some context switches were not seen");
 
 	err = work_out_all(self, all_tasks);
 	if (err)
@@ -257,10 +307,10 @@ int pl_perf_finish(struct pl_follower *follower)
 	if (self->switch_slot >= 0)
 		count_switches(run, (size_t)self->switch_slot,
 			       all_switches && !self->missed_threads);
-	if (self->sums_only && run->tree.tasks.count > self->nr_anchors)
+	if (self->traced && has_estimated_rows(run))
 		pl_run_note(
-			run, "sums-only",
-			"The processes have too many threads for a buffer on each. Threads that started later count in the totals, but may lack figures of their own.");
+			run, "sampled-rows",
+			"The kernel gave no count for each thread, so the estimates share out the measured totals by samples.");
 	if (self->missed_threads)
 		pl_run_loss(
 			run, "threads", PERFLOOM_UNKNOWN,

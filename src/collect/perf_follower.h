@@ -5,6 +5,10 @@
  * thread exits, the kernel writes each copy's count to a ring. For a command the anchor is this
  * thread, whose own events stay off: the command's first thread then has copies like all others.
  * For a running process, each of its threads is an anchor.
+ *
+ * Where the kernel writes no such counts, the threads are traced instead. Switch records give their
+ * CPU time and switches, and samples say whose the other events are: every one of a software event,
+ * and a thousand a second of a hardware event.
  */
 #pragma once
 
@@ -20,8 +24,8 @@ struct pl_tap {
 	size_t anchor;
 	unsigned int slot;
 	/*
-	 * A ring to itself. Threads write here from any CPU, which is safe only because the kernel
-	 * holds the lock of this one event meanwhile.
+	 * A ring to itself, unless traced. Threads write here from any CPU, which is safe only
+	 * because the kernel holds the lock of this one event meanwhile.
 	 */
 	struct pl_ring ring;
 };
@@ -39,7 +43,8 @@ struct pl_happening {
 		};
 		char name[PL_COMM_SIZE];
 		struct {
-			const struct pl_tap *tap;
+			size_t anchor;
+			unsigned int slot;
 			struct pl_reading reading;
 		};
 	};
@@ -49,16 +54,25 @@ struct pl_happening {
 struct pl_perf_task {
 	size_t anchor; /* counted from 1; 0 while unknown */
 	uint64_t switches;
+	uint64_t on_cpu_ns;
+	uint64_t on_cpu_since;
 	struct {
 		struct pl_reading sum;
 		unsigned int parts; /* that have arrived */
+		uint64_t sampled;
 	} counts[];
 };
 
-enum pl_cpu_ring {
+/* The kinds of ring that each CPU has. Samples have one for each counter. */
+enum {
 	PL_RING_TASKS,
 	PL_RING_SWITCHES,
-	PL_NR_CPU_RINGS
+	PL_RING_SAMPLES
+};
+
+struct pl_cpu_ring {
+	int fd;
+	struct pl_ring ring;
 };
 
 struct pl_perf_follower {
@@ -66,17 +80,15 @@ struct pl_perf_follower {
 	int switch_slot; /* the counter that is worked out from switch records, or -1 */
 	int clock_slot;	 /* a counter that always runs, and so tells how long others should have */
 	unsigned int nr_parts[PL_MAX_COUNTERS]; /* that a thread reports for each counter */
-	bool sums_only; /* the taps are for all CPUs at once, and have no rings */
+	bool traced;
 	size_t nr_anchors;
 	size_t nr_cpus;
 	size_t ring_size;
 	bool missed_threads; /* while attaching */
 	PL_VEC(int) fds;     /* all of them */
 	PL_VEC(struct pl_tap) taps;
-	struct pl_cpu_rings {
-		int fds[PL_NR_CPU_RINGS];
-		struct pl_ring rings[PL_NR_CPU_RINGS];
-	} * cpus;
+	size_t nr_kinds;
+	struct pl_cpu_ring *cpu_rings; /* all kinds of the first CPU, then of the next */
 	PL_VEC(struct pl_happening) pending;
 	uint32_t arrivals;
 };
@@ -97,3 +109,5 @@ static inline void pl_add_part(struct pl_reading *sum, struct pl_reading part)
 int pl_perf_replay(struct pl_perf_follower *self, uint64_t until_ns);
 
 int pl_perf_finish(struct pl_follower *follower);
+
+bool pl_kernel_reports_exits(void);

@@ -20,11 +20,17 @@ struct read_record {
 
 struct source {
 	struct pl_perf_follower *self;
-	const struct pl_tap *tap; /* NULL for a CPU's ring */
+	size_t anchor;	   /* of a tap's ring; 0 for a CPU's */
+	unsigned int slot; /* of a tap's ring, or one of samples */
 };
 
+static struct pl_perf_task *state_of(const struct pl_task *task)
+{
+	return task->extra;
+}
+
 static bool decode_body(struct pl_happening *h, const void *body, size_t size,
-			const struct pl_tap *tap)
+			const struct source *source)
 {
 	const struct task_record *task = body;
 	const struct read_record *read = body;
@@ -48,15 +54,23 @@ static bool decode_body(struct pl_happening *h, const void *body, size_t size,
 		memcpy(h->name, ids + 2, pl_min(size - 2 * sizeof(*ids), PL_COMM_SIZE - 1));
 		return true;
 	case PERF_RECORD_READ:
-		if (size < sizeof(*read) || !tap)
+		if (size < sizeof(*read) || !source->anchor)
 			return false;
 		h->pid = (pid_t)read->pid;
 		h->tid = (pid_t)read->tid;
-		h->tap = tap;
+		h->anchor = source->anchor;
+		h->slot = source->slot;
 		h->reading = read->reading;
 		return true;
+	case PERF_RECORD_SAMPLE:
+		if (size < sizeof(uint64_t))
+			return false;
+		h->slot = source->slot;
+		h->reading.value = *(const uint64_t *)body; /* the period */
+		return true;
 	default:
-		return h->type == PERF_RECORD_SWITCH && (h->misc & PERF_RECORD_MISC_SWITCH_OUT);
+		return h->type == PERF_RECORD_SWITCH &&
+		       (source->self->traced || (h->misc & PERF_RECORD_MISC_SWITCH_OUT));
 	}
 }
 
@@ -68,7 +82,10 @@ static int enqueue(const struct perf_event_header *record, void *data)
 		return 0;
 
 	size_t size = record->size - sizeof(*record) - sizeof(struct sample_id);
-	const struct sample_id *id = (const void *)((const char *)(record + 1) + size);
+	/* A sample starts with the fields that all other records end with. */
+	bool is_sample = record->type == PERF_RECORD_SAMPLE;
+	const char *bytes = (const char *)(record + 1);
+	const struct sample_id *id = (const void *)(is_sample ? bytes : bytes + size);
 	struct pl_happening h;
 
 	memset(&h, 0, sizeof(h));
@@ -78,10 +95,18 @@ static int enqueue(const struct perf_event_header *record, void *data)
 	h.misc = record->misc;
 	h.pid = (pid_t)id->pid;
 	h.tid = (pid_t)id->tid;
-	if (!decode_body(&h, record + 1, size, source->tap) || h.pid <= 0 || h.pid > PL_MAX_PID ||
-	    h.tid <= 0 || h.tid > PL_MAX_PID)
+	if (!decode_body(&h, is_sample ? bytes + sizeof(*id) : bytes, size, source) || h.pid <= 0 ||
+	    h.pid > PL_MAX_PID || h.tid <= 0 || h.tid > PL_MAX_PID)
 		return 0;
-	return pl_vec_push(&source->self->pending, h);
+
+	/* Most samples are of a thread that is known, and so need not wait to be sorted. */
+	struct pl_task *task =
+		is_sample ? pl_tree_task(&source->self->follower.run->tree, h.tid) : NULL;
+
+	if (!task || task->end_ns)
+		return pl_vec_push(&source->self->pending, h);
+	state_of(task)->counts[h.slot].sampled += h.reading.value;
+	return 0;
 }
 
 static int compare_times(const void *left, const void *right)
@@ -90,11 +115,6 @@ static int compare_times(const void *left, const void *right)
 
 	return a->time_ns != b->time_ns ? pl_compare(a->time_ns, b->time_ns) :
 					  (int32_t)(a->order - b->order);
-}
-
-static struct pl_perf_task *state_of(const struct pl_task *task)
-{
-	return task->extra;
 }
 
 /* A thread whose birth went unseen gets a row all the same. */
@@ -148,6 +168,26 @@ static void apply_name(struct pl_tree *tree, struct pl_task *task, const struct 
 	pl_copy_name(task->name, h->name);
 }
 
+static void apply_cpu_time(struct pl_task *task, const struct pl_happening *h)
+{
+	struct pl_perf_task *state = state_of(task);
+	bool switched = h->type == PERF_RECORD_SWITCH,
+	     out = switched && (h->misc & PERF_RECORD_MISC_SWITCH_OUT);
+	/* A command's events begin at its exec, and those of a running thread when we attach. */
+	bool unseen = !state->on_cpu_since && !state->on_cpu_ns;
+
+	if (out || h->type == PERF_RECORD_EXIT) {
+		if (state->on_cpu_since || (unseen && task->start_ns))
+			state->on_cpu_ns +=
+				pl_minus(h->time_ns, unseen ? task->start_ns : state->on_cpu_since);
+		state->on_cpu_since = 0;
+		state->switches += out;
+	} else if (switched || (unseen && h->type == PERF_RECORD_COMM &&
+				(h->misc & PERF_RECORD_MISC_COMM_EXEC))) {
+		state->on_cpu_since = h->time_ns;
+	}
+}
+
 static int apply(struct pl_tree *tree, const struct pl_happening *h)
 {
 	if (h->type == PERF_RECORD_FORK)
@@ -160,14 +200,15 @@ static int apply(struct pl_tree *tree, const struct pl_happening *h)
 
 	struct pl_perf_task *state = state_of(task);
 
-	if (h->type == PERF_RECORD_SWITCH) {
-		state->switches++;
+	apply_cpu_time(task, h);
+	if (h->type == PERF_RECORD_SAMPLE) {
+		state->counts[h->slot].sampled += h->reading.value;
 	} else if (h->type == PERF_RECORD_COMM) {
 		apply_name(tree, task, h);
 	} else if (h->type == PERF_RECORD_READ) {
-		state->anchor = h->tap->anchor;
-		state->counts[h->tap->slot].parts++;
-		pl_add_part(&state->counts[h->tap->slot].sum, h->reading);
+		state->anchor = h->anchor;
+		state->counts[h->slot].parts++;
+		pl_add_part(&state->counts[h->slot].sum, h->reading);
 	}
 	if (h->type == PERF_RECORD_READ || h->type == PERF_RECORD_EXIT)
 		pl_task_end(task, h->time_ns);
@@ -178,15 +219,18 @@ static int read_rings(struct pl_perf_follower *self)
 {
 	int err = 0;
 
-	for (size_t i = 0; !err && i < self->nr_cpus * PL_NR_CPU_RINGS; i++) {
-		struct pl_ring *ring = &self->cpus[i / PL_NR_CPU_RINGS].rings[i % PL_NR_CPU_RINGS];
+	for (size_t i = 0; !err && i < self->nr_cpus * self->nr_kinds; i++) {
+		struct source source = {
+			self, 0, (unsigned int)pl_minus(i % self->nr_kinds, PL_RING_SAMPLES)
+		};
 
-		if (ring->page)
-			err = pl_ring_drain(ring, enqueue, &(struct source){ self, NULL });
+		if (self->cpu_rings[i].ring.page)
+			err = pl_ring_drain(&self->cpu_rings[i].ring, enqueue, &source);
 	}
 	pl_vec_for_each(tap, &self->taps)
 		if (!err && tap->ring.page)
-			err = pl_ring_drain(&tap->ring, enqueue, &(struct source){ self, tap });
+			err = pl_ring_drain(&tap->ring, enqueue,
+					    &(struct source){ self, tap->anchor, tap->slot });
 	return err;
 }
 

@@ -10,7 +10,8 @@
 #define RING_SIZE (256 << 10)
 #define RING_BUDGET (8 << 20) /* for each kind of ring, over all CPUs or anchors */
 #define SMALL_RING (32 << 10) /* holds the reports of 500 threads that exit at once */
-#define MOST_TAPS 4096	      /* when attaching */
+#define MOST_TAPS 1024	      /* with a ring each, when attaching */
+#define SAMPLES_PER_S 1000
 #define DRAIN_MS 100
 
 /* The one error that is worth another try, with smaller rings. */
@@ -29,6 +30,11 @@ static size_t ring_size(const struct pl_perf_follower *self, size_t sharers, siz
 	while (size * sharers > RING_BUDGET && size > SMALL_RING)
 		size /= 2;
 	return pl_max(size * self->ring_size / RING_SIZE, (size_t)getpagesize());
+}
+
+static size_t cpu_ring_size(const struct pl_perf_follower *self, size_t kind)
+{
+	return ring_size(self, self->nr_cpus, kind == PL_RING_TASKS ? RING_SIZE : 4 * RING_SIZE);
 }
 
 static struct perf_event_attr record_attr(const struct pl_perf_follower *self,
@@ -86,26 +92,52 @@ static int redirect(int fd, int to)
 	return ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, to) == 0 ? 0 : -errno;
 }
 
-static int open_tap(struct pl_perf_follower *self, pid_t tid, int cpu, unsigned int slot,
+/* What happens on a CPU is written on that CPU, so all anchors can share its rings. */
+static int use_cpu_ring(struct pl_perf_follower *self, int fd, size_t cpu, size_t kind)
+{
+	struct pl_cpu_ring *shared = &self->cpu_rings[cpu * self->nr_kinds + kind];
+	int err = shared->ring.page ? redirect(fd, shared->fd) :
+				      map_ring(&shared->ring, fd, cpu_ring_size(self, kind));
+
+	if (!err && shared->fd < 0)
+		shared->fd = fd;
+	return err ? err : pl_run_watch(self->follower.run, fd);
+}
+
+static int open_tap(struct pl_perf_follower *self, pid_t tid, size_t cpu, unsigned int slot,
 		    unsigned int part, size_t size)
 {
 	const struct pl_counter *counter = &self->follower.run->plan.counters.items[slot];
 	struct perf_event_attr attr = record_attr(self, counter, part, true);
 	struct pl_tap tap = { .anchor = self->nr_anchors + 1, .slot = slot };
+	bool sampled = self->traced && !pl_counter_is_time(counter);
+	int err = 0;
 
-	attr.inherit_stat = 1;
+	attr.inherit_stat = !self->traced;
 	attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
-	attr.wakeup_watermark = (uint32_t)(size / 8);
-	tap.fd = open_event(self, &attr, tid, cpu);
+	attr.wakeup_watermark =
+		(uint32_t)((sampled ? cpu_ring_size(self, PL_RING_SAMPLES) : size) / 8);
+	if (sampled) {
+		attr.sample_type |= PERF_SAMPLE_PERIOD;
+		attr.freq = pl_counter_is_hardware(counter);
+		attr.sample_period = attr.freq ? SAMPLES_PER_S : 1;
+	}
+	tap.fd = open_event(self, &attr, tid, (int)cpu);
+	/* Some PMUs count and cannot interrupt. */
+	if (attr.freq && (tap.fd == -EOPNOTSUPP || tap.fd == -EINVAL)) {
+		attr.sample_period = attr.freq = sampled = false;
+		tap.fd = open_event(self, &attr, tid, (int)cpu);
+	}
 	/* The CPU is offline, or of another core type. */
 	if (tap.fd == -ENODEV ||
 	    (tap.fd == -ENOENT && (counter->nr_parts > 1 || counter->misses_cores)))
 		return 0;
 	if (tap.fd < 0)
 		return tap.fd;
-
-	int err = cpu < 0 ? 0 : map_ring(&tap.ring, tap.fd, size);
-
+	if (sampled)
+		err = use_cpu_ring(self, tap.fd, cpu, PL_RING_SAMPLES + slot);
+	else if (!self->traced)
+		err = map_ring(&tap.ring, tap.fd, size);
 	if (!err)
 		err = pl_vec_push(&self->taps, tap);
 	if (err)
@@ -114,7 +146,7 @@ static int open_tap(struct pl_perf_follower *self, pid_t tid, int cpu, unsigned 
 }
 
 /* The clock comes last and is stopped first, so that it never runs for longer than the others. */
-static int open_taps(struct pl_perf_follower *self, pid_t tid, int cpu, size_t size)
+static int open_taps(struct pl_perf_follower *self, pid_t tid, size_t cpu, size_t size)
 {
 	const struct pl_plan *plan = &self->follower.run->plan;
 	int err = 0;
@@ -132,14 +164,9 @@ static int open_taps(struct pl_perf_follower *self, pid_t tid, int cpu, size_t s
 	return err;
 }
 
-/* Forks, names, exits and switches are written on the CPU where they happen. */
-static int open_cpu_event(struct pl_perf_follower *self, pid_t tid, size_t cpu,
-			  enum pl_cpu_ring kind)
+static int open_cpu_event(struct pl_perf_follower *self, pid_t tid, size_t cpu, size_t kind)
 {
-	struct pl_cpu_rings *rings = &self->cpus[cpu];
-	size_t size = ring_size(self, self->nr_cpus,
-				kind == PL_RING_SWITCHES ? 4 * RING_SIZE : RING_SIZE);
-	struct perf_event_attr attr = dummy_attr(self, true, size);
+	struct perf_event_attr attr = dummy_attr(self, true, cpu_ring_size(self, kind));
 
 	attr.task = attr.comm = attr.comm_exec = kind == PL_RING_TASKS;
 	attr.context_switch = kind == PL_RING_SWITCHES;
@@ -148,13 +175,7 @@ static int open_cpu_event(struct pl_perf_follower *self, pid_t tid, size_t cpu,
 
 	if (fd < 0)
 		return fd == -ENODEV ? 0 : fd; /* a CPU that is offline */
-
-	int err = rings->rings[kind].page ? redirect(fd, rings->fds[kind]) :
-					    map_ring(&rings->rings[kind], fd, size);
-
-	if (!err && rings->fds[kind] < 0)
-		rings->fds[kind] = fd;
-	return err ? err : pl_run_watch(self->follower.run, fd);
+	return use_cpu_ring(self, fd, cpu, kind);
 }
 
 static int open_anchor(struct pl_perf_follower *self, pid_t tid, size_t nr_anchors)
@@ -172,15 +193,14 @@ static int open_anchor(struct pl_perf_follower *self, pid_t tid, size_t nr_ancho
 
 	for (size_t cpu = 0; !err && cpu < self->nr_cpus; cpu++) {
 		err = open_cpu_event(self, tid, cpu, PL_RING_TASKS);
-		if (!err && self->switch_slot >= 0)
+		if (!err && (self->switch_slot >= 0 || self->traced))
 			err = open_cpu_event(self, tid, cpu, PL_RING_SWITCHES);
-		if (!err && !self->sums_only)
-			err = open_taps(self, tid, (int)cpu, size);
+		if (!err)
+			err = open_taps(self, tid, cpu, size);
 	}
-	if (!err && self->sums_only)
-		err = open_taps(self, tid, -1, size);
+
 	/* The taps of an anchor fill at the same rate, so one speaks for all. */
-	if (!err && self->taps.count > first_tap)
+	if (!err && !self->traced && self->taps.count > first_tap)
 		err = pl_run_watch(run, self->taps.items[first_tap].fd);
 	if (!err) {
 		memset(self->nr_parts, 0, sizeof(self->nr_parts));
@@ -201,11 +221,9 @@ static void undo(void *data)
 		pl_ring_unmap(&self->taps.items[--self->taps.count].ring);
 	while (self->fds.count > attempt->nr_fds)
 		close(self->fds.items[--self->fds.count]);
-	for (size_t cpu = 0; !attempt->nr_fds && cpu < self->nr_cpus; cpu++) {
-		for (int kind = 0; kind < PL_NR_CPU_RINGS; kind++) {
-			pl_ring_unmap(&self->cpus[cpu].rings[kind]);
-			self->cpus[cpu].fds[kind] = -1;
-		}
+	for (size_t i = 0; !attempt->nr_fds && i < self->nr_cpus * self->nr_kinds; i++) {
+		pl_ring_unmap(&self->cpu_rings[i].ring);
+		self->cpu_rings[i].fd = -1;
 	}
 	self->nr_anchors = attempt->nr_anchors;
 }
@@ -249,7 +267,7 @@ static int open_all(struct pl_perf_follower *self, pid_t *culprit)
 	if (!run->attached)
 		return open_anchor(self, 0, 1);
 	pl_tree_clear(&run->tree);
-	self->sums_only = takes_too_many_taps(self) || self->ring_size < RING_SIZE / 8;
+
 	pl_vec_for_each(pid, &run->options->pids) {
 		struct attempt attempt = { self, *pid, self->fds.count, self->taps.count,
 					   self->nr_anchors };
@@ -303,7 +321,7 @@ static int probe_counters(struct pl_perf_follower *self)
 
 		if (err && run->fields[slot] != PL_USAGE_SWITCHES)
 			return pl_perf_explain_access(err);
-		if (err)
+		if (run->fields[slot] == PL_USAGE_SWITCHES && (err || self->traced))
 			self->switch_slot = (int)slot;
 		if (run->fields[slot] == PL_USAGE_CPU_NS)
 			self->clock_slot = (int)slot;
@@ -326,7 +344,7 @@ static void destroy(struct pl_follower *follower)
 	pl_vec_free(&self->fds);
 	pl_vec_free(&self->taps);
 	pl_vec_free(&self->pending);
-	free(self->cpus);
+	free(self->cpu_rings);
 	free(self);
 }
 
@@ -339,11 +357,13 @@ int pl_follow_by_perf(struct pl_run *run, struct pl_follower **follower)
 	if (!self)
 		return pl_fail_memory();
 	self->follower = (struct pl_follower){ &ops, "perf_event", run };
-	self->cpus = calloc(nr_cpus, sizeof(*self->cpus));
-	self->nr_cpus = self->cpus ? nr_cpus : 0;
+	self->nr_kinds = PL_RING_SAMPLES + run->plan.counters.count;
+	self->cpu_rings = calloc(nr_cpus * self->nr_kinds, sizeof(*self->cpu_rings));
+	self->nr_cpus = self->cpu_rings ? nr_cpus : 0;
+	self->traced = takes_too_many_taps(self) || !pl_kernel_reports_exits();
 	run->tree.extra_size = offsetof(struct pl_perf_task, counts[run->plan.counters.count]);
 
-	int err = self->cpus ? probe_counters(self) : pl_fail_memory();
+	int err = self->cpu_rings ? probe_counters(self) : pl_fail_memory();
 
 	if (!err)
 		err = open_within_limits(self);

@@ -71,6 +71,7 @@ class Case(unittest.TestCase):
     privileged = False
     denial = None  # the errno with which perf_event_open fails
     needs_perf = False
+    settings = {}
     maxDiff = None
 
     def setUp(self):
@@ -88,7 +89,8 @@ class Case(unittest.TestCase):
             options.update(user=NOBODY, group=NOBODY, extra_groups=[])
         for stream in ("stdin", "stdout", "stderr"):
             options.setdefault(stream, subprocess.PIPE)
-        environment = {**os.environ, "HOME": str(self.dir), "PATH": "/usr/bin:/bin:/usr/sbin", **(env or {})}
+        environment = {**os.environ, "HOME": str(self.dir), "PATH": "/usr/bin:/bin:/usr/sbin",
+                       **self.settings, **(env or {})}
         process = subprocess.Popen([*prefix, *(c if isinstance(c, bytes) else str(c) for c in command)],
                                    cwd=self.dir, env=environment, **options)
         self.addCleanup(process.__exit__, None, None, None)
@@ -136,6 +138,12 @@ class WithPerf(Case):
 
 class AsRoot(WithPerf):
     privileged = True
+
+
+class Traced(WithPerf):
+    """As on the kernels that report no counts when a thread exits."""
+
+    settings = {"PERFLOOM_NO_EXIT_REPORTS": "1"}
 
 
 class WithoutPerf(Case):

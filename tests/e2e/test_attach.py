@@ -65,5 +65,9 @@ class Unprivileged(AnyMethod, support.WithPerf):
     pass
 
 
+class Traced(AnyMethod, support.Traced):
+    pass
+
+
 class Denied(AnyMethod, support.WithoutPerf):
     pass

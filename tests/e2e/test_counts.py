@@ -120,6 +120,10 @@ class Root(AnyMethod, support.AsRoot):
     pass
 
 
+class Traced(AnyMethod, support.Traced):
+    pass
+
+
 class Denied(AnyMethod, support.WithoutPerf):
     def test_each_denial_is_named_with_its_remedy(self):
         for self.denial in (errno.EACCES, errno.EPERM, errno.ENOSYS):
