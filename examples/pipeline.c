@@ -1,5 +1,6 @@
 /* The demo: two processes, each with a thread that loads data and two that work on it unevenly. */
 #include <math.h>
+#include <perfloom.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -22,6 +23,8 @@ struct solver {
 static void *load(void *unused)
 {
 	pthread_setname_np(pthread_self(), "loader");
+	PERFLOOM_SCOPE("load");
+
 	for (int i = 0; i < SAMPLES; i++) {
 		if (i % (SAMPLES / BATCHES) == 0)
 			usleep(5000); /* the disk */
@@ -30,12 +33,15 @@ static void *load(void *unused)
 	return NULL;
 }
 
-static double sweep(double (*function)(double))
+static double sweep(const char *name, double (*function)(double))
 {
 	double sum = 0;
 
+	perfloom_region_begin(name);
+
 	for (int i = 0; i < SAMPLES; i++)
 		sum += function(samples[i]);
+	perfloom_region_end(name);
 	return sum;
 }
 
@@ -44,9 +50,13 @@ static void *solve(void *data)
 	struct solver *solver = data;
 
 	pthread_setname_np(pthread_self(), solver->name);
+	PERFLOOM_SCOPE("solve");
+
 	for (int round = 0; round < solver->rounds; round++) {
-		solver->result += sweep(exp);
-		solver->result -= sweep(tanh);
+		PERFLOOM_SCOPE("step");
+
+		solver->result += sweep("forward", exp);
+		solver->result -= sweep("backward", tanh);
 	}
 	return NULL;
 }

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * libperfloom: counters for programs with many threads and processes.
+ * libperfloom: counters and named regions for programs with many threads and processes.
  *
  * There is no init call and no registration of threads. Functions that return int give 0 or a
  * negative errno value, and perfloom_last_error() then says what went wrong. No function changes
@@ -142,6 +142,118 @@ typedef void perfloom_overflow_fn(const struct perfloom_overflow *overflow, void
  */
 int perfloom_set_on_overflow(struct perfloom_set *set, size_t index, uint64_t period,
 			     perfloom_overflow_fn *callback, void *data);
+
+/*
+ * Regions
+ *
+ * Each thread has a stack of open regions, and a call tree with the calls, wall time and CPU time
+ * of each. PERFLOOM_EVENTS, or the command's -e, adds events. A forked child keeps the open regions
+ * of the thread that forked, and starts their counts at zero. The marks are not async-signal-safe.
+ *
+ * Past these limits the marks still succeed and the stack stays balanced. Reports say what is
+ * missing.
+ */
+#define PERFLOOM_MAX_REGION_DEPTH 8192
+#define PERFLOOM_MAX_REGION_NAME 1024 /* bytes that are kept */
+#define PERFLOOM_MAX_REGIONS 262144   /* distinct paths in one thread */
+
+/* One quantity of a region. The values may be PERFLOOM_UNKNOWN. */
+struct perfloom_region_event {
+	const char *name;
+	uint64_t total;	  /* with the regions inside it */
+	uint64_t self;	  /* without them */
+	uint32_t quality; /* enum perfloom_quality */
+};
+
+/* A region of one thread. Later releases may add fields at the end. */
+struct perfloom_region {
+	const char *name;
+	int32_t tid;	/* 0 if threads that came one after another are summed here */
+	uint32_t depth; /* 0 for the outermost */
+	uint64_t calls;
+	uint64_t open; /* calls that have not ended, and count up to now or to their thread's end */
+	uint64_t wall_ns;
+	uint64_t self_wall_ns;
+	size_t nr_events;
+	const struct perfloom_region_event *events; /* the first is "task-clock" */
+};
+
+/* The region lasts for the call. Anything but 0 ends the walk, which then gives that. */
+typedef int perfloom_region_fn(const struct perfloom_region *region, void *data);
+
+#ifndef PERFLOOM_DISABLE
+
+/* Opens a region inside the innermost one. The name is copied. */
+int perfloom_region_begin(const char *name);
+
+/* Ends the innermost region, whose name this is, or NULL. Else -EINVAL, and the stack is kept. */
+int perfloom_region_end(const char *name);
+
+/* Ends all open regions of the calling thread. */
+void perfloom_region_clear(void);
+
+/* Whether no thread of this process has an open region. */
+bool perfloom_regions_empty(void);
+
+/* Calls back for each region of each thread, ended ones too, depth first. No thread is stopped. */
+int perfloom_regions_walk(perfloom_region_fn *callback, void *data);
+
+/* Writes every thread's open regions, the innermost first. Async-signal-safe. */
+int perfloom_regions_dump(int fd);
+
+/*
+ * From now on SIGSEGV, SIGBUS, SIGFPE, SIGILL and SIGABRT dump the open regions to stderr, and then
+ * go to the handler that they have now, or take their default action. This thread, and every other
+ * at its next mark, gets a signal stack unless it has one, so that a stack overflow is dumped too.
+ */
+int perfloom_dump_on_crash(void);
+
+/* For PERFLOOM_SCOPE alone. */
+struct perfloom_site {
+	const char *name;
+	uint64_t key;
+};
+
+void perfloom_scope_begin(struct perfloom_site *site);
+void perfloom_scope_end(struct perfloom_site *site);
+
+static inline void perfloom_scope_leave_(struct perfloom_site *const *site)
+{
+	perfloom_scope_end(*site);
+}
+
+#define PERFLOOM_SCOPE_AS_(literal, n)                                     \
+	static struct perfloom_site perfloom_site_##n = { "" literal, 0 }; \
+	struct perfloom_site *const perfloom_scope_##n                     \
+		__attribute__((cleanup(perfloom_scope_leave_), unused)) =  \
+			(perfloom_scope_begin(&perfloom_site_##n), &perfloom_site_##n)
+#define PERFLOOM_SCOPE_AT_(literal, n) PERFLOOM_SCOPE_AS_(literal, n)
+
+/*
+ * A region up to the end of the block, however that is left, and the fastest form. Its end also
+ * ends what the block has left open.
+ */
+#define PERFLOOM_SCOPE(literal) PERFLOOM_SCOPE_AT_(literal, __COUNTER__)
+
+#else /* The marks are gone, their arguments are not evaluated, and they need no library. */
+
+static inline int perfloom_nothing_(size_t ignored)
+{
+	(void)ignored;
+	return 0;
+}
+
+#define perfloom_region_begin(name) perfloom_nothing_(sizeof(name))
+#define perfloom_region_end(name) perfloom_nothing_(sizeof(name))
+#define perfloom_region_clear() ((void)0)
+#define perfloom_regions_empty() (!perfloom_nothing_(0))
+#define perfloom_regions_walk(callback, data) \
+	perfloom_nothing_(sizeof(!(0 ? (callback) : 0)) + sizeof(data))
+#define perfloom_regions_dump(fd) perfloom_nothing_(sizeof(fd))
+#define perfloom_dump_on_crash() perfloom_nothing_(0)
+#define PERFLOOM_SCOPE(literal) (void)sizeof("" literal)
+
+#endif
 
 #ifdef __cplusplus
 }

@@ -44,3 +44,11 @@ static inline const char *pl_quality_name(enum perfloom_quality quality)
 
 	return names[quality];
 }
+
+/* What goes in front of a number for people. */
+static inline const char *pl_quality_mark(enum perfloom_quality quality)
+{
+	static const char *const marks[PL_NR_QUALITIES] = { "", "", "*", "~", ">" };
+
+	return marks[quality];
+}

@@ -43,3 +43,65 @@ void pl_print_number(struct pl_printer *printer, uint64_t number)
 	while (count)
 		pl_print_char(printer, digits[--count]);
 }
+
+size_t pl_utf8_length(const char *text, size_t size)
+{
+	static const uint32_t lowest[] = { 0, 0, 0x80, 0x800, 0x10000 };
+	const unsigned char *bytes = (const unsigned char *)text;
+	size_t length = (size_t)__builtin_clz(~((uint32_t)bytes[0] << 24));
+	uint32_t code = bytes[0] & (0x7fU >> length);
+
+	if (!length)
+		return 1;
+	if (length < 2 || length > 4 || length > size)
+		return 0;
+	for (size_t i = 1; i < length; i++) {
+		if ((bytes[i] & 0xc0) != 0x80)
+			return 0;
+		code = code << 6 | (bytes[i] & 0x3f);
+	}
+	return code >= lowest[length] && code <= 0x10ffff && (code & ~0x7ffU) != 0xd800 ? length :
+											  0;
+}
+
+void pl_print_name(struct pl_printer *printer, const char *name, size_t size)
+{
+	for (size_t at = 0; at < size;) {
+		unsigned char first = (unsigned char)name[at];
+		size_t length = pl_utf8_length(name + at, size - at);
+
+		if (length && first >= ' ' && first != 0x7f &&
+		    !(first == 0xc2 && (unsigned char)name[at + 1] < 0xa0)) {
+			while (length--)
+				pl_print_char(printer, name[at++]);
+			continue;
+		}
+		pl_print_text(printer, "\\x");
+		pl_print_char(printer, "0123456789abcdef"[first >> 4]);
+		pl_print_char(printer, "0123456789abcdef"[first & 15]);
+		at++;
+	}
+}
+
+void pl_print_duration(struct pl_printer *printer, uint64_t ns)
+{
+	static const char *const units[] = { " ns", " us", " ms", " s" };
+	uint64_t one = 1;
+	size_t unit = 0;
+
+	for (; ns + one / 2 >= 1000 * one && unit + 1 < ARRAY_SIZE(units); unit++)
+		one *= 1000;
+
+	/* Three digits in all, where the unit allows. */
+	uint64_t step = unit ? one / 100 : 1;
+
+	while (step < one && ns + step / 2 >= 1000 * step)
+		step *= 10;
+	ns += step / 2;
+	pl_print_number(printer, ns / one);
+	if (step < one)
+		pl_print_char(printer, '.');
+	for (uint64_t digit = one / 10; digit >= step; digit /= 10)
+		pl_print_number(printer, ns / digit % 10);
+	pl_print_text(printer, units[unit]);
+}

@@ -19,5 +19,14 @@ void pl_print_char(struct pl_printer *printer, char c);
 void pl_print_text(struct pl_printer *printer, const char *text);
 void pl_print_number(struct pl_printer *printer, uint64_t number);
 
+/* With three digits and a unit. */
+void pl_print_duration(struct pl_printer *printer, uint64_t ns);
+
+/* Writes control characters, and bytes that are not UTF-8, as \xNN. */
+void pl_print_name(struct pl_printer *printer, const char *name, size_t size);
+
+/* The bytes of the first character, or 0 if they are not valid UTF-8. `size` is not 0. */
+size_t pl_utf8_length(const char *text, size_t size);
+
 /* Writes the rest. Gives 0 or the first -errno. */
 int pl_print_flush(struct pl_printer *printer);

@@ -1,49 +1,33 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 
 #include "base/fork.h"
+#include "channel/file.h"
 #include "channel/writer.h"
 
-static int open_channel(void)
+/* A copy, since the program may clear its environment. */
+static char address[PL_ADDRESS_SIZE];
+
+int pl_channel_reopen(void)
 {
-	char *at = secure_getenv(PL_CHANNEL_VARIABLE), path[64];
-	unsigned long long fields[3];
-	struct stat status;
-
-	for (size_t i = 0; i < ARRAY_SIZE(fields); i++) {
-		if (!at || (i && *at++ != ':'))
-			return -1;
-		fields[i] = strtoull(at, &at, 10);
-	}
-	snprintf(path, sizeof(path), "/proc/%llu/fd/%llu", fields[0], fields[1]);
-
-	/* A daemon can outlive the collector, whose pid may by now be another program's. */
-	if (stat(path, &status) != 0 || status.st_ino != fields[2] || !S_ISREG(status.st_mode) ||
-	    status.st_size < (off_t)sizeof(struct pl_channel))
-		return -1;
-	return open(path, O_RDWR | O_CLOEXEC);
+	return pl_channel_open(address, O_RDWR);
 }
 
 static struct pl_channel *map_channel(void)
 {
-	pl_autoclose int fd = open_channel();
+	const char *value = secure_getenv(PL_CHANNEL_VARIABLE);
 
-	if (fd < 0)
-		return NULL;
+	snprintf(address, sizeof(address), "%s", value ? value : "");
 
+	pl_autoclose int fd = pl_channel_reopen();
 	struct pl_channel *channel =
-		mmap(NULL, sizeof(*channel), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+		fd < 0 ? NULL : pl_channel_map(fd, 0, sizeof(*channel), PROT_READ | PROT_WRITE);
 
-	if (channel == MAP_FAILED)
-		return NULL;
-	if (channel->magic != PL_CHANNEL_MAGIC) {
-		munmap(channel, sizeof(*channel));
-		return NULL;
-	}
-	madvise(channel, sizeof(*channel), MADV_DONTDUMP);
-	return channel;
+	if (!channel || channel->magic == PL_CHANNEL_MAGIC)
+		return channel;
+	munmap(channel, sizeof(*channel));
+	return NULL;
 }
 
 struct pl_channel *pl_channel_attach(void)

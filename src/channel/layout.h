@@ -10,6 +10,7 @@
 #include "base/usage.h"
 
 #define PL_CHANNEL_VARIABLE "PERFLOOM_CHANNEL"
+#define PL_ADDRESS_SIZE 64
 
 /* The last byte is the version of this layout. Writer and reader have to agree on it. */
 #define PL_CHANNEL_MAGIC 0x706c6f6f6d636801ULL
@@ -46,8 +47,17 @@ enum pl_slot_state {
  */
 struct pl_channel {
 	uint64_t magic;
-	uint64_t tickets; /* slots tried so far */
+	uint64_t used;	     /* the end of the arena */
+	uint64_t unshared;   /* extents of it for which a process had to use private memory */
+	uint64_t images;     /* the newest struct pl_image */
+	uint64_t timeline;   /* not 0 if each call of a region is to be kept, */
+	uint64_t spans_left; /* up to this many more */
+	uint64_t tickets;    /* slots tried so far */
 	uint64_t dropped;
 	uint8_t states[PL_QUEUE_SLOTS];
 	struct pl_task_report slots[PL_QUEUE_SLOTS];
 };
+
+/* The arena follows. Processes take extents of it in multiples of the largest page size. */
+#define PL_ARENA_GRAIN (64ULL << 10)
+#define PL_ARENA_START ((sizeof(struct pl_channel) / PL_ARENA_GRAIN + 1) * PL_ARENA_GRAIN)

@@ -1,36 +1,54 @@
 #include "channel/reader.h"
 
-#include <fcntl.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 
 #include "base/error.h"
+#include "channel/file.h"
 
 #define MAX_FIGURE (1ULL << 56)
 
 int pl_channel_create(struct pl_channel_reader *reader)
 {
-	struct stat status;
-	void *memory = MAP_FAILED;
-	int fd = memfd_create("perfloom-channel", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+	struct stat status = { 0 };
 
-	/* Sealed, so that nobody can shrink it under our mapping. */
-	if (fd >= 0 && fchmod(fd, 0600) == 0 && ftruncate(fd, sizeof(struct pl_channel)) == 0 &&
-	    fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_SEAL) == 0 && fstat(fd, &status) == 0)
-		memory = mmap(NULL, sizeof(struct pl_channel), PROT_READ | PROT_WRITE, MAP_SHARED,
-			      fd, 0);
-	if (memory == MAP_FAILED) {
-		int err = pl_fail_errno("cannot create shared memory for the program's reports");
-
-		pl_close_at_exit(&fd);
-		return err;
-	}
-	*reader = (struct pl_channel_reader){ .fd = fd, .channel = memory };
-	reader->channel->magic = PL_CHANNEL_MAGIC;
-	snprintf(reader->address, sizeof(reader->address), "%d:%d:%llu", getpid(), fd,
+	*reader = (struct pl_channel_reader){ 0 };
+	reader->fd = pl_channel_make(&reader->channel);
+	if (reader->fd < 0)
+		return pl_fail(-reader->fd,
+			       "cannot create shared memory for the program's reports: %s",
+			       strerror(-reader->fd));
+	fstat(reader->fd, &status);
+	snprintf(reader->address, sizeof(reader->address), "%d:%d:%llu", getpid(), reader->fd,
 		 (unsigned long long)status.st_ino);
 	return 0;
+}
+
+int pl_channel_view(int fd, struct pl_extents *extents)
+{
+	struct stat status;
+	uint64_t used = 0;
+
+	if (fstat(fd, &status) != 0 ||
+	    pread(fd, &used, sizeof(used), offsetof(struct pl_channel, used)) < 0)
+		return pl_fail_errno("cannot read the program's shared memory");
+	if ((uint64_t)status.st_size < PL_ARENA_START)
+		return pl_fail(EINVAL, "the program's shared memory is not a channel");
+	used = pl_min(pl_max(used, PL_ARENA_START), (uint64_t)status.st_size);
+
+	char *memory = pl_channel_map(fd, 0, used, PROT_READ);
+
+	if (!memory)
+		return pl_fail_errno("cannot map the program's shared memory");
+	*extents = (struct pl_extents){ 1, { { 0, used, memory, true } } };
+	return 0;
+}
+
+void pl_channel_unview(struct pl_extents *extents)
+{
+	munmap(extents->items[0].memory, extents->items[0].size);
 }
 
 void pl_channel_destroy(struct pl_channel_reader *reader)

@@ -2,13 +2,14 @@
 #pragma once
 
 #include "base/vec.h"
+#include "channel/extents.h"
 #include "channel/layout.h"
 
 struct pl_channel_reader {
 	int fd;
 	struct pl_channel *channel;
-	uint64_t rejected; /* reports that made no sense */
-	char address[64];  /* the value for PL_CHANNEL_VARIABLE */
+	uint64_t rejected;	       /* reports that made no sense */
+	char address[PL_ADDRESS_SIZE]; /* the value for PL_CHANNEL_VARIABLE */
 };
 
 typedef PL_VEC(struct pl_task_report) pl_report_list;
@@ -21,3 +22,8 @@ int pl_channel_receive(struct pl_channel_reader *reader, pl_report_list *reports
 
 /* How many reports were dropped by writers or rejected here. */
 uint64_t pl_channel_lost(const struct pl_channel_reader *reader);
+
+/* Maps, for reading, all of a channel that is in use by now. The one extent starts with the header.
+ */
+int pl_channel_view(int fd, struct pl_extents *extents);
+void pl_channel_unview(struct pl_extents *extents);

@@ -8,3 +8,6 @@ struct pl_channel *pl_channel_attach(void);
 
 /* Never waits: if the queue is full, the report is counted as dropped. Async-signal-safe. */
 void pl_channel_send(struct pl_channel *channel, const struct pl_task_report *report);
+
+/* Once attached: a descriptor of the channel, for the caller to close, or -errno. */
+int pl_channel_reopen(void);

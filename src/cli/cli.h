@@ -17,8 +17,8 @@ struct pl_command {
 	int (*run)(int argc, char **argv, int *status);
 };
 
-extern const struct pl_command pl_stat_command, pl_report_command, pl_list_command,
-	pl_doctor_command;
+extern const struct pl_command pl_stat_command, pl_report_command, pl_stacks_command,
+	pl_list_command, pl_doctor_command;
 
 /* Given by a command in place of 0, to have its help printed. */
 #define PL_WANTS_HELP 1
@@ -37,7 +37,7 @@ int pl_parse_number(const char *option, const char *text, uint64_t most, uint64_
 
 /* How a report is to look. */
 struct pl_report_options {
-	const struct pl_view *view;
+	struct pl_query query;
 	struct pl_outlet outlet;
 };
 
@@ -45,6 +45,7 @@ enum {
 	PL_OPTION_BY = 256,
 	PL_OPTION_FORMAT,
 	PL_OPTION_LIMIT,
+	PL_OPTION_PER,
 	PL_FIRST_OWN_OPTION
 };
 
@@ -54,11 +55,13 @@ enum {
 #define PL_REPORT_OPTIONS                                      \
 	{ "by", required_argument, NULL, PL_OPTION_BY },       \
 	{ "limit", required_argument, NULL, PL_OPTION_LIMIT }, \
+	{ "per", required_argument, NULL, PL_OPTION_PER },     \
 	PL_FORMAT_OPTION
 
-#define PL_REPORT_HELP                                                      \
-	"      --by VIEW        one table: event, process or thread\n"      \
-	"      --format FORMAT  table (the default), csv or json\n"         \
+#define PL_REPORT_HELP                                                              \
+	"      --by VIEW        one table: event, process, thread, region or span\n" \
+	"      --per OWNER      regions for each process or thread, and not summed\n" \
+	"      --format FORMAT  table (the default), csv or json\n"                 \
 	"      --limit N        only the N busiest rows\n"
 /* clang-format on */
 
@@ -67,3 +70,6 @@ struct pl_outlet pl_outlet_to(FILE *file);
 
 /* `data` is a struct pl_report_options. */
 pl_option_taker pl_take_report_option;
+
+/* Refuses options that do not go together. */
+int pl_check_report_options(const struct pl_report_options *options);

@@ -99,22 +99,49 @@ static const char *format_name(int index)
 	return pl_formats[index] ? pl_formats[index]->name : NULL;
 }
 
+static const char *grouping_name(int index)
+{
+	static const char *const names[] = {
+		[PL_PER_RUN] = "run", [PL_PER_PROCESS] = "process", [PL_PER_THREAD] = "thread", NULL
+	};
+
+	return names[index];
+}
+
 int pl_take_report_option(int option, const char *value, void *data)
 {
 	struct pl_report_options *options = data;
+	int index;
 
-	if (option == PL_OPTION_LIMIT)
+	switch (option) {
+	case PL_OPTION_BY:
+		index = choose("--by", value, view_name);
+		if (index >= 0)
+			options->query.view = pl_views[index];
+		break;
+	case PL_OPTION_PER:
+		index = choose("--per", value, grouping_name);
+		if (index >= 0)
+			options->query.per = (enum pl_grouping)index;
+		break;
+	case PL_OPTION_FORMAT:
+		index = choose("--format", value, format_name);
+		if (index >= 0)
+			options->outlet.format = pl_formats[index];
+		break;
+	default:
 		return pl_parse_number("--limit", value, INT32_MAX, &options->outlet.limit);
+	}
+	return index < 0 ? index : 0;
+}
 
-	int index = option == PL_OPTION_BY ? choose("--by", value, view_name) :
-					     choose("--format", value, format_name);
+int pl_check_report_options(const struct pl_report_options *options)
+{
+	const struct pl_view *view = options->query.view;
 
-	if (index < 0)
-		return index;
-	if (option == PL_OPTION_BY)
-		options->view = pl_views[index];
-	else
-		options->outlet.format = pl_formats[index];
+	if (options->query.per &&
+	    (view ? !view->groups : options->outlet.format != &pl_text_format))
+		return pl_fail(EINVAL, "--per goes with '--by region'");
 	return 0;
 }
 

@@ -23,6 +23,8 @@ static int run(int argc, char **argv, int *status)
 	struct pl_profile *profile;
 	int err = pl_take_options(argc, argv, ":h", known, pl_take_report_option, &options);
 
+	if (!err)
+		err = pl_check_report_options(&options);
 	if (err)
 		return err;
 	if (argc - optind > 1)
@@ -35,7 +37,7 @@ static int run(int argc, char **argv, int *status)
 	err = pl_profile_open(optind < argc ? argv[optind] : PL_DEFAULT_PROFILE, &profile);
 	if (err)
 		return err;
-	err = pl_report(profile, options.view, &options.outlet);
+	err = pl_report(profile, &options.query, &options.outlet);
 	if (options.outlet.format == &pl_csv_format)
 		warn_of_losses(pl_profile_overview(profile));
 	pl_profile_close(profile);

@@ -11,9 +11,18 @@ static const char help[] =
 	"  -e, --event EVENTS   what to count, with commas; see 'perfloom list'\n"
 	"  -o, --output FILE    also store a profile, for 'perfloom report'\n"
 	"  -p, --pid PIDS       attach until Ctrl-C, their end, or the end of PROGRAM\n"
+	"      --timeline[=N]   also keep each call of a region, up to N (a million)\n"
+	"      --rocm           follow ROCm's libraries, where they are not found by themselves\n"
 	"  -q, --quiet          print no summary\n" PL_REPORT_HELP "\n"
 	"Exits with the program's status: 128+N after signal N, 127 if it was not found,\n"
 	"126 if it could not be run, and 125 if perfloom itself failed.\n";
+
+#define DEFAULT_TIMELINE 1000000
+
+enum {
+	OPTION_TIMELINE = PL_FIRST_OWN_OPTION,
+	OPTION_ROCM
+};
 
 struct stat_options {
 	struct pl_collect_options collect;
@@ -64,6 +73,14 @@ static int take_option(int option, const char *value, void *data)
 	case 'q':
 		options->quiet = true;
 		return 0;
+	case OPTION_TIMELINE:
+		options->collect.timeline = DEFAULT_TIMELINE;
+		return value ? pl_parse_number("--timeline", value, INT32_MAX,
+					       &options->collect.timeline) :
+			       0;
+	case OPTION_ROCM:
+		options->collect.rocm = true;
+		return 0;
 	default:
 		return pl_take_report_option(option, value, &options->report);
 	}
@@ -88,7 +105,7 @@ static int measure(struct stat_options *options, int *status)
 	if (err || !options->quiet) {
 		if (options->report.outlet.format->audience == PL_FOR_PEOPLE)
 			fputc('\n', stderr);
-		pl_report(profile, options->report.view, &options->report.outlet);
+		pl_report(profile, &options->report.query, &options->report.outlet);
 	}
 	pl_profile_close(profile);
 	return err;
@@ -101,6 +118,8 @@ static int run(int argc, char **argv, int *status)
 		{ "output", required_argument, NULL, 'o' },
 		{ "pid", required_argument, NULL, 'p' },
 		{ "quiet", no_argument, NULL, 'q' },
+		{ "timeline", optional_argument, NULL, OPTION_TIMELINE },
+		{ "rocm", no_argument, NULL, OPTION_ROCM },
 		PL_REPORT_OPTIONS,
 		PL_HELP_OPTION,
 		{ 0 },
@@ -113,6 +132,12 @@ static int run(int argc, char **argv, int *status)
 		err = pl_fail(
 			EINVAL,
 			"nothing to count; try 'perfloom stat -- PROGRAM' or 'perfloom stat -p PID'");
+	if (!err && options.collect.timeline && options.collect.pids.count)
+		err = pl_fail(
+			EINVAL,
+			"--timeline needs a program that perfloom starts; 'perfloom stacks' reads the regions of a running one");
+	if (!err)
+		err = pl_check_report_options(&options.report);
 	if (!err)
 		err = measure(&options, status);
 	pl_vec_free(&options.collect.events);

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "collect/agents.h"
 
 #define DRAIN_MS 20
 #define LONGEST_POLL_NS (50 * NS_PER_MS)
@@ -151,40 +152,13 @@ static void destroy(struct pl_follower *follower)
 	free(self);
 }
 
-static int preload(struct pl_run *run, char *agent)
-{
-	/* gcc's AddressSanitizer aborts a program if any library is loaded before its own. */
-	int err = pl_run_prepend_env(run, "ASAN_OPTIONS", "verify_asan_link_order=0");
-	char *slash = strrchr(agent, '/');
-
-	if (!err)
-		err = pl_run_setenv(run, PL_CHANNEL_VARIABLE "=%s", run->channel.address);
-	if (err || !strchr(agent, ' '))
-		return err ? err : pl_run_prepend_env(run, "LD_PRELOAD", agent);
-	/* A space ends an item of LD_PRELOAD, but not one of LD_LIBRARY_PATH. */
-	*slash = '\0';
-	err = pl_run_prepend_env(run, "LD_LIBRARY_PATH", agent);
-	return err ? err : pl_run_prepend_env(run, "LD_PRELOAD", slash + 1);
-}
-
 static int prepare_agent(struct pl_follower *follower)
 {
-	struct pl_run *run = follower->run;
-	pl_autofree char *agent = pl_agent_path("threads");
+	int loaded = pl_preload_agent(follower->run, "threads");
 
-	if (!agent || strchr(agent, ':')) {
-		pl_run_note(
-			run, "no-agent",
-			"The threads agent is missing from this installation, or has a colon in its path.");
-		return 0;
-	}
-	if (pl_channel_create(&run->channel) != 0) {
-		pl_run_note(run, "no-agent", "The threads agent is off: %s.",
-			    perfloom_last_error());
-		return 0;
-	}
-	follower->method = "agent";
-	return preload(run, agent);
+	if (loaded > 0)
+		follower->method = "agent";
+	return loaded < 0 ? loaded : 0;
 }
 
 struct target {

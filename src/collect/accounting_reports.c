@@ -47,6 +47,7 @@ static int apply(struct pl_run *run, const struct pl_task_report *report)
 	pl_copy_name(task->name, report->name);
 	switch (report->kind) {
 	case PL_REPORT_EXEC:
+		process->exec_ns = report->time_ns;
 		pl_copy_name(process->command, report->name);
 		pl_account(run, task->figures, &report->usage, &task->baseline, false);
 		break;

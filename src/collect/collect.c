@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "collect/agents.h"
 #include "collect/launch.h"
 #include "counters/perf.h"
 
@@ -160,12 +161,12 @@ static int follow(struct pl_run *run, const struct pl_launcher *launcher,
 		  struct pl_follower *follower, int *status)
 {
 	char *const *command = run->options->command;
-	int err = 0;
+	int err = pl_prepare_agents(run);
 
 	if (!run->attached)
 		run->start_ns = pl_now_ns();
 	run->started_unix_ns = pl_clock_ns(CLOCK_REALTIME) - (pl_now_ns() - run->start_ns);
-	if (command)
+	if (command && !err)
 		err = pl_launch(launcher, run, status);
 	if (err)
 		return err;
@@ -218,6 +219,9 @@ static int collect(struct pl_run *run, int *status)
 		err = check_targets(&run->options->pids);
 	if (!err)
 		err = pl_profile_create(&run->profile);
+	if (!err && !run->attached && pl_channel_create(&run->channel) != 0)
+		pl_run_note(run, "no-channel", "Regions and agents are off: %s.",
+			    perfloom_last_error());
 	if (!err)
 		err = choose_follower(run, &follower);
 	if (!follower)
@@ -232,6 +236,7 @@ int pl_collect(const struct pl_collect_options *options, struct pl_profile **pro
 	struct pl_run run = { .options = options, .attached = options->pids.count > 0 };
 
 	*status = PL_EXIT_FAILURE;
+	pl_ticks_init();
 
 	int err = collect(&run, status);
 

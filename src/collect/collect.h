@@ -14,6 +14,8 @@ struct pl_collect_options {
 	char *const *command; /* may be NULL with `pids`, where it only sets the duration */
 	pl_tid_list pids;     /* processes to attach to */
 	pl_event_list events; /* empty for the default ones */
+	uint64_t timeline;    /* how many calls of regions to keep */
+	bool rocm;	      /* preload its agents, even with no sign of it */
 };
 
 /*

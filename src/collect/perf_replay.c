@@ -117,21 +117,6 @@ static int compare_times(const void *left, const void *right)
 					  (int32_t)(a->order - b->order);
 }
 
-/* A thread whose birth went unseen gets a row all the same. */
-static struct pl_task *find_or_add(struct pl_tree *tree, pid_t pid, pid_t tid)
-{
-	struct pl_task *task = pl_tree_task(tree, tid);
-
-	if (task && task->process->pid == pid)
-		return task;
-	if (!pl_tree_process(tree, pid)) {
-		task = pl_tree_add_process(tree, pid, 0, "", 0);
-		if (!task || tid == pid)
-			return task;
-	}
-	return pl_tree_add_task(tree, pl_tree_process(tree, pid), tid, "", 0);
-}
-
 static int apply_fork(struct pl_tree *tree, const struct pl_happening *h)
 {
 	struct pl_task *parent = pl_tree_task(tree, h->ptid), *task = pl_tree_task(tree, h->tid);
@@ -145,7 +130,7 @@ static int apply_fork(struct pl_tree *tree, const struct pl_happening *h)
 		if (task && parent)
 			pl_copy_name(task->process->command, parent->process->command);
 	} else {
-		task = find_or_add(tree, h->pid, h->pid);
+		task = pl_tree_find_or_add(tree, h->pid, h->pid, h->time_ns);
 		task = task ? pl_tree_add_task(tree, task->process, h->tid, name, h->time_ns) :
 			      NULL;
 	}
@@ -161,8 +146,11 @@ static void apply_name(struct pl_tree *tree, struct pl_task *task, const struct 
 		 * tid. */
 		for (struct pl_task *other = task->process->threads; task->end_ns && other;
 		     other = other->next)
-			if (!other->end_ns)
+			if (!other->end_ns) {
+				other->earlier = task;
 				task = tree->by_tid[h->tid] = other;
+			}
+		task->process->exec_ns = h->time_ns;
 		pl_copy_name(task->process->command, h->name);
 	}
 	pl_copy_name(task->name, h->name);
@@ -193,7 +181,7 @@ static int apply(struct pl_tree *tree, const struct pl_happening *h)
 	if (h->type == PERF_RECORD_FORK)
 		return apply_fork(tree, h);
 
-	struct pl_task *task = find_or_add(tree, h->pid, h->tid);
+	struct pl_task *task = pl_tree_find_or_add(tree, h->pid, h->tid, h->time_ns);
 
 	if (!task)
 		return -ENOMEM;

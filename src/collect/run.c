@@ -17,16 +17,22 @@ int pl_run_watch(struct pl_run *run, int fd)
 	return 0;
 }
 
-int pl_run_setenv(struct pl_run *run, const char *format, ...)
+/* The variable as the program will get it, or NULL. A later setting overrides an earlier one. */
+static const char *value_of(const struct pl_run *run, const char *name)
 {
-	va_list arguments;
+	const char *value = getenv(name);
+
+	pl_vec_for_each(setting, &run->environment)
+		if (strncmp(*setting, name, strlen(name)) == 0 && (*setting)[strlen(name)] == '=')
+			value = *setting + strlen(name) + 1;
+	return value;
+}
+
+static int set_list(struct pl_run *run, const char *name, const char *first, const char *rest)
+{
 	char *setting;
 
-	va_start(arguments, format);
-	int length = vasprintf(&setting, format, arguments);
-	va_end(arguments);
-
-	if (length < 0)
+	if (asprintf(&setting, "%s=%s%s%s", name, first, *rest ? ":" : "", rest) < 0)
 		return pl_fail_memory();
 
 	int err = pl_vec_push(&run->environment, setting);
@@ -36,13 +42,18 @@ int pl_run_setenv(struct pl_run *run, const char *format, ...)
 	return err;
 }
 
+int pl_run_setenv(struct pl_run *run, const char *name, const char *value)
+{
+	return set_list(run, name, value, "");
+}
+
 int pl_run_prepend_env(struct pl_run *run, const char *name, const char *item)
 {
-	const char *rest = getenv(name);
+	const char *rest = value_of(run, name), *found = rest ? strstr(rest, item) : NULL;
 
-	if (!rest || !*rest)
-		return pl_run_setenv(run, "%s=%s", name, item);
-	return pl_run_setenv(run, "%s=%s:%s", name, item, rest);
+	if (found && (found == rest || found[-1] == ':') && strchr(":", found[strlen(item)]))
+		return 0;
+	return set_list(run, name, item, rest ? rest : "");
 }
 
 PL_PRINTF(3, 0)
@@ -72,19 +83,4 @@ void pl_run_loss(struct pl_run *run, const char *topic, uint64_t count, const ch
 	va_start(arguments, format);
 	add_note(run, (struct pl_note_record){ topic, true, count }, format, arguments);
 	va_end(arguments);
-}
-
-char *pl_agent_path(const char *name)
-{
-	pl_autofree char *program = realpath("/proc/self/exe", NULL);
-	pl_autofree char *path = NULL;
-
-	if (!program)
-		return NULL;
-	*strrchr(program, '/') = '\0';
-	if (asprintf(&path, "%s/" PL_BIN_TO_LIB "/perfloom/libperfloom-%s.so", program, name) < 0) {
-		path = NULL;
-		return NULL;
-	}
-	return access(path, R_OK) == 0 ? realpath(path, NULL) : NULL;
 }

@@ -31,7 +31,7 @@ struct pl_run {
 int pl_run_watch(struct pl_run *run, int fd);
 
 /* Sets a variable for the program. */
-int pl_run_setenv(struct pl_run *run, const char *format, ...) PL_PRINTF(2, 3);
+int pl_run_setenv(struct pl_run *run, const char *name, const char *value);
 
 /* Adds to a variable that is a list with colons, in front of what it holds. */
 int pl_run_prepend_env(struct pl_run *run, const char *name, const char *item);
@@ -64,3 +64,6 @@ int pl_follow_by_accounting(struct pl_run *run, struct pl_follower **follower);
 
 /* Writes the run into its profile. */
 int pl_run_store(struct pl_run *run, const char *method);
+
+/* The part of that which is regions. It adds the threads that only they know of. */
+int pl_run_store_regions(struct pl_run *run);

@@ -130,7 +130,7 @@ static void store_tasks(struct pl_run *run)
 	pl_vec_for_each(item, &run->tree.processes) {
 		const struct pl_process *process = *item;
 
-		survivors += !process->end_ns;
+		survivors += !process->end_ns && process->start_ns;
 		store_task(
 			run, PL_PROCESSES,
 			(struct pl_task_record){
@@ -188,6 +188,8 @@ int pl_run_store(struct pl_run *run, const char *method)
 {
 	int err = store_run(run, method);
 
+	if (!err)
+		err = pl_run_store_regions(run);
 	if (err)
 		return err;
 	store_events(run);

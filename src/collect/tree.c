@@ -72,6 +72,7 @@ struct pl_task *pl_tree_add_task(struct pl_tree *tree, struct pl_process *proces
 	task->id = tree->tasks.count;
 	task->process = process;
 	task->next = process->threads;
+	task->earlier = tree->by_tid[tid];
 	task->tid = tid;
 	task->start_ns = time_ns;
 	task->extra = (char *)task + size;
@@ -103,6 +104,24 @@ struct pl_task *pl_tree_add_process(struct pl_tree *tree, pid_t pid, pid_t ppid,
 	pl_copy_name(process->command, name);
 	set_unknown(tree, process->figures);
 	return pl_tree_add_task(tree, process, pid, name, time_ns);
+}
+
+struct pl_task *pl_tree_find_or_add(struct pl_tree *tree, pid_t pid, pid_t tid, uint64_t time_ns)
+{
+	struct pl_task *task = NULL;
+
+	for (struct pl_task *at = pl_tree_task(tree, tid);
+	     at && !(task && task->start_ns <= time_ns); at = at->earlier)
+		if (at->process->pid == pid)
+			task = at;
+	if (task)
+		return task;
+	if (!pl_tree_process(tree, pid)) {
+		task = pl_tree_add_process(tree, pid, 0, "", 0);
+		if (!task || tid == pid)
+			return task;
+	}
+	return pl_tree_add_task(tree, pl_tree_process(tree, pid), tid, "", 0);
 }
 
 int pl_tree_add_running(struct pl_tree *tree, pid_t pid, pid_t tid, uint64_t time_ns,

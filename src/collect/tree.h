@@ -10,6 +10,7 @@ struct pl_process {
 	char command[PL_COMM_SIZE];
 	uint64_t start_ns;
 	uint64_t end_ns;
+	uint64_t exec_ns; /* the last */
 	struct pl_task *threads;
 	size_t nr_live;		    /* threads */
 	struct pl_usage baseline;   /* at the time of attaching */
@@ -19,7 +20,8 @@ struct pl_process {
 struct pl_task {
 	uint64_t id;
 	struct pl_process *process;
-	struct pl_task *next; /* in the process */
+	struct pl_task *next;	 /* in the process */
+	struct pl_task *earlier; /* with the same tid */
 	pid_t tid;
 	char name[PL_COMM_SIZE];
 	uint64_t start_ns;
@@ -52,6 +54,10 @@ struct pl_task *pl_tree_add_process(struct pl_tree *tree, pid_t pid, pid_t ppid,
 				    uint64_t time_ns);
 struct pl_task *pl_tree_add_task(struct pl_tree *tree, struct pl_process *process, pid_t tid,
 				 const char *name, uint64_t time_ns);
+
+/* The thread that had these ids at that time. One whose birth went unseen gets a row all the same.
+ */
+struct pl_task *pl_tree_find_or_add(struct pl_tree *tree, pid_t pid, pid_t tid, uint64_t time_ns);
 
 /* Adds a running thread as /proc shows it, and its process if that is new. -ESRCH if it is gone. */
 int pl_tree_add_running(struct pl_tree *tree, pid_t pid, pid_t tid, uint64_t time_ns,

@@ -183,8 +183,7 @@ int perfloom_set_info(const struct perfloom_set *set, size_t index,
 	memset(info + 1, 0, info->size - sizeof(*info));
 	info->name = formula->name;
 	info->unit = formula->unit;
-	info->quality = (uint32_t)pl_max(set->outputs[index].latest.quality,
-					 formula->rate ? PERFLOOM_ESTIMATED : PERFLOOM_MEASURED);
+	info->quality = pl_set_quality(set, index);
 	info->user_only = pl_plan_user_only(&set->plan, index);
 	return 0;
 }

@@ -90,6 +90,14 @@ int pl_set_check_caller(const struct perfloom_set *set);
 /* The readings of the set's counters since the last reset. */
 int pl_set_totals(struct perfloom_set *set, struct pl_reading *totals);
 
+/* Of the value that was read last. */
+static inline enum perfloom_quality pl_set_quality(const struct perfloom_set *set, size_t index)
+{
+	return pl_worse(set->outputs[index].latest.quality, set->plan.formulas.items[index].rate ?
+								    PERFLOOM_ESTIMATED :
+								    PERFLOOM_MEASURED);
+}
+
 /* An event's value as it was counted, without scaling. */
 uint64_t pl_set_unscaled(const struct perfloom_set *set, size_t index,
 			 const struct pl_reading *totals);

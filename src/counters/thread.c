@@ -66,6 +66,10 @@ struct pl_link **pl_unowned_sets(void)
 static void on_thread_exit(void *data)
 {
 	struct pl_thread *thread = data;
+
+	if (thread->on_exit)
+		thread->on_exit();
+
 	PL_GUARD(PL_LOCK_THREADS);
 
 	pl_threads_settle();

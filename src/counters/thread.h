@@ -22,6 +22,7 @@ struct pl_thread {
 	enum pl_gate gate;
 	struct pl_link *sets;
 	struct pl_link link;
+	void (*on_exit)(void); /* for a higher layer: called first, with no lock held */
 };
 
 /* NULL before the first call. After a fork, its generation shows that it is the parent's. */

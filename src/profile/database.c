@@ -9,13 +9,16 @@ void pl_profile_close(struct pl_profile *profile)
 {
 	if (!profile)
 		return;
-	for (int i = 0; i < PL_NR_INSERTS; i++)
-		sqlite3_finalize(profile->inserts[i]);
+	pl_vec_for_each(insert, &profile->inserts)
+		sqlite3_finalize(insert->statement);
+	pl_vec_free(&profile->inserts);
 	sqlite3_close(profile->db);
 	pl_vec_for_each(string, &profile->strings)
 		free(*string);
 	pl_vec_free(&profile->strings);
+	pl_vec_free(&profile->row_strings);
 	pl_vec_free(&profile->overview.events);
+	pl_vec_free(&profile->overview.region_events);
 	pl_vec_free(&profile->overview.notes);
 	free(profile->path);
 	free(profile);
@@ -46,10 +49,13 @@ int pl_profile_query_with(struct pl_profile *profile, const char *sql, uint64_t 
 	if (code == SQLITE_OK && sqlite3_bind_parameter_count(statement))
 		code = sqlite3_bind_int64(statement, 1, (int64_t)parameter);
 	while (code == SQLITE_OK || code == SQLITE_ROW) {
+		size_t outer_strings = profile->row_strings.count;
 		int err = code == SQLITE_ROW ? read_row(profile, statement, data) : 0;
 
-		if (err)
-			return err;
+		while (profile->row_strings.count > outer_strings)
+			free(profile->row_strings.items[--profile->row_strings.count]);
+		if (err || profile->out_of_memory)
+			return err ? err : pl_fail_memory();
 		code = sqlite3_step(statement);
 	}
 	return code == SQLITE_DONE ? 0 : pl_profile_fail(profile);
@@ -75,9 +81,23 @@ struct pl_figure pl_column_figure(sqlite3_stmt *row, int column)
 	return PL_NO_FIGURE;
 }
 
-char *pl_column_text(sqlite3_stmt *row, int column)
+const char *pl_column_text(struct pl_profile *profile, sqlite3_stmt *row, int column)
 {
 	const char *bytes = (const char *)sqlite3_column_text(row, column);
+	char *text = pl_valid_text(bytes ? bytes : "");
 
-	return pl_valid_text(bytes ? bytes : "");
+	if (text && pl_vec_push(&profile->row_strings, text) == 0)
+		return text;
+	free(text);
+	profile->out_of_memory = true;
+	return "";
+}
+
+struct pl_thread_label pl_column_thread(struct pl_profile *profile, sqlite3_stmt *row, int first)
+{
+	return (struct pl_thread_label){ pl_column_number(row, first),
+					 pl_column_number(row, first + 1),
+					 pl_column_number(row, first + 2),
+					 pl_column_text(profile, row, first + 3),
+					 pl_column_text(profile, row, first + 4) };
 }

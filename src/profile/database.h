@@ -3,32 +3,28 @@
 
 #include <sqlite3.h>
 
-#include "profile/profile.h"
+#include "profile/regions.h"
 
 #define PL_APPLICATION_ID 0x504c4f4d /* "PLOM" */
 #define PL_FORMAT_VERSION 1
 
-enum pl_insert {
-	PL_INSERT_RUN,
-	PL_INSERT_EVENT,
-	PL_INSERT_PROCESS,
-	PL_INSERT_THREAD,
-	PL_INSERT_PROCESS_COUNT,
-	PL_INSERT_THREAD_COUNT,
-	PL_INSERT_NOTE,
-	PL_NR_INSERTS,
+struct pl_insert {
+	const char *table;
+	sqlite3_stmt *statement;
 };
 
 struct pl_profile {
 	sqlite3 *db;
 	char *path; /* NULL for a new profile */
 
-	sqlite3_stmt *inserts[PL_NR_INSERTS];
+	PL_VEC(struct pl_insert) inserts;
 	size_t nr_events_written;
 	int write_error; /* SQLite's */
 
 	struct pl_overview overview;
-	PL_VEC(char *) strings;
+	PL_VEC(char *) strings; /* of the overview */
+	PL_VEC(char *) row_strings;
+	bool out_of_memory;
 };
 
 extern const char pl_profile_schema[];
@@ -56,8 +52,14 @@ uint64_t pl_column_number(sqlite3_stmt *row, int column);
 /* From a value and, in the next column, its quality. */
 struct pl_figure pl_column_figure(sqlite3_stmt *row, int column);
 
-/* A copy in valid UTF-8, for the caller to free; NULL if there is no memory. */
-char *pl_column_text(sqlite3_stmt *row, int column);
+/* Valid UTF-8 that lasts for the row. Without memory it is empty, and the query fails. */
+const char *pl_column_text(struct pl_profile *profile, sqlite3_stmt *row, int column);
+
+/* For a table with a thread_id. */
+#define PL_THREAD_COLUMNS "p.id, pid, tid, command, t.name "
+#define PL_JOIN_THREAD "JOIN thread t ON t.id = thread_id JOIN process p ON p.id = t.process_id "
+
+struct pl_thread_label pl_column_thread(struct pl_profile *profile, sqlite3_stmt *row, int first);
 
 static inline void pl_finalize_at_exit(sqlite3_stmt **statement)
 {

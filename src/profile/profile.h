@@ -33,10 +33,13 @@ int pl_profile_save(struct pl_profile *profile, const char *path);
 /* Reading. Refuses a file that is damaged, foreign or newer than this program. */
 int pl_profile_open(const char *path, struct pl_profile **profile);
 
+typedef PL_VEC(struct pl_event_record) pl_event_records;
+
 /* The small tables. All text is valid UTF-8, and lasts until the profile is closed. */
 struct pl_overview {
 	struct pl_run_record run;
-	PL_VEC(struct pl_event_record) events;
+	pl_event_records events;
+	pl_event_records region_events; /* task-clock first; none without regions */
 	PL_VEC(struct pl_note_record) notes;
 	uint64_t nr_processes;
 	uint64_t nr_threads;

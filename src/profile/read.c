@@ -1,4 +1,6 @@
 /* From the tables back to records. */
+#include <string.h>
+
 #include "base/error.h"
 #include "profile/database.h"
 
@@ -7,7 +9,7 @@ static int keep_texts(struct pl_profile *profile, sqlite3_stmt *row, const char 
 		      int count)
 {
 	for (int i = 0; i < count; i++) {
-		char *text = pl_column_text(row, i);
+		char *text = strdup(pl_column_text(profile, row, i));
 
 		if (!text || pl_vec_push(&profile->strings, text) != 0) {
 			free(text);
@@ -33,21 +35,23 @@ static int read_run(struct pl_profile *profile, sqlite3_stmt *row, void *unused)
 	return keep_texts(profile, row, texts, ARRAY_SIZE(texts));
 }
 
-static int read_event(struct pl_profile *profile, sqlite3_stmt *row, void *unused)
+static int read_event(struct pl_profile *profile, sqlite3_stmt *row, void *data)
 {
+	pl_event_records *events = data;
 	struct pl_event_record event = {
 		.user_only = sqlite3_column_int(row, 2),
 		.total = pl_column_figure(row, 3),
 	};
 	const char **texts[] = { &event.name, &event.unit };
-	size_t count = profile->overview.events.count;
+	size_t most =
+		events == &profile->overview.events ? PERFLOOM_MAX_EVENTS : PL_MAX_REGION_EVENTS;
 
-	if (pl_column_number(row, 5) != count + 1 || count == PERFLOOM_MAX_EVENTS)
+	if (pl_column_number(row, 5) != events->count + 1 || events->count == most)
 		return pl_fail(EINVAL, "%s is damaged: its events are misnumbered", profile->path);
 
 	int err = keep_texts(profile, row, texts, ARRAY_SIZE(texts));
 
-	return err ? err : pl_vec_push(&profile->overview.events, event);
+	return err ? err : pl_vec_push(events, event);
 }
 
 static int read_note(struct pl_profile *profile, sqlite3_stmt *row, void *unused)
@@ -75,7 +79,12 @@ int pl_profile_load_overview(struct pl_profile *profile)
 		err = pl_profile_query(
 			profile,
 			"SELECT name, unit, user_only, total, quality, id FROM event ORDER BY id",
-			read_event, NULL);
+			read_event, &profile->overview.events);
+	if (!err)
+		err = pl_profile_query(
+			profile,
+			"SELECT name, unit, user_only, NULL, NULL, id FROM region_event ORDER BY id",
+			read_event, &profile->overview.region_events);
 	if (!err)
 		err = pl_profile_query(
 			profile, "SELECT topic, text, is_loss, count FROM note ORDER BY rowid",
@@ -117,7 +126,7 @@ static int read_task(struct pl_profile *profile, sqlite3_stmt *row, void *data)
 {
 	struct task_walk *walk = data;
 	struct pl_figure figures[PERFLOOM_MAX_EVENTS];
-	pl_autofree char *name = pl_column_text(row, 6);
+
 	struct pl_task_record task = {
 		.id = pl_column_number(row, 0),
 		.process_id = pl_column_number(row, 1),
@@ -125,12 +134,12 @@ static int read_task(struct pl_profile *profile, sqlite3_stmt *row, void *data)
 		.ppid = pl_column_number(row, 3),
 		.tid = pl_column_number(row, 4),
 		.nr_threads = pl_column_number(row, 5),
-		.name = name,
+		.name = pl_column_text(profile, row, 6),
 		.start_ns = pl_column_number(row, 7),
 		.end_ns = pl_column_number(row, 8),
 		.figures = figures,
 	};
-	int err = name ? read_counts(profile, walk->counts, task.id, figures) : pl_fail_memory();
+	int err = read_counts(profile, walk->counts, task.id, figures);
 
 	return err ? err : walk->visit(&task, walk->data);
 }

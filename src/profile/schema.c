@@ -32,6 +32,33 @@ const char pl_profile_schema[] =
 	"  value INTEGER NOT NULL, quality TEXT NOT NULL,\n"
 	"  PRIMARY KEY (thread_id, event_id)) WITHOUT ROWID;\n"
 
+	"CREATE TABLE region (\n"
+	"  id INTEGER PRIMARY KEY, parent_id INTEGER REFERENCES region, name TEXT NOT NULL);\n"
+
+	"CREATE TABLE region_event (\n"
+	"  id INTEGER PRIMARY KEY, name TEXT NOT NULL, unit TEXT NOT NULL,\n"
+	"  user_only INTEGER NOT NULL);\n"
+
+	"CREATE TABLE region_use (\n"
+	"  id INTEGER PRIMARY KEY, region_id INTEGER NOT NULL REFERENCES region,\n"
+	"  thread_id INTEGER NOT NULL REFERENCES thread, calls INTEGER, open INTEGER,\n"
+	"  wall_ns INTEGER, self_wall_ns INTEGER);\n"
+
+	"CREATE TABLE region_count (\n"
+	"  use_id INTEGER NOT NULL REFERENCES region_use,\n"
+	"  event_id INTEGER NOT NULL REFERENCES region_event,\n"
+	"  self INTEGER, value INTEGER NOT NULL, quality TEXT NOT NULL,\n"
+	"  PRIMARY KEY (use_id, event_id)) WITHOUT ROWID;\n"
+
+	"CREATE TABLE span (\n"
+	"  thread_id INTEGER NOT NULL REFERENCES thread,\n"
+	"  region_id INTEGER NOT NULL REFERENCES region, start_ns INTEGER, end_ns INTEGER);\n"
+
+	"CREATE TABLE last_region (\n"
+	"  thread_id INTEGER NOT NULL REFERENCES thread,\n"
+	"  region_id INTEGER NOT NULL REFERENCES region,\n"
+	"  open_ns INTEGER, leaving INTEGER NOT NULL, unrecorded INTEGER);\n"
+
 	"CREATE TABLE note (\n"
 	"  topic TEXT NOT NULL, is_loss INTEGER NOT NULL, count INTEGER, text TEXT NOT NULL);\n";
 /* clang-format on */

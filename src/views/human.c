@@ -4,31 +4,28 @@
 #include <string.h>
 #include <wchar.h>
 
+#include "base/print.h"
+
 #define LINE_WIDTH 80
 #define UNKNOWN_MARK PL_NR_QUALITIES
 
-static const struct {
-	const char *mark;
-	const char *meaning;
-} marks[PL_NR_QUALITIES + 1] = {
-	[PERFLOOM_SCALED] = { "*", "scaled: counted part of the time, since it shared a counter" },
-	[PERFLOOM_ESTIMATED] = { "~", "estimated: worked out from another quantity" },
-	[PERFLOOM_PARTIAL] = { ">",
-			       "partial: some of the work was not seen, so it is at least this" },
-	[UNKNOWN_MARK] = { "-", "unknown: it could not be measured" },
+static const char *const meanings[PL_NR_QUALITIES + 1] = {
+	[PERFLOOM_SCALED] = "scaled: counted part of the time, since it shared a counter",
+	[PERFLOOM_ESTIMATED] = "estimated: worked out from another quantity",
+	[PERFLOOM_PARTIAL] = "partial: some of the work was not seen, so it is at least this",
+	[UNKNOWN_MARK] = "unknown: it could not be measured",
 };
+
+static const char *mark_for(unsigned int index)
+{
+	return index == UNKNOWN_MARK ? "-" : pl_quality_mark(index);
+}
 
 struct pl_words pl_human_time(uint64_t ns)
 {
-	static const char *const units[] = { "ns", "us", "ms", "s" };
-	double value = (double)ns;
 	struct pl_words words;
-	size_t unit = 0;
 
-	for (; value >= 999.5 && unit + 1 < ARRAY_SIZE(units); unit++)
-		value /= 1000;
-	snprintf(words.text, sizeof(words.text), "%.*f %s",
-		 !unit || value >= 99.95 ? 0 : 1 + (value < 9.995), value, units[unit]);
+	pl_print_duration(&PL_PRINTER(words.text, -1), ns);
 	return words;
 }
 
@@ -73,8 +70,7 @@ struct pl_words pl_human_figure(struct pl_outlet *outlet, enum pl_column_kind ki
 	/* A ratio that is missing needs no explanation of its own. */
 	if (pl_known(figure) || kind == PL_COUNT || kind == PL_TIME)
 		outlet->marks |= 1U << index;
-	snprintf(words.text, sizeof(words.text), "%s%.40s",
-		 marks[index].mark ? marks[index].mark : "",
+	snprintf(words.text, sizeof(words.text), "%s%.40s", mark_for(index),
 		 pl_known(figure) ? bare_number(kind, figure.value).text : "");
 	return words;
 }
@@ -176,9 +172,9 @@ void pl_put_legend(const struct pl_outlet *outlet)
 {
 	const char *gap = "\n";
 
-	for (size_t i = 0; i < ARRAY_SIZE(marks); i++) {
-		if (marks[i].mark && (outlet->marks & 1U << i)) {
-			fprintf(outlet->file, "%s  %s %s\n", gap, marks[i].mark, marks[i].meaning);
+	for (unsigned int i = 0; i < ARRAY_SIZE(meanings); i++) {
+		if (meanings[i] && (outlet->marks & 1U << i)) {
+			fprintf(outlet->file, "%s  %s %s\n", gap, mark_for(i), meanings[i]);
 			gap = "";
 		}
 	}

@@ -54,17 +54,10 @@ size_t pl_lead_event(struct pl_event_span events)
 	return 0;
 }
 
-void pl_event_columns(struct pl_table *table, struct pl_event_span events)
+void pl_rate_columns(struct pl_table *table, struct pl_event_span events)
 {
-	size_t lead = pl_lead_event(events), other;
+	size_t other;
 
-	for (size_t i = 0; i < events.count; i++) {
-		pl_table_column(table, (struct pl_column){ events.items[i].name,
-							   pl_event_kind(&events.items[i]) });
-		if (i == lead)
-			pl_table_column(table,
-					(struct pl_column){ "share", PL_PERCENT, PL_FOR_PEOPLE });
-	}
 	for (size_t i = 0; i < events.count; i++) {
 		const struct pl_rate *rate = pl_find_rate(events, i, &other);
 
@@ -74,10 +67,44 @@ void pl_event_columns(struct pl_table *table, struct pl_event_span events)
 	}
 }
 
+/* Not a share of a measured total. The events of regions have no totals to tell that by. */
+static bool is_bare_estimate(struct pl_event_span events, size_t index, struct pl_figure figure)
+{
+	return figure.quality == PERFLOOM_ESTIMATED && !pl_known(events.items[index].total);
+}
+
+void pl_rate_cells(struct pl_table *table, struct pl_event_span events,
+		   const struct pl_figure *figures)
+{
+	size_t other;
+
+	for (size_t i = 0; i < events.count; i++)
+		if (pl_find_rate(events, i, &other))
+			pl_table_figure(table, is_bare_estimate(events, i, figures[i]) ||
+							       is_bare_estimate(events, other,
+										figures[other]) ?
+						       PL_NO_FIGURE :
+						       pl_ratio(figures[i], figures[other]));
+}
+
+void pl_event_columns(struct pl_table *table, struct pl_event_span events)
+{
+	size_t lead = pl_lead_event(events);
+
+	for (size_t i = 0; i < events.count; i++) {
+		pl_table_column(table, (struct pl_column){ events.items[i].name,
+							   pl_event_kind(&events.items[i]) });
+		if (i == lead)
+			pl_table_column(table,
+					(struct pl_column){ "share", PL_PERCENT, PL_FOR_PEOPLE });
+	}
+	pl_rate_columns(table, events);
+}
+
 void pl_event_cells(struct pl_table *table, struct pl_event_span events,
 		    const struct pl_figure *figures)
 {
-	size_t lead = pl_lead_event(events), other;
+	size_t lead = pl_lead_event(events);
 
 	for (size_t i = 0; i < events.count; i++) {
 		pl_table_figure(table, figures[i]);
@@ -86,7 +113,5 @@ void pl_event_cells(struct pl_table *table, struct pl_event_span events,
 			pl_table_figure(table, pl_ratio(figures[i],
 							pl_measured(events.items[i].total.value)));
 	}
-	for (size_t i = 0; i < events.count; i++)
-		if (pl_find_rate(events, i, &other))
-			pl_table_figure(table, pl_ratio(figures[i], figures[other]));
+	pl_rate_cells(table, events, figures);
 }

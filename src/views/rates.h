@@ -27,6 +27,10 @@ const struct pl_rate *pl_find_rate(struct pl_event_span events, size_t index, si
 /* The event by which rows are ranked: CPU time, or else the first. */
 size_t pl_lead_event(struct pl_event_span events);
 
+void pl_rate_columns(struct pl_table *table, struct pl_event_span events);
+void pl_rate_cells(struct pl_table *table, struct pl_event_span events,
+		   const struct pl_figure *figures);
+
 /* A column for each event, with the lead event's share of its total, and then the rates. */
 void pl_event_columns(struct pl_table *table, struct pl_event_span events);
 void pl_event_cells(struct pl_table *table, struct pl_event_span events,

@@ -3,19 +3,21 @@
 
 #include "base/error.h"
 #include "views/human.h"
+#include "views/last_regions.h"
 #include "views/view.h"
 
 #define SUMMARY_ROWS 20
 #define WIDEST_COMMAND 200
 
-const struct pl_view *const pl_views[] = { &pl_event_view, &pl_process_view, &pl_thread_view,
-					   NULL };
+const struct pl_view *const pl_views[] = { &pl_event_view,  &pl_process_view, &pl_thread_view,
+					   &pl_region_view, &pl_span_view,    NULL };
 const struct pl_format *const pl_formats[] = { &pl_text_format, &pl_csv_format, &pl_json_format,
 					       NULL };
 
-int pl_show_view(struct pl_profile *profile, const struct pl_view *view, struct pl_outlet *outlet)
+static int show(struct pl_profile *profile, const struct pl_view *view,
+		const struct pl_query *query, struct pl_outlet *outlet)
 {
-	struct pl_table table = { outlet, pl_profile_overview(profile), view->name };
+	struct pl_table table = { outlet, pl_profile_overview(profile), view->name, query };
 	int err = view->fill(profile, &table);
 
 	if (!table.error)
@@ -47,7 +49,8 @@ static void put_headline(const struct pl_overview *overview, const struct pl_out
 	fputc('\n', out);
 }
 
-static int put_summary(struct pl_profile *profile, struct pl_outlet *outlet)
+static int put_summary(struct pl_profile *profile, const struct pl_query *query,
+		       struct pl_outlet *outlet)
 {
 	const struct pl_overview *overview = pl_profile_overview(profile);
 	size_t limit = outlet->limit ? outlet->limit : SUMMARY_ROWS;
@@ -58,6 +61,7 @@ static int put_summary(struct pl_profile *profile, struct pl_outlet *outlet)
 		{ &pl_event_view, true },
 		{ &pl_process_view, overview->nr_processes > 1 },
 		{ &pl_thread_view, overview->nr_threads > overview->nr_processes },
+		{ &pl_region_view, overview->region_events.count > 0 },
 	};
 	int err = 0;
 
@@ -67,9 +71,9 @@ static int put_summary(struct pl_profile *profile, struct pl_outlet *outlet)
 			continue;
 		outlet->limit = parts[i].view == &pl_event_view ? 0 : limit;
 		fputc('\n', outlet->file);
-		err = pl_show_view(profile, parts[i].view, outlet);
+		err = show(profile, parts[i].view, query, outlet);
 	}
-	return err;
+	return err ? err : pl_put_last_regions(profile, outlet);
 }
 
 static void put_notes(const struct pl_overview *overview, const struct pl_outlet *outlet)
@@ -82,12 +86,13 @@ static void put_notes(const struct pl_overview *overview, const struct pl_outlet
 				 note->is_loss ? "Lost: " : "Note: ", note->text);
 }
 
-int pl_report(struct pl_profile *profile, const struct pl_view *view, struct pl_outlet *outlet)
+int pl_report(struct pl_profile *profile, const struct pl_query *query, struct pl_outlet *outlet)
 {
+	const struct pl_view *view = query->view;
 	bool for_people = outlet->format->audience == PL_FOR_PEOPLE;
 	int err = view || !for_people ?
-			  pl_show_view(profile, view ? view : &pl_process_view, outlet) :
-			  put_summary(profile, outlet);
+			  show(profile, view ? view : &pl_process_view, query, outlet) :
+			  put_summary(profile, query, outlet);
 
 	if (!err && for_people)
 		put_notes(pl_profile_overview(profile), outlet);

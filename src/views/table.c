@@ -1,5 +1,6 @@
 #include "views/table.h"
 
+#include <stdarg.h>
 #include <string.h>
 
 #include "base/error.h"
@@ -14,6 +15,23 @@ void pl_table_columns(struct pl_table *table, const struct pl_column *columns, s
 {
 	for (size_t i = 0; i < count; i++)
 		pl_table_column(table, columns[i]);
+}
+
+const char *pl_table_keep(struct pl_table *table, const char *format, ...)
+{
+	va_list arguments;
+	char *text;
+
+	va_start(arguments, format);
+	int length = vasprintf(&text, format, arguments);
+	va_end(arguments);
+
+	if (length >= 0 && pl_vec_push(&table->strings, text) == 0)
+		return text;
+	if (length >= 0)
+		free(text);
+	table->error = pl_fail_memory();
+	return "";
 }
 
 static void put(struct pl_table *table, struct pl_cell cell)
@@ -70,6 +88,9 @@ int pl_table_finish(struct pl_table *table)
 {
 	int err = table->outlet->format->finish(table);
 
+	pl_vec_for_each(text, &table->strings)
+		free(*text);
+	pl_vec_free(&table->strings);
 	pl_vec_free(&table->columns);
 	pl_vec_free(&table->cells);
 	return table->error ? table->error : err;

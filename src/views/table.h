@@ -33,6 +33,7 @@ struct pl_column {
 	enum pl_column_kind kind;
 	enum pl_audience audience;
 	const char *heading;	       /* for people, if not the name */
+	bool optional;		       /* people do not see it while it is empty */
 	enum perfloom_quality quality; /* the worst so far, which the table keeps */
 	bool has_values;
 };
@@ -62,10 +63,24 @@ struct pl_outlet {
 	unsigned int marks; /* a bit for each quality that people have been shown */
 };
 
+enum pl_grouping {
+	PL_PER_RUN,
+	PL_PER_PROCESS,
+	PL_PER_THREAD,
+};
+
+/* What the user has asked to see. */
+struct pl_query {
+	const struct pl_view *view; /* NULL for the default */
+	enum pl_grouping per;
+};
+
 struct pl_table {
 	struct pl_outlet *outlet;
 	const struct pl_overview *overview; /* NULL if the table is not of a profile */
 	const char *view;
+	const struct pl_query *query;
+	PL_VEC(char *) strings;
 	PL_VEC(struct pl_column) columns;
 	PL_VEC(struct pl_cell) cells; /* of the row in hand */
 	size_t nr_rows;		      /* written */
@@ -76,6 +91,9 @@ struct pl_table {
 
 void pl_table_column(struct pl_table *table, struct pl_column column);
 void pl_table_columns(struct pl_table *table, const struct pl_column *columns, size_t count);
+
+/* Text that lasts as long as the table. */
+const char *pl_table_keep(struct pl_table *table, const char *format, ...) PL_PRINTF(2, 3);
 
 /* One call for each column, whatever its audience. */
 void pl_table_text(struct pl_table *table, const char *text);

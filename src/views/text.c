@@ -65,7 +65,8 @@ static bool is_printed(const struct pl_table *table, size_t i)
 	const struct pl_column *column = &table->columns.items[i];
 
 	return pl_table_shows(table, i) &&
-	       (column->has_values || (column->audience == PL_FOR_ALL && column->kind != PL_TEXT));
+	       (column->has_values ||
+		(column->audience == PL_FOR_ALL && !column->optional && column->kind != PL_TEXT));
 }
 
 static void print_row(const struct pl_table *table, const struct piece *row, const size_t *widths)

@@ -7,16 +7,15 @@ struct pl_view {
 	const char *name;
 	/* Declares the columns and puts the rows, the busiest first. */
 	int (*fill)(struct pl_profile *profile, struct pl_table *table);
+	bool groups; /* it heeds `per` */
 };
 
-extern const struct pl_view pl_event_view, pl_process_view, pl_thread_view;
+extern const struct pl_view pl_event_view, pl_process_view, pl_thread_view, pl_region_view,
+	pl_span_view;
 
 /* Both end with NULL. */
 extern const struct pl_view *const pl_views[];
 extern const struct pl_format *const pl_formats[];
 
-/* The table alone. */
-int pl_show_view(struct pl_profile *profile, const struct pl_view *view, struct pl_outlet *outlet);
-
 /* With no view, people get the summary and programs the processes. */
-int pl_report(struct pl_profile *profile, const struct pl_view *view, struct pl_outlet *outlet);
+int pl_report(struct pl_profile *profile, const struct pl_query *query, struct pl_outlet *outlet);

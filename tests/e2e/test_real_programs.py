@@ -5,7 +5,7 @@ import shutil
 import support
 from support import MS, PERFLOOM
 
-POOL = "import multiprocessing as m\nwith m.Pool(2) as p: p.map(sum, [range(5_000_000)] * 8)"
+POOL = "import multiprocessing as m\np = m.Pool(2)\np.map(sum, [range(5_000_000)] * 8)\np.close()\np.join()"
 
 
 class AnyMethod:

@@ -1,0 +1,96 @@
+/* Async-signal-safe. */
+#include "channel/cursor.h"
+
+#include "base/usage.h"
+
+struct pl_cursor pl_cursor_over(const struct pl_extents *extents)
+{
+	struct pl_cursor cursor = { .extents = extents };
+
+	for (unsigned int i = PL_FOLLOW(extents->count); i--;)
+		cursor.budget += 2 * extents->items[i].size;
+	return cursor;
+}
+
+static const void *fail(struct pl_cursor *cursor)
+{
+	cursor->damaged = true;
+	return NULL;
+}
+
+const void *pl_cursor_take(struct pl_cursor *cursor, uint64_t offset, uint64_t size)
+{
+	const void *memory = pl_extents_at(cursor->extents, offset, size);
+
+	if (!offset)
+		return NULL;
+	if (!memory || size > cursor->budget)
+		return fail(cursor);
+	cursor->budget -= size;
+	return memory;
+}
+
+/* Word by word, since the writer may be at work. */
+static const void *take_copy(struct pl_cursor *cursor, uint64_t offset, void *copy, size_t size)
+{
+	typedef uint64_t __attribute__((may_alias)) word;
+	const word *words = pl_cursor_take(cursor, offset, size);
+
+	for (size_t i = 0; words && i < size / sizeof(word); i++)
+		((word *)copy)[i] = PL_FOLLOW(words[i]);
+	return words;
+}
+
+const struct pl_image *pl_cursor_image(struct pl_cursor *cursor, uint64_t offset,
+				       struct pl_image *copy)
+{
+	if (!take_copy(cursor, offset, copy, sizeof(*copy)))
+		return NULL;
+	copy->trouble[sizeof(copy->trouble) - 1] = '\0';
+
+	const void *image = pl_extents_at(
+		cursor->extents, offset, sizeof(*copy) + copy->nr_events * sizeof(copy->events[0]));
+
+	if (!image || copy->magic != PL_IMAGE_MAGIC || copy->pid <= 0 || copy->pid > PL_MAX_PID ||
+	    copy->nr_events > PERFLOOM_MAX_EVENTS)
+		return fail(cursor);
+	return image;
+}
+
+const struct pl_track *pl_cursor_track(struct pl_cursor *cursor, uint64_t offset,
+				       struct pl_track *copy)
+{
+	const struct pl_track *track = take_copy(cursor, offset, copy, sizeof(*copy));
+
+	if (track && (copy->magic != PL_TRACK_MAGIC || copy->tid < 0 || copy->tid > PL_MAX_PID ||
+		      (copy->next && copy->next <= offset)))
+		return fail(cursor);
+	return track;
+}
+
+const struct pl_node *pl_cursor_node(struct pl_cursor *cursor, uint64_t offset, size_t nr_events,
+				     struct pl_node *copy)
+{
+	if (!take_copy(cursor, offset, copy, sizeof(*copy)))
+		return NULL;
+
+	const void *node =
+		pl_extents_at(cursor->extents, offset, pl_node_size(copy->length, nr_events));
+
+	if (!node || copy->offset != offset || copy->parent >= offset ||
+	    (copy->next && copy->next <= offset) || copy->length > PERFLOOM_MAX_REGION_NAME)
+		return fail(cursor);
+	return node;
+}
+
+struct pl_image_clock pl_image_clock(const struct pl_image *image)
+{
+	struct pl_instant now = pl_instant_now();
+	struct pl_image_clock clock = { image->origin, now.ns, 1ULL << 32 };
+
+	if (image->ticks_from_cpu) {
+		clock.now = now.ticks;
+		clock.scale = pl_max(pl_scale_between(image->origin, now), 1);
+	}
+	return clock;
+}

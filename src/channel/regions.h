@@ -1,0 +1,118 @@
+/*
+ * How regions lie in the channel's arena. Records refer to each other by offset, with 0 for none,
+ * and each has one writer. The pointers among them mean something to that writer alone.
+ */
+#pragma once
+
+#include <perfloom.h>
+
+#include "base/clock.h"
+
+#define PL_IMAGE_MAGIC 0x67616d69
+#define PL_TRACK_MAGIC 0x6b617274
+
+/* Every region has these two, and then one for each event of its image. */
+enum {
+	PL_METER_WALL,
+	PL_METER_CPU,
+	PL_FIXED_METERS
+};
+
+#define PL_MAX_METERS (PL_FIXED_METERS + PERFLOOM_MAX_EVENTS)
+
+/*
+ * A begin stores `base`, the total less the reading, and an end stores `total`, the base plus the
+ * reading. Neither changes what it reads, so a kill at any instant leaves the right value.
+ */
+struct pl_meter {
+	uint64_t total;
+	uint64_t base;
+};
+
+/* A region at one place in one thread's call tree. Its name follows, and then its events' meters.
+ */
+struct pl_node {
+	uint64_t hash;
+	struct pl_node *up;
+	uint64_t offset;
+	uint64_t calls;
+	struct pl_meter wall; /* in ticks */
+	struct pl_meter cpu;
+	uint64_t parent; /* 0 for the root, which stands for the thread */
+	uint64_t next;	 /* in the thread; always a higher offset */
+	struct pl_span *span;
+	uint32_t left_open; /* calls that the end of a thread has ended */
+	uint16_t depth;
+	uint16_t length : 14;
+	uint16_t cut : 1;      /* the name was longer */
+	uint16_t detached : 1; /* a range that is on no stack, and so has wall time only */
+	char name[];
+};
+
+static inline size_t pl_node_size(size_t name_length, size_t nr_events)
+{
+	return sizeof(struct pl_node) + (name_length / 8 + 1) * 8 +
+	       nr_events * sizeof(struct pl_meter);
+}
+
+/* One call, on the timeline. */
+struct pl_span {
+	uint64_t node;
+	uint64_t begin;
+	uint64_t end; /* 0 while it is open */
+};
+
+struct pl_span_block {
+	uint64_t next;
+	uint64_t count;
+	struct pl_span spans[];
+};
+
+enum pl_mishap {
+	PL_TOO_DEEP,
+	PL_NO_ROOM,
+	PL_NAME_CUT,
+	PL_BAD_END,
+	PL_SPAN_DROPPED,
+	PL_NR_MISHAPS,
+};
+
+#define PL_TOP_LEAVING 1 /* in `top`: the last mark was an end */
+#define PL_NOT_COUNTED 0xff
+
+/* The regions of one thread. */
+struct pl_track {
+	uint64_t top; /* the innermost open node, or the root */
+	uint32_t magic;
+	int32_t tid;
+	uint64_t earlier_threads; /* that have had this track, and whose counts are in it */
+	uint64_t next;		  /* in the image; always a higher offset */
+	uint64_t root;
+	uint64_t spans;
+	uint64_t began_ns;
+	uint64_t unrecorded; /* open regions inside `top` that are past a limit */
+	uint64_t mishaps[PL_NR_MISHAPS];
+	uint8_t qualities[PERFLOOM_MAX_EVENTS]; /* enum perfloom_quality, or PL_NOT_COUNTED */
+};
+
+#define PL_IMAGE_NAME_SIZE 254
+
+struct pl_image_event {
+	char name[PL_IMAGE_NAME_SIZE];
+	uint8_t is_time;
+	uint8_t user_only;
+};
+
+/* A process, from its fork or exec to its end or next exec. */
+struct pl_image {
+	uint32_t magic;
+	int32_t pid;
+	uint64_t next; /* in the channel, the newest first */
+	uint64_t tracks;
+	struct pl_instant origin;
+	uint8_t ticks_from_cpu;
+	uint8_t exited; /* by exit(), and not by a signal, _exit() or exec */
+	uint8_t nr_events;
+	char trouble[301]; /* why an event that was asked for is missing */
+	struct pl_image_event events[];
+};

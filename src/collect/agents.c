@@ -1,0 +1,102 @@
+#include "collect/agents.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "collect/libraries.h"
+
+char *pl_agent_path(const char *name)
+{
+	pl_autofree char *program = realpath("/proc/self/exe", NULL);
+	char path[PATH_MAX];
+
+	if (!program)
+		return NULL;
+	*strrchr(program, '/') = '\0';
+	snprintf(path, sizeof(path), "%s/" PL_BIN_TO_LIB "/perfloom/libperfloom-%s.so", program,
+		 name);
+	return access(path, R_OK) == 0 ? realpath(path, NULL) : NULL;
+}
+
+static int preload(struct pl_run *run, char *agent)
+{
+	/* gcc's AddressSanitizer aborts a program if any library is loaded before its own. */
+	int err = pl_run_prepend_env(run, "ASAN_OPTIONS", "verify_asan_link_order=0");
+	char *slash = strrchr(agent, '/');
+
+	if (err || !strchr(agent, ' '))
+		return err ? err : pl_run_prepend_env(run, "LD_PRELOAD", agent);
+	/* A space ends an item of LD_PRELOAD, but not one of LD_LIBRARY_PATH. */
+	*slash = '\0';
+	err = pl_run_prepend_env(run, "LD_LIBRARY_PATH", agent);
+	return err ? err : pl_run_prepend_env(run, "LD_PRELOAD", slash + 1);
+}
+
+int pl_preload_agent(struct pl_run *run, const char *name)
+{
+	pl_autofree char *agent = pl_agent_path(name);
+
+	if (!run->channel.channel)
+		return 0;
+	if (!agent || strchr(agent, ':')) {
+		pl_run_note(
+			run, "no-agent",
+			"The %s agent is missing from this installation, or has a colon in its path.",
+			name);
+		return 0;
+	}
+
+	int err = preload(run, agent);
+
+	return err ? err : 1;
+}
+
+/* For a runtime that loads one tool by a variable. The user's own choice stands. */
+static int inject(struct pl_run *run, const char *variable, const char *name)
+{
+	pl_autofree char *agent = pl_agent_path(name);
+	const char *taken = getenv(variable);
+
+	if (!agent || !taken || !*taken)
+		return agent ? pl_run_setenv(run, variable, agent) : 0;
+	if (strcmp(taken, agent) != 0)
+		pl_run_note(run, "no-agent", "%s is set already, so the %s agent is off.", variable,
+			    name);
+	return 0;
+}
+
+static int pass_events_on(struct pl_run *run)
+{
+	pl_autofree char *names = NULL;
+	size_t size;
+	FILE *out = open_memstream(&names, &size);
+
+	if (!out)
+		return pl_fail_memory();
+	pl_vec_for_each(formula, &run->plan.formulas)
+		fprintf(out, "%s%s", ftell(out) ? "," : "", formula->name);
+	return fclose(out) == 0 ? pl_run_setenv(run, "PERFLOOM_EVENTS", names) : pl_fail_memory();
+}
+
+int pl_prepare_agents(struct pl_run *run)
+{
+	static const char *const roctx[] = { "libroctx64.so", "librocprofiler-sdk-roctx.so", NULL };
+	const struct pl_collect_options *options = run->options;
+
+	if (!run->channel.channel)
+		return 0;
+	run->channel.channel->timeline = run->channel.channel->spans_left = options->timeline;
+
+	int err = pl_run_setenv(run, PL_CHANNEL_VARIABLE, run->channel.address);
+
+	if (!err && options->events.count)
+		err = pass_events_on(run);
+	if (!err)
+		err = inject(run, "NVTX_INJECTION64_PATH", "nvtx");
+	/* ROCm has no hook for tools, and a preload has a cost, so it takes a sign of ROCm. */
+	if (!err && (options->rocm || pl_may_load(options->command, roctx)))
+		err = pl_preload_agent(run, "roctx");
+	return err < 0 ? err : 0;
+}

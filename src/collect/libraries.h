@@ -1,0 +1,10 @@
+/* Guessing, before a command runs, whether it or its descendants can load a library. */
+#pragma once
+
+#include "base/util.h"
+
+/*
+ * True if the loader's cache, LD_LIBRARY_PATH or ROCm's folder has a library whose name starts with
+ * one of `names`, or a program on the command line mentions one. Both lists end with NULL.
+ */
+bool pl_may_load(char *const *command, const char *const *names);

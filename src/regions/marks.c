@@ -1,0 +1,254 @@
+/* Begin and end. The fast paths make no call; all that is unusual takes the plain ones beside them.
+ */
+#include "base/error.h"
+#include "counters/set.h"
+#include "regions/tracer.h"
+
+PL_INLINE bool is_fast(const struct pl_tracer *tracer)
+{
+	return likely(pl_generation_is(READ_ONCE(tracer->fast_generation)));
+}
+
+PL_INLINE void push(struct pl_tracer *tracer, struct pl_node *node, uint64_t ticks, uint64_t cpu_ns,
+		    bool is_call)
+{
+	WRITE_ONCE(node->wall.base, node->wall.total - ticks);
+	WRITE_ONCE(node->cpu.base, node->cpu.total - cpu_ns);
+	WRITE_ONCE(node->calls, node->calls + is_call);
+	tracer->current = node;
+	PL_LINK(tracer->track->top, node->offset);
+}
+
+PL_INLINE void pop(struct pl_tracer *tracer, struct pl_node *node, uint64_t ticks, uint64_t cpu_ns)
+{
+	WRITE_ONCE(node->wall.total, node->wall.base + ticks);
+	WRITE_ONCE(node->cpu.total, node->cpu.base + cpu_ns);
+	tracer->current = node->up;
+	PL_LINK(tracer->track->top, node->parent | PL_TOP_LEAVING);
+}
+
+static struct pl_meter *meters_of(struct pl_node *node)
+{
+	return (struct pl_meter *)((char *)node + pl_node_size(node->length, 0));
+}
+
+/* False if there is nothing to store. */
+static bool read_events(struct pl_tracer *tracer, uint64_t *values)
+{
+	if (!tracer->events)
+		return false;
+
+	bool failed = perfloom_set_read(tracer->events, values) != 0;
+
+	for (size_t i = 0; i < tracer->nr_events; i++) {
+		uint8_t quality = failed ? PL_NOT_COUNTED : pl_set_quality(tracer->events, i);
+
+		/* A multiplexed event is unknown until it first gets a counter. */
+		if (!failed && values[i] == PERFLOOM_UNKNOWN) {
+			values[i] = 0;
+			quality = PERFLOOM_SCALED;
+		}
+		if (quality > tracer->track->qualities[i])
+			WRITE_ONCE(tracer->track->qualities[i], quality);
+	}
+	return !failed;
+}
+
+/* Both as of one instant, after any system call that the CPU time takes. */
+static uint64_t read_clocks(struct pl_tracer *tracer, uint64_t *cpu_ns)
+{
+	*cpu_ns = pl_cputime_read(tracer->clock);
+
+	uint64_t ticks = pl_ticks();
+
+	pl_cputime_at(tracer->clock, ticks, cpu_ns);
+	return ticks;
+}
+
+void pl_enter(struct pl_tracer *tracer, struct pl_node *node, bool is_call)
+{
+	struct pl_meter *meters = meters_of(node);
+	uint64_t values[PERFLOOM_MAX_EVENTS];
+
+	if (tracer->on_timeline)
+		node->span = pl_add_span(tracer, node, pl_ticks());
+
+	uint64_t cpu_ns, ticks = read_clocks(tracer, &cpu_ns);
+
+	push(tracer, node, ticks, cpu_ns, is_call);
+	if (node->span)
+		WRITE_ONCE(node->span->begin, ticks);
+	if (read_events(tracer, values))
+		for (size_t i = 0; i < tracer->nr_events; i++)
+			WRITE_ONCE(meters[i].base, meters[i].total - values[i]);
+}
+
+void pl_leave(struct pl_tracer *tracer)
+{
+	struct pl_node *node = tracer->current;
+	struct pl_meter *meters = meters_of(node);
+	uint64_t values[PERFLOOM_MAX_EVENTS];
+
+	if (read_events(tracer, values))
+		for (size_t i = 0; i < tracer->nr_events; i++)
+			WRITE_ONCE(meters[i].total, meters[i].base + values[i]);
+
+	uint64_t cpu_ns, ticks = read_clocks(tracer, &cpu_ns);
+
+	if (node->span)
+		WRITE_ONCE(node->span->end, ticks);
+	pop(tracer, node, ticks, cpu_ns);
+}
+
+static int fail_no_tracer(void)
+{
+	return pl_fail_literal(ENOMEM, "there is no memory for this thread's regions");
+}
+
+/* Past a limit regions are only counted, so that the stack stays balanced. */
+static PL_NOINLINE int begin_plainly(const char *text)
+{
+	struct pl_tracer *tracer = pl_tracer_get();
+
+	if (!tracer)
+		return fail_no_tracer();
+
+	uint64_t unrecorded = tracer->unrecorded;
+	struct pl_node *node =
+		unrecorded ? NULL : pl_get_child(tracer, tracer->current, pl_name_of(text));
+
+	if (node) {
+		pl_enter(tracer, node, true);
+		return 0;
+	}
+	if (unrecorded)
+		pl_count_mishap(tracer, tracer->current->depth == PERFLOOM_MAX_REGION_DEPTH ?
+						PL_TOO_DEEP :
+						PL_NO_ROOM);
+	pl_set_unrecorded(tracer, unrecorded + 1);
+	return 0;
+}
+
+PL_INLINE bool begin_fast(struct pl_tracer *tracer, uint64_t hash)
+{
+	struct pl_node *node = pl_find_child(tracer, tracer->current, hash);
+	uint64_t ticks = pl_cpu_counter(), cpu_ns;
+
+	if (unlikely(!node || !pl_cputime_at(tracer->clock, ticks, &cpu_ns)))
+		return false;
+	push(tracer, node, ticks, cpu_ns, true);
+	return true;
+}
+
+PL_INLINE bool end_fast(struct pl_tracer *tracer)
+{
+	uint64_t ticks = pl_cpu_counter(), cpu_ns;
+
+	if (unlikely(!pl_cputime_at(tracer->clock, ticks, &cpu_ns)))
+		return false;
+	pop(tracer, tracer->current, ticks, cpu_ns);
+	return true;
+}
+
+int perfloom_region_begin(const char *name)
+{
+	struct pl_tracer *tracer = pl_tracer;
+
+	if (unlikely(!name))
+		return pl_fail_literal(EINVAL, "a region needs a name");
+	if (is_fast(tracer) && begin_fast(tracer, pl_name_of(name).hash))
+		return 0;
+	return begin_plainly(name);
+}
+
+static PL_NOINLINE void begin_site_plainly(struct perfloom_site *site)
+{
+	if (!READ_ONCE(site->key))
+		PUBLISH(site->key, pl_name_of(site->name).hash);
+	begin_plainly(site->name);
+}
+
+void perfloom_scope_begin(struct perfloom_site *site)
+{
+	struct pl_tracer *tracer = pl_tracer;
+
+	if (!is_fast(tracer) || !begin_fast(tracer, READ_ONCE(site->key)))
+		begin_site_plainly(site);
+}
+
+PL_INLINE bool is_named(const struct pl_node *node, const char *name)
+{
+	return !name || (unlikely(node->cut) ? pl_name_of(name).hash == node->hash :
+					       strcmp(node->name, name) == 0);
+}
+
+static PL_NOINLINE int end_plainly(const char *name)
+{
+	struct pl_tracer *tracer = pl_tracer_get();
+
+	if (!tracer)
+		return fail_no_tracer();
+	if (tracer->unrecorded) {
+		pl_set_unrecorded(tracer, tracer->unrecorded - 1);
+		return 0;
+	}
+	if (tracer->current->up && is_named(tracer->current, name)) {
+		pl_leave(tracer);
+		return 0;
+	}
+	pl_count_mishap(tracer, PL_BAD_END);
+	if (!tracer->current->up)
+		return pl_fail_literal(EINVAL, "this thread has no open region");
+	return pl_fail(EINVAL, "cannot end the region '%.200s': the innermost open one is '%.200s'",
+		       name, tracer->current->name);
+}
+
+int perfloom_region_end(const char *name)
+{
+	struct pl_tracer *tracer = pl_tracer;
+
+	if (is_fast(tracer) && likely(tracer->current->up && is_named(tracer->current, name)) &&
+	    end_fast(tracer))
+		return 0;
+	return end_plainly(name);
+}
+
+/* The block may have left regions open inside its own, or have cleared them all. */
+static PL_NOINLINE void end_site_plainly(const struct perfloom_site *site)
+{
+	struct pl_tracer *tracer = pl_tracer_get();
+
+	if (!tracer)
+		return;
+	if (tracer->unrecorded) {
+		pl_set_unrecorded(tracer, tracer->unrecorded - 1);
+		return;
+	}
+
+	struct pl_node *node = tracer->current;
+
+	while (node->up && node->hash != READ_ONCE(site->key))
+		node = node->up;
+	while (node->up && tracer->current != node->up)
+		pl_leave(tracer);
+}
+
+void perfloom_scope_end(struct perfloom_site *site)
+{
+	struct pl_tracer *tracer = pl_tracer;
+
+	if (!is_fast(tracer) || unlikely(tracer->current->hash != READ_ONCE(site->key)) ||
+	    !end_fast(tracer))
+		end_site_plainly(site);
+}
+
+void perfloom_region_clear(void)
+{
+	struct pl_tracer *tracer = pl_tracer->track ? pl_tracer_get() : NULL;
+
+	if (!tracer)
+		return;
+	pl_set_unrecorded(tracer, 0);
+	while (tracer->current->up)
+		pl_leave(tracer);
+}

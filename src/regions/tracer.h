@@ -1,0 +1,149 @@
+/* A thread's means of writing its track. The open regions are the path from `current` to the root.
+ */
+#pragma once
+
+#include <string.h>
+
+#include "channel/arena.h"
+#include "channel/regions.h"
+#include "counters/thread.h"
+
+/* In `fast_generation`: equal to no generation, nor to the 0 of a child that has none yet. */
+#define PL_NOT_FAST UINT32_MAX
+
+struct pl_tracer {
+	/* The generation, as long as a mark takes no more than the two clocks. */
+	unsigned int fast_generation;
+	unsigned int index_shift;
+	struct pl_node *current;
+	struct pl_node **index; /* of all nodes, by parent and hash; at most half full */
+	size_t index_mask;
+	struct pl_cputime *clock;
+	struct pl_track *track;
+
+	unsigned int generation;
+	bool needs_review;
+	uint64_t unrecorded; /* as in the track, which a forked child shares with its parent */
+	struct pl_block spare;
+	uint64_t bytes_taken;
+	size_t nr_nodes;
+	struct pl_node *last_node;
+	struct perfloom_set *events; /* NULL if there are none, or they did not open */
+	size_t nr_events;
+	bool on_timeline;
+	struct pl_span_block *spans;
+	uint64_t spans_left; /* in that block */
+	void *signal_stack;
+	struct pl_link link;
+};
+
+/* Never NULL: until the thread's first mark it is an idle one, which is never fast. */
+extern PL_TLS struct pl_tracer *pl_tracer PL_HIDDEN;
+
+/* The regions of this process. It changes under PL_LOCK_REGIONS. */
+extern struct pl_process_regions {
+	unsigned int generation;
+	uint64_t offset; /* of the image */
+	struct pl_image *image;
+	struct pl_track *last_track;
+	struct pl_link *live;  /* tracers */
+	struct pl_link *spare; /* those of ended threads, for new ones to go on with */
+	size_t nr_tracks;
+	bool dumps_on_crash;
+} pl_regions PL_HIDDEN;
+
+/* The image's offset, or 0 if this process has made no mark. Async-signal-safe. */
+static inline uint64_t pl_own_image(void)
+{
+	return PL_FOLLOW(pl_regions.generation) == pl_generation() ? pl_regions.offset : 0;
+}
+
+/* The calling thread's tracer, made or renewed as needed. NULL if that fails. Keeps errno. */
+struct pl_tracer *pl_tracer_get(void);
+
+/* Renews the thread's tracer after a fork, if it has one. */
+void pl_tracer_settle(void);
+
+void pl_set_unrecorded(struct pl_tracer *tracer, uint64_t count);
+
+/* Makes the image. Under PL_LOCK_REGIONS. */
+bool pl_image_start(void);
+
+/* The image's events for the calling thread, running; NULL if there are none or they fail. */
+struct perfloom_set *pl_image_open_events(void);
+
+/* Gives the calling thread a stack for crash handlers, unless it has one. NULL if it made none. */
+void *pl_signal_stack_make(void);
+void pl_signal_stack_free(void *stack);
+
+/* The call tree. */
+
+struct pl_name {
+	const char *text;
+	size_t length;
+	uint64_t hash;
+};
+
+PL_INLINE uint64_t pl_hash_mix(uint64_t a, uint64_t b)
+{
+	unsigned __int128 product =
+		(unsigned __int128)(a ^ 0x9e3779b97f4a7c15) * (b ^ 0xd6e8feb86659fd93);
+
+	return (uint64_t)product ^ (uint64_t)(product >> 64);
+}
+
+PL_INLINE struct pl_name pl_name_of(const char *text)
+{
+	size_t length = strlen(text), at = 0;
+	uint64_t hash = length, word = 0;
+
+	for (; at + sizeof(word) < length; at += sizeof(word)) {
+		memcpy(&word, text + at, sizeof(word));
+		hash = pl_hash_mix(word, hash);
+	}
+	if (length >= sizeof(word))
+		memcpy(&word, text + length - sizeof(word), sizeof(word));
+	else
+		while (at < length)
+			word = word << 8 | (unsigned char)text[at++];
+	/* The lowest bit is for a site's "hashed already", and for telling detached ranges apart.
+	 */
+	return (struct pl_name){ text, length, pl_hash_mix(word, hash) | 1 };
+}
+
+PL_INLINE size_t pl_index_slot(const struct pl_tracer *tracer, const struct pl_node *parent,
+			       uint64_t hash)
+{
+	return (hash + (uintptr_t)parent * 0x9e3779b97f4a7c15) >> tracer->index_shift;
+}
+
+/* Names are the same if their 63-bit hashes are. NULL if the parent has no such child yet. */
+PL_INLINE struct pl_node *pl_find_child(const struct pl_tracer *tracer,
+					const struct pl_node *parent, uint64_t hash)
+{
+	for (size_t slot = pl_index_slot(tracer, parent, hash);;
+	     slot = (slot + 1) & tracer->index_mask) {
+		struct pl_node *node = tracer->index[slot];
+
+		if (unlikely(!node) || likely(node->hash == hash && node->up == parent))
+			return node;
+	}
+}
+
+/* Gives the tracer a new track with an empty tree. Under PL_LOCK_REGIONS. */
+bool pl_tree_start(struct pl_tracer *tracer);
+
+/* Finds or adds a child. Past a limit it counts the mishap, and gives NULL. */
+struct pl_node *pl_get_child(struct pl_tracer *tracer, struct pl_node *parent, struct pl_name name);
+
+/* NULL if the timeline is full, which it counts. */
+struct pl_span *pl_add_span(struct pl_tracer *tracer, const struct pl_node *node, uint64_t begin);
+
+static inline void pl_count_mishap(struct pl_tracer *tracer, enum pl_mishap mishap)
+{
+	WRITE_ONCE(tracer->track->mishaps[mishap], tracer->track->mishaps[mishap] + 1);
+}
+
+/* Entering and leaving in full, with events and the timeline. */
+void pl_enter(struct pl_tracer *tracer, struct pl_node *node, bool is_call);
+void pl_leave(struct pl_tracer *tracer);
