@@ -1,9 +1,11 @@
 """Runs the benchmarks that are named, or all. A missed target is a result, and not an error."""
 import sys
 
+import bench_regions
 import bench_stat
 
-BENCHMARKS = {function.__name__: function for module in (bench_stat,) for function in module.BENCHMARKS}
+MODULES = (bench_stat, bench_regions)
+BENCHMARKS = {function.__name__: function for module in MODULES for function in module.BENCHMARKS}
 
 
 def main(names: list[str]) -> None:

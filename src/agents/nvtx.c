@@ -12,8 +12,9 @@
 #include "regions/ranges.h"
 
 #define CALLBACKS_TABLE 1
-#define NAME_SIZE (PERFLOOM_MAX_REGION_NAME + 8) /* so that the core sees that a name is too long \
-						  */
+#define NAME_SIZE                                                                       \
+	(PERFLOOM_MAX_REGION_NAME + 8) /* so that the core sees that a name is too long \
+					*/
 
 enum {
 	MODULE_CORE = 1,

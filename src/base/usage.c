@@ -230,3 +230,15 @@ int pl_proc_each_child(pid_t pid, pid_t tid, pl_pid_visitor *visit, void *data)
 	}
 	return count < 0 ? -errno : 0;
 }
+
+pid_t pl_proc_own_id(const char *link, pid_t otherwise)
+{
+	char target[48] = "";
+
+	if (readlink(link, target, sizeof(target) - 1) <= 0)
+		return otherwise;
+
+	const char *slash = strrchr(target, '/');
+
+	return (pid_t)strtol(slash ? slash + 1 : target, NULL, 10);
+}

@@ -9,6 +9,11 @@
 #define PL_COMM_SIZE 16
 #define PL_MAX_PID (1 << 22) /* the highest that kernel.pid_max can be */
 
+static inline bool pl_is_pid(int64_t id)
+{
+	return id > 0 && id <= PL_MAX_PID;
+}
+
 enum pl_usage_field {
 	PL_USAGE_NONE = -1,
 	PL_USAGE_CPU_NS,
@@ -53,3 +58,6 @@ int pl_proc_each_child(pid_t pid, pid_t tid, pl_pid_visitor *visit, void *data);
 
 /* The process that a thread is in. */
 pid_t pl_proc_owner(pid_t tid);
+
+/* The id under which /proc has the caller: `link` is "/proc/self" or "/proc/thread-self". */
+pid_t pl_proc_own_id(const char *link, pid_t otherwise);

@@ -68,16 +68,32 @@ static void start(struct pl_channel *collectors)
 	pl_arena_channel = collectors ? collectors : make_own_channel();
 }
 
+/*
+ * For a process that has closed its descriptors, or changed its user: mremap() makes a second
+ * mapping of a shared one, as long as we like.
+ */
+static char *map_without_descriptor(uint64_t offset, uint64_t size)
+{
+	char *memory = mremap(pl_arena_channel, 0, offset + size, MREMAP_MAYMOVE);
+
+	if (memory == MAP_FAILED)
+		return NULL;
+	munmap(memory, offset);
+	return memory + offset;
+}
+
 static char *map_shared(uint64_t offset, uint64_t size)
 {
+	uint64_t file_size = pl_arena_channel->size;
+
+	if (offset > file_size || size > file_size - offset)
+		return NULL;
+
 	pl_autoclose int reopened = arena.own_channel ? -1 : pl_channel_reopen();
 	int fd = holds_own_file() ? arena.fd : reopened;
-	struct stat status;
 
-	if (fd < 0 || fstat(fd, &status) != 0 || offset > (uint64_t)status.st_size ||
-	    size > (uint64_t)status.st_size - offset)
-		return NULL;
-	return pl_channel_map(fd, offset, size, PROT_READ | PROT_WRITE);
+	return fd < 0 ? map_without_descriptor(offset, size) :
+			pl_channel_map(fd, offset, size, PROT_READ | PROT_WRITE);
 }
 
 static bool extend(uint64_t wanted)

@@ -42,3 +42,10 @@ struct pl_channel *pl_channel_attach(void)
 	tried = true;
 	return channel;
 }
+
+/* At once, since the program may go on to change its user, or to close its view of /proc. */
+__attribute__((constructor(102))) static void attach_early(void)
+{
+	if (getenv(PL_CHANNEL_VARIABLE))
+		pl_channel_attach();
+}

@@ -51,8 +51,8 @@ const struct pl_image *pl_cursor_image(struct pl_cursor *cursor, uint64_t offset
 	const void *image = pl_extents_at(
 		cursor->extents, offset, sizeof(*copy) + copy->nr_events * sizeof(copy->events[0]));
 
-	if (!image || copy->magic != PL_IMAGE_MAGIC || copy->pid <= 0 || copy->pid > PL_MAX_PID ||
-	    copy->nr_events > PERFLOOM_MAX_EVENTS)
+	if (!image || copy->magic != PL_IMAGE_MAGIC || !pl_is_pid(copy->pid) ||
+	    !pl_is_pid(copy->outer_pid) || copy->nr_events > PERFLOOM_MAX_EVENTS)
 		return fail(cursor);
 	return image;
 }
@@ -62,8 +62,8 @@ const struct pl_track *pl_cursor_track(struct pl_cursor *cursor, uint64_t offset
 {
 	const struct pl_track *track = take_copy(cursor, offset, copy, sizeof(*copy));
 
-	if (track && (copy->magic != PL_TRACK_MAGIC || copy->tid < 0 || copy->tid > PL_MAX_PID ||
-		      (copy->next && copy->next <= offset)))
+	if (track && (copy->magic != PL_TRACK_MAGIC || !pl_is_pid(copy->tid) ||
+		      !pl_is_pid(copy->outer_tid) || (copy->next && copy->next <= offset)))
 		return fail(cursor);
 	return track;
 }

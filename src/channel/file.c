@@ -44,6 +44,7 @@ int pl_channel_make(struct pl_channel **header)
 		return err;
 	}
 	(*header)->magic = PL_CHANNEL_MAGIC;
+	(*header)->size = size;
 	(*header)->used = PL_ARENA_START;
 	return fd;
 }

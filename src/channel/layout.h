@@ -47,6 +47,7 @@ enum pl_slot_state {
  */
 struct pl_channel {
 	uint64_t magic;
+	uint64_t size;	     /* of the file */
 	uint64_t used;	     /* the end of the arena */
 	uint64_t unshared;   /* extents of it for which a process had to use private memory */
 	uint64_t images;     /* the newest struct pl_image */

@@ -60,19 +60,14 @@ void pl_channel_destroy(struct pl_channel_reader *reader)
 	reader->channel = NULL;
 }
 
-static bool is_pid(int32_t id)
-{
-	return id > 0 && id <= PL_MAX_PID;
-}
-
 static bool makes_sense(const struct pl_task_report *report)
 {
 	for (int i = 0; i < PL_NR_USAGE_FIELDS; i++)
 		if (report->usage.values[i] > MAX_FIGURE)
 			return false;
 	return report->kind >= PL_REPORT_EXEC && report->kind <= PL_REPORT_EXIT &&
-	       is_pid(report->pid) && is_pid(report->tid) &&
-	       (is_pid(report->ppid) || !report->ppid);
+	       pl_is_pid(report->pid) && pl_is_pid(report->tid) &&
+	       (pl_is_pid(report->ppid) || !report->ppid);
 }
 
 int pl_channel_receive(struct pl_channel_reader *reader, pl_report_list *reports)

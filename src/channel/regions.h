@@ -85,7 +85,8 @@ struct pl_track {
 	uint64_t top; /* the innermost open node, or the root */
 	uint32_t magic;
 	int32_t tid;
-	uint64_t earlier_threads; /* that have had this track, and whose counts are in it */
+	uint32_t earlier_threads; /* that have had this track, and whose counts are in it */
+	int32_t outer_tid;	  /* as /proc has it, which differs in a new pid namespace */
 	uint64_t next;		  /* in the image; always a higher offset */
 	uint64_t root;
 	uint64_t spans;
@@ -110,9 +111,10 @@ struct pl_image {
 	uint64_t next; /* in the channel, the newest first */
 	uint64_t tracks;
 	struct pl_instant origin;
+	int32_t outer_pid;
 	uint8_t ticks_from_cpu;
 	uint8_t exited; /* by exit(), and not by a signal, _exit() or exec */
 	uint8_t nr_events;
-	char trouble[301]; /* why an event that was asked for is missing */
+	char trouble[297]; /* why an event that was asked for is missing */
 	struct pl_image_event events[];
 };

@@ -47,10 +47,10 @@ static int apply(struct pl_run *run, const struct pl_task_report *report)
 	pl_copy_name(task->name, report->name);
 	switch (report->kind) {
 	case PL_REPORT_EXEC:
-		process->exec_ns = report->time_ns;
+
 		pl_copy_name(process->command, report->name);
 		pl_account(run, task->figures, &report->usage, &task->baseline, false);
-		break;
+		return pl_vec_push(&process->execs, report->time_ns);
 	case PL_REPORT_END:
 		pl_account(run, task->figures, &report->usage, &task->baseline, true);
 		pl_task_end(task, report->time_ns);

@@ -31,21 +31,16 @@ static int plan_events(struct pl_plan *plan, const pl_event_list *events)
 	return 0;
 }
 
-/* Hardware counts are scaled by CPU time, so that has to be counted even if nobody asks for it. */
+/* CPU time scales hardware counts and completes open regions, so it is counted even if not shown.
+ */
 static int add_reference_clock(struct pl_plan *plan)
 {
-	bool has_hardware = false;
-
-	pl_vec_for_each(counter, &plan->counters) {
+	pl_vec_for_each(counter, &plan->counters)
 		if (pl_counter_is_time(counter))
 			return 0;
-		has_hardware |= pl_counter_is_hardware(counter);
-	}
-	if (has_hardware && plan->counters.count == PL_MAX_COUNTERS)
+	if (plan->counters.count == PL_MAX_COUNTERS)
 		return pl_fail(E2BIG, "the events need more than %d counters", PL_MAX_COUNTERS - 1);
-	return has_hardware ?
-		       pl_vec_push(&plan->counters, pl_software_counter(PERF_COUNT_SW_TASK_CLOCK)) :
-		       0;
+	return pl_vec_push(&plan->counters, pl_software_counter(PERF_COUNT_SW_TASK_CLOCK));
 }
 
 static int make_plan(struct pl_run *run, bool with_hardware)

@@ -150,7 +150,7 @@ static void apply_name(struct pl_tree *tree, struct pl_task *task, const struct 
 				other->earlier = task;
 				task = tree->by_tid[h->tid] = other;
 			}
-		task->process->exec_ns = h->time_ns;
+
 		pl_copy_name(task->process->command, h->name);
 	}
 	pl_copy_name(task->name, h->name);
@@ -193,6 +193,8 @@ static int apply(struct pl_tree *tree, const struct pl_happening *h)
 		state->counts[h->slot].sampled += h->reading.value;
 	} else if (h->type == PERF_RECORD_COMM) {
 		apply_name(tree, task, h);
+		if (h->misc & PERF_RECORD_MISC_COMM_EXEC)
+			return pl_vec_push(&task->process->execs, h->time_ns);
 	} else if (h->type == PERF_RECORD_READ) {
 		state->anchor = h->anchor;
 		state->counts[h->slot].parts++;

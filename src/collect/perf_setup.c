@@ -1,4 +1,5 @@
 /* Opens the events and rings of the perf follower. */
+#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -12,6 +13,7 @@
 #define SMALL_RING (32 << 10) /* holds the reports of 500 threads that exit at once */
 #define MOST_TAPS 1024	      /* with a ring each, when attaching */
 #define SAMPLES_PER_S 1000
+#define SPARE_DESCRIPTORS 6
 #define DRAIN_MS 100
 
 /* The one error that is worth another try, with smaller rings. */
@@ -283,6 +285,19 @@ static int open_all(struct pl_perf_follower *self, pid_t *culprit)
 	return 0;
 }
 
+/* Launching the command, reading /proc and storing the profile take some too. */
+static int check_spare_descriptors(int any_fd)
+{
+	int spares[SPARE_DESCRIPTORS], count = 0;
+
+	while (count < SPARE_DESCRIPTORS &&
+	       (spares[count] = fcntl(any_fd, F_DUPFD_CLOEXEC, 0)) >= 0)
+		count++;
+	for (int i = 0; i < count; i++)
+		close(spares[i]);
+	return count < SPARE_DESCRIPTORS ? -EMFILE : 0;
+}
+
 static int open_within_limits(struct pl_perf_follower *self)
 {
 	struct rlimit limit = { 0 };
@@ -295,6 +310,8 @@ static int open_within_limits(struct pl_perf_follower *self)
 		undo(&(struct attempt){ .self = self });
 		err = open_all(self, &culprit);
 	}
+	if (!err)
+		err = check_spare_descriptors(self->follower.run->epoll_fd);
 	if (!err)
 		return 0;
 	getrlimit(RLIMIT_MEMLOCK, &limit);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/file.h"
 #include "base/paths.h"
 #include "channel/snapshot.h"
 #include "collect/run.h"
@@ -64,7 +65,7 @@ static void take_events(struct harvest *h, const struct pl_image_event *events)
 	if (*h->image.trouble &&
 	    pl_paths_add(&h->troubles, 0, h->image.trouble, strlen(h->image.trouble)) &&
 	    h->troubles.nodes.count > known)
-		pl_run_loss(h->run, "region-events", PERFLOOM_UNKNOWN, "Regions lack an event: %s.",
+		pl_run_loss(h->run, "region-events", PERFLOOM_UNKNOWN, "Regions lack an event: %s",
 			    h->image.trouble);
 }
 
@@ -73,7 +74,7 @@ static void take_events(struct harvest *h, const struct pl_image_event *events)
 static struct pl_figure last_cpu_time(const struct pl_run *run, const struct pl_task *task)
 {
 	for (size_t slot = 0; slot < run->plan.counters.count; slot++)
-		if (run->fields[slot] == PL_USAGE_CPU_NS)
+		if (run->fields[slot] == PL_USAGE_CPU_NS && !pl_env_flag("PERFLOOM_STRICT"))
 			return (struct pl_figure){ task->figures[slot].value,
 						   pl_worse(task->figures[slot].quality,
 							    PERFLOOM_ESTIMATED) };
@@ -149,14 +150,16 @@ static void store_spans(struct harvest *h, const struct pl_task *task, uint64_t 
 	}
 }
 
-/* Forked children commonly end by _exit(), inside their parent's regions. That is no news. */
+/* Forked children commonly end by _exit(), inside their parent's regions. That is no news,
+ * unless the command has failed.
+ */
 static void store_last_stack(struct harvest *h, const struct pl_task *task,
 			     const struct pl_track *track)
 {
 	const struct pl_snapshot_region *region =
 		pl_snapshot_find(&h->snapshot, track->top & ~(uint64_t)PL_TOP_LEAVING);
 
-	if (!region || !region->calls)
+	if (!region || (!region->calls && h->run->wait_status == 0))
 		return;
 	for (; region;
 	     region = region->parent ? &h->snapshot.regions.items[region->parent - 1] : NULL)
@@ -180,15 +183,15 @@ static bool has_calls(const struct pl_snapshot *snapshot)
 static int store_track(struct harvest *h, const struct pl_track *track)
 {
 	struct pl_run *run = h->run;
-	struct pl_task *task = pl_tree_find_or_add(
-		&run->tree, h->image.pid, track->tid ? track->tid : h->image.pid, track->began_ns);
+	struct pl_task *task = pl_tree_find_or_add(&run->tree, h->image.outer_pid, track->outer_tid,
+						   track->began_ns);
 
 	if (!task)
 		return -ENOMEM;
 
-	bool replaced = task->process->exec_ns > h->image.origin.ns;
-	uint64_t end_ns = pl_min(task->end_ns ? task->end_ns : run->end_ns,
-				 replaced ? task->process->exec_ns : UINT64_MAX);
+	uint64_t exec_ns = pl_process_next_exec(task->process, h->image.origin.ns);
+	bool replaced = exec_ns != UINT64_MAX;
+	uint64_t end_ns = pl_min(task->end_ns ? task->end_ns : run->end_ns, exec_ns);
 	struct pl_horizon horizon = { ticks_at(&h->clock, end_ns), h->clock.scale,
 				      replaced ? PL_NO_FIGURE : last_cpu_time(run, task) };
 	int err = pl_snapshot_take(&h->snapshot, &h->cursor, &h->image, track, horizon);
@@ -233,7 +236,7 @@ static void store_losses(const struct harvest *h, const struct pl_channel *chann
 	if (READ_ONCE(channel->unshared))
 		pl_run_loss(
 			h->run, "channel", PERFLOOM_UNKNOWN,
-			"A process could not map more shared memory, as after a change of user or at a limit ('ulimit -n', '-f'), so its later records are missing.");
+			"A process could not map more shared memory, as at a limit ('ulimit -v', '-f'), so its later records are missing.");
 	else if (h->cursor.damaged)
 		pl_run_loss(
 			h->run, "channel", PERFLOOM_UNKNOWN,

@@ -144,9 +144,10 @@ static uint64_t find_image(const struct pl_extents *extents, pid_t pid,
 }
 
 /* Gives 1 if it has printed something, 0 if not, or an error. */
-static int print_from(struct pl_printer *printer, pid_t pid, const struct mapping *mapping)
+static int print_from(struct pl_printer *printer, pid_t pid, pid_t tid,
+		      const struct mapping *mapping)
 {
-	pl_autoclose int fd = open_channel(pid, mapping);
+	pl_autoclose int fd = open_channel(tid, mapping);
 	struct pl_extents extents;
 
 	if (fd < 0)
@@ -168,14 +169,23 @@ static int print_from(struct pl_printer *printer, pid_t pid, const struct mappin
 	return image != 0;
 }
 
+/* The first thread shows nothing in /proc once it has exited, although the process goes on. */
+static int take_live_thread(pid_t tid, void *pid)
+{
+	struct pl_task_status status;
+
+	return pl_proc_thread(*(pid_t *)pid, tid, &status) == 0 && !status.ended ? tid : 0;
+}
+
 /* A forked child also has its ancestors' mappings, which may be out of reach by now. */
 static int print_process(struct pl_printer *printer, pid_t pid)
 {
 	mapping_list mappings = { 0 };
-	int result = list_mappings(pid, &mappings);
+	pid_t tid = pl_proc_each_thread(pid, take_live_thread, &pid);
+	int result = tid > 0 ? list_mappings(tid, &mappings) : 0;
 
 	pl_vec_for_each(mapping, &mappings) {
-		int found = result > 0 ? 0 : print_from(printer, pid, mapping);
+		int found = result > 0 ? 0 : print_from(printer, pid, tid, mapping);
 
 		result = found ? found : result;
 	}
@@ -205,6 +215,7 @@ int pl_print_live_stacks(pid_t pid, int fd)
 	int err = owner > 0 ? pl_vec_push(&search.processes, owner) :
 			      pl_fail(ESRCH, "there is no process %d", pid);
 
+	pl_ticks_init();
 	for (size_t i = 0; !err && i < search.processes.count; i++) {
 		int found = print_process(&search.printer, search.processes.items[i]);
 

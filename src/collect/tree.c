@@ -20,8 +20,10 @@ void pl_tree_clear(struct pl_tree *tree)
 		tree->by_tid[(*task)->tid] = NULL;
 		free(*task);
 	}
-	pl_vec_for_each(process, &tree->processes)
+	pl_vec_for_each(process, &tree->processes) {
+		free((*process)->execs.items);
 		free(*process);
+	}
 	pl_vec_free(&tree->tasks);
 	pl_vec_free(&tree->processes);
 }
@@ -165,4 +167,12 @@ struct pl_figure pl_process_sum(const struct pl_process *process, size_t slot)
 	for (const struct pl_task *task = process->threads->next; task; task = task->next)
 		sum = pl_figure_add(sum, task->figures[slot]);
 	return sum;
+}
+
+uint64_t pl_process_next_exec(const struct pl_process *process, uint64_t time_ns)
+{
+	pl_vec_for_each(exec_ns, &process->execs)
+		if (*exec_ns > time_ns)
+			return *exec_ns;
+	return UINT64_MAX;
 }

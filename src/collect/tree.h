@@ -10,7 +10,7 @@ struct pl_process {
 	char command[PL_COMM_SIZE];
 	uint64_t start_ns;
 	uint64_t end_ns;
-	uint64_t exec_ns; /* the last */
+	PL_VEC(uint64_t) execs;
 	struct pl_task *threads;
 	size_t nr_live;		    /* threads */
 	struct pl_usage baseline;   /* at the time of attaching */
@@ -70,3 +70,6 @@ void pl_copy_name(char to[PL_COMM_SIZE], const char *from);
 
 /* The sum over the threads of a process. */
 struct pl_figure pl_process_sum(const struct pl_process *process, size_t slot);
+
+/* The time of the first exec after `time_ns`, or UINT64_MAX. */
+uint64_t pl_process_next_exec(const struct pl_process *process, uint64_t time_ns);

@@ -48,6 +48,8 @@ static int install(int signal)
 			SA_SIGINFO | SA_ONSTACK | (earlier->sa_flags & (SA_NODEFER | SA_RESTART)),
 	};
 
+	/* If nobody reads stderr, the crash must not turn into a broken pipe. */
+	sigaddset(&ours.sa_mask, SIGPIPE);
 	return sigaction(signal, &ours, NULL) == 0 ?
 		       0 :
 		       pl_fail_errno("cannot handle signal %d", signal);

@@ -64,7 +64,9 @@ static void dump_in_turn(int signal)
 	pl_print_text(&printer, sigabbrev_np(signal));
 	pl_print_char(&printer, '\n');
 	pl_print_flush(&printer);
-	perfloom_regions_dump(STDERR_FILENO);
+	if (perfloom_regions_dump(STDERR_FILENO) == -EPIPE)
+		syscall(SYS_rt_sigtimedwait, &(uint64_t){ 1 << (SIGPIPE - 1) }, NULL,
+			&(struct timespec){ 0 }, sizeof(uint64_t));
 	__atomic_store_n(&taken_in, 0, __ATOMIC_RELEASE);
 }
 

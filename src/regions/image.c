@@ -75,6 +75,7 @@ bool pl_image_start(void)
 	*image = (struct pl_image){
 		.magic = PL_IMAGE_MAGIC,
 		.pid = getpid(),
+		.outer_pid = pl_proc_own_id("/proc/self", getpid()),
 		.origin = pl_instant_now(),
 		.ticks_from_cpu = pl_tick_state.from_cpu,
 	};

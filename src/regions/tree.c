@@ -4,7 +4,7 @@
 #define FIRST_BLOCK 1024
 #define LARGEST_BLOCK (64 << 10)
 #define FIRST_INDEX_BITS 4
-#define FEWEST_SPANS 16
+#define FEWEST_SPANS 2
 #define MOST_SPANS 2048
 
 /* Blocks double, so that neither ten thousand small threads nor one large one waste much. */
@@ -61,6 +61,9 @@ bool pl_tree_start(struct pl_tracer *tracer)
 		.top = block.offset,
 		.magic = PL_TRACK_MAGIC,
 		.tid = pl_self->tid,
+		.outer_tid = pl_regions.image->outer_pid == pl_regions.image->pid ?
+				     pl_self->tid :
+				     pl_proc_own_id("/proc/thread-self", pl_self->tid),
 		.root = block.offset,
 		.began_ns = pl_now_ns(),
 	};
@@ -118,13 +121,15 @@ struct pl_node *pl_get_child(struct pl_tracer *tracer, struct pl_node *parent, s
 	return node;
 }
 
-/* All processes draw on one allowance, a block at a time. */
+/* All processes draw on one allowance, a block at a time. What a thread leaves unused is lost
+ * to the others, so the blocks shrink with what is left.
+ */
 static uint64_t reserve_spans(uint64_t wanted)
 {
 	uint64_t left = READ_ONCE(pl_arena_channel->spans_left), granted;
 
 	do
-		granted = pl_min(wanted, left);
+		granted = pl_min(wanted, (left + 1023) / 1024);
 	while (granted &&
 	       !__atomic_compare_exchange_n(&pl_arena_channel->spans_left, &left, left - granted,
 					    true, __ATOMIC_RELAXED, __ATOMIC_RELAXED));

@@ -60,7 +60,8 @@ static int begin_group(struct builder *b, uint64_t group, const struct pl_thread
 	return err || (b->thread.command && b->thread.name) ? err : pl_fail_memory();
 }
 
-static void add_to_sum(struct pl_path *path, const struct pl_use_record *use, size_t nr_events)
+static void add_to_sum(struct pl_path *path, const struct pl_use_record *use, size_t nr_events,
+		       bool apart)
 {
 	struct pl_region_sum *sum = path->data;
 
@@ -76,11 +77,18 @@ static void add_to_sum(struct pl_path *path, const struct pl_use_record *use, si
 		sum->thread_id = use->thread_id;
 		sum->thread_ns = 0;
 		sum->nr_threads++;
+		sum->nr_callers += use->calls > 0;
 	}
 	path->weight += use->wall_ns;
 	sum->calls += use->calls;
-	sum->open += use->open;
 	sum->self_wall_ns += use->self_wall_ns;
+	/* A forked child that has only inherited a region says nothing about its calls or its
+	 * balance. */
+	if (use->calls || apart)
+		sum->open += use->open;
+	if (!use->calls)
+		return;
+	sum->callers_ns += use->wall_ns;
 	sum->thread_ns += use->wall_ns;
 	sum->slowest_ns = pl_max(sum->slowest_ns, sum->thread_ns);
 }
@@ -108,7 +116,7 @@ static int add_use(const struct pl_use_record *use, void *data)
 		return -ENOMEM;
 	region->group = group;
 	region->path_id = path->id;
-	add_to_sum(path, use, b->nr_events);
+	add_to_sum(path, use, b->nr_events, b->per != PL_PER_RUN);
 	return 0;
 }
 
@@ -153,7 +161,7 @@ char *pl_path_text(const struct pl_paths *tree, const struct pl_path *path)
 	for (const struct pl_path *at = path; at; at = parent_of(tree, at)) {
 		for (size_t i = at->length; i--;) {
 			*--start = at->name[i];
-			if (at->name[i] == '/')
+			if (at->name[i] == '/' || at->name[i] == '\\')
 				*--start = '\\';
 		}
 		if (at->parent)

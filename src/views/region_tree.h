@@ -11,6 +11,8 @@ struct pl_region_sum {
 	uint64_t open;
 	uint64_t self_wall_ns; /* the whole wall time is the path's weight */
 	uint64_t nr_threads;
+	uint64_t nr_callers; /* of those threads, with */
+	uint64_t callers_ns; /* their wall time */
 	uint64_t slowest_ns; /* the most wall time of one thread */
 	uint64_t thread_id;  /* the last one, with */
 	uint64_t thread_ns;  /* its wall time */
@@ -26,5 +28,6 @@ typedef int pl_tree_visitor(const struct pl_paths *tree, const struct pl_thread_
 int pl_each_region_tree(struct pl_profile *profile, enum pl_grouping per, pl_tree_visitor *visit,
 			void *data);
 
-/* The names from the top, with "/" between them and "\/" for their own. For the caller to free. */
+/* The names from the top, with "/" between them and a backslash before their own, and before a
+ * backslash. For the caller to free. */
 char *pl_path_text(const struct pl_paths *tree, const struct pl_path *path);

@@ -67,9 +67,9 @@ static int put_region(const struct pl_path *path, void *data)
 	if (table->query->per != PL_PER_THREAD) {
 		pl_table_number(table, sum->nr_threads);
 		pl_table_figure(table,
-				sum->nr_threads > 1 ?
-					pl_ratio(pl_measured(sum->slowest_ns * sum->nr_threads),
-						 pl_measured(path->weight)) :
+				sum->nr_callers > 1 ?
+					pl_ratio(pl_measured(sum->slowest_ns * sum->nr_callers),
+						 pl_measured(sum->callers_ns)) :
 					PL_NO_FIGURE);
 	}
 	return pl_table_end_row(table);

@@ -70,7 +70,7 @@ class AnyMethod:
 class Unprivileged(AnyMethod, support.WithPerf):
     def test_the_environment_gains_only_our_own_variables(self):
         added = set(self.stat("env").stdout.splitlines()) ^ set(self.execute("env").stdout.splitlines())
-        self.assertEqual([line for line in added if not line.startswith("PERFLOOM_")], [])
+        self.assertEqual([line for line in added if "perfloom" not in line.lower()], [])
 
 
 class Denied(AnyMethod, support.WithoutPerf):

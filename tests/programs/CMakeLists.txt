@@ -8,3 +8,22 @@ endforeach()
 
 add_executable(workers_static workers.c)
 target_link_options(workers_static PRIVATE -static)
+
+add_executable(marks marks.c)
+target_link_libraries(marks PRIVATE perfloom)
+
+add_library(roctx64 SHARED roctx_stand_in.c)
+target_link_options(roctx64 PRIVATE
+	LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/roctx_stand_in.map)
+set_target_properties(roctx64 PROPERTIES
+	SOVERSION 4 LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+add_executable(roctx_user roctx_user.c)
+target_link_libraries(roctx_user PRIVATE roctx64)
+
+find_path(NVTX_INCLUDE_DIR nvtx3/nvtx3.hpp PATHS /usr/local/cuda/include
+	${PERFLOOM_PEERS}/cuda-nvtx-dev/targets/${CMAKE_SYSTEM_PROCESSOR}-linux/include)
+if(NVTX_INCLUDE_DIR AND CMAKE_CXX_COMPILER_LOADED)
+	add_executable(nvtx_user nvtx_user.cpp)
+	target_include_directories(nvtx_user SYSTEM PRIVATE ${NVTX_INCLUDE_DIR})
+	target_link_libraries(nvtx_user PRIVATE ${CMAKE_DL_LIBS})
+endif()

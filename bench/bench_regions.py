@@ -1,0 +1,19 @@
+"""The cost of a region."""
+from harness import BUILD, figures, peak_megabytes, show
+
+
+def regions() -> None:
+    runs = [figures([BUILD / "bench" / "regions"]) for _ in range(3)]
+    ns = {name: min(run[name] for run in runs) for name in runs[0]}
+    show("PERFLOOM_SCOPE: cost over two rdtsc", f"{ns['scope']:.1f} ns, {ns['counter']:.1f} ns",
+         ns["scope"] / ns["counter"], at_most=1.6)
+    show("a name of 16 bytes: cost over two rdtsc", f"{ns['name']:.1f} ns", ns["name"] / ns["counter"], at_most=2.5)
+    show("  with 1,000 siblings, over that with one", f"{ns['siblings']:.1f} ns", ns["siblings"] / ns["name"],
+         at_most=1.25)
+    show("a scope beside 64 threads, over that alone", f"{ns['threads']:.1f} ns", ns["threads"] / ns["scope"],
+         at_most=1.25)
+    few, many = (peak_megabytes([BUILD / "programs" / "marks", "repeat", str(calls)]) for calls in (10**6, 10**8))
+    show("memory for 100 times the calls", f"{many:.1f} MB", many / few, at_most=1.1)
+
+
+BENCHMARKS = [regions]

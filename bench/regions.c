@@ -1,0 +1,53 @@
+/* A begin and an end, beside two reads of the CPU's time counter. */
+#include <perfloom.h>
+#include <pthread.h>
+#include <unistd.h>
+
+#include "timing.h"
+
+enum {
+	SIBLINGS = 1000,
+	THREADS = 64,
+	REPEATS = 100000
+};
+
+#if defined(__x86_64__)
+#define READ_COUNTER() __asm__ volatile("rdtsc" : : : "rax", "rdx")
+#else
+#define READ_COUNTER() __asm__ volatile("mrs x9, cntvct_el0" : : : "x9")
+#endif
+
+static char names[SIBLINGS][20];
+static bool done;
+
+/* The threads keep the other CPUs marking, and leave ours free most of the time. */
+static void *mark_in_bursts(void *unused)
+{
+	while (!__atomic_load_n(&done, __ATOMIC_RELAXED)) {
+		for (int i = 0; i < 5000; i++) {
+			PERFLOOM_SCOPE("scope");
+		}
+		usleep(20000);
+	}
+	return NULL;
+}
+
+int main(void)
+{
+	pthread_t threads[THREADS];
+
+	for (int i = 0; i < SIBLINGS; i++)
+		snprintf(names[i], sizeof(names[i]), "layer_%010d", i);
+	MEASURE("counter", REPEATS, READ_COUNTER(); READ_COUNTER());
+	MEASURE("scope", REPEATS, PERFLOOM_SCOPE("scope"));
+	MEASURE("name", REPEATS, perfloom_region_begin(names[0]); perfloom_region_end(names[0]));
+	MEASURE("siblings", REPEATS, perfloom_region_begin(names[i % SIBLINGS]);
+		perfloom_region_end(names[i % SIBLINGS]));
+	for (int i = 0; i < THREADS; i++)
+		pthread_create(&threads[i], NULL, mark_in_bursts, NULL);
+	MEASURE("threads", REPEATS, PERFLOOM_SCOPE("scope"));
+	__atomic_store_n(&done, true, __ATOMIC_RELAXED);
+	for (int i = 0; i < THREADS; i++)
+		pthread_join(threads[i], NULL);
+	return 0;
+}

@@ -1,0 +1,8 @@
+#pragma once
+
+#include <stdint.h>
+
+int roctxRangePushA(const char *message);
+int roctxRangePop(void);
+uint64_t roctxRangeStartA(const char *message);
+void roctxRangeStop(uint64_t id);
