@@ -1,0 +1,44 @@
+/* PAPI's preset events: portable names for sums of the CPU's own events. */
+#pragma once
+
+#include "events/event.h"
+
+#define PL_NR_PRESETS 108
+
+enum pl_preset_kind {
+	PL_PRESET_MISC = 1 << 0,
+	PL_PRESET_INSTRUCTIONS = 1 << 1,
+	PL_PRESET_IDLE = 1 << 2,
+	PL_PRESET_BRANCH = 1 << 3,
+	PL_PRESET_CONDITIONAL = 1 << 4,
+	PL_PRESET_MEMORY = 1 << 5,
+	PL_PRESET_CACHE = 1 << 6,
+	PL_PRESET_L1 = 1 << 7,
+	PL_PRESET_L2 = 1 << 8,
+	PL_PRESET_L3 = 1 << 9,
+	PL_PRESET_TLB = 1 << 10,
+	PL_PRESET_FLOAT = 1 << 11,
+};
+
+struct pl_preset {
+	const char *name; /* "PAPI_TOT_CYC" */
+	const char *label; /* short */
+	const char *description;
+	unsigned int kinds; /* bits of enum pl_preset_kind */
+};
+
+/* The index is PAPI's code without the preset bit. NULL past the last. */
+const struct pl_preset *pl_preset_at(size_t index);
+
+/* In any letter case. Gives the index, or -1. */
+int pl_preset_find(const char *name);
+
+/* How this CPU counts a preset. */
+struct pl_preset_recipe {
+	struct pl_event event; /* named as the preset, or as perf does if it is one generic event */
+	char term_names[PL_MAX_TERMS][PL_MAX_EVENT_NAME]; /* each parses with pl_event_parse() */
+	const char *note; /* a caveat, or "" */
+};
+
+/* -ENOENT, with a message, if this CPU has no mapping. It does not ask the kernel. */
+int pl_preset_resolve(size_t index, struct pl_preset_recipe *recipe);
