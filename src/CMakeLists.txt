@@ -41,6 +41,8 @@ else()
 	target_sources(pl_core PRIVATE $<TARGET_OBJECTS:pl_objects>)
 endif()
 
+add_subdirectory(papi)
+
 if(PERFLOOM_COMMAND)
 	add_subdirectory(agents)
 	add_subdirectory(cli)
