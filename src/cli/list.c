@@ -6,6 +6,7 @@
 #include "counters/plan.h"
 #include "events/generic.h"
 #include "events/native.h"
+#include "events/preset.h"
 #include "views/human.h"
 
 static const char help[] =
@@ -106,6 +107,7 @@ static int run(int argc, char **argv, int *status)
 	};
 	struct listing listing = { .report.outlet = pl_outlet_to(stdout) };
 	const struct pl_generic_event *generic;
+	const struct pl_preset *preset;
 	int err = pl_take_options(argc, argv, ":h", known, take_option, &listing);
 
 	if (err)
@@ -120,6 +122,8 @@ static int run(int argc, char **argv, int *status)
 
 	for (size_t i = 0; !listing.native && (generic = pl_generic_at(i)); i++)
 		offer(&listing, generic->name, generic->description);
+	for (size_t i = 0; !listing.native && (preset = pl_preset_at(i)); i++)
+		offer(&listing, preset->name, preset->description);
 	if (listing.native && !listing.table.error)
 		listing.table.error = offer_native(&listing);
 	err = pl_table_finish(&listing.table);

@@ -23,8 +23,12 @@ struct pl_core_types pl_core_types_find(void)
 		if (!pl_read_number(path, &type))
 			continue;
 		memcpy(strrchr(path, '/'), "/type", sizeof("/type"));
-		if (pl_read_number(path, &type))
-			cores.pmu_types[cores.count++] = (uint32_t)type;
+		if (!pl_read_number(path, &type))
+			continue;
+		*strrchr(path, '/') = '\0';
+		snprintf(cores.pmu_names[cores.count], sizeof(cores.pmu_names[0]), "%s",
+			 strrchr(path, '/') + 1);
+		cores.pmu_types[cores.count++] = (uint32_t)type;
 	}
 	globfree(&found);
 	if (cores.count == 1)

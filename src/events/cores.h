@@ -6,6 +6,7 @@
 struct pl_core_types {
 	unsigned int count; /* 0 unless the CPU is hybrid */
 	uint32_t pmu_types[PL_MAX_CORE_TYPES];
+	char pmu_names[PL_MAX_CORE_TYPES][32]; /* such as "cpu_atom" */
 };
 
 struct pl_core_types pl_core_types_find(void);

@@ -9,6 +9,7 @@
 #include "events/cores.h"
 #include "events/generic.h"
 #include "events/native.h"
+#include "events/preset_table.h"
 
 #define BLANKS " \t\r\n"
 
@@ -40,6 +41,42 @@ static bool is_raw_code(const char *name, uint64_t *code)
 	return length > 0 && length <= 16 && !digits[length];
 }
 
+/* Adds the part that "PMU/rCODE/" names, unless the text is no such thing or repeats a PMU. */
+static bool add_core_part(char *text, struct pl_core_types *unused, struct pl_counter *counter)
+{
+	const char *pmu = strsep(&text, "/"), *raw = strsep(&text, "/");
+	uint64_t code;
+
+	if (!text || *text || !*pmu || !is_raw_code(raw, &code))
+		return false;
+	for (unsigned int i = 0; i < unused->count; i++) {
+		if (strcmp(pmu, unused->pmu_names[i]) == 0) {
+			unused->pmu_names[i][0] = '\0';
+			counter->parts[counter->nr_parts++] =
+				(struct pl_encoding){ unused->pmu_types[i], code };
+			return true;
+		}
+	}
+	return false;
+}
+
+/* The core types of a hybrid CPU have different codes for the same thing. */
+static int resolve_by_core_type(const char *name, struct pl_counter *counter)
+{
+	struct pl_core_types cores = pl_core_types_find();
+	char copy[PL_MAX_EVENT_NAME], *rest = copy;
+
+	snprintf(copy, sizeof(copy), "%s", name);
+	while (rest)
+		if (!add_core_part(strsep(&rest, "+"), &cores, counter))
+			return pl_fail(EINVAL,
+				       "unknown event '%s'; '/' is only for the core types of a "
+				       "hybrid CPU, as in cpu_core/r11c4/+cpu_atom/r7ec4/",
+				       name);
+	counter->misses_cores = counter->nr_parts < cores.count;
+	return 0;
+}
+
 static int fail_unknown(const char *name, bool have_libpfm)
 {
 	struct pl_suggestion suggestion = { .typed = name };
@@ -51,6 +88,8 @@ static int fail_unknown(const char *name, bool have_libpfm)
 		if (generic->alias)
 			pl_suggestion_offer(&suggestion, generic->alias);
 	}
+	for (size_t i = 0; i < PL_NR_PRESETS; i++)
+		pl_suggestion_offer(&suggestion, pl_preset_at(i)->name);
 	if (have_libpfm && pl_native_list_all(&natives) == 0)
 		pl_vec_for_each(native, &natives)
 			if (!native->umask)
@@ -88,10 +127,15 @@ static int resolve(struct pl_event *event)
 	bool prefixed = strncasecmp(name, libpfm_prefix, strlen(libpfm_prefix)) == 0;
 	const struct pl_generic_event *generic =
 		pl_generic_find(prefixed ? name + strlen(libpfm_prefix) : name);
+	int preset = generic ? -1 : pl_preset_find(name);
 	uint64_t code;
 
+	if (preset >= 0)
+		return pl_preset_event((size_t)preset, event);
 	event->nr_terms = 1;
 	event->terms[0].factor = 1;
+	if (strchr(name, '/'))
+		return resolve_by_core_type(name, counter);
 	if (!generic && is_raw_code(name, &code)) {
 		*counter = pl_counter_on_all_cores(PERF_TYPE_RAW, code);
 		event->name[0] = 'r';

@@ -21,7 +21,7 @@ enum pl_preset_kind {
 };
 
 struct pl_preset {
-	const char *name; /* "PAPI_TOT_CYC" */
+	const char *name;  /* "PAPI_TOT_CYC" */
 	const char *label; /* short */
 	const char *description;
 	unsigned int kinds; /* bits of enum pl_preset_kind */
@@ -37,7 +37,7 @@ int pl_preset_find(const char *name);
 struct pl_preset_recipe {
 	struct pl_event event; /* named as the preset, or as perf does if it is one generic event */
 	char term_names[PL_MAX_TERMS][PL_MAX_EVENT_NAME]; /* each parses with pl_event_parse() */
-	const char *note; /* a caveat, or "" */
+	const char *note;				  /* a caveat, or "" */
 };
 
 /* -ENOENT, with a message, if this CPU has no mapping. It does not ask the kernel. */

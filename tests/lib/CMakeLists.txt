@@ -19,6 +19,14 @@ foreach(source ${test_sources})
 endforeach()
 
 target_link_options(lib_hybrid PRIVATE LINKER:--wrap=pl_perf_syscall,--wrap=glob)
+target_link_options(lib_presets PRIVATE LINKER:--wrap=glob)
+
+# conda-forge's PAPI comes with a libpfm4 that knows newer CPUs than Debian's.
+if(EXISTS ${PERFLOOM_PEERS}/papi/lib/libpfm.so.4)
+	add_test(NAME lib.presets_newer_libpfm COMMAND lib_presets)
+	set_tests_properties(lib.presets_newer_libpfm PROPERTIES LABELS lib
+		ENVIRONMENT LD_LIBRARY_PATH=${PERFLOOM_PEERS}/papi/lib)
+endif()
 
 add_test(NAME lib.signal_safety COMMAND ${PROJECT_SOURCE_DIR}/tests/tools/check-signal-safety
 	${CMAKE_NM} ${PROJECT_SOURCE_DIR}/src $<TARGET_OBJECTS:pl_objects> COMMAND_EXPAND_LISTS)

@@ -1,0 +1,115 @@
+/* Which CPU gets which tables of presets. */
+#include <string.h>
+#ifdef __x86_64__
+#include <cpuid.h>
+#endif
+
+#include "base/file.h"
+#include "events/preset_table.h"
+
+#define AMD "AuthenticAMD"
+#define INTEL "GenuineIntel"
+
+/* The first match decides. */
+static const struct {
+	const char *vendor;
+	unsigned int family, first_model, last_model;
+	const struct pl_preset_cpu *cpu;
+} x86_models[] = {
+	{ AMD, 0x17, 0x30, 0x4f, &pl_zen2 },
+	{ AMD, 0x17, 0x60, 0xaf, &pl_zen2 },
+	{ AMD, 0x19, 0x10, 0x1f, &pl_zen4 },
+	{ AMD, 0x19, 0x00, 0x5f, &pl_zen3 },
+	{ AMD, 0x19, 0x60, 0xaf, &pl_zen4 },
+	{ AMD, 0x1a, 0x00, 0x2f, &pl_zen5 },
+	{ AMD, 0x1a, 0x40, 0x4f, &pl_zen5 },
+	{ AMD, 0x1a, 0x60, 0x7f, &pl_zen5 },
+	{ INTEL, 6, 0x4e, 0x4e, &pl_skylake },
+	{ INTEL, 6, 0x5e, 0x5e, &pl_skylake },
+	{ INTEL, 6, 0x8e, 0x8e, &pl_skylake }, /* Kaby Lake, Coffee Lake */
+	{ INTEL, 6, 0x9e, 0x9e, &pl_skylake },
+	{ INTEL, 6, 0xa5, 0xa6, &pl_skylake },	      /* Comet Lake */
+	{ INTEL, 6, 0x55, 0x55, &pl_skylake_server }, /* also Cascade Lake, Cooper Lake */
+	{ INTEL, 6, 0x7d, 0x7e, &pl_ice_lake },
+	{ INTEL, 6, 0x6a, 0x6a, &pl_ice_lake }, /* server */
+	{ INTEL, 6, 0x6c, 0x6c, &pl_ice_lake },
+	{ INTEL, 6, 0x8c, 0x8d, &pl_ice_lake }, /* Tiger Lake */
+	{ INTEL, 6, 0xa7, 0xa7, &pl_ice_lake }, /* Rocket Lake */
+	{ INTEL, 6, 0x8f, 0x8f, &pl_sapphire_rapids },
+	{ INTEL, 6, 0xcf, 0xcf, &pl_sapphire_rapids }, /* Emerald Rapids */
+	{ INTEL, 6, 0x97, 0x97, &pl_alder_lake },
+	{ INTEL, 6, 0x9a, 0x9a, &pl_alder_lake },
+	{ INTEL, 6, 0xb7, 0xb7, &pl_alder_lake }, /* Raptor Lake */
+	{ INTEL, 6, 0xba, 0xba, &pl_alder_lake },
+	{ INTEL, 6, 0xbf, 0xbf, &pl_alder_lake },
+};
+
+static const struct {
+	unsigned int implementer, part;
+	const struct pl_preset_cpu *cpu;
+} arm_models[] = {
+	{ 0x41, 0xd0c, &pl_neoverse_n1 },
+	{ 0x41, 0xd40, &pl_neoverse_v1 },
+	{ 0x41, 0xd49, &pl_neoverse_n2 },
+	{ 0x41, 0xd4f, &pl_neoverse_v2 },
+};
+
+const struct pl_preset_cpu *pl_preset_cpu_by_cpuid(const char *vendor, uint32_t signature)
+{
+	unsigned int family = signature >> 8 & 0xf;
+	unsigned int model = (signature >> 4 & 0xf) | (signature >> 12 & 0xf0);
+
+	if (family == 0xf)
+		family += signature >> 20 & 0xff;
+	for (size_t i = 0; i < ARRAY_SIZE(x86_models); i++)
+		if (strcmp(vendor, x86_models[i].vendor) == 0 && family == x86_models[i].family &&
+		    model >= x86_models[i].first_model && model <= x86_models[i].last_model)
+			return x86_models[i].cpu;
+	return &pl_generic_cpu;
+}
+
+const struct pl_preset_cpu *pl_preset_cpu_by_midr(uint64_t midr)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(arm_models); i++)
+		if ((midr >> 24 & 0xff) == arm_models[i].implementer &&
+		    (midr >> 4 & 0xfff) == arm_models[i].part)
+			return arm_models[i].cpu;
+	return &pl_generic_cpu;
+}
+
+static const struct pl_preset_cpu *by_pmu_name(const char *name)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(x86_models); i++)
+		if (strcasecmp(name, x86_models[i].cpu->pmu) == 0)
+			return x86_models[i].cpu;
+	for (size_t i = 0; i < ARRAY_SIZE(arm_models); i++)
+		if (strcasecmp(name, arm_models[i].cpu->pmu) == 0)
+			return arm_models[i].cpu;
+	return NULL;
+}
+
+static const struct pl_preset_cpu *detect(void)
+{
+#ifdef __x86_64__
+	uint32_t vendor[4] = { 0 }, eax, ebx, ecx, edx;
+
+	__cpuid(0, eax, vendor[0], vendor[2], vendor[1]);
+	__cpuid(1, eax, ebx, ecx, edx);
+	return pl_preset_cpu_by_cpuid((const char *)vendor, eax);
+#else
+	static const char path[] = "/sys/devices/system/cpu/cpu0/regs/identification/midr_el1";
+	char text[32];
+
+	if (pl_read_text(path, text, sizeof(text)) <= 0)
+		return &pl_generic_cpu;
+	return pl_preset_cpu_by_midr(strtoull(text, NULL, 16));
+#endif
+}
+
+const struct pl_preset_cpu *pl_preset_cpu_find(void)
+{
+	const char *forced = getenv("LIBPFM_FORCE_PMU");
+	const struct pl_preset_cpu *cpu = forced ? by_pmu_name(forced) : NULL;
+
+	return cpu ? cpu : detect();
+}

@@ -1,0 +1,79 @@
+/*
+ * The tables that map presets to the events of each CPU.
+ *
+ * An event has both libpfm4's name and its raw code. The code is what counts, so a CPU works even
+ * if the installed libpfm4 is older than it. The name lets a test check the code.
+ */
+#pragma once
+
+#include "events/preset.h"
+#include "events/preset_list.h"
+
+#define PL_PRESET_ID(id, ...) PL_##id,
+
+enum pl_preset_id {
+	PL_FOR_EACH_PRESET(PL_PRESET_ID)
+};
+
+struct pl_table_event {
+	const char *name;
+	uint64_t code; /* 0 for a generic event, which has perf's name */
+};
+
+struct pl_mapping {
+	enum pl_preset_id preset;
+	const char *note;
+	struct {
+		int factor; /* 0 after the last term */
+		const struct pl_table_event *event;
+	} terms[PL_MAX_TERMS];
+};
+
+/* An event of the big cores of a hybrid CPU, and the one that counts the same on the small. */
+struct pl_twin {
+	const struct pl_table_event *big;
+	struct pl_table_event small;
+};
+
+#define PL_MAX_CPU_TABLES 6
+
+struct pl_preset_cpu {
+	const char *pmu; /* as libpfm4 calls it */
+	/* The first table with a preset decides. Each ends with PL_END_OF_TABLE. */
+	const struct pl_mapping *tables[PL_MAX_CPU_TABLES];
+	const char *small_pmu;
+	const struct pl_twin *twins; /* ends with zeros */
+};
+
+/* clang-format off */
+#define PL_TABLE_EVENT(id, name, code) static const struct pl_table_event id = { name, code }
+#define PL_SUM(id, note, ...) { PL_##id, note, { __VA_ARGS__ } }
+#define PL_ONE(id, note, a) PL_SUM(id, note, { 1, &(a) })
+#define PL_ADD(id, note, a, b) PL_SUM(id, note, { 1, &(a) }, { 1, &(b) })
+#define PL_SUB(id, note, a, b) PL_SUM(id, note, { 1, &(a) }, { -1, &(b) })
+#define PL_END_OF_TABLE { .note = NULL }
+/* clang-format on */
+
+#define PL_NOTE_ALL_BRANCHES "Includes unconditional branches."
+
+/* What every CPU has, and what a CPU without tables of its own gets besides. */
+extern const struct pl_mapping pl_universal_presets[];
+extern const struct pl_preset_cpu pl_generic_cpu;
+
+extern const struct pl_preset_cpu pl_zen2, pl_zen3, pl_zen4, pl_zen5;
+extern const struct pl_preset_cpu pl_skylake, pl_skylake_server, pl_ice_lake, pl_sapphire_rapids,
+	pl_alder_lake;
+extern const struct pl_preset_cpu pl_neoverse_n1, pl_neoverse_n2, pl_neoverse_v1, pl_neoverse_v2;
+
+/* These give &pl_generic_cpu for a CPU with no tables. */
+
+/* This machine's CPU, or the one that LIBPFM_FORCE_PMU names. */
+const struct pl_preset_cpu *pl_preset_cpu_find(void);
+
+/* By the vendor and the signature that CPUID gives in leaves 0 and 1. */
+const struct pl_preset_cpu *pl_preset_cpu_by_cpuid(const char *vendor, uint32_t signature);
+
+const struct pl_preset_cpu *pl_preset_cpu_by_midr(uint64_t midr);
+
+/* The event of pl_preset_resolve() alone, which needs no libpfm4. */
+int pl_preset_event(size_t index, struct pl_event *event);
