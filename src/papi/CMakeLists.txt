@@ -5,6 +5,8 @@ set(papi_tree ${PROJECT_BINARY_DIR}/${papi_prefix})
 file(GLOB papi_sources CONFIGURE_DEPENDS *.c)
 file(GLOB papi_headers CONFIGURE_DEPENDS include/*.h)
 
+file(REMOVE ${papi_tree}/include)
+file(MAKE_DIRECTORY ${papi_tree}/include)
 foreach(header ${papi_headers})
 	configure_file(${header} ${papi_tree}/include/ COPYONLY)
 endforeach()
@@ -53,3 +55,15 @@ target_include_directories(papi_static INTERFACE include)
 set_target_properties(papi_static PROPERTIES
 	OUTPUT_NAME papi LINKER_LANGUAGE C ARCHIVE_OUTPUT_DIRECTORY ${papi_tree}/lib)
 install(TARGETS papi_static DESTINATION ${papi_prefix}/lib)
+
+set(fortran_headers fpapi.h f77papi.h f90papi.h)
+list(TRANSFORM fortran_headers PREPEND ${papi_tree}/include/)
+add_custom_command(OUTPUT ${fortran_headers}
+	COMMAND ${CMAKE_COMMAND} -DCOMPILER=${CMAKE_C_COMPILER} -DSYSROOT=${CMAKE_SYSROOT}
+		-DHEADER=${CMAKE_CURRENT_SOURCE_DIR}/include/papi.h -DOUTPUT=${papi_tree}/include
+		-P ${CMAKE_CURRENT_SOURCE_DIR}/FortranHeaders.cmake
+	DEPENDS FortranHeaders.cmake ${papi_headers} VERBATIM)
+add_custom_target(papi_fortran_headers ALL DEPENDS ${fortran_headers})
+install(FILES ${fortran_headers} DESTINATION ${papi_prefix}/include)
+
+add_subdirectory(utils)
