@@ -1,0 +1,38 @@
+/* PAPI's timers. They need no PAPI_library_init(). */
+#include "base/clock.h"
+#include "papi/internal.h"
+
+long long PAPI_get_real_nsec(void)
+{
+	return (long long)pl_now_ns();
+}
+
+long long PAPI_get_real_usec(void)
+{
+	return (long long)(pl_now_ns() / NS_PER_US);
+}
+
+long long PAPI_get_real_cyc(void)
+{
+#ifdef __x86_64__
+	return (long long)pl_cpu_counter();
+#else
+	/* arm64's counter runs at a rate of its own, which is often 100 times below the CPU's. */
+	return (long long)pl_mul_div(pl_now_ns(), pl_papi_hz(), NS_PER_S);
+#endif
+}
+
+long long PAPI_get_virt_nsec(void)
+{
+	return (long long)pl_papi_thread_cpu_ns();
+}
+
+long long PAPI_get_virt_usec(void)
+{
+	return (long long)(pl_papi_thread_cpu_ns() / NS_PER_US);
+}
+
+long long PAPI_get_virt_cyc(void)
+{
+	return (long long)pl_mul_div(pl_papi_thread_cpu_ns(), pl_papi_hz(), NS_PER_S);
+}
