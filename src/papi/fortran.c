@@ -404,3 +404,9 @@ SUBROUTINE(flops, FLOPS, float *real_time, float *cpu_time, long long *count, fl
 {
 	*check = PAPI_flops(real_time, cpu_time, count, rate);
 }
+
+/* Where PAPI meant to export a name in capitals, it has these. */
+extern typeof(papif_num_hwctrs) PAPIF_num_hwctrs __attribute__((alias("papif_num_hwctrs")));
+extern typeof(papif_num_cmp_hwctrs) PAPIF_num_cmp_hwctrs
+	__attribute__((alias("papif_num_cmp_hwctrs")));
+extern typeof(papif_unlock) PAPIF_unlock __attribute__((alias("papif_unlock")));
