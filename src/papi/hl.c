@@ -26,6 +26,9 @@ static void end_thread(void *data)
 
 	pl_hl_stop_counting();
 	self = NULL;
+	/* Otherwise the log needs the names. */
+	for (size_t i = 0; !pl_hl_config.recording && i < thread->names.nr_slots; i++)
+		free((char *)thread->names.slots[i]);
 	free(thread->names.slots);
 	pl_vec_free(&thread->open);
 	free(thread);

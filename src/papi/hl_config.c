@@ -66,6 +66,9 @@ static int add_event(struct pl_hl_config *config, int trial, const char *name, b
 	struct pl_hl_event event = { .instant = instant, .quality = PERFLOOM_MEASURED };
 	int err = PAPI_event_name_to_code(name, &event.code);
 
+	/* Unlike a failure to add, the answer to a query is not reported as an error. */
+	if (!err)
+		err = PAPI_query_event(event.code);
 	if (err)
 		return err;
 	for (int i = 0; i < config->nr_events; i++)

@@ -12,13 +12,14 @@ _Static_assert(FIRST_CHUNK >= sizeof(struct pl_hl_mark) + PERFLOOM_MAX_EVENTS * 
 	       "a mark must fit any chunk");
 
 static PL_VEC(struct pl_hl_log *) logs;
+static size_t nr_inherited;
 static unsigned int logs_generation;
 
-/* A child forgets the parent's logs, and does not free them: that would only copy their pages. */
-static void forget_inherited_logs(void)
+/* A child skips the parent's logs. To free them would only copy their pages. */
+static void skip_inherited_logs(void)
 {
 	if (logs_generation != pl_generation())
-		memset(&logs, 0, sizeof(logs));
+		nr_inherited = logs.count;
 	logs_generation = pl_generation();
 }
 
@@ -36,7 +37,7 @@ struct pl_hl_log *pl_hl_log_create(void)
 	struct pl_hl_log *log = malloc(sizeof(*log));
 	struct pl_hl_chunk *chunk = chunk_create(FIRST_CHUNK);
 
-	forget_inherited_logs();
+	skip_inherited_logs();
 	if (!log || !chunk || pl_vec_push(&logs, log)) {
 		free(chunk);
 		free(log);
@@ -48,9 +49,9 @@ struct pl_hl_log *pl_hl_log_create(void)
 
 struct pl_hl_log *const *pl_hl_logs(size_t *count)
 {
-	forget_inherited_logs();
-	*count = logs.count;
-	return logs.items;
+	skip_inherited_logs();
+	*count = logs.count - nr_inherited;
+	return *count ? logs.items + nr_inherited : NULL;
 }
 
 bool pl_hl_log_grow(struct pl_hl_log *log)
