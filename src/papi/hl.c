@@ -3,7 +3,6 @@
 
 #include <string.h>
 
-#include "base/clock.h"
 #include "base/fork.h"
 
 struct thread {
@@ -85,7 +84,7 @@ PL_INLINE int log_begin(struct thread *thread, const char *name)
 	if (unlikely(!mark))
 		return pl_papi_error(PAPI_ENOMEM);
 	mark->name = name;
-	mark->ns = pl_now_ns();
+	mark->ticks = pl_hl_ticks();
 
 	int err = PAPI_read(thread->set, mark->values);
 
@@ -106,7 +105,7 @@ PL_INLINE int log_inside(struct thread *thread, enum pl_hl_mark_kind kind)
 	if (unlikely(err))
 		return err;
 	mark->kind = kind;
-	mark->ns = pl_now_ns();
+	mark->ticks = pl_hl_ticks();
 	pl_hl_log_commit(thread->log);
 	return PAPI_OK;
 }

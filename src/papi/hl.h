@@ -6,6 +6,7 @@
 
 #include <stdio.h>
 
+#include "base/clock.h"
 #include "base/vec.h"
 #include "papi/implicit.h"
 
@@ -38,6 +39,19 @@ int pl_hl_configure(void);
 /* One line on stderr. */
 void pl_hl_warn(const char *format, ...) PL_PRINTF(1, 2);
 
+extern bool pl_hl_ticks_from_cpu PL_HIDDEN;
+
+/* Comes before the first use of ticks. */
+void pl_hl_clock_start(void);
+
+PL_INLINE uint64_t pl_hl_ticks(void)
+{
+	return likely(pl_hl_ticks_from_cpu) ? pl_cpu_counter() : pl_now_ns();
+}
+
+/* Nanoseconds in a tick over the run so far, for pl_mul_q32(). */
+uint64_t pl_hl_tick_scale(void);
+
 enum pl_hl_mark_kind {
 	PL_HL_BEGIN,
 	PL_HL_READ,
@@ -52,7 +66,7 @@ struct pl_hl_mark {
 		uintptr_t kind;	  /* enum pl_hl_mark_kind, but for a begin */
 		const char *name; /* of a begin */
 	};
-	uint64_t ns;
+	uint64_t ticks;
 	long long values[];
 };
 

@@ -188,6 +188,7 @@ static int configure(struct pl_hl_config *config)
 			printf("  %s\n", config->events[i].name);
 	}
 	pl_hl_retire_folder();
+	pl_hl_clock_start();
 	return PAPI_OK;
 }
 

@@ -23,7 +23,7 @@ struct read {
 struct region {
 	const struct pl_hl_mark *begin;
 	const struct pl_hl_mark *end; /* the last mark with values, up to its end */
-	uint64_t end_ns;
+	uint64_t end_ticks;
 	long parent;
 	long first_read;
 	long last_read;
@@ -34,6 +34,7 @@ struct region {
 struct replay {
 	PL_VEC(struct region) regions;
 	PL_VEC(struct read) reads;
+	uint64_t scale; /* of ticks */
 	long innermost;
 	const struct pl_hl_mark *latest; /* with values */
 };
@@ -52,12 +53,12 @@ static int replay_read(struct replay *replay, struct region *region, const struc
 	return 0;
 }
 
-static void replay_end(struct replay *replay, enum pl_hl_mark_kind ending, uint64_t ns)
+static void replay_end(struct replay *replay, enum pl_hl_mark_kind ending, uint64_t ticks)
 {
 	struct region *region = &replay->regions.items[replay->innermost];
 
 	region->end = replay->latest;
-	region->end_ns = ns;
+	region->end_ticks = ticks;
 	region->ending = ending;
 	replay->innermost = region->parent;
 }
@@ -81,7 +82,7 @@ static int replay_mark(struct replay *replay, const struct pl_hl_mark *mark)
 		return 0;
 	if (kind == PL_HL_READ)
 		return replay_read(replay, &replay->regions.items[replay->innermost], mark);
-	replay_end(replay, kind, mark->ns);
+	replay_end(replay, kind, mark->ticks);
 	return 0;
 }
 
@@ -100,7 +101,7 @@ static int replay_log(struct replay *replay, const struct pl_hl_log *log, uint64
 		for (size_t at = 0; at < used && !late; at += pl_hl_mark_size()) {
 			const struct pl_hl_mark *mark = (const void *)(chunk->marks + at);
 
-			late = mark->ns > until;
+			late = mark->ticks > until;
 			if (!late && replay_mark(replay, mark))
 				return -ENOMEM;
 		}
@@ -131,10 +132,10 @@ static void write_string(FILE *file, const char *text)
 	fputc('"', file);
 }
 
-static long long value_at(const struct region *region, int column, const struct pl_hl_mark *mark,
-			  uint64_t ns)
+static long long value_at(const struct replay *replay, const struct region *region, int column,
+			  const struct pl_hl_mark *mark, uint64_t ticks)
 {
-	uint64_t elapsed = ns - region->begin->ns;
+	uint64_t elapsed = pl_mul_q32(pl_minus(ticks, region->begin->ticks), replay->scale);
 
 	if (column == COLUMN_CYCLES)
 		return (long long)pl_mul_div(elapsed, pl_papi_hz(), NS_PER_S);
@@ -148,7 +149,7 @@ static long long value_at(const struct region *region, int column, const struct 
 static void write_column(FILE *file, const struct replay *replay, const struct region *region,
 			 int column, const char *name)
 {
-	long long value = value_at(region, column, region->end, region->end_ns);
+	long long value = value_at(replay, region, column, region->end, region->end_ticks);
 	int number = 0;
 
 	fputs(",\n          ", file);
@@ -162,7 +163,7 @@ static void write_column(FILE *file, const struct replay *replay, const struct r
 		const struct pl_hl_mark *mark = replay->reads.items[i].mark;
 
 		fprintf(file, ",\n            \"read_%d\":\"%lld\"", ++number,
-			value_at(region, column, mark, mark->ns));
+			value_at(replay, region, column, mark, mark->ticks));
 	}
 	fputs("\n          }", file);
 }
@@ -203,7 +204,7 @@ static void write_open_regions(FILE *file, const struct replay *replay)
 
 static int write_thread(FILE *file, size_t index, const struct pl_hl_log *log, uint64_t until)
 {
-	struct replay replay = { .innermost = NONE };
+	struct replay replay = { .scale = pl_hl_tick_scale(), .innermost = NONE };
 	int err = replay_log(&replay, log, until);
 
 	if (!err) {
@@ -258,7 +259,7 @@ static void write_events(FILE *file)
 
 int pl_hl_write_json(FILE *file, struct pl_hl_log *const *logs, size_t count)
 {
-	uint64_t until = pl_now_ns();
+	uint64_t until = pl_hl_ticks();
 	int err = 0;
 
 	fputs("{\n", file);
