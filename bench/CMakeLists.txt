@@ -5,3 +5,9 @@ foreach(name cputime guest_read regions spin)
 	add_executable(bench-${name} ${name}.c)
 	set_target_properties(bench-${name} PROPERTIES OUTPUT_NAME ${name})
 endforeach()
+
+# Its run path yields to LD_LIBRARY_PATH, which is how the peer is chosen.
+add_executable(bench-papi papi.c)
+target_link_libraries(bench-papi PRIVATE papi72)
+target_link_options(bench-papi PRIVATE LINKER:--enable-new-dtags)
+set_target_properties(bench-papi PROPERTIES OUTPUT_NAME papi)

@@ -29,7 +29,8 @@ def slowdown() -> None:
     spin = BUILD / "bench" / "spin"
     commands: list[Command] = [[spin], [PERFLOOM, "stat", spin]]
     # The best of each, since the machine's noise is larger than the target and only ever adds.
-    alone, counted = map(min, zip(*([cost(command).seconds for command in commands] for _ in range(15))))
+    rounds = [[cost(command).seconds for command in commands] for _ in range(15)]
+    alone, counted = (min(times[i] for times in rounds) for i in range(2))
     show("stat of a CPU-bound program: slowdown, %", f"{alone:.3f} s alone, start-up included",
          100 * (counted / alone - 1), at_most=1)
 

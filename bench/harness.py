@@ -10,6 +10,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 BUILD = ROOT / "build"
 PERFLOOM = BUILD / "bin" / "perfloom"
+PEERS = Path(os.environ.get("PERFLOOM_PEERS", ""))
 
 Command = Sequence[str | Path]
 

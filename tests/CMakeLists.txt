@@ -16,4 +16,9 @@ if(PERFLOOM_COMMAND AND NOT CMAKE_CROSSCOMPILING)
 		set_property(TEST ${test} PROPERTY ENVIRONMENT PERFLOOM_BUILD=${PROJECT_BINARY_DIR}
 			PERFLOOM_LIBDIR=${CMAKE_INSTALL_LIBDIR} PERFLOOM_PEERS=${PERFLOOM_PEERS})
 	endforeach()
+
+	add_test(NAME papi.suite COMMAND Python3::Interpreter -B
+		${CMAKE_CURRENT_SOURCE_DIR}/papi/check.py native ${PROJECT_BINARY_DIR})
+	# The label says that a run with sanitizers would add nothing.
+	set_tests_properties(papi.suite PROPERTIES LABELS plain SKIP_RETURN_CODE 77 TIMEOUT 1200 RUN_SERIAL ON)
 endif()

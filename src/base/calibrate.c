@@ -47,10 +47,10 @@ static uint64_t measure_hz(void)
 	uint64_t start = pl_now_ns();
 
 	pl_ticks_init();
-	if (pl_tick_state.from_cpu)
-		return pl_mul_div(NS_PER_S, 1ULL << 32, pl_tick_scale());
 	while (pl_now_ns() - start < 10 * CALIBRATION_NS)
 		;
+	if (pl_tick_state.from_cpu)
+		return pl_mul_div(NS_PER_S, 1ULL << 32, pl_tick_scale());
 	return pl_mul_div(pl_cpu_counter() - counted, NS_PER_S, pl_now_ns() - start);
 }
 #else

@@ -13,6 +13,8 @@
 
 /* Taken in this order. Never in a signal handler. */
 enum pl_lock_id {
+	PL_LOCK_PAPI_HIGH,
+	PL_LOCK_PAPI,
 	PL_LOCK_REGIONS,
 	PL_LOCK_LIBPFM,
 	PL_LOCK_THREADS,

@@ -64,7 +64,7 @@ static void start(struct pl_channel *collectors)
 	arena.spare.size = 0;
 	arena.generation = pl_generation();
 	arena.own_channel = !collectors;
-	pl_arena_extents.count = 0;
+	WRITE_ONCE(pl_arena_extents.count, 0);
 	pl_arena_channel = collectors ? collectors : make_own_channel();
 }
 

@@ -57,7 +57,7 @@ static int make_plan(struct pl_run *run, bool with_hardware)
 		/* What this machine lacks of the defaults is left out. */
 		pl_vec_for_each(event, &defaults)
 			if (with_hardware || !pl_counter_is_hardware(&event->terms[0].counter))
-				pl_plan_add(&run->plan, event, PL_ESTIMATES_IMPOSSIBLE);
+				pl_plan_add(&run->plan, event, PL_ESTIMATES_REFUSED);
 		pl_vec_free(&defaults);
 	}
 	if (!err && !run->plan.formulas.count)

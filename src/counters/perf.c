@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include "base/file.h"
+#include "base/fork.h"
 #include "events/cores.h"
 
 /* The program keeps the last quarter of its descriptors, within these bounds. */
@@ -118,6 +119,27 @@ bool pl_have_pmu(void)
 		pl_counter_on_all_cores(PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES);
 
 	return pl_perf_probe(&cycles) == 0;
+}
+
+unsigned int pl_count_hardware_counters(void)
+{
+	struct pl_counter counter =
+		pl_counter_on_all_cores(PERF_TYPE_HARDWARE, PERF_COUNT_HW_INSTRUCTIONS);
+	unsigned int count = 0;
+	int fds[32];
+	PL_GUARD(PL_LOCK_THREADS); /* so that no fork inherits them */
+
+	counter.mode = PL_MODE_USER;
+	for (struct perf_event_attr attr = pl_perf_attr(&counter, 0); count < ARRAY_SIZE(fds);
+	     count++) {
+		attr.disabled = !count;
+		fds[count] = pl_perf_syscall(&attr, 0, -1, count ? fds[0] : -1);
+		if (fds[count] < 0)
+			break;
+	}
+	for (unsigned int i = 0; i < count; i++)
+		close(fds[i]);
+	return count;
 }
 
 bool pl_perf_paranoid(long *level)

@@ -54,6 +54,9 @@ int pl_perf_access(void);
 
 bool pl_have_pmu(void);
 
+/* How many hardware events the kernel accepts in one group; 0 with no PMU. */
+unsigned int pl_count_hardware_counters(void);
+
 /* The value of kernel.perf_event_paranoid; false if the kernel has none. */
 bool pl_perf_paranoid(long *level);
 

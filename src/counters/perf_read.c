@@ -107,6 +107,27 @@ int pl_perf_source_read(struct pl_source *source, struct pl_reading *readings)
 	return 0;
 }
 
+/* What the scheduler counts cannot change while the thread stays on its CPU. */
+bool pl_perf_source_recall(struct pl_source *source, uint64_t *values)
+{
+	struct pl_perf_source *self = perf_source(source);
+	uint32_t word = READ_ONCE(*self->clock->lock_word);
+
+	if (!self->clock->page || word != self->seen) {
+		struct pl_reading readings[PL_MAX_COUNTERS];
+
+		if (pl_perf_source_read(source, readings) != 0)
+			return false;
+		for (size_t i = 0; i < self->count; i++)
+			self->members[i].value = readings[self->members[i].slot].value;
+		barrier();
+		self->seen = word;
+	}
+	for (size_t i = 0; i < self->count; i++)
+		values[self->members[i].slot] = self->members[i].value;
+	return true;
+}
+
 int pl_perf_source_arm(struct pl_source *source, bool on)
 {
 	PL_KEEP_ERRNO;

@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 #include "counters/tasks.h"
+#include "counters/thread.h"
 #include "counters/userpage.h"
 
 struct builder {
@@ -46,6 +47,12 @@ static void release(struct pl_source *source, bool forked)
 
 static const struct pl_source_ops steady_ops = {
 	.read = pl_perf_source_read,
+	.release = release,
+};
+
+static const struct pl_source_ops scheduler_ops = {
+	.read = pl_perf_source_read,
+	.peek = pl_perf_source_recall,
 	.release = release,
 };
 
@@ -247,6 +254,18 @@ static int open_on_target(struct builder *b)
 	return pl_perf_explain_open(name, is_cpu, err);
 }
 
+static bool counts_own_scheduling(const struct builder *b)
+{
+	for (unsigned int i = 0; i < b->request->count; i++) {
+		const struct pl_counter *counter = b->request->wanted[i].counter;
+
+		if (counter->parts[0].type != PERF_TYPE_SOFTWARE ||
+		    !pl_counter_needs_kernel(counter))
+			return false;
+	}
+	return pl_target_is_self(b->target);
+}
+
 int pl_perf_source_open(const struct pl_target *target, const struct pl_request *request,
 			struct pl_source **source)
 {
@@ -264,7 +283,7 @@ int pl_perf_source_open(const struct pl_target *target, const struct pl_request 
 
 	int err = open_on_target(&b);
 
-	if (err)
+	if (!b.source)
 		return err;
 	if (b.user_reads)
 		map_pages(b.source);
@@ -274,6 +293,12 @@ int pl_perf_source_open(const struct pl_target *target, const struct pl_request 
 		return 0;
 	}
 	(*source)->ops = &steady_ops;
+	if (counts_own_scheduling(&b)) {
+		pl_cputime_open(&target->owner->cputime);
+		b.source->clock = &target->owner->cputime;
+		b.source->seen = 1;
+		(*source)->ops = &scheduler_ops;
+	}
 	err = pl_perf_source_arm(*source, true);
 	if (err)
 		discard(&b);

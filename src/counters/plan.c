@@ -33,9 +33,11 @@ static bool can_estimate(const struct pl_event *event)
 	       counter->mode != PL_MODE_KERNEL && !pl_have_pmu();
 }
 
-static int add_estimate(struct pl_plan *plan, struct pl_formula *formula)
+static int add_estimate(struct pl_plan *plan, struct pl_formula *formula, bool of_cpu)
 {
 	struct pl_counter clock = pl_software_counter(PERF_COUNT_SW_TASK_CLOCK);
+
+	clock.busy_only = of_cpu;
 
 	formula->rate = pl_mul_div(pl_nominal_hz(), 1ULL << 32, NS_PER_S);
 	return add_term(plan, formula, 1, &clock);
@@ -55,10 +57,10 @@ static int add_terms(struct pl_plan *plan, struct pl_formula *formula, const str
 				return err;
 			continue;
 		}
-		if (err == -EMFILE || estimates == PL_ESTIMATES_IMPOSSIBLE || !can_estimate(event))
+		if (err == -EMFILE || !can_estimate(event))
 			return pl_perf_explain_probe(event->name, &counter, err);
-		if (estimates == PL_ESTIMATES_ALLOWED && !pl_env_flag("PERFLOOM_STRICT"))
-			return add_estimate(plan, formula);
+		if (estimates != PL_ESTIMATES_REFUSED && !pl_env_flag("PERFLOOM_STRICT"))
+			return add_estimate(plan, formula, estimates == PL_ESTIMATES_OF_CPU);
 		err = pl_perf_explain_probe(event->name, &counter, err);
 		return pl_fail(-err, "%s; strict mode (PERFLOOM_STRICT) refuses an estimate",
 			       perfloom_last_error());

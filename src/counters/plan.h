@@ -35,7 +35,7 @@ struct pl_plan {
 enum pl_estimates {
 	PL_ESTIMATES_ALLOWED, /* unless PERFLOOM_STRICT is set */
 	PL_ESTIMATES_REFUSED,
-	PL_ESTIMATES_IMPOSSIBLE, /* the target has no CPU time of its own */
+	PL_ESTIMATES_OF_CPU, /* allowed, and the target is a whole CPU */
 };
 
 /*

@@ -41,8 +41,8 @@ static int make_plan(struct perfloom_set *set, const struct pl_event *events, si
 	enum pl_estimates estimates =
 		options->flags & PERFLOOM_SET_STRICT ? PL_ESTIMATES_REFUSED : PL_ESTIMATES_ALLOWED;
 
-	if (options->target == PERFLOOM_TARGET_CPU)
-		estimates = PL_ESTIMATES_IMPOSSIBLE;
+	if (options->target == PERFLOOM_TARGET_CPU && estimates == PL_ESTIMATES_ALLOWED)
+		estimates = PL_ESTIMATES_OF_CPU;
 	for (size_t i = 0; i < count; i++) {
 		int err = pl_plan_add(&set->plan, &events[i], estimates);
 

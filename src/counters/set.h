@@ -4,7 +4,7 @@
 #include "counters/source.h"
 #include "counters/thread.h"
 
-#define PL_MAX_SOURCES 5
+#define PL_MAX_SOURCES 6
 
 /* In `fast_reader`: equal to no thread's pl_self, which can be NULL. */
 #define PL_NO_READER ((struct pl_thread *)1)

@@ -13,6 +13,7 @@ enum route {
 	CLOCK,
 	USAGE,
 	PROC,
+	CPU_BUSY,
 	SOFTWARE,
 	HARDWARE,
 	NR_ROUTES
@@ -23,7 +24,7 @@ _Static_assert(NR_ROUTES == PL_MAX_SOURCES, "a set has room for a source of each
 static pl_source_opener *const openers[NR_ROUTES] = {
 	[CLOCK] = pl_clock_source_open,	  [USAGE] = pl_usage_source_open,
 	[PROC] = pl_proc_source_open,	  [SOFTWARE] = pl_perf_source_open,
-	[HARDWARE] = pl_perf_source_open,
+	[HARDWARE] = pl_perf_source_open, [CPU_BUSY] = pl_cpu_busy_source_open,
 };
 
 struct wiring {
@@ -93,8 +94,10 @@ static int wire_counter(struct perfloom_set *set, unsigned int slot, struct wiri
 	enum pl_usage_field field = pl_counter_usage_field(counter);
 	enum route *route = &wiring->routes[slot];
 
-	*route = pl_counter_is_hardware(counter) ? HARDWARE : SOFTWARE;
-	if (field == PL_USAGE_NONE || wiring->periods[slot])
+	*route = counter->busy_only		 ? CPU_BUSY :
+		 pl_counter_is_hardware(counter) ? HARDWARE :
+						   SOFTWARE;
+	if (counter->busy_only || field == PL_USAGE_NONE || wiring->periods[slot])
 		return 0;
 	if (pl_target_is_self(&set->target)) {
 		*route = field == PL_USAGE_CPU_NS ? CLOCK : USAGE;

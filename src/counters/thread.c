@@ -63,6 +63,22 @@ struct pl_link **pl_unowned_sets(void)
 	return &all.unowned_sets;
 }
 
+uint64_t pl_own_cpu_ns(void)
+{
+	struct pl_thread *thread = pl_self;
+
+	if (unlikely(!thread || !pl_generation_is(thread->generation) || !thread->cputime.opened)) {
+		PL_KEEP_ERRNO;
+		PL_GUARD(PL_LOCK_THREADS);
+
+		thread = pl_thread_get();
+		if (!thread)
+			return pl_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+		pl_cputime_open(&thread->cputime);
+	}
+	return pl_cputime_read(&thread->cputime);
+}
+
 static void on_thread_exit(void *data)
 {
 	struct pl_thread *thread = data;

@@ -65,3 +65,6 @@ static inline bool pl_gate_enter(struct pl_thread *thread, enum pl_gate who)
 	}
 	return true;
 }
+
+/* The calling thread's CPU time, by the fast path where there is one. */
+uint64_t pl_own_cpu_ns(void);

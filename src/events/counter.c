@@ -13,7 +13,7 @@ struct pl_counter pl_software_counter(uint64_t config)
 
 bool pl_counter_equal(const struct pl_counter *a, const struct pl_counter *b)
 {
-	if (a->mode != b->mode || a->nr_parts != b->nr_parts)
+	if (a->mode != b->mode || a->busy_only != b->busy_only || a->nr_parts != b->nr_parts)
 		return false;
 	for (unsigned int i = 0; i < a->nr_parts; i++) {
 		const struct pl_encoding *x = &a->parts[i], *y = &b->parts[i];

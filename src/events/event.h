@@ -26,6 +26,7 @@ struct pl_encoding {
 /* One quantity that the kernel counts. On a hybrid CPU it is a sum, with a part per core type. */
 struct pl_counter {
 	enum pl_mode mode;
+	bool busy_only;	   /* a clock of a whole CPU that leaves out its idle time */
 	bool misses_cores; /* some core type cannot count it */
 	unsigned int nr_parts;
 	struct pl_encoding parts[PL_MAX_CORE_TYPES];

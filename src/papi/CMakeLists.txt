@@ -5,7 +5,6 @@ set(papi_tree ${PROJECT_BINARY_DIR}/${papi_prefix})
 file(GLOB papi_sources CONFIGURE_DEPENDS *.c)
 file(GLOB papi_headers CONFIGURE_DEPENDS include/*.h)
 
-file(REMOVE ${papi_tree}/include)
 file(MAKE_DIRECTORY ${papi_tree}/include)
 foreach(header ${papi_headers})
 	configure_file(${header} ${papi_tree}/include/ COPYONLY)

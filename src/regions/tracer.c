@@ -125,7 +125,7 @@ static void inherit_stack(struct pl_tracer *tracer, const struct pl_tracer *pare
 
 	for (const struct pl_node *node = parents->current; stack && node->up; node = node->up)
 		stack[node->depth - 1] = node;
-	for (; stack && entered < depth; entered++) {
+	for (; stack && stack[entered]; entered++) {
 		const struct pl_node *old = stack[entered];
 		struct pl_name name = { old->name, (size_t)old->length + old->cut, old->hash };
 		struct pl_node *node = pl_get_child(tracer, tracer->current, name);

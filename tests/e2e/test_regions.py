@@ -24,7 +24,8 @@ class AnyMethod:
     def test_the_tree_has_calls_times_and_events_with_and_without_children(self):
         self.stat(MARKS, "tree", flags=["-e", "page-faults,task-clock"])
         rows = self.regions()
-        self.assertEqual({path: (row["calls"], row["depth"], row["threads"], row["open"]) for path, row in rows.items()},
+        shape = {path: (row["calls"], row["depth"], row["threads"], row["open"]) for path, row in rows.items()}
+        self.assertEqual(shape,
                          {"main": (1, 0, 2, 0), "work": (4, 0, 4, 0), "work/compute": (12, 1, 4, 0),
                           "work/touch": (4, 1, 4, 0), "work/wait": (4, 1, 4, 0)})
         self.assertBetween(rows["work/compute"]["task-clock"], 230 * MS, 270 * MS)

@@ -76,7 +76,7 @@ static void a_closed_stderr_does_not_change_the_signal(void)
 	assert_int_equal(run_to_death(abort_into_a_closed_pipe, "") & 0x7f, SIGABRT);
 }
 
-static char *forbidden;
+static char *volatile forbidden;
 
 static void earlier_handler(int signal, siginfo_t *info, void *context)
 {

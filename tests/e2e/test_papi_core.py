@@ -1,0 +1,82 @@
+"""libpapi's event sets: error codes, estimates, and none of PAPI's faults."""
+import os
+import shutil
+from pathlib import Path
+
+import support
+from support import program
+
+PEER = Path(os.environ.get("PERFLOOM_PEERS", "")) / "papi"
+OURS = support.STAGE / support.LIBDIR / "perfloom" / "papi" / "lib"
+
+
+class AnyMethod:
+    def test_errors_are_papis_codes(self):
+        self.execute(program("papi_errors"))
+
+    def test_a_child_can_neither_read_nor_stop_its_parents_count(self):
+        self.execute(program("papi_life"), "fork")
+
+    def test_fork_beside_a_busy_thread_does_not_hang(self):
+        self.execute(program("papi_life"), "busy-fork")
+
+    def test_concurrent_init_does_not_hang_and_ended_threads_leak_nothing(self):
+        self.execute(program("papi_life"), "threads")
+
+    def test_nothing_leaks_through_exec(self):
+        self.assertNotIn("perf_event", self.execute(program("papi_life"), "exec").stdout)
+
+    def test_a_thread_that_calls_in_after_shutdown_gets_an_error(self):
+        self.execute(program("papi_life"), "shutdown")
+
+    def test_a_set_counts_the_thread_that_starts_it(self):
+        self.execute(program("papi_life"), "hand-over")
+
+    def test_an_estimate_says_so_once_unless_silenced(self):
+        if support.HAVE_PMU and not self.denial:
+            self.skipTest("this machine counts cycles")
+        command = program("papi_life"), "threads"
+        self.assertRegex(self.execute(*command, env={"PERFLOOM_QUIET": ""}).stderr,
+                         r"\Aperfloom: .*PAPI_TOT_CYC is estimated.*\n\Z")
+        self.assertEqual(self.execute(*command, env={"PERFLOOM_QUIET": "1"}).stderr, "")
+        self.assertIn("PAPI_add_event", self.execute(*command, env={"PERFLOOM_STRICT": "1"}, status=99).stderr)
+
+
+class Unprivileged(AnyMethod, support.WithPerf):
+    pass
+
+
+class Denied(AnyMethod, support.WithoutPerf):
+    pass
+
+
+class BuiltAgainstPapi(support.AsRoot):
+    """One binary gives the same results on PAPI's library and on ours."""
+
+    def check(self, *flags):
+        self.execute("cc", "-D_GNU_SOURCE", support.SOURCE / "tests/programs/papi_errors.c", *flags, "-lpapi",
+                     "-Wl,--enable-new-dtags")
+        self.assertIn(str(OURS), self.execute("ldd", "a.out", env={"LD_LIBRARY_PATH": str(OURS)}).stdout)
+        self.execute("./a.out", env={"LD_LIBRARY_PATH": str(OURS)})
+
+    def test_debians(self):
+        if not os.path.exists("/usr/include/papi.h"):
+            self.skipTest("Debian's PAPI is not installed")
+        self.check()
+
+    def test_conda_forges(self):
+        if not (PEER / "include" / "papi.h").exists():
+            self.skipTest("conda-forge's PAPI is not here")
+        self.check(f"-I{PEER}/include", f"-L{PEER}/lib", f"-Wl,-rpath,{PEER}/lib")
+        on_peer = self.execute("./a.out", env={"IS_PEER": "1"}, status=None)
+        if on_peer.returncode == 77:
+            self.skipTest("PAPI cannot count on this machine")
+        self.assertEqual((on_peer.returncode, on_peer.stdout), (0, ""))
+
+
+class Helgrind(support.Case):
+    def test_threads_that_set_up_and_overflow_at_once_do_not_race(self):
+        if not shutil.which("valgrind"):
+            self.skipTest("valgrind is not installed")
+        self.execute("valgrind", "-q", "--tool=helgrind", "--fair-sched=yes", "--error-exitcode=3",
+                     program("papi_life"), "threads")
