@@ -7,3 +7,8 @@ add_executable(pipeline pipeline.c)
 if(CMAKE_CXX_COMPILER_LOADED)
 	add_executable(layers layers.cpp)
 endif()
+
+if(OpenCL_FOUND)
+	add_executable(kernels kernels.c)
+	target_link_libraries(kernels PRIVATE OpenCL::OpenCL)
+endif()

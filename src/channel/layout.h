@@ -51,6 +51,8 @@ struct pl_channel {
 	uint64_t used;	     /* the end of the arena */
 	uint64_t unshared;   /* extents of it for which a process had to use private memory */
 	uint64_t images;     /* the newest struct pl_image */
+	uint64_t dispatches; /* the newest struct pl_dispatch_block */
+	uint64_t launches_dropped;
 	uint64_t timeline;   /* not 0 if each call of a region is to be kept, */
 	uint64_t spans_left; /* up to this many more */
 	uint64_t tickets;    /* slots tried so far */

@@ -59,7 +59,8 @@ enum {
 	PL_FORMAT_OPTION
 
 #define PL_REPORT_HELP                                                              \
-	"      --by VIEW        one table: event, process, thread, region or span\n" \
+	"      --by VIEW        one table: event, process, thread, region, span,\n"   \
+	"                       kernel or dispatch\n"                                \
 	"      --per OWNER      regions for each process or thread, and not summed\n" \
 	"      --format FORMAT  table (the default), csv or json\n"                 \
 	"      --limit N        only the N busiest rows\n"

@@ -12,7 +12,8 @@ static const char help[] =
 	"  -o, --output FILE    also store a profile, for 'perfloom report'\n"
 	"  -p, --pid PIDS       attach until Ctrl-C, their end, or the end of PROGRAM\n"
 	"      --timeline[=N]   also keep each call of a region, up to N (a million)\n"
-	"      --rocm           follow ROCm's libraries, where they are not found by themselves\n"
+	"      --pmc COUNTERS   counters for each GPU kernel, with commas\n"
+	"      --rocm            follow ROCm's libraries, where they are not found by themselves\n"
 	"  -q, --quiet          print no summary\n" PL_REPORT_HELP "\n"
 	"Exits with the program's status: 128+N after signal N, 127 if it was not found,\n"
 	"126 if it could not be run, and 125 if perfloom itself failed.\n";
@@ -21,6 +22,7 @@ static const char help[] =
 
 enum {
 	OPTION_TIMELINE = PL_FIRST_OWN_OPTION,
+	OPTION_PMC,
 	OPTION_ROCM
 };
 
@@ -78,6 +80,8 @@ static int take_option(int option, const char *value, void *data)
 		return value ? pl_parse_number("--timeline", value, INT32_MAX,
 					       &options->collect.timeline) :
 			       0;
+	case OPTION_PMC:
+		return pl_pmc_parse(value, &options->collect.pmc);
 	case OPTION_ROCM:
 		options->collect.rocm = true;
 		return 0;
@@ -119,6 +123,7 @@ static int run(int argc, char **argv, int *status)
 		{ "pid", required_argument, NULL, 'p' },
 		{ "quiet", no_argument, NULL, 'q' },
 		{ "timeline", optional_argument, NULL, OPTION_TIMELINE },
+		{ "pmc", required_argument, NULL, OPTION_PMC },
 		{ "rocm", no_argument, NULL, OPTION_ROCM },
 		PL_REPORT_OPTIONS,
 		PL_HELP_OPTION,
@@ -132,16 +137,18 @@ static int run(int argc, char **argv, int *status)
 		err = pl_fail(
 			EINVAL,
 			"nothing to count; try 'perfloom stat -- PROGRAM' or 'perfloom stat -p PID'");
-	if (!err && options.collect.timeline && options.collect.pids.count)
+	if (!err && (options.collect.timeline || options.collect.pmc.count) &&
+	    options.collect.pids.count)
 		err = pl_fail(
 			EINVAL,
-			"--timeline needs a program that perfloom starts; 'perfloom stacks' reads the regions of a running one");
+			"--timeline and --pmc need a program that perfloom starts; 'perfloom stacks' reads the regions of a running one");
 	if (!err)
 		err = pl_check_report_options(&options.report);
 	if (!err)
 		err = measure(&options, status);
 	pl_vec_free(&options.collect.events);
 	pl_vec_free(&options.collect.pids);
+	pl_pmc_free(&options.collect.pmc);
 	return err;
 }
 

@@ -80,6 +80,40 @@ static int pass_events_on(struct pl_run *run)
 	return fclose(out) == 0 ? pl_run_setenv(run, "PERFLOOM_EVENTS", names) : pl_fail_memory();
 }
 
+static int pass_counters_on(struct pl_run *run)
+{
+	pl_autofree char *names = NULL;
+	size_t size;
+	FILE *out = open_memstream(&names, &size);
+
+	if (!out)
+		return pl_fail_memory();
+	pl_vec_for_each(name, &run->options->pmc)
+		if (!pl_pmc_is_common(*name))
+			fprintf(out, "%s%s", ftell(out) ? "," : "", *name);
+	if (fclose(out) != 0)
+		return pl_fail_memory();
+	return *names || getenv(PL_PMC_VARIABLE) ? pl_run_setenv(run, PL_PMC_VARIABLE, names) : 0;
+}
+
+/* A back end that was not built is not missed. */
+static int prepare_gpu_agents(struct pl_run *run)
+{
+	static const char *const hip[] = { "libamdhip64.so", NULL };
+	pl_autofree char *layer = pl_agent_path("opencl");
+	int err = pass_counters_on(run);
+
+	/* The first layer is the nearest to the driver, so the user's own see what they would
+	 * alone. */
+	if (!err && layer && !strchr(layer, ':'))
+		err = pl_run_prepend_env(run, "OPENCL_LAYERS", layer);
+	if (!err)
+		err = inject(run, "CUDA_INJECTION64_PATH", "cuda");
+	if (!err && (run->options->rocm || pl_may_load(run->options->command, hip)))
+		err = pl_preload_agent(run, "hip");
+	return err < 0 ? err : 0;
+}
+
 int pl_prepare_agents(struct pl_run *run)
 {
 	static const char *const roctx[] = { "libroctx64.so", "librocprofiler-sdk-roctx.so", NULL };
@@ -95,6 +129,8 @@ int pl_prepare_agents(struct pl_run *run)
 		err = pass_events_on(run);
 	if (!err)
 		err = inject(run, "NVTX_INJECTION64_PATH", "nvtx");
+	if (!err)
+		err = prepare_gpu_agents(run);
 	/* ROCm has no hook for tools, and a preload has a cost, so it takes a sign of ROCm. */
 	if (!err && (options->rocm || pl_may_load(options->command, roctx)))
 		err = pl_preload_agent(run, "roctx");

@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "collect/agents.h"
+#include "collect/dispatches.h"
 #include "collect/launch.h"
 #include "counters/perf.h"
 
@@ -120,6 +121,15 @@ static bool targets_have_ended(const pl_tid_list *pids)
 	return true;
 }
 
+static int drain(struct pl_follower *follower)
+{
+	uint64_t before_ns = pl_now_ns();
+	int wait_ms = follower->ops->drain(follower);
+	int err = wait_ms < 0 ? 0 : pl_drain_dispatches(follower->run, before_ns);
+
+	return err ? err : wait_ms;
+}
+
 /* If following fails, this still waits for the command, which is not ours to end. */
 static int wait_for_end(struct pl_run *run, const struct pl_launcher *launcher,
 			struct pl_follower *follower)
@@ -134,7 +144,7 @@ static int wait_for_end(struct pl_run *run, const struct pl_launcher *launcher,
 				 stop || targets_have_ended(&run->options->pids))
 			break;
 		if (wait_ms >= 0)
-			wait_ms = follower->ops->drain(follower);
+			wait_ms = drain(follower);
 		if (wait_ms < 0 && !run->child)
 			break;
 		epoll_wait(run->epoll_fd, ready, ARRAY_SIZE(ready), wait_ms);
@@ -242,6 +252,8 @@ int pl_collect(const struct pl_collect_options *options, struct pl_profile **pro
 	pl_vec_for_each(setting, &run.environment)
 		free(*setting);
 	pl_vec_free(&run.environment);
+	pl_free_dispatches(&run);
+	pl_paths_free(&run.regions);
 	pl_channel_destroy(&run.channel);
 	pl_tree_free(&run.tree);
 	pl_plan_free(&run.plan);

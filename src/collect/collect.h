@@ -1,6 +1,7 @@
 /* Running or attaching to a program, and turning what it used into a profile. */
 #pragma once
 
+#include "collect/pmc.h"
 #include "counters/tasks.h"
 #include "events/event.h"
 #include "profile/profile.h"
@@ -15,7 +16,8 @@ struct pl_collect_options {
 	pl_tid_list pids;     /* processes to attach to */
 	pl_event_list events; /* empty for the default ones */
 	uint64_t timeline;    /* how many calls of regions to keep */
-	bool rocm;	      /* preload its agents, even with no sign of it */
+	pl_pmc_list pmc;
+	bool rocm; /* preload its agents, even with no sign of it */
 };
 
 /*

@@ -14,7 +14,7 @@ struct harvest {
 	struct pl_run *run;
 	struct pl_cursor cursor;
 	struct pl_snapshot snapshot;
-	struct pl_paths paths;
+
 	struct pl_paths events; /* all at the top: a set of names */
 	struct pl_paths troubles;
 	uint64_t mishaps[PL_NR_MISHAPS];
@@ -81,6 +81,18 @@ static struct pl_figure last_cpu_time(const struct pl_run *run, const struct pl_
 	return PL_NO_FIGURE;
 }
 
+uint64_t pl_run_region_id(struct pl_run *run, uint64_t parent, const char *name, size_t length)
+{
+	size_t known = run->regions.nodes.count;
+	const struct pl_path *path =
+		pl_paths_add(&run->regions, parent, name, strnlen(name, length));
+
+	if (path && path->id > known)
+		pl_profile_add_region(run->profile,
+				      &(struct pl_region_record){ path->id, parent, path->name });
+	return path ? path->id : PERFLOOM_UNKNOWN;
+}
+
 static int store_uses(struct harvest *h, const struct pl_task *task)
 {
 	struct pl_snapshot *snapshot = &h->snapshot;
@@ -89,21 +101,14 @@ static int store_uses(struct harvest *h, const struct pl_task *task)
 		struct pl_snapshot_region *region = &snapshot->regions.items[i];
 		const struct pl_figure *wholes = pl_snapshot_figures(snapshot, i),
 				       *selves = wholes + snapshot->nr_meters;
-		size_t known = h->paths.nodes.count,
-		       parent = region->parent ? snapshot->regions.items[region->parent - 1].id : 0;
-		const struct pl_path *path = pl_paths_add(&h->paths, parent, region->name,
-							  strnlen(region->name, region->length));
+		size_t parent = region->parent ? snapshot->regions.items[region->parent - 1].id : 0;
 
-		if (!path)
+		region->id = pl_run_region_id(h->run, parent, region->name, region->length);
+		if (region->id == PERFLOOM_UNKNOWN)
 			return -ENOMEM;
-		region->id = path->id;
-		if (path->id > known)
-			pl_profile_add_region(
-				h->run->profile,
-				&(struct pl_region_record){ path->id, parent, path->name });
 
 		struct pl_use_record use = {
-			.region_id = path->id,
+			.region_id = region->id,
 			.thread_id = task->id,
 			.calls = region->calls,
 			.open = region->open,
@@ -264,7 +269,7 @@ int pl_run_store_regions(struct pl_run *run)
 
 	store_losses(&h, channel);
 	pl_snapshot_free(&h.snapshot);
-	pl_paths_free(&h.paths);
+
 	pl_paths_free(&h.events);
 	pl_paths_free(&h.troubles);
 	pl_channel_unview(&extents);

@@ -3,6 +3,7 @@
 
 #include <sys/resource.h>
 
+#include "base/paths.h"
 #include "channel/reader.h"
 #include "collect/collect.h"
 #include "collect/tree.h"
@@ -16,6 +17,8 @@ struct pl_run {
 	struct pl_figure totals[PL_MAX_COUNTERS];
 	struct pl_profile *profile;
 	struct pl_channel_reader channel;
+	struct pl_dispatch_reader *dispatches;
+	struct pl_paths regions;
 	PL_VEC(char *) environment; /* NAME=VALUE, to be set for the program */
 	int epoll_fd;
 
@@ -41,6 +44,9 @@ void pl_run_note(struct pl_run *run, const char *topic, const char *format, ...)
 /* `count` may be PERFLOOM_UNKNOWN. */
 void pl_run_loss(struct pl_run *run, const char *topic, uint64_t count, const char *format, ...)
 	PL_PRINTF(4, 5);
+
+/* Finds or stores a region. `parent` is 0 at the top. PERFLOOM_UNKNOWN if there is no memory. */
+uint64_t pl_run_region_id(struct pl_run *run, uint64_t parent, const char *name, size_t length);
 
 struct pl_follower;
 

@@ -6,7 +6,7 @@
 
 #include "base/clock.h"
 #include "base/error.h"
-#include "collect/run.h"
+#include "collect/dispatches.h"
 
 /* Writes an argument as a shell would need it. */
 static void put_argument(FILE *out, const char *argument)
@@ -188,6 +188,8 @@ int pl_run_store(struct pl_run *run, const char *method)
 {
 	int err = store_run(run, method);
 
+	if (!err)
+		err = pl_finish_dispatches(run);
 	if (!err)
 		err = pl_run_store_regions(run);
 	if (err)

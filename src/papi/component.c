@@ -31,9 +31,8 @@ static bool opens(const char *event, enum perfloom_target target)
 
 int pl_papi_domains(void)
 {
-	return opens("page-faults:k", PERFLOOM_TARGET_SELF) ?
-		       PAPI_DOM_USER | PAPI_DOM_KERNEL | PAPI_DOM_SUPERVISOR :
-		       PAPI_DOM_USER;
+	return opens("page-faults:k", PERFLOOM_TARGET_SELF) ? PAPI_DOM_USER | PAPI_DOM_KERNEL :
+							      PAPI_DOM_USER;
 }
 
 int pl_papi_granularities(void)

@@ -21,7 +21,8 @@ static int check_domain(int *domain)
 		*domain = allowed;
 	if (!(*domain & (PAPI_DOM_USER | PAPI_DOM_KERNEL)) || (*domain & PAPI_DOM_OTHER))
 		return PAPI_EINVAL;
-	return *domain & ~allowed ? PAPI_EPERM : PAPI_OK;
+	/* The hypervisor counts along with the other two, and never alone. */
+	return *domain & ~(allowed | PAPI_DOM_SUPERVISOR) ? PAPI_EPERM : PAPI_OK;
 }
 
 static int check_granularity(int granularity)

@@ -19,6 +19,7 @@ void pl_profile_close(struct pl_profile *profile)
 	pl_vec_free(&profile->row_strings);
 	pl_vec_free(&profile->overview.events);
 	pl_vec_free(&profile->overview.region_events);
+	pl_vec_free(&profile->overview.gpu_counters);
 	pl_vec_free(&profile->overview.notes);
 	free(profile->path);
 	free(profile);

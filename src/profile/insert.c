@@ -9,6 +9,8 @@ static int bind_field(sqlite3_stmt *statement, int index, struct pl_field field)
 
 		return text ? sqlite3_bind_text(statement, index, text, -1, free) : SQLITE_NOMEM;
 	}
+	if (field.is_real)
+		return sqlite3_bind_double(statement, index, field.real);
 	if (field.number > INT64_MAX)
 		return sqlite3_bind_null(statement, index);
 	return sqlite3_bind_int64(statement, index, (int64_t)field.number);

@@ -7,9 +7,12 @@
 struct pl_field {
 	uint64_t number;
 	const char *text;
+	bool is_real;
+	double real;
 };
 
 #define PL_NUMBER(value) ((struct pl_field){ .number = (value) })
+#define PL_REAL(value) ((struct pl_field){ .is_real = true, .real = (value) })
 #define PL_STRING(string) ((struct pl_field){ .number = PERFLOOM_UNKNOWN, .text = (string) })
 #define PL_FIGURE(figure)          \
 	PL_NUMBER((figure).value), \

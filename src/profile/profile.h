@@ -39,8 +39,10 @@ typedef PL_VEC(struct pl_event_record) pl_event_records;
 struct pl_overview {
 	struct pl_run_record run;
 	pl_event_records events;
-	pl_event_records region_events; /* task-clock first; none without regions */
+	pl_event_records region_events;	   /* task-clock first; none without regions */
+	PL_VEC(const char *) gpu_counters; /* those of the hardware */
 	PL_VEC(struct pl_note_record) notes;
+	uint64_t nr_kernels;
 	uint64_t nr_processes;
 	uint64_t nr_threads;
 };

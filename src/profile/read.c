@@ -32,6 +32,7 @@ static int read_run(struct pl_profile *profile, sqlite3_stmt *row, void *unused)
 	run->signal = pl_column_number(row, 8);
 	profile->overview.nr_processes = pl_column_number(row, 9);
 	profile->overview.nr_threads = pl_column_number(row, 10);
+	profile->overview.nr_kernels = pl_column_number(row, 11);
 	return keep_texts(profile, row, texts, ARRAY_SIZE(texts));
 }
 
@@ -54,6 +55,14 @@ static int read_event(struct pl_profile *profile, sqlite3_stmt *row, void *data)
 	return err ? err : pl_vec_push(events, event);
 }
 
+static int read_gpu_counter(struct pl_profile *profile, sqlite3_stmt *row, void *unused)
+{
+	const char *name = NULL;
+	int err = keep_texts(profile, row, &(const char **){ &name }, 1);
+
+	return err ? err : pl_vec_push(&profile->overview.gpu_counters, name);
+}
+
 static int read_note(struct pl_profile *profile, sqlite3_stmt *row, void *unused)
 {
 	struct pl_note_record note = {
@@ -72,7 +81,8 @@ int pl_profile_load_overview(struct pl_profile *profile)
 		pl_profile_query(profile,
 				 "SELECT command, host, kernel, version, method, started_unix_ns, "
 				 "wall_ns, exit_code, signal, (SELECT count(*) FROM process), "
-				 "(SELECT count(*) FROM thread) FROM run LIMIT 1",
+				 "(SELECT count(*) FROM thread), "
+				 "(SELECT count(*) FROM kernel) FROM run LIMIT 1",
 				 read_run, NULL);
 
 	if (!err)
@@ -89,6 +99,10 @@ int pl_profile_load_overview(struct pl_profile *profile)
 		err = pl_profile_query(
 			profile, "SELECT topic, text, is_loss, count FROM note ORDER BY rowid",
 			read_note, NULL);
+	if (!err)
+		err = pl_profile_query(profile,
+				       "SELECT name FROM gpu_counter ORDER BY id LIMIT 256",
+				       read_gpu_counter, NULL);
 	if (!err && (!profile->overview.run.command || !profile->overview.events.count))
 		err = pl_fail(EINVAL, "%s is damaged: it holds no run", profile->path);
 	return err;

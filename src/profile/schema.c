@@ -59,6 +59,23 @@ const char pl_profile_schema[] =
 	"  region_id INTEGER NOT NULL REFERENCES region,\n"
 	"  open_ns INTEGER, leaving INTEGER NOT NULL, unrecorded INTEGER);\n"
 
+	"CREATE TABLE kernel (id INTEGER PRIMARY KEY, name TEXT NOT NULL, symbol TEXT NOT NULL);\n"
+	"CREATE TABLE device (id INTEGER PRIMARY KEY, backend TEXT NOT NULL, name TEXT NOT NULL);\n"
+	"CREATE TABLE gpu_counter (id INTEGER PRIMARY KEY, name TEXT NOT NULL);\n"
+
+	"CREATE TABLE dispatch (\n"
+	"  id INTEGER PRIMARY KEY, thread_id INTEGER NOT NULL REFERENCES thread,\n"
+	"  kernel_id INTEGER REFERENCES kernel, device_id INTEGER REFERENCES device,\n"
+	"  region_id INTEGER REFERENCES region, queue INTEGER, status TEXT NOT NULL,\n"
+	"  error INTEGER, launch_ns INTEGER, start_ns INTEGER, end_ns INTEGER,\n"
+	"  grid_x INTEGER, grid_y INTEGER, grid_z INTEGER,\n"
+	"  group_x INTEGER, group_y INTEGER, group_z INTEGER, local_bytes INTEGER);\n"
+
+	"CREATE TABLE dispatch_count (\n"
+	"  dispatch_id INTEGER NOT NULL REFERENCES dispatch,\n"
+	"  counter_id INTEGER NOT NULL REFERENCES gpu_counter, value REAL NOT NULL,\n"
+	"  PRIMARY KEY (dispatch_id, counter_id)) WITHOUT ROWID;\n"
+
 	"CREATE TABLE note (\n"
 	"  topic TEXT NOT NULL, is_loss INTEGER NOT NULL, count INTEGER, text TEXT NOT NULL);\n";
 /* clang-format on */

@@ -15,6 +15,10 @@ static json_t *from_cell(enum pl_column_kind kind, const struct pl_cell *cell)
 {
 	if (cell->text)
 		return json_string(cell->text);
+	if (cell->is_real)
+		return cell->real < 0 && cell->real > INT32_MIN && cell->real == (int)cell->real ?
+			       json_integer((int)cell->real) :
+			       json_real(cell->real);
 	if (pl_known(cell->figure) && (kind == PL_RATIO || kind == PL_PERCENT))
 		return json_real((double)cell->figure.value / PL_RATIO_ONE);
 	return from_number(cell->figure.value);
@@ -62,8 +66,9 @@ static json_t *describe_columns(const struct pl_table *table)
 		if (pl_table_shows(table, i) && pl_has_quality(column))
 			failed |= json_object_set_new(
 				qualities, column->name,
-				column->has_values ? json_string(pl_quality_name(column->quality)) :
-						     json_null());
+				column->has_values || column->quality ?
+					json_string(pl_quality_name(column->quality)) :
+					json_null());
 	}
 	return keep_unless(failed, qualities);
 }

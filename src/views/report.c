@@ -9,8 +9,10 @@
 #define SUMMARY_ROWS 20
 #define WIDEST_COMMAND 200
 
-const struct pl_view *const pl_views[] = { &pl_event_view,  &pl_process_view, &pl_thread_view,
-					   &pl_region_view, &pl_span_view,    NULL };
+const struct pl_view *const pl_views[] = { &pl_event_view,    &pl_process_view,
+					   &pl_thread_view,   &pl_region_view,
+					   &pl_span_view,     &pl_kernel_view,
+					   &pl_dispatch_view, NULL };
 const struct pl_format *const pl_formats[] = { &pl_text_format, &pl_csv_format, &pl_json_format,
 					       NULL };
 
@@ -62,6 +64,7 @@ static int put_summary(struct pl_profile *profile, const struct pl_query *query,
 		{ &pl_process_view, overview->nr_processes > 1 },
 		{ &pl_thread_view, overview->nr_threads > overview->nr_processes },
 		{ &pl_region_view, overview->region_events.count > 0 },
+		{ &pl_kernel_view, overview->nr_kernels > 0 },
 	};
 	int err = 0;
 

@@ -1,5 +1,6 @@
 #include "views/table.h"
 
+#include <math.h>
 #include <stdarg.h>
 #include <string.h>
 
@@ -55,13 +56,24 @@ void pl_table_number(struct pl_table *table, uint64_t number)
 	pl_table_figure(table, pl_measured(number));
 }
 
+void pl_table_real(struct pl_table *table, double number)
+{
+	if (!isfinite(number))
+		pl_table_figure(table, PL_NO_FIGURE);
+	else if (number >= 0 && number < 0x1p62 && number == floor(number))
+		pl_table_number(table, (uint64_t)number);
+	else
+		put(table, (struct pl_cell){ pl_measured(1), NULL, true, number });
+}
+
 static void note_qualities(struct pl_table *table)
 {
 	for (size_t i = 0; i < table->columns.count; i++) {
 		struct pl_column *column = &table->columns.items[i];
 		const struct pl_cell *cell = &table->cells.items[i];
 
-		column->has_values |= pl_known(cell->figure) || cell->text;
+		column->has_values |= cell->text || (pl_known(cell->figure) &&
+						     (cell->figure.value || !column->optional));
 		if (pl_known(cell->figure))
 			column->quality = pl_worse(column->quality, cell->figure.quality);
 	}

@@ -33,7 +33,7 @@ struct pl_column {
 	enum pl_column_kind kind;
 	enum pl_audience audience;
 	const char *heading;	       /* for people, if not the name */
-	bool optional;		       /* people do not see it while it is empty */
+	bool optional;		       /* people do not see it while it is empty or 0 */
 	enum perfloom_quality quality; /* the worst so far, which the table keeps */
 	bool has_values;
 };
@@ -42,6 +42,8 @@ struct pl_cell {
 	struct pl_figure figure;
 	const char
 		*text; /* valid UTF-8, or NULL if unknown; it has to last to the end of the row */
+	bool is_real;  /* negative or with a fraction; the figure then gives only its quality */
+	double real;
 };
 
 struct pl_table;
@@ -99,6 +101,9 @@ const char *pl_table_keep(struct pl_table *table, const char *format, ...) PL_PR
 void pl_table_text(struct pl_table *table, const char *text);
 void pl_table_figure(struct pl_table *table, struct pl_figure figure);
 void pl_table_number(struct pl_table *table, uint64_t number);
+
+/* NAN is unknown. */
+void pl_table_real(struct pl_table *table, double number);
 
 int pl_table_end_row(struct pl_table *table);
 

@@ -32,6 +32,12 @@ static int add_cell(struct pl_table *table, size_t i)
 	const struct pl_cell *cell = &table->cells.items[i];
 	enum pl_column_kind kind = table->columns.items[i].kind;
 
+	if (cell->is_real) {
+		struct pl_words words;
+
+		snprintf(words.text, sizeof(words.text), "%.6g", cell->real);
+		return add_piece(table->state, words.text, PL_PLAIN);
+	}
 	if (!pl_table_shows(table, i) || kind == PL_TEXT || kind == PL_WORDED)
 		return add_piece(table->state, cell->text ? cell->text : "", PL_PLAIN);
 	return add_piece(table->state, pl_human_figure(table->outlet, kind, cell->figure).text,

@@ -73,8 +73,21 @@ static void nothing_else_is_guessed(void)
 	assert_fails(try_open("instructions", NULL), refusal(), "'instructions'");
 	assert_fails(try_open("branch-misses", NULL), refusal(), "'branch-misses'");
 	assert_fails(try_open("cycles:k", NULL), refusal(), "'cycles:k'");
-	assert_fails(try_open("cycles", OPTIONS(.target = PERFLOOM_TARGET_CPU)), refusal(),
-		     "cycles");
+}
+
+static void the_cycles_of_a_cpu_are_its_busy_time(void)
+{
+	lose_the_pmu();
+
+	struct perfloom_set *whole =
+		start_set("cycles", OPTIONS(.target = PERFLOOM_TARGET_CPU, .id = pin_to_cpu(0)));
+	struct perfloom_set *own = start_set("cycles", NULL);
+
+	spin(MS(200));
+	assert_true(value_of(whole, 0) > value_of(own, 0) / 2);
+	assert_int_equal(info_of(whole, 0).quality, PERFLOOM_ESTIMATED);
+	assert_fails(try_open("cycles", OPTIONS(.target = PERFLOOM_TARGET_CPU, .id = 100000)),
+		     ESRCH, "no CPU");
 }
 
 int main(void)
@@ -84,6 +97,7 @@ int main(void)
 		TEST(cycles_alone_follow_the_clock),
 		TEST(strict_mode_refuses_estimates),
 		TEST(nothing_else_is_guessed),
+		TEST(the_cycles_of_a_cpu_are_its_busy_time),
 	};
 
 	return run_with_every_access(tests, ARRAY_SIZE(tests));

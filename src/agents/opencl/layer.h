@@ -1,0 +1,31 @@
+/* A layer of the OpenCL loader that records each kernel launch, timed by the runtime's own events.
+ */
+#pragma once
+
+#define CL_TARGET_OPENCL_VERSION 300
+#include <CL/cl_layer.h>
+
+#include "base/util.h"
+
+/* The next layer, or the driver. */
+extern const cl_icd_dispatch *pl_cl PL_HIDDEN;
+
+/* It is never freed, and serves again for a later queue at the same address. */
+struct pl_cl_queue {
+	cl_command_queue handle;
+	cl_device_id device;
+	uint64_t device_name;
+	int64_t clock_bound; /* see launch.c */
+	bool forced;	     /* the program has not asked for profiling */
+	size_t nr_properties;
+	cl_queue_properties properties[32]; /* as the program gave them */
+};
+
+/* NULL for a queue that was not made through this layer. */
+struct pl_cl_queue *pl_cl_find_queue(cl_command_queue handle);
+
+void pl_cl_hook_queues(cl_icd_dispatch *table);
+void pl_cl_hook_launches(cl_icd_dispatch *table);
+
+/* Answers a query in OpenCL's way. */
+cl_int pl_cl_answer(const void *answer, size_t size, size_t room, void *value, size_t *size_out);

@@ -1,0 +1,130 @@
+/* Turns profiling on in every queue, and hides that from the program. */
+#include <search.h>
+#include <string.h>
+
+#include "agents/opencl/layer.h"
+#include "base/fork.h"
+#include "regions/launches.h"
+
+/* Under PL_LOCK_GPU_AGENT. */
+static void *queues;
+
+static int compare_handles(const void *a, const void *b)
+{
+	return pl_compare((uintptr_t) * (const cl_command_queue *)a,
+			  (uintptr_t) * (const cl_command_queue *)b);
+}
+
+struct pl_cl_queue *pl_cl_find_queue(cl_command_queue handle)
+{
+	PL_GUARD(PL_LOCK_GPU_AGENT);
+	struct pl_cl_queue **found = tfind(&handle, &queues, compare_handles);
+
+	return found ? *found : NULL;
+}
+
+static cl_command_queue remember(struct pl_cl_queue queue)
+{
+	PL_KEEP_ERRNO;
+	char name[256] = "";
+
+	if (!queue.handle)
+		return NULL;
+	pl_cl->clGetDeviceInfo(queue.device, CL_DEVICE_NAME, sizeof(name) - 1, name, NULL);
+	queue.device_name = pl_launch_text(name);
+	queue.clock_bound = INT64_MIN;
+
+	struct pl_cl_queue *fresh = malloc(sizeof(queue)), **place = NULL;
+	PL_GUARD(PL_LOCK_GPU_AGENT);
+
+	if (fresh) {
+		*fresh = queue;
+		place = tsearch(fresh, &queues, compare_handles);
+	}
+	if (place)
+		**place = queue;
+	if (!place || *place != fresh)
+		free(fresh);
+	return queue.handle;
+}
+
+static cl_command_queue create(cl_context context, cl_device_id device,
+			       cl_command_queue_properties flags, cl_int *error)
+{
+	return remember((struct pl_cl_queue){
+		.handle = pl_cl->clCreateCommandQueue(context, device,
+						      flags | CL_QUEUE_PROFILING_ENABLE, error),
+		.device = device,
+		.forced = !(flags & CL_QUEUE_PROFILING_ENABLE),
+	});
+}
+
+static cl_command_queue create_with_properties(cl_context context, cl_device_id device,
+					       const cl_queue_properties *given, cl_int *error)
+{
+	struct pl_cl_queue queue = { .device = device };
+	cl_queue_properties ours[ARRAY_SIZE(queue.properties) + 2] = { 0 };
+	size_t count = 0, flags_at = 0;
+
+	for (; given && given[count] && count + 3 < ARRAY_SIZE(queue.properties); count += 2) {
+		ours[count] = queue.properties[count] = given[count];
+		ours[count + 1] = queue.properties[count + 1] = given[count + 1];
+		if (given[count] == CL_QUEUE_PROPERTIES)
+			flags_at = count + 1;
+	}
+	queue.nr_properties = given ? count + 1 : 0;
+	if (!flags_at) {
+		ours[count] = CL_QUEUE_PROPERTIES;
+		flags_at = count + 1;
+	}
+	/* A list too long for us goes on as it is, and its launches may stay untimed. */
+	queue.forced = !(given && given[count]) &&
+		       !(ours[flags_at] & (CL_QUEUE_PROFILING_ENABLE | CL_QUEUE_ON_DEVICE));
+	ours[flags_at] |= CL_QUEUE_PROFILING_ENABLE;
+	queue.handle = pl_cl->clCreateCommandQueueWithProperties(
+		context, device, queue.forced ? ours : given, error);
+	return remember(queue);
+}
+
+static cl_int get_queue_info(cl_command_queue handle, cl_command_queue_info what, size_t room,
+			     void *value, size_t *size_out)
+{
+	const struct pl_cl_queue *queue = pl_cl_find_queue(handle);
+	bool forced = queue && queue->forced;
+
+	if (forced && what == CL_QUEUE_PROPERTIES_ARRAY &&
+	    pl_cl->clGetCommandQueueInfo(handle, what, 0, NULL, &(size_t){ 0 }) == CL_SUCCESS)
+		return pl_cl_answer(queue->properties,
+				    queue->nr_properties * sizeof(queue->properties[0]), room,
+				    value, size_out);
+
+	cl_int result = pl_cl->clGetCommandQueueInfo(handle, what, room, value, size_out);
+
+	if (result == CL_SUCCESS && forced && what == CL_QUEUE_PROPERTIES && value)
+		*(cl_command_queue_properties *)value &=
+			~(cl_command_queue_properties)CL_QUEUE_PROFILING_ENABLE;
+	return result;
+}
+
+static cl_int get_profiling_info(cl_event event, cl_profiling_info what, size_t room, void *value,
+				 size_t *size_out)
+{
+	cl_command_queue handle = NULL;
+
+	pl_cl->clGetEventInfo(event, CL_EVENT_COMMAND_QUEUE, sizeof(cl_command_queue), &handle,
+			      NULL);
+
+	const struct pl_cl_queue *queue = pl_cl_find_queue(handle);
+
+	if (queue && queue->forced)
+		return CL_PROFILING_INFO_NOT_AVAILABLE;
+	return pl_cl->clGetEventProfilingInfo(event, what, room, value, size_out);
+}
+
+void pl_cl_hook_queues(cl_icd_dispatch *table)
+{
+	table->clCreateCommandQueue = create;
+	table->clCreateCommandQueueWithProperties = create_with_properties;
+	table->clGetCommandQueueInfo = get_queue_info;
+	table->clGetEventProfilingInfo = get_profiling_info;
+}

@@ -1,0 +1,78 @@
+/*
+ * How kernel launches lie in the channel's arena: in blocks of slots. A slot is filled at the
+ * launch and completed in place. The collector empties the complete ones while the program runs,
+ * and takes the others at the end, so a kill loses no launch.
+ */
+#pragma once
+
+#include "base/util.h"
+
+#define PL_DISPATCH_MAGIC 0x68637470
+#define PL_BLOCK_SLOTS 256
+#define PL_MAX_TEXT (64 << 10)
+#define PL_MAX_DISPATCH_COUNTERS 256
+
+enum pl_backend {
+	PL_OPENCL,
+	PL_CUDA,
+	PL_HIP,
+	PL_NR_BACKENDS
+};
+
+enum pl_dispatch_state {
+	PL_DISPATCH_FREE,
+	PL_DISPATCH_CLAIMED,
+	PL_DISPATCH_LAUNCHED,
+	/* The rest are complete. */
+	PL_DISPATCH_TIMED,
+	PL_DISPATCH_UNTIMED, /* it was launched, and no times are to be had */
+	PL_DISPATCH_FAILED,
+	PL_DISPATCH_WITHDRAWN, /* it was no launch after all */
+	PL_DISPATCH_NOTE,      /* no launch either: `kernel` is a sentence for the user */
+};
+
+/* Who launched, and when. */
+struct pl_launch_site {
+	uint64_t time_ns; /* CLOCK_MONOTONIC, as all times here */
+	uint64_t region;  /* the offset of the thread's innermost open node, or 0 */
+	int32_t tid;
+};
+
+#define PL_UNKNOWN_SIZE UINT32_MAX
+
+/* Texts are offsets of a struct pl_text, or 0. A size in work-items that is unknown is 0. */
+struct pl_dispatch {
+	uint8_t state;
+	uint8_t backend;
+	int32_t error; /* the runtime's code, if it has failed */
+	struct pl_launch_site site;
+	uint64_t kernel; /* as the runtime has it, mangled or not */
+	uint64_t device;
+	uint64_t queue;	  /* any number that tells the process's queues apart */
+	uint64_t grid[3]; /* in work-items, and so blocks times their size */
+	uint32_t group[3];
+	uint32_t local_bytes; /* or PL_UNKNOWN_SIZE */
+	uint64_t start_ns;
+	uint64_t end_ns;
+	uint64_t counters; /* the offset of a struct pl_dispatch_counters, or 0 */
+};
+
+struct pl_text {
+	uint64_t length;
+	char bytes[];
+};
+
+struct pl_dispatch_counters {
+	uint64_t count;
+	struct pl_dispatch_counter {
+		uint64_t name;
+		double value;
+	} items[];
+};
+
+struct pl_dispatch_block {
+	uint32_t magic;
+	int32_t pid;
+	uint64_t next; /* in the channel, the newest first */
+	struct pl_dispatch slots[PL_BLOCK_SLOTS];
+};

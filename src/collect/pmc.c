@@ -1,0 +1,72 @@
+#include "collect/pmc.h"
+
+#include <string.h>
+
+#include "base/error.h"
+#include "base/spelling.h"
+#include "channel/dispatches.h"
+
+static const char *const common[] = { "work_items", "work_groups" };
+
+bool pl_pmc_is_common(const char *name)
+{
+	return strcmp(name, common[0]) == 0 || strcmp(name, common[1]) == 0;
+}
+
+/* Gives the counter's proper name, or NULL with a message. */
+static const char *check(const char *name)
+{
+	struct pl_suggestion suggestion = { .typed = name };
+
+	for (size_t i = 0; i < ARRAY_SIZE(common); i++) {
+		if (pl_same_name(name, common[i]))
+			return common[i];
+		pl_suggestion_offer(&suggestion, common[i]);
+	}
+	/* NVIDIA's metrics are named UNIT__COUNTER. */
+	if (strstr(name, "__"))
+		return name;
+	if (suggestion.best)
+		pl_set_error("unknown counter '%s'; did you mean '%s'?", name, suggestion.best);
+	else
+		pl_set_error("cannot count '%s': perfloom has none of AMD's hardware counters, which need rocprofiler-sdk. It has work_items and work_groups on every GPU, and NVIDIA's metrics", name);
+	return NULL;
+}
+
+static int add(pl_pmc_list *list, const char *name)
+{
+	pl_vec_for_each(earlier, list)
+		if (strcasecmp(*earlier, name) == 0)
+			return 0;
+	if (list->count == PL_MAX_DISPATCH_COUNTERS)
+		return pl_fail(E2BIG, "more than %d counters", PL_MAX_DISPATCH_COUNTERS);
+
+	char *copy = strdup(name);
+
+	if (copy && pl_vec_push(list, copy) == 0)
+		return 0;
+	free(copy);
+	return pl_fail_memory();
+}
+
+int pl_pmc_parse(const char *names, pl_pmc_list *list)
+{
+	pl_autofree char *copy = strdup(names);
+	int err = copy ? 0 : pl_fail_memory();
+
+	for (char *rest = copy, *item; !err && (item = strsep(&rest, ", \t\r\n"));) {
+		const char *name = *item ? check(item) : "";
+
+		if (!name)
+			return -ENOENT;
+		err = *name ? add(list, name) : 0;
+	}
+	return err;
+}
+
+void pl_pmc_free(pl_pmc_list *list)
+{
+	pl_vec_for_each(name, list)
+		free(*name);
+	pl_vec_free(list);
+}

@@ -1,0 +1,16 @@
+/* Counters for each GPU kernel. */
+#pragma once
+
+#include "base/vec.h"
+
+#define PL_PMC_VARIABLE "PERFLOOM_PMC" /* for the agents: the hardware counters, with commas */
+
+typedef PL_VEC(char *) pl_pmc_list;
+
+/* Appends the names of a list with commas or blanks, each once. It refuses one that we lack, by name. */
+int pl_pmc_parse(const char *names, pl_pmc_list *list);
+
+/* Whether every back end gives it, with no help from the hardware. */
+bool pl_pmc_is_common(const char *name);
+
+void pl_pmc_free(pl_pmc_list *list);

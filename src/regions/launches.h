@@ -1,0 +1,36 @@
+/*
+ * How the GPU agents record launches. Any thread may call any of these, and they keep errno.
+ * Neither texts nor records cross a fork.
+ */
+#pragma once
+
+#include "channel/dispatches.h"
+
+/* False if no collector is there, and the agent should then stay out of the way. */
+bool pl_launches_wanted(void);
+
+/* The calling thread, its innermost open region, and the time. */
+struct pl_launch_site pl_launch_site(void);
+
+/* Equal texts are stored once. It takes a lock, and gives 0 if there is no room. */
+uint64_t pl_launch_text(const char *text);
+
+/*
+ * Notes a launch from its backend, site, kernel, device, queue and sizes. Until pl_launch_end() its
+ * owner may still change the record's fields. NULL if there is no room, which is counted; the
+ * functions below then do nothing.
+ */
+struct pl_dispatch *pl_launch_begin(const struct pl_dispatch *launch);
+
+/* `names` are texts. A value that is not finite, or is negative, counts as unknown. */
+void pl_launch_counters(struct pl_dispatch *record, const uint64_t *names, const double *values,
+			size_t count);
+
+/* Completes the record, which must not be touched afterwards. Set its times or its error first. */
+void pl_launch_end(struct pl_dispatch *record, enum pl_dispatch_state state);
+
+/* For launches that the runtime itself has lost. */
+void pl_launches_dropped(uint64_t count);
+
+/* Has the report say a whole sentence, once however often it is sent. */
+void pl_launches_note(const char *sentence);

@@ -1,0 +1,107 @@
+"""Kernel launches on a real OpenCL runtime."""
+import collections
+import os
+import shutil
+import signal
+
+import support
+from support import parse_csv, program
+
+LAUNCHES, CASES = program("opencl_launches"), program("opencl_cases")
+CACHE = support.STAGE / "pocl"
+CACHE.mkdir()
+CACHE.chmod(0o777)
+
+
+class OpenCL(support.Case):
+    settings = {"POCL_CACHE_DIR": str(CACHE)}
+
+    def setUp(self):
+        super().setUp()
+        if not os.path.exists(LAUNCHES) or not os.path.isdir("/etc/OpenCL/vendors"):
+            self.skipTest("OpenCL is not installed")
+
+    def statuses(self):
+        return collections.Counter(row["status"] for row in self.rows("dispatch"))
+
+
+class AnyMethod:
+    def check_one_row_for_each_launch(self, processes, threads, launches):
+        told = self.stat(LAUNCHES, processes, threads, launches, flags=["--pmc", "Work_Items, work_groups"]).stdout
+        rows = parse_csv(self.perfloom("report", "--by", "dispatch", "--format", "csv").stdout)
+        self.assertEqual(collections.Counter(f"{row['pid']} {row['tid']}" for row in rows),
+                         {line: launches for line in told.splitlines()})
+        self.assertEqual(len(rows), processes * threads * launches)
+        self.assertEqual({(row["kernel"], row["status"], row["work_items"], row["work_groups"], row["group_y"])
+                          for row in rows}, {("scale", "ok", "1024", "16", "1"), ("shift", "ok", "256", "16", "2")})
+        self.assertEqual(self.report("kernel")["lost"], [])
+        return rows
+
+    def test_the_reference_programs_shape(self):
+        rows = self.check_one_row_for_each_launch(2, 4, 2)
+        self.assertEqual({row["queue"] for row in rows}, {"1", "2", "3", "4"})
+        self.assertEqual({row["local_bytes"] for row in rows if row["kernel"] == "scale"}, {"256"})
+
+    def test_16000_launches_from_16_threads(self):
+        rows = self.check_one_row_for_each_launch(2, 8, 1000)
+        durations = [int(row["duration_ns"]) for row in rows if row["kernel"] == "scale"]
+        (kernel,) = [row for row in self.rows("kernel") if row["kernel"] == "scale"]
+        self.assertEqual([kernel[key] for key in ("calls", "total_ns", "min_ns", "max_ns", "work_items")],
+                         [8000, sum(durations), min(durations), max(durations), 8000 * 1024])
+
+
+class Unprivileged(AnyMethod, OpenCL):
+    def test_times_are_the_programs_own_on_the_hosts_clock_and_in_its_region(self):
+        own = list(map(int, self.stat(CASES, "times", flags=["--timeline"]).stdout.split()))
+        rows, spans = self.rows("dispatch"), [span for span in self.rows("span") if span["name"] == "inner"]
+        self.assertEqual([row["end_ns"] - row["start_ns"] for row in rows], own)
+        for row, span in zip(rows, spans, strict=True):
+            self.assertEqual((row["region"], row["backend"]), ("inner", "opencl"))
+            self.assertBetween(row["start_ns"], span["start_ns"] - 50_000, span["end_ns"] - row["duration_ns"] + 50_000)
+            self.assertEqual(row["queue_delay_ns"], row["start_ns"] - row["launch_ns"])
+
+    def test_the_program_cannot_tell_that_profiling_is_on(self):
+        self.assertEqual(self.stat(CASES, "queues").stdout, self.execute(CASES, "queues").stdout)
+        self.assertEqual(self.statuses(), {"ok": 3})
+
+    def test_a_failed_launch_and_an_unknown_group_size(self):
+        summary = self.stat(CASES, "odd").stderr
+        self.assertEqual([(row["status"], row["error"], row["work_items"], row["work_groups"], row["start_ns"] is None)
+                          for row in self.rows("dispatch")],
+                         [("failed", -54, None, None, True), ("ok", None, 64, None, False), ("ok", None, 1, 1, False)])
+        self.assertRegex(summary, r"kernel +calls .* failed\n +shift +2 .* >1 +0\n +scale +1 +- ")
+
+    def test_exit_without_finish(self):
+        self.stat(CASES, "exit")
+        self.assertEqual(self.statuses(), {"ok": 500})
+
+    def test_a_kill_loses_no_launch(self):
+        self.stat(CASES, "kill", status=128 + signal.SIGKILL)
+        rows = self.rows("dispatch")
+        # The runtime may tell of the last launch after clFinish() has returned.
+        self.assertEqual([row["status"] for row in rows[:499] + rows[500:]], ["ok"] * 499 + ["untimed"] * 7)
+        self.assertEqual([loss["topic"] for loss in self.report("kernel")["lost"]], ["launch-times"])
+
+    def test_neither_a_forked_child_nor_a_blocked_queue_hangs_the_exit(self):
+        self.stat(CASES, "fork")
+        self.assertEqual(self.statuses(), {"ok": 500, "untimed": 7})
+
+    def test_the_users_own_layer_stays(self):
+        shown = self.stat(LAUNCHES, 1, 1, 4, env={"OPENCL_LAYERS": program("libopencl_layer.so")}).stdout
+        self.assertEqual((shown.count("user's layer"), self.statuses()), (4, {"ok": 4}))
+
+    def test_clpeak(self):
+        if not shutil.which("clpeak"):
+            self.skipTest("clpeak is not installed")
+        self.assertIn("Kernel launch latency", self.stat("clpeak", "--kernel-latency").stdout)
+        (kernel,) = self.rows("kernel")
+        self.assertEqual((kernel["calls"] > 100, kernel["failed"], kernel["untimed"]), (True, 0, 0))
+
+    def test_a_counter_that_we_lack_is_refused_before_the_start(self):
+        self.assertRefused(["stat", "--pmc", "SQ_WAVES", "touch", "ran"], 125, "'SQ_WAVES'", "AMD")
+        self.assertRefused(["stat", "--pmc", "work_item", "touch", "ran"], 125, "did you mean 'work_items'")
+        self.assertFalse((self.dir / "ran").exists())
+
+
+class Denied(AnyMethod, OpenCL, support.WithoutPerf):
+    pass
