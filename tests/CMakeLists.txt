@@ -2,6 +2,7 @@ add_subdirectory(lib)
 
 if(PERFLOOM_COMMAND)
 	add_subdirectory(programs)
+	add_subdirectory(hip)
 endif()
 
 if(PERFLOOM_COMMAND AND NOT CMAKE_CROSSCOMPILING)

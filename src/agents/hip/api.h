@@ -1,0 +1,165 @@
+/*
+ * The part of HIP's binary interface that the agent uses, so that it builds without ROCm.
+ * tests/hip/check_api.cpp compares it with AMD's headers.
+ */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+enum {
+	HIP_SUCCESS = 0,
+	HIP_NOT_READY = 600,
+	HIP_NOT_SUPPORTED = 801,
+	HIP_CAPTURE_INVALIDATED = 901,
+	HIP_CAPTURE_UNJOINED = 904,
+};
+
+#define HIP_CAPTURE_NONE 0
+#define HIP_STREAM_PER_THREAD ((hip_stream)2)
+
+typedef struct hip_opaque_stream *hip_stream;
+typedef struct hip_opaque_event *hip_event;
+
+struct hip_dim3 {
+	uint32_t x, y, z;
+};
+
+struct hip_launch_params {
+	void *kernel;
+	struct hip_dim3 blocks, block;
+	void **args;
+	size_t shared;
+	hip_stream stream;
+};
+
+struct hip_module_launch_params {
+	void *kernel;
+	struct hip_dim3 blocks, block;
+	unsigned int shared;
+	hip_stream stream;
+	void **args;
+};
+
+/* Both go on with attributes, which the agent does not read. */
+struct hip_launch_config {
+	struct hip_dim3 blocks, block;
+	size_t shared;
+	hip_stream stream;
+};
+
+struct hip_driver_launch_config {
+	struct hip_dim3 blocks, block;
+	unsigned int shared;
+	hip_stream stream;
+};
+
+/* Older runtimes export these two only by their C++ names. */
+#define hipExtModuleLaunchKernel_cxx \
+	_Z24hipExtModuleLaunchKernelP18ihipModuleSymbol_tjjjjjjmP12ihipStream_tPPvS4_P11ihipEvent_tS6_j
+#define hipHccModuleLaunchKernel_cxx \
+	_Z24hipHccModuleLaunchKernelP18ihipModuleSymbol_tjjjjjjmP12ihipStream_tPPvS4_P11ihipEvent_tS6_
+
+typedef int hip_launcher(const void *kernel, struct hip_dim3 blocks, struct hip_dim3 block,
+			 void **args, size_t shared, hip_stream stream);
+typedef int hip_cooperative_launcher(const void *kernel, struct hip_dim3 blocks,
+				     struct hip_dim3 block, void **args, unsigned int shared,
+				     hip_stream stream);
+/* These two take the grid in work-items. All others take it in blocks. */
+typedef int hip_ext_launcher(void *kernel, uint32_t x, uint32_t y, uint32_t z, uint32_t block_x,
+			     uint32_t block_y, uint32_t block_z, size_t shared, hip_stream stream,
+			     void **args, void **extra, hip_event start, hip_event stop,
+			     uint32_t flags);
+typedef int hip_hcc_launcher(void *kernel, uint32_t x, uint32_t y, uint32_t z, uint32_t block_x,
+			     uint32_t block_y, uint32_t block_z, size_t shared, hip_stream stream,
+			     void **args, void **extra, hip_event start, hip_event stop);
+
+hip_launcher hipLaunchKernel, hipLaunchKernel_spt;
+hip_cooperative_launcher hipLaunchCooperativeKernel, hipLaunchCooperativeKernel_spt;
+hip_ext_launcher hipExtModuleLaunchKernel, hipExtModuleLaunchKernel_cxx;
+hip_hcc_launcher hipHccModuleLaunchKernel, hipHccModuleLaunchKernel_cxx;
+int hipExtLaunchKernel(const void *kernel, struct hip_dim3 blocks, struct hip_dim3 block,
+		       void **args, size_t shared, hip_stream stream, hip_event start,
+		       hip_event stop, int flags);
+int hipModuleLaunchKernel(void *kernel, uint32_t x, uint32_t y, uint32_t z, uint32_t block_x,
+			  uint32_t block_y, uint32_t block_z, unsigned int shared,
+			  hip_stream stream, void **args, void **extra);
+int hipModuleLaunchCooperativeKernel(void *kernel, uint32_t x, uint32_t y, uint32_t z,
+				     uint32_t block_x, uint32_t block_y, uint32_t block_z,
+				     unsigned int shared, hip_stream stream, void **args);
+int hipLaunchCooperativeKernelMultiDevice(struct hip_launch_params *list, int count,
+					  unsigned int flags);
+int hipExtLaunchMultiKernelMultiDevice(struct hip_launch_params *list, int count,
+				       unsigned int flags);
+int hipModuleLaunchCooperativeKernelMultiDevice(struct hip_module_launch_params *list,
+						unsigned int count, unsigned int flags);
+int hipLaunchKernelExC(const struct hip_launch_config *config, const void *kernel, void **args);
+int hipDrvLaunchKernelEx(const struct hip_driver_launch_config *config, void *kernel, void **args,
+			 void **extra);
+int hipGraphLaunch(void *graph, hip_stream stream);
+int hipGraphLaunch_spt(void *graph, hip_stream stream);
+int hipConfigureCall(struct hip_dim3 blocks, struct hip_dim3 block, size_t shared,
+		     hip_stream stream);
+int hipLaunchByPtr(const void *kernel);
+int __hipPushCallConfiguration(struct hip_dim3 blocks, struct hip_dim3 block, size_t shared,
+			       hip_stream stream);
+
+void __hipRegisterFunction(void *modules, const void *kernel, char *device_function,
+			   const char *name, unsigned int thread_limit, void *tid, void *bid,
+			   void *block, void *blocks, int *warp_size);
+int hipModuleGetFunction(void **kernel, void *module, const char *name);
+
+int hipStreamBeginCapture(hip_stream stream, int mode);
+int hipStreamBeginCapture_spt(hip_stream stream, int mode);
+int hipStreamBeginCaptureToGraph(hip_stream stream, void *graph, const void *nodes,
+				 const void *edges, size_t count, int mode);
+int hipStreamEndCapture(hip_stream stream, void **graph);
+int hipStreamEndCapture_spt(hip_stream stream, void **graph);
+int hipStreamIsCapturing(hip_stream stream, int *status);
+
+int hipDeviceSynchronize(void);
+int hipStreamSynchronize(hip_stream stream);
+int hipStreamSynchronize_spt(hip_stream stream);
+int hipEventSynchronize(hip_event event);
+int hipMemcpy(void *to, const void *from, size_t size, int kind);
+int hipMemcpy_spt(void *to, const void *from, size_t size, int kind);
+int hipDeviceReset(void);
+
+int hipGetLastError(void);
+int hipPeekAtLastError(void);
+int hipGetDevice(int *device);
+int hipSetDevice(int device);
+int hipGetStreamDeviceId(hip_stream stream);
+int hipDeviceGetName(char *name, int size, int device);
+int hipEventCreate(hip_event *event);
+int hipEventRecord(hip_event event, hip_stream stream);
+int hipEventQuery(hip_event event);
+int hipEventElapsedTime(float *ms, hip_event from, hip_event to);
+
+/* clang-format off */
+
+/* The agent calls these on its own account. */
+#define HIP_USED(X) \
+	X(hipGetLastError) X(hipPeekAtLastError) X(hipGetDevice) X(hipSetDevice) \
+	X(hipGetStreamDeviceId) X(hipDeviceGetName) X(hipEventCreate) X(hipEventRecord) \
+	X(hipEventQuery) X(hipEventElapsedTime) X(hipStreamIsCapturing)
+
+/* It stands in for these, which HIP 5.2 declares, */
+#define HIP_INTERPOSED(X) \
+	X(hipLaunchKernel) X(hipLaunchKernel_spt) X(hipLaunchCooperativeKernel) \
+	X(hipLaunchCooperativeKernel_spt) X(hipExtModuleLaunchKernel) \
+	X(hipHccModuleLaunchKernel) X(hipExtLaunchKernel) X(hipModuleLaunchKernel) \
+	X(hipLaunchCooperativeKernelMultiDevice) X(hipExtLaunchMultiKernelMultiDevice) \
+	X(hipGraphLaunch) X(hipConfigureCall) X(hipLaunchByPtr) X(__hipPushCallConfiguration) \
+	X(hipModuleGetFunction) X(hipStreamBeginCapture) X(hipStreamEndCapture) \
+	X(hipDeviceSynchronize) X(hipStreamSynchronize) X(hipStreamSynchronize_spt) \
+	X(hipEventSynchronize) X(hipMemcpy) X(hipMemcpy_spt) X(hipDeviceReset)
+
+/* and for these, which it does not. */
+#define HIP_ALSO_INTERPOSED(X) \
+	X(__hipRegisterFunction) X(hipExtModuleLaunchKernel_cxx) X(hipHccModuleLaunchKernel_cxx) \
+	X(hipModuleLaunchCooperativeKernel) X(hipModuleLaunchCooperativeKernelMultiDevice) \
+	X(hipLaunchKernelExC) X(hipDrvLaunchKernelEx) X(hipGraphLaunch_spt) \
+	X(hipStreamBeginCapture_spt) X(hipStreamBeginCaptureToGraph) X(hipStreamEndCapture_spt)
+
+/* clang-format on */

@@ -1,0 +1,151 @@
+#include "agents/hip/launch.h"
+
+#include "agents/hip/names.h"
+#include "agents/hip/runtime.h"
+#include "regions/launches.h"
+
+static PL_TLS bool inside;
+
+bool pl_hip_enter(void)
+{
+	if (inside || !pl_hip()->observed)
+		return false;
+	inside = true;
+	return true;
+}
+
+void pl_hip_leave(void)
+{
+	inside = false;
+}
+
+static void drain_at_exit(void)
+{
+	if (!pl_hip_enter())
+		return;
+	if (pl_hip_timers_pending()) {
+		PL_HIP_KEEP_ERRORS;
+
+		pl_hip_timers_drain(PL_HIP_ALL_DEVICES);
+	}
+	pl_hip_leave();
+}
+
+/* Not before a launch has succeeded: the runtime's own handlers then exist, and so run later. */
+static void watch_exit(void)
+{
+	static bool watching;
+
+	if (!READ_ONCE(watching) && !__atomic_exchange_n(&watching, true, __ATOMIC_RELAXED))
+		atexit(drain_at_exit);
+}
+
+static bool is_default(hip_stream stream)
+{
+	return (uintptr_t)stream <= (uintptr_t)HIP_STREAM_PER_THREAD;
+}
+
+/* -1 if it is unknown. */
+static int device_of(hip_stream stream)
+{
+	int device;
+
+	if (!is_default(stream))
+		return pl_hip()->hipGetStreamDeviceId(stream);
+	return pl_hip()->hipGetDevice(&device) == HIP_SUCCESS ? device : -1;
+}
+
+/* A default stream's handle stands for one queue on each device. Real handles are even. */
+static uint64_t queue_of(hip_stream stream, int device, int32_t tid)
+{
+	if (!is_default(stream))
+		return (uintptr_t)stream;
+	return (stream == HIP_STREAM_PER_THREAD ? (uint64_t)tid << 16 : 0) | (uint8_t)device << 1 |
+	       1;
+}
+
+static struct pl_dispatch *note_launch(const struct pl_hip_launch *launch,
+				       struct pl_launch_site site, int device)
+{
+	return pl_launch_begin(&(struct pl_dispatch){
+		.backend = PL_HIP,
+		.site = site,
+		.kernel = launch->name ? pl_launch_text(launch->name) :
+					 pl_hip_kernel_text(launch->kernel),
+		.device = pl_hip_device_text(device),
+		.queue = queue_of(launch->stream, device, site.tid),
+		.grid = { launch->grid[0], launch->grid[1], launch->grid[2] },
+		.group = { launch->block.x, launch->block.y, launch->block.z },
+		/* A launch tells only the dynamic part. */
+		.local_bytes = PL_UNKNOWN_SIZE,
+	});
+}
+
+void pl_hip_launch_begin(struct pl_hip_launch *launch)
+{
+	struct pl_launch_site site = pl_launch_site();
+	PL_HIP_KEEP_ERRORS;
+	int capture = HIP_CAPTURE_NONE;
+	/* The null stream cannot be captured. */
+	bool usable = !launch->unknown_stream &&
+		      (!launch->stream ||
+		       pl_hip()->hipStreamIsCapturing(launch->stream, &capture) == HIP_SUCCESS);
+
+	/* It only adds a node to a graph, as our events would. */
+	if (usable && capture != HIP_CAPTURE_NONE)
+		return;
+
+	int device = usable ? device_of(launch->stream) : -1;
+
+	launch->record = note_launch(launch, site, device);
+	if (launch->record)
+		launch->timer = pl_hip_timer_start(device, launch->stream);
+}
+
+static void fail(struct pl_dispatch *record, int error)
+{
+	if (record)
+		record->error = error;
+	pl_launch_end(record, PL_DISPATCH_FAILED);
+}
+
+void pl_hip_launch_end(struct pl_hip_launch *launch, int error)
+{
+	if (error != HIP_SUCCESS) {
+		fail(launch->record, error);
+		if (launch->timer)
+			pl_hip_timer_cancel(launch->timer);
+	} else if (launch->timer) {
+		PL_HIP_KEEP_ERRORS;
+
+		pl_hip_timer_stop(launch->timer, launch->stream, launch->record);
+		watch_exit();
+	} else {
+		pl_launch_end(launch->record, PL_DISPATCH_UNTIMED);
+	}
+}
+
+void pl_hip_launch_refused(const struct pl_hip_launch *launch, int error)
+{
+	fail(note_launch(launch, pl_launch_site(), -1), error);
+}
+
+void pl_hip_synchronized(void)
+{
+	if (pl_hip_timers_pending()) {
+		PL_HIP_KEEP_ERRORS;
+
+		pl_hip_timers_collect();
+	}
+}
+
+void pl_hip_before_reset(void)
+{
+	PL_HIP_KEEP_ERRORS;
+	int device = device_of(NULL);
+
+	if (device >= 0) {
+		pl_hip_timers_drain(device);
+		pl_hip_timers_forget(device);
+	}
+}

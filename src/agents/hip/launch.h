@@ -1,0 +1,34 @@
+/* What the agent does around the program's calls. All of it keeps errno and HIP's last error. */
+#pragma once
+
+#include "agents/hip/timers.h"
+
+struct pl_hip_launch {
+	const void *kernel;
+	const char *name; /* for what is no registered kernel */
+	uint64_t grid[3]; /* in work-items */
+	struct hip_dim3 block;
+	hip_stream stream;
+	bool unknown_stream;
+	/* The rest is zero at first. */
+	struct pl_dispatch *record;
+	struct pl_hip_timer *timer;
+};
+
+/*
+ * False if the call is only to be passed on, as when the runtime calls one of its own entry points.
+ * Otherwise pl_hip_leave() has to follow, and the functions below go between the two.
+ */
+bool pl_hip_enter(void);
+void pl_hip_leave(void);
+
+void pl_hip_launch_begin(struct pl_hip_launch *launch);
+void pl_hip_launch_end(struct pl_hip_launch *launch, int error);
+
+/* For one that has failed before its kernel was named. */
+void pl_hip_launch_refused(const struct pl_hip_launch *launch, int error);
+
+/* After the program has waited for a device, with success. */
+void pl_hip_synchronized(void);
+
+void pl_hip_before_reset(void);

@@ -1,0 +1,187 @@
+"""The HIP agent, on a stand-in for the runtime, and on the real one where it is installed."""
+import functools
+import os
+import re
+import shutil
+import subprocess
+from collections import Counter
+from pathlib import Path
+
+from support import LIBDIR, MS, SOURCE, STAGE, Case, parse_csv, program
+
+AGENT = STAGE / LIBDIR / "perfloom" / "libperfloom-hip.so"
+SCENES = program("hip/hip_scenes")
+STAND_IN = {"LD_LIBRARY_PATH": program("hip")}
+REFERENCE = SOURCE.parent / "shared" / "reference-programs" / "gpu_multiprocess.cpp"
+INVALID_CONFIGURATION = 9
+
+
+@functools.cache
+def hipcc(source):
+    """The reference program wants a header that tells it the number of cores."""
+    folder = STAGE / source.stem
+    (folder / "utils").mkdir(parents=True)
+    (folder / "utils" / "test_utils.h").write_text("inline int GetNumberOfCores() { return 8; }\n")
+    built = subprocess.run(["hipcc", "--offload-arch=gfx906", "-std=c++17", "-pthread", f"-I{folder}",
+                            f"-I{SOURCE / 'src'}", source, "-o", folder / "program"], capture_output=True, text=True)
+    assert built.returncode == 0, built.stderr[-4000:]
+    subprocess.run(["chmod", "-R", "a+rX", folder], check=True)
+    return folder / "program"
+
+
+class HipCase(Case):
+    def dispatches(self):
+        return parse_csv(self.perfloom("report", "--by", "dispatch", "--format", "csv").stdout)
+
+    def assertStatuses(self, rows, **expected):
+        self.assertEqual(Counter(row["status"] for row in rows), expected)
+
+
+class StandIn(HipCase):
+    def assertEveryCall(self):
+        rows = self.dispatches()
+        self.assertStatuses(rows, ok=10)
+        self.assertEqual(Counter(row["kernel"] for row in rows), {"work(float*)": 7, "first": 1, "second": 2})
+        columns = ("grid_x", "grid_y", "grid_z", "group_x", "group_y", "group_z", "work_items", "work_groups")
+        for row in rows:
+            self.assertEqual([int(row[column]) for column in columns], [16, 6, 4, 8, 2, 1, 384, 24])
+        self.assertEqual(Counter(row["device"] for row in rows), {"Stand-in 0": 9, "Stand-in 1": 1})
+
+    def test_each_way_to_launch_gives_one_row(self):
+        self.stat(SCENES, "every_call")
+        self.assertEveryCall()
+
+    def test_runtime_loaded_late_and_locally(self):
+        self.stat(program("hip/hip_loader"), program("hip/libhip_plugin.so"), "every_call", flags=["--rocm"])
+        self.assertEveryCall()
+
+    def test_times_are_on_the_hosts_clock(self):
+        windows = [[int(time) for time in line.split()] for line in self.stat(SCENES, "times").stdout.splitlines()]
+        rows = sorted(self.dispatches(), key=lambda row: int(row["start_ns"]))
+        self.assertStatuses(rows, ok=8)
+        # Whatever the report counts from, one shift has to put every launch in its window.
+        least = max(before - int(row["start_ns"]) for row, (before, _) in zip(rows, windows))
+        most = min(after - int(row["end_ns"]) for row, (_, after) in zip(rows, windows))
+        self.assertLessEqual(least, most)
+        for index, row in enumerate(rows, 1):
+            self.assertGreaterEqual(int(row["end_ns"]) - int(row["start_ns"]), index * 5 * MS - 100)
+
+    def test_program_sees_the_same_errors(self):
+        for env in ({}, {"STICKY_ERRORS": "1"}):
+            with self.subTest(env=env):
+                alone = self.execute(SCENES, "errors", env=env).stdout
+                self.assertEqual(self.stat(SCENES, "errors", env=env).stdout, alone)
+                rows = self.dispatches()
+                self.assertStatuses(rows, ok=41, failed=40)
+                self.assertEqual({int(row["error"]) for row in rows if row["status"] == "failed"},
+                                 {INVALID_CONFIGURATION})
+
+    def test_capture_is_undisturbed_and_a_graph_is_one_row(self):
+        self.assertEqual(self.stat(SCENES, "capture").stdout, "0\n")
+        rows = self.dispatches()
+        self.assertStatuses(rows, ok=42)
+        self.assertEqual([row["work_items"] for row in rows if row["kernel"] == "(graph)"], [""])
+
+    def test_kill_keeps_launches_and_their_regions(self):
+        self.stat(SCENES, "killed", status=None)
+        self.assertEqual({row["status"]: re.findall(r"\w+", row["region"])[-1] for row in self.dispatches()},
+                         {"ok": "outer", "untimed": "inner"})
+
+    def test_wait_at_exit_is_bounded(self):
+        self.stat(SCENES, "unfinished")
+        self.assertStatuses(self.dispatches(), ok=1, untimed=1)
+
+    def test_no_event_outlives_a_reset(self):
+        self.stat(SCENES, "reset")
+        self.assertStatuses(self.dispatches(), ok=6)
+
+    def test_events_are_used_again(self):
+        self.assertBetween(int(self.stat(SCENES, "pool").stdout), 2, 64)
+        self.assertStatuses(self.dispatches(), ok=5000)
+
+    def test_forks_amid_launching_threads(self):
+        self.stat(SCENES, "forks")
+        rows = self.dispatches()
+        self.assertStatuses(rows, ok=16008)
+        self.assertEqual(Counter(Counter((row["pid"], row["tid"]) for row in rows).values()), {1000: 16, 1: 8})
+        self.assertEqual({row["kernel"] for row in rows}, {"work(float*)"})
+
+    def test_agent_is_idle_without_a_collector(self):
+        self.assertEqual(self.execute(SCENES, "pool", env={"LD_PRELOAD": str(AGENT)}).stdout, "0\n")
+
+    def test_program_without_hip(self):
+        self.assertEqual(self.stat("echo", "fine", flags=["--rocm"]).stdout, "fine\n")
+
+
+class Compiled(HipCase):
+    def setUp(self):
+        if not shutil.which("hipcc"):
+            self.skipTest("hipcc is not installed")
+        super().setUp()
+
+    def build(self, source):
+        if not source.exists():
+            self.skipTest(f"{source.name} is not here")
+        return hipcc(source)
+
+    def need_no_gpu(self):
+        if os.path.exists("/dev/kfd"):
+            self.skipTest("needs a machine without an AMD GPU")
+
+    def assertOneRowAThread(self, rows):
+        self.assertEqual(sorted(Counter(row["pid"] for row in rows).values()), [4, 4])
+        self.assertEqual(len({row["tid"] for row in rows} - {row["pid"] for row in rows}), 8)
+        for row in rows:
+            if row["status"] == "ok":
+                self.assertGreater(int(row["work_items"]), 0)
+                self.assertGreater(int(row["work_groups"]), 0)
+                self.assertGreaterEqual(int(row["end_ns"]), int(row["start_ns"]))
+
+    def test_declarations_match_amds(self):
+        self.execute(self.build(SOURCE / "tests/hip/check_api.cpp"))
+
+    def test_every_launcher_of_the_real_runtime_is_interposed(self):
+        def launchers(library):
+            symbols = self.execute("nm", "-D", "--defined-only", library).stdout
+            return set(re.findall(r" T (\w*Launch\w*)", symbols))
+
+        linked = self.execute("ldd", self.build(SOURCE / "tests/hip/processes.cpp")).stdout
+        missing = launchers(Path(re.search(r"libamdhip64\S* => (\S+)", linked)[1])) - launchers(AGENT)
+        # One launches no kernel, and the other serves only the retired hcc compiler.
+        self.assertEqual([name for name in missing if not re.search("HostFunc|GGLImpl", name)], [])
+
+    def test_processes_on_the_stand_in(self):
+        printed = self.stat(self.build(SOURCE / "tests/hip/processes.cpp"), env=STAND_IN).stdout
+        rows = self.dispatches()
+        self.assertStatuses(rows, ok=8)
+        self.assertOneRowAThread(rows)
+        self.assertEqual({row["kernel"] for row in rows}, {"empty()"})
+        self.assertCountEqual([f"{row['pid']} {row['tid']} {row['work_groups']} 0 0" for row in rows],
+                              printed.splitlines())
+
+    def test_processes_on_the_real_runtime(self):
+        self.need_no_gpu()
+        built = self.build(SOURCE / "tests/hip/processes.cpp")
+        alone, measured = ([line.split() for line in run(built).stdout.splitlines()]
+                           for run in (self.execute, self.stat))
+        self.assertCountEqual([line[2:] for line in measured], [line[2:] for line in alone])
+        rows = self.dispatches()
+        self.assertStatuses(rows, failed=8)
+        self.assertCountEqual([[row["pid"], row["tid"], row["grid_x"], row["error"]] for row in rows],
+                              [[pid, tid, str(int(blocks) * 64), error] for pid, tid, blocks, error, _ in measured])
+
+    def test_reference_program_on_the_stand_in(self):
+        self.stat(self.build(REFERENCE), env=STAND_IN)
+        rows = self.dispatches()
+        self.assertStatuses(rows, ok=8)
+        self.assertOneRowAThread(rows)
+        self.assertEqual({row["kernel"] for row in rows}, {"kernel()"})
+
+    def test_reference_program_on_the_real_runtime(self):
+        self.need_no_gpu()
+        built = self.build(REFERENCE)
+        alone = self.execute(built, status=None)
+        self.assertEqual(self.stat(built, status=alone.returncode).stdout, alone.stdout)
+        rows = self.dispatches()
+        self.assertStatuses(rows, failed=8)
+        self.assertOneRowAThread(rows)

@@ -1,0 +1,328 @@
+/*
+ * A libamdhip64 with two pretended devices. A kernel occupies its stream for a microsecond for each
+ * byte of shared memory. It is strict where an agent could do harm: about captures, the device of
+ * an event, resets and forks. With STICKY_ERRORS set, a success does not clear the last error.
+ */
+#include "stand_in.h"
+
+#include <stdio.h>
+
+#include "base/clock.h"
+
+struct hip_opaque_stream {
+	int device;
+	bool capturing;
+	uint64_t busy_until;
+};
+
+struct hip_opaque_event {
+	int device;
+	int epoch;
+	pid_t pid;
+	uint64_t time;
+};
+
+struct configuration {
+	struct hip_dim3 blocks, block;
+	size_t shared;
+	hip_stream stream;
+};
+
+static struct hip_opaque_stream null_streams[2] = { { .device = 0 }, { .device = 1 } };
+static uint64_t all_busy_until;
+static int events_made, epoch, captures;
+static bool capture_spoilt;
+static __thread struct hip_opaque_stream own_stream;
+static __thread struct configuration pushed;
+static __thread int last_error, current_device;
+
+static int answer(int error)
+{
+	if (!getenv("STICKY_ERRORS") || (error != HIP_SUCCESS && error != HIP_NOT_READY))
+		last_error = error;
+	return error;
+}
+
+static hip_stream actual(hip_stream stream)
+{
+	return stream == HIP_STREAM_PER_THREAD ? &own_stream :
+	       stream			       ? stream :
+						 &null_streams[current_device];
+}
+
+/* Gives the time at which the work ends. */
+static uint64_t occupy(uint64_t *busy_until, uint64_t from, uint64_t length)
+{
+	uint64_t old = READ_ONCE(*busy_until);
+
+	while (!__atomic_compare_exchange_n(busy_until, &old, pl_max(old, from) + length, true,
+					    __ATOMIC_RELAXED, __ATOMIC_RELAXED))
+		;
+	return pl_max(old, from) + length;
+}
+
+static int wait_until(uint64_t time)
+{
+	struct timespec until = pl_ns_timespec(time);
+
+	while (clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &until, NULL) == EINTR)
+		;
+	return answer(HIP_SUCCESS);
+}
+
+static int run(uint32_t block_x, size_t microseconds, hip_stream stream)
+{
+	if (block_x > 1024)
+		return answer(HIP_INVALID_CONFIGURATION);
+	if (!actual(stream)->capturing)
+		occupy(&all_busy_until,
+		       occupy(&actual(stream)->busy_until, pl_now_ns(), microseconds * NS_PER_US),
+		       0);
+	return answer(HIP_SUCCESS);
+}
+
+static void use(hip_event event)
+{
+	if (event->epoch != epoch || event->pid != getpid())
+		abort();
+	errno = EDOM;
+}
+
+int stand_in_events_made(void)
+{
+	return events_made;
+}
+
+void **__hipRegisterFatBinary(const void *binary)
+{
+	static void *module;
+
+	return &module;
+}
+
+void __hipUnregisterFatBinary(void **modules)
+{
+}
+
+void __hipRegisterFunction(void *modules, const void *kernel, char *device_function,
+			   const char *name, unsigned int thread_limit, void *tid, void *bid,
+			   void *block, void *blocks, int *warp_size)
+{
+}
+
+int hipModuleGetFunction(void **kernel, void *module, const char *name)
+{
+	static char handle;
+
+	*kernel = &handle;
+	return answer(HIP_SUCCESS);
+}
+
+int hipConfigureCall(struct hip_dim3 blocks, struct hip_dim3 block, size_t shared,
+		     hip_stream stream)
+{
+	pushed = (struct configuration){ blocks, block, shared, stream };
+	return answer(HIP_SUCCESS);
+}
+
+int __hipPushCallConfiguration(struct hip_dim3 blocks, struct hip_dim3 block, size_t shared,
+			       hip_stream stream)
+{
+	pushed = (struct configuration){ blocks, block, shared, stream };
+	return answer(HIP_SUCCESS);
+}
+
+int __hipPopCallConfiguration(struct hip_dim3 *blocks, struct hip_dim3 *block, size_t *shared,
+			      hip_stream *stream)
+{
+	*blocks = pushed.blocks;
+	*block = pushed.block;
+	*shared = pushed.shared;
+	*stream = pushed.stream;
+	return answer(HIP_SUCCESS);
+}
+
+int hipLaunchKernel(const void *kernel, struct hip_dim3 blocks, struct hip_dim3 block, void **args,
+		    size_t shared, hip_stream stream)
+{
+	return run(block.x, shared, stream);
+}
+
+/* These go through the exported name, and so through the agent a second time. */
+int hipLaunchKernel_spt(const void *kernel, struct hip_dim3 blocks, struct hip_dim3 block,
+			void **args, size_t shared, hip_stream stream)
+{
+	return hipLaunchKernel(kernel, blocks, block, args, shared,
+			       stream ? stream : HIP_STREAM_PER_THREAD);
+}
+
+int hipLaunchByPtr(const void *kernel)
+{
+	return hipLaunchKernel(kernel, pushed.blocks, pushed.block, NULL, pushed.shared,
+			       pushed.stream);
+}
+
+int hipLaunchCooperativeKernel(const void *kernel, struct hip_dim3 blocks, struct hip_dim3 block,
+			       void **args, unsigned int shared, hip_stream stream)
+{
+	return hipLaunchKernel(kernel, blocks, block, args, shared, stream);
+}
+
+int hipExtLaunchKernel(const void *kernel, struct hip_dim3 blocks, struct hip_dim3 block,
+		       void **args, size_t shared, hip_stream stream, hip_event start,
+		       hip_event stop, int flags)
+{
+	return hipLaunchKernel(kernel, blocks, block, args, shared, stream);
+}
+
+int hipLaunchCooperativeKernelMultiDevice(struct hip_launch_params *list, int count,
+					  unsigned int flags)
+{
+	for (int i = 0; i < count; i++)
+		hipLaunchKernel(list[i].kernel, list[i].blocks, list[i].block, NULL, list[i].shared,
+				list[i].stream);
+	return answer(HIP_SUCCESS);
+}
+
+int hipModuleLaunchKernel(void *kernel, uint32_t x, uint32_t y, uint32_t z, uint32_t block_x,
+			  uint32_t block_y, uint32_t block_z, unsigned int shared,
+			  hip_stream stream, void **args, void **extra)
+{
+	return run(block_x, shared, stream);
+}
+
+int hipExtModuleLaunchKernel(void *kernel, uint32_t x, uint32_t y, uint32_t z, uint32_t block_x,
+			     uint32_t block_y, uint32_t block_z, size_t shared, hip_stream stream,
+			     void **args, void **extra, hip_event start, hip_event stop,
+			     uint32_t flags)
+{
+	return run(block_x, shared, stream);
+}
+
+int hipExtModuleLaunchKernel_cxx(void *kernel, uint32_t x, uint32_t y, uint32_t z, uint32_t block_x,
+				 uint32_t block_y, uint32_t block_z, size_t shared,
+				 hip_stream stream, void **args, void **extra, hip_event start,
+				 hip_event stop, uint32_t flags)
+{
+	return hipExtModuleLaunchKernel(kernel, x, y, z, block_x, block_y, block_z, shared, stream,
+					args, extra, start, stop, flags);
+}
+
+int hipGraphLaunch(void *graph, hip_stream stream)
+{
+	return run(1, 1000, stream);
+}
+
+int hipStreamCreate(hip_stream *stream)
+{
+	*stream = calloc(1, sizeof(**stream));
+	(*stream)->device = current_device;
+	return answer(HIP_SUCCESS);
+}
+
+int hipStreamBeginCapture(hip_stream stream, int mode)
+{
+	stream->capturing = true;
+	captures++;
+	return answer(HIP_SUCCESS);
+}
+
+int hipStreamEndCapture(hip_stream stream, void **graph)
+{
+	stream->capturing = false;
+	captures--;
+	return answer(capture_spoilt ? HIP_CAPTURE_INVALIDATED : HIP_SUCCESS);
+}
+
+int hipStreamIsCapturing(hip_stream stream, int *status)
+{
+	*status = actual(stream)->capturing;
+	return answer(HIP_SUCCESS);
+}
+
+int hipDeviceSynchronize(void)
+{
+	return wait_until(READ_ONCE(all_busy_until));
+}
+
+int hipStreamSynchronize(hip_stream stream)
+{
+	return wait_until(READ_ONCE(actual(stream)->busy_until));
+}
+
+int hipDeviceReset(void)
+{
+	epoch++;
+	return answer(HIP_SUCCESS);
+}
+
+int hipGetLastError(void)
+{
+	int error = last_error;
+
+	last_error = HIP_SUCCESS;
+	return error;
+}
+
+int hipPeekAtLastError(void)
+{
+	return last_error;
+}
+
+int hipGetDevice(int *device)
+{
+	*device = current_device;
+	return answer(HIP_SUCCESS);
+}
+
+int hipSetDevice(int device)
+{
+	current_device = device;
+	return answer(HIP_SUCCESS);
+}
+
+int hipGetStreamDeviceId(hip_stream stream)
+{
+	return actual(stream)->device;
+}
+
+int hipDeviceGetName(char *name, int size, int device)
+{
+	snprintf(name, size, "Stand-in %d", device);
+	return answer(HIP_SUCCESS);
+}
+
+int hipEventCreate(hip_event *event)
+{
+	*event = malloc(sizeof(**event));
+	**event = (struct hip_opaque_event){ current_device, epoch, getpid() };
+	__atomic_fetch_add(&events_made, 1, __ATOMIC_RELAXED);
+	return answer(HIP_SUCCESS);
+}
+
+int hipEventRecord(hip_event event, hip_stream stream)
+{
+	use(event);
+	if (actual(stream)->capturing)
+		capture_spoilt = true;
+	if (event->device != actual(stream)->device)
+		return answer(HIP_INVALID_HANDLE);
+	event->time = occupy(&actual(stream)->busy_until, pl_now_ns(), 0);
+	return answer(HIP_SUCCESS);
+}
+
+int hipEventQuery(hip_event event)
+{
+	use(event);
+	if (captures)
+		capture_spoilt = true;
+	return answer(event->time > pl_now_ns() ? HIP_NOT_READY : HIP_SUCCESS);
+}
+
+int hipEventElapsedTime(float *ms, hip_event from, hip_event to)
+{
+	if (hipEventQuery(from) != HIP_SUCCESS || hipEventQuery(to) != HIP_SUCCESS)
+		return answer(HIP_NOT_READY);
+	*ms = (float)((double)(int64_t)(to->time - from->time) / NS_PER_MS);
+	return answer(from->device == to->device ? HIP_SUCCESS : HIP_INVALID_HANDLE);
+}
