@@ -1,0 +1,254 @@
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/error.h"
+#include "base/spelling.h"
+#include "cli/cli.h"
+#include "views/export.h"
+#include "views/human.h"
+
+#pragma weak pl_export_html
+#pragma weak pl_export_pprof
+#pragma weak pl_export_trace
+#pragma weak pl_export_folded
+
+static const char help[] =
+	"Usage: perfloom export [PROFILE] [OPTION]... -o FILE\n"
+	"Writes a stored profile, by default " PL_DEFAULT_PROFILE
+	", for a browser or another tool.\n\n"
+	"  -o, --output FILE    where to; - is stdout\n"
+	"      --format FORMAT  by default, what the name of the file ends with:\n"
+	"                         html    .html    one page that works offline\n"
+	"                         pprof   .pb.gz   call stacks for 'go tool pprof'\n"
+	"                         trace   .json    a timeline for Perfetto or Chrome\n"
+	"                         folded  .folded  call stacks for flamegraph.pl\n"
+	"      --pid PID        only this process\n"
+	"      --tid TID        only this thread\n"
+	"      --region NAME    only what ran inside this region\n";
+
+#define REGIONS_FOR_STACKS                                                                          \
+	"This profile has no samples, so the stacks are its regions, by wall time in nanoseconds. " \
+	"'perfloom record' takes call stacks."
+#define THREADS_FOR_SPANS                                                                            \
+	"There are no region spans or kernels to show, so the trace has only the lives of threads. " \
+	"'--timeline' keeps spans during a run."
+
+static const struct format {
+	const char *name;
+	int (*write)(struct pl_profile *profile, const struct pl_query *query, FILE *out);
+	const char *endings[3];
+	const char *fallback; /* what PL_EXPORT_FELL_BACK means */
+	bool binary;
+	bool shows_losses;
+} formats[] = {
+	{ "html", pl_export_html, { ".html", ".htm" }, .shows_losses = true },
+	{ "pprof", pl_export_pprof, { ".pb.gz", ".pprof", ".pprof.gz" }, REGIONS_FOR_STACKS, true },
+	{ "trace", pl_export_trace, { ".json", ".trace" }, THREADS_FOR_SPANS },
+	{ "folded", pl_export_folded, { ".folded", ".collapsed" }, REGIONS_FOR_STACKS },
+};
+
+#define FORMAT_NAMES "html, pprof, trace or folded"
+
+struct options {
+	struct pl_report_options report;
+	const struct format *format;
+	const char *output;
+};
+
+static int take_format(struct options *options, const char *value)
+{
+	char word[16], more;
+
+	if (sscanf(value, "%15s %c", word, &more) == 1) {
+		for (size_t i = 0; i < ARRAY_SIZE(formats); i++) {
+			if (pl_same_name(word, formats[i].name)) {
+				options->format = &formats[i];
+				return 0;
+			}
+		}
+	}
+	return pl_fail(EINVAL, "--format takes " FORMAT_NAMES ", not '%s'", value);
+}
+
+static int take(int option, const char *value, void *data)
+{
+	struct options *options = data;
+
+	if (option == PL_OPTION_FORMAT)
+		return take_format(options, value);
+	if (option != 'o')
+		return pl_take_report_option(option, value, &options->report);
+	options->output = value;
+	return 0;
+}
+
+static bool ends_with(const char *text, const char *ending)
+{
+	return ending && strlen(text) >= strlen(ending) &&
+	       strcasecmp(text + strlen(text) - strlen(ending), ending) == 0;
+}
+
+static const struct format *format_of(const char *path)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(formats); i++)
+		for (size_t j = 0; j < ARRAY_SIZE(formats[i].endings); j++)
+			if (ends_with(path, formats[i].endings[j]))
+				return &formats[i];
+	return NULL;
+}
+
+static bool is_stdout(const char *path)
+{
+	return strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0;
+}
+
+static int check_apart(const char *output, const char *profile)
+{
+	struct stat to, from;
+
+	if ((is_stdout(output) ? fstat(STDOUT_FILENO, &to) : stat(output, &to)) == 0 &&
+	    stat(profile, &from) == 0 && to.st_dev == from.st_dev && to.st_ino == from.st_ino)
+		return pl_fail(EINVAL, "cannot write '%s': it is the profile itself", output);
+	return 0;
+}
+
+static int write_to(FILE *out, struct pl_profile *profile, const struct options *options)
+{
+	if (options->format->binary && isatty(fileno(out)))
+		return pl_fail(EINVAL, "%s is binary, and not for a terminal; name a file with -o",
+			       options->format->name);
+
+	int result = options->format->write(profile, &options->report.query, out);
+
+	if (result >= 0 && (fflush(out) != 0 || ferror(out)))
+		return pl_fail_errno("cannot write '%s'", options->output);
+	return result;
+}
+
+/* Closes the descriptor. */
+static int write_file(int fd, struct pl_profile *profile, const struct options *options)
+{
+	FILE *out = fd < 0 ? NULL : fdopen(fd, "w");
+
+	if (!out) {
+		int err = pl_fail_errno("cannot write '%s'", options->output);
+
+		pl_close_at_exit(&fd);
+		return err;
+	}
+
+	int result = write_to(out, profile, options);
+
+	if (fclose(out) != 0 && result >= 0)
+		return pl_fail_errno("cannot write '%s'", options->output);
+	return result;
+}
+
+/* Writes a draft beside the file, and renames it once it is whole. */
+static int replace(const char *path, mode_t mode, struct pl_profile *profile,
+		   const struct options *options)
+{
+	char *text;
+
+	if (asprintf(&text, "%.*s.perfloom-XXXXXX", (int)(basename(path) - path), path) < 0)
+		return pl_fail_memory();
+
+	pl_autofree char *draft = text;
+	int fd = mkostemp(draft, O_CLOEXEC);
+
+	if (fd < 0)
+		return pl_fail_errno("cannot write '%s'", options->output);
+	fchmod(fd, mode); /* some file systems have no modes */
+
+	int result = write_file(fd, profile, options);
+
+	if (result >= 0 && rename(draft, path) != 0)
+		result = pl_fail_errno("cannot write '%s'", options->output);
+	if (result < 0)
+		unlink(draft);
+	return result;
+}
+
+static int write_output(struct pl_profile *profile, const struct options *options)
+{
+	const char *path = options->output;
+	mode_t mask = umask(0);
+	struct stat status;
+
+	umask(mask);
+	if (is_stdout(path))
+		return write_to(stdout, profile, options);
+	if (stat(path, &status) != 0)
+		return replace(path, 0666 & ~mask, profile, options);
+	if (!S_ISREG(status.st_mode))
+		return write_file(open(path, O_WRONLY | O_CLOEXEC), profile, options);
+
+	/* A symbolic link stays, and what it leads to is replaced. */
+	pl_autofree char *target = realpath(path, NULL);
+
+	if (!target || access(target, W_OK) != 0)
+		return pl_fail_errno("cannot write '%s'", path);
+	return replace(target, status.st_mode & 0777, profile, options);
+}
+
+static int export(struct pl_profile *profile, const struct options *options)
+{
+	struct pl_outlet outlet = pl_outlet_to(stderr);
+	int result = write_output(profile, options);
+
+	if (result < 0)
+		return result;
+	if (result == PL_EXPORT_FELL_BACK && options->format->fallback)
+		pl_put_paragraph(&outlet, PL_YELLOW, "Note: ", options->format->fallback);
+	pl_vec_for_each(note, &pl_profile_overview(profile)->notes)
+		if (note->is_loss && !options->format->shows_losses)
+			pl_put_paragraph(&outlet, PL_RED, "Lost: ", note->text);
+	return 0;
+}
+
+static int run(int argc, char **argv, int *status)
+{
+	static const struct option known[] = {
+		{ "output", required_argument, NULL, 'o' },
+		PL_FORMAT_OPTION,
+		PL_HELP_OPTION,
+		{ 0 },
+	};
+	struct options options = { 0 };
+	struct pl_profile *profile;
+	int err = pl_take_options(argc, argv, ":ho:", known, take, &options);
+
+	if (err)
+		return err;
+	if (!options.output || !*options.output)
+		return pl_fail(EINVAL, "export needs a file, as in '-o profile.html'; - is stdout");
+	if (!options.format)
+		options.format = format_of(options.output);
+	if (!options.format)
+		return pl_fail(EINVAL,
+			       "the name '%s' tells no format; --format takes " FORMAT_NAMES,
+			       options.output);
+	if (argc - optind > 1)
+		return pl_fail(EINVAL, "export takes one profile, and '%s' is a second",
+			       argv[optind + 1]);
+	if (optind == argc && access(PL_DEFAULT_PROFILE, F_OK) != 0)
+		return pl_fail(ENOENT, "there is no " PL_DEFAULT_PROFILE
+				       " here; name a profile, or make one with 'perfloom record'");
+
+	const char *path = optind < argc ? argv[optind] : PL_DEFAULT_PROFILE;
+
+	err = check_apart(options.output, path);
+	if (!err)
+		err = pl_profile_open(path, &profile);
+	if (err)
+		return err;
+	err = export(profile, &options);
+	pl_profile_close(profile);
+	return err;
+}
+
+const struct pl_command pl_export_command = {
+	"export", "write a profile as a web page, for pprof, or as a trace", help, PL_EXIT_TROUBLE,
+	run,
+};
