@@ -2,6 +2,7 @@ add_subdirectory(lib)
 
 if(PERFLOOM_COMMAND)
 	add_subdirectory(programs)
+	add_subdirectory(cuda)
 	add_subdirectory(hip)
 endif()
 

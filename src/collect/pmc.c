@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/spelling.h"
 #include "channel/dispatches.h"
+#include "collect/cuda_metrics.h"
 
 static const char *const common[] = { "work_items", "work_groups" };
 
@@ -29,7 +30,9 @@ static const char *check(const char *name)
 	if (suggestion.best)
 		pl_set_error("unknown counter '%s'; did you mean '%s'?", name, suggestion.best);
 	else
-		pl_set_error("cannot count '%s': perfloom has none of AMD's hardware counters, which need rocprofiler-sdk. It has work_items and work_groups on every GPU, and NVIDIA's metrics", name);
+		pl_set_error(
+			"cannot count '%s': perfloom has none of AMD's hardware counters, which need rocprofiler-sdk. It has work_items and work_groups on every GPU, and NVIDIA's metrics",
+			name);
 	return NULL;
 }
 
@@ -49,6 +52,17 @@ static int add(pl_pmc_list *list, const char *name)
 	return pl_fail_memory();
 }
 
+static int check_hardware(const pl_pmc_list *list)
+{
+	const char *metrics[PL_MAX_DISPATCH_COUNTERS];
+	size_t count = 0;
+
+	pl_vec_for_each(name, list)
+		if (!pl_pmc_is_common(*name))
+			metrics[count++] = *name;
+	return count ? pl_cuda_metrics_check(metrics, count) : 0;
+}
+
 int pl_pmc_parse(const char *names, pl_pmc_list *list)
 {
 	pl_autofree char *copy = strdup(names);
@@ -61,7 +75,22 @@ int pl_pmc_parse(const char *names, pl_pmc_list *list)
 			return -ENOENT;
 		err = *name ? add(list, name) : 0;
 	}
-	return err;
+	return err ? err : check_hardware(list);
+}
+
+int pl_pmc_each(pl_pmc_visitor *visit, void *data)
+{
+	pl_autofree char *lines = pl_cuda_metrics_list();
+
+	visit(common[0], "Work-items of the launch: its threads", data);
+	visit(common[1], "Work-groups of the launch: its blocks", data);
+	for (char *rest = lines, *line; (line = strsep(&rest, "\n"));) {
+		const char *name = strsep(&line, "\t");
+
+		if (line)
+			visit(name, line, data);
+	}
+	return lines ? 0 : -ENODEV;
 }
 
 void pl_pmc_free(pl_pmc_list *list)

@@ -7,10 +7,19 @@
 
 typedef PL_VEC(char *) pl_pmc_list;
 
-/* Appends the names of a list with commas or blanks, each once. It refuses one that we lack, by name. */
+/* Appends the names of a list with commas or blanks, each once. It refuses one that we lack, by
+ * name. */
 int pl_pmc_parse(const char *names, pl_pmc_list *list);
 
 /* Whether every back end gives it, with no help from the hardware. */
 bool pl_pmc_is_common(const char *name);
+
+typedef void pl_pmc_visitor(const char *name, const char *description, void *data);
+
+/*
+ * Visits the common counters, and then the metrics of this machine's NVIDIA GPU. Where there are
+ * none of those, it gives -ENODEV after the common ones, and the message says why.
+ */
+int pl_pmc_each(pl_pmc_visitor *visit, void *data);
 
 void pl_pmc_free(pl_pmc_list *list);

@@ -1,0 +1,13 @@
+/* Takes the place of events/native.c on a machine that lacks libpfm4's headers. */
+#include "base/error.h"
+#include "events/native.h"
+
+int pl_native_encode(const char *name, struct pl_counter *counter)
+{
+	return pl_fail(ELIBACC, "this test build has no libpfm4");
+}
+
+int pl_native_list_all(pl_native_list *list)
+{
+	return pl_native_encode(NULL, NULL);
+}
