@@ -17,8 +17,9 @@ struct pl_command {
 	int (*run)(int argc, char **argv, int *status);
 };
 
-extern const struct pl_command pl_stat_command, pl_report_command, pl_stacks_command,
-	pl_list_command, pl_doctor_command;
+extern const struct pl_command pl_stat_command, pl_record_command, pl_report_command,
+	pl_export_command, pl_stacks_command, pl_rocprof_command, pl_list_command,
+	pl_doctor_command;
 
 /* Given by a command in place of 0, to have its help printed. */
 #define PL_WANTS_HELP 1
@@ -46,6 +47,11 @@ enum {
 	PL_OPTION_FORMAT,
 	PL_OPTION_LIMIT,
 	PL_OPTION_PER,
+	PL_OPTION_PID,
+	PL_OPTION_TID,
+	PL_OPTION_REGION,
+	PL_OPTION_CALLERS,
+	PL_OPTION_CALLEES,
 	PL_FIRST_OWN_OPTION
 };
 
@@ -60,10 +66,20 @@ enum {
 
 #define PL_REPORT_HELP                                                              \
 	"      --by VIEW        one table: event, process, thread, region, span,\n"   \
-	"                       kernel or dispatch\n"                                \
+	"                       kernel, dispatch or function\n"                      \
 	"      --per OWNER      regions for each process or thread, and not summed\n" \
 	"      --format FORMAT  table (the default), csv or json\n"                 \
 	"      --limit N        only the N busiest rows\n"
+
+#define PL_FILTER_OPTIONS                                  \
+	{ "pid", required_argument, NULL, PL_OPTION_PID }, \
+	{ "tid", required_argument, NULL, PL_OPTION_TID }, \
+	{ "region", required_argument, NULL, PL_OPTION_REGION }
+
+#define PL_FILTER_HELP                                                 \
+	"      --pid PID        only the samples of this process,\n"   \
+	"      --tid TID        of this thread,\n"                     \
+	"      --region NAME    or inside this region\n"
 /* clang-format on */
 
 /* A table for people, in colour if the file is a terminal. */
@@ -74,3 +90,6 @@ pl_option_taker pl_take_report_option;
 
 /* Refuses options that do not go together. */
 int pl_check_report_options(const struct pl_report_options *options);
+
+/* Gives the index of the choice, or an error. `name_at` gives NULL past the last. */
+int pl_choose(const char *option, const char *typed, const char *(*name_at)(int));
