@@ -1,0 +1,114 @@
+/* Running the program once for each set of counters. */
+#include <poll.h>
+#include <sys/wait.h>
+
+#include "base/error.h"
+#include "cli/rocprof.h"
+#include "collect/collect.h"
+#include "collect/launch.h"
+#include "views/rocprof_files.h"
+
+#define MOST_MARKER_RANGES 1000000
+
+static int check_place(const struct pl_rocprof_place *place)
+{
+	pl_autofree char *prefix = NULL;
+	int err = pl_rocprof_prefix(place, (uint64_t)getpid(), &prefix);
+
+	return err ? err : pl_rocprof_check_prefix(prefix);
+}
+
+static int run_pass(char *const *command, const pl_pmc_list *counters,
+		    struct pl_rocprof_request *request, int *status)
+{
+	const struct pl_collect_options options = {
+		.command = command,
+		.pmc = *counters,
+		.timeline = request->wanted[PL_ROCPROF_MARKERS] ? MOST_MARKER_RANGES : 0,
+		.rocm = true,
+	};
+	struct pl_profile *profile;
+	int err = pl_collect(&options, &profile, status);
+
+	if (err)
+		return err;
+	request->counters = counters->items;
+	request->nr_counters = counters->count;
+	err = pl_rocprof_write(profile, request, stderr);
+	if (err)
+		*status = PL_EXIT_FAILURE;
+	pl_profile_close(profile);
+	return err;
+}
+
+/* Gives the child's status. `*stop` is set if a signal has asked us to end. */
+static int wait_relaying(const struct pl_launcher *launcher, pid_t child, bool *stop)
+{
+	int how = 0;
+
+	do {
+		poll(&(struct pollfd){ .fd = launcher->signal_fd, .events = POLLIN }, 1, -1);
+		*stop |= pl_relay_signals(launcher, child);
+	} while (waitpid(child, &how, WNOHANG) == 0);
+	return WIFSIGNALED(how) ? 128 + WTERMSIG(how) : WEXITSTATUS(how);
+}
+
+/*
+ * pl_collect() gives up the signals and the stdio of its process, which the next pass needs. This
+ * gives 0 in a child that is as we were started, and in the parent its pid, once it has ended.
+ */
+static pid_t fork_and_wait(int *status, bool *stop)
+{
+	struct pl_launcher launcher;
+	int err = pl_launcher_init(&launcher);
+
+	if (err)
+		return err;
+
+	pl_autoclose int signal_fd = launcher.signal_fd;
+	pid_t child = fork();
+
+	if (child < 0)
+		return pl_fail_errno("cannot start a pass");
+	if (child)
+		*status = wait_relaying(&launcher, child, stop);
+	setrlimit(RLIMIT_NOFILE, &launcher.descriptors);
+	sigaction(SIGCHLD, &launcher.on_child, NULL);
+	if (!*stop && !*status)
+		sigprocmask(SIG_SETMASK, &launcher.mask, NULL);
+	return child;
+}
+
+int pl_rocprof_run(char *const *command, const pl_rocprof_passes *passes, bool numbered,
+		   struct pl_rocprof_request *request, int *status)
+{
+	off_t input_start = lseek(STDIN_FILENO, 0, SEEK_CUR);
+
+	for (size_t pass = 1; pass <= passes->count; pass++) {
+		request->place.pass = numbered ? pass : 0;
+
+		int err = check_place(&request->place);
+
+		if (err)
+			return err;
+	}
+	for (size_t pass = 1;; pass++) {
+		bool stop = false;
+		pid_t child = pass < passes->count ? fork_and_wait(status, &stop) : 0;
+
+		if (child < 0)
+			return child;
+		if (child == 0) {
+			request->place.pass = numbered ? pass : 0;
+			return run_pass(command, &passes->items[pass - 1], request, status);
+		}
+		if (stop || *status) {
+			fprintf(stderr, "perfloom: stopped after pass %zu of %zu\n", pass,
+				passes->count);
+			return 0;
+		}
+		/* Each pass has to do the same work. A pipe cannot be read again. */
+		if (input_start >= 0)
+			lseek(STDIN_FILENO, input_start, SEEK_SET);
+	}
+}
