@@ -1,0 +1,45 @@
+// Numbers and names as people read them. Names reach the page only as text nodes, never as markup.
+"use strict";
+
+const byId = id => document.getElementById(id);
+
+function element(tag, properties, ...children) {
+	const made = Object.assign(document.createElement(tag), properties);
+	made.append(...children);
+	return made;
+}
+
+// Spells out what is invisible, or would turn the direction of the text after it.
+function printable(text) {
+	const short = { "\n": "\\n", "\t": "\\t", "\r": "\\r" };
+	return text.replace(/[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]/g,
+		c => short[c] ?? "\\u" + c.charCodeAt(0).toString(16).padStart(4, "0"));
+}
+
+const grouped = new Intl.NumberFormat("en-US");
+const humanCount = count => grouped.format(count);
+const counted = (count, one, many = one + "s") => `${humanCount(count)} ${count === 1 ? one : many}`;
+const percent = (part, whole) => (whole ? 100 * part / whole : 0).toFixed(1) + "%";
+const clamp = (value, low, high) => Math.max(low, Math.min(high, value));
+
+// With three digits, or with as many as tell apart times that are `step` from each other.
+function humanTime(ns, step) {
+	const [size, unit] = [[1e9, "s"], [1e6, "ms"], [1e3, "\u00b5s"]].find(([n]) => ns >= n) ?? [1, "ns"];
+	const digits = step ? Math.ceil(Math.log10(size / step) - 1e-9) : 2 - Math.floor(Math.log10(ns / size));
+	return `${(ns / size).toFixed(size === 1 ? 0 : clamp(digits, 0, 9))} ${unit}`;
+}
+
+// Commands stand in single quotes, as in the messages of the command itself.
+function advice(text) {
+	const parts = text.split("'").map((part, i) => i % 2 ? element("code", {}, part) : part);
+	return element("p", { className: "empty" }, ...parts);
+}
+
+function noteOmission(section, text) {
+	section.append(element("p", { className: "omission" }, text));
+}
+
+function showInstead(section, text) {
+	section.querySelectorAll(".controls, .stage, .foot").forEach(part => { part.hidden = true; });
+	section.append(advice(text));
+}
