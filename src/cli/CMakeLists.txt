@@ -1,12 +1,31 @@
-pkg_check_modules(command_deps REQUIRED IMPORTED_TARGET sqlite3 jansson)
+pkg_check_modules(command_deps REQUIRED IMPORTED_TARGET sqlite3 jansson libdw libelf zlib)
 
 find_library(IBERTY_LIBRARY iberty REQUIRED)
 
 # The layers below the command, which tests link too.
-file(GLOB layer_sources CONFIGURE_DEPENDS ../profile/*.c ../collect/*.c ../views/*.c)
+file(GLOB layer_sources CONFIGURE_DEPENDS ../profile/*.c ../collect/*.c ../unwind/*.c
+	../views/*.c)
 add_library(pl_layers STATIC ${layer_sources})
 target_link_libraries(pl_layers PUBLIC pl_core PkgConfig::command_deps ${IBERTY_LIBRARY} m)
 target_compile_definitions(pl_layers PRIVATE PL_BIN_TO_LIB="${PL_BIN_TO_LIB}")
+
+file(GLOB page_files CONFIGURE_DEPENDS ../views/html/*)
+set(embed_page ${PROJECT_SOURCE_DIR}/cmake/EmbedPage.cmake)
+add_custom_command(OUTPUT html_page.c DEPENDS ${page_files} ${embed_page} VERBATIM
+	COMMAND ${CMAKE_COMMAND} -DPAGE=${PROJECT_SOURCE_DIR}/src/views/html/page.html
+		-DOUTPUT=html_page.c -P ${embed_page})
+target_sources(pl_layers PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/html_page.c)
+
+pkg_check_modules(pprof_deps REQUIRED IMPORTED_TARGET libprotobuf-c zlib)
+find_program(PROTOC_C protoc-c REQUIRED)
+set(pprof_dir ${CMAKE_CURRENT_BINARY_DIR}/pprof)
+file(MAKE_DIRECTORY ${pprof_dir})
+add_custom_command(OUTPUT ${pprof_dir}/pprof.pb-c.c ${pprof_dir}/pprof.pb-c.h
+	COMMAND ${PROTOC_C} --c_out=${pprof_dir} pprof.proto
+	DEPENDS ../views/pprof.proto WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/src/views VERBATIM)
+target_sources(pl_layers PRIVATE ${pprof_dir}/pprof.pb-c.c)
+target_include_directories(pl_layers SYSTEM PRIVATE ${pprof_dir})
+target_link_libraries(pl_layers PUBLIC PkgConfig::pprof_deps)
 
 file(GLOB command_sources CONFIGURE_DEPENDS *.c)
 add_executable(perfloom-command ${command_sources})

@@ -8,9 +8,9 @@
 #include "base/error.h"
 #include "channel/dispatches.h"
 #include "channel/file.h"
-#include "channel/regions.h"
-#include "collect/demangle.h"
+
 #include "profile/dispatches.h"
+#include "unwind/demangle.h"
 
 #define NO_ID PERFLOOM_UNKNOWN
 
@@ -27,7 +27,6 @@ enum kind {
 	DEVICE,
 	COUNTER,
 	NOTE,
-	REGION,
 	QUEUE,
 	BLOCK,
 	NR_KINDS
@@ -42,12 +41,6 @@ struct pl_dispatch_reader {
 	uint64_t untimed, damaged;
 	int error;
 };
-
-static bool fetch(const struct pl_dispatch_reader *r, uint64_t offset, void *to, size_t size)
-{
-	return offset >= PL_ARENA_START && offset <= INT64_MAX &&
-	       pread(r->run->channel.fd, to, size, (off_t)offset) == (ssize_t)size;
-}
 
 /* A place for an id, which is 0 at first. It is a spare one if memory has run out. */
 static uint64_t *slot_for(struct pl_dispatch_reader *r, struct pl_paths *map, uint64_t kind,
@@ -104,7 +97,8 @@ static uint64_t id_of_text(struct pl_dispatch_reader *r, enum kind kind, uint64_
 
 	if (*id)
 		return *id;
-	if (!fetch(r, offset, &length, sizeof(length)) || length > PL_MAX_TEXT)
+	if (!pl_channel_fetch(&r->run->channel, offset, &length, sizeof(length)) ||
+	    length > PL_MAX_TEXT)
 		length = 0;
 
 	/* Two back ends can have a device of the same name, so a device's starts with its back end.
@@ -115,32 +109,8 @@ static uint64_t id_of_text(struct pl_dispatch_reader *r, enum kind kind, uint64_
 		return NO_ID;
 	*text = (char)('0' + backend);
 	if (length)
-		fetch(r, offset + sizeof(length), text + 1, length);
+		pl_channel_fetch(&r->run->channel, offset + sizeof(length), text + 1, length);
 	return *id = id_of_name(r, kind, text + (kind != DEVICE), backend);
-}
-
-static uint64_t id_of_region(struct pl_dispatch_reader *r, uint64_t offset)
-{
-	PL_VEC(uint64_t) unknown = { 0 };
-	char name[PERFLOOM_MAX_REGION_NAME];
-	struct pl_node node;
-	uint64_t id = 0;
-
-	/* Up to a node that is known, or to the root; and then down again. */
-	while (!(id = *slot_for(r, &r->keys, REGION, offset, 0)) &&
-	       unknown.count < PERFLOOM_MAX_REGION_DEPTH && fetch(r, offset, &node, sizeof(node)) &&
-	       node.parent && node.parent < offset && pl_vec_push(&unknown, offset) == 0)
-		offset = node.parent;
-	while (unknown.count && id != NO_ID) {
-		offset = unknown.items[--unknown.count];
-		if (!fetch(r, offset, &node, sizeof(node)) || node.length > sizeof(name) ||
-		    !fetch(r, offset + sizeof(node), name, node.length))
-			break;
-		id = *slot_for(r, &r->keys, REGION, offset, 0) =
-			pl_run_region_id(r->run, id, name, node.length);
-	}
-	pl_vec_free(&unknown);
-	return id ? id : NO_ID;
 }
 
 static uint64_t number_of_queue(struct pl_dispatch_reader *r, const struct pl_process *process,
@@ -159,8 +129,10 @@ static void store_counters(struct pl_dispatch_reader *r, uint64_t key, uint64_t 
 	bool stored[PL_MAX_DISPATCH_COUNTERS + 1] = { false };
 	uint64_t count;
 
-	if (!fetch(r, offset, &count, sizeof(count)) || count > ARRAY_SIZE(items) ||
-	    !fetch(r, offset + sizeof(count), items, count * sizeof(items[0])))
+	if (!pl_channel_fetch(&r->run->channel, offset, &count, sizeof(count)) ||
+	    count > ARRAY_SIZE(items) ||
+	    !pl_channel_fetch(&r->run->channel, offset + sizeof(count), items,
+			      count * sizeof(items[0])))
 		return;
 	for (uint64_t i = 0; i < count; i++) {
 		uint64_t id = id_of_text(r, COUNTER, items[i].name, 0);
@@ -188,7 +160,7 @@ static void store(struct pl_dispatch_reader *r, pid_t pid, const struct pl_dispa
 		.thread_id = task->id,
 		.kernel_id = id_of_text(r, KERNEL, d->kernel, 0),
 		.device_id = id_of_text(r, DEVICE, d->device, d->backend),
-		.region_id = d->site.region ? id_of_region(r, d->site.region) : NO_ID,
+		.region_id = pl_run_region_at(run, d->site.region),
 		.status = timed	 ? "ok" :
 			  failed ? "failed" :
 				   "untimed",
@@ -252,7 +224,8 @@ static void map_new_blocks(struct pl_dispatch_reader *r)
 
 		*seen = 1;
 		/* A mapping that reaches past the end of the file would raise SIGBUS. */
-		if (offset % 8 == 0 && fetch(r, offset + sizeof(*block.block) - 1, &last, 1))
+		if (offset % 8 == 0 &&
+		    pl_channel_fetch(&r->run->channel, offset + sizeof(*block.block) - 1, &last, 1))
 			block.mapping = pl_channel_map(r->run->channel.fd, offset - skip,
 						       block.size, PROT_READ | PROT_WRITE);
 		if (!block.mapping) {

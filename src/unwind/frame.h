@@ -1,0 +1,39 @@
+/* The state of a walk up one stack. */
+#pragma once
+
+#include <string.h>
+
+#include "base/util.h"
+#include "channel/registers.h"
+
+/* The program counter follows the general registers. On x86-64 that is DWARF's number for it. */
+#define PL_PC_REGISTER PL_NR_REGISTERS
+
+#if defined(__x86_64__)
+#define PL_FP_REGISTER 6
+#define PL_ADDRESS_MASK UINT64_MAX
+#else
+#define PL_FP_REGISTER 29
+#define PL_LINK_REGISTER 30
+#define PL_ADDRESS_MASK ((UINT64_C(1) << 48) - 1) /* above it is a pointer's signature */
+#endif
+
+struct pl_frame {
+	uint64_t registers[PL_NR_REGISTERS + 1];
+	bool interrupted;      /* so the PC is that of an instruction, and not a return address */
+	bool by_frame_pointer; /* how the walk came here */
+
+	const char *stack;
+	uint64_t stack_start, stack_size;
+};
+
+/* Reads a word from the copy of the stack. Leaves `*value` alone if it is not there. */
+static inline bool pl_frame_read(const struct pl_frame *frame, uint64_t address, uint64_t *value)
+{
+	uint64_t offset = address - frame->stack_start;
+
+	if (offset >= frame->stack_size || frame->stack_size - offset < sizeof(*value))
+		return false;
+	memcpy(value, frame->stack + offset, sizeof(*value));
+	return true;
+}

@@ -1,0 +1,193 @@
+/* The walk from a sample's registers to its outermost frame. */
+#include "unwind/unwinder.h"
+
+/* What may be true of a function with no rules that was interrupted, in the order of trying. */
+enum guess {
+	NO_FRAME,      /* the return address is where the call put it */
+	FRAME_POINTER, /* it has set up a frame */
+	ONE_PUSH,      /* it is about to */
+	NR_GUESSES,
+};
+
+struct walk {
+	struct pl_unwinder *unwinder;
+	struct pl_space *space;
+	struct pl_area area; /* of the last frame, since the next is often in it too */
+	enum guess guess;
+	bool guessed;
+};
+
+static bool enter_area(struct walk *walk, uint64_t address)
+{
+	const struct pl_area *area = pl_space_find(walk->space, address);
+
+	if (!area && pl_space_poll(walk->unwinder, walk->space))
+		area = pl_space_find(walk->space, address);
+	if (!area)
+		return false;
+	walk->area = *area;
+	if (!area->module)
+		walk->area.module = pl_space_anonymous(walk->unwinder, walk->space);
+	return walk->area.module;
+}
+
+/* 0 if there is no code. */
+static uint32_t site_at(struct walk *walk, uint64_t address)
+{
+	if ((address < walk->area.start || address >= walk->area.end) && !enter_area(walk, address))
+		return 0;
+	return pl_site_of(walk->unwinder, walk->area.module, address - walk->area.bias);
+}
+
+#if defined(__x86_64__)
+static bool ends_in_call(const uint8_t code[static 8])
+{
+	/* A direct call has five bytes; an indirect one is 0xff with 2 in the next byte's middle.
+	 */
+	for (int length = 2; length <= 7; length++)
+		if (code[8 - length] == 0xff && (code[9 - length] & 0x38) == 0x10)
+			return true;
+	return code[3] == 0xe8;
+}
+#else
+static bool ends_in_call(const uint8_t code[static 8])
+{
+	uint32_t last;
+
+	memcpy(&last, code + 4, sizeof(last));
+	/* BL; BLR and its forms with authentication */
+	return (last & 0xfc000000) == 0x94000000 || (last & 0xfefff000) == 0xd63f0000;
+}
+#endif
+
+/* Code that we have no file of gets the benefit of the doubt. */
+static bool is_return_address(const struct walk *walk, uint64_t address)
+{
+	const struct pl_area *area = pl_space_find(walk->space, address - 1);
+	const uint8_t *code = area && area->module ?
+				      pl_module_bytes(area->module, address - area->bias - 8, 8) :
+				      NULL;
+
+	return area && (!code || ends_in_call(code));
+}
+
+static bool step_by_frame_pointer(struct pl_frame *frame)
+{
+	uint64_t *registers = frame->registers, record = registers[PL_FP_REGISTER];
+
+	if (record < registers[PL_SP_REGISTER] || record % 8 ||
+	    !pl_frame_read(frame, record, &registers[PL_FP_REGISTER]) ||
+	    !pl_frame_read(frame, record + 8, &registers[PL_PC_REGISTER]))
+		return false;
+	registers[PL_SP_REGISTER] = record + 16;
+	frame->by_frame_pointer = true;
+	return true;
+}
+
+static bool step_without_frame(const struct walk *walk, struct pl_frame *frame)
+{
+	uint64_t *registers = frame->registers, *pc = &registers[PL_PC_REGISTER];
+
+#if defined(__x86_64__)
+	registers[PL_SP_REGISTER] += walk->guess == ONE_PUSH ? 16 : 8;
+	if (!pl_frame_read(frame, registers[PL_SP_REGISTER] - 8, pc))
+		return false;
+#else
+	uint64_t saved = 0;
+
+	*pc = registers[PL_LINK_REGISTER];
+	pl_frame_read(frame, registers[PL_FP_REGISTER] + 8, &saved);
+	if (!((saved ^ *pc) & PL_ADDRESS_MASK))
+		return false;
+	/* The push is that of the frame record, and of any size. */
+	frame->by_frame_pointer = walk->guess == ONE_PUSH;
+#endif
+	return is_return_address(walk, *pc & PL_ADDRESS_MASK);
+}
+
+static bool step_without_rule(struct walk *walk, struct pl_frame *frame)
+{
+	bool guesses = frame->interrupted;
+
+	walk->guessed |= guesses;
+	frame->interrupted = false;
+	return guesses && walk->guess != FRAME_POINTER ? step_without_frame(walk, frame) :
+							 step_by_frame_pointer(frame);
+}
+
+static bool follow(struct walk *walk, struct pl_frame *frame)
+{
+	struct pl_unwinder *unwinder = walk->unwinder;
+	struct pl_trace *trace = &unwinder->trace;
+	uint64_t *registers = frame->registers;
+
+	while (trace->depth < PL_MAX_DEPTH) {
+		bool interrupted = frame->interrupted;
+		uint64_t sp = registers[PL_SP_REGISTER];
+		/* A call may be the last instruction of its function. */
+		uint32_t id = site_at(walk, registers[PL_PC_REGISTER] - !interrupted);
+
+		if (!id && (!interrupted || unwinder->out_of_memory))
+			return false;
+		id = id ? id : PL_SITE_UNKNOWN;
+		trace->sites[trace->depth++] = id;
+
+		const struct pl_rule *rule = &unwinder->sites.items[id - 1].rule;
+
+		if (rule->kind == PL_RULE_OUTERMOST)
+			return true;
+		if (rule->kind == PL_RULE_NONE) {
+			/* The ABIs end a chain of frame pointers with 0. */
+			if (frame->by_frame_pointer && !registers[PL_FP_REGISTER])
+				return true;
+			if (!step_without_rule(walk, frame))
+				return false;
+		} else if (!pl_rule_apply(&unwinder->rules, rule, frame)) {
+			return false;
+		} else if (!registers[PL_PC_REGISTER] && !rule->is_signal) {
+			/* So Go and coroutine libraries end a stack. */
+			return !interrupted;
+		}
+		registers[PL_PC_REGISTER] &= PL_ADDRESS_MASK;
+		if (registers[PL_SP_REGISTER] <= sp && !interrupted && !rule->is_signal)
+			return false;
+	}
+	return false;
+}
+
+static bool attempt(struct walk *walk, const struct pl_capture *capture, enum guess guess)
+{
+	struct pl_frame frame = {
+		.interrupted = true,
+		.stack = capture->stack,
+		.stack_start = capture->registers->values[PL_SP_REGISTER],
+		.stack_size = capture->size,
+	};
+
+	memcpy(frame.registers, capture->registers->values, sizeof(capture->registers->values));
+	frame.registers[PL_PC_REGISTER] = capture->registers->pc;
+	walk->guess = guess;
+	return follow(walk, &frame);
+}
+
+/* A wrong guess soon leads nowhere. So the one that leads to the end wins, or else the furthest. */
+bool pl_walk(struct pl_unwinder *unwinder, struct pl_space *space, const struct pl_capture *capture)
+{
+	struct walk walk = { .unwinder = unwinder, .space = space };
+	struct pl_trace *trace = &unwinder->trace;
+	size_t start = trace->depth, best_depth = 0;
+	enum guess best = NO_FRAME;
+
+	for (enum guess guess = NO_FRAME; guess < NR_GUESSES; guess++) {
+		if (attempt(&walk, capture, guess))
+			return true;
+		if (!walk.guessed)
+			return false;
+		if (trace->depth > best_depth) {
+			best_depth = trace->depth;
+			best = guess;
+		}
+		trace->depth = start;
+	}
+	return attempt(&walk, capture, best);
+}
