@@ -3,10 +3,11 @@ import sys
 
 import bench_gpu
 import bench_papi
+import bench_record
 import bench_regions
 import bench_stat
 
-MODULES = (bench_stat, bench_regions, bench_papi, bench_gpu)
+MODULES = (bench_stat, bench_regions, bench_papi, bench_gpu, bench_record)
 BENCHMARKS = {function.__name__: function for module in MODULES for function in module.BENCHMARKS}
 
 

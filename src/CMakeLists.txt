@@ -3,7 +3,7 @@ find_path(PFM_INCLUDE_DIR perfmon/pfmlib_perf_event.h REQUIRED)
 
 file(GLOB library_sources CONFIGURE_DEPENDS base/*.c events/*.c counters/*.c channel/*.c
 	regions/*.c)
-file(GLOB collector_side channel/reader*.c)
+file(GLOB collector_side channel/reader*.c base/progress.c)
 list(REMOVE_ITEM library_sources ${collector_side})
 
 function(add_library_objects target)
@@ -46,4 +46,5 @@ add_subdirectory(papi)
 if(PERFLOOM_COMMAND)
 	add_subdirectory(agents)
 	add_subdirectory(cli)
+	add_subdirectory(exact)
 endif()

@@ -1,4 +1,4 @@
-pl_add_agent(threads threads.c threads_report.c)
+pl_add_agent(threads threads.c threads_report.c sampler.c sampler_take.c)
 pl_add_agent(nvtx nvtx.c)
 pl_add_agent(roctx roctx.c)
 add_subdirectory(opencl)

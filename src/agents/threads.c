@@ -1,11 +1,14 @@
 /*
- * The agent that the command preloads where perf_event is denied. Each thread reports its start,
+ * The agent that the command preloads where perf_event is denied, or for the signal sampler.
+ * Each thread reports its start,
  * and at its end what the kernel has accounted to it.
  */
 #include <dlfcn.h>
 #include <pthread.h>
 #include <threads.h>
 
+#include "agents/next.h"
+#include "agents/sampler.h"
 #include "agents/threads_report.h"
 
 struct launch {
@@ -23,6 +26,7 @@ static void on_thread_exit(void *round)
 	/* Go last, so that the work of the program's own destructors counts. */
 	if ((uintptr_t)round == 1 && pthread_setspecific(exit_key, (void *)2) == 0)
 		return;
+	pl_sampler_stop_thread();
 	pl_report_self(PL_REPORT_END);
 }
 
@@ -31,6 +35,7 @@ static void watch_this_thread(enum pl_task_report_kind kind)
 	if (have_exit_key)
 		pthread_setspecific(exit_key, (void *)1);
 	pl_report_self(kind);
+	pl_sampler_start_thread(kind == PL_REPORT_FORK);
 }
 
 static void after_fork_in_child(void)
@@ -40,7 +45,10 @@ static void after_fork_in_child(void)
 
 static void attach(void)
 {
-	pl_report_channel = pl_channel_attach();
+	struct pl_channel *channel = pl_channel_attach();
+
+	pl_report_channel = channel && channel->header.wants_reports ? channel : NULL;
+	pl_sampler_attach(channel);
 	pl_next_exit = dlsym(RTLD_NEXT, "_exit");
 	have_exit_key = pthread_key_create(&exit_key, on_thread_exit) == 0;
 	pthread_atfork(NULL, NULL, after_fork_in_child);
@@ -92,27 +100,19 @@ static struct launch *prepare(struct launch launch)
 
 	attach_once();
 
-	struct launch *copy = pl_report_channel ? malloc(sizeof(*copy)) : NULL;
+	struct launch *copy = pl_report_channel || pl_sampler.queue ? malloc(sizeof(*copy)) : NULL;
 
 	if (copy)
 		*copy = launch;
 	return copy;
 }
 
-#define NEXT(function)                                                 \
-	({                                                             \
-		static __typeof__(function) *next;                     \
-		if (!READ_ONCE(next))                                  \
-			WRITE_ONCE(next, dlsym(RTLD_NEXT, #function)); \
-		READ_ONCE(next);                                       \
-	})
-
 int pthread_create(pthread_t *thread, const pthread_attr_t *attr, void *(*routine)(void *),
 		   void *argument)
 {
 	struct launch *launch = prepare((struct launch){ routine, NULL, argument });
-	int err = NEXT(pthread_create)(thread, attr, launch ? run_posix_thread : routine,
-				       launch ? launch : argument);
+	int err = PL_NEXT(pthread_create)(thread, attr, launch ? run_posix_thread : routine,
+					  launch ? launch : argument);
 
 	if (err)
 		free(launch);
@@ -122,8 +122,8 @@ int pthread_create(pthread_t *thread, const pthread_attr_t *attr, void *(*routin
 int thrd_create(thrd_t *thread, thrd_start_t routine, void *argument)
 {
 	struct launch *launch = prepare((struct launch){ NULL, routine, argument });
-	int result = NEXT(thrd_create)(thread, launch ? run_c11_thread : routine,
-				       launch ? launch : argument);
+	int result = PL_NEXT(thrd_create)(thread, launch ? run_c11_thread : routine,
+					  launch ? launch : argument);
 
 	if (result != thrd_success)
 		free(launch);

@@ -4,6 +4,7 @@
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 
+#include "agents/sampler.h"
 #include "base/clock.h"
 
 struct pl_channel *pl_report_channel;
@@ -51,6 +52,8 @@ static int report_other_thread(pid_t tid, void *unused)
 void pl_report_exit(void)
 {
 	PL_KEEP_ERRNO;
+
+	pl_send_last_maps();
 
 	if (!pl_report_channel)
 		return;

@@ -49,7 +49,7 @@ static struct pl_channel *make_own_channel(void)
 		       -1, 0);
 	if (channel == MAP_FAILED)
 		return NULL;
-	channel->used = PL_ARENA_START;
+	channel->header.used = PL_ARENA_START;
 	return channel;
 }
 
@@ -84,7 +84,7 @@ static char *map_without_descriptor(uint64_t offset, uint64_t size)
 
 static char *map_shared(uint64_t offset, uint64_t size)
 {
-	uint64_t file_size = pl_arena_channel->size;
+	uint64_t file_size = pl_arena_channel->header.size;
 
 	if (offset > file_size || size > file_size - offset)
 		return NULL;
@@ -107,7 +107,8 @@ static bool extend(uint64_t wanted)
 	while (size < wanted)
 		size *= 2;
 
-	uint64_t offset = __atomic_fetch_add(&pl_arena_channel->used, size, __ATOMIC_RELAXED);
+	uint64_t offset =
+		__atomic_fetch_add(&pl_arena_channel->header.used, size, __ATOMIC_RELAXED);
 	char *memory = map_shared(offset, size);
 	bool shared = memory;
 
@@ -116,7 +117,7 @@ static bool extend(uint64_t wanted)
 			      0);
 		if (memory == MAP_FAILED)
 			return false;
-		__atomic_fetch_add(&pl_arena_channel->unshared, 1, __ATOMIC_RELAXED);
+		__atomic_fetch_add(&pl_arena_channel->header.unshared, 1, __ATOMIC_RELAXED);
 	}
 	arena.spare = (struct pl_block){ memory, offset, size };
 	pl_arena_extents.items[count] = (struct pl_extent){ offset, size, memory, shared };

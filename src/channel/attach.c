@@ -14,6 +14,13 @@ int pl_channel_reopen(void)
 	return pl_channel_open(address, O_RDWR);
 }
 
+void *pl_channel_map_part(uint64_t offset, uint64_t size)
+{
+	pl_autoclose int fd = pl_channel_reopen();
+
+	return fd < 0 ? NULL : pl_channel_map(fd, offset, size, PROT_READ | PROT_WRITE);
+}
+
 static struct pl_channel *map_channel(void)
 {
 	const char *value = secure_getenv(PL_CHANNEL_VARIABLE);
@@ -24,7 +31,7 @@ static struct pl_channel *map_channel(void)
 	struct pl_channel *channel =
 		fd < 0 ? NULL : pl_channel_map(fd, 0, sizeof(*channel), PROT_READ | PROT_WRITE);
 
-	if (!channel || channel->magic == PL_CHANNEL_MAGIC)
+	if (!channel || channel->header.magic == PL_CHANNEL_MAGIC)
 		return channel;
 	munmap(channel, sizeof(*channel));
 	return NULL;

@@ -43,9 +43,9 @@ int pl_channel_make(struct pl_channel **header)
 		pl_close_at_exit(&fd);
 		return err;
 	}
-	(*header)->magic = PL_CHANNEL_MAGIC;
-	(*header)->size = size;
-	(*header)->used = PL_ARENA_START;
+	(*header)->header.magic = PL_CHANNEL_MAGIC;
+	(*header)->header.size = size;
+	(*header)->header.used = PL_ARENA_START;
 	return fd;
 }
 

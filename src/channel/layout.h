@@ -8,6 +8,7 @@
 #pragma once
 
 #include "base/usage.h"
+#include "channel/header.h"
 
 #define PL_CHANNEL_VARIABLE "PERFLOOM_CHANNEL"
 #define PL_ADDRESS_SIZE 64
@@ -46,16 +47,8 @@ enum pl_slot_state {
  * all that are ready. A writer that is killed half way thus costs one slot, and blocks nobody.
  */
 struct pl_channel {
-	uint64_t magic;
-	uint64_t size;	     /* of the file */
-	uint64_t used;	     /* the end of the arena */
-	uint64_t unshared;   /* extents of it for which a process had to use private memory */
-	uint64_t images;     /* the newest struct pl_image */
-	uint64_t dispatches; /* the newest struct pl_dispatch_block */
-	uint64_t launches_dropped;
-	uint64_t timeline;   /* not 0 if each call of a region is to be kept, */
-	uint64_t spans_left; /* up to this many more */
-	uint64_t tickets;    /* slots tried so far */
+	struct pl_channel_header header;
+	uint64_t tickets; /* slots tried so far */
 	uint64_t dropped;
 	uint8_t states[PL_QUEUE_SLOTS];
 	struct pl_task_report slots[PL_QUEUE_SLOTS];

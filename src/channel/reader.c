@@ -32,7 +32,7 @@ int pl_channel_view(int fd, struct pl_extents *extents)
 	uint64_t used = 0;
 
 	if (fstat(fd, &status) != 0 ||
-	    pread(fd, &used, sizeof(used), offsetof(struct pl_channel, used)) < 0)
+	    pread(fd, &used, sizeof(used), offsetof(struct pl_channel_header, used)) < 0)
 		return pl_fail_errno("cannot read the program's shared memory");
 	if ((uint64_t)status.st_size < PL_ARENA_START)
 		return pl_fail(EINVAL, "the program's shared memory is not a channel");
@@ -96,4 +96,11 @@ int pl_channel_receive(struct pl_channel_reader *reader, pl_report_list *reports
 uint64_t pl_channel_lost(const struct pl_channel_reader *reader)
 {
 	return pl_min(READ_ONCE(reader->channel->dropped), MAX_FIGURE) + reader->rejected;
+}
+
+bool pl_channel_fetch(const struct pl_channel_reader *reader, uint64_t offset, void *to,
+		      size_t size)
+{
+	return offset >= PL_ARENA_START && offset <= INT64_MAX &&
+	       pread(reader->fd, to, size, (off_t)offset) == (ssize_t)size;
 }

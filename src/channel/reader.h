@@ -27,3 +27,7 @@ uint64_t pl_channel_lost(const struct pl_channel_reader *reader);
  */
 int pl_channel_view(int fd, struct pl_extents *extents);
 void pl_channel_unview(struct pl_extents *extents);
+
+/* Copies bytes out of the arena. False if they are not in it. */
+bool pl_channel_fetch(const struct pl_channel_reader *reader, uint64_t offset, void *to,
+		      size_t size);

@@ -11,3 +11,6 @@ void pl_channel_send(struct pl_channel *channel, const struct pl_task_report *re
 
 /* Once attached: a descriptor of the channel, for the caller to close, or -errno. */
 int pl_channel_reopen(void);
+
+/* Once attached: maps a part of the arena that the collector has set aside. NULL on failure. */
+void *pl_channel_map_part(uint64_t offset, uint64_t size);

@@ -18,7 +18,7 @@ struct pl_command {
 };
 
 extern const struct pl_command pl_stat_command, pl_record_command, pl_report_command,
-	pl_export_command, pl_stacks_command, pl_rocprof_command, pl_list_command,
+	pl_export_command, pl_diff_command, pl_stacks_command, pl_rocprof_command, pl_list_command,
 	pl_doctor_command;
 
 /* Given by a command in place of 0, to have its help printed. */

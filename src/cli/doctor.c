@@ -79,6 +79,15 @@ static struct finding check_pmu(void)
 	return found(true, "'perfloom list' shows the events.");
 }
 
+static struct finding check_exact(void)
+{
+	if (pl_exact_check() != 0)
+		return found(false, "%s.", cause());
+	return found(
+		true,
+		"'perfloom stat --exact' counts instructions, branches, loads, stores and floating-point operations with no PMU.");
+}
+
 static struct finding check_kernel_mode(void)
 {
 	if (opens("page-faults:k", PERFLOOM_TARGET_SELF))
@@ -151,10 +160,15 @@ static int run(int argc, char **argv, int *status)
 		const char *name;
 		struct finding (*run)(void);
 	} checks[] = {
-		{ "perf_event", check_perf_event },   { "hardware counters", check_pmu },
-		{ "kernel mode", check_kernel_mode }, { "whole CPUs", check_cpus },
-		{ "fast CPU time", check_cpu_time },  { "native event names", check_native_names },
-		{ "threads agent", check_agent },     { "locked memory", check_locked_memory },
+		{ "perf_event", check_perf_event },
+		{ "hardware counters", check_pmu },
+		{ "exact counts", check_exact },
+		{ "kernel mode", check_kernel_mode },
+		{ "whole CPUs", check_cpus },
+		{ "fast CPU time", check_cpu_time },
+		{ "native event names", check_native_names },
+		{ "threads agent", check_agent },
+		{ "locked memory", check_locked_memory },
 	};
 	struct pl_outlet outlet = pl_outlet_to(stdout);
 	struct utsname machine = { 0 };

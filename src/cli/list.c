@@ -4,6 +4,7 @@
 #include "cli/cli.h"
 #include "counters/perf.h"
 #include "counters/plan.h"
+#include "events/exact.h"
 #include "events/generic.h"
 #include "events/native.h"
 #include "events/preset.h"
@@ -13,10 +14,12 @@ static const char help[] =
 	"Usage: perfloom list [OPTION]... [WORD]\n"
 	"Tries each event, and lists those that open here, with WORD in their name if given.\n\n"
 	"      --native         the CPU's own events, by libpfm4's names\n"
+	"      --exact          those that open under 'perfloom stat --exact'\n"
 	"      --format FORMAT  table (the default), csv or json\n";
 
 enum {
-	OPTION_NATIVE = PL_FIRST_OWN_OPTION
+	OPTION_NATIVE = PL_FIRST_OWN_OPTION,
+	OPTION_EXACT
 };
 
 struct listing {
@@ -31,14 +34,19 @@ static int take_option(int option, const char *value, void *data)
 {
 	struct listing *listing = data;
 
-	if (option != OPTION_NATIVE)
+	if (option == OPTION_EXACT)
+		pl_exact_choose();
+	else if (option == OPTION_NATIVE)
+		listing->native = true;
+	else
 		return pl_take_report_option(option, value, &listing->report);
-	listing->native = true;
 	return 0;
 }
 
 static const char *source_of(const struct listing *listing, const struct pl_plan *plan)
 {
+	if (plan->formulas.items[0].exact)
+		return "exact";
 	if (plan->formulas.items[0].rate)
 		return "estimate";
 	if (pl_counter_is_hardware(&plan->counters.items[0]))
@@ -95,6 +103,7 @@ static void explain_what_is_missing(const struct listing *listing)
 static int run(int argc, char **argv, int *status)
 {
 	static const struct option known[] = {
+		{ "exact", no_argument, NULL, OPTION_EXACT },
 		{ "native", no_argument, NULL, OPTION_NATIVE },
 		PL_FORMAT_OPTION,
 		PL_HELP_OPTION,
@@ -122,6 +131,9 @@ static int run(int argc, char **argv, int *status)
 
 	for (size_t i = 0; !listing.native && (generic = pl_generic_at(i)); i++)
 		offer(&listing, generic->name, generic->description);
+	for (size_t i = 0; !listing.native && pl_exact_at(i); i++)
+		if (!pl_generic_find(pl_exact_at(i)->name))
+			offer(&listing, pl_exact_at(i)->name, pl_exact_at(i)->description);
 	for (size_t i = 0; !listing.native && (preset = pl_preset_at(i)); i++)
 		offer(&listing, preset->name, preset->description);
 	if (listing.native && !listing.table.error)

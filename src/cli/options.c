@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/spelling.h"
+#include "base/usage.h"
 #include "cli/cli.h"
 
 static int fail_unknown_option(const char *command, const char *typed, const struct option *options)
@@ -72,8 +73,7 @@ static bool is_choice(const char *typed, const char *name)
 	return !*skip_blanks(typed);
 }
 
-/* Gives the index of the choice, or an error. `name_at` gives NULL past the last. */
-static int choose(const char *option, const char *typed, const char *(*name_at)(int))
+int pl_choose(const char *option, const char *typed, const char *(*name_at)(int))
 {
 	char all[256] = "";
 
@@ -115,17 +115,29 @@ int pl_take_report_option(int option, const char *value, void *data)
 
 	switch (option) {
 	case PL_OPTION_BY:
-		index = choose("--by", value, view_name);
+		index = pl_choose("--by", value, view_name);
 		if (index >= 0)
 			options->query.view = pl_views[index];
 		break;
 	case PL_OPTION_PER:
-		index = choose("--per", value, grouping_name);
+		index = pl_choose("--per", value, grouping_name);
 		if (index >= 0)
 			options->query.per = (enum pl_grouping)index;
 		break;
+	case PL_OPTION_PID:
+		return pl_parse_number("--pid", value, PL_MAX_PID, &options->query.filter.pid);
+	case PL_OPTION_TID:
+		return pl_parse_number("--tid", value, PL_MAX_PID, &options->query.filter.tid);
+	case PL_OPTION_REGION:
+		options->query.filter.region = value;
+		return 0;
+	case PL_OPTION_CALLERS:
+	case PL_OPTION_CALLEES:
+		*(option == PL_OPTION_CALLERS ? &options->query.callers : &options->query.callees) =
+			value;
+		return 0;
 	case PL_OPTION_FORMAT:
-		index = choose("--format", value, format_name);
+		index = pl_choose("--format", value, format_name);
 		if (index >= 0)
 			options->outlet.format = pl_formats[index];
 		break;

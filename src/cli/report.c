@@ -4,7 +4,10 @@
 
 static const char help[] =
 	"Usage: perfloom report [PROFILE] [OPTION]...\n"
-	"Shows a stored profile, by default " PL_DEFAULT_PROFILE ".\n\n" PL_REPORT_HELP;
+	"Shows a stored profile, by default " PL_DEFAULT_PROFILE ".\n\n" PL_REPORT_HELP
+	"\nFor functions:\n"
+	"      --callers NAME   only the callers of this function\n"
+	"      --callees NAME   only the functions that it calls\n" PL_FILTER_HELP;
 
 /* CSV has no place for what was lost, and the reader still has to know. */
 static void warn_of_losses(const struct pl_overview *overview)
@@ -16,13 +19,38 @@ static void warn_of_losses(const struct pl_overview *overview)
 			pl_put_paragraph(&outlet, PL_RED, "Lost: ", note->text);
 }
 
+/* These options imply the view by function, and go with no other. */
+static int check_function_options(struct pl_query *query)
+{
+	if (!query->callers && !query->callees && !query->filter.pid && !query->filter.tid &&
+	    !query->filter.region)
+		return 0;
+	if (query->callers && query->callees)
+		return pl_fail(EINVAL, "choose one of --callers and --callees");
+	if (query->view && query->view != &pl_function_view)
+		return pl_fail(
+			EINVAL,
+			"--callers, --callees, --pid, --tid and --region go with '--by function'");
+	query->view = &pl_function_view;
+	return 0;
+}
+
 static int run(int argc, char **argv, int *status)
 {
-	static const struct option known[] = { PL_REPORT_OPTIONS, PL_HELP_OPTION, { 0 } };
+	static const struct option known[] = {
+		{ "callers", required_argument, NULL, PL_OPTION_CALLERS },
+		{ "callees", required_argument, NULL, PL_OPTION_CALLEES },
+		PL_FILTER_OPTIONS,
+		PL_REPORT_OPTIONS,
+		PL_HELP_OPTION,
+		{ 0 },
+	};
 	struct pl_report_options options = { .outlet = pl_outlet_to(stdout) };
 	struct pl_profile *profile;
 	int err = pl_take_options(argc, argv, ":h", known, pl_take_report_option, &options);
 
+	if (!err)
+		err = check_function_options(&options.query);
 	if (!err)
 		err = pl_check_report_options(&options);
 	if (err)
@@ -31,9 +59,8 @@ static int run(int argc, char **argv, int *status)
 		return pl_fail(EINVAL, "report takes one profile, and '%s' is a second",
 			       argv[optind + 1]);
 	if (optind == argc && access(PL_DEFAULT_PROFILE, F_OK) != 0)
-		return pl_fail(ENOENT,
-			       "there is no " PL_DEFAULT_PROFILE
-			       " here; name a profile, or store one with 'perfloom stat -o FILE'");
+		return pl_fail(ENOENT, "there is no " PL_DEFAULT_PROFILE
+				       " here; name a profile, or make one with 'perfloom record'");
 	err = pl_profile_open(optind < argc ? argv[optind] : PL_DEFAULT_PROFILE, &profile);
 	if (err)
 		return err;

@@ -1,34 +1,61 @@
+/* `stat` and `record`, which is the same with call stacks. */
 #include <string.h>
 
 #include "base/error.h"
 #include "cli/cli.h"
 #include "collect/collect.h"
+#include "events/exact.h"
 
-static const char help[] =
+/* clang-format off */
+#define COMMON_HELP                                                                                \
+	"  -p, --pid PIDS       attach until Ctrl-C, their end, or the end of PROGRAM\n"           \
+	"      --exact          count instructions and their kin with no PMU, under Valgrind\n"    \
+	"      --timeline[=N]   also keep each call of a region, up to N (a million)\n"            \
+	"      --pmc COUNTERS   counters for each GPU kernel, with commas\n"                       \
+	"      --no-gpu         record no kernels, as for a program with a GPU profiler of its own\n" \
+	"      --rocm           follow ROCm's libraries, where they are not found by themselves\n" \
+	"  -q, --quiet          print no summary\n"                                                \
+	PL_REPORT_HELP "\n"                                                                        \
+	"Exits with the program's status: 128+N after signal N, 127 if it was not found,\n"        \
+	"126 if it could not be run, and 125 if perfloom itself failed.\n"
+
+static const char stat_help[] =
 	"Usage: perfloom stat [OPTION]... [--] PROGRAM [ARGUMENT]...\n"
 	"       perfloom stat [OPTION]... -p PID[,PID]... [-- sleep SECONDS]\n"
 	"Counts every thread and process of a program, and prints a summary on stderr.\n\n"
 	"  -e, --event EVENTS   what to count, with commas; see 'perfloom list'\n"
 	"  -o, --output FILE    also store a profile, for 'perfloom report'\n"
-	"  -p, --pid PIDS       attach until Ctrl-C, their end, or the end of PROGRAM\n"
-	"      --timeline[=N]   also keep each call of a region, up to N (a million)\n"
-	"      --pmc COUNTERS   counters for each GPU kernel, with commas\n"
-	"      --rocm            follow ROCm's libraries, where they are not found by themselves\n"
-	"  -q, --quiet          print no summary\n" PL_REPORT_HELP "\n"
-	"Exits with the program's status: 128+N after signal N, 127 if it was not found,\n"
-	"126 if it could not be run, and 125 if perfloom itself failed.\n";
+	COMMON_HELP;
 
+static const char record_help[] =
+	"Usage: perfloom record [OPTION]... [--] PROGRAM [ARGUMENT]...\n"
+	"       perfloom record [OPTION]... -p PID[,PID]... [-- sleep SECONDS]\n"
+	"Does what 'perfloom stat' does, takes call stacks too, and stores a profile.\n\n"
+	"  -e, --event EVENTS   what to count; the first is also what to sample on\n"
+	"  -o, --output FILE    the profile (" PL_DEFAULT_PROFILE ")\n"
+	"  -F, --freq HZ        samples in a second of CPU time (1000)\n"
+	"  -c, --count N        a sample for every N of the event, instead\n"
+	"      --sampler KIND   kernel, or signal, whose samples know their region\n"
+	COMMON_HELP;
+/* clang-format on */
+
+#define DEFAULT_FREQUENCY 1000
+#define HIGHEST_FREQUENCY 100000
 #define DEFAULT_TIMELINE 1000000
 
 enum {
 	OPTION_TIMELINE = PL_FIRST_OWN_OPTION,
+	OPTION_SAMPLER,
+	OPTION_EXACT,
 	OPTION_PMC,
+	OPTION_NO_GPU,
 	OPTION_ROCM
 };
 
 struct stat_options {
 	struct pl_collect_options collect;
 	struct pl_report_options report;
+	PL_VEC(const char *) event_lists;
 	const char *path;
 	bool quiet;
 };
@@ -60,13 +87,43 @@ static int take_pids(const char *text, pl_tid_list *pids)
 				    pl_fail(EINVAL, "the list of processes after -p is empty");
 }
 
+static const char *sampler_name(int index)
+{
+	static const char *const names[] = { [PL_SAMPLER_BEST] = "auto",
+					     [PL_SAMPLER_KERNEL] = "kernel",
+					     [PL_SAMPLER_SIGNAL] = "signal",
+					     NULL };
+
+	return names[index];
+}
+
+static int take_sampling_option(int option, const char *value, struct pl_collect_options *collect)
+{
+	if (!collect->frequency)
+		return pl_fail(EINVAL, "stat takes no samples; 'perfloom record' does");
+	if (option == 'g') /* perf's habit; stacks are always taken */
+		return 0;
+	if (option == 'F')
+		return pl_parse_number("-F", value, HIGHEST_FREQUENCY, &collect->frequency);
+	if (option == 'c')
+		return pl_parse_number("-c", value, 1ULL << 48, &collect->period);
+
+	int index = pl_choose("--sampler", value, sampler_name);
+
+	collect->sampler = (enum pl_sampler)index;
+	return index < 0 ? index : 0;
+}
+
 static int take_option(int option, const char *value, void *data)
 {
 	struct stat_options *options = data;
 
 	switch (option) {
 	case 'e':
-		return pl_event_list_parse(value, &options->collect.events);
+		return pl_vec_push(&options->event_lists, value);
+	case OPTION_EXACT:
+		options->collect.exact = true;
+		return 0;
 	case 'o':
 		options->path = value;
 		return 0;
@@ -75,6 +132,11 @@ static int take_option(int option, const char *value, void *data)
 	case 'q':
 		options->quiet = true;
 		return 0;
+	case 'c':
+	case 'F':
+	case 'g':
+	case OPTION_SAMPLER:
+		return take_sampling_option(option, value, &options->collect);
 	case OPTION_TIMELINE:
 		options->collect.timeline = DEFAULT_TIMELINE;
 		return value ? pl_parse_number("--timeline", value, INT32_MAX,
@@ -82,12 +144,41 @@ static int take_option(int option, const char *value, void *data)
 			       0;
 	case OPTION_PMC:
 		return pl_pmc_parse(value, &options->collect.pmc);
+	case OPTION_NO_GPU:
+		options->collect.no_gpu = true;
+		return 0;
 	case OPTION_ROCM:
 		options->collect.rocm = true;
 		return 0;
 	default:
 		return pl_take_report_option(option, value, &options->report);
 	}
+}
+
+static int set_up_exact(struct stat_options *options)
+{
+	if (options->collect.pids.count)
+		return pl_fail(EINVAL, "--exact needs a program that perfloom starts");
+	if (options->collect.period || options->collect.sampler)
+		return pl_fail(EINVAL, "--exact counts every instruction, and takes no samples");
+	pl_exact_choose();
+
+	int err = pl_exact_check();
+
+	return err || options->event_lists.count ?
+		       err :
+		       pl_vec_push(&options->event_lists, "instructions,task-clock");
+}
+
+/* After all options, since --exact changes what the names mean. */
+static int parse_events(struct stat_options *options)
+{
+	int err = options->collect.exact ? set_up_exact(options) : 0;
+
+	pl_vec_for_each(list, &options->event_lists)
+		if (!err)
+			err = pl_event_list_parse(*list, &options->collect.events);
+	return err;
 }
 
 static int measure(struct stat_options *options, int *status)
@@ -115,28 +206,36 @@ static int measure(struct stat_options *options, int *status)
 	return err;
 }
 
-static int run(int argc, char **argv, int *status)
+static int run(int argc, char **argv, struct stat_options options, int *status)
 {
 	static const struct option known[] = {
 		{ "event", required_argument, NULL, 'e' },
 		{ "output", required_argument, NULL, 'o' },
 		{ "pid", required_argument, NULL, 'p' },
+		{ "freq", required_argument, NULL, 'F' },
+		{ "count", required_argument, NULL, 'c' },
+		{ "sampler", required_argument, NULL, OPTION_SAMPLER },
 		{ "quiet", no_argument, NULL, 'q' },
 		{ "timeline", optional_argument, NULL, OPTION_TIMELINE },
 		{ "pmc", required_argument, NULL, OPTION_PMC },
+		{ "no-gpu", no_argument, NULL, OPTION_NO_GPU },
+		{ "exact", no_argument, NULL, OPTION_EXACT },
 		{ "rocm", no_argument, NULL, OPTION_ROCM },
 		PL_REPORT_OPTIONS,
 		PL_HELP_OPTION,
 		{ 0 },
 	};
-	struct stat_options options = { .report.outlet = pl_outlet_to(stderr) };
-	int err = pl_take_options(argc, argv, "+:e:o:p:qh", known, take_option, &options);
+
+	options.report.outlet = pl_outlet_to(stderr);
+
+	int err = pl_take_options(argc, argv, "+:c:e:F:go:p:qh", known, take_option, &options);
 
 	options.collect.command = optind < argc ? argv + optind : NULL;
 	if (!err && !options.collect.command && !options.collect.pids.count)
 		err = pl_fail(
 			EINVAL,
-			"nothing to count; try 'perfloom stat -- PROGRAM' or 'perfloom stat -p PID'");
+			"nothing to count; try 'perfloom %s -- PROGRAM' or 'perfloom %s -p PID'",
+			argv[0], argv[0]);
 	if (!err && (options.collect.timeline || options.collect.pmc.count) &&
 	    options.collect.pids.count)
 		err = pl_fail(
@@ -145,14 +244,36 @@ static int run(int argc, char **argv, int *status)
 	if (!err)
 		err = pl_check_report_options(&options.report);
 	if (!err)
+		err = parse_events(&options);
+	if (!err)
 		err = measure(&options, status);
 	pl_vec_free(&options.collect.events);
 	pl_vec_free(&options.collect.pids);
+	pl_vec_free(&options.event_lists);
 	pl_pmc_free(&options.collect.pmc);
 	return err;
 }
 
+static int run_stat(int argc, char **argv, int *status)
+{
+	return run(argc, argv, (struct stat_options){ 0 }, status);
+}
+
+static int run_record(int argc, char **argv, int *status)
+{
+	return run(argc, argv,
+		   (struct stat_options){ .collect.frequency = DEFAULT_FREQUENCY,
+					  .path = PL_DEFAULT_PROFILE },
+		   status);
+}
+
 const struct pl_command pl_stat_command = {
-	"stat", "run a program, and show what each process and thread used", help, PL_EXIT_FAILURE,
-	run,
+	"stat",	   "run a program, and show what each process and thread used",
+	stat_help, PL_EXIT_FAILURE,
+	run_stat,
+};
+
+const struct pl_command pl_record_command = {
+	"record",   "the same with call stacks, stored in a profile", record_help, PL_EXIT_FAILURE,
+	run_record,
 };

@@ -22,6 +22,10 @@ void pl_account(const struct pl_run *run, struct pl_figure *figures, const struc
 	for (size_t slot = 0; slot < run->plan.counters.count; slot++) {
 		enum pl_usage_field field = run->fields[slot];
 		struct pl_figure *figure = &figures[slot];
+
+		if (field == PL_USAGE_NONE)
+			continue;
+
 		uint64_t value = pl_minus(usage->values[field], baseline->values[field]);
 
 		figure->value = pl_known(*figure) ? pl_max(figure->value, value) : value;
@@ -89,7 +93,10 @@ static void settle_process(struct pl_run *run, struct pl_process *process, bool 
 
 static void settle(struct pl_run *run)
 {
-	size_t nr_partial = 0, nr_incomplete = 0;
+	size_t nr_partial = 0, nr_incomplete = 0, accounted = 0;
+
+	while (run->fields[accounted] == PL_USAGE_NONE)
+		accounted++;
 
 	for (size_t slot = 0; slot < run->plan.counters.count; slot++)
 		run->totals[slot] = pl_measured(0);
@@ -101,11 +108,13 @@ static void settle(struct pl_run *run)
 	}
 	/* What the command and the children that it waited for have used is known exactly. */
 	for (size_t slot = 0; !run->attached && slot < run->plan.counters.count; slot++)
-		if (run->waited.values[run->fields[slot]] >= run->totals[slot].value)
+		if (run->fields[slot] != PL_USAGE_NONE &&
+		    run->waited.values[run->fields[slot]] >= run->totals[slot].value)
 			run->totals[slot] = pl_measured(run->waited.values[run->fields[slot]]);
 
 	pl_vec_for_each(task, &run->tree.tasks)
-		nr_partial += (*task)->end_ns && (*task)->figures[0].quality == PERFLOOM_PARTIAL;
+		nr_partial +=
+			(*task)->end_ns && (*task)->figures[accounted].quality == PERFLOOM_PARTIAL;
 	if (nr_partial)
 		pl_run_loss(
 			run, "thread-ends", nr_partial,
@@ -156,8 +165,10 @@ static int prepare_agent(struct pl_follower *follower)
 {
 	int loaded = pl_preload_agent(follower->run, "threads");
 
-	if (loaded > 0)
+	if (loaded > 0) {
 		follower->method = "agent";
+		follower->run->channel.channel->header.wants_reports = true;
+	}
 	return loaded < 0 ? loaded : 0;
 }
 

@@ -7,7 +7,7 @@
 #include "base/error.h"
 #include "collect/libraries.h"
 
-char *pl_agent_path(const char *name)
+char *pl_installed_path(const char *name)
 {
 	pl_autofree char *program = realpath("/proc/self/exe", NULL);
 	char path[PATH_MAX];
@@ -15,9 +15,16 @@ char *pl_agent_path(const char *name)
 	if (!program)
 		return NULL;
 	*strrchr(program, '/') = '\0';
-	snprintf(path, sizeof(path), "%s/" PL_BIN_TO_LIB "/perfloom/libperfloom-%s.so", program,
-		 name);
+	snprintf(path, sizeof(path), "%s/" PL_BIN_TO_LIB "/perfloom/%s", program, name);
 	return access(path, R_OK) == 0 ? realpath(path, NULL) : NULL;
+}
+
+char *pl_agent_path(const char *name)
+{
+	char file[64];
+
+	snprintf(file, sizeof(file), "libperfloom-%s.so", name);
+	return pl_installed_path(file);
 }
 
 static int preload(struct pl_run *run, char *agent)
@@ -121,7 +128,8 @@ int pl_prepare_agents(struct pl_run *run)
 
 	if (!run->channel.channel)
 		return 0;
-	run->channel.channel->timeline = run->channel.channel->spans_left = options->timeline;
+	run->channel.channel->header.timeline = run->channel.channel->header.spans_left =
+		options->timeline;
 
 	int err = pl_run_setenv(run, PL_CHANNEL_VARIABLE, run->channel.address);
 
@@ -129,7 +137,7 @@ int pl_prepare_agents(struct pl_run *run)
 		err = pass_events_on(run);
 	if (!err)
 		err = inject(run, "NVTX_INJECTION64_PATH", "nvtx");
-	if (!err)
+	if (!err && !options->no_gpu)
 		err = prepare_gpu_agents(run);
 	/* ROCm has no hook for tools, and a preload has a cost, so it takes a sign of ROCm. */
 	if (!err && (options->rocm || pl_may_load(options->command, roctx)))

@@ -6,10 +6,16 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/progress.h"
 #include "collect/agents.h"
 #include "collect/dispatches.h"
+#include "collect/exact.h"
 #include "collect/launch.h"
+#include "collect/sampling.h"
 #include "counters/perf.h"
+#include "events/exact.h"
+
+#define SIGNAL_DRAIN_MS 10
 
 static bool is_planned(const struct pl_plan *plan, const char *name)
 {
@@ -79,8 +85,13 @@ static int choose_follower(struct pl_run *run, struct pl_follower **follower)
 
 	if (err)
 		return err;
-	err = pl_perf_access();
-	err = err ? pl_perf_explain_access(err) : pl_follow_by_perf(run, follower);
+
+	int denial = pl_perf_access();
+
+	err = denial ? 0 : pl_sampling_start(run, true);
+	if (err)
+		return err;
+	err = denial ? pl_perf_explain_access(denial) : pl_follow_by_perf(run, follower);
 	if (!err || err == -ESRCH)
 		return err;
 
@@ -88,8 +99,13 @@ static int choose_follower(struct pl_run *run, struct pl_follower **follower)
 
 	err = cause ? make_plan(run, false) : pl_fail_memory();
 	for (size_t i = 0; !err && i < run->plan.counters.count; i++)
-		if (run->fields[i] == PL_USAGE_NONE)
+		if (run->fields[i] == PL_USAGE_NONE &&
+		    !pl_counter_is_exact(&run->plan.counters.items[i]))
 			err = pl_fail(EACCES, "%s", cause);
+	if (err)
+		return err;
+	pl_set_error("%s", cause);
+	err = pl_sampling_start(run, false);
 	if (err)
 		return err;
 	pl_run_note(run, "no-perf-event", "The figures come from the kernel's accounting: %s.",
@@ -125,9 +141,13 @@ static int drain(struct pl_follower *follower)
 {
 	uint64_t before_ns = pl_now_ns();
 	int wait_ms = follower->ops->drain(follower);
-	int err = wait_ms < 0 ? 0 : pl_drain_dispatches(follower->run, before_ns);
+	int err = wait_ms < 0 ? wait_ms : pl_drain_dispatches(follower->run, before_ns);
+	const struct pl_sampling *sampling = follower->run->sampling;
 
-	return err ? err : wait_ms;
+	if (err || !sampling || !sampling->by_signal)
+		return err ? err : wait_ms;
+	err = pl_signal_sampler_drain(follower->run, before_ns);
+	return err ? err : (int)pl_min((uint64_t)wait_ms, SIGNAL_DRAIN_MS);
 }
 
 /* If following fails, this still waits for the command, which is not ours to end. */
@@ -168,6 +188,11 @@ static int follow(struct pl_run *run, const struct pl_launcher *launcher,
 	char *const *command = run->options->command;
 	int err = pl_prepare_agents(run);
 
+	if (!err && run->options->exact)
+		err = pl_exact_prepare(run);
+	if (!err && run->sampling && run->sampling->by_signal)
+		err = pl_signal_sampler_prepare(run);
+
 	if (!run->attached)
 		run->start_ns = pl_now_ns();
 	run->started_unix_ns = pl_clock_ns(CLOCK_REALTIME) - (pl_now_ns() - run->start_ns);
@@ -184,9 +209,14 @@ static int follow(struct pl_run *run, const struct pl_launcher *launcher,
 
 	int own_status = reap(run);
 
+	if (!err && run->options->exact)
+		err = pl_exact_finish(run);
+
 	if (err)
 		return err;
+	pl_progress_begin();
 	err = pl_run_store(run, follower->method);
+	pl_progress_end();
 	if (!err)
 		*status = own_status;
 	return err;
@@ -252,8 +282,13 @@ int pl_collect(const struct pl_collect_options *options, struct pl_profile **pro
 	pl_vec_for_each(setting, &run.environment)
 		free(*setting);
 	pl_vec_free(&run.environment);
+	pl_vec_for_each(argument, &run.wrapper)
+		free(*argument);
+	pl_vec_free(&run.wrapper);
 	pl_free_dispatches(&run);
+	pl_sampling_free(&run);
 	pl_paths_free(&run.regions);
+	pl_paths_free(&run.region_offsets);
 	pl_channel_destroy(&run.channel);
 	pl_tree_free(&run.tree);
 	pl_plan_free(&run.plan);

@@ -11,13 +11,24 @@
 #define PL_EXIT_NOT_EXECUTABLE 126
 #define PL_EXIT_NOT_FOUND 127
 
+enum pl_sampler {
+	PL_SAMPLER_BEST,
+	PL_SAMPLER_KERNEL,
+	PL_SAMPLER_SIGNAL,
+};
+
 struct pl_collect_options {
 	char *const *command; /* may be NULL with `pids`, where it only sets the duration */
 	pl_tid_list pids;     /* processes to attach to */
 	pl_event_list events; /* empty for the default ones */
 	uint64_t timeline;    /* how many calls of regions to keep */
+	uint64_t frequency;   /* of samples on the first event; 0 for none */
+	uint64_t period;      /* in its place, if not 0 */
+	enum pl_sampler sampler;
 	pl_pmc_list pmc;
-	bool rocm; /* preload its agents, even with no sign of it */
+	bool exact;  /* under the Valgrind tool; parse the events after pl_exact_choose() */
+	bool no_gpu; /* leave the runtimes to another tool */
+	bool rocm;   /* preload its agents, even with no sign of it */
 };
 
 /*
@@ -29,3 +40,9 @@ int pl_collect(const struct pl_collect_options *options, struct pl_profile **pro
 /* The path of an agent library of this installation, for the caller to free; NULL if it has none.
  */
 char *pl_agent_path(const char *name);
+
+/* The same for any file below LIBDIR/perfloom. */
+char *pl_installed_path(const char *name);
+
+/* 0 if --exact can run here, or else an error that says what to install. */
+int pl_exact_check(void);

@@ -215,7 +215,7 @@ static void drain_block(struct pl_dispatch_reader *r, const struct block *block,
 
 static void map_new_blocks(struct pl_dispatch_reader *r)
 {
-	uint64_t offset = PL_FOLLOW(r->run->channel.channel->dispatches), *seen;
+	uint64_t offset = PL_FOLLOW(r->run->channel.channel->header.dispatches), *seen;
 
 	while (offset && !*(seen = slot_for(r, &r->keys, BLOCK, offset, 0))) {
 		size_t skip = offset % (size_t)getpagesize();
@@ -247,7 +247,7 @@ int pl_drain_dispatches(struct pl_run *run, uint64_t until_ns)
 {
 	struct pl_dispatch_reader *r = run->dispatches;
 
-	if (!run->channel.channel || !READ_ONCE(run->channel.channel->dispatches))
+	if (!run->channel.channel || !READ_ONCE(run->channel.channel->header.dispatches))
 		return 0;
 	if (!r) {
 		r = run->dispatches = calloc(1, sizeof(*r));
@@ -269,7 +269,7 @@ int pl_finish_dispatches(struct pl_run *run)
 {
 	int err = pl_drain_dispatches(run, UINT64_MAX);
 	uint64_t dropped =
-		run->channel.channel ? READ_ONCE(run->channel.channel->launches_dropped) : 0;
+		run->channel.channel ? READ_ONCE(run->channel.channel->header.launches_dropped) : 0;
 	const struct pl_dispatch_reader *r = run->dispatches;
 
 	if (dropped)

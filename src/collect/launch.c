@@ -29,6 +29,24 @@ int pl_launcher_init(struct pl_launcher *launcher)
 	return launcher->signal_fd < 0 ? pl_fail_errno("cannot receive signals") : 0;
 }
 
+/* Returns only if it fails. */
+static void execute(const struct pl_run *run)
+{
+	char *const *command = run->options->command;
+	size_t before = run->wrapper.count, count = 0;
+
+	while (command[count])
+		count++;
+
+	char **arguments = calloc(before + count + 1, sizeof(*arguments));
+
+	if (!arguments)
+		return;
+	for (size_t i = 0; i < before + count; i++)
+		arguments[i] = i < before ? run->wrapper.items[i] : command[i - before];
+	execvp(before ? arguments[0] : command[0], arguments);
+}
+
 static _Noreturn void become_command(const struct pl_launcher *launcher, const struct pl_run *run,
 				     int report_fd)
 {
@@ -37,7 +55,7 @@ static _Noreturn void become_command(const struct pl_launcher *launcher, const s
 	setrlimit(RLIMIT_NOFILE, &launcher->descriptors);
 	sigaction(SIGCHLD, &launcher->on_child, NULL);
 	sigprocmask(SIG_SETMASK, &launcher->mask, NULL);
-	execvp(run->options->command[0], run->options->command);
+	execute(run);
 
 	int cause = errno;
 

@@ -42,6 +42,7 @@ struct pl_happening {
 			pid_t ppid, ptid;
 		};
 		char name[PL_COMM_SIZE];
+		struct pl_mapping *mapping; /* allocated */
 		struct {
 			size_t anchor;
 			unsigned int slot;
@@ -67,6 +68,7 @@ struct pl_perf_task {
 enum {
 	PL_RING_TASKS,
 	PL_RING_SWITCHES,
+	PL_RING_STACKS,
 	PL_RING_SAMPLES
 };
 
@@ -111,3 +113,13 @@ int pl_perf_replay(struct pl_perf_follower *self, uint64_t until_ns);
 int pl_perf_finish(struct pl_follower *follower);
 
 bool pl_kernel_reports_exits(void);
+
+/* Makes an event a sampler of stacks. Gives the size of its longest record. */
+size_t pl_perf_stacks_attr(const struct pl_run *run, size_t ring_size,
+			   struct perf_event_attr *attr);
+
+/* Unwinds the samples up to `until_ns`, if the run takes any. */
+int pl_perf_take_stacks(struct pl_perf_follower *self, uint64_t until_ns);
+
+/* From the body of a PERF_RECORD_MMAP2; for the caller to free. NULL on failure. */
+struct pl_mapping *pl_perf_decode_mapping(const void *body, size_t size);

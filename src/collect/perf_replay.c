@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "collect/perf_follower.h"
+#include "collect/sampling.h"
 
 struct sample_id {
 	uint32_t pid, tid;
@@ -62,6 +63,11 @@ static bool decode_body(struct pl_happening *h, const void *body, size_t size,
 		h->slot = source->slot;
 		h->reading = read->reading;
 		return true;
+	case PERF_RECORD_MMAP2:
+		h->mapping = pl_is_pid(h->pid) && pl_is_pid(h->tid) ?
+				     pl_perf_decode_mapping(body, size) :
+				     NULL;
+		return h->mapping;
 	case PERF_RECORD_SAMPLE:
 		if (size < sizeof(uint64_t))
 			return false;
@@ -205,6 +211,35 @@ static int apply(struct pl_tree *tree, const struct pl_happening *h)
 	return 0;
 }
 
+/* The samples from before a change to an address space have to be unwound before it is made. */
+static int apply_with_samples(struct pl_perf_follower *self, const struct pl_happening *h)
+{
+	struct pl_run *run = self->follower.run;
+	struct pl_sampling *sampling = pl_kernel_sampling(run);
+	pl_autofree struct pl_mapping *mapping = h->type == PERF_RECORD_MMAP2 ? h->mapping : NULL;
+	bool is_exec = h->type == PERF_RECORD_COMM && (h->misc & PERF_RECORD_MISC_COMM_EXEC);
+	bool is_fork = h->type == PERF_RECORD_FORK && h->pid == h->tid;
+
+	if (!sampling || !(mapping || is_exec || is_fork || h->type == PERF_RECORD_EXIT ||
+			   h->type == PERF_RECORD_READ))
+		return apply(&run->tree, h);
+
+	int err = pl_perf_take_stacks(self, h->time_ns);
+
+	if (!err && !mapping)
+		err = apply(&run->tree, h);
+
+	const struct pl_process *process = pl_tree_process(&run->tree, h->pid);
+
+	if (mapping)
+		pl_unwinder_map(sampling->unwinder, h->pid, mapping);
+	else if (is_fork)
+		pl_unwinder_fork(sampling->unwinder, h->ppid, h->pid);
+	else if (is_exec || (process && process->end_ns))
+		pl_unwinder_forget(sampling->unwinder, h->pid);
+	return err;
+}
+
 static int read_rings(struct pl_perf_follower *self)
 {
 	int err = 0;
@@ -214,7 +249,7 @@ static int read_rings(struct pl_perf_follower *self)
 			self, 0, (unsigned int)pl_minus(i % self->nr_kinds, PL_RING_SAMPLES)
 		};
 
-		if (self->cpu_rings[i].ring.page)
+		if (self->cpu_rings[i].ring.page && i % self->nr_kinds != PL_RING_STACKS)
 			err = pl_ring_drain(&self->cpu_rings[i].ring, enqueue, &source);
 	}
 	pl_vec_for_each(tap, &self->taps)
@@ -235,10 +270,10 @@ int pl_perf_replay(struct pl_perf_follower *self, uint64_t until_ns)
 
 	pl_vec_sort(&self->pending, compare_times);
 	while (!err && done < self->pending.count && self->pending.items[done].time_ns <= until_ns)
-		err = apply(&self->follower.run->tree, &self->pending.items[done++]);
+		err = apply_with_samples(self, &self->pending.items[done++]);
 	self->pending.count -= done;
 	if (done)
 		memmove(self->pending.items, self->pending.items + done,
 			self->pending.count * sizeof(self->pending.items[0]));
-	return err;
+	return err ? err : pl_perf_take_stacks(self, until_ns);
 }

@@ -6,12 +6,15 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "collect/perf_follower.h"
+#include "collect/sampling.h"
 #include "counters/perf.h"
+#include "events/exact.h"
 
 #define RING_SIZE (256 << 10)
 #define RING_BUDGET (8 << 20) /* for each kind of ring, over all CPUs or anchors */
 #define SMALL_RING (32 << 10) /* holds the reports of 500 threads that exit at once */
-#define MOST_TAPS 1024	      /* with a ring each, when attaching */
+#define STACK_RING_SIZE (4 << 20)
+#define MOST_TAPS 1024 /* with a ring each, when attaching */
 #define SAMPLES_PER_S 1000
 #define SPARE_DESCRIPTORS 6
 #define DRAIN_MS 100
@@ -36,6 +39,11 @@ static size_t ring_size(const struct pl_perf_follower *self, size_t sharers, siz
 
 static size_t cpu_ring_size(const struct pl_perf_follower *self, size_t kind)
 {
+	size_t for_stacks =
+		pl_max(STACK_RING_SIZE >> (self->nr_cpus > 16) >> (self->nr_cpus > 64), RING_SIZE);
+
+	if (kind == PL_RING_STACKS)
+		return pl_max(for_stacks * self->ring_size / RING_SIZE, SMALL_RING);
 	return ring_size(self, self->nr_cpus, kind == PL_RING_TASKS ? RING_SIZE : 4 * RING_SIZE);
 }
 
@@ -106,6 +114,12 @@ static int use_cpu_ring(struct pl_perf_follower *self, int fd, size_t cpu, size_
 	return err ? err : pl_run_watch(self->follower.run, fd);
 }
 
+/* Whether an event has not opened because the CPU is offline, or of another core type. */
+static bool is_absent(const struct pl_counter *counter, int fd)
+{
+	return fd == -ENODEV || (fd == -ENOENT && (counter->nr_parts > 1 || counter->misses_cores));
+}
+
 static int open_tap(struct pl_perf_follower *self, pid_t tid, size_t cpu, unsigned int slot,
 		    unsigned int part, size_t size)
 {
@@ -130,9 +144,7 @@ static int open_tap(struct pl_perf_follower *self, pid_t tid, size_t cpu, unsign
 		attr.sample_period = attr.freq = sampled = false;
 		tap.fd = open_event(self, &attr, tid, (int)cpu);
 	}
-	/* The CPU is offline, or of another core type. */
-	if (tap.fd == -ENODEV ||
-	    (tap.fd == -ENOENT && (counter->nr_parts > 1 || counter->misses_cores)))
+	if (is_absent(counter, tap.fd))
 		return 0;
 	if (tap.fd < 0)
 		return tap.fd;
@@ -157,7 +169,8 @@ static int open_taps(struct pl_perf_follower *self, pid_t tid, size_t cpu, size_
 		unsigned int slot =
 			(unsigned int)(((size_t)self->clock_slot + i) % plan->counters.count);
 
-		if ((int)slot == self->switch_slot)
+		if ((int)slot == self->switch_slot ||
+		    pl_counter_is_exact(&plan->counters.items[slot]))
 			continue;
 		for (unsigned int part = 0; !err && part < plan->counters.items[slot].nr_parts;
 		     part++)
@@ -171,6 +184,7 @@ static int open_cpu_event(struct pl_perf_follower *self, pid_t tid, size_t cpu, 
 	struct perf_event_attr attr = dummy_attr(self, true, cpu_ring_size(self, kind));
 
 	attr.task = attr.comm = attr.comm_exec = kind == PL_RING_TASKS;
+	attr.mmap = attr.mmap2 = kind == PL_RING_TASKS && pl_kernel_sampling(self->follower.run);
 	attr.context_switch = kind == PL_RING_SWITCHES;
 
 	int fd = open_event(self, &attr, tid, (int)cpu);
@@ -178,6 +192,31 @@ static int open_cpu_event(struct pl_perf_follower *self, pid_t tid, size_t cpu, 
 	if (fd < 0)
 		return fd == -ENODEV ? 0 : fd; /* a CPU that is offline */
 	return use_cpu_ring(self, fd, cpu, kind);
+}
+
+static int open_sampler(struct pl_perf_follower *self, pid_t tid, size_t cpu)
+{
+	struct pl_sampling *sampling = pl_kernel_sampling(self->follower.run);
+	int err = 0;
+
+	for (unsigned int part = 0; sampling && !err && part < sampling->counter.nr_parts; part++) {
+		struct perf_event_attr attr = record_attr(self, &sampling->counter, part, true);
+		size_t longest = pl_perf_stacks_attr(self->follower.run,
+						     cpu_ring_size(self, PL_RING_STACKS), &attr);
+		int fd = open_event(self, &attr, tid, (int)cpu);
+
+		/* Without privilege a clock can still sample user mode. */
+		if ((fd == -EACCES || fd == -EPERM) && !attr.exclude_kernel &&
+		    pl_counter_is_time(&sampling->counter)) {
+			sampling->counter.mode = PL_MODE_USER;
+			attr.exclude_kernel = 1;
+			fd = open_event(self, &attr, tid, (int)cpu);
+		}
+		if (!is_absent(&sampling->counter, fd))
+			err = fd < 0 ? fd : use_cpu_ring(self, fd, cpu, PL_RING_STACKS);
+		self->cpu_rings[cpu * self->nr_kinds + PL_RING_STACKS].ring.longest = longest;
+	}
+	return err;
 }
 
 static int open_anchor(struct pl_perf_follower *self, pid_t tid, size_t nr_anchors)
@@ -197,6 +236,8 @@ static int open_anchor(struct pl_perf_follower *self, pid_t tid, size_t nr_ancho
 		err = open_cpu_event(self, tid, cpu, PL_RING_TASKS);
 		if (!err && (self->switch_slot >= 0 || self->traced))
 			err = open_cpu_event(self, tid, cpu, PL_RING_SWITCHES);
+		if (!err)
+			err = open_sampler(self, tid, cpu);
 		if (!err)
 			err = open_taps(self, tid, cpu, size);
 	}
@@ -281,6 +322,8 @@ static int open_all(struct pl_perf_follower *self, pid_t *culprit)
 		if (err)
 			return err;
 		self->missed_threads |= partial;
+		if (pl_kernel_sampling(run))
+			pl_unwinder_read_maps(run->sampling->unwinder, *pid);
 	}
 	return 0;
 }
@@ -360,6 +403,9 @@ static void destroy(struct pl_follower *follower)
 	undo(&(struct attempt){ .self = self });
 	pl_vec_free(&self->fds);
 	pl_vec_free(&self->taps);
+	pl_vec_for_each(happening, &self->pending)
+		if (happening->type == PERF_RECORD_MMAP2)
+			free(happening->mapping);
 	pl_vec_free(&self->pending);
 	free(self->cpu_rings);
 	free(self);

@@ -81,18 +81,6 @@ static struct pl_figure last_cpu_time(const struct pl_run *run, const struct pl_
 	return PL_NO_FIGURE;
 }
 
-uint64_t pl_run_region_id(struct pl_run *run, uint64_t parent, const char *name, size_t length)
-{
-	size_t known = run->regions.nodes.count;
-	const struct pl_path *path =
-		pl_paths_add(&run->regions, parent, name, strnlen(name, length));
-
-	if (path && path->id > known)
-		pl_profile_add_region(run->profile,
-				      &(struct pl_region_record){ path->id, parent, path->name });
-	return path ? path->id : PERFLOOM_UNKNOWN;
-}
-
 static int store_uses(struct harvest *h, const struct pl_task *task)
 {
 	struct pl_snapshot *snapshot = &h->snapshot;
@@ -238,7 +226,7 @@ static void store_losses(const struct harvest *h, const struct pl_channel *chann
 		if (h->mishaps[i])
 			pl_run_loss(h->run, pl_mishap_texts[i].topic, h->mishaps[i],
 				    "%" PRIu64 " %s", h->mishaps[i], pl_mishap_texts[i].text);
-	if (READ_ONCE(channel->unshared))
+	if (READ_ONCE(channel->header.unshared))
 		pl_run_loss(
 			h->run, "channel", PERFLOOM_UNKNOWN,
 			"A process could not map more shared memory, as at a limit ('ulimit -v', '-f'), so its later records are missing.");
@@ -253,10 +241,10 @@ int pl_run_store_regions(struct pl_run *run)
 	struct pl_channel *channel = run->channel.channel;
 	struct pl_extents extents;
 
-	if (!channel || READ_ONCE(channel->used) == PL_ARENA_START)
+	if (!channel || READ_ONCE(channel->header.used) == PL_ARENA_START)
 		return 0;
 
-	uint64_t newest = PL_FOLLOW(channel->images);
+	uint64_t newest = PL_FOLLOW(channel->header.images);
 
 	if (pl_channel_view(run->channel.fd, &extents) != 0) {
 		pl_run_loss(run, "channel", PERFLOOM_UNKNOWN, "The regions are missing: %s.",

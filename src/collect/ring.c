@@ -51,9 +51,12 @@ int pl_ring_drain(struct pl_ring *ring, pl_record_visitor *visit, void *data)
 			ring->lost += ((const uint64_t *)record)[2];
 		else
 			err = visit(record, data);
+		if (err == PL_RING_NOT_YET)
+			break;
 		tail += size;
 	}
-	ring->was_full |= READ_ONCE(ring->page->data_head) - first + RECORD_ROOM > ring->size;
+	ring->was_full |=
+		READ_ONCE(ring->page->data_head) - first + RECORD_ROOM + ring->longest > ring->size;
 	__atomic_store_n(&ring->page->data_tail, tail, __ATOMIC_RELEASE);
-	return err;
+	return err < 0 ? err : 0;
 }

@@ -18,8 +18,11 @@ struct pl_run {
 	struct pl_profile *profile;
 	struct pl_channel_reader channel;
 	struct pl_dispatch_reader *dispatches;
+	struct pl_sampling *sampling;
 	struct pl_paths regions;
+	struct pl_paths region_offsets;
 	PL_VEC(char *) environment; /* NAME=VALUE, to be set for the program */
+	PL_VEC(char *) wrapper;	    /* arguments that go in front of the command */
 	int epoll_fd;
 
 	pid_t child; /* the command, or 0 */
@@ -47,6 +50,9 @@ void pl_run_loss(struct pl_run *run, const char *topic, uint64_t count, const ch
 
 /* Finds or stores a region. `parent` is 0 at the top. PERFLOOM_UNKNOWN if there is no memory. */
 uint64_t pl_run_region_id(struct pl_run *run, uint64_t parent, const char *name, size_t length);
+
+/* The same for the node at an offset in the channel. PERFLOOM_UNKNOWN for 0, or for nonsense. */
+uint64_t pl_run_region_at(struct pl_run *run, uint64_t offset);
 
 struct pl_follower;
 

@@ -134,9 +134,9 @@ static uint64_t find_image(const struct pl_extents *extents, pid_t pid,
 	struct pl_cursor cursor = pl_cursor_over(extents);
 	struct pl_image image;
 
-	if (channel->magic != PL_CHANNEL_MAGIC)
+	if (channel->header.magic != PL_CHANNEL_MAGIC)
 		return 0;
-	for (uint64_t at = PL_FOLLOW(channel->images); pl_cursor_image(&cursor, at, &image);
+	for (uint64_t at = PL_FOLLOW(channel->header.images); pl_cursor_image(&cursor, at, &image);
 	     at = image.next)
 		if (image.pid == pid && at - mapping->offset < mapping->end - mapping->start)
 			return at;

@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "collect/dispatches.h"
+#include "collect/sampling.h"
 
 /* Writes an argument as a shell would need it. */
 static void put_argument(FILE *out, const char *argument)
@@ -190,6 +191,8 @@ int pl_run_store(struct pl_run *run, const char *method)
 
 	if (!err)
 		err = pl_finish_dispatches(run);
+	if (!err)
+		err = pl_sampling_store(run);
 	if (!err)
 		err = pl_run_store_regions(run);
 	if (err)

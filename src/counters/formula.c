@@ -1,6 +1,7 @@
 /* From readings to the values of events. Async-signal-safe. */
 #include "base/clock.h"
 #include "counters/plan.h"
+#include "events/exact.h"
 
 struct pl_figure pl_reading_scale(struct pl_reading reading, const struct pl_counter *counter)
 {
@@ -9,7 +10,9 @@ struct pl_figure pl_reading_scale(struct pl_reading reading, const struct pl_cou
 	uint64_t skew = counter->nr_parts > 1 ? 20 * NS_PER_US + reading.enabled / 1000 : 0;
 
 	if (reading.running + skew >= reading.enabled)
-		return (struct pl_figure){ reading.value, PERFLOOM_MEASURED };
+		return (struct pl_figure){ reading.value, pl_counter_is_exact(counter) ?
+								  PERFLOOM_EXACT :
+								  PERFLOOM_MEASURED };
 	if (!reading.running)
 		return PL_NO_FIGURE;
 	/* What one core type counted says nothing about the time on another. */

@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "base/fork.h"
 #include "counters/perf.h"
+#include "events/exact.h"
 
 static int add_term(struct pl_plan *plan, struct pl_formula *formula, int factor,
 		    const struct pl_counter *counter)
@@ -48,7 +49,8 @@ static int add_terms(struct pl_plan *plan, struct pl_formula *formula, const str
 {
 	for (unsigned int i = 0; i < event->nr_terms; i++) {
 		struct pl_counter counter = event->terms[i].counter;
-		bool accounted = pl_counter_usage_field(&counter) != PL_USAGE_NONE;
+		bool accounted = pl_counter_usage_field(&counter) != PL_USAGE_NONE ||
+				 pl_counter_is_exact(&counter);
 		int err = accounted ? 0 : pl_perf_probe(&counter);
 
 		if (!err) {
@@ -57,8 +59,11 @@ static int add_terms(struct pl_plan *plan, struct pl_formula *formula, const str
 				return err;
 			continue;
 		}
-		if (err == -EMFILE || !can_estimate(event))
-			return pl_perf_explain_probe(event->name, &counter, err);
+		if (err == -EMFILE || !can_estimate(event)) {
+			err = pl_perf_explain_probe(event->name, &counter, err);
+			return pl_fail(-err, "%s%s", perfloom_last_error(),
+				       pl_exact_hint(event->name));
+		}
 		if (estimates != PL_ESTIMATES_REFUSED && !pl_env_flag("PERFLOOM_STRICT"))
 			return add_estimate(plan, formula, estimates == PL_ESTIMATES_OF_CPU);
 		err = pl_perf_explain_probe(event->name, &counter, err);
@@ -77,6 +82,8 @@ int pl_plan_add(struct pl_plan *plan, const struct pl_event *event, enum pl_esti
 	PL_GUARD(PL_LOCK_THREADS);
 
 	memcpy(formula.name, event->name, sizeof(formula.name));
+
+	formula.exact = pl_counter_is_exact(&event->terms[0].counter);
 
 	int err = add_terms(plan, &formula, event, estimates);
 

@@ -18,6 +18,7 @@ struct pl_reading {
 
 struct pl_formula {
 	uint64_t rate; /* for an estimate, the factor on the sum, for pl_mul_q32(); else 0 */
+	bool exact;
 	unsigned int nr_terms;
 	struct {
 		int factor;

@@ -4,7 +4,7 @@
 #include "counters/source.h"
 #include "counters/thread.h"
 
-#define PL_MAX_SOURCES 6
+#define PL_MAX_SOURCES 7
 
 /* In `fast_reader`: equal to no thread's pl_self, which can be NULL. */
 #define PL_NO_READER ((struct pl_thread *)1)
@@ -60,6 +60,7 @@ struct perfloom_set {
 	bool switchable; /* some source has to be armed */
 	bool armed;
 	bool watched;
+	bool settles; /* an exact event is watched, and gets its last calls at the stop */
 	int signal;
 	struct pl_target target;
 	struct pl_link link;
@@ -93,9 +94,11 @@ int pl_set_totals(struct perfloom_set *set, struct pl_reading *totals);
 /* Of the value that was read last. */
 static inline enum perfloom_quality pl_set_quality(const struct perfloom_set *set, size_t index)
 {
-	return pl_worse(set->outputs[index].latest.quality, set->plan.formulas.items[index].rate ?
-								    PERFLOOM_ESTIMATED :
-								    PERFLOOM_MEASURED);
+	const struct pl_formula *formula = &set->plan.formulas.items[index];
+
+	return pl_worse(set->outputs[index].latest.quality, formula->rate  ? PERFLOOM_ESTIMATED :
+							    formula->exact ? PERFLOOM_EXACT :
+									     PERFLOOM_MEASURED);
 }
 
 /* An event's value as it was counted, without scaling. */

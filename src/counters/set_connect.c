@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "counters/perf.h"
 #include "counters/set.h"
+#include "events/exact.h"
 
 /* A signal costs up to 50 microseconds in a virtual machine. Shorter periods are merged. */
 #define SHORTEST_TICK_NS (100 * NS_PER_US)
@@ -14,6 +15,7 @@ enum route {
 	USAGE,
 	PROC,
 	CPU_BUSY,
+	EXACT,
 	SOFTWARE,
 	HARDWARE,
 	NR_ROUTES
@@ -25,6 +27,7 @@ static pl_source_opener *const openers[NR_ROUTES] = {
 	[CLOCK] = pl_clock_source_open,	  [USAGE] = pl_usage_source_open,
 	[PROC] = pl_proc_source_open,	  [SOFTWARE] = pl_perf_source_open,
 	[HARDWARE] = pl_perf_source_open, [CPU_BUSY] = pl_cpu_busy_source_open,
+	[EXACT] = pl_exact_source_open,
 };
 
 struct wiring {
@@ -42,7 +45,7 @@ static uint64_t time_for(const struct pl_formula *formula, uint64_t value)
 /* A signal for an event inside the scheduler would interrupt the sleep that caused it. */
 static bool signals_by_itself(const struct pl_formula *formula, struct pl_counter *counter)
 {
-	return formula->nr_terms == 1 && formula->terms[0].factor == 1 &&
+	return !formula->exact && formula->nr_terms == 1 && formula->terms[0].factor == 1 &&
 	       !pl_counter_is_time(counter) && !pl_counter_needs_kernel(counter) &&
 	       pl_perf_probe(counter) == 0;
 }
@@ -95,6 +98,7 @@ static int wire_counter(struct perfloom_set *set, unsigned int slot, struct wiri
 	enum route *route = &wiring->routes[slot];
 
 	*route = counter->busy_only		 ? CPU_BUSY :
+		 pl_counter_is_exact(counter)	 ? EXACT :
 		 pl_counter_is_hardware(counter) ? HARDWARE :
 						   SOFTWARE;
 	if (counter->busy_only || field == PL_USAGE_NONE || wiring->periods[slot])
@@ -173,6 +177,9 @@ static void adopt(struct perfloom_set *set, const struct pl_sources *sources,
 	pl_sources_free(&set->sources);
 
 	set->sources = *sources;
+	set->settles = false;
+	for (size_t i = 0; i < set->plan.formulas.count; i++)
+		set->settles |= set->plan.formulas.items[i].exact && set->outputs[i].watch.period;
 	set->can_peek = pl_target_is_self(&set->target);
 	set->switchable = set->watched = sources->ticker != NULL;
 	for (unsigned int i = 0; i < sources->count; i++) {

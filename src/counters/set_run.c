@@ -1,4 +1,7 @@
 /* Start, stop, reset and read. Async-signal-safe. */
+#include <signal.h>
+#include <sys/syscall.h>
+
 #include "base/error.h"
 #include "counters/set.h"
 
@@ -227,6 +230,18 @@ int perfloom_set_start(struct perfloom_set *set)
 	return set->switchable ? in_gate(set, start_switchable) : resume(set);
 }
 
+/* Signals ourselves, so that no period is owed at the stop. False if a callback has stopped the
+ * set. */
+static bool settle(const struct perfloom_set *set)
+{
+	PL_KEEP_ERRNO;
+	siginfo_t info = { .si_signo = set->signal, .si_code = SI_TIMER };
+
+	info.si_value.sival_int = PL_TIMER_COOKIE;
+	syscall(SYS_rt_tgsigqueueinfo, getpid(), gettid(), set->signal, &info);
+	return READ_ONCE(set->state) == PL_SET_RUNNING;
+}
+
 int perfloom_set_stop(struct perfloom_set *set)
 {
 	int err = pl_set_check_caller(set);
@@ -235,6 +250,8 @@ int perfloom_set_stop(struct perfloom_set *set)
 		return err;
 	if (set->state != PL_SET_RUNNING)
 		return pl_fail_literal(EALREADY, "the counter set is not running");
+	if (unlikely(set->settles) && !settle(set))
+		return 0;
 	return set->switchable ? in_gate(set, stop_switchable) : pause_set(set);
 }
 

@@ -59,6 +59,7 @@ pl_source_opener pl_usage_source_open;	  /* its getrusage() */
 pl_source_opener pl_proc_source_open;	  /* the accounting of another thread or of a process */
 pl_source_opener pl_cpu_busy_source_open; /* the time that a CPU was not idle */
 pl_source_opener pl_perf_source_open;	  /* perf events: all of them hardware, or none */
+pl_source_opener pl_exact_source_open;	  /* the Valgrind tool */
 pl_source_opener pl_timer_source_open;	  /* counts nothing, but signals by the thread's CPU time */
 
 /* In the signals of the timer source, to tell them from those of the program's timers. */

@@ -1,7 +1,7 @@
 /* What kind of thing a counter counts. */
 #include <linux/perf_event.h>
 
-#include "events/event.h"
+#include "events/exact.h"
 
 struct pl_counter pl_software_counter(uint64_t config)
 {
@@ -34,7 +34,7 @@ bool pl_counter_is_hardware(const struct pl_counter *counter)
 {
 	uint32_t type = counter->parts[0].type;
 
-	return type != PERF_TYPE_SOFTWARE && type != PERF_TYPE_TRACEPOINT;
+	return type != PERF_TYPE_SOFTWARE && type != PERF_TYPE_TRACEPOINT && type != PL_TYPE_EXACT;
 }
 
 bool pl_counter_is_time(const struct pl_counter *counter)

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/spelling.h"
 #include "events/cores.h"
+#include "events/exact.h"
 #include "events/generic.h"
 #include "events/native.h"
 #include "events/preset_table.h"
@@ -88,6 +89,8 @@ static int fail_unknown(const char *name, bool have_libpfm)
 		if (generic->alias)
 			pl_suggestion_offer(&suggestion, generic->alias);
 	}
+	for (size_t i = 0; pl_exact_at(i); i++)
+		pl_suggestion_offer(&suggestion, pl_exact_at(i)->name);
 	for (size_t i = 0; i < PL_NR_PRESETS; i++)
 		pl_suggestion_offer(&suggestion, pl_preset_at(i)->name);
 	if (have_libpfm && pl_native_list_all(&natives) == 0)
@@ -118,6 +121,19 @@ static void use_generic(const struct pl_generic_event *generic, struct pl_event 
 	snprintf(event->name, sizeof(event->name), "%s", generic->name);
 }
 
+/* An event of --exact, without it, is its preset. */
+static int resolve_in_hardware(const struct pl_exact_event *exact, struct pl_event *event)
+{
+	bool by_own_name = pl_same_name(event->name, exact->name);
+	int err = pl_preset_event((size_t)pl_preset_find(exact->preset), event);
+
+	if (err)
+		return pl_fail(-err, "%s%s", perfloom_last_error(), pl_exact_hint(exact->name));
+	if (by_own_name)
+		snprintf(event->name, sizeof(event->name), "%s", exact->name);
+	return 0;
+}
+
 /* Fills in the event whose name has no mode suffix left. */
 static int resolve(struct pl_event *event)
 {
@@ -128,8 +144,15 @@ static int resolve(struct pl_event *event)
 	const struct pl_generic_event *generic =
 		pl_generic_find(prefixed ? name + strlen(libpfm_prefix) : name);
 	int preset = generic ? -1 : pl_preset_find(name);
+	const struct pl_exact_event *exact = pl_exact_find(generic ? generic->name : name);
 	uint64_t code;
 
+	if (exact && pl_exact_mode()) {
+		pl_exact_encode(exact, event);
+		return 0;
+	}
+	if (exact && !generic)
+		return resolve_in_hardware(exact, event);
 	if (preset >= 0)
 		return pl_preset_event((size_t)preset, event);
 	event->nr_terms = 1;
@@ -190,6 +213,11 @@ static int parse_span(const char *name, size_t length, struct pl_event *event)
 	enum pl_mode mode = cut_mode(event->name);
 	int err = resolve(event);
 
+	if (!err && pl_counter_is_exact(&event->terms[0].counter))
+		return mode & PL_MODE_KERNEL ?
+			       pl_fail(ENOENT, "--exact counts '%s' in user mode only",
+				       event->name) :
+			       0;
 	if (!err)
 		apply_mode(event, mode);
 	return err;

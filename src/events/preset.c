@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "events/cores.h"
+#include "events/exact.h"
 #include "events/native.h"
 #include "events/preset_table.h"
 
@@ -141,6 +142,22 @@ static bool libpfm_agrees(const struct pl_table_event *event, const struct pl_co
 
 int pl_preset_resolve(size_t index, struct pl_preset_recipe *recipe)
 {
+	const struct pl_exact_event *exact = pl_preset_at(index) && pl_exact_mode() ?
+						     pl_exact_find(pl_preset_at(index)->name) :
+						     NULL;
+
+	if (exact) {
+		*recipe = (struct pl_preset_recipe){
+			.note = "Exact: counted by instrumentation, in user mode."
+		};
+		pl_exact_encode(exact, &recipe->event);
+		snprintf(recipe->term_names[0], PL_MAX_EVENT_NAME, "%s",
+			 pl_exact_name(exact->first));
+		snprintf(recipe->term_names[1], PL_MAX_EVENT_NAME, "%s",
+			 exact->factor ? pl_exact_name(exact->second) : "");
+		return 0;
+	}
+
 	const struct pl_preset_cpu *cpu;
 	const struct pl_mapping *mapping = look_up(index, &cpu);
 	int err = mapping ? follow(cpu, mapping, recipe) : -ENOENT;

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/exact.h"
 #include "counters/set.h"
 #include "papi/codes.h"
 #include "papi/eventset.h"
@@ -20,7 +21,9 @@ static void call_handler(const struct pl_papi_set *set, const struct perfloom_ov
 	for (uint64_t call = 1; call <= overflow->periods && set->running; call++) {
 		set->handler(set->handle, overflow->pc, (long long)(1ULL << overflow->index),
 			     overflow->context);
-		if (call % 16 == 0 && pl_clock_ns(CLOCK_THREAD_CPUTIME_ID) - start > CATCH_UP_NS)
+		/* Under --exact the handler is slow, and the count of its calls is what matters. */
+		if (call % 16 == 0 && !pl_exact_request(PL_EXACT_HELLO, 0) &&
+		    pl_clock_ns(CLOCK_THREAD_CPUTIME_ID) - start > CATCH_UP_NS)
 			break;
 	}
 }

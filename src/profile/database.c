@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/progress.h"
 #include "profile/text.h"
 
 void pl_profile_close(struct pl_profile *profile)
@@ -50,6 +51,8 @@ int pl_profile_query_with(struct pl_profile *profile, const char *sql, uint64_t 
 	if (code == SQLITE_OK && sqlite3_bind_parameter_count(statement))
 		code = sqlite3_bind_int64(statement, 1, (int64_t)parameter);
 	while (code == SQLITE_OK || code == SQLITE_ROW) {
+		pl_progress("reading the profile", 0, 0);
+
 		size_t outer_strings = profile->row_strings.count;
 		int err = code == SQLITE_ROW ? read_row(profile, statement, data) : 0;
 
@@ -92,6 +95,17 @@ const char *pl_column_text(struct pl_profile *profile, sqlite3_stmt *row, int co
 	free(text);
 	profile->out_of_memory = true;
 	return "";
+}
+
+const char *pl_column_kept(struct pl_profile *profile, sqlite3_stmt *row, int column)
+{
+	const char *text = pl_column_text(profile, row, column);
+
+	if (profile->out_of_memory || pl_vec_push(&profile->strings, (char *)text) != 0)
+		profile->out_of_memory = true;
+	else
+		profile->row_strings.count--;
+	return text;
 }
 
 struct pl_thread_label pl_column_thread(struct pl_profile *profile, sqlite3_stmt *row, int first)

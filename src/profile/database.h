@@ -55,6 +55,9 @@ struct pl_figure pl_column_figure(sqlite3_stmt *row, int column);
 /* Valid UTF-8 that lasts for the row. Without memory it is empty, and the query fails. */
 const char *pl_column_text(struct pl_profile *profile, sqlite3_stmt *row, int column);
 
+/* The same, lasting as long as the profile. */
+const char *pl_column_kept(struct pl_profile *profile, sqlite3_stmt *row, int column);
+
 /* For a table with a thread_id. */
 #define PL_THREAD_COLUMNS "p.id, pid, tid, command, t.name "
 #define PL_JOIN_THREAD "JOIN thread t ON t.id = thread_id JOIN process p ON p.id = t.process_id "

@@ -1,5 +1,6 @@
 #include "profile/insert.h"
 
+#include "base/progress.h"
 #include "profile/text.h"
 
 static int bind_field(sqlite3_stmt *statement, int index, struct pl_field field)
@@ -46,6 +47,8 @@ void pl_profile_insert(struct pl_profile *profile, const char *table, const stru
 {
 	sqlite3_stmt *statement = NULL;
 	int code = profile->write_error;
+
+	pl_progress("building the profile", 0, 0);
 
 	if (!code)
 		code = find_statement(profile, table, count, &statement);

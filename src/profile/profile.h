@@ -38,6 +38,7 @@ typedef PL_VEC(struct pl_event_record) pl_event_records;
 /* The small tables. All text is valid UTF-8, and lasts until the profile is closed. */
 struct pl_overview {
 	struct pl_run_record run;
+	struct pl_sampling_record sampling;
 	pl_event_records events;
 	pl_event_records region_events;	   /* task-clock first; none without regions */
 	PL_VEC(const char *) gpu_counters; /* those of the hardware */

@@ -1,23 +1,13 @@
 /* From the tables back to records. */
-#include <string.h>
-
 #include "base/error.h"
 #include "profile/database.h"
 
 /* Reads the first columns as text that lasts as long as the profile. */
-static int keep_texts(struct pl_profile *profile, sqlite3_stmt *row, const char **const *texts,
-		      int count)
+static void keep_texts(struct pl_profile *profile, sqlite3_stmt *row, const char **const *texts,
+		       int count)
 {
-	for (int i = 0; i < count; i++) {
-		char *text = strdup(pl_column_text(profile, row, i));
-
-		if (!text || pl_vec_push(&profile->strings, text) != 0) {
-			free(text);
-			return pl_fail_memory();
-		}
-		*texts[i] = text;
-	}
-	return 0;
+	for (int i = 0; i < count; i++)
+		*texts[i] = pl_column_kept(profile, row, i);
 }
 
 static int read_run(struct pl_profile *profile, sqlite3_stmt *row, void *unused)
@@ -33,7 +23,8 @@ static int read_run(struct pl_profile *profile, sqlite3_stmt *row, void *unused)
 	profile->overview.nr_processes = pl_column_number(row, 9);
 	profile->overview.nr_threads = pl_column_number(row, 10);
 	profile->overview.nr_kernels = pl_column_number(row, 11);
-	return keep_texts(profile, row, texts, ARRAY_SIZE(texts));
+	keep_texts(profile, row, texts, ARRAY_SIZE(texts));
+	return 0;
 }
 
 static int read_event(struct pl_profile *profile, sqlite3_stmt *row, void *data)
@@ -50,17 +41,26 @@ static int read_event(struct pl_profile *profile, sqlite3_stmt *row, void *data)
 	if (pl_column_number(row, 5) != events->count + 1 || events->count == most)
 		return pl_fail(EINVAL, "%s is damaged: its events are misnumbered", profile->path);
 
-	int err = keep_texts(profile, row, texts, ARRAY_SIZE(texts));
-
-	return err ? err : pl_vec_push(events, event);
+	keep_texts(profile, row, texts, ARRAY_SIZE(texts));
+	return pl_vec_push(events, event);
 }
 
 static int read_gpu_counter(struct pl_profile *profile, sqlite3_stmt *row, void *unused)
 {
-	const char *name = NULL;
-	int err = keep_texts(profile, row, &(const char **){ &name }, 1);
+	const char *name = pl_column_kept(profile, row, 0);
 
-	return err ? err : pl_vec_push(&profile->overview.gpu_counters, name);
+	return pl_vec_push(&profile->overview.gpu_counters, name);
+}
+
+static int read_sampling(struct pl_profile *profile, sqlite3_stmt *row, void *unused)
+{
+	profile->overview.sampling = (struct pl_sampling_record){
+		pl_column_kept(profile, row, 0), pl_column_kept(profile, row, 1),
+		pl_column_kept(profile, row, 2), pl_column_number(row, 3),
+		sqlite3_column_int(row, 4),	 pl_column_number(row, 5),
+		pl_column_number(row, 6),
+	};
+	return 0;
 }
 
 static int read_note(struct pl_profile *profile, sqlite3_stmt *row, void *unused)
@@ -70,9 +70,9 @@ static int read_note(struct pl_profile *profile, sqlite3_stmt *row, void *unused
 		.count = pl_column_number(row, 3),
 	};
 	const char **texts[] = { &note.topic, &note.text };
-	int err = keep_texts(profile, row, texts, ARRAY_SIZE(texts));
 
-	return err ? err : pl_vec_push(&profile->overview.notes, note);
+	keep_texts(profile, row, texts, ARRAY_SIZE(texts));
+	return pl_vec_push(&profile->overview.notes, note);
 }
 
 int pl_profile_load_overview(struct pl_profile *profile)
@@ -103,6 +103,11 @@ int pl_profile_load_overview(struct pl_profile *profile)
 		err = pl_profile_query(profile,
 				       "SELECT name FROM gpu_counter ORDER BY id LIMIT 256",
 				       read_gpu_counter, NULL);
+	if (!err)
+		err = pl_profile_query(
+			profile,
+			"SELECT event, unit, sampler, coalesce(period, 0), user_only, count, cut FROM sampling LIMIT 1",
+			read_sampling, NULL);
 	if (!err && (!profile->overview.run.command || !profile->overview.events.count))
 		err = pl_fail(EINVAL, "%s is damaged: it holds no run", profile->path);
 	return err;

@@ -44,6 +44,16 @@ struct pl_task_record {
 	const struct pl_figure *figures; /* one for each event */
 };
 
+struct pl_sampling_record {
+	const char *event; /* NULL if the profile has no samples */
+	const char *unit;
+	const char *sampler; /* "kernel" or "signal" */
+	uint64_t period;     /* 0 if it varies */
+	bool user_only;
+	uint64_t count; /* of samples, */
+	uint64_t cut;	/* and of those whose stack is not whole */
+};
+
 /* Something that the reader of the numbers has to know. */
 struct pl_note_record {
 	const char *topic;

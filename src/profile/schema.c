@@ -76,6 +76,28 @@ const char pl_profile_schema[] =
 	"  counter_id INTEGER NOT NULL REFERENCES gpu_counter, value REAL NOT NULL,\n"
 	"  PRIMARY KEY (dispatch_id, counter_id)) WITHOUT ROWID;\n"
 
+	"CREATE TABLE sampling (\n"
+	"  event TEXT NOT NULL, unit TEXT NOT NULL, sampler TEXT NOT NULL, period INTEGER,\n"
+	"  user_only INTEGER NOT NULL, count INTEGER NOT NULL, cut INTEGER NOT NULL);\n"
+
+	"CREATE TABLE module (id INTEGER PRIMARY KEY, path TEXT NOT NULL, build_id TEXT NOT NULL);\n"
+
+	"CREATE TABLE function (\n"
+	"  id INTEGER PRIMARY KEY, module_id INTEGER REFERENCES module,\n"
+	"  name TEXT NOT NULL, file TEXT NOT NULL);\n"
+
+	"CREATE TABLE location (\n"
+	"  id INTEGER PRIMARY KEY, function_id INTEGER NOT NULL REFERENCES function,\n"
+	"  line INTEGER, file_offset INTEGER, inlined INTEGER NOT NULL);\n"
+
+	"CREATE TABLE stack (\n"
+	"  id INTEGER PRIMARY KEY, parent_id INTEGER REFERENCES stack,\n"
+	"  location_id INTEGER NOT NULL REFERENCES location);\n"
+
+	"CREATE TABLE sample (\n"
+	"  thread_id INTEGER NOT NULL REFERENCES thread, stack_id INTEGER NOT NULL REFERENCES stack,\n"
+	"  region_id INTEGER REFERENCES region, count INTEGER NOT NULL, weight INTEGER NOT NULL);\n"
+
 	"CREATE TABLE note (\n"
 	"  topic TEXT NOT NULL, is_loss INTEGER NOT NULL, count INTEGER, text TEXT NOT NULL);\n";
 /* clang-format on */

@@ -82,13 +82,13 @@ bool pl_image_start(void)
 	describe_events(image);
 
 	/* Readers could not get past an image in private memory to those of other processes. */
-	uint64_t newest = PL_FOLLOW(pl_arena_channel->images);
+	uint64_t newest = PL_FOLLOW(pl_arena_channel->header.images);
 
 	do
 		image->next = newest;
 	while (pl_arena_extents.items[0].shared &&
-	       !__atomic_compare_exchange_n(&pl_arena_channel->images, &newest, block.offset, true,
-					    __ATOMIC_RELEASE, __ATOMIC_RELAXED));
+	       !__atomic_compare_exchange_n(&pl_arena_channel->header.images, &newest, block.offset,
+					    true, __ATOMIC_RELEASE, __ATOMIC_RELAXED));
 
 	pl_regions.offset = block.offset;
 	pl_regions.image = image;

@@ -31,26 +31,6 @@ bool pl_launches_wanted(void)
 	return pl_channel_attach();
 }
 
-struct pl_launch_site pl_launch_site(void)
-{
-	static PL_TLS struct {
-		unsigned int generation;
-		pid_t tid;
-	} self;
-	const struct pl_tracer *tracer = pl_tracer;
-
-	if (self.generation != pl_generation()) {
-		PL_KEEP_ERRNO;
-
-		self.generation = pl_generation();
-		self.tid = pl_proc_own_id("/proc/thread-self", gettid());
-	}
-	return (struct pl_launch_site){
-		pl_now_ns(), tracer->track && tracer->current->up ? tracer->current->offset : 0,
-		self.tid
-	};
-}
-
 uint64_t pl_launch_text(const char *text)
 {
 	PL_KEEP_ERRNO;
@@ -89,12 +69,13 @@ static bool add_block(void)
 	block->magic = PL_DISPATCH_MAGIC;
 	block->pid = pl_proc_own_id("/proc/self", getpid());
 
-	uint64_t newest = PL_FOLLOW(pl_arena_channel->dispatches);
+	uint64_t newest = PL_FOLLOW(pl_arena_channel->header.dispatches);
 
 	do
 		block->next = newest;
-	while (!__atomic_compare_exchange_n(&pl_arena_channel->dispatches, &newest, taken.offset,
-					    true, __ATOMIC_RELEASE, __ATOMIC_RELAXED));
+	while (!__atomic_compare_exchange_n(&pl_arena_channel->header.dispatches, &newest,
+					    taken.offset, true, __ATOMIC_RELEASE,
+					    __ATOMIC_RELAXED));
 	own.next_slot = (own.blocks.count - 1) * PL_BLOCK_SLOTS;
 	return true;
 }
@@ -167,7 +148,7 @@ void pl_launches_dropped(uint64_t count)
 	struct pl_channel *channel = pl_channel_attach();
 
 	if (channel)
-		__atomic_fetch_add(&channel->launches_dropped, count, __ATOMIC_RELAXED);
+		__atomic_fetch_add(&channel->header.launches_dropped, count, __ATOMIC_RELAXED);
 }
 
 void pl_launches_note(const char *sentence)

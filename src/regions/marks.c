@@ -1,6 +1,7 @@
 /* Begin and end. The fast paths make no call; all that is unusual takes the plain ones beside them.
  */
 #include "base/error.h"
+#include "base/exact.h"
 #include "counters/set.h"
 #include "regions/tracer.h"
 
@@ -100,6 +101,17 @@ void pl_leave(struct pl_tracer *tracer)
 	pop(tracer, node, ticks, cpu_ns);
 }
 
+static inline void resume_counting(const uint64_t *paused)
+{
+	if (*paused)
+		pl_exact_request(PL_EXACT_RESUME, 0);
+}
+
+/* Under --exact, what a mark runs in libc is left out too, so that counts repeat. */
+#define UNCOUNTED                                                                 \
+	const uint64_t paused __attribute__((cleanup(resume_counting), unused)) = \
+		pl_exact_request(PL_EXACT_PAUSE, 0)
+
 static int fail_no_tracer(void)
 {
 	return pl_fail_literal(ENOMEM, "there is no memory for this thread's regions");
@@ -108,6 +120,7 @@ static int fail_no_tracer(void)
 /* Past a limit regions are only counted, so that the stack stays balanced. */
 static PL_NOINLINE int begin_plainly(const char *text)
 {
+	UNCOUNTED;
 	struct pl_tracer *tracer = pl_tracer_get();
 
 	if (!tracer)
@@ -163,6 +176,8 @@ int perfloom_region_begin(const char *name)
 
 static PL_NOINLINE void begin_site_plainly(struct perfloom_site *site)
 {
+	UNCOUNTED;
+
 	if (!READ_ONCE(site->key))
 		PUBLISH(site->key, pl_name_of(site->name).hash);
 	begin_plainly(site->name);
@@ -184,6 +199,7 @@ PL_INLINE bool is_named(const struct pl_node *node, const char *name)
 
 static PL_NOINLINE int end_plainly(const char *name)
 {
+	UNCOUNTED;
 	struct pl_tracer *tracer = pl_tracer_get();
 
 	if (!tracer)
@@ -216,6 +232,7 @@ int perfloom_region_end(const char *name)
 /* The block may have left regions open inside its own, or have cleared them all. */
 static PL_NOINLINE void end_site_plainly(const struct perfloom_site *site)
 {
+	UNCOUNTED;
 	struct pl_tracer *tracer = pl_tracer_get();
 
 	if (!tracer)
@@ -244,6 +261,7 @@ void perfloom_scope_end(struct perfloom_site *site)
 
 void perfloom_region_clear(void)
 {
+	UNCOUNTED;
 	struct pl_tracer *tracer = pl_tracer->track ? pl_tracer_get() : NULL;
 
 	if (!tracer)

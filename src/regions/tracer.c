@@ -1,6 +1,7 @@
 /* The life of a tracer: a thread's first mark, fork, and the ends of threads and of the process. */
 #include "regions/tracer.h"
 
+#include "base/exact.h"
 #include "base/file.h"
 #include "channel/writer.h"
 #include "regions/report.h"
@@ -17,7 +18,8 @@ PL_TLS struct pl_tracer *pl_tracer = &idle;
 
 static void review(struct pl_tracer *tracer)
 {
-	bool fast = !tracer->nr_events && !tracer->on_timeline && !tracer->unrecorded;
+	bool fast = !tracer->nr_events && !tracer->on_timeline && !tracer->unrecorded &&
+		    !pl_exact_request(PL_EXACT_HELLO, 0);
 
 	WRITE_ONCE(tracer->fast_generation, fast ? tracer->generation : PL_NOT_FAST);
 }
@@ -107,7 +109,7 @@ static struct pl_tracer *make_tracer(void)
 	tracer->generation = pl_generation();
 	tracer->fast_generation = PL_NOT_FAST;
 	tracer->clock = clock;
-	tracer->on_timeline = pl_arena_channel->timeline;
+	tracer->on_timeline = pl_arena_channel->header.timeline;
 	tracer->nr_events = pl_regions.image->nr_events;
 	tracer->events = pl_image_open_events();
 	for (size_t i = 0; i < tracer->nr_events && !tracer->events; i++)

@@ -126,13 +126,13 @@ struct pl_node *pl_get_child(struct pl_tracer *tracer, struct pl_node *parent, s
  */
 static uint64_t reserve_spans(uint64_t wanted)
 {
-	uint64_t left = READ_ONCE(pl_arena_channel->spans_left), granted;
+	uint64_t left = READ_ONCE(pl_arena_channel->header.spans_left), granted;
 
 	do
 		granted = pl_min(wanted, (left + 1023) / 1024);
-	while (granted &&
-	       !__atomic_compare_exchange_n(&pl_arena_channel->spans_left, &left, left - granted,
-					    true, __ATOMIC_RELAXED, __ATOMIC_RELAXED));
+	while (granted && !__atomic_compare_exchange_n(&pl_arena_channel->header.spans_left, &left,
+						       left - granted, true, __ATOMIC_RELAXED,
+						       __ATOMIC_RELAXED));
 	return granted;
 }
 

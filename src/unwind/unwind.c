@@ -76,7 +76,7 @@ uint32_t pl_site_of(struct pl_unwinder *unwinder, struct pl_module *module, uint
 	uint32_t *slot = pl_index_first(index, hash_place(module->id, offset));
 
 	for (; *slot; slot = pl_index_next(index, slot))
-		if (sites[*slot - 1].offset == offset && sites[*slot - 1].module_id == module->id)
+		if (pl_site_is(&sites[*slot - 1], module, offset))
 			return *slot;
 	return *slot = add_site(unwinder, module, offset);
 }
@@ -144,6 +144,7 @@ uint32_t pl_unwind(struct pl_unwinder *unwinder, pid_t pid, const struct pl_capt
 	/* A thread that is exiting has no user stack left to miss. */
 	*whole = capture->registers ? space && pl_walk(unwinder, space, capture) :
 				      capture->in_kernel;
+	*whole |= capture->leaf_only;
 	if (!*whole)
 		trace->sites[trace->depth++] = PL_SITE_CUT;
 	return intern_trace(unwinder, trace);

@@ -39,6 +39,7 @@ struct pl_capture {
 	const struct pl_registers *registers; /* of user mode; NULL if there are none */
 	const void *stack; /* from the stack pointer up, not aligned, not trusted */
 	size_t size;
+	bool leaf_only; /* only the PC is known, and no caller is missed */
 	bool in_kernel; /* the stack then ends in the frame PL_KERNEL_FUNCTION */
 };
 

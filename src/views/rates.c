@@ -30,6 +30,7 @@ static bool is_named(const struct pl_event_record *event, const char *name)
 static bool are_comparable(const struct pl_event_record *a, const struct pl_event_record *b)
 {
 	return strcmp(mode_of(a), mode_of(b)) == 0 && a->user_only == b->user_only &&
+	       (a->total.quality == PERFLOOM_EXACT) == (b->total.quality == PERFLOOM_EXACT) &&
 	       a->total.quality != PERFLOOM_ESTIMATED && b->total.quality != PERFLOOM_ESTIMATED;
 }
 
@@ -48,6 +49,10 @@ const struct pl_rate *pl_find_rate(struct pl_event_span events, size_t index, si
 
 size_t pl_lead_event(struct pl_event_span events)
 {
+	/* Beside exact counts, times are distorted. */
+	for (size_t i = 0; i < events.count; i++)
+		if (events.items[i].total.quality == PERFLOOM_EXACT)
+			return i;
 	for (size_t i = 0; i < events.count; i++)
 		if (is_named(&events.items[i], "task-clock"))
 			return i;

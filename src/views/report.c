@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/progress.h"
 #include "views/human.h"
 #include "views/last_regions.h"
 #include "views/view.h"
@@ -9,10 +10,9 @@
 #define SUMMARY_ROWS 20
 #define WIDEST_COMMAND 200
 
-const struct pl_view *const pl_views[] = { &pl_event_view,    &pl_process_view,
-					   &pl_thread_view,   &pl_region_view,
-					   &pl_span_view,     &pl_kernel_view,
-					   &pl_dispatch_view, NULL };
+const struct pl_view *const pl_views[] = { &pl_event_view,    &pl_process_view,	 &pl_thread_view,
+					   &pl_region_view,   &pl_span_view,	 &pl_kernel_view,
+					   &pl_dispatch_view, &pl_function_view, NULL };
 const struct pl_format *const pl_formats[] = { &pl_text_format, &pl_csv_format, &pl_json_format,
 					       NULL };
 
@@ -20,6 +20,12 @@ static int show(struct pl_profile *profile, const struct pl_view *view,
 		const struct pl_query *query, struct pl_outlet *outlet)
 {
 	struct pl_table table = { outlet, pl_profile_overview(profile), view->name, query };
+
+	/* What is printed so far ends with a whole line, and has to come before the progress. */
+	if (outlet->format->audience == PL_FOR_PEOPLE && isatty(fileno(outlet->file)))
+		fflush(outlet->file);
+	pl_progress_begin();
+
 	int err = view->fill(profile, &table);
 
 	if (!table.error)
@@ -48,6 +54,11 @@ static void put_headline(const struct pl_overview *overview, const struct pl_out
 	} else if (run->exit_code != PERFLOOM_UNKNOWN) {
 		fprintf(out, ", exit status %d", (int)run->exit_code);
 	}
+	if (overview->sampling.event && strcmp(overview->sampling.sampler, "exact") != 0)
+		fprintf(out, "\n%s samples on %s, by the %s sampler%s",
+			pl_human_count(overview->sampling.count).text, overview->sampling.event,
+			overview->sampling.sampler,
+			overview->sampling.user_only ? ", in user mode only" : "");
 	fputc('\n', out);
 }
 
@@ -65,6 +76,7 @@ static int put_summary(struct pl_profile *profile, const struct pl_query *query,
 		{ &pl_thread_view, overview->nr_threads > overview->nr_processes },
 		{ &pl_region_view, overview->region_events.count > 0 },
 		{ &pl_kernel_view, overview->nr_kernels > 0 },
+		{ &pl_function_view, overview->sampling.count > 0 },
 	};
 	int err = 0;
 

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/progress.h"
 
 void pl_table_column(struct pl_table *table, struct pl_column column)
 {
@@ -86,6 +87,7 @@ int pl_table_end_row(struct pl_table *table)
 	if (table->outlet->limit && table->nr_rows == table->outlet->limit) {
 		table->nr_skipped++;
 	} else {
+		pl_progress_end();
 		note_qualities(table);
 		table->error = table->outlet->format->row(table);
 		table->nr_rows += !table->error;
@@ -98,6 +100,8 @@ int pl_table_end_row(struct pl_table *table)
 
 int pl_table_finish(struct pl_table *table)
 {
+	pl_progress_end();
+
 	int err = table->outlet->format->finish(table);
 
 	pl_vec_for_each(text, &table->strings)

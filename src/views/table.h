@@ -7,7 +7,7 @@
 #include <stdio.h>
 
 #include "base/vec.h"
-#include "profile/profile.h"
+#include "profile/samples.h"
 
 enum pl_column_kind {
 	PL_TEXT,
@@ -75,6 +75,9 @@ enum pl_grouping {
 struct pl_query {
 	const struct pl_view *view; /* NULL for the default */
 	enum pl_grouping per;
+	struct pl_sample_filter filter;
+	const char *callers; /* only those of this function */
+	const char *callees;
 };
 
 struct pl_table {

@@ -63,7 +63,9 @@ static int fill(struct pl_profile *profile, struct pl_table *table)
 		pl_table_number(table, event->user_only);
 		pl_table_text(table, total.text);
 		pl_table_text(table, proportion);
-		pl_table_text(table, event->user_only ? "(user mode only)" : NULL);
+		pl_table_text(table, event->total.quality == PERFLOOM_EXACT ? "(exact, user mode)" :
+				     event->user_only			    ? "(user mode only)" :
+									      NULL);
 		pl_table_end_row(table);
 	}
 	return table->error;

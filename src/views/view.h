@@ -11,7 +11,7 @@ struct pl_view {
 };
 
 extern const struct pl_view pl_event_view, pl_process_view, pl_thread_view, pl_region_view,
-	pl_span_view, pl_kernel_view, pl_dispatch_view;
+	pl_span_view, pl_kernel_view, pl_dispatch_view, pl_function_view;
 
 /* Both end with NULL. */
 extern const struct pl_view *const pl_views[];

@@ -79,7 +79,7 @@ int main(int argc, char **argv)
 
 	if (!file)
 		return 125;
-	for (const struct pl_dispatch_block *block = at(reader.channel->dispatches); block;
+	for (const struct pl_dispatch_block *block = at(reader.channel->header.dispatches); block;
 	     block = at(block->next))
 		for (size_t i = 0; i < PL_BLOCK_SLOTS; i++)
 			print_launch(file, block->pid, &block->slots[i]);

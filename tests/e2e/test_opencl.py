@@ -90,6 +90,10 @@ class Unprivileged(AnyMethod, OpenCL):
         shown = self.stat(LAUNCHES, 1, 1, 4, env={"OPENCL_LAYERS": program("libopencl_layer.so")}).stdout
         self.assertEqual((shown.count("user's layer"), self.statuses()), (4, {"ok": 4}))
 
+    def test_no_gpu_leaves_the_runtime_alone(self):
+        self.stat(LAUNCHES, 1, 1, 4, flags=["--no-gpu"])
+        self.assertEqual(self.statuses(), {})
+
     def test_clpeak(self):
         if not shutil.which("clpeak"):
             self.skipTest("clpeak is not installed")

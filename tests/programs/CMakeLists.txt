@@ -43,3 +43,11 @@ if(TARGET perfloom-opencl AND OpenCL_FOUND)
 	set_target_properties(opencl_layer PROPERTIES
 		LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
 endif()
+
+add_executable(split split.c)
+target_link_libraries(split PRIVATE perfloom)
+if(CMAKE_CXX_COMPILER_LOADED)
+	add_executable(sampled sampled.cpp)
+	target_link_libraries(sampled PRIVATE ${CMAKE_DL_LIBS})
+endif()
+include(unwind.cmake)

@@ -1,0 +1,88 @@
+"""`perfloom record` beside `perf record --call-graph dwarf`, both at 1 kHz."""
+import contextlib
+import os
+import random
+import sqlite3
+import statistics
+import subprocess
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from harness import PERFLOOM, Command, cost, median_seconds, output, peak_megabytes, show
+
+PERF: Command = ["perf", "record", "-q", "-e", "task-clock", "-F", "1000", "--call-graph", "dwarf", "--"]
+OURS: Command = [PERFLOOM, "record", "-q", "--"]
+PYTHON = "import json\nfor i in range(60): json.loads(json.dumps([{'k': str(n)} for n in range(20000)], indent=1))"
+OUTERMOST = ("_start", "clone", "thread_start", "_dl_start")
+
+
+@contextlib.contextmanager
+def workloads() -> Iterator[dict[str, Command]]:
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        dice = random.Random(1)
+        Path("text").write_text(" ".join(str(dice.randrange(9999)) for _ in range(700_000)))
+        Path("unit.cpp").write_text("#include <regex>\nbool f(const char *s) { return std::regex_match(s, std::regex(s)); }")
+        yield {"python3": ["/usr/bin/python3", "-c", PYTHON], "xz": ["xz", "-kf", "text"],
+               "c++": ["c++", "-c", "unit.cpp"]}
+
+
+def own_seconds(prefix: Command, command: Command) -> float:
+    """The program's own elapsed time, without the profiler's start and end."""
+    shell = 'TIMEFORMAT=%R; { time "$@" >/dev/null; } 2>elapsed'
+    cost([*prefix, "bash", "-c", shell, "bash", *command])
+    return float(Path("elapsed").read_text().split()[-1])
+
+
+def perfs_whole_share() -> float:
+    """perf does not say, so a stack counts as whole if it gets to an entry point or to libc's caller of main."""
+    text = subprocess.run(["perf", "script", "-F", "ip,sym", "--no-inline", "--max-stack", "1000"], text=True,
+                          capture_output=True).stdout
+    stacks = [stack for stack in text.split("\n\n") if stack.strip()]
+    marks = (*OUTERMOST, "__libc_start_main")
+    return sum(any(mark in line for line in stack.splitlines()[-3:] for mark in marks) for stack in stacks) / len(stacks)
+
+
+def sampling_counts() -> tuple[int, int]:
+    with contextlib.closing(sqlite3.connect("perfloom.db")) as db:
+        count, cut = db.execute("SELECT count, cut FROM sampling").fetchone()
+    return count, cut
+
+
+def record() -> None:
+    with workloads() as commands:
+        for name, command in commands.items():
+            rounds = [[own_seconds(prefix, command) for prefix in ([], PERF, OURS)] for _ in range(5)]
+            alone, under_perf, under_ours = (min(times[i] for times in rounds) for i in range(3))
+            theirs = cost([*PERF, *command]).seconds + cost(["perf", "report", "--stdio", "--no-inline"]).seconds
+            ours = cost([*OURS, *command]).seconds + cost([PERFLOOM, "report", "--by", "function"]).seconds
+            (count, cut), perfs = sampling_counts(), 100 * perfs_whole_share()
+            sizes = os.path.getsize("perf.data"), os.path.getsize("perfloom.db")
+            show(f"record {name}: whole stacks, %", f"perf {perfs:.1f}", 100 * (1 - cut / count),
+                 at_least=max(99, round(perfs, 1)))
+            show("  its time over that under perf", f"{under_ours:.2f} s, {under_perf:.2f} s, {alone:.2f} s alone",
+                 under_ours / under_perf, at_most=1)
+            show("  file: times smaller", f"{sizes[1] >> 10} KB, {sizes[0] >> 10} KB", sizes[0] / sizes[1], at_least=20)
+            show("  record and report: time over perf's", f"{ours:.1f} s, {theirs:.1f} s", ours / theirs, at_most=1)
+        ours, theirs = median_seconds([[*OURS, "true"], [*PERF, "true"]], 5)
+        show("record true: times faster", f"{ours * 1e3:.0f} ms, {theirs * 1e3:.0f} ms", theirs / ours, at_least=20)
+
+
+def million_samples() -> None:
+    """Page faults are an event that can be sampled a million times in seconds."""
+    script = ("import json, mmap\nfor i in range(1000):\n m = mmap.mmap(-1, 4096000)\n"
+              " json.dumps([[{'a': [n]}] for n in range(1000)], indent=1, default=str)\n"
+              " def f(d): return sorted([d], key=lambda d: f(d - 1)) if d else [m.__setitem__(n << 12, 1) for n in range(1000)]\n"
+              " f(i % 5)")
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        memory = peak_megabytes([PERFLOOM, "record", "-e", "page-faults", "-c", "1", "/usr/bin/python3", "-c", script])
+        detail = f"{sampling_counts()[0]} samples"
+        show("a million samples: megabytes in the collector", detail, memory, at_most=200)
+        show("  seconds to report", "", statistics.median(cost([PERFLOOM, "report"]).seconds for _ in range(3)), at_most=1)
+        output([PERFLOOM, "export", "-o", "page.html"])
+        show("  seconds to start Chromium and open the page", "", cost(
+            ["chromium", "--headless", "--no-sandbox", f"--user-data-dir={folder}/browser", "--dump-dom",
+             "page.html"]).seconds, at_most=2)
+
+
+BENCHMARKS = [record, million_samples]

@@ -1,0 +1,122 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Adds to the counters once before each way out of a block, and not for each instruction. */
+#include "exact/tool.h"
+
+#include <pub_tool_aspacemgr.h>
+#include <pub_tool_libcbase.h>
+
+struct pass {
+	IRSB *out;
+	uint64_t owed[PL_NR_EXACT];
+	struct pl_exact_block *record;
+	Addr after;	/* the instruction in hand */
+	Bool undecided; /* it is a conditional branch whose test has not come yet */
+	Bool inverted;
+	Bool goes_nowhere; /* it branches to the next instruction */
+};
+
+static IRExpr *keep(IRSB *out, IRType type, IRExpr *value)
+{
+	IRTemp temporary = newIRTemp(out->tyenv, type);
+
+	addStmtToIRSB(out, IRStmt_WrTmp(temporary, value));
+	return IRExpr_RdTmp(temporary);
+}
+
+static void add_to(IRSB *out, uint64_t *counter, IRExpr *amount)
+{
+	IRExpr *address = mkIRExpr_HWord((HWord)counter);
+	IRExpr *old = keep(out, Ity_I64, IRExpr_Load(Iend_LE, Ity_I64, address));
+
+	addStmtToIRSB(out, IRStmt_Store(Iend_LE, address,
+					keep(out, Ity_I64, IRExpr_Binop(Iop_Add64, old, amount))));
+}
+
+static void pay(struct pass *pass)
+{
+	if (pass->record && pass->owed[PL_EXACT_INSTRUCTIONS])
+		add_to(pass->out, &pass->record->instructions,
+		       mkIRExpr_HWord(pass->owed[PL_EXACT_INSTRUCTIONS]));
+	for (int i = 0; i < PL_NR_EXACT; i++) {
+		if (pass->owed[i] && (enabled_counters & BIT(i)))
+			add_to(pass->out, &live_counts[i], mkIRExpr_HWord(pass->owed[i]));
+		pass->owed[i] = 0;
+	}
+}
+
+/* The exit is either the branch, or the way past it. */
+static void count_decision(struct pass *pass, const IRStmt *exit)
+{
+	Bool exit_is_past =
+		pass->goes_nowhere ? pass->inverted : exit->Ist.Exit.dst->Ico.U64 == pass->after;
+	IRExpr *guard = exit->Ist.Exit.guard;
+
+	pass->undecided = False;
+	if (exit_is_past)
+		guard = keep(pass->out, Ity_I1, IRExpr_Unop(Iop_Not1, guard));
+	add_to(pass->out, &live_counts[PL_EXACT_TAKEN],
+	       keep(pass->out, Ity_I64, IRExpr_Unop(Iop_1Uto64, guard)));
+}
+
+/* Where the optimiser has worked a test out, the next address shows the way. */
+static void settle(struct pass *pass, Addr next)
+{
+	pass->owed[PL_EXACT_TAKEN] += pass->undecided && next != pass->after;
+	pass->undecided = False;
+}
+
+static void begin_instruction(struct pass *pass, const IRSB *block, int index)
+{
+	const IRStmt *mark = block->stmts[index];
+	struct effects effects = classify(block, index);
+
+	settle(pass, mark->Ist.IMark.addr);
+	for (int i = 0; i < PL_NR_EXACT; i++)
+		pass->owed[i] += effects.counts[i];
+	pass->after = mark->Ist.IMark.addr + mark->Ist.IMark.len;
+	pass->undecided =
+		effects.counts[PL_EXACT_CONDITIONAL] && (enabled_counters & BIT(PL_EXACT_TAKEN));
+	pass->inverted = effects.inverted;
+	/* A branch ends with its displacement, of one byte or of four. */
+	pass->goes_nowhere = pass->undecided &&
+			     (mark->Ist.IMark.len >= 6 ? *(const UInt *)(pass->after - 4) :
+							 *(const UChar *)(pass->after - 1)) == 0;
+}
+
+/* Our libraries take paths that depend on the time, and would spoil counts that are meant to
+ * repeat. */
+static Bool is_our_own(Addr address)
+{
+	const NSegment *segment = VG_(am_find_nsegment)(address);
+	const HChar *path = segment ? VG_(am_get_filename)(segment) : NULL;
+
+	return path && (VG_(strstr)(path, "/libperfloom") || VG_(strstr)(path, "/libpapi.so"));
+}
+
+IRSB *instrument(VgCallbackClosure *closure, IRSB *block, const VexGuestLayout *layout,
+		 const VexGuestExtents *extents, const VexArchInfo *architecture, IRType guest_word,
+		 IRType host_word)
+{
+	if (is_our_own(closure->readdr))
+		return block;
+
+	struct pass pass = { deepCopyIRSBExceptStmts(block),
+			     .record = counts_blocks ? new_block_record(closure->readdr) : NULL };
+
+	for (int i = 0; i < block->stmts_used; i++) {
+		IRStmt *statement = block->stmts[i];
+
+		if (statement->tag == Ist_IMark)
+			begin_instruction(&pass, block, i);
+		if (statement->tag == Ist_Exit && statement->Ist.Exit.jk == Ijk_Boring) {
+			if (pass.undecided)
+				count_decision(&pass, statement);
+			pay(&pass);
+		}
+		addStmtToIRSB(pass.out, statement);
+	}
+	if (block->next->tag == Iex_Const)
+		settle(&pass, block->next->Iex.Const.con->Ico.U64);
+	pay(&pass);
+	return pass.out;
+}
