@@ -1,6 +1,7 @@
 /* The page's call tree: stacks merged by function, and pruned to what a browser opens at once. */
 #include "base/error.h"
 #include "base/paths.h"
+#include "base/progress.h"
 #include "profile/regions.h"
 #include "views/html.h"
 
@@ -49,6 +50,7 @@ static int grow_tree(struct flame *f)
 
 		if (!path)
 			return pl_fail_memory();
+		pl_progress("merging stacks", id, f->samples.stacks.count);
 		((struct node *)path->data)->function_id = function_id;
 		f->node_of_stack[id] = (uint32_t)path->id;
 	}

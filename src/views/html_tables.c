@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/progress.h"
 #include "views/html.h"
 #include "views/human.h"
 #include "views/view.h"
@@ -85,6 +86,7 @@ static int add_table(struct pl_profile *profile, const struct pl_view *view,
 
 	if (err)
 		return err;
+	pl_progress_begin();
 	err = view->fill(profile, &table);
 	if (!table.error)
 		table.error = err;

@@ -15,15 +15,18 @@ class Samples {
 		// A stack comes after its caller. The first is the empty one.
 		this.stacks = [{ caller: null }];
 		for (let i = 0; i < nodes.length; i += 2)
-			this.stacks.push({ caller: this.stacks[nodes[i]], fn: this.functions[nodes[i + 1]], matches: false });
+			this.stacks.push({ caller: this.stacks[nodes[i]], fn: this.functions[nodes[i + 1]] });
 		this.rows = [];
 		for (let i = 0; i < rows.length; i += 6) {
-			const [node, pruned, thread, region, count, weight] = rows.slice(i, i + 6);
-			let stack = this.stacks[node];
-			if (pruned)
-				this.stacks.push(stack = { caller: stack, fn: PRUNED, matches: false });
-			this.rows.push({ stack, thread, region, count, weight });
+			const stack = rows[i + 1] ? this.prunedBelow(this.stacks[rows[i]]) : this.stacks[rows[i]];
+			this.rows.push({ stack, thread: rows[i + 2], region: rows[i + 3], count: rows[i + 4], weight: rows[i + 5] });
 		}
+	}
+
+	prunedBelow(caller) {
+		if (!caller.pruned)
+			this.stacks.push(caller.pruned = { caller, fn: PRUNED });
+		return caller.pruned;
 	}
 
 	// 0 and null let all pass. A region counts if it was open at any depth.
@@ -108,7 +111,7 @@ function callTree(samples, rows, inverted) {
 		row.stack.frame.add(row);
 		row.stack.frame.selfWeight += row.weight;
 	}
-	for (const frame of [...new Set(samples.stacks.map(stack => stack.frame))].reverse())
+	for (const { frame } of samples.stacks.slice().reverse())
 		frame.parent?.add(frame);
 	return root;
 }

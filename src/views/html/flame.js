@@ -157,14 +157,22 @@ class FlameGraph {
 	layOut() {
 		const { zoomed, stage: { width } } = this, scale = width / zoomed.weight;
 		const boxes = [{ frame: zoomed, x: 0, y: zoomed.depth * FRAME_HEIGHT, width }];
+		this.crowds = [];
 		for (const { frame, y } of boxes) {
 			for (const child of frame.children) {
-				if (!(child.weight * scale >= NARROWEST_FRAME))
-					break;
-				boxes.push({ frame: child, x: (child.offset - zoomed.offset) * scale, y: y + FRAME_HEIGHT, width: child.weight * scale });
+				const box = { frame: child, x: (child.offset - zoomed.offset) * scale, y: y + FRAME_HEIGHT, width: child.weight * scale };
+				if (box.width >= NARROWEST_FRAME) {
+					boxes.push(box);
+					continue;
+				}
+				// A gap in place of those that are too narrow would look like time in the caller itself.
+				const last = frame.children.at(-1), rest = (last.offset + last.weight - child.offset) * scale;
+				if (rest >= NARROWEST_FRAME)
+					this.crowds.push({ ...box, width: rest });
+				break;
 			}
 		}
-		this.stage.setHeight(boxes.at(-1).y + FRAME_HEIGHT);
+		this.stage.setHeight(Math.max(boxes.at(-1).y, this.crowds.at(-1)?.y ?? 0) + FRAME_HEIGHT);
 		for (let frame = zoomed.parent; frame; frame = frame.parent)
 			boxes.push({ frame, x: 0, y: frame.depth * FRAME_HEIGHT, width });
 		this.boxes = boxes;
@@ -192,6 +200,8 @@ class FlameGraph {
 			return stage.draw();
 		}
 		const top = stage.top - FRAME_HEIGHT, bottom = stage.top + stage.height;
+		for (const { x, y, width } of this.crowds)
+			stage.box(x, y, width, FRAME_HEIGHT - 1, stage.colour("faded"));
 		for (const { frame, x, y, width } of this.boxes) {
 			if (y < top || y > bottom)
 				continue;
@@ -209,5 +219,5 @@ function showFlame({ flame }) {
 	showInstead(byId("flame"),
 		!flame ? "This profile has no call stacks. 'perfloom record -- PROGRAM' takes them." :
 		flame.count ? "No sample passes the filter that 'perfloom export' was given." :
-		"The program ended before its first sample. Run it for longer, or sample faster with 'perfloom record -F HZ'.");
+		"No sample was taken. If the run was short, sample faster with 'perfloom record -F HZ'.");
 }

@@ -11,7 +11,9 @@ function scatter(text) {
 	return (Math.imul(hash ^ hash >>> 15, 2246822507) >>> 0) / 2 ** 32;
 }
 
-const tone = (hue, shade = 0.5) => isDark() ? `hsl(${hue} 42% ${31 + 9 * shade}%)` : `hsl(${hue} 80% ${70 + 10 * shade}%)`;
+// Greens glare at the saturation that suits the other hues.
+const tone = (hue, shade = 0.5) => isDark() ? `hsl(${hue} 42% ${29 + 8 * shade}%)` :
+	`hsl(${hue} ${hue > 60 && hue < 190 ? 48 : 80}% ${70 + 10 * shade}%)`;
 
 class Stage {
 	constructor(section, paint) {

@@ -24,7 +24,7 @@ const clamp = (value, low, high) => Math.max(low, Math.min(high, value));
 
 // With three digits, or with as many as tell apart times that are `step` from each other.
 function humanTime(ns, step) {
-	const [size, unit] = [[1e9, "s"], [1e6, "ms"], [1e3, "\u00b5s"]].find(([n]) => ns >= n) ?? [1, "ns"];
+	const [size, unit] = [[1e9, "s"], [1e6, "ms"], [1e3, "us"]].find(([n]) => ns >= n) ?? [1, "ns"];
 	const digits = step ? Math.ceil(Math.log10(size / step) - 1e-9) : 2 - Math.floor(Math.log10(ns / size));
 	return `${(ns / size).toFixed(size === 1 ? 0 : clamp(digits, 0, 9))} ${unit}`;
 }

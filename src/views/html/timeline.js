@@ -104,19 +104,24 @@ class Timeline {
 			bar.open && "Its end was not seen"];
 	}
 
+	colour({ isLife, name }) {
+		return isLife || !name ? this.stage.colour(isLife ? "life" : "mixed") : tone(this.hues.get(name));
+	}
+
 	paintBars(bars, y, height) {
 		const { stage, start, span, scale, left } = this, right = stage.width;
 		let painted = 0;
 		for (const bar of bars) {
 			if (bar.start > start + span)
 				break;
-			const x = Math.max(left, left + (bar.start - start) * scale), end = Math.min(right, left + (bar.end - start) * scale);
+			const x = Math.floor(Math.max(left, left + (bar.start - start) * scale));
+			const end = Math.min(right, left + (bar.end - start) * scale);
 			// One bar a pixel is all that can be seen.
 			if (bar.end < start || end < painted)
 				continue;
-			const width = Math.max(end - x, 1), hue = this.hues.get(bar.name);
+			const width = Math.max(Math.floor(end) - x, 1);
 			painted = x + width;
-			stage.box(x, y, width > 3 ? width - 1 : width, height, bar.isLife || hue === undefined ? stage.colour("life") : tone(hue));
+			stage.box(x, y, width > 3 ? width - 1 : width, height, this.colour(bar));
 			if (!bar.isLife)
 				stage.label(bar.count > 1 ? `${bar.name} \u00d7${bar.count}` : bar.name, x + 4, y + height / 2, width - 8);
 		}
