@@ -25,6 +25,7 @@ struct pl_space {
 struct pl_site {
 	uint64_t offset;
 	uint32_t module_id;
+	uint32_t last_caller; /* most often the next one too, which saves a search */
 	struct pl_rule rule;
 };
 
@@ -77,6 +78,12 @@ struct pl_module *pl_space_anonymous(struct pl_unwinder *unwinder, struct pl_spa
 /* Appends the frames of a capture to `unwinder->trace`. True if it reached the outermost. */
 bool pl_walk(struct pl_unwinder *unwinder, struct pl_space *space,
 	     const struct pl_capture *capture);
+
+static inline bool pl_site_is(const struct pl_site *site, const struct pl_module *module,
+			      uint64_t offset)
+{
+	return site->offset == offset && site->module_id == module->id;
+}
 
 /* Finds or adds it, and gives its id; 0 if there is no memory. */
 uint32_t pl_site_of(struct pl_unwinder *unwinder, struct pl_module *module, uint64_t offset);

@@ -32,11 +32,20 @@ static bool enter_area(struct walk *walk, uint64_t address)
 }
 
 /* 0 if there is no code. */
-static uint32_t site_at(struct walk *walk, uint64_t address)
+static uint32_t site_at(struct walk *walk, uint64_t address, uint32_t callee)
 {
 	if ((address < walk->area.start || address >= walk->area.end) && !enter_area(walk, address))
 		return 0;
-	return pl_site_of(walk->unwinder, walk->area.module, address - walk->area.bias);
+
+	struct pl_unwinder *unwinder = walk->unwinder;
+	uint64_t offset = address - walk->area.bias;
+	uint32_t id = unwinder->sites.items[callee - 1].last_caller;
+
+	if (id && pl_site_is(&unwinder->sites.items[id - 1], walk->area.module, offset))
+		return id;
+	id = pl_site_of(unwinder, walk->area.module, offset);
+	unwinder->sites.items[callee - 1].last_caller = id;
+	return id;
 }
 
 #if defined(__x86_64__)
@@ -120,13 +129,14 @@ static bool follow(struct walk *walk, struct pl_frame *frame)
 	struct pl_unwinder *unwinder = walk->unwinder;
 	struct pl_trace *trace = &unwinder->trace;
 	uint64_t *registers = frame->registers;
+	uint32_t id = PL_SITE_UNKNOWN;
 
 	while (trace->depth < PL_MAX_DEPTH) {
 		bool interrupted = frame->interrupted;
 		uint64_t sp = registers[PL_SP_REGISTER];
-		/* A call may be the last instruction of its function. */
-		uint32_t id = site_at(walk, registers[PL_PC_REGISTER] - !interrupted);
 
+		/* A call may be the last instruction of its function. */
+		id = site_at(walk, registers[PL_PC_REGISTER] - !interrupted, id);
 		if (!id && (!interrupted || unwinder->out_of_memory))
 			return false;
 		id = id ? id : PL_SITE_UNKNOWN;
