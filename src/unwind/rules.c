@@ -198,20 +198,35 @@ void pl_rule_pool_free(struct pl_rule_pool *pool)
 	pl_vec_free(&pool->ops);
 }
 
-static uint64_t plain_cfa(const struct pl_rule_pool *pool, const struct pl_rule *rule,
-			  const struct pl_frame *frame)
+/* On arm64 a frame record lies anywhere in its frame, so following one leaves SP unknown. */
+static bool lacks_sp(const struct pl_rule *rule, const struct pl_frame *frame)
 {
 #if defined(__aarch64__)
-	/* A frame record may lie anywhere in its frame, so following one leaves SP unknown. */
-	for (uint32_t i = 0; frame->by_frame_pointer && !rule->is_signal && i < rule->nr_saves;
-	     i++) {
+	return frame->by_frame_pointer && rule->cfa.number == PL_SP_REGISTER && !rule->is_signal;
+#else
+	return false;
+#endif
+}
+
+/* If this function has a frame record too, the rule says where that is in its frame. */
+static bool recover_sp(const struct pl_rule_pool *pool, const struct pl_rule *rule,
+		       struct pl_frame *frame)
+{
+	for (uint32_t i = 0; i < rule->nr_saves; i++) {
 		const struct pl_save *save = &pool->saves.items[rule->first_save + i];
 
-		if (save->number == PL_FP_REGISTER && !save->nr_ops)
-			return frame->registers[PL_FP_REGISTER] - (uint64_t)save->operand;
+		if (save->number == PL_FP_REGISTER && !save->nr_ops) {
+			uint64_t cfa = frame->registers[PL_FP_REGISTER] - (uint64_t)save->operand;
+
+			frame->registers[PL_SP_REGISTER] = cfa - (uint64_t)rule->cfa.operand;
+			return true;
+		}
 	}
-#endif
-	(void)pool;
+	return false;
+}
+
+static uint64_t plain_cfa(const struct pl_rule *rule, const struct pl_frame *frame)
+{
 	return frame->registers[rule->cfa.number] + (uint64_t)rule->cfa.operand;
 }
 
@@ -222,7 +237,7 @@ static uint64_t plain_cfa(const struct pl_rule_pool *pool, const struct pl_rule 
 static bool apply_plain(const struct pl_rule_pool *pool, const struct pl_rule *rule,
 			struct pl_frame *frame)
 {
-	uint64_t cfa = plain_cfa(pool, rule, frame);
+	uint64_t cfa = plain_cfa(rule, frame);
 
 	frame->registers[PL_SP_REGISTER] = cfa;
 	for (uint32_t i = 0; i < rule->nr_saves; i++) {
@@ -257,7 +272,7 @@ static PL_NOINLINE bool apply_general(const struct pl_rule_pool *pool, const str
 	uint64_t cfa;
 
 	if (!rule->cfa.nr_ops)
-		cfa = plain_cfa(pool, rule, frame);
+		cfa = plain_cfa(rule, frame);
 	else if (!pl_evaluate(&pool->ops.items[rule->cfa.operand], rule->cfa.nr_ops, frame, 0,
 			      &cfa))
 		return false;
@@ -275,6 +290,8 @@ static PL_NOINLINE bool apply_general(const struct pl_rule_pool *pool, const str
 bool pl_rule_apply(const struct pl_rule_pool *pool, const struct pl_rule *rule,
 		   struct pl_frame *frame)
 {
+	if (lacks_sp(rule, frame) && !recover_sp(pool, rule, frame))
+		return false;
 	if (!(likely(rule->kind == PL_RULE_PLAIN) ? apply_plain(pool, rule, frame) :
 						    apply_general(pool, rule, frame)))
 		return false;

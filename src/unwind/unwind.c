@@ -131,6 +131,13 @@ static uint32_t intern_trace(struct pl_unwinder *unwinder, const struct pl_trace
 	return key;
 }
 
+/* A thread that is exiting has none. During an exec its registers are those of the old program. */
+static bool has_user_stack(const struct pl_space *space, const struct pl_capture *capture)
+{
+	return capture->registers && (!capture->in_kernel || capture->size ||
+				      pl_space_find(space, capture->registers->pc));
+}
+
 uint32_t pl_unwind(struct pl_unwinder *unwinder, pid_t pid, const struct pl_capture *capture,
 		   bool *whole)
 {
@@ -141,9 +148,12 @@ uint32_t pl_unwind(struct pl_unwinder *unwinder, pid_t pid, const struct pl_capt
 	trace->depth = 0;
 	if (capture->in_kernel)
 		trace->sites[trace->depth++] = PL_SITE_KERNEL;
-	/* A thread that is exiting has no user stack left to miss. */
-	*whole = capture->registers ? space && pl_walk(unwinder, space, capture) :
-				      capture->in_kernel;
+	if (!space)
+		*whole = false;
+	else if (has_user_stack(space, capture))
+		*whole = pl_walk(unwinder, space, capture);
+	else
+		*whole = capture->in_kernel;
 	*whole |= capture->leaf_only;
 	if (!*whole)
 		trace->sites[trace->depth++] = PL_SITE_CUT;

@@ -24,6 +24,7 @@ for sampler in kernel signal; do
 	expect "$options" unwind family 'thread_main;work;repeat;leaf'
 	expect "$options" unwind vdso 'read_clock;clock_ns;clock_gettime;[^;]*'
 	expect "$options" unwind no_rules 'main;no_rules;repeat;bare'
+	expect "$options" unwind plt 'main;plt;repeat;call_libc;pthread_testcancel(@plt)?'
 	expect "$options" unwind jit 'main;jit;JS:.hot loop.js:1;work;repeat;leaf'
 done
 expect '-F 250' unwind_static chain "$chain"

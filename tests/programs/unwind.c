@@ -211,11 +211,18 @@ __asm__(".pushsection .text; .balign 16\n"
 	".popsection");
 /* clang-format on */
 
+/* On arm64, only a caller's own frame record tells how large the frame of such code is. */
+#if defined(__aarch64__)
+#define ABOVE_NO_RULES() __asm__ volatile("" ::"r"(__builtin_frame_address(0)) : "memory")
+#else
+#define ABOVE_NO_RULES() NO_TAIL_CALL()
+#endif
+
 static FRAME void no_rules(void)
 {
 	repeat(bare);
 	framed(work);
-	NO_TAIL_CALL();
+	ABOVE_NO_RULES();
 }
 
 static FRAME void jit(void)
@@ -239,7 +246,7 @@ static FRAME void jit(void)
 	fprintf(map, "%p zz junk\n%p %zx \nffffffffffffffff 2 wraps\n12", code, code, size);
 	CHECK(!fclose(map));
 	((void (*)(void (*)(void)))code)(work);
-	NO_TAIL_CALL();
+	ABOVE_NO_RULES();
 }
 
 /* Random numbers, pointers among them, and addresses in code that has every kind of rule. */
