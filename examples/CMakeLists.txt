@@ -3,6 +3,7 @@ link_libraries(perfloom::perfloom Threads::Threads m)
 
 add_executable(counters counters.c)
 add_executable(pipeline pipeline.c)
+add_executable(sort sort.c)
 
 if(CMAKE_CXX_COMPILER_LOADED)
 	add_executable(layers layers.cpp)

@@ -40,7 +40,8 @@ class AnySampler:
         self.assertSplit([functions[name]["task-clock"] for name in ("one", "two", "four")])
         self.assertSplit(self.weights("process_id"))
         ranks = self.query("SELECT process_id, thread.id, sum(weight) FROM sample JOIN thread ON thread.id = thread_id "
-                           "JOIN process ON process.id = process_id WHERE tid != pid GROUP BY 1, 2")
+                           "JOIN process ON process.id = process_id WHERE tid != pid "
+                           "GROUP BY 1, 2 ORDER BY 1, tid")
         self.assertSplit([sum(row[2] for row in ranks[rank::3]) for rank in range(3)])
         self.assertEqual(list(self.functions("--callers", "four")), ["run_thread"])
         self.assertLessEqual({"one", "two", "four"}, set(self.functions("--callees", "run_thread")))
@@ -122,7 +123,7 @@ class Kernel(AnySampler, WithPerfEvent, Recording, support.WithPerf):
         if not shutil.which("perf") or self.execute("perf", "record", "-e", "task-clock:u", "-N", "python3", "loop.py",
                                                     status=None).returncode:
             self.skipTest("perf does not work here")
-        theirs = self.execute("perf", "report", "--stdio", "-q", "--sort", "symbol").stdout
+        theirs = self.execute("perf", "report", "-i", "perf.data", "--stdio", "-q", "--sort", "symbol").stdout
         share, name = re.search(r"([\d.]+)% +\[\.\] (\w+)", theirs).groups()
         self.record("python3", "loop.py")
         functions = self.functions()

@@ -56,5 +56,6 @@ if(TARGET perfloom-exact)
 	add_executable(known_counts known_counts.c)
 	add_executable(sort_example ${PROJECT_SOURCE_DIR}/examples/sort.c)
 	target_link_libraries(known_counts PRIVATE perfloom)
+	target_link_options(known_counts PRIVATE LINKER:-z,now) # lazy binding would be counted
 	target_link_libraries(sort_example PRIVATE perfloom)
 endif()
