@@ -1,6 +1,7 @@
 """Runs the benchmarks that are named, or all. A missed target is a result, and not an error."""
 import sys
 
+import bench_cluster
 import bench_exact
 import bench_gpu
 import bench_papi
@@ -8,7 +9,7 @@ import bench_record
 import bench_regions
 import bench_stat
 
-MODULES = (bench_stat, bench_regions, bench_papi, bench_gpu, bench_record, bench_exact)
+MODULES = (bench_stat, bench_regions, bench_papi, bench_gpu, bench_record, bench_exact, bench_cluster)
 BENCHMARKS = {function.__name__: function for module in MODULES for function in module.BENCHMARKS}
 
 

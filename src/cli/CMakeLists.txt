@@ -29,7 +29,8 @@ target_link_libraries(pl_layers PUBLIC PkgConfig::pprof_deps)
 
 file(GLOB command_sources CONFIGURE_DEPENDS *.c)
 add_executable(perfloom-command ${command_sources})
+add_executable(perfloom::command ALIAS perfloom-command)
 target_link_libraries(perfloom-command PRIVATE pl_layers)
 set_target_properties(perfloom-command PROPERTIES
 	OUTPUT_NAME perfloom RUNTIME_OUTPUT_DIRECTORY ${PL_BIN_DIR})
-install(TARGETS perfloom-command)
+pl_install(TARGETS perfloom-command)

@@ -67,7 +67,7 @@ enum {
 #define PL_REPORT_HELP                                                              \
 	"      --by VIEW        one table: event, process, thread, region, span,\n"   \
 	"                       kernel, dispatch or function\n"                      \
-	"      --per OWNER      regions for each process or thread, and not summed\n" \
+	"      --per OWNER      regions for each rank, process or thread, not summed\n" \
 	"      --format FORMAT  table (the default), csv or json\n"                 \
 	"      --limit N        only the N busiest rows\n"
 
@@ -93,3 +93,11 @@ int pl_check_report_options(const struct pl_report_options *options);
 
 /* Gives the index of the choice, or an error. `name_at` gives NULL past the last. */
 int pl_choose(const char *option, const char *typed, const char *(*name_at)(int));
+
+/* Fills in %r, %h and %p, and gives a name that ranks would share its rank. For the caller to free.
+ */
+char *pl_output_path(const char *pattern);
+
+/* Opens the profiles and folders that a command was given as one profile; with none, the default.
+ */
+int pl_open_operands(char *const *paths, int count, struct pl_profile **profile);

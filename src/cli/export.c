@@ -3,18 +3,12 @@
 #include <sys/stat.h>
 
 #include "base/error.h"
-#include "base/spelling.h"
 #include "cli/cli.h"
 #include "views/export.h"
 #include "views/human.h"
 
-#pragma weak pl_export_html
-#pragma weak pl_export_pprof
-#pragma weak pl_export_trace
-#pragma weak pl_export_folded
-
 static const char help[] =
-	"Usage: perfloom export [PROFILE] [OPTION]... -o FILE\n"
+	"Usage: perfloom export [PROFILE|FOLDER]... [OPTION]... -o FILE\n"
 	"Writes a stored profile, by default " PL_DEFAULT_PROFILE
 	", for a browser or another tool.\n\n"
 	"  -o, --output FILE    where to; - is stdout\n"
@@ -48,38 +42,33 @@ static const struct format {
 	{ "folded", pl_export_folded, { ".folded", ".collapsed" }, REGIONS_FOR_STACKS },
 };
 
-#define FORMAT_NAMES "html, pprof, trace or folded"
-
 struct options {
 	struct pl_report_options report;
 	const struct format *format;
 	const char *output;
 };
 
-static int take_format(struct options *options, const char *value)
+static const char *format_name(int index)
 {
-	char word[16], more;
-
-	if (sscanf(value, "%15s %c", word, &more) == 1) {
-		for (size_t i = 0; i < ARRAY_SIZE(formats); i++) {
-			if (pl_same_name(word, formats[i].name)) {
-				options->format = &formats[i];
-				return 0;
-			}
-		}
-	}
-	return pl_fail(EINVAL, "--format takes " FORMAT_NAMES ", not '%s'", value);
+	return (size_t)index < ARRAY_SIZE(formats) ? formats[index].name : NULL;
 }
 
 static int take(int option, const char *value, void *data)
 {
 	struct options *options = data;
 
-	if (option == PL_OPTION_FORMAT)
-		return take_format(options, value);
-	if (option != 'o')
+	if (option == 'o') {
+		options->output = value;
+		return 0;
+	}
+	if (option != PL_OPTION_FORMAT)
 		return pl_take_report_option(option, value, &options->report);
-	options->output = value;
+
+	int index = pl_choose("--format", value, format_name);
+
+	if (index < 0)
+		return index;
+	options->format = &formats[index];
 	return 0;
 }
 
@@ -212,6 +201,7 @@ static int run(int argc, char **argv, int *status)
 	static const struct option known[] = {
 		{ "output", required_argument, NULL, 'o' },
 		PL_FORMAT_OPTION,
+		PL_FILTER_OPTIONS,
 		PL_HELP_OPTION,
 		{ 0 },
 	};
@@ -226,21 +216,15 @@ static int run(int argc, char **argv, int *status)
 	if (!options.format)
 		options.format = format_of(options.output);
 	if (!options.format)
-		return pl_fail(EINVAL,
-			       "the name '%s' tells no format; --format takes " FORMAT_NAMES,
-			       options.output);
-	if (argc - optind > 1)
-		return pl_fail(EINVAL, "export takes one profile, and '%s' is a second",
-			       argv[optind + 1]);
-	if (optind == argc && access(PL_DEFAULT_PROFILE, F_OK) != 0)
-		return pl_fail(ENOENT, "there is no " PL_DEFAULT_PROFILE
-				       " here; name a profile, or make one with 'perfloom record'");
-
-	const char *path = optind < argc ? argv[optind] : PL_DEFAULT_PROFILE;
-
-	err = check_apart(options.output, path);
+		return pl_fail(
+			EINVAL,
+			"the name '%s' tells no format; --format takes html, pprof, trace or folded",
+			options.output);
+	err = optind == argc ? check_apart(options.output, PL_DEFAULT_PROFILE) : 0;
+	for (int i = optind; !err && i < argc; i++)
+		err = check_apart(options.output, argv[i]);
 	if (!err)
-		err = pl_profile_open(path, &profile);
+		err = pl_open_operands(argv + optind, argc - optind, &profile);
 	if (err)
 		return err;
 	err = export(profile, &options);

@@ -101,9 +101,11 @@ static const char *format_name(int index)
 
 static const char *grouping_name(int index)
 {
-	static const char *const names[] = {
-		[PL_PER_RUN] = "run", [PL_PER_PROCESS] = "process", [PL_PER_THREAD] = "thread", NULL
-	};
+	static const char *const names[] = { [PL_PER_RUN] = "run",
+					     [PL_PER_RANK] = "rank",
+					     [PL_PER_PROCESS] = "process",
+					     [PL_PER_THREAD] = "thread",
+					     NULL };
 
 	return names[index];
 }

@@ -3,9 +3,9 @@
 #include "views/human.h"
 
 static const char help[] =
-	"Usage: perfloom report [PROFILE] [OPTION]...\n"
-	"Shows a stored profile, by default " PL_DEFAULT_PROFILE ".\n\n" PL_REPORT_HELP
-	"\nFor functions:\n"
+	"Usage: perfloom report [PROFILE|FOLDER]... [OPTION]...\n"
+	"Shows a stored profile, by default " PL_DEFAULT_PROFILE
+	", or many as one.\n\n" PL_REPORT_HELP "\nFor functions:\n"
 	"      --callers NAME   only the callers of this function\n"
 	"      --callees NAME   only the functions that it calls\n" PL_FILTER_HELP;
 
@@ -55,13 +55,7 @@ static int run(int argc, char **argv, int *status)
 		err = pl_check_report_options(&options);
 	if (err)
 		return err;
-	if (argc - optind > 1)
-		return pl_fail(EINVAL, "report takes one profile, and '%s' is a second",
-			       argv[optind + 1]);
-	if (optind == argc && access(PL_DEFAULT_PROFILE, F_OK) != 0)
-		return pl_fail(ENOENT, "there is no " PL_DEFAULT_PROFILE
-				       " here; name a profile, or make one with 'perfloom record'");
-	err = pl_profile_open(optind < argc ? argv[optind] : PL_DEFAULT_PROFILE, &profile);
+	err = pl_open_operands(argv + optind, argc - optind, &profile);
 	if (err)
 		return err;
 	err = pl_report(profile, &options.query, &options.outlet);

@@ -16,6 +16,7 @@
 	"      --rocm           follow ROCm's libraries, where they are not found by themselves\n" \
 	"  -q, --quiet          print no summary\n"                                                \
 	PL_REPORT_HELP "\n"                                                                        \
+	"In FILE, %r is the MPI or Slurm rank, %h the host and %p the pid of perfloom.\n"         \
 	"Exits with the program's status: 128+N after signal N, 127 if it was not found,\n"        \
 	"126 if it could not be run, and 125 if perfloom itself failed.\n"
 
@@ -184,7 +185,8 @@ static int parse_events(struct stat_options *options)
 static int measure(struct stat_options *options, int *status)
 {
 	struct pl_profile *profile;
-	int err = options->path ? pl_profile_check_path(options->path) : 0;
+	pl_autofree char *path = options->path ? pl_output_path(options->path) : NULL;
+	int err = path ? pl_profile_check_path(path) : options->path ? pl_fail_memory() : 0;
 
 	if (!err)
 		err = pl_collect(&options->collect, &profile, status);
@@ -193,7 +195,7 @@ static int measure(struct stat_options *options, int *status)
 
 	/* The file comes first, since stderr may block. If it fails, the summary is all there is.
 	 */
-	err = options->path ? pl_profile_save(profile, options->path) : 0;
+	err = path ? pl_profile_save(profile, path) : 0;
 	if (err)
 		*status = PL_EXIT_FAILURE;
 	/* A summary that nobody reads is no reason to hide the program's status. */

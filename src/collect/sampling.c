@@ -166,12 +166,17 @@ int pl_sampling_add(struct pl_sampling *sampling, const struct pl_task *task,
 		*tally = key;
 		sampling->nr_tallies++;
 	}
-	tally->count += sampling->exact ? weight : 1;
+
+	/* A signal that comes late stands for all the periods that have passed. */
+	uint64_t count = sampling->exact  ? weight :
+			 sampling->period ? weight / sampling->period :
+					    1;
+
+	tally->count += count;
 	tally->weight += weight;
-	sampling->count += sampling->exact ? weight : 1;
+	sampling->count += count;
 	sampling->weight += weight;
-	sampling->cut += !whole;
-	sampling->uneven |= weight != sampling->period;
+	sampling->cut += whole ? 0 : count;
 	return 0;
 }
 
@@ -247,7 +252,7 @@ int pl_sampling_store(struct pl_run *run)
 					.sampler = sampling->exact     ? "exact" :
 						   sampling->by_signal ? "signal" :
 									 "kernel",
-					.period = sampling->uneven ? 0 : sampling->period,
+					.period = sampling->exact ? 0 : sampling->period,
 					.user_only = sampling->counter.mode == PL_MODE_USER,
 					.count = sampling->count,
 					.cut = sampling->cut });

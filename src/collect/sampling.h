@@ -14,7 +14,6 @@ struct pl_sampling {
 	uint64_t count, weight, cut, lost;
 	bool lost_more; /* than has been counted */
 	bool throttled;
-	bool uneven; /* some sample weighs other than the period */
 
 	struct pl_sample_tally *tallies; /* a hash table, at most half full */
 	size_t nr_tallies, capacity;

@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/rank.h"
 #include "collect/dispatches.h"
 #include "collect/sampling.h"
 
@@ -63,6 +64,7 @@ static int store_run(struct pl_run *run, const char *method)
 		.kernel = machine.release,
 		.version = perfloom_version(),
 		.method = method,
+		.rank = (uint64_t)pl_launcher_rank(),
 		.started_unix_ns = run->started_unix_ns,
 		.wall_ns = run->end_ns - run->start_ns,
 		.exit_code = exited ? (uint64_t)WEXITSTATUS(run->wait_status) : PERFLOOM_UNKNOWN,
@@ -126,7 +128,11 @@ static void store_task(struct pl_run *run, enum pl_task_kind kind, struct pl_tas
 
 static void store_tasks(struct pl_run *run)
 {
+	uint64_t rank = (uint64_t)pl_launcher_rank();
+	struct utsname machine = { 0 };
 	size_t survivors = 0;
+
+	uname(&machine);
 
 	pl_vec_for_each(item, &run->tree.processes) {
 		const struct pl_process *process = *item;
@@ -138,6 +144,8 @@ static void store_tasks(struct pl_run *run)
 				.id = process->id,
 				.pid = (uint64_t)process->pid,
 				.ppid = process->ppid ? (uint64_t)process->ppid : PERFLOOM_UNKNOWN,
+				.rank = rank,
+				.host = machine.nodename,
 				.name = process->command,
 				.start_ns = process->start_ns,
 				.end_ns = process->end_ns,

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "base/rank.h"
 #include "channel/writer.h"
 #include "papi/hl.h"
 
@@ -29,22 +30,6 @@ static char *trim(char *text)
 	while (length && strchr(BLANKS, text[length - 1]))
 		text[--length] = '\0';
 	return text + strspn(text, BLANKS);
-}
-
-static int find_rank(void)
-{
-	static const char *const variables[] = { "OMPI_COMM_WORLD_RANK", "ALPS_APP_PE", "PMI_RANK",
-						 "PMIX_RANK", "SLURM_PROCID" };
-
-	for (size_t i = 0; i < ARRAY_SIZE(variables); i++) {
-		const char *text = getenv(variables[i]);
-		char *end;
-		long rank = text ? strtol(text, &end, 10) : -1;
-
-		if (rank >= 0 && rank <= INT_MAX && end != text)
-			return (int)rank;
-	}
-	return -1;
 }
 
 /* Absolute, since the program may change its directory before it exits. */
@@ -174,7 +159,7 @@ static int configure(struct pl_hl_config *config)
 	config->verbose = pl_env_flag("PAPI_HL_VERBOSE");
 	config->report = pl_env_flag("PAPI_REPORT");
 	config->mirrored = pl_channel_attach() != NULL;
-	config->rank = find_rank();
+	config->rank = (int)pl_launcher_rank();
 	if (!config->recording)
 		return pl_implicit_init();
 

@@ -114,5 +114,7 @@ struct pl_thread_label pl_column_thread(struct pl_profile *profile, sqlite3_stmt
 					 pl_column_number(row, first + 1),
 					 pl_column_number(row, first + 2),
 					 pl_column_text(profile, row, first + 3),
-					 pl_column_text(profile, row, first + 4) };
+					 pl_column_text(profile, row, first + 4),
+					 pl_column_number(row, first + 5),
+					 pl_column_text(profile, row, first + 6) };
 }

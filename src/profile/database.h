@@ -59,7 +59,7 @@ const char *pl_column_text(struct pl_profile *profile, sqlite3_stmt *row, int co
 const char *pl_column_kept(struct pl_profile *profile, sqlite3_stmt *row, int column);
 
 /* For a table with a thread_id. */
-#define PL_THREAD_COLUMNS "p.id, pid, tid, command, t.name "
+#define PL_THREAD_COLUMNS "p.id, pid, tid, command, t.name, rank, host "
 #define PL_JOIN_THREAD "JOIN thread t ON t.id = thread_id JOIN process p ON p.id = t.process_id "
 
 struct pl_thread_label pl_column_thread(struct pl_profile *profile, sqlite3_stmt *row, int first);

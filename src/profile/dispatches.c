@@ -56,6 +56,7 @@ struct walk {
 	void *data;
 	uint64_t count;
 	sqlite3_stmt *counts;
+	struct pl_spread *spreads; /* by kernel */
 };
 
 /* From a total, and in the next column the number of its terms. */
@@ -87,11 +88,36 @@ static int read_kernel(struct pl_profile *profile, sqlite3_stmt *row, void *data
 
 	kernel.work_items = column_sum(row, 10, kernel.calls - kernel.failed);
 	kernel.work_groups = column_sum(row, 12, kernel.calls - kernel.failed);
+	if (kernel.id - 1 < profile->overview.nr_kernels)
+		kernel.spread = walk->spreads[kernel.id - 1];
 	return walk->visit.kernel(&kernel, walk->data);
+}
+
+static int read_rank_time(struct pl_profile *profile, sqlite3_stmt *row, void *spreads)
+{
+	uint64_t index = pl_column_number(row, 0) - 1;
+	struct pl_figure total = column_sum(row, 2, 0);
+
+	if (index < profile->overview.nr_kernels && pl_known(total))
+		pl_spread_add((struct pl_spread *)spreads + index, pl_column_number(row, 1),
+			      total.value);
+	return 0;
 }
 
 int pl_profile_each_kernel(struct pl_profile *profile, pl_kernel_visitor *visit, void *data)
 {
+	pl_autofree struct pl_spread *spreads =
+		calloc(profile->overview.nr_kernels + 1, sizeof(*spreads));
+	int err = spreads ? 0 : pl_fail_memory();
+
+	if (!err && profile->overview.nr_ranks > 1)
+		err = pl_profile_query(
+			profile,
+			"SELECT kernel_id, rank, total(d.end_ns - d.start_ns), count(d.end_ns) "
+			"FROM dispatch d " PL_JOIN_THREAD "GROUP BY kernel_id, rank",
+			read_rank_time, spreads);
+	if (err)
+		return err;
 	return pl_profile_query(
 		profile,
 		"SELECT k.id, name, symbol, count(*), sum(status = 'failed'), sum(status = 'untimed'), "
@@ -99,7 +125,7 @@ int pl_profile_each_kernel(struct pl_profile *profile, pl_kernel_visitor *visit,
 		"FROM (SELECT kernel_id, status, end_ns - start_ns AS ns, " WORK_ITEMS
 		" AS items, " WORK_GROUPS " AS teams "
 		"FROM dispatch) JOIN kernel k ON k.id = kernel_id GROUP BY kernel_id ORDER BY busy DESC, k.id",
-		read_kernel, &(struct walk){ { .kernel = visit }, data });
+		read_kernel, &(struct walk){ { .kernel = visit }, data, .spreads = spreads });
 }
 
 static int read_counts(struct pl_profile *profile, sqlite3_stmt *counts, uint64_t key,

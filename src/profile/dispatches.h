@@ -11,6 +11,7 @@ struct pl_kernel_record {
 	uint64_t calls, failed, untimed;
 	uint64_t total_ns, min_ns, max_ns;
 	struct pl_figure work_items, work_groups;
+	struct pl_spread spread; /* if there are several ranks */
 };
 
 /* One launch. Times count from the start of the run. */

@@ -44,6 +44,7 @@ struct pl_overview {
 	PL_VEC(const char *) gpu_counters; /* those of the hardware */
 	PL_VEC(struct pl_note_record) notes;
 	uint64_t nr_kernels;
+	uint64_t nr_ranks;
 	uint64_t nr_processes;
 	uint64_t nr_threads;
 };

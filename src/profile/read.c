@@ -23,6 +23,8 @@ static int read_run(struct pl_profile *profile, sqlite3_stmt *row, void *unused)
 	profile->overview.nr_processes = pl_column_number(row, 9);
 	profile->overview.nr_threads = pl_column_number(row, 10);
 	profile->overview.nr_kernels = pl_column_number(row, 11);
+	run->rank = pl_column_number(row, 12);
+	profile->overview.nr_ranks = pl_column_number(row, 13);
 	keep_texts(profile, row, texts, ARRAY_SIZE(texts));
 	return 0;
 }
@@ -82,7 +84,8 @@ int pl_profile_load_overview(struct pl_profile *profile)
 				 "SELECT command, host, kernel, version, method, started_unix_ns, "
 				 "wall_ns, exit_code, signal, (SELECT count(*) FROM process), "
 				 "(SELECT count(*) FROM thread), "
-				 "(SELECT count(*) FROM kernel) FROM run LIMIT 1",
+				 "(SELECT count(*) FROM kernel), rank, "
+				 "(SELECT count(DISTINCT rank) FROM process) FROM run LIMIT 1",
 				 read_run, NULL);
 
 	if (!err)
@@ -156,6 +159,8 @@ static int read_task(struct pl_profile *profile, sqlite3_stmt *row, void *data)
 		.name = pl_column_text(profile, row, 6),
 		.start_ns = pl_column_number(row, 7),
 		.end_ns = pl_column_number(row, 8),
+		.rank = pl_column_number(row, 9),
+		.host = pl_column_text(profile, row, 10),
 		.figures = figures,
 	};
 	int err = read_counts(profile, walk->counts, task.id, figures);
@@ -169,13 +174,14 @@ int pl_profile_each_task(struct pl_profile *profile, enum pl_task_kind kind, siz
 	/* clang-format off */
 	static const char *const tasks_sql[] = {
 		[PL_PROCESSES] =
-			"SELECT id, id, pid, ppid, NULL, threads, command, start_ns, end_ns FROM process "
+			"SELECT id, id, pid, ppid, NULL, threads, command, start_ns, end_ns, rank, host "
+			"FROM process "
 			"LEFT JOIN (SELECT process_id AS owner, count(*) AS threads FROM thread "
 			"GROUP BY owner) ON owner = id "
 			"LEFT JOIN process_count ON process_id = id AND event_id = ? "
 			"ORDER BY value DESC, id",
 		[PL_THREADS] =
-			"SELECT t.id, process_id, pid, ppid, tid, 1, name, t.start_ns, t.end_ns "
+			"SELECT t.id, process_id, pid, ppid, tid, 1, name, t.start_ns, t.end_ns, rank, host "
 			"FROM thread t LEFT JOIN process p ON p.id = process_id "
 			"LEFT JOIN thread_count ON thread_id = t.id AND event_id = ? "
 			"ORDER BY value DESC, t.id",

@@ -16,6 +16,7 @@ struct pl_run_record {
 	uint64_t wall_ns;
 	uint64_t exit_code;
 	uint64_t signal;
+	uint64_t rank;
 };
 
 struct pl_event_record {
@@ -38,11 +39,28 @@ struct pl_task_record {
 	uint64_t ppid;	     /* of a process */
 	uint64_t tid;	     /* of a thread */
 	uint64_t nr_threads; /* of a process, when read */
+	uint64_t rank;	     /* of the process, */
+	const char *host;    /* and where it ran */
 	const char *name;
 	uint64_t start_ns;		 /* since the start of the run */
 	uint64_t end_ns;		 /* unknown if it outlived the run */
 	const struct pl_figure *figures; /* one for each event */
 };
+
+/* How a time is spread over the ranks that have any of it. */
+struct pl_spread {
+	uint64_t nr_ranks, total_ns, min_ns, max_ns, slowest_rank;
+};
+
+static inline void pl_spread_add(struct pl_spread *spread, uint64_t rank, uint64_t ns)
+{
+	if (!spread->nr_ranks || ns > spread->max_ns) {
+		spread->max_ns = ns;
+		spread->slowest_rank = rank;
+	}
+	spread->min_ns = spread->nr_ranks++ ? pl_min(spread->min_ns, ns) : ns;
+	spread->total_ns += ns;
+}
 
 struct pl_sampling_record {
 	const char *event; /* NULL if the profile has no samples */

@@ -20,6 +20,8 @@ struct pl_thread_label {
 	uint64_t tid;
 	const char *command;
 	const char *name;
+	uint64_t rank;
+	const char *host;
 };
 
 /* What a thread has spent in a region. After an exec it can have a second such record. */

@@ -126,7 +126,7 @@ static int read_thread(struct pl_profile *profile, sqlite3_stmt *row, void *data
 	struct pl_sampled_thread thread = {
 		pl_column_number(row, 1),	 pl_column_number(row, 2),
 		pl_column_number(row, 3),	 pl_column_kept(profile, row, 4),
-		pl_column_kept(profile, row, 5),
+		pl_column_kept(profile, row, 5), pl_column_number(row, 6),
 	};
 	int err = check(profile, id_at(row, 0) == s->threads.count + 1);
 

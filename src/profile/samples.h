@@ -56,6 +56,7 @@ void pl_profile_add_sampling(struct pl_profile *profile, const struct pl_samplin
 struct pl_sampled_thread {
 	uint64_t process_id, pid, tid;
 	const char *command, *name;
+	uint64_t rank;
 };
 
 /* All of it, in memory and checked: every id leads somewhere. Item i has id i + 1. */

@@ -6,7 +6,7 @@ const char pl_profile_schema[] =
 	"CREATE TABLE run (\n"
 	"  command TEXT NOT NULL, host TEXT NOT NULL, kernel TEXT NOT NULL,\n"
 	"  version TEXT NOT NULL, method TEXT NOT NULL, started_unix_ns INTEGER NOT NULL,\n"
-	"  wall_ns INTEGER NOT NULL, exit_code INTEGER, signal INTEGER);\n"
+	"  wall_ns INTEGER NOT NULL, exit_code INTEGER, signal INTEGER, rank INTEGER);\n"
 
 	"CREATE TABLE event (\n"
 	"  id INTEGER PRIMARY KEY, name TEXT NOT NULL, unit TEXT NOT NULL,\n"
@@ -14,7 +14,7 @@ const char pl_profile_schema[] =
 
 	"CREATE TABLE process (\n"
 	"  id INTEGER PRIMARY KEY, pid INTEGER NOT NULL, ppid INTEGER, command TEXT NOT NULL,\n"
-	"  start_ns INTEGER, end_ns INTEGER);\n"
+	"  start_ns INTEGER, end_ns INTEGER, rank INTEGER, host TEXT);\n"
 
 	"CREATE TABLE thread (\n"
 	"  id INTEGER PRIMARY KEY, process_id INTEGER NOT NULL REFERENCES process,\n"

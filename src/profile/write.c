@@ -37,7 +37,7 @@ void pl_profile_add_run(struct pl_profile *profile, const struct pl_run_record *
 	PL_INSERT(profile, "run", PL_STRING(run->command), PL_STRING(run->host),
 		  PL_STRING(run->kernel), PL_STRING(run->version), PL_STRING(run->method),
 		  PL_NUMBER(run->started_unix_ns), PL_NUMBER(run->wall_ns),
-		  PL_NUMBER(run->exit_code), PL_NUMBER(run->signal));
+		  PL_NUMBER(run->exit_code), PL_NUMBER(run->signal), PL_NUMBER(run->rank));
 }
 
 void pl_profile_add_event(struct pl_profile *profile, const struct pl_event_record *event)
@@ -63,7 +63,7 @@ void pl_profile_add_task(struct pl_profile *profile, enum pl_task_kind kind,
 	if (kind == PL_PROCESSES) {
 		PL_INSERT(profile, "process", PL_NUMBER(task->id), PL_NUMBER(task->pid),
 			  PL_NUMBER(task->ppid), PL_STRING(task->name), PL_NUMBER(task->start_ns),
-			  PL_NUMBER(task->end_ns));
+			  PL_NUMBER(task->end_ns), PL_NUMBER(task->rank), PL_STRING(task->host));
 		add_counts(profile, "process_count", task->id, task->figures);
 	} else {
 		PL_INSERT(profile, "thread", PL_NUMBER(task->id), PL_NUMBER(task->process_id),

@@ -105,11 +105,12 @@ static json_t *describe_notes(const struct pl_overview *overview, bool losses)
 
 static json_t *describe_run(const struct pl_run_record *run)
 {
-	return json_pack("{ss ss ss ss ss so so so so}", "command", run->command, "host", run->host,
-			 "kernel", run->kernel, "version", run->version, "method", run->method,
-			 "started_unix_ns", from_number(run->started_unix_ns), "wall_ns",
-			 from_number(run->wall_ns), "exit_code", from_number(run->exit_code),
-			 "signal", from_number(run->signal));
+	return json_pack("{ss ss ss ss ss so so so so so}", "command", run->command, "host",
+			 run->host, "kernel", run->kernel, "version", run->version, "method",
+			 run->method, "started_unix_ns", from_number(run->started_unix_ns),
+			 "wall_ns", from_number(run->wall_ns), "exit_code",
+			 from_number(run->exit_code), "signal", from_number(run->signal), "rank",
+			 from_number(run->rank));
 }
 
 static json_t *describe_profile(const struct pl_table *table)

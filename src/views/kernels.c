@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "profile/dispatches.h"
+#include "views/ranks.h"
 #include "views/view.h"
 
 static int put_kernel(const struct pl_kernel_record *kernel, void *table)
@@ -21,6 +22,7 @@ static int put_kernel(const struct pl_kernel_record *kernel, void *table)
 	pl_table_figure(table, kernel->work_groups);
 	pl_table_number(table, kernel->failed);
 	pl_table_number(table, kernel->untimed);
+	pl_spread_cells(table, &kernel->spread);
 	return pl_table_end_row(table);
 }
 
@@ -40,6 +42,7 @@ static int fill_kernels(struct pl_profile *profile, struct pl_table *table)
 	};
 
 	pl_table_columns(table, columns, ARRAY_SIZE(columns));
+	pl_spread_columns(table, "total_ns");
 	return pl_profile_each_kernel(profile, put_kernel, table);
 }
 
@@ -53,6 +56,7 @@ static int put_dispatch(const struct pl_dispatch_record *d, void *data)
 {
 	struct pl_table *table = data;
 
+	pl_rank_cells(table, d->thread.rank, d->thread.host);
 	pl_table_number(table, d->thread.pid);
 	pl_table_number(table, d->thread.tid);
 	pl_table_text(table, d->kernel);
@@ -105,6 +109,7 @@ static int fill_dispatches(struct pl_profile *profile, struct pl_table *table)
 		{ "work_groups", PL_COUNT },
 	};
 
+	pl_rank_columns(table);
 	pl_table_columns(table, columns, ARRAY_SIZE(columns));
 	pl_vec_for_each(name, &table->overview->gpu_counters)
 		pl_table_column(table, (struct pl_column){ *name, PL_COUNT });

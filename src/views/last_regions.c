@@ -8,6 +8,7 @@
 struct place {
 	const struct pl_run_record *run;
 	FILE *out;
+	bool merged;
 	uint64_t process_id, thread_id, index;
 };
 
@@ -20,9 +21,15 @@ static int put_frame(const struct pl_frame_record *frame, void *data)
 
 	if (thread->process_id != place->process_id) {
 		/* Only its parent learns how a process has ended, and we are that of the first. */
-		bool killed = thread->process_id == 1 && place->run->signal != PERFLOOM_UNKNOWN;
+		bool killed = !place->merged && thread->process_id == 1 &&
+			      place->run->signal != PERFLOOM_UNKNOWN;
 
 		pl_print_char(&printer, '\n');
+		if (place->merged) {
+			pl_print_text(&printer, "Rank ");
+			pl_print_number(&printer, thread->rank);
+			pl_print_text(&printer, ". ");
+		}
 		pl_print_process_heading(&printer, thread->pid, thread->command,
 					 killed ? " when it was killed" :
 						  " when a signal or _exit() ended it");
@@ -41,7 +48,8 @@ static int put_frame(const struct pl_frame_record *frame, void *data)
 
 int pl_put_last_regions(struct pl_profile *profile, const struct pl_outlet *outlet)
 {
-	return pl_profile_each_frame(
-		profile, put_frame,
-		&(struct place){ &pl_profile_overview(profile)->run, outlet->file });
+	return pl_profile_each_frame(profile, put_frame,
+				     &(struct place){ &pl_profile_overview(profile)->run,
+						      outlet->file,
+						      pl_profile_overview(profile)->nr_ranks > 1 });
 }

@@ -38,6 +38,7 @@ static void forget_group(struct builder *b)
 	pl_paths_free(&b->tree);
 	free((char *)b->thread.command);
 	free((char *)b->thread.name);
+	free((char *)b->thread.host);
 	b->thread = (struct pl_thread_label){ 0 };
 }
 
@@ -57,7 +58,9 @@ static int begin_group(struct builder *b, uint64_t group, const struct pl_thread
 	b->thread = *thread;
 	b->thread.command = strdup(thread->command);
 	b->thread.name = strdup(thread->name);
-	return err || (b->thread.command && b->thread.name) ? err : pl_fail_memory();
+	b->thread.host = strdup(thread->host);
+	return err || (b->thread.host && b->thread.command && b->thread.name) ? err :
+										pl_fail_memory();
 }
 
 static void add_to_sum(struct pl_path *path, const struct pl_use_record *use, size_t nr_events,
@@ -73,6 +76,12 @@ static void add_to_sum(struct pl_path *path, const struct pl_use_record *use, si
 					      pl_figure_add(sum->events[i].self, use->selves[i]) :
 					      use->selves[i];
 	}
+	if (sum->nr_threads && sum->rank != use->thread.rank) {
+		pl_spread_add(&sum->spread, sum->rank, sum->rank_ns);
+		sum->rank_ns = 0;
+	}
+	sum->rank = use->thread.rank;
+	sum->rank_ns += use->wall_ns;
 	if (sum->thread_id != use->thread_id) {
 		sum->thread_id = use->thread_id;
 		sum->thread_ns = 0;
@@ -98,6 +107,7 @@ static int add_use(const struct pl_use_record *use, void *data)
 	struct builder *b = data;
 	uint64_t group = b->per == PL_PER_THREAD  ? use->thread_id :
 			 b->per == PL_PER_PROCESS ? use->thread.process_id :
+			 b->per == PL_PER_RANK	  ? use->thread.rank + 2 :
 						    1;
 	int err = group == b->group && b->thread.name ? 0 : begin_group(b, group, &use->thread);
 

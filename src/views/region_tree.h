@@ -11,11 +11,14 @@ struct pl_region_sum {
 	uint64_t open;
 	uint64_t self_wall_ns; /* the whole wall time is the path's weight */
 	uint64_t nr_threads;
-	uint64_t nr_callers; /* of those threads, with */
-	uint64_t callers_ns; /* their wall time */
-	uint64_t slowest_ns; /* the most wall time of one thread */
-	uint64_t thread_id;  /* the last one, with */
-	uint64_t thread_ns;  /* its wall time */
+	uint64_t nr_callers;	 /* of those threads, with */
+	uint64_t callers_ns;	 /* their wall time */
+	uint64_t slowest_ns;	 /* the most wall time of one thread */
+	struct pl_spread spread; /* over all ranks but */
+	uint64_t rank;		 /* the last one, with */
+	uint64_t rank_ns;	 /* its wall time */
+	uint64_t thread_id;	 /* the last one, with */
+	uint64_t thread_ns;	 /* its wall time */
 	struct {
 		struct pl_figure whole, self;
 	} events[];

@@ -1,5 +1,6 @@
 /* The views by region and by span. */
 #include "base/error.h"
+#include "views/ranks.h"
 #include "views/rates.h"
 #include "views/region_tree.h"
 #include "views/view.h"
@@ -50,6 +51,8 @@ static int put_region(const struct pl_path *path, void *data)
 		return 0;
 	}
 	if (table->query->per != PL_PER_RUN)
+		pl_rank_cells(table, d->thread->rank, d->thread->host);
+	if (table->query->per >= PL_PER_PROCESS)
 		pl_table_number(table, d->thread->pid);
 	if (table->query->per == PL_PER_THREAD)
 		pl_table_number(table, d->thread->tid);
@@ -71,6 +74,12 @@ static int put_region(const struct pl_path *path, void *data)
 					pl_ratio(pl_measured(sum->slowest_ns * sum->nr_callers),
 						 pl_measured(sum->callers_ns)) :
 					PL_NO_FIGURE);
+	}
+	if (table->query->per == PL_PER_RUN) {
+		struct pl_spread spread = sum->spread;
+
+		pl_spread_add(&spread, sum->rank, sum->rank_ns);
+		pl_spread_cells(table, &spread);
 	}
 	return pl_table_end_row(table);
 }
@@ -124,6 +133,8 @@ static int fill_regions(struct pl_profile *profile, struct pl_table *table)
 			     { table->overview->region_events.items,
 			       table->overview->region_events.count } };
 
+	if (table->query->per != PL_PER_RUN)
+		pl_rank_columns(table);
 	pl_table_columns(table, owners,
 			 table->query->per == PL_PER_THREAD ? 2 :
 							      table->query->per == PL_PER_PROCESS);
@@ -140,11 +151,16 @@ static int fill_regions(struct pl_profile *profile, struct pl_table *table)
 	pl_rate_columns(table, d.events);
 	if (table->query->per != PL_PER_THREAD)
 		pl_table_columns(table, spread, ARRAY_SIZE(spread));
+	if (table->query->per == PL_PER_RUN)
+		pl_spread_columns(table, "wall_ns");
 	return pl_each_region_tree(profile, table->query->per, put_tree, &d);
 }
 
-static int put_span(const struct pl_span_record *span, void *table)
+static int put_span(const struct pl_span_record *span, void *data)
 {
+	struct pl_table *table = data;
+
+	pl_rank_cells(table, span->thread.rank, span->thread.host);
 	pl_table_number(table, span->thread.pid);
 	pl_table_number(table, span->thread.tid);
 	pl_table_text(table, span->name);
@@ -167,6 +183,7 @@ static int fill_spans(struct pl_profile *profile, struct pl_table *table)
 		{ "wall_ns", PL_TIME, PL_FOR_ALL, "wall" },
 	};
 
+	pl_rank_columns(table);
 	pl_table_columns(table, columns, ARRAY_SIZE(columns));
 	return pl_profile_each_span(profile, put_span, table);
 }

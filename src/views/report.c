@@ -45,6 +45,10 @@ static void put_headline(const struct pl_overview *overview, const struct pl_out
 	fprintf(out, "\n%s elapsed, %s process%s, %s thread%s", pl_human_time(run->wall_ns).text,
 		pl_human_count(processes).text, processes == 1 ? "" : "es",
 		pl_human_count(threads).text, threads == 1 ? "" : "s");
+	if (overview->nr_ranks > 1)
+		fprintf(out, ", %s ranks", pl_human_count(overview->nr_ranks).text);
+	else if (run->rank != PERFLOOM_UNKNOWN)
+		fprintf(out, ", rank %d", (int)run->rank);
 	if (run->signal != PERFLOOM_UNKNOWN) {
 		fputs(", ", out);
 		pl_set_style(outlet, PL_RED);

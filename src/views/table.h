@@ -67,6 +67,7 @@ struct pl_outlet {
 
 enum pl_grouping {
 	PL_PER_RUN,
+	PL_PER_RANK,
 	PL_PER_PROCESS,
 	PL_PER_THREAD,
 };

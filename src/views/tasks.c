@@ -1,4 +1,5 @@
 /* The views by process and by thread. */
+#include "views/ranks.h"
 #include "views/rates.h"
 #include "views/view.h"
 
@@ -18,6 +19,7 @@ static int end_task(struct pl_table *table, const struct pl_task_record *task)
 
 static int put_process(const struct pl_task_record *task, void *table)
 {
+	pl_rank_cells(table, task->rank, task->host);
 	pl_table_number(table, task->pid);
 	pl_table_number(table, task->ppid);
 	pl_table_text(table, task->name);
@@ -27,6 +29,7 @@ static int put_process(const struct pl_task_record *task, void *table)
 
 static int put_thread(const struct pl_task_record *task, void *table)
 {
+	pl_rank_cells(table, task->rank, task->host);
 	pl_table_number(table, task->pid);
 	pl_table_number(table, task->tid);
 	pl_table_text(table, task->name);
@@ -55,6 +58,7 @@ static int fill_processes(struct pl_profile *profile, struct pl_table *table)
 		{ "threads", PL_ID },
 	};
 
+	pl_rank_columns(table);
 	pl_table_columns(table, columns, ARRAY_SIZE(columns));
 	return put_tasks(profile, table, PL_PROCESSES, put_process);
 }
@@ -67,6 +71,7 @@ static int fill_threads(struct pl_profile *profile, struct pl_table *table)
 		{ "name", PL_TEXT },
 	};
 
+	pl_rank_columns(table);
 	pl_table_columns(table, columns, ARRAY_SIZE(columns));
 	return put_tasks(profile, table, PL_THREADS, put_thread);
 }

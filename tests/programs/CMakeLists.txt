@@ -59,3 +59,22 @@ if(TARGET perfloom-exact)
 	target_link_options(known_counts PRIVATE LINKER:-z,now) # lazy binding would be counted
 	target_link_libraries(sort_example PRIVATE perfloom)
 endif()
+
+add_executable(stress stress.c)
+if(PERFLOOM_SANITIZE)
+	target_link_libraries(stress PRIVATE pl_core)
+else()
+	target_link_libraries(stress PRIVATE perfloom ${CMAKE_DL_LIBS})
+endif()
+
+add_executable(patient patient.c)
+target_link_libraries(patient PRIVATE perfloom)
+add_library(failing_malloc MODULE failing_malloc.c)
+set_target_properties(failing_malloc PROPERTIES
+	PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+
+pkg_check_modules(OPEN_MPI QUIET IMPORTED_TARGET ompi-c)
+if(OPEN_MPI_FOUND AND NOT CMAKE_CROSSCOMPILING)
+	add_executable(mpi_ranks mpi_ranks.c)
+	target_link_libraries(mpi_ranks PRIVATE perfloom PkgConfig::OPEN_MPI)
+endif()

@@ -1,0 +1,72 @@
+/* The names of profiles, for writing and for reading. */
+#include <glob.h>
+#include <limits.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "base/rank.h"
+#include "cli/cli.h"
+#include "profile/merge.h"
+
+#define DEFAULT_RANK_PROFILES "perfloom.[0-9]*.db"
+
+/* True if what it has written differs between the ranks of a job. */
+static bool expand(FILE *out, const char *text, const char *end, long rank)
+{
+	char host[HOST_NAME_MAX + 1] = "";
+	bool differs = false;
+
+	gethostname(host, sizeof(host) - 1);
+	for (; text < end; text++) {
+		if (*text != '%' || text + 1 == end || !strchr("rhp%", text[1])) {
+			fputc(*text, out);
+			continue;
+		}
+		text++;
+		differs |= *text == 'r';
+		if (*text == 'r' || *text == 'p')
+			fprintf(out, "%ld", *text == 'p' ? (long)getpid() : rank < 0 ? 0 : rank);
+		else
+			fputs(*text == 'h' ? host : "%", out);
+	}
+	return differs;
+}
+
+char *pl_output_path(const char *pattern)
+{
+	const char *name = basename(pattern), *end = pattern + strlen(pattern),
+		   *dot = strrchr(name, '.');
+	const char *extension = dot && dot != name && !strchr(dot, '%') ? dot : end;
+	long rank = pl_launcher_rank();
+	char *path = NULL;
+	size_t size;
+	FILE *out = open_memstream(&path, &size);
+
+	if (!out)
+		return NULL;
+	/* A pid alone is not enough, since two hosts can have the same. */
+	if (!expand(out, pattern, extension, rank) && rank >= 0 && *name &&
+	    !(strstr(pattern, "%h") && strstr(pattern, "%p")))
+		fprintf(out, ".%ld", rank);
+	fputs(extension, out);
+	fclose(out);
+	return path;
+}
+
+int pl_open_operands(char *const *paths, int count, struct pl_profile **profile)
+{
+	glob_t ranks;
+
+	if (count)
+		return pl_profile_open_all(paths, (size_t)count, profile);
+	if (access(PL_DEFAULT_PROFILE, F_OK) == 0)
+		return pl_profile_open(PL_DEFAULT_PROFILE, profile);
+	if (glob(DEFAULT_RANK_PROFILES, 0, NULL, &ranks) != 0)
+		return pl_fail(ENOENT, "there is no " PL_DEFAULT_PROFILE
+				       " here; name a profile, or make one with 'perfloom record'");
+
+	int err = pl_profile_open_all(ranks.gl_pathv, ranks.gl_pathc, profile);
+
+	globfree(&ranks);
+	return err;
+}

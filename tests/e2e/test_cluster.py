@@ -1,0 +1,123 @@
+"""A profile for each rank, and reading many as one."""
+import collections
+import contextlib
+import json
+import os
+import socket
+import sqlite3
+
+import support
+from support import MS, PERFLOOM, program
+
+
+def rank(number):
+    return {"PMI_RANK": str(number)}
+
+
+class Names(support.Case):
+    def written(self, pattern, env):
+        self.perfloom("stat", "-o", pattern, "true", env=env)
+        (path,) = self.dir.iterdir()
+        path.unlink()
+        return path.name
+
+    def test_ranks_with_the_same_output_overwrite_nothing(self):
+        host = socket.gethostname()
+        for pattern, name in (("job.db", "job.7.db"), ("job", "job.7"), (".job", ".job.7"), ("a.b.db", "a.b.7.db"),
+                              ("r%r.db", "r7.db"), ("job.%r", "job.7"), ("%h.db", f"{host}.7.db"),
+                              ("100%%r 5%.db", "100%r 5%.7.db")):
+            self.assertEqual(self.written(pattern, rank(7)), name)
+        self.assertRegex(self.written("%h-%p.db", rank(7)), rf"^{host}-\d+\.db$")
+
+    def test_slurms_ranks_but_not_its_batch_script(self):
+        job = {"SLURM_JOB_ID": "5", "SLURM_PROCID": "0"}
+        self.assertEqual(self.written("job.db", job), "job.db")
+        self.assertEqual(self.written("job.db", {**job, "SLURM_STEP_NUM_TASKS": "2"}), "job.0.db")
+        self.assertEqual(self.written("job.db", {**job, "OMPI_COMM_WORLD_RANK": "3"}), "job.3.db")
+
+
+class Merging(support.Case):
+    def edit(self, name, sql):
+        with contextlib.closing(sqlite3.connect(self.dir / name, isolation_level=None)) as db:
+            db.executescript(sql)
+
+    def sums(self, view, key, column, *paths):
+        sums = collections.Counter()
+        for path in paths:
+            for row in self.rows(view, path):
+                sums[row[key]] += row[column]
+        return sums
+
+    def test_the_merged_rows_are_the_sums_of_the_ranks(self):
+        (self.dir / "run").mkdir()
+        (self.dir / "run").chmod(0o777)
+        (self.dir / "run" / "job.log").write_text("not a profile")
+        for number, command in ((2, ["tree"]), (10, ["repeat", 50]), (11, ["tree"])):
+            self.perfloom("record", "-o", "run/job.db", "--timeline", "-e", "task-clock,faults", program("marks"),
+                          *command, env=rank(number))
+        files = [f"run/job.{number}.db" for number in (2, 10, 11)]
+        for view, key, column in (("event", "event", "total"), ("thread", "tid", "page-faults"),
+                                  ("region", "path", "calls"), ("region", "path", "self_page-faults"),
+                                  ("span", "name", "wall_ns"), ("function", "function", "total")):
+            self.assertEqual(self.sums(view, key, column, "run"), self.sums(view, key, column, *files), view)
+        self.assertEqual(self.rows("region", *files, "run"), self.rows("region", "run"))
+
+        walls = {row["rank"]: row["wall_ns"] for row in self.rows("region", "run", "--per", "rank")
+                 if row["name"] == "compute"}
+        (row,) = [row for row in self.rows("region", "run") if row["name"] == "compute"]
+        self.assertEqual([row["ranks"], row["slowest_rank"], *(row[f"rank_{x}_wall_ns"] for x in ("min", "mean", "max"))],
+                         [2, max(walls, key=walls.get), min(walls.values()), sum(walls.values()) // 2,
+                          max(walls.values())])
+        starts = {row["rank"]: row["start_ns"] for row in self.rows("process", "run")}
+        self.assertLess(starts[2], starts[10])
+        for name in ("all.html", "all.json", "all.pprof", "all.folded"):
+            self.perfloom("export", "run", "-o", name)
+        self.assertIn("rank 10 on", (self.dir / "all.json").read_text())
+        self.perfloom("diff", "run", "run", "--by", "region", "--fail-above", "wall_ns=0")
+
+    def test_equal_pids_on_different_hosts_stay_apart(self):
+        for number in range(2):
+            self.stat(program("marks"), "repeat", 5, env=rank(number))
+            self.edit(f"perfloom.{number}.db", f"UPDATE process SET pid = 42, host = 'node{number}';"
+                      f"UPDATE run SET host = 'node{number}'; UPDATE thread SET tid = 42")
+        for view, flags in (("process", []), ("thread", []), ("region", ["--per", "thread"])):
+            self.assertEqual({(row["rank"], row["host"], row["pid"]) for row in self.rows(view, *flags)},
+                             {(0, "node0", 42), (1, "node1", 42)})
+        self.assertEqual(self.report("event")["run"]["host"], "2 hosts")
+
+    def test_kernels_show_their_slowest_rank(self):
+        if not os.path.exists(program("opencl_launches")):
+            self.skipTest("OpenCL is not installed")
+        for number in range(2):
+            self.stat(program("opencl_launches"), 1, 1, 4, env={**rank(number), "POCL_CACHE_DIR": str(self.dir)})
+            self.edit(f"perfloom.{number}.db", f"UPDATE dispatch SET end_ns = start_ns + {100 + 200 * number}")
+        self.assertEqual({(row["calls"], row["rank_min_total_ns"], row["rank_mean_total_ns"], row["rank_max_total_ns"],
+                           row["slowest_rank"]) for row in self.rows("kernel")}, {(4, 200, 400, 600, 1)})
+        self.assertEqual([row["rank"] for row in self.rows("dispatch")], [0] * 4 + [1] * 4)
+
+    def test_what_does_not_add_up_is_labelled_or_refused(self):
+        self.perfloom("stat", "-o", "a.db", "-e", "task-clock", "true")
+        self.perfloom("stat", "-o", "b.db", "-e", "faults,task-clock", "false", status=1)
+        report = self.report("event", "a.db", "b.db")
+        self.assertEqual({row["event"]: row["quality"] for row in report["rows"]},
+                         {"task-clock": "measured", "page-faults": "partial"})
+        self.assertEqual(report["run"]["exit_code"], 1)
+        self.assertIn("ranks", [note["topic"] for note in report["notes"]])
+        (self.dir / "c.db").write_bytes(b"")
+        self.assertRefused(["report", "."], 2, "c.db")
+        (self.dir / "empty").mkdir()
+        self.assertRefused(["report", "empty"], 2, "no profile in empty")
+
+
+class OpenMpi(support.Case):
+    def test_a_job_of_three_ranks(self):
+        if not os.path.exists(program("mpi_ranks")):
+            self.skipTest("Open MPI is not installed")
+        self.execute("mpirun", "--oversubscribe", "--mca", "btl", "self,vader", "--mca", "plm", "isolated", "-n", 3,
+                     PERFLOOM, "record", "-q", program("mpi_ranks"), env={"ASAN_OPTIONS": "detect_leaks=0"})
+        self.assertEqual(sorted(path.name for path in self.dir.glob("*.db")), [f"perfloom.{n}.db" for n in range(3)])
+        rows = json.loads(self.perfloom("report", "--by", "region", "--per", "rank", "--format", "json").stdout)["rows"]
+        for row in rows:
+            if row["name"] == "compute":
+                self.assertBetween(row["task-clock"], (row["rank"] + 1) * 49 * MS, (row["rank"] + 1) * 60 * MS)
+        self.assertEqual({(row["name"], row["ranks"]) for row in self.rows("region")}, {("compute", 3), ("barrier", 3)})
