@@ -8,6 +8,7 @@
 
 enum pl_exact_counter {
 	PL_EXACT_INSTRUCTIONS,
+	PL_EXACT_RETIRED, /* the same, but one with a REP prefix counts once */
 	PL_EXACT_CONDITIONAL,
 	PL_EXACT_TAKEN, /* of the conditional ones */
 	PL_EXACT_UNCONDITIONAL,

@@ -7,7 +7,8 @@
 
 /* clang-format off */
 static const struct pl_exact_event events[] = {
-	{ "instructions", "PAPI_TOT_INS", "instructions", PL_EXACT_INSTRUCTIONS },
+	{ "instructions", "PAPI_TOT_INS", "instructions, with each round of a REP", PL_EXACT_INSTRUCTIONS },
+	{ "retired-instructions", "PAPI_TOT_INS", "instructions, as a CPU counts them: a REP is one", PL_EXACT_RETIRED },
 	{ "branches", "PAPI_BR_INS", "jumps, calls and returns", PL_EXACT_CONDITIONAL, 1, PL_EXACT_UNCONDITIONAL },
 	{ "conditional-branches", "PAPI_BR_CN", "branches that test something", PL_EXACT_CONDITIONAL },
 	{ "unconditional-branches", "PAPI_BR_UCN", "all other branches", PL_EXACT_UNCONDITIONAL },
@@ -36,6 +37,11 @@ const struct pl_exact_event *pl_exact_find(const char *name)
 		if (pl_same_name(name, events[i].name) || pl_same_name(name, events[i].preset))
 			return &events[i];
 	return NULL;
+}
+
+const struct pl_exact_event *pl_exact_for_papi(const char *preset)
+{
+	return pl_exact_find(strcmp(preset, "PAPI_TOT_INS") == 0 ? "retired-instructions" : preset);
 }
 
 void pl_exact_encode(const struct pl_exact_event *exact, struct pl_event *event)

@@ -22,6 +22,9 @@ const struct pl_exact_event *pl_exact_at(size_t index);
 /* By its own name or its preset's. NULL if there is none. */
 const struct pl_exact_event *pl_exact_find(const char *name);
 
+/* The same for a preset in libpapi, whose programs expect a CPU's way of counting instructions. */
+const struct pl_exact_event *pl_exact_for_papi(const char *preset);
+
 void pl_exact_encode(const struct pl_exact_event *exact, struct pl_event *event);
 
 /* The name of a counter alone. */

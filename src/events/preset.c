@@ -143,7 +143,7 @@ static bool libpfm_agrees(const struct pl_table_event *event, const struct pl_co
 int pl_preset_resolve(size_t index, struct pl_preset_recipe *recipe)
 {
 	const struct pl_exact_event *exact = pl_preset_at(index) && pl_exact_mode() ?
-						     pl_exact_find(pl_preset_at(index)->name) :
+						     pl_exact_for_papi(pl_preset_at(index)->name) :
 						     NULL;
 
 	if (exact) {

@@ -28,5 +28,5 @@ set_target_properties(perfloom-exact PROPERTIES OUTPUT_NAME perfloom-amd64-linux
 set(preload ${PL_LIB_DIR}/${tool_dir}/vgpreload_core-amd64-linux.so)
 file(MAKE_DIRECTORY ${PL_LIB_DIR}/${tool_dir})
 file(CREATE_LINK ${VALGRIND_PRELOAD} ${preload} SYMBOLIC)
-install(TARGETS perfloom-exact DESTINATION ${CMAKE_INSTALL_LIBDIR}/${tool_dir})
-install(FILES ${preload} DESTINATION ${CMAKE_INSTALL_LIBDIR}/${tool_dir})
+pl_install(TARGETS perfloom-exact DESTINATION ${CMAKE_INSTALL_LIBDIR}/${tool_dir})
+pl_install(FILES ${preload} DESTINATION ${CMAKE_INSTALL_LIBDIR}/${tool_dir})

@@ -7,6 +7,7 @@ struct opcode {
 	int map; /* 0 for one byte, 1 after 0F, and so on */
 	UChar byte;
 	UChar reg; /* of the ModRM byte, if there is one */
+	Bool has_rep;
 };
 
 static Bool is_prefix(UChar byte)
@@ -17,10 +18,11 @@ static Bool is_prefix(UChar byte)
 
 static struct opcode decode(const UChar *at, const UChar *end)
 {
+	Bool has_rep = False;
 	int map = 0;
 
-	while (end - at > 1 && is_prefix(*at))
-		at++;
+	for (; end - at > 1 && is_prefix(*at); at++)
+		has_rep |= *at == 0xf2 || *at == 0xf3;
 	if (end - at > 1 && *at == 0x0f) {
 		map = 1;
 		at++;
@@ -31,7 +33,7 @@ static struct opcode decode(const UChar *at, const UChar *end)
 		map = at[1] & 0x1f;
 		at += 3;
 	}
-	return (struct opcode){ map, *at, end - at > 1 ? at[1] >> 3 & 7 : 0 };
+	return (struct opcode){ map, *at, end - at > 1 ? at[1] >> 3 & 7 : 0, has_rep };
 }
 
 static void classify_branch(struct opcode op, struct effects *effects)
@@ -46,6 +48,12 @@ static void classify_branch(struct opcode op, struct effects *effects)
 		op.map == 0 &&
 		(op.byte == 0xe8 || op.byte == 0xe9 || op.byte == 0xeb ||
 		 (op.byte & 0xf6) == 0xc2 || (op.byte == 0xff && op.reg >= 2 && op.reg <= 5));
+}
+
+/* MOVS, CMPS, STOS, LODS and SCAS. The two in their midst are TEST. */
+static Bool is_string_operation(struct opcode op)
+{
+	return op.map == 0 && op.byte >= 0xa4 && op.byte <= 0xaf && (op.byte & 0xfe) != 0xa8;
 }
 
 #define ARITHMETIC(suffix)    \
@@ -126,6 +134,8 @@ struct effects classify(const IRSB *block, int first)
 
 	struct opcode op = decode(bytes, bytes + length);
 
+	effects.repeats = op.has_rep && is_string_operation(op);
+	effects.counts[PL_EXACT_RETIRED] = 1;
 	classify_branch(op, &effects);
 	for (int i = first + 1; i < block->stmts_used && block->stmts[i]->tag != Ist_IMark; i++)
 		classify_statement(block->stmts[i], effects.counts);

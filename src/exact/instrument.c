@@ -11,6 +11,7 @@ struct pass {
 	struct pl_exact_block *record;
 	Addr after;	/* the instruction in hand */
 	Bool undecided; /* it is a conditional branch whose test has not come yet */
+	unsigned int on_leaving; /* it repeats, and these counters wait for its last round */
 	Bool inverted;
 	Bool goes_nowhere; /* it branches to the next instruction */
 };
@@ -44,6 +45,11 @@ static void pay(struct pass *pass)
 	}
 }
 
+static void add_if(IRSB *out, enum pl_exact_counter counter, IRExpr *guard)
+{
+	add_to(out, &live_counts[counter], keep(out, Ity_I64, IRExpr_Unop(Iop_1Uto64, guard)));
+}
+
 /* The exit is either the branch, or the way past it. */
 static void count_decision(struct pass *pass, const IRStmt *exit)
 {
@@ -54,15 +60,32 @@ static void count_decision(struct pass *pass, const IRStmt *exit)
 	pass->undecided = False;
 	if (exit_is_past)
 		guard = keep(pass->out, Ity_I1, IRExpr_Unop(Iop_Not1, guard));
-	add_to(pass->out, &live_counts[PL_EXACT_TAKEN],
-	       keep(pass->out, Ity_I64, IRExpr_Unop(Iop_1Uto64, guard)));
+	add_if(pass->out, PL_EXACT_TAKEN, guard);
+}
+
+/* Exits of other kinds raise signals. They are many and hardly ever taken, so they pay nothing. */
+static void before_exit(struct pass *pass, const IRStmt *exit)
+{
+	if (exit->Ist.Exit.jk == Ijk_Boring) {
+		if (pass->undecided)
+			count_decision(pass, exit);
+		for (int i = 0; exit->Ist.Exit.dst->Ico.U64 == pass->after && i < PL_NR_EXACT; i++)
+			if (pass->on_leaving & enabled_counters & BIT(i))
+				add_if(pass->out, i, exit->Ist.Exit.guard);
+		pay(pass);
+	} else if (exit->Ist.Exit.jk == Ijk_EmWarn) {
+		pay(pass);
+	}
 }
 
 /* Where the optimiser has worked a test out, the next address shows the way. */
 static void settle(struct pass *pass, Addr next)
 {
 	pass->owed[PL_EXACT_TAKEN] += pass->undecided && next != pass->after;
+	for (int i = 0; next == pass->after && i < PL_NR_EXACT; i++)
+		pass->owed[i] += pass->on_leaving >> i & 1;
 	pass->undecided = False;
+	pass->on_leaving = 0;
 }
 
 static void begin_instruction(struct pass *pass, const IRSB *block, int index)
@@ -71,8 +94,12 @@ static void begin_instruction(struct pass *pass, const IRSB *block, int index)
 	struct effects effects = classify(block, index);
 
 	settle(pass, mark->Ist.IMark.addr);
-	for (int i = 0; i < PL_NR_EXACT; i++)
-		pass->owed[i] += effects.counts[i];
+	for (int i = 0; i < PL_NR_EXACT; i++) {
+		if (effects.repeats && effects.counts[i] && i != PL_EXACT_INSTRUCTIONS)
+			pass->on_leaving |= BIT(i);
+		else
+			pass->owed[i] += effects.counts[i];
+	}
 	pass->after = mark->Ist.IMark.addr + mark->Ist.IMark.len;
 	pass->undecided =
 		effects.counts[PL_EXACT_CONDITIONAL] && (enabled_counters & BIT(PL_EXACT_TAKEN));
@@ -108,11 +135,8 @@ IRSB *instrument(VgCallbackClosure *closure, IRSB *block, const VexGuestLayout *
 
 		if (statement->tag == Ist_IMark)
 			begin_instruction(&pass, block, i);
-		if (statement->tag == Ist_Exit && statement->Ist.Exit.jk == Ijk_Boring) {
-			if (pass.undecided)
-				count_decision(&pass, statement);
-			pay(&pass);
-		}
+		if (statement->tag == Ist_Exit)
+			before_exit(&pass, statement);
 		addStmtToIRSB(pass.out, statement);
 	}
 	if (block->next->tag == Iex_Const)

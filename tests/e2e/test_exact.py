@@ -8,8 +8,9 @@ import support
 from support import program
 
 KNOWN, SORT = program("known_counts"), program("sort_example")
-EACH_ROUND = {"instructions": 21, "branches": 7, "conditional-branches": 4, "unconditional-branches": 3,
-              "taken-branches": 2, "not-taken-branches": 2, "loads": 4, "stores": 3, "loads-and-stores": 7,
+EACH_ROUND = {"instructions": 28, "retired-instructions": 25,
+              "branches": 7, "conditional-branches": 4, "unconditional-branches": 3,
+              "taken-branches": 2, "not-taken-branches": 2, "loads": 5, "stores": 4, "loads-and-stores": 9,
               "fp-instructions": 6, "fp-operations": 32, "sp-operations": 29, "dp-operations": 3}
 ALL = ",".join(EACH_ROUND)
 
@@ -47,7 +48,7 @@ class Unprivileged(AnyMethod, Exact):
     def test_a_program_can_ask_for_more_events_at_run_time_by_papis_names(self):
         lines = self.exact(KNOWN, "PAPI_SP_OPS,papi_br_tkn,loads").stdout.splitlines()
         for _, rounds, *values in (map(int, line.split()) for line in lines):
-            self.assertEqual(values, [29 * rounds, 2 * rounds, 4 * rounds])
+            self.assertEqual(values, [29 * rounds, 2 * rounds, 5 * rounds])
         self.assertEqual(list(self.totals()), ["instructions", "task-clock"])
 
     def test_totals_agree_with_cachegrinds_on_real_programs(self):

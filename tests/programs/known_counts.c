@@ -12,14 +12,16 @@
 static const char *events;
 
 /*
- * A round has 21 instructions: 4 conditional branches (2 taken, one of them to the next
- * instruction; the last round takes one less), 3 unconditional ones, 4 that load, 3 that store, and
+ * A round has 25 instructions: 4 conditional branches (2 taken, one of them to the next
+ * instruction; the last round takes one less), 3 unconditional ones, 5 that load, 4 that store, and
  * 6 of floating-point arithmetic, with 1 + 8 + 4 + 16 operations in single precision and 1 + 2 in
- * double.
+ * double. The one with REP stores 3 bytes, and so runs 4 times. The FLDCW leaves its block
+ * by an exit of its own, since Valgrind cannot do what it asks for.
  */
 static __attribute__((noinline)) void run_rounds(uint64_t rounds)
 {
 	uint64_t cell = 0;
+	uint16_t single_precision = 0x007f;
 
 	__asm__ volatile(
 		"sub $128, %%rsp\n"
@@ -28,12 +30,13 @@ static __attribute__((noinline)) void run_rounds(uint64_t rounds)
 		"mov (%[cell]), %%rax\n mov (%[cell]), %%rax\n mov %%rax, (%[cell])\n incq (%[cell])\n"
 		"addss %%xmm0, %%xmm1\n vmulps %%ymm0, %%ymm0, %%ymm2\n addsubps %%xmm0, %%xmm3\n"
 		"vfmadd231ps %%ymm0, %%ymm0, %%ymm4\n sqrtsd %%xmm0, %%xmm5\n subpd %%xmm0, %%xmm6\n"
+		"fldcw (%[control])\n mov $3, %%ecx\n mov %[cell], %%rdi\n rep stosb\n"
 		"pxor %%xmm0, %%xmm0\n dec %[left]\n jnz 1b\n jmp 9f\n"
 		"8: ret\n"
-		"9: add $128, %%rsp"
+		"9: add $128, %%rsp\n fninit"
 		: [left] "+r"(rounds)
-		: [cell] "r"(&cell)
-		: "rax", "xmm0", "xmm1", "xmm2", "xmm3", "xmm4", "xmm5", "xmm6", "cc", "memory");
+		: [cell] "r"(&cell), [control] "r"(&single_precision)
+		: "rax", "rcx", "rdi", "xmm0", "xmm1", "xmm2", "xmm3", "xmm4", "xmm5", "xmm6", "cc", "memory");
 }
 
 static void *count(void *data)
