@@ -18,6 +18,9 @@
 /* Enough for whole nanoseconds in a run of eleven days. */
 #define DIGITS 15
 
+/* Chrome ties an arrow only to slices of its own category. */
+#define GPU_CATEGORY "gpu"
+
 struct track {
 	uint64_t pid, tid;
 };
@@ -320,8 +323,8 @@ static int put_arrow_end(struct tracing *t, bool is_head, struct track track, ui
 			 uint64_t ns)
 {
 	return put_event(t, is_head ? "f" : "s", track, "launch",
-			 json_pack("{ss sf so ss*}", "cat", "launch", "ts", microseconds(ns), "id",
-				   from_number(id), "bp", is_head ? "e" : NULL));
+			 json_pack("{ss sf so ss*}", "cat", GPU_CATEGORY, "ts", microseconds(ns),
+				   "id", from_number(id), "bp", is_head ? "e" : NULL));
 }
 
 static int put_kernel(struct tracing *t, const struct thread *thread,
@@ -343,7 +346,7 @@ static int put_kernel(struct tracing *t, const struct thread *thread,
 	int err = place(t, queue->data, thread->track.pid, name, slice, &track);
 
 	if (!err)
-		err = put_slice(t, track, "kernel", d->kernel, slice, describe_dispatch(t, d));
+		err = put_slice(t, track, GPU_CATEGORY, d->kernel, slice, describe_dispatch(t, d));
 	if (err || d->launch_ns > d->start_ns)
 		return err;
 	err = put_arrow_end(t, false, thread->track, d->id, d->launch_ns);
@@ -360,7 +363,7 @@ static int put_dispatch(const struct pl_dispatch_record *d, void *data)
 		return 0;
 	/* With no length, it nests in any region. */
 	if (d->launch_ns != PERFLOOM_UNKNOWN)
-		err = put_slice(t, thread->track, "launch", "launch",
+		err = put_slice(t, thread->track, GPU_CATEGORY, "launch",
 				(struct slice){ d->launch_ns, d->launch_ns },
 				json_pack("{ss ss ss ss}", "kernel", d->kernel, "status", d->status,
 					  "backend", d->backend, "device", d->device));
