@@ -9,7 +9,9 @@ class AnyMachine:
         self.assertLessEqual({"task-clock", "page-faults", "context-switches", "cycles"}, set(events))
         for event in events:
             self.stat("true", flags=["-e", event])
-            self.assertEqual(list(self.totals()), [event])
+            (column,) = self.totals()
+            # A preset goes by perf's name, if it has one.
+            self.assertIn(column, events if event.startswith("PAPI_") else [event])
 
     def test_doctor_agrees_with_stat(self):
         findings = self.perfloom("doctor").stdout

@@ -70,7 +70,9 @@ class AnyMethod:
 class Unprivileged(AnyMethod, support.WithPerf):
     def test_the_environment_gains_only_our_own_variables(self):
         added = set(self.stat("env").stdout.splitlines()) ^ set(self.execute("env").stdout.splitlines())
-        self.assertEqual([line for line in added if "perfloom" not in line.lower()], [])
+        preloads = any(line.startswith("LD_PRELOAD=") for line in added)  # as where ROCm is installed
+        self.assertEqual([line for line in added if "perfloom" not in line.lower()],
+                         ["ASAN_OPTIONS=verify_asan_link_order=0"] * preloads)
 
 
 class Denied(AnyMethod, support.WithoutPerf):

@@ -120,14 +120,15 @@ class Kernel(AnySampler, WithPerfEvent, Recording, support.WithPerf):
 
     def test_the_top_function_of_a_real_program_agrees_with_perfs(self):
         (self.dir / "loop.py").write_text("x = 0\nfor i in range(6_000_000): x += i * i\n")
-        if not shutil.which("perf") or self.execute("perf", "record", "-e", "task-clock:u", "-N", "python3", "loop.py",
-                                                    status=None).returncode:
+        if not shutil.which("perf") or self.execute("perf", "record", "-e", "task-clock:u", "-N", "-o", "perf.data",
+                                                    "python3", "loop.py", status=None).returncode:
             self.skipTest("perf does not work here")
         theirs = self.execute("perf", "report", "-i", "perf.data", "--stdio", "-q", "--sort", "symbol").stdout
-        share, name = re.search(r"([\d.]+)% +\[\.\] (\w+)", theirs).groups()
+        share, name = re.search(r"([\d.]+)% +\[\.\] (?!0x)(\w+)", theirs).groups()
         self.record("python3", "loop.py")
         functions = self.functions()
-        self.assertEqual(next(iter(functions)), name)
+        # perf splits a stripped function by address, so only those with names can be compared.
+        self.assertEqual(next(function for function in functions if "+0x" not in function), name)
         self.assertAlmostEqual(100 * functions[name]["self"] / sum(row["self"] for row in functions.values()),
                                float(share), delta=15)
 

@@ -11,7 +11,6 @@ from pathlib import Path
 from support import SOURCE, WithoutPerf, WithPerf, program
 
 Frame = namedtuple("Frame", "name module line inlined")
-SOME = 0.02  # on a busy machine, timer ticks fall unevenly on the phases of a short run
 CHAIN = "main;chain;realigned;work;repeat;leaf"
 CXX = ("_ZN6shapes4drawEPFvvE", "shapes::draw(void (*)())")
 RUST = ("_ZN6shapes5paint17h0123456789abcdefE", "shapes::paint")
@@ -43,14 +42,25 @@ class Recording:
     def scene(self, name, *arguments, binary=program("unwind"), ms=200, **options):
         return self.record(binary, name, ms, *arguments, **options)
 
-    def assertWhole(self, pattern, share=0.5):
-        """That share of the samples is of whole stacks that end so. Gives one of them."""
-        found = [stack for stack in self.stacks
-                 if stack[0].name != "[cut]" and re.search(f"(^|;){pattern}$", folded(stack))]
+    def assertPhases(self, *patterns):
+        """Most samples are of whole stacks that end in one of these ways. Gives a stack for each way.
+
+        How they divide is left open: on a busy machine, timer ticks fall unevenly on a short run.
+        """
+        phases = [[stack for stack in self.stacks
+                   if stack[0].name != "[cut]" and re.search(f"(^|;){pattern}$", folded(stack))]
+                  for pattern in patterns]
         shown = "\n".join(f"{count} {folded(stack)[-400:]}" for stack, count in self.stacks.most_common(8))
-        self.assertGreater(sum(self.stacks[stack] for stack in found), share * sum(self.stacks.values()),
-                           f"{pattern} in\n{shown}")
-        return max(found, key=self.stacks.get)
+        self.assertTrue(all(phases), f"{patterns} in\n{shown}")
+        self.assertGreater(sum(self.stacks[stack] for phase in phases for stack in phase),
+                           0.6 * self.stacks.total(), f"{patterns} in\n{shown}")
+        return [max(phase, key=self.stacks.get) for phase in phases]
+
+    def assertWhole(self, pattern):
+        return self.assertPhases(pattern)[0]
+
+    def keep(self, wanted):
+        self.stacks = Counter({stack: count for stack, count in self.stacks.items() if wanted(stack[-1])})
 
     def functions_named(self, name):
         return sum(row == (name,) for row in self.query("SELECT name FROM function"))
@@ -71,8 +81,8 @@ class Frames(Recording):
 
     def test_the_vdso(self):
         self.scene("vdso", ms=400)
-        stack = self.assertWhole("main;vdso;repeat;read_clock;clock_ns;clock_gettime;[^;]+", SOME)
-        self.assertEqual(stack[-1].module, "[vdso]")
+        self.keep(lambda leaf: leaf.module == "[vdso]")
+        self.assertWhole("main;vdso;repeat;read_clock;clock_ns;clock_gettime;[^;]+")
 
     def test_threads_and_children_share_their_functions(self):
         self.scene("family")
@@ -81,8 +91,7 @@ class Frames(Recording):
 
     def test_code_without_rules(self):
         self.scene("no_rules")
-        self.assertWhole("main;no_rules;repeat;bare", SOME)
-        self.assertWhole("main;no_rules;framed;work;repeat;leaf", SOME)
+        self.assertPhases("main;no_rules;repeat;bare", "main;no_rules;framed;work;repeat;leaf")
 
     def test_a_jit_with_an_untidy_map(self):
         self.addCleanup(os.unlink, self.scene("jit").stdout.strip())
@@ -102,15 +111,13 @@ class Frames(Recording):
 
     def test_unloaded_libraries_keep_their_demangled_names(self):
         self.scene("plugins", program("unwind_cxx.so"), CXX[0], "true", program("unwind_rust.so"), RUST[0], "true")
-        for _, name in (CXX, RUST):
-            self.assertWhole(f"main;plugins;{re.escape(name)};work;repeat;leaf", SOME)
+        self.assertPhases(*(f"main;plugins;{re.escape(name)};work;repeat;leaf" for _, name in (CXX, RUST)))
 
     def test_a_library_that_is_written_over_and_then_becomes_a_fifo(self):
         self.execute("cp", program("unwind_cxx.so"), "plugin.so")
         self.scene("plugins", "./plugin.so", CXX[0], f"cp {program('unwind_rust.so')} plugin.so",
                    "./plugin.so", RUST[0], "rm plugin.so && mkfifo plugin.so", ms=500)
-        for _, name in (CXX, RUST):
-            self.assertWhole(f"main;plugins;{re.escape(name)};work;repeat;leaf", SOME)
+        self.assertPhases(*(f"main;plugins;{re.escape(name)};work;repeat;leaf" for _, name in (CXX, RUST)))
 
     def test_a_program_that_deletes_itself(self):
         shutil.copy(program("unwind"), self.dir / "gone")
@@ -155,16 +162,18 @@ class Names(Recording, WithoutPerf):
     def test_inlined_frames_have_their_lines(self):
         self.scene("inlining")
         source = (SOURCE / "tests/programs/unwind.c").read_text().splitlines()
-        stack = self.assertWhole("main;inlining;outer;inner;work;repeat;leaf", SOME)
+        stack, called = self.assertPhases("main;inlining;outer;inner;work;repeat;leaf",
+                                          "main;inlining;inner;work;repeat;leaf")
         for frame, inlined in zip(stack[-6:-3], (False, True, True)):
             self.assertIn(f"/* line of {frame.name} */", source[frame.line - 1])
             self.assertEqual(frame.inlined, inlined)
-        self.assertFalse(self.assertWhole("main;inlining;inner;work;repeat;leaf", SOME)[-4].inlined)
+        self.assertFalse(called[-4].inlined)
         self.assertEqual(self.functions_named("inner"), 1)
 
     def test_a_plt_entry_is_named_by_its_target(self):
         self.scene("plt", ms=1000)
-        self.assertWhole("main;plt;repeat;call_libc;pthread_testcancel@plt", 0)
+        self.keep(lambda leaf: leaf.name.endswith("@plt"))
+        self.assertWhole("main;plt;repeat;call_libc;pthread_testcancel@plt")
 
     def test_a_stripped_function_is_named_by_its_start(self):
         self.strip()

@@ -1,10 +1,11 @@
 """Runs PAPI's own tests against our libpapi, and compares their verdicts with expected.tsv.
 
     check.py native BUILD [REGEX]     on this machine
+    check.py exact BUILD [REGEX]      the same under `perfloom stat --exact`
     check.py guest BUILD [REGEX]      on the emulated PMU; BUILD is the cross build
 
 A test that has to pass gets three tries, since many of them judge by time. Any other may skip or
-fail, but not crash or hang.
+fail, but not crash or hang. IF_IDLE stands for one that passes only with a CPU to itself.
 """
 import csv
 import os
