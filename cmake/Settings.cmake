@@ -3,11 +3,22 @@
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_EXTENSIONS ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
-set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
+if(top_level)
+	set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+endif()
+
+# A parent project's habits stop here. Version scripts choose what is exported, files have static
+# names in common, the archive of libpapi is made from real objects, and agents are found by name.
+set(CMAKE_C_VISIBILITY_PRESET default)
+set(CMAKE_UNITY_BUILD OFF)
+set(CMAKE_INTERPROCEDURAL_OPTIMIZATION OFF)
+set(CMAKE_DEBUG_POSTFIX "")
 
 find_package(Threads REQUIRED)
-find_package(PkgConfig REQUIRED)
+if(PERFLOOM_COMMAND OR PERFLOOM_TESTS)
+	find_package(PkgConfig REQUIRED)
+endif()
 
 add_compile_definitions(_GNU_SOURCE)
 add_compile_options(-Wall -Wextra -Wshadow -Wformat=2 -Wundef -Wno-unused-parameter
@@ -19,6 +30,13 @@ add_compile_options(-Wall -Wextra -Wshadow -Wformat=2 -Wundef -Wno-unused-parame
 set(PL_BIN_DIR ${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_BINDIR})
 set(PL_LIB_DIR ${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_LIBDIR})
 file(RELATIVE_PATH PL_BIN_TO_LIB ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+
+# In place of install(), so that a parent project installs only what it asks for.
+function(pl_install)
+	if(PERFLOOM_INSTALL)
+		install(${ARGN})
+	endif()
+endfunction()
 
 # For the project's own headers. A target that users link keeps this private.
 function(pl_use_sources target)
@@ -43,5 +61,5 @@ function(pl_add_agent name)
 	set_target_properties(perfloom-${name} PROPERTIES
 		LIBRARY_OUTPUT_DIRECTORY ${PL_LIB_DIR}/perfloom
 		INSTALL_RPATH $ORIGIN/.. BUILD_WITH_INSTALL_RPATH ON)
-	install(TARGETS perfloom-${name} DESTINATION ${CMAKE_INSTALL_LIBDIR}/perfloom)
+	pl_install(TARGETS perfloom-${name} DESTINATION ${CMAKE_INSTALL_LIBDIR}/perfloom)
 endfunction()

@@ -23,7 +23,7 @@ target_include_directories(perfloom PUBLIC
 	$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 set_target_properties(perfloom PROPERTIES
 	VERSION ${PROJECT_VERSION} SOVERSION 0 LIBRARY_OUTPUT_DIRECTORY ${PL_LIB_DIR})
-install(TARGETS perfloom EXPORT perfloom)
+pl_install(TARGETS perfloom EXPORT perfloom)
 
 # The same code for the command and for tests, with its internals in reach. Only this copy gets
 # sanitizers: the shared one is loaded into programs that have no runtime for them.

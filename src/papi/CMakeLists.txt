@@ -10,8 +10,8 @@ foreach(header ${papi_headers})
 	configure_file(${header} ${papi_tree}/include/ COPYONLY)
 endforeach()
 configure_file(papi.pc.in ${papi_tree}/lib/pkgconfig/papi.pc @ONLY)
-install(FILES ${papi_headers} DESTINATION ${papi_prefix}/include)
-install(FILES ${papi_tree}/lib/pkgconfig/papi.pc DESTINATION ${papi_prefix}/lib/pkgconfig)
+pl_install(FILES ${papi_headers} DESTINATION ${papi_prefix}/include)
+pl_install(FILES ${papi_tree}/lib/pkgconfig/papi.pc DESTINATION ${papi_prefix}/lib/pkgconfig)
 
 # Each soname has layouts and constants of its own, so each needs a build of its own.
 foreach(minor 0 1 2)
@@ -31,14 +31,14 @@ foreach(minor 0 1 2)
 	set_target_properties(${target} PROPERTIES
 		OUTPUT_NAME papi SUFFIX .so.7.${minor} LIBRARY_OUTPUT_DIRECTORY ${papi_tree}/lib
 		INSTALL_RPATH $ORIGIN/../../.. BUILD_WITH_INSTALL_RPATH ON)
-	install(TARGETS ${target} DESTINATION ${papi_prefix}/lib)
+	pl_install(TARGETS ${target} DESTINATION ${papi_prefix}/lib)
 endforeach()
 
 # One analysis of the sources is enough for clang-tidy.
 set_target_properties(papi70_objects papi71_objects PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 
 file(CREATE_LINK libpapi.so.7.2 ${papi_tree}/lib/libpapi.so SYMBOLIC)
-install(FILES ${papi_tree}/lib/libpapi.so DESTINATION ${papi_prefix}/lib)
+pl_install(FILES ${papi_tree}/lib/libpapi.so DESTINATION ${papi_prefix}/lib)
 
 # The archive holds one object. A linker takes only the members that a program refers to, which
 # would leave out constructors; and only within one object can the internal names be made local.
@@ -53,7 +53,7 @@ target_link_libraries(papi_static INTERFACE Threads::Threads ${CMAKE_DL_LIBS})
 target_include_directories(papi_static INTERFACE include)
 set_target_properties(papi_static PROPERTIES
 	OUTPUT_NAME papi LINKER_LANGUAGE C ARCHIVE_OUTPUT_DIRECTORY ${papi_tree}/lib)
-install(TARGETS papi_static DESTINATION ${papi_prefix}/lib)
+pl_install(TARGETS papi_static DESTINATION ${papi_prefix}/lib)
 
 set(fortran_headers fpapi.h f77papi.h f90papi.h)
 list(TRANSFORM fortran_headers PREPEND ${papi_tree}/include/)
@@ -63,6 +63,6 @@ add_custom_command(OUTPUT ${fortran_headers}
 		-P ${CMAKE_CURRENT_SOURCE_DIR}/FortranHeaders.cmake
 	DEPENDS FortranHeaders.cmake ${papi_headers} VERBATIM)
 add_custom_target(papi_fortran_headers ALL DEPENDS ${fortran_headers})
-install(FILES ${fortran_headers} DESTINATION ${papi_prefix}/include)
+pl_install(FILES ${fortran_headers} DESTINATION ${papi_prefix}/include)
 
 add_subdirectory(utils)

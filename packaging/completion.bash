@@ -1,0 +1,79 @@
+# shellcheck shell=bash
+# Completion for perfloom. Commands and options come from --help, so they match the installed release.
+
+_perfloom_offer() {
+	mapfile -t COMPREPLY < <(compgen "$@" -- "$current")
+}
+
+_perfloom_files() {
+	compopt -o filenames 2>/dev/null
+	_perfloom_offer -f
+}
+
+# The last of a list with commas.
+_perfloom_events() {
+	local before=${current%"${current##*,}"} current=${current##*,} exact=()
+
+	[[ " ${COMP_WORDS[*]} " != *" --exact "* ]] || exact=(--exact)
+	_perfloom_offer -P "$before" -W "$("$perfloom" list "${exact[@]}" --format csv 2>/dev/null | sed '1d; s/,.*//')"
+}
+
+# Fails if the option takes no value.
+_perfloom_value() {
+	case $command:$1 in
+	diff:--by) _perfloom_offer -W "event process thread region function kernel" ;;
+	*:--by) _perfloom_offer -W "event process thread region span kernel dispatch function" ;;
+	*:--per) _perfloom_offer -W "process thread rank" ;;
+	export:--format) _perfloom_offer -W "html pprof trace folded" ;;
+	*:--format) _perfloom_offer -W "table csv json" ;;
+	*:--sampler) _perfloom_offer -W "kernel signal" ;;
+	*:-f | *:--output-format) _perfloom_offer -W csv ;;
+	*:-e | *:--event) _perfloom_events ;;
+	*:-[oid] | *:--output | *:--input | *:--output-directory) _perfloom_files ;;
+	*) [[ $help =~ [[:space:]]$1(,\ --[a-z-]+)?\ [A-Z] ]] ;;
+	esac
+}
+
+# The program to measure, which is word $1, and its arguments.
+_perfloom_program() {
+	if declare -F _command_offset >/dev/null; then
+		_command_offset "$1"
+	elif ((COMP_CWORD == $1)); then
+		compopt -o filenames 2>/dev/null
+		_perfloom_offer -c
+	else
+		_perfloom_files
+	fi
+}
+
+_perfloom() {
+	local perfloom=${1/#\~/$HOME} current=$2 previous=$3 command=${COMP_WORDS[1]} help i pids
+
+	COMPREPLY=()
+	if ((COMP_CWORD == 1)); then
+		_perfloom_offer -W "--help --version $("$perfloom" --help 2>/dev/null | sed -n 's/^  \([a-z]*\)  .*/\1/p')"
+		return
+	fi
+	for ((i = 2; i < COMP_CWORD; i++)); do
+		if [[ ${COMP_WORDS[i]} == -- && $command =~ ^(stat|record|rocprof)$ ]]; then
+			_perfloom_program $((i + 1))
+			return
+		fi
+	done
+
+	# Bash splits --by=thread into three words.
+	[[ $previous != = ]] || previous=${COMP_WORDS[COMP_CWORD - 2]}
+	help=$("$perfloom" "$command" --help 2>/dev/null)
+	[[ $previous =~ ^-[a-zA-Z-]+$ ]] && _perfloom_value "$previous" && return
+	case $command:$current in
+	*:-*) _perfloom_offer -W "--help $(sed -nE 's/^  (-., |    )(--[a-z-]+).*/\2/p' <<<"$help")" ;;
+	stacks:*)
+		pids=(/proc/[0-9]*)
+		_perfloom_offer -W "${pids[*]##*/}"
+		;;
+	list:* | doctor:*) ;;
+	*) _perfloom_files ;;
+	esac
+}
+
+complete -F _perfloom perfloom
