@@ -7,6 +7,8 @@ if(PERFLOOM_COMMAND)
 endif()
 
 if(PERFLOOM_COMMAND AND NOT CMAKE_CROSSCOMPILING)
+	add_subdirectory(fuzz)
+
 	find_package(Python3 REQUIRED COMPONENTS Interpreter)
 	file(GLOB modules CONFIGURE_DEPENDS e2e/test_*.py)
 	foreach(module ${modules})

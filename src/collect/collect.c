@@ -279,18 +279,6 @@ int pl_collect(const struct pl_collect_options *options, struct pl_profile **pro
 		pl_profile_close(run.profile);
 	else
 		*profile = run.profile;
-	pl_vec_for_each(setting, &run.environment)
-		free(*setting);
-	pl_vec_free(&run.environment);
-	pl_vec_for_each(argument, &run.wrapper)
-		free(*argument);
-	pl_vec_free(&run.wrapper);
-	pl_free_dispatches(&run);
-	pl_sampling_free(&run);
-	pl_paths_free(&run.regions);
-	pl_paths_free(&run.region_offsets);
-	pl_channel_destroy(&run.channel);
-	pl_tree_free(&run.tree);
-	pl_plan_free(&run.plan);
+	pl_run_free(&run);
 	return err;
 }

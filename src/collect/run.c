@@ -6,6 +6,25 @@
 #include <sys/epoll.h>
 
 #include "base/error.h"
+#include "collect/dispatches.h"
+#include "collect/sampling.h"
+
+void pl_run_free(struct pl_run *run)
+{
+	pl_vec_for_each(setting, &run->environment)
+		free(*setting);
+	pl_vec_free(&run->environment);
+	pl_vec_for_each(argument, &run->wrapper)
+		free(*argument);
+	pl_vec_free(&run->wrapper);
+	pl_free_dispatches(run);
+	pl_sampling_free(run);
+	pl_paths_free(&run->regions);
+	pl_paths_free(&run->region_offsets);
+	pl_channel_destroy(&run->channel);
+	pl_tree_free(&run->tree);
+	pl_plan_free(&run->plan);
+}
 
 int pl_run_watch(struct pl_run *run, int fd)
 {

@@ -33,6 +33,9 @@ struct pl_run {
 	struct pl_usage waited; /* by the command and the descendants that were waited for */
 };
 
+/* Frees all but the profile. */
+void pl_run_free(struct pl_run *run);
+
 /* Has the run's loop wake up when the descriptor has news. */
 int pl_run_watch(struct pl_run *run, int fd);
 

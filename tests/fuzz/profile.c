@@ -1,0 +1,148 @@
+/*
+ * The input is damage to the profile in tests/fixtures. Random bytes would only try SQLite, so most
+ * of it is to values: each edit has a kind, a column and a row in 1 byte each, and a value in 8.
+ * Every reader of a profile then has its turn.
+ */
+#include <fcntl.h>
+#include <sqlite3.h>
+
+#include "base/error.h"
+#include "fuzz.h"
+#include "profile/merge.h"
+#include "views/diff.h"
+#include "views/export.h"
+
+enum edit { SMALL, INTEGER, REAL, TEXT, BLOB, NO_VALUE, DELETE, RAW_BYTE, NR_EDITS };
+
+static char path[] = P_tmpdir "/perfloom-fuzz-XXXXXX";
+static int fd = -1;
+static void *original;
+static sqlite3_int64 original_size;
+static PL_VEC(char *) columns; /* each after its table */
+
+static int note_column(void *unused, int count, char **values, char **names)
+{
+	return pl_vec_push(&columns, strdup(values[0])) || pl_vec_push(&columns, strdup(values[1]));
+}
+
+static void remove_file(void)
+{
+	unlink(path);
+}
+
+static void prepare(void)
+{
+	sqlite3 *db;
+
+	fd = mkstemp(path);
+	REQUIRE(fd >= 0 && atexit(remove_file) == 0);
+	REQUIRE(sqlite3_open_v2(FIXTURE, &db, SQLITE_OPEN_READONLY, "unix-none") == SQLITE_OK);
+	REQUIRE(sqlite3_exec(db,
+			     "SELECT t.name, c.name FROM sqlite_schema t, pragma_table_info(t.name) c "
+			     "ORDER BY t.rowid, c.cid",
+			     note_column, NULL, NULL) == SQLITE_OK);
+	original = sqlite3_serialize(db, "main", &original_size, 0);
+	sqlite3_close(db);
+}
+
+static void edit_value(sqlite3 *db, enum edit edit, size_t column, int row, uint64_t value)
+{
+	const char *table = columns.items[2 * column], *name = columns.items[2 * column + 1];
+	char *change = edit == DELETE ? sqlite3_mprintf("DELETE FROM %s", table) :
+					sqlite3_mprintf("UPDATE OR IGNORE %s SET %s = ?1", table, name);
+	char *sql = sqlite3_mprintf(
+		"%z WHERE %s IS (SELECT %s FROM %s LIMIT 1 OFFSET %d %% max(1, (SELECT count(*) FROM %s)))",
+		change, name, name, table, row, table);
+	sqlite3_stmt *statement = NULL;
+	double real;
+
+	REQUIRE(sqlite3_prepare_v2(db, sql, -1, &statement, NULL) == SQLITE_OK);
+	memcpy(&real, &value, sizeof(real));
+	if (edit == SMALL || edit == INTEGER)
+		sqlite3_bind_int64(statement, 1, edit == SMALL ? (int8_t)value : (int64_t)value);
+	else if (edit == REAL)
+		sqlite3_bind_double(statement, 1, real);
+	else if (edit == TEXT)
+		sqlite3_bind_text(statement, 1, (char *)&value, sizeof(value), SQLITE_STATIC);
+	else if (edit == BLOB)
+		sqlite3_bind_blob(statement, 1, &value, sizeof(value), SQLITE_STATIC);
+	sqlite3_step(statement);
+	sqlite3_finalize(statement);
+	sqlite3_free(sql);
+}
+
+static void write_damaged(struct input input)
+{
+	unsigned char *bytes = memcpy(sqlite3_malloc64(original_size), original, original_size);
+	sqlite3_int64 size;
+	sqlite3 *db;
+
+	REQUIRE(sqlite3_open(":memory:", &db) == SQLITE_OK);
+	REQUIRE(sqlite3_deserialize(db, "main", bytes, original_size, original_size,
+				    SQLITE_DESERIALIZE_FREEONCLOSE | SQLITE_DESERIALIZE_RESIZEABLE) == SQLITE_OK);
+
+	uint64_t raw = 0;
+
+	while (input.left) {
+		enum edit edit = take_number(&input, 1) % NR_EDITS;
+		size_t column = take_number(&input, 1) % (columns.count / 2);
+		int row = (int)take_number(&input, 1);
+		uint64_t value = take_number(&input, 8);
+
+		if (edit == RAW_BYTE)
+			raw = value;
+		else
+			edit_value(db, edit, column, row, value);
+	}
+	bytes = sqlite3_serialize(db, "main", &size, SQLITE_SERIALIZE_NOCOPY);
+	REQUIRE(ftruncate(fd, size) == 0 && pwrite(fd, bytes, size, 0) == size);
+	REQUIRE(!raw || pwrite(fd, &raw, 1, (off_t)((raw >> 8) % size)) == 1);
+	sqlite3_close(db);
+}
+
+/* Whatever fails has to say why. */
+#define TRY(call) (pl_set_error("%s", ""), ({ REQUIRE((call) >= 0 || *perfloom_last_error()); }))
+
+static void show(struct pl_profile *profile, struct pl_profile *sound, unsigned int choice)
+{
+	const struct pl_format *format = pl_formats[choice % 3];
+	struct pl_query query = { .per = choice / 3 % 4 };
+
+	TRY(pl_report(profile, &query, &(struct pl_outlet){ nowhere(), format }));
+	TRY(pl_export_html(profile, &query, nowhere()));
+	TRY(pl_export_pprof(profile, &query, nowhere()));
+	TRY(pl_export_trace(profile, &query, nowhere()));
+	TRY(pl_export_folded(profile, &query, nowhere()));
+	for (size_t i = 0; (query.view = pl_views[i]); i++)
+		TRY(pl_report(profile, &query, &(struct pl_outlet){ nowhere(), format }));
+
+	const struct pl_view *compared[] = { &pl_process_view, &pl_region_view, &pl_kernel_view,
+					     &pl_function_view };
+	struct pl_diff_request request = { { "old", sound }, { "new", profile },
+					   { compared[choice / 12 % ARRAY_SIZE(compared)] } };
+	bool regressed;
+
+	TRY(pl_diff(&request, &(struct pl_outlet){ nowhere(), format },
+		    &(struct pl_outlet){ nowhere(), &pl_text_format }, &regressed));
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	static struct pl_profile *sound;
+	struct input input = { data, size };
+	unsigned int choice = (unsigned int)take_number(&input, 1);
+	char *const paths[] = { path, FIXTURE };
+	struct pl_profile *profile = NULL;
+
+	if (!sound) {
+		prepare();
+		REQUIRE(pl_profile_open(FIXTURE, &sound) == 0);
+	}
+	write_damaged(input);
+	TRY(pl_profile_open_all(paths, choice < 128 ? 1 : 2, &profile));
+	REQUIRE(profile || input.left);
+	if (profile)
+		show(profile, sound, choice);
+	pl_profile_close(profile);
+	return 0;
+}
