@@ -22,7 +22,7 @@ endif()
 
 add_compile_definitions(_GNU_SOURCE)
 add_compile_options(-Wall -Wextra -Wshadow -Wformat=2 -Wundef -Wno-unused-parameter
-	-Wno-missing-field-initializers
+	-Wno-missing-field-initializers $<$<C_COMPILER_ID:Clang>:-Wno-gnu>
 	"$<$<COMPILE_LANGUAGE:C>:-Wmissing-prototypes;-Wstrict-prototypes>"
 	$<$<BOOL:${PERFLOOM_WERROR}>:-Werror>)
 

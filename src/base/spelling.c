@@ -49,11 +49,17 @@ void pl_suggestion_offer(struct pl_suggestion *suggestion, const char *candidate
 	if (typed_length > MAX_COMPARED || length > MAX_COMPARED)
 		return;
 
-	size_t distance = edit_distance(typed, typed_length, candidate, length);
-	bool shortened = typed_length >= 3 && typed_length < length &&
-			 edit_distance(typed, typed_length, candidate, typed_length) == 0;
+	size_t most = pl_max(typed_length / 3, 1);
+	bool shortened = typed_length >= 3 && typed_length < length;
 
-	if (distance > pl_max(typed_length / 3, 1) && !shortened)
+	for (size_t i = 0; shortened && i < typed_length; i++)
+		shortened = fold(typed[i]) == fold(candidate[i]);
+	if (!shortened && (length > typed_length + most || typed_length > length + most))
+		return;
+
+	size_t distance = edit_distance(typed, typed_length, candidate, length);
+
+	if (distance > most && !shortened)
 		return;
 	if (!suggestion->best || distance < suggestion->distance) {
 		suggestion->best = candidate;

@@ -9,6 +9,8 @@ struct pl_cursor pl_cursor_over(const struct pl_extents *extents)
 
 	for (unsigned int i = PL_FOLLOW(extents->count); i--;)
 		cursor.budget += 2 * extents->items[i].size;
+	if (extents->written)
+		cursor.budget = pl_min(cursor.budget, 2 * extents->written);
 	return cursor;
 }
 

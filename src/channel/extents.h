@@ -13,6 +13,7 @@ struct pl_extents {
 		char *memory;
 		bool shared;
 	} items[PL_MAX_EXTENTS];
+	uint64_t written; /* bytes, which can be far fewer than are mapped; 0 if unknown */
 };
 
 /* NULL unless the bytes are mapped and aligned. Async-signal-safe. */

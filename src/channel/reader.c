@@ -26,6 +26,16 @@ int pl_channel_create(struct pl_channel_reader *reader)
 	return 0;
 }
 
+uint64_t pl_channel_written(int fd)
+{
+	struct stat status;
+
+	/* A live program may add a little while we read. */
+	return fstat(fd, &status) == 0 && status.st_blocks ?
+		       (uint64_t)status.st_blocks * S_BLKSIZE + PL_ARENA_GRAIN :
+		       UINT32_MAX;
+}
+
 int pl_channel_view(int fd, struct pl_extents *extents)
 {
 	struct stat status;
@@ -42,7 +52,7 @@ int pl_channel_view(int fd, struct pl_extents *extents)
 
 	if (!memory)
 		return pl_fail_errno("cannot map the program's shared memory");
-	*extents = (struct pl_extents){ 1, { { 0, used, memory, true } } };
+	*extents = (struct pl_extents){ 1, { { 0, used, memory, true } }, pl_channel_written(fd) };
 	return 0;
 }
 

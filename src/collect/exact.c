@@ -219,7 +219,7 @@ int pl_exact_finish(struct pl_run *run)
 	const struct pl_channel_header *header = &run->channel.channel->header;
 	pl_autofree struct pl_exact_page *page = malloc(PL_EXACT_PAGE_SIZE);
 	uint64_t offset = PL_FOLLOW(header->exact),
-		 most = pl_min(READ_ONCE(header->used), 1ULL << 36) / PL_EXACT_PAGE_SIZE;
+		 most = pl_channel_written(run->channel.fd) / (uint64_t)getpagesize();
 	int err = page ? 0 : pl_fail_memory();
 
 	for (size_t slot = 0; slot < run->plan.counters.count; slot++)

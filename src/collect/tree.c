@@ -1,16 +1,18 @@
 #include "collect/tree.h"
 
 #include <string.h>
+#include <sys/mman.h>
 
 #include "base/error.h"
+
+#define INDEX_SIZE ((PL_MAX_PID + 1) * sizeof(struct pl_task *))
 
 int pl_tree_init(struct pl_tree *tree, size_t nr_counters)
 {
 	/* Only the pages for the pids in use ever take up memory. */
-	*tree = (struct pl_tree){
-		.nr_counters = nr_counters,
-		.by_tid = calloc(PL_MAX_PID + 1, sizeof(struct pl_task *)),
-	};
+	void *index = mmap(NULL, INDEX_SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	*tree = (struct pl_tree){ .nr_counters = nr_counters, .by_tid = index == MAP_FAILED ? NULL : index };
 	return tree->by_tid ? 0 : pl_fail_memory();
 }
 
@@ -31,7 +33,9 @@ void pl_tree_clear(struct pl_tree *tree)
 void pl_tree_free(struct pl_tree *tree)
 {
 	pl_tree_clear(tree);
-	free(tree->by_tid);
+	if (tree->by_tid)
+		munmap(tree->by_tid, INDEX_SIZE);
+	tree->by_tid = NULL;
 }
 
 struct pl_task *pl_tree_task(const struct pl_tree *tree, pid_t tid)

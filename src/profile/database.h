@@ -20,6 +20,7 @@ struct pl_profile {
 	PL_VEC(struct pl_insert) inserts;
 	size_t nr_events_written;
 	int write_error; /* SQLite's */
+	uint64_t refused_rows;
 
 	struct pl_overview overview;
 	PL_VEC(char *) strings; /* of the overview */

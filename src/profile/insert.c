@@ -58,5 +58,7 @@ void pl_profile_insert(struct pl_profile *profile, const char *table, const stru
 		sqlite3_step(statement);
 		code = sqlite3_reset(statement);
 	}
-	profile->write_error = code;
+	/* A number out of all range, from a program with a wild pointer, costs only its own row. */
+	profile->refused_rows += code == SQLITE_CONSTRAINT;
+	profile->write_error = code == SQLITE_CONSTRAINT ? SQLITE_OK : code;
 }

@@ -81,6 +81,12 @@ void pl_profile_add_note(struct pl_profile *profile, const struct pl_note_record
 
 int pl_profile_finish(struct pl_profile *profile)
 {
+	if (profile->refused_rows)
+		pl_profile_add_note(profile,
+				    &(struct pl_note_record){ "records", true, profile->refused_rows,
+							      "Some records made no sense, and were left out." });
+	if (profile->write_error == SQLITE_NOMEM)
+		return pl_fail_memory();
 	if (profile->write_error)
 		return pl_fail(EIO, "cannot build the profile: %s",
 			       sqlite3_errstr(profile->write_error));

@@ -1,7 +1,7 @@
 /*
- * The input is damage to the profile in tests/fixtures. Random bytes would only try SQLite, so most
- * of it is to values: each edit has a kind, a column and a row in 1 byte each, and a value in 8.
- * Every reader of a profile then has its turn.
+ * Two bytes choose a reader and its options, and the rest is damage to the profile in tests/fixtures.
+ * Random bytes would only try SQLite, so most of it is to values: each edit has a kind, a column and
+ * a row in 1 byte each, and a value in 8.
  */
 #include <fcntl.h>
 #include <sqlite3.h>
@@ -11,6 +11,8 @@
 #include "profile/merge.h"
 #include "views/diff.h"
 #include "views/export.h"
+
+#define NR_READERS 18
 
 enum edit { SMALL, INTEGER, REAL, TEXT, BLOB, NO_VALUE, DELETE, RAW_BYTE, NR_EDITS };
 
@@ -100,36 +102,34 @@ static void write_damaged(struct input input)
 	sqlite3_close(db);
 }
 
-/* Whatever fails has to say why. */
-#define TRY(call) (pl_set_error("%s", ""), ({ REQUIRE((call) >= 0 || *perfloom_last_error()); }))
-
-static void show(struct pl_profile *profile, struct pl_profile *sound, unsigned int choice)
+/* A reader that fails has to say why. One at a time keeps the fuzzer fast. */
+static int read_with(size_t reader, struct pl_profile *profile, struct pl_profile *sound, unsigned int choice)
 {
-	const struct pl_format *format = pl_formats[choice % 3];
-	struct pl_query query = { .per = choice / 3 % 4 };
-
-	TRY(pl_report(profile, &query, &(struct pl_outlet){ nowhere(), format }));
-	TRY(pl_export_html(profile, &query, nowhere()));
-	TRY(pl_export_pprof(profile, &query, nowhere()));
-	TRY(pl_export_trace(profile, &query, nowhere()));
-	TRY(pl_export_folded(profile, &query, nowhere()));
-	for (size_t i = 0; (query.view = pl_views[i]); i++)
-		TRY(pl_report(profile, &query, &(struct pl_outlet){ nowhere(), format }));
-
-	const struct pl_view *compared[] = { &pl_process_view, &pl_region_view, &pl_kernel_view,
+	static __typeof__(pl_export_html) *const exports[] = { pl_export_html, pl_export_pprof, pl_export_trace, pl_export_folded };
+	static const struct pl_view *const compared[] = { &pl_process_view, &pl_region_view, &pl_kernel_view,
 					     &pl_function_view };
-	struct pl_diff_request request = { { "old", sound }, { "new", profile },
-					   { compared[choice / 12 % ARRAY_SIZE(compared)] } };
+	struct pl_outlet outlet = { nowhere(), pl_formats[choice % 3] };
+	struct pl_query query = { .per = choice / 3 % 4 };
 	bool regressed;
 
-	TRY(pl_diff(&request, &(struct pl_outlet){ nowhere(), format },
-		    &(struct pl_outlet){ nowhere(), &pl_text_format }, &regressed));
+	if (reader < ARRAY_SIZE(exports))
+		return exports[reader](profile, &query, nowhere());
+	reader -= ARRAY_SIZE(exports);
+	if (reader < ARRAY_SIZE(compared))
+		return pl_diff(&(struct pl_diff_request){ { "old", sound }, { "new", profile }, { compared[reader] } },
+			       &outlet, &(struct pl_outlet){ nowhere(), &pl_text_format }, &regressed);
+	reader -= ARRAY_SIZE(compared);
+	/* Past the last view comes the summary. */
+	for (size_t i = 0; (query.view = pl_views[i]) && i < reader; i++)
+		continue;
+	return pl_report(profile, &query, &outlet);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	static struct pl_profile *sound;
 	struct input input = { data, size };
+	size_t reader = take_number(&input, 1) % NR_READERS;
 	unsigned int choice = (unsigned int)take_number(&input, 1);
 	char *const paths[] = { path, FIXTURE };
 	struct pl_profile *profile = NULL;
@@ -139,10 +139,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		REQUIRE(pl_profile_open(FIXTURE, &sound) == 0);
 	}
 	write_damaged(input);
-	TRY(pl_profile_open_all(paths, choice < 128 ? 1 : 2, &profile));
-	REQUIRE(profile || input.left);
-	if (profile)
-		show(profile, sound, choice);
+	pl_set_error("%s", "");
+
+	int err = pl_profile_open_all(paths, choice < 128 ? 1 : 2, &profile);
+
+	REQUIRE(!err || input.left);
+	if (!err)
+		err = read_with(reader, profile, sound, choice);
+	REQUIRE(err >= 0 || *perfloom_last_error());
 	pl_profile_close(profile);
 	return 0;
 }
