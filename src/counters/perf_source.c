@@ -79,6 +79,12 @@ static int signal_this_thread(int fd, int signal)
 	return 0;
 }
 
+static bool is_inherited(const struct pl_target *target)
+{
+	return target->kind == PERFLOOM_TARGET_PROCESS ||
+	       (target->inherit && target->kind != PERFLOOM_TARGET_CPU);
+}
+
 static int open_member(struct builder *b, const struct pl_wanted *wanted, unsigned int part,
 		       pid_t tid, struct pl_perf_member *leader)
 {
@@ -92,7 +98,7 @@ static int open_member(struct builder *b, const struct pl_wanted *wanted, unsign
 		PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
 	attr.disabled = !leader;
 	attr.sample_period = wanted->period;
-	attr.inherit = cpu < 0 && (target->inherit || target->kind == PERFLOOM_TARGET_PROCESS);
+	attr.inherit = is_inherited(target);
 	attr.inherit_thread = attr.inherit && !target->inherit;
 	if (b->user_reads)
 		attr.config1 |= PL_USER_READ_CONFIG1;
@@ -280,6 +286,12 @@ int pl_perf_source_open(const struct pl_target *target, const struct pl_request 
 		return pl_fail(ENOSPC,
 			       "%u hardware events do not fit the free counters all at once",
 			       request->count);
+	/*
+	 * Another task may fork between two opens. Its child then has a part of the group, and the
+	 * kernel answers every read with ECHILD for as long as that child lives.
+	 */
+	if (is_inherited(target) && !target->owner)
+		b.grouped = false;
 
 	int err = open_on_target(&b);
 
