@@ -91,12 +91,13 @@ struct perfloom_event_info {
 
 /*
  * Opens a set. `events` is a list with commas, in any letter case, of perf's generic names
- * ("task-clock"), libpfm4's names ("RETIRED_INSTRUCTIONS") and raw codes ("r00c0"). The suffixes
- * ":u" and ":k" choose user or kernel mode; without one, both count where the kernel allows it.
- * With NULL for `options` the set counts the calling thread.
+ * ("task-clock"), PAPI's presets ("PAPI_TOT_INS"), libpfm4's names ("RETIRED_INSTRUCTIONS") and
+ * raw codes ("r00c0"). The suffixes ":u" and ":k" choose user or kernel mode; without one, both
+ * count where the kernel allows it. With NULL for `options` the set counts the calling thread.
  *
  * -EINVAL: an unknown name. -ENOENT: this machine lacks the event. -EACCES: the kernel denies it.
- * -ESRCH: no such target. -E2BIG: more than PERFLOOM_MAX_EVENTS. On failure `*set` is NULL.
+ * -ESRCH: no such target. -E2BIG: more than PERFLOOM_MAX_EVENTS. -EMFILE: too few descriptors are
+ * left. -EOPNOTSUPP: the kernel cannot count this target. On failure `*set` is NULL.
  */
 int perfloom_set_open(struct perfloom_set **set, const char *events,
 		      const struct perfloom_set_options *options);

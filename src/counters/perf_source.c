@@ -256,6 +256,12 @@ static int open_on_target(struct builder *b)
 		return 0;
 	}
 	discard(b);
+	/* The events have opened on their own, so what the kernel rejects is inherit_thread. */
+	if (err == -EINVAL && target->kind == PERFLOOM_TARGET_PROCESS && !target->inherit)
+		return pl_fail(
+			EOPNOTSUPP,
+			"counting process %d without its children takes Linux 5.13; PERFLOOM_SET_INHERIT counts it with them",
+			target->id);
 	snprintf(name, sizeof(name), "%s %d", kinds[target->kind], target->id);
 	return pl_perf_explain_open(name, is_cpu, err);
 }

@@ -231,7 +231,10 @@ int pl_set_connect(struct perfloom_set *set)
 	/* Probing may have narrowed a counter to user mode, for the sake of perf_event alone. */
 	for (size_t slot = 0; err && slot < count; slot++)
 		counters[slot].mode = modes[slot];
-	return err == -EMFILE && is_in_proc(&set->target) ? try_to_connect(set, true) : err;
+	/* Short of descriptors, or of a recent kernel, another task's accounting may still do. */
+	if ((err == -EMFILE || err == -EOPNOTSUPP) && is_in_proc(&set->target))
+		return try_to_connect(set, true);
+	return err;
 }
 
 void pl_set_retire(struct perfloom_set *set, bool forked)

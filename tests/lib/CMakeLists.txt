@@ -19,6 +19,7 @@ foreach(source ${test_sources})
 endforeach()
 
 target_link_options(lib_hybrid PRIVATE LINKER:--wrap=pl_perf_syscall,--wrap=glob)
+target_link_options(lib_inherit PRIVATE LINKER:--wrap=pl_perf_syscall)
 target_link_options(lib_presets PRIVATE LINKER:--wrap=glob)
 
 # conda-forge's PAPI comes with a libpfm4 that knows newer CPUs than Debian's.
