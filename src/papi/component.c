@@ -68,9 +68,7 @@ static void describe(PAPI_component_info_t *info)
 		.num_mpx_cntrs = PERFLOOM_MAX_EVENTS,
 		.num_preset_events = count_events((int)PAPI_PRESET_MASK, PAPI_PRESET_ENUM_AVAIL),
 		.num_native_events = count_events(PAPI_NATIVE_MASK, PAPI_ENUM_EVENTS),
-		.default_domain = READ_ONCE(pl_papi_defaults.domain),
 		.available_domains = pl_papi_domains(),
-		.default_granularity = READ_ONCE(pl_papi_defaults.granularity),
 		.available_granularities = pl_papi_granularities(),
 		.hardware_intr_sig = PL_PAPI_SIGNAL,
 		.pmu_names = { (char *)"perf" },
@@ -91,6 +89,19 @@ static void describe(PAPI_component_info_t *info)
 	snprintf(info->kernel_version, sizeof(info->kernel_version), "%.63s", machine.release);
 }
 
+/* It stores only what has changed, since other threads may be reading. */
+static PAPI_component_info_t *with_defaults(PAPI_component_info_t *info)
+{
+	int domain = READ_ONCE(pl_papi_defaults.domain);
+	int granularity = READ_ONCE(pl_papi_defaults.granularity);
+
+	if (READ_ONCE(info->default_domain) != domain)
+		PUBLISH(info->default_domain, domain);
+	if (READ_ONCE(info->default_granularity) != granularity)
+		PUBLISH(info->default_granularity, granularity);
+	return info;
+}
+
 const PAPI_component_info_t *PAPI_get_component_info(int component)
 {
 	static const PAPI_component_info_t off = { .name = NAME,
@@ -106,12 +117,13 @@ const PAPI_component_info_t *PAPI_get_component_info(int component)
 	PAPI_component_info_t *info = __atomic_load_n(&described, __ATOMIC_ACQUIRE), *none = NULL;
 
 	if (info)
-		return info;
+		return with_defaults(info);
 	/* With no lock, since describing takes several. Of threads that race, one wins. */
 	info = malloc(sizeof(*info));
 	if (!info)
 		return NULL;
 	describe(info);
+	with_defaults(info);
 
 	PL_GUARD(PL_LOCK_PAPI);
 
@@ -155,7 +167,7 @@ int PAPI_assign_eventset_component(int handle, int component)
 		return pl_papi_error(set ? PAPI_ENOCMP : PAPI_ENOEVST);
 	if (set->settings.has_component)
 		return pl_papi_error(PAPI_EINVAL);
-	set->settings.has_component = true;
+	pl_papi_bind(set);
 	return PAPI_OK;
 }
 

@@ -80,6 +80,9 @@ int pl_papi_connect(struct pl_papi_set *set);
 /* Has the counters call back for the slots that have a threshold. */
 int pl_papi_watch(struct pl_papi_set *set, struct perfloom_set *counters, size_t position);
 
+/* Gives the set its component unless it has one, and with that the defaults that hold now. */
+void pl_papi_bind(struct pl_papi_set *set);
+
 /* Empties the set. */
 void pl_papi_clean(struct pl_papi_set *set);
 

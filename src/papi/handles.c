@@ -31,6 +31,14 @@ int pl_papi_stopped_set(int handle, struct pl_papi_set **set)
 	return (*set)->running ? PAPI_EISRUN : PAPI_OK;
 }
 
+static struct pl_papi_settings default_settings(void)
+{
+	return (struct pl_papi_settings){
+		.domain = READ_ONCE(pl_papi_defaults.domain),
+		.granularity = READ_ONCE(pl_papi_defaults.granularity),
+	};
+}
+
 void pl_papi_clean(struct pl_papi_set *set)
 {
 	perfloom_set_close(set->counters);
@@ -40,10 +48,15 @@ void pl_papi_clean(struct pl_papi_set *set)
 	pl_vec_free(&set->slots);
 	set->running = set->has_offsets = false;
 	set->handler = NULL;
-	set->settings = (struct pl_papi_settings){
-		.domain = READ_ONCE(pl_papi_defaults.domain),
-		.granularity = READ_ONCE(pl_papi_defaults.granularity),
-	};
+	set->settings = default_settings();
+}
+
+void pl_papi_bind(struct pl_papi_set *set)
+{
+	if (set->settings.has_component)
+		return;
+	set->settings = default_settings();
+	set->settings.has_component = true;
 }
 
 /* Another thread may be inside a call on it, having looked it up before it was ended. */

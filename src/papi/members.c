@@ -105,7 +105,9 @@ static int add(int handle, int code)
 
 	if (err)
 		return err;
-
+	/* As in PAPI, an event that then does not open has still chosen the component. */
+	if (pl_papi_check_code(code) == PAPI_OK)
+		pl_papi_bind(set);
 	if (pl_papi_position(set, code) >= 0)
 		return PAPI_ECNFLCT;
 	if (set->slots.count == PERFLOOM_MAX_EVENTS)
@@ -114,7 +116,6 @@ static int add(int handle, int code)
 		return PAPI_ENOMEM;
 	err = pl_papi_connect(set);
 	set->slots.count -= err != PAPI_OK;
-	set->settings.has_component |= !err;
 	/* Where perf_event is denied, a preset that needs it is as absent as the list says. */
 	return err == PAPI_EPERM && pl_papi_try(code, NULL) == PAPI_ENOEVNT ? PAPI_ENOEVNT : err;
 }

@@ -104,6 +104,7 @@ static void with_an_empty_set(int set)
 	EXPECT(PAPI_ENOCMP, PAPI_assign_eventset_component(set, 99));
 	EXPECT(PAPI_EINVAL, PAPI_add_event(set, 5));
 	EXPECT(PAPI_ENOEVNT, PAPI_add_event(set, PAPI_CSR_FAL));
+	EXPECT(0, PAPI_get_eventset_component(set));
 	EXPECT(PAPI_ENOEVNT, unknown(PAPI_add_named_event(set, "no such event")));
 	EXPECT(PAPI_EINVAL, PAPI_remove_event(set, clock_code));
 }
@@ -165,6 +166,36 @@ static void with_a_running_set(int set)
 	EXPECT(0, (int)(values[0] / 100));
 }
 
+static int granularity_of(int set)
+{
+	PAPI_option_t option = { .granularity.eventset = set };
+
+	EXPECT(PAPI_OK, PAPI_get_opt(PAPI_GRANUL, &option));
+	return option.granularity.granularity;
+}
+
+/* A set takes the defaults as it gets its component, and not as it is created. */
+static void with_changed_defaults(void)
+{
+	int early = PAPI_NULL, late = PAPI_NULL;
+
+	EXPECT(PAPI_GRN_THR, PAPI_get_component_info(0)->default_granularity);
+	EXPECT(PAPI_OK, PAPI_create_eventset(&early));
+	EXPECT(PAPI_OK, PAPI_create_eventset(&late));
+	EXPECT(PAPI_OK, PAPI_assign_eventset_component(early, 0));
+	if (PAPI_set_granularity(PAPI_GRN_PROC) != PAPI_OK &&
+	    PAPI_set_granularity(PAPI_GRN_SYS) != PAPI_OK)
+		return;
+
+	int changed = PAPI_get_opt(PAPI_DEFGRN, NULL);
+
+	EXPECT(changed, PAPI_get_component_info(0)->default_granularity);
+	EXPECT(PAPI_OK, PAPI_assign_eventset_component(late, 0));
+	EXPECT(PAPI_GRN_THR, granularity_of(early));
+	EXPECT(changed, granularity_of(late));
+	EXPECT(PAPI_OK, PAPI_set_granularity(PAPI_GRN_THR));
+}
+
 int main(void)
 {
 	int set = PAPI_NULL;
@@ -175,6 +206,7 @@ int main(void)
 		return 77; /* a PAPI that does not know this CPU */
 	with_names();
 	with_no_set();
+	with_changed_defaults();
 	EXPECT(PAPI_OK, PAPI_create_eventset(&set));
 	with_an_empty_set(set);
 	with_a_stopped_set(set);
