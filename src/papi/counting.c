@@ -69,14 +69,14 @@ PL_INLINE int read_values(const struct pl_papi_set *set, long long *values)
 	return PAPI_OK;
 }
 
-/* For a set with no counters, or for no place to put the values. */
-static int fail_to_read(int handle)
+/* For a set with no counters, or for no place to put the values. An empty set has none to put. */
+static int read_nothing(int handle, const long long *values)
 {
 	const struct pl_papi_set *set = pl_papi_set(handle);
 
-	if (!set)
-		return pl_papi_error(PAPI_ENOEVST);
-	return pl_papi_error(set->settings.has_component ? PAPI_EINVAL : PAPI_ENOCMP);
+	if (!set || !set->settings.has_component)
+		return pl_papi_error(set ? PAPI_ENOCMP : PAPI_ENOEVST);
+	return values && !set->slots.count ? PAPI_OK : pl_papi_error(PAPI_EINVAL);
 }
 
 int PAPI_read(int handle, long long *values)
@@ -84,7 +84,7 @@ int PAPI_read(int handle, long long *values)
 	const struct pl_papi_set *set = pl_papi_any_set(handle);
 
 	return likely(set && set->counters && values) ? read_values(set, values) :
-							fail_to_read(handle);
+							read_nothing(handle, values);
 }
 
 int PAPI_read_ts(int handle, long long *values, long long *cycles)
@@ -101,7 +101,7 @@ int PAPI_stop(int handle, long long *values)
 	struct pl_papi_set *set = pl_papi_set(handle);
 
 	if (!set || !set->settings.has_component)
-		return fail_to_read(handle);
+		return pl_papi_error(set ? PAPI_ENOCMP : PAPI_ENOEVST);
 	if (!set->running)
 		return pl_papi_error(PAPI_ENOTRUN);
 
@@ -128,7 +128,7 @@ int PAPI_reset(int handle)
 	struct pl_papi_set *set = pl_papi_set(handle);
 
 	if (!set || !set->settings.has_component)
-		return fail_to_read(handle);
+		return pl_papi_error(set ? PAPI_ENOCMP : PAPI_ENOEVST);
 	set->has_offsets = false;
 
 	int err = set->counters ? perfloom_set_reset(set->counters) : 0;
@@ -143,7 +143,7 @@ int PAPI_accum(int handle, long long *values)
 	long long now[PERFLOOM_MAX_EVENTS];
 
 	if (!set || !set->counters || !values)
-		return fail_to_read(handle);
+		return read_nothing(handle, values);
 
 	int err = read_values(set, now);
 
@@ -157,7 +157,7 @@ int PAPI_write(int handle, long long *values)
 	struct pl_papi_set *set = pl_papi_set(handle);
 
 	if (!set || !set->counters || !values)
-		return fail_to_read(handle);
+		return read_nothing(handle, values);
 
 	int err = PAPI_reset(handle);
 

@@ -111,7 +111,7 @@ static int next_native(int *code, int modifier)
 	struct pl_papi_native native;
 
 	if (modifier != PAPI_ENUM_FIRST && modifier != PAPI_ENUM_EVENTS && !umasks)
-		return PAPI_ENOIMPL;
+		return PAPI_EINVAL;
 	for (; !pl_papi_disabled() && pl_papi_native_at(index, true, &native); index++) {
 		if (native.listed && native.is_umask == umasks) {
 			*code = (int)(PAPI_NATIVE_MASK | index);

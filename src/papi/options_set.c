@@ -7,10 +7,15 @@
 struct pl_papi_defaults pl_papi_defaults = { PAPI_DOM_USER, PAPI_GRN_THR, PAPI_QUIET,
 					     pl_papi_report };
 
+static bool is_domain(int domain)
+{
+	return domain >= PAPI_DOM_MIN && domain <= PAPI_DOM_MAX;
+}
+
 /* "All" means all that is allowed. */
 static int check_domain(int *domain)
 {
-	if (*domain < PAPI_DOM_MIN || *domain > PAPI_DOM_MAX)
+	if (!is_domain(*domain))
 		return PAPI_EINVAL;
 	if (*domain == PAPI_DOM_USER)
 		return PAPI_OK;
@@ -20,7 +25,7 @@ static int check_domain(int *domain)
 	if (*domain == PAPI_DOM_ALL)
 		*domain = allowed;
 	if (!(*domain & (PAPI_DOM_USER | PAPI_DOM_KERNEL)) || (*domain & PAPI_DOM_OTHER))
-		return PAPI_EINVAL;
+		return PAPI_ENOSUPP;
 	/* The hypervisor counts along with the other two, and never alone. */
 	return *domain & ~(allowed | PAPI_DOM_SUPERVISOR) ? PAPI_EPERM : PAPI_OK;
 }
@@ -38,7 +43,7 @@ static int check_thread(unsigned long tid)
 {
 	if (!tid || tid > INT32_MAX)
 		return PAPI_EINVAL;
-	return kill((pid_t)tid, 0) == 0 || errno == EPERM ? PAPI_OK : PAPI_EPERM;
+	return kill((pid_t)tid, 0) == 0 || errno == EPERM ? PAPI_OK : PAPI_ESYS;
 }
 
 static int change(int option, const PAPI_option_t *value, struct pl_papi_settings *settings)
@@ -146,6 +151,8 @@ int PAPI_set_opt(int option, PAPI_option_t *value)
 		return PAPI_set_cmp_granularity(value->defgranularity.granularity,
 						value->defgranularity.def_cidx);
 	case PAPI_DOMAIN:
+		if (!is_domain(value->domain.domain))
+			return pl_papi_error(PAPI_EINVAL_DOM);
 		return pl_papi_error(change_set(value->domain.eventset, option, value));
 	case PAPI_GRANUL:
 		return pl_papi_error(change_set(value->granularity.eventset, option, value));

@@ -3,6 +3,7 @@
 #include "base/fork.h"
 #include "base/vec.h"
 #include "papi/eventset.h"
+#include "papi/implicit.h"
 
 struct thread {
 	pthread_t thread;
@@ -118,10 +119,13 @@ int PAPI_register_thread(void)
 	return pl_papi_error(pl_papi_ready() ? pl_papi_register() : PAPI_ENOINIT);
 }
 
+/* The set that the program has left running must not keep the thread from starting another. */
 int PAPI_unregister_thread(void)
 {
-	if (pl_papi_running_set())
-		return pl_papi_error(PAPI_EISRUN);
+	const struct pl_papi_set *set = pl_papi_running_set();
+
+	if (set && !pl_implicit_holds(set->handle))
+		PAPI_stop(set->handle, NULL);
 	return remove_self() ? PAPI_OK : pl_papi_error(PAPI_EMISC);
 }
 

@@ -7,6 +7,8 @@
 
 #define EXPECT(expected, call) expect(expected, call, #call, __LINE__)
 
+#define NO_SUCH_THREAD (1 << 23) /* above the kernel's highest pid_max */
+
 static int failures, clock_code, faults_code;
 static long long values[4];
 
@@ -61,6 +63,8 @@ static void with_names(void)
 	EXPECT(PAPI_ENOTPRESET, PAPI_get_event_info(5, &info));
 	EXPECT(PAPI_ENOEVNT, PAPI_query_event(PAPI_CSR_FAL));
 	EXPECT(PAPI_OK, PAPI_query_event(clock_code));
+	code = clock_code;
+	EXPECT(PAPI_EINVAL, PAPI_enum_event(&code, PAPI_NTV_ENUM_GROUPS));
 	EXPECT(0, PAPI_get_event_component(clock_code));
 	EXPECT(0, PAPI_get_component_index("perf_event"));
 	EXPECT(PAPI_ENOCMP, PAPI_get_component_index("none"));
@@ -86,6 +90,7 @@ static void with_no_set(void)
 
 	EXPECT(PAPI_EINVAL, PAPI_set_debug(9));
 	EXPECT(PAPI_EINVAL, PAPI_set_domain(0));
+	EXPECT(PAPI_ENOSUPP, PAPI_set_domain(PAPI_DOM_USER | PAPI_DOM_OTHER));
 	EXPECT(PAPI_EINVAL, PAPI_set_granularity(0));
 	EXPECT(PAPI_EMISC, (int)PAPI_thread_id());
 }
@@ -105,6 +110,12 @@ static void with_an_empty_set(int set)
 	EXPECT(PAPI_EINVAL, PAPI_add_event(set, 5));
 	EXPECT(PAPI_ENOEVNT, PAPI_add_event(set, PAPI_CSR_FAL));
 	EXPECT(0, PAPI_get_eventset_component(set));
+	EXPECT(PAPI_OK, PAPI_read(set, values));
+	EXPECT(PAPI_OK, PAPI_accum(set, values));
+	EXPECT(PAPI_EINVAL, PAPI_read(set, NULL));
+	EXPECT(PAPI_EINVAL_DOM,
+	       PAPI_set_opt(PAPI_DOMAIN, &(PAPI_option_t){ .domain.eventset = set }));
+	EXPECT(PAPI_ESYS, PAPI_attach(set, NO_SUCH_THREAD));
 	EXPECT(PAPI_ENOEVNT, unknown(PAPI_add_named_event(set, "no such event")));
 	EXPECT(PAPI_EINVAL, PAPI_remove_event(set, clock_code));
 }
@@ -196,6 +207,29 @@ static void with_changed_defaults(void)
 	EXPECT(PAPI_OK, PAPI_set_granularity(PAPI_GRN_THR));
 }
 
+static void *unregister_while_counting(void *unused)
+{
+	for (int round = 0; round < 2; round++) {
+		int set = PAPI_NULL;
+
+		EXPECT(PAPI_OK, PAPI_register_thread());
+		EXPECT(PAPI_OK, PAPI_create_eventset(&set));
+		EXPECT(PAPI_OK, PAPI_add_event(set, clock_code));
+		EXPECT(PAPI_OK, PAPI_start(set));
+		EXPECT(PAPI_OK, PAPI_unregister_thread());
+	}
+	return NULL;
+}
+
+static void with_a_thread(void)
+{
+	pthread_t thread;
+
+	EXPECT(PAPI_OK, PAPI_thread_init(pthread_self));
+	EXPECT(0, pthread_create(&thread, NULL, unregister_while_counting, NULL));
+	EXPECT(0, pthread_join(thread, NULL));
+}
+
 int main(void)
 {
 	int set = PAPI_NULL;
@@ -214,6 +248,7 @@ int main(void)
 	EXPECT(PAPI_OK, PAPI_cleanup_eventset(set));
 	EXPECT(PAPI_OK, PAPI_destroy_eventset(&set));
 	EXPECT(PAPI_NULL, set);
+	with_a_thread();
 	PAPI_shutdown();
 	EXPECT(PAPI_NOT_INITED, PAPI_is_initialized());
 	return failures != 0;
