@@ -5,11 +5,6 @@
 #include "base/clock.h"
 #include "papi/codes.h"
 
-static int result(int code)
-{
-	return code == PAPI_OK ? code : pl_papi_error(code);
-}
-
 int PAPI_query_event(int code)
 {
 	int err = pl_papi_ready() ? pl_papi_check_code(code) : PAPI_ENOINIT;
@@ -22,7 +17,7 @@ int PAPI_event_name_to_code(const char *name, int *code)
 {
 	if (!name || !code)
 		return pl_papi_error(PAPI_EINVAL);
-	return result(pl_papi_ready() ? pl_papi_code_of(name, code) : PAPI_ENOINIT);
+	return pl_papi_error(pl_papi_ready() ? pl_papi_code_of(name, code) : PAPI_ENOINIT);
 }
 
 int PAPI_query_named_event(const char *name)
@@ -57,7 +52,7 @@ int PAPI_event_code_to_name(int code, char *name)
 
 int PAPI_get_event_component(int code)
 {
-	return result(pl_papi_check_code(code));
+	return pl_papi_error(pl_papi_check_code(code));
 }
 
 /* Our kinds are in the order of PAPI's bits. */

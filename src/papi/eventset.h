@@ -83,9 +83,6 @@ int pl_papi_watch(struct pl_papi_set *set, struct perfloom_set *counters, size_t
 /* Gives the set its component unless it has one, and with that the defaults that hold now. */
 void pl_papi_bind(struct pl_papi_set *set);
 
-/* Empties the set. */
-void pl_papi_clean(struct pl_papi_set *set);
-
 /* Ends all sets. One that another live thread has opened is freed later. */
 void pl_papi_end_sets(void);
 

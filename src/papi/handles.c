@@ -39,7 +39,7 @@ static struct pl_papi_settings default_settings(void)
 	};
 }
 
-void pl_papi_clean(struct pl_papi_set *set)
+static void clean(struct pl_papi_set *set)
 {
 	perfloom_set_close(set->counters);
 	set->counters = NULL;
@@ -101,7 +101,7 @@ static int create(int *handle)
 		set = add_set();
 	if (!set)
 		return PAPI_ENOMEM;
-	pl_papi_clean(set);
+	clean(set);
 	set->generation = pl_generation();
 	PUBLISH(set->user, gettid());
 	PUBLISH(set->in_use, true);
@@ -135,7 +135,7 @@ int PAPI_cleanup_eventset(int handle)
 		return pl_papi_error(PAPI_ENOEVST);
 	if (set->running && !is_inherited(set))
 		return pl_papi_error(PAPI_EISRUN);
-	pl_papi_clean(set);
+	clean(set);
 	return PAPI_OK;
 }
 
@@ -147,7 +147,7 @@ int PAPI_destroy_eventset(int *handle)
 		return pl_papi_error(handle ? PAPI_ENOEVST : PAPI_EINVAL);
 	if (!is_inherited(set) && (set->running || set->slots.count))
 		return pl_papi_error(set->running ? PAPI_EISRUN : PAPI_EINVAL);
-	pl_papi_clean(set);
+	clean(set);
 
 	PL_GUARD(PL_LOCK_PAPI);
 
@@ -164,6 +164,6 @@ void pl_papi_end_sets(void)
 	for (int i = 0; i < nr_handles; i++) {
 		PUBLISH(set_at(i)->in_use, false);
 		if (!may_be_in_hand(set_at(i)))
-			pl_papi_clean(set_at(i));
+			clean(set_at(i));
 	}
 }

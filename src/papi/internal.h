@@ -17,6 +17,4 @@ void pl_papi_note_high_level(void);
 /* The CPU's nominal cycles in a second. */
 uint64_t pl_papi_hz(void);
 
-uint64_t pl_papi_thread_cpu_ns(void);
-
 bool pl_papi_is_estimate(int event_code);

@@ -1,7 +1,6 @@
 /* Initialisation and shutdown. Nothing is set up before it is needed, so both are cheap. */
 #include "base/clock.h"
 #include "base/fork.h"
-#include "counters/thread.h"
 #include "papi/eventset.h"
 #include "papi/options.h"
 #include "papi/threads.h"
@@ -55,9 +54,4 @@ uint64_t pl_papi_hz(void)
 		PUBLISH(hz, pl_nominal_hz());
 	}
 	return READ_ONCE(hz);
-}
-
-uint64_t pl_papi_thread_cpu_ns(void)
-{
-	return pl_own_cpu_ns();
 }

@@ -52,11 +52,9 @@ int pl_meter_start(enum pl_meter_use use, const int *events, int count)
 	pthread_once(&once, make_exit_key);
 	if (have_exit_key)
 		pthread_setspecific(exit_key, &meter);
-	meter = (struct pl_meter){ .use = use,
-
-				   .set = set,
-				   .count = count,
-				   .first_event = events[0] };
+	meter = (struct pl_meter){
+		.use = use, .set = set, .count = count, .first_event = events[0]
+	};
 	read_clocks(&meter.origin);
 	meter.last = meter.origin;
 	return PAPI_OK;

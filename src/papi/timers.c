@@ -1,5 +1,6 @@
 /* PAPI's timers. They need no PAPI_library_init(). */
 #include "base/clock.h"
+#include "counters/thread.h"
 #include "papi/internal.h"
 
 long long PAPI_get_real_nsec(void)
@@ -24,15 +25,15 @@ long long PAPI_get_real_cyc(void)
 
 long long PAPI_get_virt_nsec(void)
 {
-	return (long long)pl_papi_thread_cpu_ns();
+	return (long long)pl_own_cpu_ns();
 }
 
 long long PAPI_get_virt_usec(void)
 {
-	return (long long)(pl_papi_thread_cpu_ns() / NS_PER_US);
+	return (long long)(pl_own_cpu_ns() / NS_PER_US);
 }
 
 long long PAPI_get_virt_cyc(void)
 {
-	return (long long)pl_mul_div(pl_papi_thread_cpu_ns(), pl_papi_hz(), NS_PER_S);
+	return (long long)pl_mul_div(pl_own_cpu_ns(), pl_papi_hz(), NS_PER_S);
 }
