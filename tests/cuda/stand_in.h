@@ -28,6 +28,9 @@ enum stand_in_fate {
 
 void stand_in_set_fate(enum stand_in_fate next);
 
+/* CUPTI's fatal error, after which it sees no launch. */
+void stand_in_give_up(const char *message);
+
 /* Waits for somebody else to flush. */
 void stand_in_await_flush(void);
 

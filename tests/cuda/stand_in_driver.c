@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -295,6 +296,16 @@ CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode)
 void stand_in_set_fate(enum stand_in_fate next)
 {
 	fate = next;
+}
+
+void stand_in_give_up(const char *message)
+{
+	CUpti_StateData state = { .notification = { CUPTI_ERROR_OUT_OF_MEMORY, message } };
+
+	if (enabled[CUPTI_CB_DOMAIN_STATE][CUPTI_CBID_STATE_FATAL_ERROR])
+		subscriber(NULL, CUPTI_CB_DOMAIN_STATE, CUPTI_CBID_STATE_FATAL_ERROR, &state);
+	memset(enabled, 0, sizeof(enabled));
+	kind = CUPTI_ACTIVITY_KIND_INVALID;
 }
 
 void stand_in_await_flush(void)

@@ -86,6 +86,13 @@ static void killed(void)
 	raise(SIGKILL);
 }
 
+static void fatal(void)
+{
+	launch("before");
+	stand_in_give_up("no room on the device");
+	launch("after");
+}
+
 static void late_fork(void)
 {
 	launch("before");
@@ -121,6 +128,7 @@ int main(int argc, char **argv)
 		{ "tree", tree },	    { "driver", driver }, { "failures", failures },
 		{ "graph", graph },	    { "losses", losses }, { "killed", killed },
 		{ "late_fork", late_fork }, { "many", many },	  { "handlers", handlers },
+		{ "fatal", fatal },
 	};
 
 	for (size_t i = 0; argc == 2 && i < sizeof(scenarios) / sizeof(*scenarios); i++) {

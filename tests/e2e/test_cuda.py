@@ -133,6 +133,10 @@ class Launches(WithCupti):
         self.assertEqual(self.statuses("killed", status=None), [("flushed", "ok"), ("running", "untimed")])
         self.assertEqual(self.report("kernel")["run"]["signal"], signal.SIGKILL)
 
+    def test_a_cupti_that_gives_up_is_reported(self):
+        self.assertEqual(self.statuses("fatal"), [("before", "ok")])
+        self.assertNoted("(no room on the device), so later CUDA kernels are missing")
+
     def test_a_forked_child_does_not_flush(self):
         self.assertEqual(self.statuses("late_fork"), [("before", "ok"), ("after", "ok")])
 

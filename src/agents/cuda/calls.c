@@ -1,6 +1,7 @@
 #include "agents/cuda/calls.h"
 
 #include <cupti.h>
+#include <stdio.h>
 
 #include "agents/cuda/counters.h"
 #include "agents/cuda/devices.h"
@@ -247,6 +248,18 @@ static void on_launch(const struct call *call, const CUpti_CallbackData *data)
 	}
 }
 
+/* CUPTI then shuts itself down, and neither calls back nor delivers records again. */
+static void on_fatal_error(const CUpti_StateData *state)
+{
+	const char *message = state->notification.message;
+	char sentence[640];
+
+	snprintf(sentence, sizeof(sentence),
+		 "CUPTI gave up with the error %d (%.400s), so later CUDA kernels are missing.",
+		 state->notification.result, message ? message : "no reason given");
+	pl_launches_note(sentence);
+}
+
 static void CUPTIAPI on_callback(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id,
 				 const void *data)
 {
@@ -257,6 +270,10 @@ static void CUPTIAPI on_callback(void *unused, CUpti_CallbackDomain domain, CUpt
 		return;
 	if (domain == CUPTI_CB_DOMAIN_RESOURCE) {
 		pl_counters_prepare();
+		return;
+	}
+	if (domain == CUPTI_CB_DOMAIN_STATE) {
+		on_fatal_error(data);
 		return;
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(calls); i++) {
@@ -278,6 +295,7 @@ bool pl_calls_subscribe(bool counting)
 	/* A CUPTI that does not know a call can still tell of the others. */
 	for (size_t i = 0; i < ARRAY_SIZE(calls); i++)
 		pl_cupti.EnableCallback(1, subscriber, calls[i].domain, calls[i].id);
+	pl_cupti.EnableCallback(1, subscriber, CUPTI_CB_DOMAIN_STATE, CUPTI_CBID_STATE_FATAL_ERROR);
 	if (counting)
 		pl_cupti.EnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE,
 					CUPTI_CBID_RESOURCE_CONTEXT_CREATED);
