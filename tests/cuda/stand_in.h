@@ -28,6 +28,9 @@ enum stand_in_fate {
 
 void stand_in_set_fate(enum stand_in_fate next);
 
+/* For the calling thread. Every context has the same id for its stream. */
+void stand_in_set_context(uint32_t id);
+
 /* CUPTI's fatal error, after which it sees no launch. */
 void stand_in_give_up(const char *message);
 

@@ -34,6 +34,7 @@ static uint8_t *buffer;
 static size_t size, used;
 static bool unfinished;
 
+static __thread uint32_t context_id = 1;
 static __thread uint32_t runtime_id;
 static __thread enum stand_in_fate fate;
 
@@ -103,6 +104,12 @@ CUptiResult cuptiGetDeviceId(CUcontext context, uint32_t *device)
 	return CUPTI_SUCCESS;
 }
 
+CUptiResult cuptiGetContextId(CUcontext context, uint32_t *id)
+{
+	*id = context_id;
+	return CUPTI_SUCCESS;
+}
+
 CUptiResult cuptiGetStreamIdEx(CUcontext context, CUstream stream, uint8_t per_thread, uint32_t *id)
 {
 	*id = STREAM_ID;
@@ -130,6 +137,7 @@ static void run_kernel(uint32_t id, const char *name, dim3 blocks, dim3 threads)
 		.kind = kind,
 		.correlationId = id,
 		.name = name,
+		.contextId = context_id,
 		.streamId = STREAM_ID,
 		.start = ends ? start : 0,
 		.end = ends ? start + STAND_IN_KERNEL_NS : 0,
@@ -296,6 +304,11 @@ CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode)
 void stand_in_set_fate(enum stand_in_fate next)
 {
 	fate = next;
+}
+
+void stand_in_set_context(uint32_t id)
+{
+	context_id = id;
 }
 
 void stand_in_give_up(const char *message)

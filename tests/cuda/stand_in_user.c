@@ -86,6 +86,15 @@ static void killed(void)
 	raise(SIGKILL);
 }
 
+static void contexts(void)
+{
+	launch("first");
+	stand_in_set_context(2);
+	launch("second");
+	stand_in_set_fate(STAND_IN_IS_DROPPED);
+	launch("untimed");
+}
+
 static void fatal(void)
 {
 	launch("before");
@@ -125,10 +134,10 @@ int main(int argc, char **argv)
 		const char *name;
 		void (*run)(void);
 	} scenarios[] = {
-		{ "tree", tree },	    { "driver", driver }, { "failures", failures },
-		{ "graph", graph },	    { "losses", losses }, { "killed", killed },
-		{ "late_fork", late_fork }, { "many", many },	  { "handlers", handlers },
-		{ "fatal", fatal },
+		{ "tree", tree },	    { "driver", driver },     { "failures", failures },
+		{ "graph", graph },	    { "losses", losses },     { "killed", killed },
+		{ "late_fork", late_fork }, { "many", many },	      { "handlers", handlers },
+		{ "fatal", fatal },	    { "contexts", contexts },
 	};
 
 	for (size_t i = 0; argc == 2 && i < sizeof(scenarios) / sizeof(*scenarios); i++) {

@@ -110,6 +110,9 @@ class Launches(WithCupti):
                          ["plain,ok,solve,Stand-in (cuda:0),16,12,8,8,4,2,1536",
                           "configured,ok,,Stand-in (cuda:0),160,1,1,32,1,1,160"])
 
+    def test_contexts_do_not_share_a_queue(self):
+        self.assertEqual([row["queue"] for row in self.launches("contexts")], ["1", "2", "2"])
+
     def test_each_failure_is_one_row(self):
         for flags in ((), ("--pmc", WARPS)):
             rows = self.launches("failures", *flags)

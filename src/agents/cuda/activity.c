@@ -42,7 +42,7 @@ static void take_kernel(const CUpti_ActivityKernel9 *kernel)
 		.site.time_ns = timed ? kernel->start : pl_now_ns(),
 		.kernel = kernel->name ? pl_launch_text(kernel->name) : 0,
 		.device = pl_cuda_device_known(kernel->deviceId),
-		.queue = kernel->streamId,
+		.queue = pl_cuda_queue(kernel->contextId, kernel->streamId),
 		.grid = { (uint64_t)kernel->gridX * kernel->blockX,
 			  (uint64_t)kernel->gridY * kernel->blockY,
 			  (uint64_t)kernel->gridZ * kernel->blockZ },

@@ -148,6 +148,17 @@ static bool is_capturing(CUstream stream)
 	       status != CU_STREAM_CAPTURE_STATUS_NONE;
 }
 
+/* 0 if it is unknown. */
+static uint64_t queue_of(CUcontext context, CUstream stream, bool per_thread)
+{
+	uint32_t context_id, stream_id;
+
+	if (!context || pl_cupti.GetContextId(context, &context_id) != CUPTI_SUCCESS ||
+	    pl_cupti.GetStreamIdEx(context, stream, per_thread, &stream_id) != CUPTI_SUCCESS)
+		return 0;
+	return pl_cuda_queue(context_id, stream_id);
+}
+
 static void begin_batch(struct attempt *attempt, const CUpti_CallbackData *data)
 {
 	pl_pending_add_batch(data->correlationId, attempt->launch.site);
@@ -161,14 +172,11 @@ static void begin_kernel(struct attempt *attempt, const struct call *call,
 			 const CUpti_CallbackData *data)
 {
 	CUstream stream = read_driver_call(call->form, data->functionParams, &attempt->launch);
-	uint32_t queue;
 
 	attempt->stream = !stream && call->per_thread_stream ? CU_STREAM_PER_THREAD : stream;
 	if (is_capturing(attempt->stream))
 		return;
-	if (data->context && pl_cupti.GetStreamIdEx(data->context, stream, call->per_thread_stream,
-						    &queue) == CUPTI_SUCCESS)
-		attempt->launch.queue = queue;
+	attempt->launch.queue = queue_of(data->context, stream, call->per_thread_stream);
 	attempt->record = pl_launch_begin(&attempt->launch);
 	attempt->pending = pl_pending_add(data->correlationId, attempt->record);
 	if (!attempt->pending) {

@@ -18,6 +18,7 @@
 	X(ActivityRegisterTimestampCallback) \
 	X(DeviceGetChipName) \
 	X(EnableCallback) \
+	X(GetContextId) \
 	X(GetDeviceId) \
 	X(GetResultString) \
 	X(GetStreamIdEx) \
