@@ -79,6 +79,14 @@ uint64_t pl_own_cpu_ns(void)
 	return pl_cputime_read(&thread->cputime);
 }
 
+bool pl_start_ticks(void)
+{
+	PL_GUARD(PL_LOCK_THREADS);
+
+	pl_ticks_init();
+	return pl_tick_state.from_cpu;
+}
+
 static void on_thread_exit(void *data)
 {
 	struct pl_thread *thread = data;

@@ -68,3 +68,6 @@ static inline bool pl_gate_enter(struct pl_thread *thread, enum pl_gate who)
 
 /* The calling thread's CPU time, by the fast path where there is one. */
 uint64_t pl_own_cpu_ns(void);
+
+/* pl_ticks_init() for any thread. Gives whether ticks come from the CPU's counter. */
+bool pl_start_ticks(void);

@@ -23,6 +23,7 @@ struct pl_hl_config {
 	bool multiplex;
 	bool verbose;
 	bool report;
+	bool ticks_from_cpu;
 	bool mirrored; /* a perfloom command is collecting regions */
 	int rank;      /* -1 outside a parallel job */
 	char *folder;
@@ -39,18 +40,11 @@ int pl_hl_configure(void);
 /* One line on stderr. */
 void pl_hl_warn(const char *format, ...) PL_PRINTF(1, 2);
 
-extern bool pl_hl_ticks_from_cpu PL_HIDDEN;
-
-/* Comes before the first use of ticks. */
-void pl_hl_clock_start(void);
-
+/* pl_ticks(), whose own state is hidden inside libperfloom. */
 PL_INLINE uint64_t pl_hl_ticks(void)
 {
-	return likely(pl_hl_ticks_from_cpu) ? pl_cpu_counter() : pl_now_ns();
+	return likely(pl_hl_config.ticks_from_cpu) ? pl_cpu_counter() : pl_now_ns();
 }
-
-/* Nanoseconds in a tick over the run so far, for pl_mul_q32(). */
-uint64_t pl_hl_tick_scale(void);
 
 enum pl_hl_mark_kind {
 	PL_HL_BEGIN,

@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "base/rank.h"
 #include "channel/writer.h"
+#include "counters/thread.h"
 #include "papi/hl.h"
 
 #define BLANKS " \t\r\n"
@@ -173,7 +174,7 @@ static int configure(struct pl_hl_config *config)
 			printf("  %s\n", config->events[i].name);
 	}
 	pl_hl_retire_folder();
-	pl_hl_clock_start();
+	config->ticks_from_cpu = pl_start_ticks();
 	return PAPI_OK;
 }
 

@@ -204,7 +204,7 @@ static void write_open_regions(FILE *file, const struct replay *replay)
 
 static int write_thread(FILE *file, size_t index, const struct pl_hl_log *log, uint64_t until)
 {
-	struct replay replay = { .scale = pl_hl_tick_scale(), .innermost = NONE };
+	struct replay replay = { .scale = pl_tick_scale(), .innermost = NONE };
 	int err = replay_log(&replay, log, until);
 
 	if (!err) {
