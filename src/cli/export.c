@@ -190,9 +190,8 @@ static int export(struct pl_profile *profile, const struct options *options)
 		return result;
 	if (result == PL_EXPORT_FELL_BACK && options->format->fallback)
 		pl_put_paragraph(&outlet, PL_YELLOW, "Note: ", options->format->fallback);
-	pl_vec_for_each(note, &pl_profile_overview(profile)->notes)
-		if (note->is_loss && !options->format->shows_losses)
-			pl_put_paragraph(&outlet, PL_RED, "Lost: ", note->text);
+	if (!options->format->shows_losses)
+		pl_put_losses(&outlet, pl_profile_overview(profile));
 	return 0;
 }
 

@@ -9,16 +9,6 @@ static const char help[] =
 	"      --callers NAME   only the callers of this function\n"
 	"      --callees NAME   only the functions that it calls\n" PL_FILTER_HELP;
 
-/* CSV has no place for what was lost, and the reader still has to know. */
-static void warn_of_losses(const struct pl_overview *overview)
-{
-	struct pl_outlet outlet = pl_outlet_to(stderr);
-
-	pl_vec_for_each(note, &overview->notes)
-		if (note->is_loss)
-			pl_put_paragraph(&outlet, PL_RED, "Lost: ", note->text);
-}
-
 /* These options imply the view by function, and go with no other. */
 static int check_function_options(struct pl_query *query)
 {
@@ -46,6 +36,7 @@ static int run(int argc, char **argv, int *status)
 		{ 0 },
 	};
 	struct pl_report_options options = { .outlet = pl_outlet_to(stdout) };
+	struct pl_outlet remarks = pl_outlet_to(stderr);
 	struct pl_profile *profile;
 	int err = pl_take_options(argc, argv, ":h", known, pl_take_report_option, &options);
 
@@ -60,7 +51,7 @@ static int run(int argc, char **argv, int *status)
 		return err;
 	err = pl_report(profile, &options.query, &options.outlet);
 	if (options.outlet.format == &pl_csv_format)
-		warn_of_losses(pl_profile_overview(profile));
+		pl_put_losses(&remarks, pl_profile_overview(profile));
 	pl_profile_close(profile);
 	return err;
 }

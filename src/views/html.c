@@ -26,7 +26,7 @@ int pl_html_append_numbers(json_t *array, const uint64_t *numbers, size_t count)
 	int err = 0;
 
 	for (size_t i = 0; !err && i < count; i++)
-		err = pl_html_append(array, pl_html_number(numbers[i]));
+		err = pl_html_append(array, pl_json_number(numbers[i]));
 	return err;
 }
 
@@ -36,11 +36,11 @@ static json_t *describe_run(const struct pl_overview *overview)
 
 	return json_pack("{ss ss ss ss ss so so so so so so}", "command", run->command, "host",
 			 run->host, "kernel", run->kernel, "version", run->version, "method",
-			 run->method, "started", pl_html_number(run->started_unix_ns), "wall",
-			 pl_html_number(run->wall_ns), "status", pl_html_number(run->exit_code),
-			 "signal", pl_html_number(run->signal), "processes",
-			 pl_html_number(overview->nr_processes), "threads",
-			 pl_html_number(overview->nr_threads));
+			 run->method, "started", pl_json_number(run->started_unix_ns), "wall",
+			 pl_json_number(run->wall_ns), "status", pl_json_number(run->exit_code),
+			 "signal", pl_json_number(run->signal), "processes",
+			 pl_json_number(overview->nr_processes), "threads",
+			 pl_json_number(overview->nr_threads));
 }
 
 static json_t *describe_event(const struct pl_event_record *event)

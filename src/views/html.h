@@ -1,8 +1,7 @@
 /* The parts of the data behind the HTML page. The scripts in html/ draw them. */
 #pragma once
 
-#include <jansson.h>
-
+#include "views/json.h"
 #include "views/table.h"
 
 /* html/page.html with its styles and scripts inlined, which cmake/EmbedPage.cmake generates. */
@@ -13,11 +12,6 @@ int pl_html_add_flame(struct pl_profile *profile, const struct pl_query *query, 
 int pl_html_add_timeline(struct pl_profile *profile, json_t *page);
 int pl_html_add_tables(struct pl_profile *profile, const struct pl_query *query, FILE *out,
 		       json_t *page);
-
-static inline json_t *pl_html_number(uint64_t number)
-{
-	return number > INT64_MAX ? json_null() : json_integer((json_int_t)number);
-}
 
 /* These take over `value`, which is NULL if memory ran out when it was made. */
 int pl_html_set(json_t *object, const char *key, json_t *value);

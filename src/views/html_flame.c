@@ -185,9 +185,9 @@ static int add_rows(const struct flame *f, json_t *flame)
 		if (!json_object_get(threads, key))
 			err = pl_html_set(threads, key,
 					  json_pack("{so so so ss ss}", "process",
-						    pl_html_number(thread->process_id), "pid",
-						    pl_html_number(thread->pid), "tid",
-						    pl_html_number(thread->tid), "command",
+						    pl_json_number(thread->process_id), "pid",
+						    pl_json_number(thread->pid), "tid",
+						    pl_json_number(thread->tid), "command",
 						    thread->command, "name", thread->name));
 		if (!err)
 			err = pl_html_append_numbers(rows, fields, ARRAY_SIZE(fields));
@@ -200,7 +200,7 @@ static int add_rows(const struct flame *f, json_t *flame)
 static int add_region(const struct pl_region_record *region, void *regions)
 {
 	return pl_html_append(regions,
-			      json_pack("[os]", pl_html_number(region->parent_id), region->name));
+			      json_pack("[os]", pl_json_number(region->parent_id), region->name));
 }
 
 static bool has_regions(const struct flame *f)
@@ -216,10 +216,10 @@ static json_t *describe(const struct flame *f, const struct pl_sampling_record *
 {
 	return json_pack("{ss ss ss sb so so so s{so so ss?} s[] s[] s[] s{} s[]}", "event",
 			 sampling->event, "unit", sampling->unit, "sampler", sampling->sampler,
-			 "userOnly", sampling->user_only, "count", pl_html_number(sampling->count),
-			 "cut", pl_html_number(sampling->cut), "lightest",
-			 pl_html_number(f->lightest), "filter", "pid", pl_html_number(filter->pid),
-			 "tid", pl_html_number(filter->tid), "region", filter->region, "functions",
+			 "userOnly", sampling->user_only, "count", pl_json_number(sampling->count),
+			 "cut", pl_json_number(sampling->cut), "lightest",
+			 pl_json_number(f->lightest), "filter", "pid", pl_json_number(filter->pid),
+			 "tid", pl_json_number(filter->tid), "region", filter->region, "functions",
 			 "nodes", "rows", "threads", "regions");
 }
 

@@ -16,7 +16,7 @@ static json_t *value_behind(const struct pl_table *table, const struct pl_column
 		const struct pl_column *column = &table->columns.items[i];
 
 		if (column != worded && strcmp(column->name, worded->name) == 0)
-			return pl_html_number(table->cells.items[i].figure.value);
+			return pl_json_number(table->cells.items[i].figure.value);
 	}
 	return json_null();
 }
@@ -38,7 +38,7 @@ static json_t *describe_cell(const struct pl_table *table, size_t i)
 	struct pl_words words = pl_human_figure(table->outlet, column->kind, cell->figure);
 	bool rated = pl_has_quality(column) && pl_known(cell->figure);
 
-	return json_pack("[sos*]", words.text, pl_html_number(cell->figure.value),
+	return json_pack("[sos*]", words.text, pl_json_number(cell->figure.value),
 			 rated ? pl_quality_name(cell->figure.quality) : NULL);
 }
 
@@ -55,17 +55,14 @@ static int keep_row(struct pl_table *table)
 
 static json_t *describe_column(const struct pl_column *column)
 {
-	bool shown = column->has_values || (column->audience == PL_FOR_ALL && !column->optional &&
-					    column->kind != PL_TEXT);
-
 	return json_pack("{ss ss sb sb}", "name", column->name, "heading",
 			 column->heading ? column->heading : column->name, "isText",
-			 column->kind == PL_TEXT, "shown", shown);
+			 column->kind == PL_TEXT, "shown", pl_is_worth_showing(column));
 }
 
 static int finish(struct pl_table *table)
 {
-	int err = pl_html_set(table->state, "omitted", pl_html_number(table->nr_skipped));
+	int err = pl_html_set(table->state, "omitted", pl_json_number(table->nr_skipped));
 
 	for (size_t i = 0; !err && i < table->columns.count; i++)
 		if (pl_table_shows(table, i))

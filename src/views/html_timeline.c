@@ -41,11 +41,11 @@ static int add_task(const struct pl_task_record *task, void *data)
 	if (json_array_size(t->tasks) == MOST_TASKS)
 		return 0;
 	return pl_html_append(t->tasks,
-			      json_pack("{so so so so ss so so}", "id", pl_html_number(task->id),
-					"process", pl_html_number(task->process_id), "pid",
-					pl_html_number(task->pid), "tid", pl_html_number(task->tid),
-					"name", task->name, "start", pl_html_number(task->start_ns),
-					"end", pl_html_number(task->end_ns)));
+			      json_pack("{so so so so ss so so}", "id", pl_json_number(task->id),
+					"process", pl_json_number(task->process_id), "pid",
+					pl_json_number(task->pid), "tid", pl_json_number(task->tid),
+					"name", task->name, "start", pl_json_number(task->start_ns),
+					"end", pl_json_number(task->end_ns)));
 }
 
 static int add_tasks(struct pl_profile *profile, struct timeline *t, enum pl_task_kind kind,
@@ -155,10 +155,10 @@ static int add_bars(struct timeline *t, json_t *timeline)
 		merge_neighbours(t);
 	}
 
-	int err = pl_html_set(timeline, "merged", pl_html_number(t->merged_ns));
+	int err = pl_html_set(timeline, "merged", pl_json_number(t->merged_ns));
 
 	if (!err)
-		err = pl_html_set(timeline, "untimed", pl_html_number(t->untimed));
+		err = pl_html_set(timeline, "untimed", pl_json_number(t->untimed));
 	for (size_t i = 0; !err && i < t->names.nodes.count; i++)
 		err = pl_html_append(names, json_string(t->names.nodes.items[i]->name));
 	for (size_t i = 0; !err && i < t->bars.count; i++) {

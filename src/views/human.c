@@ -168,6 +168,19 @@ void pl_put_paragraph(const struct pl_outlet *outlet, enum pl_style style, const
 	fputc('\n', outlet->file);
 }
 
+void pl_put_note(const struct pl_outlet *outlet, const struct pl_note_record *note)
+{
+	pl_put_paragraph(outlet, note->is_loss ? PL_RED : PL_YELLOW,
+			 note->is_loss ? "Lost: " : "Note: ", note->text);
+}
+
+void pl_put_losses(const struct pl_outlet *outlet, const struct pl_overview *overview)
+{
+	pl_vec_for_each(note, &overview->notes)
+		if (note->is_loss)
+			pl_put_note(outlet, note);
+}
+
 void pl_put_legend(const struct pl_outlet *outlet)
 {
 	const char *gap = "\n";

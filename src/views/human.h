@@ -38,5 +38,10 @@ void pl_set_style(const struct pl_outlet *outlet, enum pl_style style);
 void pl_put_paragraph(const struct pl_outlet *outlet, enum pl_style style, const char *label,
 		      const char *text);
 
+void pl_put_note(const struct pl_outlet *outlet, const struct pl_note_record *note);
+
+/* For output that has no place of its own for what was lost. */
+void pl_put_losses(const struct pl_outlet *outlet, const struct pl_overview *overview);
+
 /* Explains the marks that have been shown. */
 void pl_put_legend(const struct pl_outlet *outlet);

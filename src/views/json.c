@@ -1,15 +1,10 @@
 /* One object. Its rows come first, one to a line, and then what is known only at their end. */
-#include <jansson.h>
+#include "views/json.h"
 
 #include "base/error.h"
 #include "views/table.h"
 
 #define OPENING "{\"rows\": ["
-
-static json_t *from_number(uint64_t number)
-{
-	return number > INT64_MAX ? json_null() : json_integer((json_int_t)number);
-}
 
 static json_t *from_cell(enum pl_column_kind kind, const struct pl_cell *cell)
 {
@@ -21,7 +16,7 @@ static json_t *from_cell(enum pl_column_kind kind, const struct pl_cell *cell)
 			       json_real(cell->real);
 	if (pl_known(cell->figure) && (kind == PL_RATIO || kind == PL_PERCENT))
 		return json_real((double)cell->figure.value / PL_RATIO_ONE);
-	return from_number(cell->figure.value);
+	return pl_json_number(cell->figure.value);
 }
 
 static int write_row(struct pl_table *table)
@@ -83,7 +78,7 @@ static json_t *describe_events(const struct pl_overview *overview)
 			events,
 			json_pack("{ss ss sb so ss?}", "name", event->name, "unit", event->unit,
 				  "user_only", event->user_only, "total",
-				  from_number(event->total.value), "quality",
+				  pl_json_number(event->total.value), "quality",
 				  pl_known(event->total) ? pl_quality_name(event->total.quality) :
 							   NULL));
 	return keep_unless(failed, events);
@@ -98,8 +93,8 @@ static json_t *describe_notes(const struct pl_overview *overview, bool losses)
 		if (note->is_loss == losses)
 			failed |= json_array_append_new(
 				notes, json_pack("{ss so* ss}", "topic", note->topic, "count",
-						 losses ? from_number(note->count) : NULL, "text",
-						 note->text));
+						 losses ? pl_json_number(note->count) : NULL,
+						 "text", note->text));
 	return keep_unless(failed, notes);
 }
 
@@ -107,10 +102,10 @@ static json_t *describe_run(const struct pl_run_record *run)
 {
 	return json_pack("{ss ss ss ss ss so so so so so}", "command", run->command, "host",
 			 run->host, "kernel", run->kernel, "version", run->version, "method",
-			 run->method, "started_unix_ns", from_number(run->started_unix_ns),
-			 "wall_ns", from_number(run->wall_ns), "exit_code",
-			 from_number(run->exit_code), "signal", from_number(run->signal), "rank",
-			 from_number(run->rank));
+			 run->method, "started_unix_ns", pl_json_number(run->started_unix_ns),
+			 "wall_ns", pl_json_number(run->wall_ns), "exit_code",
+			 pl_json_number(run->exit_code), "signal", pl_json_number(run->signal),
+			 "rank", pl_json_number(run->rank));
 }
 
 static json_t *describe_profile(const struct pl_table *table)
@@ -130,7 +125,7 @@ static int finish(struct pl_table *table)
 		return 0;
 
 	json_auto_t *rest = json_pack("{ss so}", "view", table->view, "rows_omitted",
-				      from_number(table->nr_skipped));
+				      pl_json_number(table->nr_skipped));
 
 	if (!rest ||
 	    (table->overview && json_object_update_new(rest, describe_profile(table)) != 0))

@@ -101,8 +101,7 @@ static void put_notes(const struct pl_overview *overview, const struct pl_outlet
 	if (overview->notes.count)
 		fputc('\n', outlet->file);
 	pl_vec_for_each(note, &overview->notes)
-		pl_put_paragraph(outlet, note->is_loss ? PL_RED : PL_YELLOW,
-				 note->is_loss ? "Lost: " : "Note: ", note->text);
+		pl_put_note(outlet, note);
 }
 
 int pl_report(struct pl_profile *profile, const struct pl_query *query, struct pl_outlet *outlet)

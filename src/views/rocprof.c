@@ -270,8 +270,7 @@ static void tell_gaps(const struct writer *writer)
 					   "there was nothing to trace");
 	pl_vec_for_each(note, &writer->overview->notes)
 		if (!is_about_cpu(note))
-			pl_put_paragraph(&writer->messages, PL_PLAIN,
-					 note->is_loss ? "Lost: " : "Note: ", note->text);
+			pl_put_note(&writer->messages, note);
 }
 
 int pl_rocprof_write(struct pl_profile *profile, const struct pl_rocprof_request *request,

@@ -131,6 +131,13 @@ static inline bool pl_has_quality(const struct pl_column *column)
 	return column->kind > PL_ID;
 }
 
+/* After the last row. A column that only helps people is left out where it has nothing to say. */
+static inline bool pl_is_worth_showing(const struct pl_column *column)
+{
+	return column->has_values ||
+	       (column->audience == PL_FOR_ALL && !column->optional && column->kind != PL_TEXT);
+}
+
 /* A table of labels alone has no column for quality. */
 bool pl_table_has_figures(const struct pl_table *table);
 

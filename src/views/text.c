@@ -65,16 +65,6 @@ static int keep_row(struct pl_table *table)
 	return err;
 }
 
-/* A column that only helps people is left out where it has nothing to say. */
-static bool is_printed(const struct pl_table *table, size_t i)
-{
-	const struct pl_column *column = &table->columns.items[i];
-
-	return pl_table_shows(table, i) &&
-	       (column->has_values ||
-		(column->audience == PL_FOR_ALL && !column->optional && column->kind != PL_TEXT));
-}
-
 static void print_row(const struct pl_table *table, const struct piece *row, const size_t *widths)
 {
 	const struct pl_outlet *outlet = table->outlet;
@@ -84,7 +74,7 @@ static void print_row(const struct pl_table *table, const struct piece *row, con
 		size_t padding = widths[i] - row[i].width;
 		bool left = table->columns.items[i].kind == PL_TEXT;
 
-		if (!is_printed(table, i))
+		if (!pl_table_shows(table, i) || !pl_is_worth_showing(&table->columns.items[i]))
 			continue;
 		blanks += GAP + (left ? 0 : padding);
 		if (row[i].width) {

@@ -3,7 +3,6 @@
  * gets as many tracks, called lanes, as it has slices that overlap in any other way.
  */
 #include <inttypes.h>
-#include <jansson.h>
 #include <string.h>
 
 #include "base/error.h"
@@ -11,6 +10,7 @@
 #include "profile/dispatches.h"
 #include "views/export.h"
 #include "views/export_source.h"
+#include "views/json.h"
 
 /* No pid of Linux is as high. */
 #define FIRST_MADE_UP_ID 5000000
@@ -60,11 +60,6 @@ struct tracing {
 static double microseconds(uint64_t ns)
 {
 	return (double)ns / 1000;
-}
-
-static json_t *from_number(uint64_t number)
-{
-	return number > INT64_MAX ? json_null() : json_integer((json_int_t)number);
 }
 
 /* Takes over `rest`, which has the members of this kind of event. */
@@ -305,11 +300,11 @@ static int add_span(const struct pl_span_record *span, void *data)
 
 static json_t *describe_dispatch(const struct tracing *t, const struct pl_dispatch_record *d)
 {
-	json_t *args =
-		json_pack("{so s[ooo] s[ooo] ss*}", "dispatch", from_number(d->id), "grid",
-			  from_number(d->grid[0]), from_number(d->grid[1]), from_number(d->grid[2]),
-			  "group", from_number(d->group[0]), from_number(d->group[1]),
-			  from_number(d->group[2]), "region", d->region);
+	json_t *args = json_pack("{so s[ooo] s[ooo] ss*}", "dispatch", pl_json_number(d->id),
+				 "grid", pl_json_number(d->grid[0]), pl_json_number(d->grid[1]),
+				 pl_json_number(d->grid[2]), "group", pl_json_number(d->group[0]),
+				 pl_json_number(d->group[1]), pl_json_number(d->group[2]), "region",
+				 d->region);
 
 	/* Jansson refuses NAN, which leaves out the counters that are unknown. */
 	for (size_t i = 0; i < t->overview->gpu_counters.count; i++)
@@ -324,7 +319,7 @@ static int put_arrow_end(struct tracing *t, bool is_head, struct track track, ui
 {
 	return put_event(t, is_head ? "f" : "s", track, "launch",
 			 json_pack("{ss sf so ss*}", "cat", GPU_CATEGORY, "ts", microseconds(ns),
-				   "id", from_number(id), "bp", is_head ? "e" : NULL));
+				   "id", pl_json_number(id), "bp", is_head ? "e" : NULL));
 }
 
 static int put_kernel(struct tracing *t, const struct thread *thread,
