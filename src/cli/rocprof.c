@@ -28,12 +28,6 @@ static const char help[] =
 	"%launch_time% and %env{NAME}%. No file is ever replaced.\n"
 	"The exit status is as for 'perfloom stat'.\n";
 
-static const char counters[] =
-	"work_items   the work-items (threads) of a launch, on every GPU\n"
-	"work_groups  its work-groups (blocks), on every GPU\n"
-	"With CUDA, also the device's metrics, such as sm__warps_launched.sum.\n"
-	"AMD's hardware counters are not supported.\n";
-
 #define LARGEST_INPUT (1 << 20)
 
 enum {
@@ -229,6 +223,18 @@ static int profile(struct rocprof_options *options, char *const *command, int *s
 	return pl_rocprof_run(command, &options->passes, numbered, request, status);
 }
 
+static void put_counter(const char *name, const char *description, void *out)
+{
+	fprintf(out, "%-12s %s\n", name, description);
+}
+
+static void list_counters(void)
+{
+	if (pl_pmc_each(put_counter, stdout) != 0)
+		printf("\nThere are no NVIDIA metrics: %s.\n", perfloom_last_error());
+	puts("AMD's hardware counters are not supported.");
+}
+
 static int run(int argc, char **argv, int *status)
 {
 	struct rocprof_options options = { .argv = argv };
@@ -240,7 +246,7 @@ static int run(int argc, char **argv, int *status)
 	int err = pl_take_options(argc, argv, "+:i:d:o:f:TMLh", known, take_option, &options);
 
 	if (!err && options.list)
-		fputs(counters, stdout);
+		list_counters();
 	else if (!err)
 		err = profile(&options, argv + optind, status);
 	pl_pmc_free(&options.pmc);

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/rank.h"
 
 struct placeholder {
 	const char *key;
@@ -71,16 +72,16 @@ static int put_placeholder(FILE *out, const char **text, const struct placeholde
 static int put_expanded(FILE *out, const char *text, const struct pl_rocprof_place *place,
 			uint64_t pid)
 {
-	static const char *const ranks[] = { "OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK",
-					     "SLURM_PROCID", NULL };
 	static const char *const sizes[] = { "OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_NTASKS",
 					     NULL };
 	static const char *const jobs[] = { "SLURM_JOB_ID", NULL };
-	char host[HOST_NAME_MAX + 1] = "localhost", process[24], launched[32] = "";
+	char host[HOST_NAME_MAX + 1] = "localhost", process[24], rank[24], launched[32] = "";
+	long launcher_rank = pl_launcher_rank();
 	struct tm local;
 
 	gethostname(host, sizeof(host) - 1);
 	snprintf(process, sizeof(process), "%" PRIu64, pid);
+	snprintf(rank, sizeof(rank), "%ld", launcher_rank < 0 ? 0 : launcher_rank);
 	if (localtime_r(&place->launch_time, &local))
 		strftime(launched, sizeof(launched), "%F_%H.%M", &local);
 
@@ -89,13 +90,13 @@ static int put_expanded(FILE *out, const char *text, const struct pl_rocprof_pla
 		{ "%h", host },
 		{ "%pid%", process },
 		{ "%p", process },
-		{ "%rank%", first_set(ranks, "0") },
-		{ "%r", first_set(ranks, "0") },
+		{ "%rank%", rank },
+		{ "%r", rank },
 		{ "%size%", first_set(sizes, "1") },
 		{ "%s", first_set(sizes, "1") },
 		{ "%job%", first_set(jobs, "0") },
 		{ "%j", first_set(jobs, "0") },
-		{ "%nid%", first_set(ranks, process) },
+		{ "%nid%", launcher_rank < 0 ? process : rank },
 		{ "%tag%", basename(place->program) },
 		{ "%launch_time%", launched },
 		{ 0 },

@@ -159,6 +159,10 @@ class Files(Rocprof):
         self.assertEqual(self.files(), [f"a/{HOST}.me/roctx_user_3_4_me_marker_api_trace.csv",
                                         "b/out_marker_api_trace.csv"])
 
+    def test_the_rank_is_that_of_stat(self):
+        self.mark("-o", "%rank%-%nid%", env={"PALS_RANKID": "5", "SLURM_PROCID": "0"})
+        self.assertEqual(self.files(), ["5-5_marker_api_trace.csv"])
+
     def test_ranks_with_one_name_overwrite_nothing(self):
         ranks = [self.start(PERFLOOM, "rocprof", "--marker-trace", "--stats", "-d", "new/folder", "-o", "out", "--",
                             program("roctx_user")) for _ in range(8)]
