@@ -42,7 +42,7 @@ static void write_cell(FILE *out, enum pl_column_kind kind, const struct pl_cell
 	if (cell->text)
 		pl_csv_text(out, cell->text);
 	else if (cell->is_real)
-		fprintf(out, "%.12g", cell->real);
+		fprintf(out, pl_is_whole(cell->real) ? "%.0f" : "%.12g", cell->real);
 	else if (pl_known(cell->figure) && (kind == PL_RATIO || kind == PL_PERCENT))
 		fprintf(out, "%.6f", (double)cell->figure.value / PL_RATIO_ONE);
 	else if (pl_known(cell->figure))

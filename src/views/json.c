@@ -11,9 +11,8 @@ static json_t *from_cell(enum pl_column_kind kind, const struct pl_cell *cell)
 	if (cell->text)
 		return json_string(cell->text);
 	if (cell->is_real)
-		return cell->real < 0 && cell->real > INT32_MIN && cell->real == (int)cell->real ?
-			       json_integer((int)cell->real) :
-			       json_real(cell->real);
+		return pl_is_whole(cell->real) ? json_integer((json_int_t)cell->real) :
+						 json_real(cell->real);
 	if (pl_known(cell->figure) && (kind == PL_RATIO || kind == PL_PERCENT))
 		return json_real((double)cell->figure.value / PL_RATIO_ONE);
 	return pl_json_number(cell->figure.value);

@@ -61,7 +61,7 @@ void pl_table_real(struct pl_table *table, double number)
 {
 	if (!isfinite(number))
 		pl_table_figure(table, PL_NO_FIGURE);
-	else if (number >= 0 && number < 0x1p62 && number == floor(number))
+	else if (number >= 0 && pl_is_whole(number))
 		pl_table_number(table, (uint64_t)number);
 	else
 		put(table, (struct pl_cell){ pl_measured(1), NULL, true, number });

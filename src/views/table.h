@@ -126,6 +126,12 @@ static inline bool pl_table_shows(const struct pl_table *table, size_t column)
 	return audience == PL_FOR_ALL || audience == table->outlet->format->audience;
 }
 
+/* Programs get such a real as an integer, with all its digits. */
+static inline bool pl_is_whole(double real)
+{
+	return real > -0x1p63 && real < 0x1p63 && real == (double)(int64_t)real;
+}
+
 static inline bool pl_has_quality(const struct pl_column *column)
 {
 	return column->kind > PL_ID;

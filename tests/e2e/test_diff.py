@@ -41,6 +41,12 @@ class Tables(Diff):
                          [("instructions", "-500000", "-25", "exact"), ("task-clock", "0", "0", "measured"),
                           ("wall_ns", "0", "0", "measured")])
 
+    def test_a_large_fall_keeps_all_its_digits(self):
+        self.counted("old", 10**14 + 2)
+        self.counted("new", 1)
+        for form in ("csv", "json"):
+            self.assertRegex(self.diff("--format", form).stdout, r"-100000000000001,")
+
     def test_regions_match_by_path_with_the_largest_change_first(self):
         self.with_regions("old", {"a": 900, "a/x": 100, "b": 500, "b/x": 400, "left": 50})
         self.with_regions("new", {"b": 500, "b/x": 100, "a": 910, "a/x": 300, "came": 70})
