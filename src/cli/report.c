@@ -1,5 +1,6 @@
 #include "base/error.h"
 #include "cli/cli.h"
+#include "views/filter.h"
 #include "views/human.h"
 
 static const char help[] =
@@ -12,8 +13,7 @@ static const char help[] =
 /* These options imply the view by function, and go with no other. */
 static int check_function_options(struct pl_query *query)
 {
-	if (!query->callers && !query->callees && !query->filter.pid && !query->filter.tid &&
-	    !query->filter.region)
+	if (!query->callers && !query->callees && !pl_filter_is_set(&query->filter))
 		return 0;
 	if (query->callers && query->callees)
 		return pl_fail(EINVAL, "choose one of --callers and --callees");

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "views/filter.h"
 
 bool pl_export_has_thread(const struct pl_export_source *source, uint64_t pid, uint64_t tid)
 {
@@ -14,14 +15,6 @@ bool pl_export_has_region(const struct pl_export_source *source, uint64_t region
 {
 	return !source->filter.region || (region_id - 1 < source->regions.count &&
 					  source->regions.items[region_id - 1].passes);
-}
-
-int pl_export_found_nothing(const struct pl_export_source *source)
-{
-	if (source->filter.pid || source->filter.tid || source->filter.region)
-		return pl_fail(ENOENT, "nothing in the profile passes --pid, --tid and --region; "
-				       "'perfloom report' shows what it has");
-	return 0;
 }
 
 static int keep_region(const struct pl_region_record *record, void *data)
@@ -99,15 +92,13 @@ int pl_export_load_stacks(struct pl_profile *profile, const struct pl_sample_fil
 	if (!sampling->event && !source->regions.count)
 		return pl_fail(ENOENT, "this profile has neither call stacks nor regions; "
 				       "'perfloom record' takes call stacks");
-	if (filter->region && sampling->count && strcmp(sampling->sampler, "kernel") == 0)
-		return pl_fail(
-			ENOENT,
-			"these samples do not know their region; record with '--sampler signal'");
 	source->of_regions = !sampling->count && source->regions.count;
-	err = pl_profile_load_samples(profile, filter, &source->samples);
+	err = pl_filter_check(filter, sampling);
+	if (!err)
+		err = pl_profile_load_samples(profile, filter, &source->samples);
 	if (!err && source->of_regions)
 		err = stack_regions(profile, source);
-	return err || source->samples.samples.count ? err : pl_export_found_nothing(source);
+	return err || source->samples.samples.count ? err : pl_filter_found_nothing(filter);
 }
 
 void pl_export_source_free(struct pl_export_source *source)

@@ -30,6 +30,3 @@ bool pl_export_has_thread(const struct pl_export_source *source, uint64_t pid, u
 
 /* An id that leads nowhere stands for "outside all regions". */
 bool pl_export_has_region(const struct pl_export_source *source, uint64_t region_id);
-
-/* Gives an error if there is a filter, since that is then the likely cause; or else 0. */
-int pl_export_found_nothing(const struct pl_export_source *source);

@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "base/spelling.h"
+#include "views/filter.h"
 #include "views/view.h"
 
 struct amount {
@@ -165,10 +166,6 @@ static int fill(struct pl_profile *profile, struct pl_table *table)
 	if (!sampling->event)
 		return pl_fail(ENOENT,
 			       "this profile has no call stacks; 'perfloom record' takes them");
-	if (query->filter.region && strcmp(sampling->sampler, "signal") != 0)
-		return pl_fail(
-			ENOENT,
-			"these samples do not know their region; record with '--sampler signal'");
 	pl_table_columns(table, columns, ARRAY_SIZE(columns));
 	if (!table->error && strcmp(sampling->sampler, "exact") == 0)
 		table->columns.items[SELF_COLUMN].heading = sampling->event;
@@ -176,7 +173,7 @@ static int fill(struct pl_profile *profile, struct pl_table *table)
 						   kind, PL_FOR_PROGRAMS });
 	pl_table_column(table, (struct pl_column){ sampling->event, kind, PL_FOR_PROGRAMS });
 
-	int err = pl_profile_load_samples(profile, &query->filter, &c.samples);
+	int err = pl_filter_samples(profile, &query->filter, &c.samples);
 	pl_autofree struct tally *tallies = c.tallies =
 		calloc(c.samples.functions.count + 1, sizeof(*tallies));
 

@@ -3,6 +3,7 @@
 #include "base/paths.h"
 #include "base/progress.h"
 #include "profile/regions.h"
+#include "views/filter.h"
 #include "views/html.h"
 
 #define MOST_NODES 100000
@@ -228,10 +229,14 @@ int pl_html_add_flame(struct pl_profile *profile, const struct pl_query *query, 
 	const struct pl_sampling_record *sampling = &pl_profile_overview(profile)->sampling;
 	struct flame f = { .tree.data_size = sizeof(struct node) };
 
+	if (!sampling->event && pl_filter_is_set(&query->filter))
+		return pl_fail(ENOENT,
+			       "in a page, --pid, --tid and --region narrow only the call stacks, "
+			       "and this profile has none");
 	if (!sampling->event)
 		return 0;
 
-	int err = pl_profile_load_samples(profile, &query->filter, &f.samples);
+	int err = pl_filter_samples(profile, &query->filter, &f.samples);
 
 	if (!err)
 		err = grow_tree(&f);

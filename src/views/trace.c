@@ -10,6 +10,7 @@
 #include "profile/dispatches.h"
 #include "views/export.h"
 #include "views/export_source.h"
+#include "views/filter.h"
 #include "views/json.h"
 
 /* No pid of Linux is as high. */
@@ -380,7 +381,7 @@ static int put_lives(struct tracing *t)
 					json_object());
 	}
 	if (!err && !t->nr_slices)
-		err = pl_export_found_nothing(&t->source);
+		err = pl_filter_found_nothing(&t->source.filter);
 	return err ? err : PL_EXPORT_FELL_BACK;
 }
 

@@ -61,7 +61,6 @@ class Folded(Export):
         self.assertEqual(self.folded("--pid", 200), {"child;main;work;step": 8})
         self.assertEqual(self.folded("--tid", 101), {"app;main;work": 4})
         self.assertEqual(self.folded("--region", "outer"), {"app;main;work": 4, "app;main;work;step": 1})
-        self.assertRefused(["export", "--pid", 7, "-o", "x.folded"], 2, "nothing in the profile passes")
 
     def test_regions_stand_in_for_samples(self):
         self.made(REGIONS)
@@ -187,6 +186,25 @@ class Trace(Export):
         self.assertEqual(found["tracks"]["first"], [["outer", ["inner", ["launch"]]], ["outer"]])
         self.assertEqual(found["tracks"]["first, lane 2"], [[ODD]])
         self.assertCountEqual(found["flows"], [["launch", "add"], ["launch", "mul"]])
+
+
+class Filters(Export):
+    OF_SAMPLES = (["report"], *(["export", "-o", name] for name in ("x.html", "x.pb.gz", "x.folded")))
+
+    def test_one_that_lets_nothing_pass_is_an_error(self):
+        self.made(SAMPLES)
+        for command in (*self.OF_SAMPLES, ["export", "-o", "x.json"]):
+            self.assertRefused([*command, "--pid", 7], 2, "nothing in the profile passes")
+
+    def test_a_region_needs_samples_that_know_theirs(self):
+        for sampler in ("kernel", "exact"):
+            self.made(dict(SAMPLES, sampling=[("task-clock", "ns", sampler, 1000, 0, 31, 0)]))
+            for command in self.OF_SAMPLES:
+                self.assertRefused([*command, "--region", "outer"], 2, "--sampler signal")
+
+    def test_a_page_does_not_ignore_one(self):
+        self.made(REGIONS)
+        self.assertRefused(["export", "-o", "x.html", "--tid", 101], 2, "only the call stacks")
 
 
 class Output(Export):
