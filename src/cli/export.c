@@ -1,9 +1,8 @@
-#include <fcntl.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "base/error.h"
 #include "cli/cli.h"
+#include "cli/output.h"
 #include "views/export.h"
 #include "views/human.h"
 
@@ -87,104 +86,26 @@ static const struct format *format_of(const char *path)
 	return NULL;
 }
 
-static bool is_stdout(const char *path)
-{
-	return strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0;
-}
+struct job {
+	struct pl_profile *profile;
+	const struct options *options;
+};
 
-static int check_apart(const char *output, const char *profile)
+static int write_to(FILE *out, void *data)
 {
-	struct stat to, from;
+	const struct job *job = data;
+	const struct format *format = job->options->format;
 
-	if ((is_stdout(output) ? fstat(STDOUT_FILENO, &to) : stat(output, &to)) == 0 &&
-	    stat(profile, &from) == 0 && to.st_dev == from.st_dev && to.st_ino == from.st_ino)
-		return pl_fail(EINVAL, "cannot write '%s': it is the profile itself", output);
-	return 0;
-}
-
-static int write_to(FILE *out, struct pl_profile *profile, const struct options *options)
-{
-	if (options->format->binary && isatty(fileno(out)))
+	if (format->binary && isatty(fileno(out)))
 		return pl_fail(EINVAL, "%s is binary, and not for a terminal; name a file with -o",
-			       options->format->name);
-
-	int result = options->format->write(profile, &options->report.query, out);
-
-	if (result >= 0 && (fflush(out) != 0 || ferror(out)))
-		return pl_fail_errno("cannot write '%s'", options->output);
-	return result;
-}
-
-/* Closes the descriptor. */
-static int write_file(int fd, struct pl_profile *profile, const struct options *options)
-{
-	FILE *out = fd < 0 ? NULL : fdopen(fd, "w");
-
-	if (!out) {
-		int err = pl_fail_errno("cannot write '%s'", options->output);
-
-		pl_close_at_exit(&fd);
-		return err;
-	}
-
-	int result = write_to(out, profile, options);
-
-	if (fclose(out) != 0 && result >= 0)
-		return pl_fail_errno("cannot write '%s'", options->output);
-	return result;
-}
-
-/* Writes a draft beside the file, and renames it once it is whole. */
-static int replace(const char *path, mode_t mode, struct pl_profile *profile,
-		   const struct options *options)
-{
-	char *text;
-
-	if (asprintf(&text, "%.*s.perfloom-XXXXXX", (int)(basename(path) - path), path) < 0)
-		return pl_fail_memory();
-
-	pl_autofree char *draft = text;
-	int fd = mkostemp(draft, O_CLOEXEC);
-
-	if (fd < 0)
-		return pl_fail_errno("cannot write '%s'", options->output);
-	fchmod(fd, mode); /* some file systems have no modes */
-
-	int result = write_file(fd, profile, options);
-
-	if (result >= 0 && rename(draft, path) != 0)
-		result = pl_fail_errno("cannot write '%s'", options->output);
-	if (result < 0)
-		unlink(draft);
-	return result;
-}
-
-static int write_output(struct pl_profile *profile, const struct options *options)
-{
-	const char *path = options->output;
-	mode_t mask = umask(0);
-	struct stat status;
-
-	umask(mask);
-	if (is_stdout(path))
-		return write_to(stdout, profile, options);
-	if (stat(path, &status) != 0)
-		return replace(path, 0666 & ~mask, profile, options);
-	if (!S_ISREG(status.st_mode))
-		return write_file(open(path, O_WRONLY | O_CLOEXEC), profile, options);
-
-	/* A symbolic link stays, and what it leads to is replaced. */
-	pl_autofree char *target = realpath(path, NULL);
-
-	if (!target || access(target, W_OK) != 0)
-		return pl_fail_errno("cannot write '%s'", path);
-	return replace(target, status.st_mode & 0777, profile, options);
+			       format->name);
+	return format->write(job->profile, &job->options->report.query, out);
 }
 
 static int export(struct pl_profile *profile, const struct options *options)
 {
 	struct pl_outlet outlet = pl_outlet_to(stderr);
-	int result = write_output(profile, options);
+	int result = pl_write_output(options->output, write_to, &(struct job){ profile, options });
 
 	if (result < 0)
 		return result;
@@ -219,9 +140,7 @@ static int run(int argc, char **argv, int *status)
 			EINVAL,
 			"the name '%s' tells no format; --format takes html, pprof, trace or folded",
 			options.output);
-	err = optind == argc ? check_apart(options.output, PL_DEFAULT_PROFILE) : 0;
-	for (int i = optind; !err && i < argc; i++)
-		err = check_apart(options.output, argv[i]);
+	err = pl_check_output(options.output);
 	if (!err)
 		err = pl_open_operands(argv + optind, argc - optind, &profile);
 	if (err)

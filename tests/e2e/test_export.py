@@ -213,7 +213,10 @@ class Output(Export):
         before = (self.dir / "perfloom.db").read_bytes()
         (self.dir / "link.json").symlink_to("perfloom.db")
         for name in ("./perfloom.db", "link.json"):
-            self.assertRefused(["export", "--format", "trace", "-o", name], 2, "the profile itself")
+            self.assertRefused(["export", "--format", "trace", "-o", name], 2, "it is a profile")
+        self.assertRefused(["export", ".", "--format", "trace", "-o", "perfloom.db"], 2, "it is a profile")
+        with open(self.dir / "perfloom.db", "ab") as end:
+            self.assertRefused(["export", "--format", "trace", "-o", "-"], 2, "it is a profile", stdout=end)
         self.assertEqual((self.dir / "perfloom.db").read_bytes(), before)
 
     def test_a_failed_write_leaves_the_earlier_file(self):
