@@ -5,6 +5,7 @@
 #include "cli/cli.h"
 #include "collect/collect.h"
 #include "events/exact.h"
+#include "views/human.h"
 
 /* clang-format off */
 #define COMMON_HELP                                                                                \
@@ -59,6 +60,7 @@ struct stat_options {
 	PL_VEC(const char *) event_lists;
 	const char *path;
 	bool quiet;
+	bool frequency_given;
 };
 
 static bool is_listed(const pl_tid_list *pids, pid_t wanted)
@@ -98,10 +100,15 @@ static const char *sampler_name(int index)
 	return names[index];
 }
 
+static int fail_no_samples(void)
+{
+	return pl_fail(EINVAL, "stat takes no samples; 'perfloom record' does");
+}
+
 static int take_sampling_option(int option, const char *value, struct pl_collect_options *collect)
 {
 	if (!collect->frequency)
-		return pl_fail(EINVAL, "stat takes no samples; 'perfloom record' does");
+		return fail_no_samples();
 	if (option == 'g') /* perf's habit; stacks are always taken */
 		return 0;
 	if (option == 'F')
@@ -137,6 +144,7 @@ static int take_option(int option, const char *value, void *data)
 	case 'F':
 	case 'g':
 	case OPTION_SAMPLER:
+		options->frequency_given |= option == 'F';
 		return take_sampling_option(option, value, &options->collect);
 	case OPTION_TIMELINE:
 		options->collect.timeline = DEFAULT_TIMELINE;
@@ -156,11 +164,34 @@ static int take_option(int option, const char *value, void *data)
 	}
 }
 
+static int check_options(const struct stat_options *options, const char *verb)
+{
+	const struct pl_collect_options *collect = &options->collect;
+
+	if (!collect->command && !collect->pids.count)
+		return pl_fail(
+			EINVAL,
+			"nothing to count; try 'perfloom %s -- PROGRAM' or 'perfloom %s -p PID'",
+			verb, verb);
+	if ((collect->timeline || collect->pmc.count) && collect->pids.count)
+		return pl_fail(
+			EINVAL,
+			"--timeline and --pmc need a program that perfloom starts; 'perfloom stacks' reads the regions of a running one");
+	if (options->frequency_given && collect->period)
+		return pl_fail(EINVAL, "choose one of -F and -c");
+	if (!collect->frequency && options->report.query.view == &pl_function_view)
+		return fail_no_samples();
+	if (options->path && strcmp(options->path, "-") == 0)
+		return pl_fail(EINVAL,
+			       "cannot write '-': a profile has to be a file, and not stdout");
+	return pl_check_report_options(&options->report);
+}
+
 static int set_up_exact(struct stat_options *options)
 {
 	if (options->collect.pids.count)
 		return pl_fail(EINVAL, "--exact needs a program that perfloom starts");
-	if (options->collect.period || options->collect.sampler)
+	if (options->frequency_given || options->collect.period || options->collect.sampler)
 		return pl_fail(EINVAL, "--exact counts every instruction, and takes no samples");
 	pl_exact_choose();
 
@@ -182,6 +213,15 @@ static int parse_events(struct stat_options *options)
 	return err;
 }
 
+static void summarise(struct pl_profile *profile, struct pl_report_options *report)
+{
+	if (report->outlet.format->audience == PL_FOR_PEOPLE)
+		fputc('\n', stderr);
+	pl_report(profile, &report->query, &report->outlet);
+	if (report->outlet.format == &pl_csv_format)
+		pl_put_losses(&report->outlet, pl_profile_overview(profile));
+}
+
 static int measure(struct stat_options *options, int *status)
 {
 	struct pl_profile *profile;
@@ -199,11 +239,8 @@ static int measure(struct stat_options *options, int *status)
 	if (err)
 		*status = PL_EXIT_FAILURE;
 	/* A summary that nobody reads is no reason to hide the program's status. */
-	if (err || !options->quiet) {
-		if (options->report.outlet.format->audience == PL_FOR_PEOPLE)
-			fputc('\n', stderr);
-		pl_report(profile, &options->report.query, &options->report.outlet);
-	}
+	if (err || !options->quiet)
+		summarise(profile, &options->report);
 	pl_profile_close(profile);
 	return err;
 }
@@ -233,18 +270,8 @@ static int run(int argc, char **argv, struct stat_options options, int *status)
 	int err = pl_take_options(argc, argv, "+:c:e:F:go:p:qh", known, take_option, &options);
 
 	options.collect.command = optind < argc ? argv + optind : NULL;
-	if (!err && !options.collect.command && !options.collect.pids.count)
-		err = pl_fail(
-			EINVAL,
-			"nothing to count; try 'perfloom %s -- PROGRAM' or 'perfloom %s -p PID'",
-			argv[0], argv[0]);
-	if (!err && (options.collect.timeline || options.collect.pmc.count) &&
-	    options.collect.pids.count)
-		err = pl_fail(
-			EINVAL,
-			"--timeline and --pmc need a program that perfloom starts; 'perfloom stacks' reads the regions of a running one");
 	if (!err)
-		err = pl_check_report_options(&options.report);
+		err = check_options(&options, argv[0]);
 	if (!err)
 		err = parse_events(&options);
 	if (!err)

@@ -55,6 +55,18 @@ class Formats(support.Case):
         self.assertRefused(["reprot"], 2, "did you mean 'report'")
         self.assertRefused(["report", "--by", "colour"], 2, "process", "not 'colour'")
 
+    def test_options_that_would_do_nothing_are_refused_before_the_start(self):
+        for flags, phrase in ((["stat", "--by", "function"], "perfloom record"),
+                              (["record", "-F", 99, "-c", 99], "one of -F and -c"),
+                              (["record", "--exact", "-F", 99], "takes no samples")):
+            self.assertRefused([*flags, "touch", "ran"], 125, phrase)
+        self.assertEqual(list(self.dir.iterdir()), [])
+
+    def test_csv_does_not_hide_what_was_lost(self):
+        told = self.stat(program("marks"), "repeat", 5, flags=["--timeline=1", "--format", "csv"]).stderr
+        self.assertIn("\r\nLost: ", told)
+        self.assertIn("Lost: ", self.perfloom("report", "--format", "csv").stderr)
+
     def test_a_full_disk_under_the_report_is_an_error(self):
         self.stat("true")
         with open("/dev/full", "w") as full:
@@ -64,7 +76,7 @@ class Formats(support.Case):
 class Files(support.Case):
     def test_an_output_that_cannot_be_written_is_refused_before_the_start(self):
         (self.dir / "locked").mkdir(0o555)
-        for path in ("missing/out.db", "locked/out.db", "locked", "", "/dev/null"):
+        for path in ("missing/out.db", "locked/out.db", "locked", "", "/dev/null", "-"):
             self.assertRefused(["stat", "-o", path, "touch", "ran"], 125, f"cannot write '{path}'")
         self.assertEqual([path.name for path in self.dir.iterdir()], ["locked"])
 
