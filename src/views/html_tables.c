@@ -75,7 +75,8 @@ static int add_table(struct pl_profile *profile, const struct pl_view *view,
 		     const struct pl_query *query, FILE *out, json_t *tables)
 {
 	static const struct pl_format format = { "html", PL_FOR_PEOPLE, keep_row, finish };
-	json_t *kept = json_pack("{ss s[] s[]}", "view", view->name, "columns", "rows");
+	json_t *kept = json_pack("{ss ss* s[] s[]}", "view", view->name, "howToGet",
+				 view->how_to_get, "columns", "rows");
 	struct pl_outlet outlet = { out, &format, .limit = MOST_ROWS };
 	struct pl_table table = { &outlet, pl_profile_overview(profile), view->name, query,
 				  .state = kept };

@@ -5,6 +5,8 @@
 #include "views/ranks.h"
 #include "views/view.h"
 
+#define HOW_TO_GET "Launches on OpenCL, CUDA and HIP are recorded with no option."
+
 static int put_kernel(const struct pl_kernel_record *kernel, void *table)
 {
 	uint64_t timed = kernel->calls - kernel->failed - kernel->untimed;
@@ -116,5 +118,5 @@ static int fill_dispatches(struct pl_profile *profile, struct pl_table *table)
 	return pl_profile_each_dispatch(profile, put_dispatch, table);
 }
 
-const struct pl_view pl_kernel_view = { "kernel", fill_kernels };
-const struct pl_view pl_dispatch_view = { "dispatch", fill_dispatches };
+const struct pl_view pl_kernel_view = { "kernel", fill_kernels, .how_to_get = HOW_TO_GET };
+const struct pl_view pl_dispatch_view = { "dispatch", fill_dispatches, .how_to_get = HOW_TO_GET };

@@ -188,5 +188,14 @@ static int fill_spans(struct pl_profile *profile, struct pl_table *table)
 	return pl_profile_each_span(profile, put_span, table);
 }
 
-const struct pl_view pl_region_view = { "region", fill_regions, .groups = true };
-const struct pl_view pl_span_view = { "span", fill_spans };
+const struct pl_view pl_region_view = {
+	"region",
+	fill_regions,
+	.groups = true,
+	.how_to_get = "Mark phases with 'PERFLOOM_SCOPE(\"name\")', NVTX or roctx.",
+};
+const struct pl_view pl_span_view = {
+	"span",
+	fill_spans,
+	.how_to_get = "Mark regions, and run with '--timeline'.",
+};

@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "views/human.h"
+#include "views/view.h"
 
 #define WIDEST_TEXT 72
 #define GAP 2
@@ -100,9 +101,31 @@ static void print_rows(const struct pl_table *table, const piece_list *pieces)
 		widths[i % nr_columns] = pl_max(widths[i % nr_columns], pieces->items[i].width);
 	for (size_t i = 0; i < pieces->count; i += nr_columns)
 		print_row(table, &pieces->items[i], widths);
-	if (table->nr_skipped)
-		fprintf(table->outlet->file, "  ... and %s more; '--by %s' shows all\n",
-			pl_human_count(table->nr_skipped).text, table->view);
+}
+
+/* NULL in a summary, and for a table that is not of a profile. */
+static const struct pl_view *chosen_view(const struct pl_table *table)
+{
+	return table->query ? table->query->view : NULL;
+}
+
+static void print_omission(const struct pl_table *table)
+{
+	FILE *out = table->outlet->file;
+
+	fprintf(out, "  ... and %s more", pl_human_count(table->nr_skipped).text);
+	if (chosen_view(table))
+		fputs(", past --limit\n", out);
+	else
+		fprintf(out, "; '--by %s' shows all\n", table->view);
+}
+
+static void print_absence(const struct pl_table *table)
+{
+	const char *advice = chosen_view(table) ? chosen_view(table)->how_to_get : NULL;
+
+	fprintf(table->outlet->file, "  No %s to show.%s%s\n", table->view, advice ? " " : "",
+		advice ? advice : "");
 }
 
 static int finish(struct pl_table *table)
@@ -111,11 +134,13 @@ static int finish(struct pl_table *table)
 
 	if (!pieces) {
 		if (!table->error)
-			fprintf(table->outlet->file, "  No %s to show.\n", table->view);
+			print_absence(table);
 		return 0;
 	}
 	if (!table->error)
 		print_rows(table, pieces);
+	if (!table->error && table->nr_skipped)
+		print_omission(table);
 	pl_vec_for_each(piece, pieces)
 		free(piece->text);
 	pl_vec_free(pieces);

@@ -7,7 +7,8 @@ struct pl_view {
 	const char *name;
 	/* Declares the columns and puts the rows, the busiest first. */
 	int (*fill)(struct pl_profile *profile, struct pl_table *table);
-	bool groups; /* it heeds `per` */
+	bool groups;		/* it heeds `per` */
+	const char *how_to_get; /* a sentence for when it has no rows, or NULL */
 };
 
 extern const struct pl_view pl_event_view, pl_process_view, pl_thread_view, pl_region_view,

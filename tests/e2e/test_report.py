@@ -41,6 +41,11 @@ class Formats(support.Case):
         self.assertEqual(len(self.perfloom("report", "--by", "thread").stdout.split("\n\n")[0].splitlines()), 34)
         self.assertEqual(self.report("thread", "--limit", 3)["rows_omitted"], 30)
 
+    def test_a_table_that_is_empty_or_cut_says_why(self):
+        self.stat("true")
+        self.assertIn("--timeline", self.perfloom("report", "--by", "span").stdout)
+        self.assertIn("more, past --limit", self.perfloom("report", "--by", "event", "--limit", 1).stdout)
+
     def test_options_as_people_type_them(self):
         self.stat("true", flags=["-e", " Task_Clock ,\r\nFAULTS,", "-e", "task-clock"])
         self.assertEqual(list(self.totals()), ["task-clock", "page-faults"])

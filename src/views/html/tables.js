@@ -3,13 +3,6 @@
 "use strict";
 
 const ROWS_AT_ONCE = 100;
-const HOW_TO_GET = {
-	function: "No samples. 'perfloom record -- PROGRAM' takes them.",
-	region: "No regions. Mark phases with 'PERFLOOM_SCOPE(\"name\")', NVTX or roctx.",
-	span: "No single calls of regions. Mark regions, and run with '--timeline'.",
-	kernel: "No GPU kernels. Launches on OpenCL, CUDA and HIP are recorded with no option.",
-	dispatch: "No GPU launches. Those on OpenCL, CUDA and HIP are recorded with no option.",
-};
 
 const wordsOf = cell => typeof cell === "string" ? cell : cell[0];
 const collator = new Intl.Collator("en", { numeric: true });
@@ -74,12 +67,12 @@ class Tables {
 	}
 
 	render() {
-		const { view, columns, rows, omitted, missing } = this.table, { order } = this;
+		const { view, columns, rows, omitted, missing, howToGet = "" } = this.table, { order } = this;
 		const wanted = byId("table-search").value.toLowerCase();
 		byId("table-status").textContent = "";
 		if (!rows.length)
 			return byId("table").replaceChildren(advice(missing ? missing[0].toUpperCase() + printable(missing.slice(1)) + "." :
-				HOW_TO_GET[view] ?? "Nothing to show."));
+				`No ${view} to show. ${howToGet}`));
 
 		const shown = [...columns.keys()].filter(i => columns[i].shown);
 		const largest = columns.map((column, i) => column.isText ? 0 : Math.max(...rows.map(row => row[i][1])));
