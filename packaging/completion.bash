@@ -29,7 +29,7 @@ _perfloom_value() {
 	*:--sampler) _perfloom_offer -W "kernel signal" ;;
 	*:-f | *:--output-format) _perfloom_offer -W csv ;;
 	*:-e | *:--event) _perfloom_events ;;
-	*:-[oid] | *:--output | *:--input | *:--output-directory) _perfloom_files ;;
+	diff:--vs | *:-[oid] | *:--output | *:--input | *:--output-directory) _perfloom_files ;;
 	*) [[ $help =~ [[:space:]]$1(,\ --[a-z-]+)?\ [A-Z] ]] ;;
 	esac
 }

@@ -29,7 +29,7 @@ typedef int pl_option_taker(int option, const char *value, void *data);
 
 /*
  * Takes the options in turn, and leaves optind at the first operand. `letters` is as for getopt(),
- * and starts with "+:" or ":". The option 'h' gives PL_WANTS_HELP.
+ * and starts with "+:", "-:" or ":". The option 'h' gives PL_WANTS_HELP.
  */
 int pl_take_options(int argc, char **argv, const char *letters, const struct option *options,
 		    pl_option_taker *take, void *data);

@@ -11,7 +11,10 @@
 
 static const char help[] =
 	"Usage: perfloom diff OLD NEW [OPTION]...\n"
-	"Compares two profiles. Rows are matched by name; the largest changes come first.\n\n"
+	"       perfloom diff OLD... --vs NEW... [OPTION]...\n"
+	"Compares two profiles, or two folders of them. Rows are matched by name; the\n"
+	"largest changes come first.\n\n"
+	"      --vs             stands between the old and the new, if there are many\n"
 	"      --by VIEW        event (the default), process, thread, region, function\n"
 	"                       or kernel\n"
 	"      --format FORMAT  table (the default), csv or json\n"
@@ -23,13 +26,17 @@ static const char help[] =
 	"The exit status is 0 with no regression, 1 with one, and 2 on trouble.\n";
 
 enum {
+	OPERAND = 1, /* getopt's, for letters that start with "-" */
 	OPTION_FAIL_ABOVE = PL_FIRST_OWN_OPTION,
-	OPTION_ALLOW_MIXED
+	OPTION_ALLOW_MIXED,
+	OPTION_VS
 };
 
 struct options {
 	struct pl_report_options report;
 	struct pl_diff_request request;
+	PL_VEC(char *) paths;
+	size_t nr_old; /* of those; 0 without --vs */
 };
 
 static char *trim(char *text)
@@ -85,35 +92,77 @@ static int take_gates(struct pl_diff_request *request, const char *value)
 	return 0;
 }
 
+static const char *view_name(int index)
+{
+	return pl_diff_view_at(index) ? pl_diff_view_at(index)->name : NULL;
+}
+
+static int take_view(struct pl_query *query, const char *value)
+{
+	int index = pl_choose("--by", value, view_name);
+
+	if (index < 0)
+		return index;
+	query->view = pl_diff_view_at(index);
+	return 0;
+}
+
+static int fail_operands(void)
+{
+	return pl_fail(EINVAL, "diff takes two profiles or folders, the old and the new one; "
+			       "for more, write 'OLD... --vs NEW...'");
+}
+
 static int take(int option, const char *value, void *data)
 {
 	struct options *options = data;
 
-	if (option == OPTION_FAIL_ABOVE)
+	switch (option) {
+	case OPERAND:
+		return pl_vec_push(&options->paths, (char *)value);
+	case OPTION_VS:
+		if (options->nr_old || !options->paths.count)
+			return fail_operands();
+		options->nr_old = options->paths.count;
+		return 0;
+	case PL_OPTION_BY:
+		return take_view(&options->report.query, value);
+	case OPTION_FAIL_ABOVE:
 		return take_gates(&options->request, value);
-	if (option != OPTION_ALLOW_MIXED)
+	case OPTION_ALLOW_MIXED:
+		options->request.allow_mixed = true;
+		return 0;
+	default:
 		return pl_take_report_option(option, value, &options->report);
-	options->request.allow_mixed = true;
-	return 0;
+	}
 }
 
-static int compare(char **paths, struct options *options, bool *regressed)
+static int open_input(char *const *paths, size_t count, const char *name_of_many,
+		      struct pl_diff_input *input)
+{
+	input->name = count == 1 ? paths[0] : name_of_many;
+	return pl_open_operands(paths, (int)count, &input->profile);
+}
+
+static int compare(struct options *options, bool *regressed)
 {
 	struct pl_diff_request *request = &options->request;
-	struct pl_diff_input *inputs[] = { &request->old, &request->new };
 	struct pl_outlet remarks = pl_outlet_to(stderr);
-	int err = 0;
+	char *const *paths = options->paths.items;
+	size_t count = options->paths.count, nr_old = options->nr_old ? options->nr_old : 1;
 
+	if (options->nr_old ? count == nr_old : count != 2)
+		return fail_operands();
 	request->query = options->report.query;
-	for (size_t i = 0; !err && i < ARRAY_SIZE(inputs); i++) {
-		inputs[i]->path = paths[i];
-		err = pl_open_operands(&paths[i], 1, &inputs[i]->profile);
-	}
+
+	int err = open_input(paths, nr_old, "the old run", &request->old);
+
+	if (!err)
+		err = open_input(paths + nr_old, count - nr_old, "the new run", &request->new);
 	if (!err)
 		err = pl_diff(request, &options->report.outlet, &remarks, regressed);
-	for (size_t i = 0; i < ARRAY_SIZE(inputs); i++)
-		if (inputs[i]->profile)
-			pl_profile_close(inputs[i]->profile);
+	pl_profile_close(request->old.profile);
+	pl_profile_close(request->new.profile);
 	return err;
 }
 
@@ -124,23 +173,26 @@ static int run(int argc, char **argv, int *status)
 		{ "limit", required_argument, NULL, PL_OPTION_LIMIT },
 		{ "fail-above", required_argument, NULL, OPTION_FAIL_ABOVE },
 		{ "allow-mixed", no_argument, NULL, OPTION_ALLOW_MIXED },
+		{ "vs", no_argument, NULL, OPTION_VS },
 		PL_FORMAT_OPTION,
 		PL_HELP_OPTION,
 		{ 0 },
 	};
 	struct options options = { { { &pl_event_view }, pl_outlet_to(stdout) } };
 	bool regressed = false;
-	int err = pl_take_options(argc, argv, ":h", known, take, &options);
+	int err = pl_take_options(argc, argv, "-:h", known, take, &options);
 
-	if (!err && argc - optind != 2)
-		err = pl_fail(EINVAL, "diff takes two profiles, the old and the new one");
+	/* Those after a "--". */
+	for (int i = optind; !err && i < argc; i++)
+		err = take(OPERAND, argv[i], &options);
 	if (!err)
-		err = compare(argv + optind, &options, &regressed);
+		err = compare(&options, &regressed);
 	if (!err && regressed)
 		*status = EXIT_REGRESSION;
 	pl_vec_for_each(gate, &options.request.gates)
 		free(gate->figure);
 	pl_vec_free(&options.request.gates);
+	pl_vec_free(&options.paths);
 	return err;
 }
 

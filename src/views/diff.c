@@ -70,11 +70,13 @@ static void put_columns(struct pl_table *table, const struct pl_diff_rows *rows)
 
 static const char *status_of(const struct pl_change *change)
 {
-	return !change->present[PL_OLD] ? "new" :
-	       !change->present[PL_NEW] ? "gone" :
-	       isnan(change->amount)	? "unknown" :
-	       change->amount != 0	? "changed" :
-					  "same";
+	const struct pl_figure old = change->figures[PL_OLD], new = change->figures[PL_NEW];
+
+	return !change->present[PL_OLD]		? "new" :
+	       !change->present[PL_NEW]		? "gone" :
+	       !pl_known(old) || !pl_known(new) ? "unknown" :
+	       old.value != new.value		? "changed" :
+						  "same";
 }
 
 static struct pl_words word_amount(const struct pl_change *change)
@@ -119,7 +121,7 @@ static void put_line(struct pl_table *table, const struct pl_diff_rows *rows,
 	pl_table_end_row(table);
 }
 
-/* People get the lead, and then only what has changed among the figures of their reports. */
+/* People get the lead, what has changed among the figures of their reports, and the ranks. */
 static void put_entry(struct pl_table *table, const struct pl_diff_rows *rows,
 		      const struct entry *entry)
 {
@@ -131,7 +133,7 @@ static void put_entry(struct pl_table *table, const struct pl_diff_rows *rows,
 		change = pl_diff_change(rows, entry->name, i);
 		if (i == entry->lead || (!change.present[PL_OLD] && !change.present[PL_NEW]))
 			continue;
-		if (for_programs ||
+		if (for_programs || change.column->of_ranks ||
 		    (change.column->prominent && (change.amount != 0 || *change.caveat)))
 			put_line(table, rows, &change, for_programs);
 	}
@@ -184,6 +186,20 @@ static void warn_about(const struct pl_overview *overview, const char *which,
 			pl_put_paragraph(remarks, PL_RED, text, note->text);
 }
 
+/* So can a job of which a file is missing. */
+static void warn_about_ranks(const struct pl_diff_request *request, const struct pl_outlet *remarks)
+{
+	uint64_t old = pl_max(pl_profile_overview(request->old.profile)->nr_ranks, 1),
+		 new = pl_max(pl_profile_overview(request->new.profile)->nr_ranks, 1);
+	char text[160];
+
+	if (old == new)
+		return;
+	snprintf(text, sizeof(text), "The old run has %s rank%s, and the new one %s.",
+		 pl_human_count(old).text, old == 1 ? "" : "s", pl_human_count(new).text);
+	pl_put_paragraph(remarks, PL_YELLOW, "Note: ", text);
+}
+
 /* What is gated is shown, and the first of them ranks the rows. */
 static int feature_gates(const struct pl_diff_request *request, struct pl_diff_rows *rows)
 {
@@ -213,6 +229,7 @@ int pl_diff(const struct pl_diff_request *request, struct pl_outlet *outlet,
 	if (!err) {
 		warn_about(pl_profile_overview(request->old.profile), "old", remarks);
 		warn_about(pl_profile_overview(request->new.profile), "new", remarks);
+		warn_about_ranks(request, remarks);
 	}
 	for (size_t i = 0; !err && i < request->gates.count; i++)
 		err = pl_gate_judge(request, &rows, &request->gates.items[i], remarks, regressed);

@@ -10,16 +10,19 @@ struct pl_gate {
 };
 
 struct pl_diff_input {
-	const char *path;
+	const char *name; /* for messages */
 	struct pl_profile *profile;
 };
 
 struct pl_diff_request {
 	struct pl_diff_input old, new;
-	struct pl_query query; /* with a view */
+	struct pl_query query; /* with a view of pl_diff_view_at() */
 	PL_VEC(struct pl_gate) gates;
 	bool allow_mixed; /* gates judge numbers of different quality too */
 };
+
+/* The views whose rows can be matched by name. NULL past the last. */
+const struct pl_view *pl_diff_view_at(int index);
 
 /*
  * The table goes to `outlet`, and warnings and the verdict to `remarks`. A gate that cannot judge

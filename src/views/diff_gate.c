@@ -17,9 +17,9 @@ struct trial {
 	size_t nr_judged, nr_regressed;
 };
 
-static const char *path_of(const struct pl_diff_request *request, bool old)
+static const char *name_of(const struct pl_diff_request *request, bool old)
 {
-	return old ? request->old.path : request->new.path;
+	return old ? request->old.name : request->new.name;
 }
 
 int pl_gate_column(const struct pl_diff_request *request, const struct pl_diff_rows *rows,
@@ -32,10 +32,13 @@ int pl_gate_column(const struct pl_diff_request *request, const struct pl_diff_r
 		pl_suggestion_offer(&suggestion, column->name);
 		if (!pl_same_name(column->name, gate->figure))
 			continue;
+		if (column->kind == PL_ID)
+			return pl_fail(EINVAL, "cannot judge %s: it is a label, and no amount",
+				       column->name);
 		if (column->sides[PL_OLD].present && column->sides[PL_NEW].present)
 			return (int)(column - rows->columns.items);
 		return pl_fail(ENOENT, "%s has no '%s' by %s; count it in both runs, with -e",
-			       path_of(request, column->sides[PL_NEW].present), column->name, view);
+			       name_of(request, column->sides[PL_NEW].present), column->name, view);
 	}
 	if (suggestion.best)
 		return pl_fail(ENOENT, "neither profile has '%s' by %s; did you mean '%s'?",
@@ -95,7 +98,7 @@ static int judge_row(struct trial *t, struct pl_change change)
 		return 0;
 	if (!pl_known(base) || !pl_known(change.figures[PL_NEW]))
 		return refuse(t, &change, "it is unknown in ",
-			      path_of(t->request, !pl_known(base)));
+			      name_of(t->request, !pl_known(base)));
 	if (is_new)
 		pl_diff_find_caveat(t->rows, &change, base, change.figures[PL_NEW]);
 	if (*change.caveat && !t->request->allow_mixed)
@@ -130,7 +133,7 @@ int pl_gate_judge(const struct pl_diff_request *request, const struct pl_diff_ro
 		return err;
 	if (!t.nr_judged)
 		return pl_fail(ENOENT, "cannot judge %s: %s has no %s", gate->figure,
-			       request->new.path, request->query.view->name);
+			       request->new.name, request->query.view->name);
 	if (t.nr_regressed) {
 		*regressed = true;
 		return 0;

@@ -17,6 +17,11 @@ static const struct matching {
 	{ &pl_function_view, "function" }, { &pl_kernel_view, "kernel", "total_ns" },
 };
 
+const struct pl_view *pl_diff_view_at(int index)
+{
+	return (size_t)index < ARRAY_SIZE(matchings) ? matchings[index].view : NULL;
+}
+
 struct collector {
 	struct pl_diff_rows *rows;
 	int side;
@@ -59,7 +64,7 @@ static int add_column(struct pl_table *table, const struct pl_column *from, size
 	*index = find_column(c->rows, from->name);
 	if (*index == c->rows->columns.count) {
 		struct pl_diff_column added = { strdup(from->name), from->kind,
-						from->audience == PL_FOR_ALL };
+						from->audience == PL_FOR_ALL, from->of_ranks };
 
 		if (!added.name || pl_vec_push(&c->rows->columns, added) != 0) {
 			free(added.name);
@@ -76,15 +81,16 @@ static int add_column(struct pl_table *table, const struct pl_column *from, size
 }
 
 /* For rows of one profile that have the same name. */
-static struct pl_figure combine(const char *column, struct pl_figure a, struct pl_figure b)
+static struct pl_figure combine(const struct pl_column *column, struct pl_figure a,
+				struct pl_figure b)
 {
 	struct pl_figure sum = pl_figure_add(a, b);
 
-	if (starts_with(column, "mean_"))
+	if (column->of_ranks || starts_with(column->name, "mean_"))
 		return PL_NO_FIGURE;
-	if (pl_known(a) && pl_known(b) && starts_with(column, "min_"))
+	if (pl_known(a) && pl_known(b) && starts_with(column->name, "min_"))
 		sum.value = pl_min(a.value, b.value);
-	if (pl_known(a) && pl_known(b) && starts_with(column, "max_"))
+	if (pl_known(a) && pl_known(b) && starts_with(column->name, "max_"))
 		sum.value = pl_max(a.value, b.value);
 	return sum;
 }
@@ -101,16 +107,17 @@ static int add_figure(struct pl_table *table, struct pl_diff_row *row,
 		err = pl_vec_push(&side->figures, PL_NO_FIGURE);
 	if (!err)
 		side->figures.items[index] =
-			side->present ? combine(column->name, side->figures.items[index], figure) :
+			side->present ? combine(column, side->figures.items[index], figure) :
 					figure;
 	return err;
 }
 
 static bool is_compared(const struct pl_table *table, size_t i)
 {
-	enum pl_column_kind kind = table->columns.items[i].kind;
+	const struct pl_column *column = &table->columns.items[i];
 
-	return pl_table_shows(table, i) && (kind == PL_COUNT || kind == PL_TIME);
+	return pl_table_shows(table, i) &&
+	       (column->kind == PL_COUNT || column->kind == PL_TIME || column->of_ranks);
 }
 
 static const char *name_of_row(const struct pl_table *table, const char *key)
@@ -190,7 +197,7 @@ static int collect(const struct pl_diff_input *input, const struct pl_query *que
 	if (!table.error)
 		table.error = err;
 	err = pl_table_finish(&table);
-	return err ? pl_fail(-err, "%s: %s", input->path, perfloom_last_error()) : 0;
+	return err ? pl_fail(-err, "%s: %s", input->name, perfloom_last_error()) : 0;
 }
 
 static size_t find_lead(const struct pl_diff_rows *rows, const struct matching *matching,
@@ -215,17 +222,11 @@ int pl_diff_rows_load(const struct pl_diff_request *request, struct pl_diff_rows
 {
 	const struct pl_overview *old = pl_profile_overview(request->old.profile),
 				 *new = pl_profile_overview(request->new.profile);
-	const struct matching *matching = NULL;
+	const struct matching *matching = matchings;
 
 	*rows = (struct pl_diff_rows){ .names.data_size = sizeof(struct pl_diff_row) };
-	for (size_t i = 0; i < ARRAY_SIZE(matchings); i++)
-		if (matchings[i].view == request->query.view)
-			matching = &matchings[i];
-	if (!matching)
-		return pl_fail(
-			EINVAL,
-			"diff compares by event, process, thread, region, function or kernel, not by %s",
-			request->query.view->name);
+	while (matching->view != request->query.view)
+		matching++;
 	rows->key = matching->key;
 	rows->transposed = matching->view == &pl_event_view;
 
@@ -301,6 +302,10 @@ struct pl_change pl_diff_change(const struct pl_diff_rows *rows, const struct pl
 		values[side] = pl_known(figure)			       ? (long double)figure.value :
 			       has_column && !row->sides[side].present ? 0 :
 									 NAN;
+	}
+	if (change.column->kind == PL_ID) {
+		change.amount = NAN;
+		return change;
 	}
 	change.amount = (double)(values[PL_NEW] - values[PL_OLD]);
 	if (pl_known(change.figures[PL_OLD]) && pl_known(change.figures[PL_NEW])) {

@@ -14,6 +14,7 @@ struct pl_diff_column {
 	char *name;
 	enum pl_column_kind kind;
 	bool prominent; /* people see it in a report */
+	bool of_ranks;
 	struct {
 		bool present;
 		bool user_only;
@@ -48,8 +49,9 @@ struct pl_change {
 	const struct pl_diff_column *column;
 	bool present[PL_NR_SIDES]; /* both the row and the column */
 	struct pl_figure figures[PL_NR_SIDES];
-	double amount;	 /* a row that is new or gone counts from or to 0; NAN if unknown */
-	double percent;	 /* NAN unless both figures are known; INFINITY for a rise from 0 */
+	double amount;	/* a row that is new or gone counts from or to 0; NAN if unknown, or a label
+			 */
+	double percent; /* NAN unless both figures are known; INFINITY for a rise from 0 */
 	char caveat[96]; /* why the two are not alike, or empty */
 };
 

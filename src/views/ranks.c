@@ -23,10 +23,13 @@ void pl_spread_columns(struct pl_table *table, const char *name)
 
 	const struct pl_column columns[] = {
 		{ "ranks", PL_ID },
-		{ pl_table_keep(table, "rank_min_%s", name), PL_TIME, PL_FOR_ALL, "rank min" },
-		{ pl_table_keep(table, "rank_mean_%s", name), PL_TIME, PL_FOR_ALL, "mean" },
-		{ pl_table_keep(table, "rank_max_%s", name), PL_TIME, PL_FOR_ALL, "max" },
-		{ "slowest_rank", PL_ID, PL_FOR_ALL, "slowest" },
+		{ pl_table_keep(table, "rank_min_%s", name), PL_TIME, PL_FOR_ALL, "rank min",
+		  .of_ranks = true },
+		{ pl_table_keep(table, "rank_mean_%s", name), PL_TIME, PL_FOR_ALL, "mean",
+		  .of_ranks = true },
+		{ pl_table_keep(table, "rank_max_%s", name), PL_TIME, PL_FOR_ALL, "max",
+		  .of_ranks = true },
+		{ "slowest_rank", PL_ID, PL_FOR_ALL, "slowest", .of_ranks = true },
 	};
 
 	pl_table_columns(table, columns, ARRAY_SIZE(columns));

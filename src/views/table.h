@@ -34,6 +34,7 @@ struct pl_column {
 	enum pl_audience audience;
 	const char *heading;	       /* for people, if not the name */
 	bool optional;		       /* people do not see it while it is empty or 0 */
+	bool of_ranks;		       /* it tells how a time is spread over the ranks */
 	enum perfloom_quality quality; /* the worst so far, which the table keeps */
 	bool has_values;
 };

@@ -91,7 +91,39 @@ class Tables(Diff):
         self.assertIn("marks", self.diff("--by", "thread").stdout)
         self.diff("--by", "region", "--fail-above", "calls=0")
         self.assertTrouble(["--by", "function"], "old: ", "no call stacks")
-        self.assertTrouble(["--by", "span"], "not by span")
+        self.assertTrouble(["--by", "span"], "function or kernel, not 'span'")
+
+
+class Ranks(Diff):
+    def setUp(self):
+        super().setUp()
+        for side, walls in (("old", [100, 300]), ("new", [500, 200, 200])):
+            for rank, wall in enumerate(walls):
+                self.with_regions(f"{side}{rank}", {"solve": wall})
+
+    def diff(self, *flags, status=0):
+        return self.perfloom("diff", "old0", "old1", "--vs", "new0", *flags, "--", "new1", "new2", status=status)
+
+    def test_the_spread_and_the_slowest_rank_of_both_jobs(self):
+        for figure, change in (("rank_min_wall_ns", (100, 200, 100)), ("rank_mean_wall_ns", (200, 300, 100)),
+                               ("rank_max_wall_ns", (300, 500, 200)), ("slowest_rank", (1, 0, None))):
+            self.assertEqual(self.changes("region", "path", figure), [("solve", *change, "changed")])
+        shown = self.diff("--by", "region")
+        self.assertRegex(shown.stdout, r"slowest_rank +1 +0 +changed")
+        self.assertIn("The old run has 2 ranks, and the new one 3", shown.stderr)
+
+    def test_the_gate_takes_a_time_of_the_spread(self):
+        self.diff("--by", "region", "--fail-above", "rank_max_wall_ns=60", status=1)
+        self.diff("--by", "region", "--fail-above", "rank_mean_wall_ns=60")
+        self.assertIn("a label", self.diff("--by", "region", "--fail-above", "slowest_rank=0", status=2).stderr)
+
+    def test_the_spreads_of_two_kernels_with_one_name_are_not_added(self):
+        for name in ("old0", "old1", "new0", "new1", "new2"):
+            made_up.profile(self, name, process=[(1, 9, 1, "app")], thread=[(1, 1, 9, "app")],
+                            kernel=[(1, "k", "k1"), (2, "k", "k2"), (3, "one", "one")], device=[(1, "opencl", "gpu")],
+                            dispatch=[(i, 1, i, 1, None, 1, "ok", None, 0, 0, 10) for i in (1, 2, 3)])
+        self.assertEqual(self.changes("kernel", "kernel", "rank_min_total_ns"),
+                         [("k", None, None, None, "unknown"), ("one", 10, 10, 0, "same")])
 
 
 class Gate(Diff):
@@ -144,4 +176,5 @@ class Gate(Diff):
         for gate in ("", "cycles", "=1", "cycles=", "cycles=-1", "cycles=nan", "cycles=1,5", "cycles=1x"):
             self.assertTrouble(["--fail-above", gate], "EVENT=PERCENT")
         self.assertTrouble([], "cannot read old")
-        self.assertRefused(["diff", "old"], 2, "two profiles")
+        for operands in ("old", "a b c", "a b --vs", "--vs a b", "a --vs b --vs c"):
+            self.assertRefused(["diff", *operands.split()], 2, "two profiles", "--vs")

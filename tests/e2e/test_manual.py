@@ -78,6 +78,7 @@ class Completion(Help):
         self.assertEqual(self.offers("stat", "-e", "page-faults,task-c"), {"page-faults,task-clock"})
         self.assertEqual(self.offers("record", "-F", ""), set())
         self.assertEqual(self.offers("diff", "--allow-mixed", "r"), {"run.db"})
+        self.assertEqual(self.offers("diff", "old.db", "--vs", "r"), {"run.db"})
 
     def test_the_program_has_none_of_our_options(self):
         self.assertIn("sleep", self.offers("stat", "--", "slee"))
