@@ -139,10 +139,15 @@ static void put_entry(struct pl_table *table, const struct pl_diff_rows *rows,
 	}
 }
 
-static int put_table(const struct pl_diff_rows *rows, const struct pl_query *query,
+static int put_table(const struct pl_diff_request *request, const struct pl_diff_rows *rows,
 		     struct pl_outlet *outlet)
 {
-	struct pl_table table = { outlet, NULL, query->view->name, query };
+	struct pl_table table = { outlet,
+				  NULL,
+				  request->query.view->name,
+				  &request->query,
+				  .old = pl_profile_overview(request->old.profile),
+				  .new = pl_profile_overview(request->new.profile) };
 	size_t limit = outlet->limit ? outlet->limit : SIZE_MAX;
 	entry_list entries = { 0 };
 
@@ -225,7 +230,7 @@ int pl_diff(const struct pl_diff_request *request, struct pl_outlet *outlet,
 	if (!err)
 		err = feature_gates(request, &rows);
 	if (!err)
-		err = put_table(&rows, &request->query, outlet);
+		err = put_table(request, &rows, outlet);
 	if (!err) {
 		warn_about(pl_profile_overview(request->old.profile), "old", remarks);
 		warn_about(pl_profile_overview(request->new.profile), "new", remarks);

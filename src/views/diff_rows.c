@@ -218,6 +218,14 @@ static size_t find_lead(const struct pl_diff_rows *rows, const struct matching *
 	return index < rows->columns.count ? index : 0;
 }
 
+static bool ran_under_valgrind(const struct pl_overview *overview)
+{
+	pl_vec_for_each(note, &overview->notes)
+		if (strcmp(note->topic, "exact") == 0)
+			return true;
+	return false;
+}
+
 int pl_diff_rows_load(const struct pl_diff_request *request, struct pl_diff_rows *rows)
 {
 	const struct pl_overview *old = pl_profile_overview(request->old.profile),
@@ -236,6 +244,8 @@ int pl_diff_rows_load(const struct pl_diff_request *request, struct pl_diff_rows
 		err = collect(&request->new, &request->query, (struct collector){ rows, PL_NEW });
 	if (err)
 		return err;
+	rows->under_valgrind[PL_OLD] = ran_under_valgrind(old);
+	rows->under_valgrind[PL_NEW] = ran_under_valgrind(new);
 	rows->lead = find_lead(rows, matching, new);
 	rows->sampled_differently = matching->view == &pl_function_view &&
 				    (old->sampling.period != new->sampling.period ||
@@ -269,6 +279,7 @@ void pl_diff_find_caveat(const struct pl_diff_rows *rows, struct pl_change *chan
 			 struct pl_figure old, struct pl_figure new)
 {
 	static const char *const modes[] = { "both modes", "user mode" };
+	static const char *const runs[] = { "a native run", "Valgrind" };
 	const struct pl_diff_column *column = change->column;
 
 	if (old.quality != new.quality)
@@ -278,6 +289,11 @@ void pl_diff_find_caveat(const struct pl_diff_rows *rows, struct pl_change *chan
 	if (column->sides[PL_OLD].user_only != column->sides[PL_NEW].user_only)
 		add_caveat(change, modes[column->sides[PL_OLD].user_only],
 			   modes[column->sides[PL_NEW].user_only]);
+	/* Valgrind distorts all that it does not count itself. */
+	if (rows->under_valgrind[PL_OLD] != rows->under_valgrind[PL_NEW] &&
+	    old.quality != PERFLOOM_EXACT && new.quality != PERFLOOM_EXACT)
+		add_caveat(change, runs[rows->under_valgrind[PL_OLD]],
+			   runs[rows->under_valgrind[PL_NEW]]);
 	/* The estimates allow for the period, and plain numbers of samples do not. */
 	if (rows->sampled_differently && new.quality != PERFLOOM_ESTIMATED)
 		add_caveat(change, "sampled at different rates", "");

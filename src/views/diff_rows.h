@@ -34,6 +34,7 @@ struct pl_diff_rows {
 	const char *key; /* what the names are of */
 	bool transposed;
 	bool sampled_differently;
+	bool under_valgrind[PL_NR_SIDES];
 	size_t lead; /* the column that ranks the rows */
 	PL_VEC(struct pl_diff_column) columns;
 	struct pl_paths names;
@@ -52,7 +53,7 @@ struct pl_change {
 	double amount;	/* a row that is new or gone counts from or to 0; NAN if unknown, or a label
 			 */
 	double percent; /* NAN unless both figures are known; INFINITY for a rise from 0 */
-	char caveat[96]; /* why the two are not alike, or empty */
+	char caveat[128]; /* why the two are not alike, or empty */
 };
 
 struct pl_change pl_diff_change(const struct pl_diff_rows *rows, const struct pl_path *row,

@@ -83,18 +83,31 @@ static json_t *describe_events(const struct pl_overview *overview)
 	return keep_unless(failed, events);
 }
 
-static json_t *describe_notes(const struct pl_overview *overview, bool losses)
+/* `run` is the side of a diff, or NULL. */
+static int add_notes(json_t *notes, const struct pl_overview *overview, bool losses,
+		     const char *run)
 {
-	json_t *notes = json_array();
 	int failed = 0;
 
 	pl_vec_for_each(note, &overview->notes)
 		if (note->is_loss == losses)
 			failed |= json_array_append_new(
-				notes, json_pack("{ss so* ss}", "topic", note->topic, "count",
-						 losses ? pl_json_number(note->count) : NULL,
-						 "text", note->text));
-	return keep_unless(failed, notes);
+				notes,
+				json_pack("{ss* ss so* ss}", "run", run, "topic", note->topic,
+					  "count", losses ? pl_json_number(note->count) : NULL,
+					  "text", note->text));
+	return failed;
+}
+
+static json_t *describe_notes(const struct pl_table *table, bool losses)
+{
+	json_t *notes = json_array();
+
+	if (table->overview)
+		return keep_unless(add_notes(notes, table->overview, losses, NULL), notes);
+	return keep_unless(add_notes(notes, table->old, losses, "old") ||
+				   add_notes(notes, table->new, losses, "new"),
+			   notes);
 }
 
 static json_t *describe_run(const struct pl_run_record *run)
@@ -107,13 +120,16 @@ static json_t *describe_run(const struct pl_run_record *run)
 			 "rank", pl_json_number(run->rank));
 }
 
-static json_t *describe_profile(const struct pl_table *table)
+static json_t *describe_trust(const struct pl_table *table)
 {
-	const struct pl_overview *overview = table->overview;
+	return json_pack("{so so so}", "quality", describe_columns(table), "lost",
+			 describe_notes(table, true), "notes", describe_notes(table, false));
+}
 
-	return json_pack("{so so so so so}", "quality", describe_columns(table), "lost",
-			 describe_notes(overview, true), "notes", describe_notes(overview, false),
-			 "events", describe_events(overview), "run", describe_run(&overview->run));
+static json_t *describe_profile(const struct pl_overview *overview)
+{
+	return json_pack("{so so}", "events", describe_events(overview), "run",
+			 describe_run(&overview->run));
 }
 
 static int finish(struct pl_table *table)
@@ -127,7 +143,10 @@ static int finish(struct pl_table *table)
 				      pl_json_number(table->nr_skipped));
 
 	if (!rest ||
-	    (table->overview && json_object_update_new(rest, describe_profile(table)) != 0))
+	    ((table->overview || table->old) &&
+	     json_object_update_new(rest, describe_trust(table)) != 0) ||
+	    (table->overview &&
+	     json_object_update_new(rest, describe_profile(table->overview)) != 0))
 		return pl_fail_memory();
 	fputs(table->nr_rows ? "\n ]," : OPENING "],", out);
 	json_dumpf(rest, out, JSON_INDENT(1) | JSON_EMBED);

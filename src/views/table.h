@@ -89,11 +89,12 @@ struct pl_table {
 	const struct pl_query *query;
 	PL_VEC(char *) strings;
 	PL_VEC(struct pl_column) columns;
-	PL_VEC(struct pl_cell) cells; /* of the row in hand */
-	size_t nr_rows;		      /* written */
-	size_t nr_skipped;	      /* past the limit */
-	int error;		      /* the first; all later calls do nothing */
-	void *state;		      /* the format's */
+	PL_VEC(struct pl_cell) cells;	     /* of the row in hand */
+	size_t nr_rows;			     /* written */
+	size_t nr_skipped;		     /* past the limit */
+	int error;			     /* the first; all later calls do nothing */
+	const struct pl_overview *old, *new; /* in a diff, which has no `overview` */
+	void *state;			     /* the format's */
 };
 
 void pl_table_column(struct pl_table *table, struct pl_column column);

@@ -167,6 +167,21 @@ class Gate(Diff):
             self.diff("--fail-above", "instructions=5", "--allow-mixed")
             self.diff("--fail-above", "instructions=1", "--allow-mixed", status=1)
 
+    def test_times_under_valgrind_are_unlike_native_ones(self):
+        valgrind = [("exact", 0, None, "The program ran under Valgrind.")]
+        self.counted("old", 100, "measured")
+        self.counted("new", 100, note=valgrind)
+        self.assertTrouble(["--fail-above", "task-clock=5"], "a native run against Valgrind")
+        self.counted("old", 100, note=valgrind)
+        self.diff("--fail-above", "task-clock=5")
+
+    def test_json_has_the_qualities_and_the_losses(self):
+        self.counted("old", 100, "scaled")
+        self.counted("new", 100, note=[("samples", 1, 7, "Seven are gone.")])
+        whole = json.loads(self.diff("--format", "json").stdout)
+        self.assertEqual(whole["quality"], {"old": "scaled", "new": "measured"})
+        self.assertEqual(whole["lost"], [{"run": "new", "topic": "samples", "count": 7, "text": "Seven are gone."}])
+
     def test_a_failed_run_is_pointed_out(self):
         self.perfloom("stat", "-o", "old", "--", "true")
         self.perfloom("stat", "-o", "new", "--", "false", status=1)
