@@ -34,13 +34,13 @@ static json_t *describe_run(const struct pl_overview *overview)
 {
 	const struct pl_run_record *run = &overview->run;
 
-	return json_pack("{ss ss ss ss ss so so so so so so}", "command", run->command, "host",
-			 run->host, "kernel", run->kernel, "version", run->version, "method",
-			 run->method, "started", pl_json_number(run->started_unix_ns), "wall",
-			 pl_json_number(run->wall_ns), "status", pl_json_number(run->exit_code),
-			 "signal", pl_json_number(run->signal), "processes",
-			 pl_json_number(overview->nr_processes), "threads",
-			 pl_json_number(overview->nr_threads));
+	return json_pack(
+		"{ss ss ss ss ss so so so so so so so}", "command", run->command, "host", run->host,
+		"kernel", run->kernel, "version", run->version, "method", run->method, "started",
+		pl_json_number(run->started_unix_ns), "wall", pl_json_number(run->wall_ns),
+		"status", pl_json_number(run->exit_code), "signal", pl_json_number(run->signal),
+		"processes", pl_json_number(overview->nr_processes), "threads",
+		pl_json_number(overview->nr_threads), "ranks", pl_json_number(overview->nr_ranks));
 }
 
 static json_t *describe_event(const struct pl_event_record *event)

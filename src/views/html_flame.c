@@ -185,11 +185,12 @@ static int add_rows(const struct flame *f, json_t *flame)
 		snprintf(key, sizeof(key), "%u", row->thread_id);
 		if (!json_object_get(threads, key))
 			err = pl_html_set(threads, key,
-					  json_pack("{so so so ss ss}", "process",
+					  json_pack("{so so so ss ss so}", "process",
 						    pl_json_number(thread->process_id), "pid",
 						    pl_json_number(thread->pid), "tid",
 						    pl_json_number(thread->tid), "command",
-						    thread->command, "name", thread->name));
+						    thread->command, "name", thread->name, "rank",
+						    pl_json_number(thread->rank)));
 		if (!err)
 			err = pl_html_append_numbers(rows, fields, ARRAY_SIZE(fields));
 		if (err)

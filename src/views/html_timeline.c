@@ -41,11 +41,12 @@ static int add_task(const struct pl_task_record *task, void *data)
 	if (json_array_size(t->tasks) == MOST_TASKS)
 		return 0;
 	return pl_html_append(t->tasks,
-			      json_pack("{so so so so ss so so}", "id", pl_json_number(task->id),
+			      json_pack("{so so so so ss so so so}", "id", pl_json_number(task->id),
 					"process", pl_json_number(task->process_id), "pid",
 					pl_json_number(task->pid), "tid", pl_json_number(task->tid),
 					"name", task->name, "start", pl_json_number(task->start_ns),
-					"end", pl_json_number(task->end_ns)));
+					"end", pl_json_number(task->end_ns), "rank",
+					pl_json_number(task->rank)));
 }
 
 static int add_tasks(struct pl_profile *profile, struct timeline *t, enum pl_task_kind kind,

@@ -146,6 +146,20 @@ class Page(Case):
         self.assertEqual(self.frames(2), [["parse", 73], ["solve", 27]])
         self.assertIn("only the samples of tid 11", self.browser.text("#flame .omission"))
 
+    def test_ranks_stay_apart_and_show_their_slowest(self):
+        with self.profile() as db:
+            self.add_samples(db, [(("main",), 1, None, 50), (("other",), 3, None, 50)])
+            db.executescript("""UPDATE process SET pid = 10, command = 'app', rank = id + 3, host = 'node' || id;
+                INSERT INTO region_event VALUES (1, 'task-clock', 'ns', 0);
+                INSERT INTO region_use VALUES (1, 1, 1, 1, 0, 100, 100), (2, 1, 3, 1, 0, 300, 300);""")
+        self.choose("process", "app (10, rank 5)")
+        self.assertEqual(self.frames(1), [["other", 100]])
+        self.assertEqual(self.browser.evaluate("page.timeline.lanes.filter(l => l.isProcess).map(l => l.title)"),
+                         ["app (10, rank 4)", "app (10, rank 5)"])
+        self.open_table("region")
+        self.assertEqual([self.column(heading) for heading in ("rank min", "mean", "max", "slowest")],
+                         [["100 ns"], ["200 ns"], ["300 ns"], ["5"]])
+
     def test_the_timeline_shows_regions_and_kernels_and_zooms(self):
         self.open_known()
         for lane, name, detail in ((1, "outer", "500 ms"), (2, "inner", "100 ms"), (5, "saxpy", "250 ms")):

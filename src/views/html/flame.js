@@ -45,7 +45,7 @@ class FlameGraph {
 	offerThreads() {
 		const process = Number(byId("flame-process").value);
 		this.offer("thread", "All threads", this.threads.filter(t => !process || t.process === process)
-			.map(t => [t.id, `${t.name} (${t.tid})`]));
+			.map(t => [t.id, taskTitle(t.name, t.tid, t.rank)]));
 	}
 
 	offerFilters() {
@@ -55,7 +55,8 @@ class FlameGraph {
 			weights.set(row.thread, (weights.get(row.thread) ?? 0) + row.weight);
 		this.threads = [...weights].sort((a, b) => b[1] - a[1]).map(([id]) => ({ id, ...threads[id] }));
 		this.regionNames = [...new Set(regions.map(([, name]) => name))];
-		this.offer("process", "All processes", [...new Map(this.threads.map(t => [t.process, `${t.command} (${t.pid})`]))]);
+		this.offer("process", "All processes",
+			[...new Map(this.threads.map(t => [t.process, taskTitle(t.command, t.pid, t.rank)]))]);
 		this.offerThreads();
 		this.offer("region", "All regions", [...this.regionNames.entries()]);
 		if (!regions.length)

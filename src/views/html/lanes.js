@@ -41,10 +41,10 @@ function makeLanes(timeline, wall) {
 	for (const thread of inOrder(timeline.threads))
 		entryOf(threads, thread.process, () => []).push(thread);
 	for (const process of inOrder(timeline.processes)) {
-		const title = `${printable(process.name)} (${process.pid})`, own = threads.get(process.id) ?? [];
+		const title = taskTitle(printable(process.name), process.pid, process.rank), own = threads.get(process.id) ?? [];
 		lanes.push({ title, isProcess: true, bars: [life(process, title)] });
 		for (const thread of own) {
-			const name = `${printable(thread.name)} (${thread.tid})`;
+			const name = taskTitle(printable(thread.name), thread.tid, thread.rank);
 			const tracks = [...owners[CALLS].get(thread.id)?.values() ?? []].flatMap(withoutOverlap);
 			if (own.length > 1 || tracks.length)
 				lanes.push({ title: name, life: life(thread, name), bars: tracks.shift() ?? [] });

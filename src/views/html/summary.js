@@ -31,7 +31,8 @@ function showSummary({ summary: { run, events, notes }, flame, lastRegions }) {
 		`followed by ${run.method}`, `perfloom ${run.version}`].join(" \u00b7 "));
 
 	addCard("elapsed", humanTime(run.wall), describeEnd(run));
-	addCard("threads", humanCount(run.threads), "in " + counted(run.processes, "process", "processes"));
+	addCard("threads", humanCount(run.threads), "in " + counted(run.processes, "process", "processes") +
+		(run.ranks > 1 ? ` of ${humanCount(run.ranks)} ranks` : ""));
 	for (const { name, total, quality, userOnly } of events)
 		addCard(printable(name), total, element("span", { className: quality, title: QUALITIES[quality] }, quality),
 			userOnly ? ", user mode only" : "");

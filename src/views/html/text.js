@@ -20,6 +20,7 @@ const grouped = new Intl.NumberFormat("en-US");
 const humanCount = count => grouped.format(count);
 const counted = (count, one, many = one + "s") => `${humanCount(count)} ${count === 1 ? one : many}`;
 const percent = (part, whole) => (whole ? 100 * part / whole : 0).toFixed(1) + "%";
+const taskTitle = (name, id, rank) => `${name} (${id}${rank === null ? "" : ", rank " + rank})`;
 const clamp = (value, low, high) => Math.max(low, Math.min(high, value));
 
 // With three digits, or with as many as tell apart times that are `step` from each other.
