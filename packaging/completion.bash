@@ -10,6 +10,12 @@ _perfloom_files() {
 	_perfloom_offer -f
 }
 
+_perfloom_pids() {
+	local pids=(/proc/[0-9]*)
+
+	_perfloom_offer -W "${pids[*]##*/}"
+}
+
 # The last of a list with commas.
 _perfloom_events() {
 	local before=${current%"${current##*,}"} current=${current##*,} exact=()
@@ -23,11 +29,12 @@ _perfloom_value() {
 	case $command:$1 in
 	diff:--by) _perfloom_offer -W "event process thread region function kernel" ;;
 	*:--by) _perfloom_offer -W "event process thread region span kernel dispatch function" ;;
-	*:--per) _perfloom_offer -W "process thread rank" ;;
+	*:--per) _perfloom_offer -W "run rank process thread" ;;
 	export:--format) _perfloom_offer -W "html pprof trace folded" ;;
 	*:--format) _perfloom_offer -W "table csv json" ;;
-	*:--sampler) _perfloom_offer -W "kernel signal" ;;
+	*:--sampler) _perfloom_offer -W "auto kernel signal" ;;
 	*:-f | *:--output-format) _perfloom_offer -W csv ;;
+	stat:-p | stat:--pid | record:-p | record:--pid) _perfloom_pids ;;
 	*:-e | *:--event) _perfloom_events ;;
 	diff:--vs | *:-[oid] | *:--output | *:--input | *:--output-directory) _perfloom_files ;;
 	*) [[ $help =~ [[:space:]]$1(,\ --[a-z-]+)?\ [A-Z] ]] ;;
@@ -47,7 +54,7 @@ _perfloom_program() {
 }
 
 _perfloom() {
-	local perfloom=${1/#\~/$HOME} current=$2 previous=$3 command=${COMP_WORDS[1]} help i pids
+	local perfloom=${1/#\~/$HOME} current=$2 previous=$3 command=${COMP_WORDS[1]} help i
 
 	COMPREPLY=()
 	if ((COMP_CWORD == 1)); then
@@ -67,10 +74,7 @@ _perfloom() {
 	[[ $previous =~ ^-[a-zA-Z-]+$ ]] && _perfloom_value "$previous" && return
 	case $command:$current in
 	*:-*) _perfloom_offer -W "--help $(sed -nE 's/^  (-., |    )(--[a-z-]+).*/\2/p' <<<"$help")" ;;
-	stacks:*)
-		pids=(/proc/[0-9]*)
-		_perfloom_offer -W "${pids[*]##*/}"
-		;;
+	stacks:*) _perfloom_pids ;;
 	list:* | doctor:*) ;;
 	*) _perfloom_files ;;
 	esac

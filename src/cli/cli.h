@@ -67,7 +67,8 @@ enum {
 #define PL_REPORT_HELP                                                              \
 	"      --by VIEW        one table: event, process, thread, region, span,\n"   \
 	"                       kernel, dispatch or function\n"                      \
-	"      --per OWNER      regions for each rank, process or thread, not summed\n" \
+	"      --per OWNER      regions summed for the run (the default), or for\n"   \
+	"                       each rank, process or thread\n"                      \
 	"      --format FORMAT  table (the default), csv or json\n"                 \
 	"      --limit N        only the N busiest rows\n"
 

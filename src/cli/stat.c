@@ -37,7 +37,9 @@ static const char record_help[] =
 	"  -o, --output FILE    the profile (" PL_DEFAULT_PROFILE ")\n"
 	"  -F, --freq HZ        samples in a second of CPU time (1000)\n"
 	"  -c, --count N        a sample for every N of the event, instead\n"
-	"      --sampler KIND   kernel, or signal, whose samples know their region\n"
+	"      --sampler KIND   auto (the default), kernel, or signal, whose samples\n"
+	"                       know their region\n"
+	"  -g                   perf's habit; call stacks are always taken\n"
 	COMMON_HELP;
 /* clang-format on */
 
@@ -109,7 +111,7 @@ static int take_sampling_option(int option, const char *value, struct pl_collect
 {
 	if (!collect->frequency)
 		return fail_no_samples();
-	if (option == 'g') /* perf's habit; stacks are always taken */
+	if (option == 'g')
 		return 0;
 	if (option == 'F')
 		return pl_parse_number("-F", value, HIGHEST_FREQUENCY, &collect->frequency);

@@ -1,4 +1,5 @@
 """The man pages and the completion keep up with --help and the header."""
+import os
 import re
 import shutil
 
@@ -21,6 +22,17 @@ class Help(support.Case):
 
     def options(self, command):
         return set(re.findall(r"^ +(?:-\w, )?(--[a-z-]+)", self.helps[command], re.M))
+
+    def choices(self):
+        """Each option that has some, with those that the command names when it refuses another."""
+        found = {}
+        for command, text in self.helps.items():
+            for option in re.findall(r"^ +(?:-\w, )?(--[a-z-]+) [A-Z]", text, re.M):
+                refusal = self.perfloom(command, option, "?", "--help", status=None).stderr
+                if listed := re.search(rf"{option} takes ((?:\w+, )+\w+ or \w+), not", refusal):
+                    found[command, option] = set(re.split(", | or ", listed[1]))
+        self.assertLessEqual({("diff", "--by"), ("record", "--sampler"), ("export", "--format")}, set(found))
+        return found
 
 
 class Pages(Help):
@@ -46,6 +58,15 @@ class Pages(Help):
                 self.assertEqual(own - self.options(command), set(), "these are gone from --help")
                 others = "".join(sections[other] for other in borrowed.get(command, []))
                 self.assertEqual(self.options(command) - own - set(re.findall(r"--[a-z-]+", others)), set())
+                for letter in re.findall(r"^  (-\w)[, ]", self.helps[command], re.M):
+                    self.assertRegex(text + others, rf"\s{letter}[,\s]")
+
+    def test_each_choice_is_named(self):
+        page = self.render("perfloom.1")
+        for (command, option), choices in self.choices().items():
+            for text in (self.helps[command], page):
+                entries = "".join(entry[0] for entry in re.finditer(rf"^( +){option} .*\n(\1 +.*\n)*", text, re.M))
+                self.assertEqual(choices - set(re.findall(r"\w+", entries)), set(), (command, option))
 
     def test_each_function_is_described(self):
         declared = set(re.findall(r"^(?!static|typedef)\w[\w *]*\b(perfloom_(?!scope_)\w+)\(",
@@ -71,11 +92,16 @@ class Completion(Help):
             views = set(re.findall(r"\w+", re.sub(r"one table:|\(the default\)|\bor\b", "", text)))
             self.assertEqual(self.offers(command, "--by", ""), views)
 
+    def test_the_choices_are_those_that_the_command_takes(self):
+        for (command, option), choices in self.choices().items():
+            self.assertEqual(self.offers(command, option, ""), choices, (command, option))
+
     def test_values(self):
         (self.dir / "run.db").touch()
         self.assertEqual(self.offers("report", "--by", "=", "th"), {"thread"})
         self.assertEqual(self.offers("export", "--format", "h"), {"html"})
         self.assertEqual(self.offers("stat", "-e", "page-faults,task-c"), {"page-faults,task-clock"})
+        self.assertIn(str(os.getpid()), self.offers("stat", "-p", ""))
         self.assertEqual(self.offers("record", "-F", ""), set())
         self.assertEqual(self.offers("diff", "--allow-mixed", "r"), {"run.db"})
         self.assertEqual(self.offers("diff", "old.db", "--vs", "r"), {"run.db"})
