@@ -6,6 +6,8 @@
 
 #include "base/error.h"
 #include "cli/cli.h"
+#include "events/exact.h"
+#include "events/generic.h"
 
 #define EXIT_REGRESSION 1
 
@@ -59,6 +61,15 @@ static bool parse_percent(char *text, double *percent)
 	       (!*trim(end) || strcmp(trim(end), "%") == 0);
 }
 
+/* From the tables alone, since the profiles may be of another machine. */
+static const char *perf_name(const char *typed)
+{
+	const struct pl_generic_event *generic = pl_generic_find(typed);
+	const struct pl_exact_event *exact = pl_exact_find(typed);
+
+	return generic ? generic->name : exact ? exact->name : NULL;
+}
+
 static int take_gates(struct pl_diff_request *request, const char *value)
 {
 	pl_autofree char *copy = strdup(value);
@@ -79,6 +90,7 @@ static int take_gates(struct pl_diff_request *request, const char *value)
 			break;
 		*equals = '\0';
 		gate.figure = strdup(trim(item));
+		gate.alias = perf_name(trim(item));
 		if (!gate.figure || pl_vec_push(&request->gates, gate) != 0) {
 			free(gate.figure);
 			return pl_fail_memory();

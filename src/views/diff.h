@@ -5,7 +5,8 @@
 
 /* Fails a row whose figure has risen by more than this. */
 struct pl_gate {
-	char *figure; /* as typed */
+	char *figure;	   /* as typed */
+	const char *alias; /* perf's name for it as an event, or NULL */
 	double percent;
 };
 

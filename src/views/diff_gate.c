@@ -22,31 +22,48 @@ static const char *name_of(const struct pl_diff_request *request, bool old)
 	return old ? request->old.name : request->new.name;
 }
 
-int pl_gate_column(const struct pl_diff_request *request, const struct pl_diff_rows *rows,
-		   const struct pl_gate *gate)
+static const struct pl_diff_column *find_column(const struct pl_diff_rows *rows, const char *name)
 {
-	struct pl_suggestion suggestion = { .typed = gate->figure };
-	const char *view = request->query.view->name;
+	pl_vec_for_each(column, &rows->columns)
+		if (pl_same_name(column->name, name))
+			return column;
+	return NULL;
+}
 
-	pl_vec_for_each(column, &rows->columns) {
+static int fail_unknown(const struct pl_diff_rows *rows, const char *figure, const char *view)
+{
+	struct pl_suggestion suggestion = { .typed = figure };
+
+	pl_vec_for_each(column, &rows->columns)
 		pl_suggestion_offer(&suggestion, column->name);
-		if (!pl_same_name(column->name, gate->figure))
-			continue;
-		if (column->kind == PL_ID)
-			return pl_fail(EINVAL, "cannot judge %s: it is a label, and no amount",
-				       column->name);
-		if (column->sides[PL_OLD].present && column->sides[PL_NEW].present)
-			return (int)(column - rows->columns.items);
-		return pl_fail(ENOENT, "%s has no '%s' by %s; count it in both runs, with -e",
-			       name_of(request, column->sides[PL_NEW].present), column->name, view);
-	}
 	if (suggestion.best)
-		return pl_fail(ENOENT, "neither profile has '%s' by %s; did you mean '%s'?",
-			       gate->figure, view, suggestion.best);
+		return pl_fail(ENOENT, "neither profile has '%s' by %s; did you mean '%s'?", figure,
+			       view, suggestion.best);
 	return pl_fail(
 		ENOENT,
 		"neither profile has '%s' by %s; count it with -e, or choose another view with --by",
-		gate->figure, view);
+		figure, view);
+}
+
+int pl_gate_column(const struct pl_diff_request *request, const struct pl_diff_rows *rows,
+		   const struct pl_gate *gate)
+{
+	const struct pl_diff_column *column = find_column(rows, gate->figure);
+	const char *view = request->query.view->name;
+
+	if (!column && gate->alias)
+		column = find_column(rows, gate->alias);
+	if (!column)
+		return fail_unknown(rows, gate->figure, view);
+	if (column->kind == PL_ID)
+		return pl_fail(EINVAL, "cannot judge %s: it is a label, and no amount",
+			       column->name);
+	if (!column->sides[PL_OLD].present || !column->sides[PL_NEW].present)
+		return pl_fail(ENOENT, "%s has no '%s' by %s; %s",
+			       name_of(request, column->sides[PL_NEW].present), column->name, view,
+			       column->of_ranks ? "that takes several ranks" :
+						  "count it in both runs, with -e");
+	return (int)(column - rows->columns.items);
 }
 
 static void put_regression(const struct trial *t, const struct pl_change *change)

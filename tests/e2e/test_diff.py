@@ -90,6 +90,7 @@ class Tables(Diff):
         self.assertIn(("work/compute", 12, 12, 0, "same"), self.changes("region", "path", "calls"))
         self.assertIn("marks", self.diff("--by", "thread").stdout)
         self.diff("--by", "region", "--fail-above", "calls=0")
+        self.assertIn("Passed: page-faults", self.diff("--fail-above", "faults=1000").stderr)
         self.assertTrouble(["--by", "function"], "old: ", "no call stacks")
         self.assertTrouble(["--by", "span"], "function or kernel, not 'span'")
 
@@ -131,7 +132,7 @@ class Gate(Diff):
         self.counted("old", 10**13)
         self.counted("new", 10**13 + 10**11 + 1)
         for gates in (["instructions=1%"], ["Instructions = 1"], ["task_clock=0, instructions=0.5 %,"],
-                      ["instructions=1", "wall_ns=5%"]):
+                      ["instructions=1", "wall_ns=5%"], ["PAPI_TOT_INS=1"]):
             told = self.diff(*(f"--fail-above={gate}" for gate in gates), status=1).stderr
             self.assertIn("Regression: instructions rose from 10,000,000,000,000 to 10,100,000,000,001", told)
             self.assertEqual(told.count("Regression"), 1)
