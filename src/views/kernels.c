@@ -11,12 +11,11 @@ static int put_kernel(const struct pl_kernel_record *kernel, void *table)
 {
 	uint64_t timed = kernel->calls - kernel->failed - kernel->untimed;
 	bool known = timed && kernel->total_ns != PERFLOOM_UNKNOWN;
+	enum perfloom_quality of_sums = kernel->untimed ? PERFLOOM_PARTIAL : PERFLOOM_MEASURED;
 
 	pl_table_text(table, kernel->name);
 	pl_table_number(table, kernel->calls);
-	pl_table_figure(table, (struct pl_figure){ kernel->total_ns, kernel->untimed ?
-									     PERFLOOM_PARTIAL :
-									     PERFLOOM_MEASURED });
+	pl_table_figure(table, (struct pl_figure){ kernel->total_ns, of_sums });
 	pl_table_number(table, known ? kernel->total_ns / timed : PERFLOOM_UNKNOWN);
 	pl_table_number(table, kernel->min_ns);
 	pl_table_number(table, kernel->max_ns);
@@ -24,7 +23,7 @@ static int put_kernel(const struct pl_kernel_record *kernel, void *table)
 	pl_table_figure(table, kernel->work_groups);
 	pl_table_number(table, kernel->failed);
 	pl_table_number(table, kernel->untimed);
-	pl_spread_cells(table, &kernel->spread);
+	pl_spread_cells(table, &kernel->spread, of_sums);
 	return pl_table_end_row(table);
 }
 

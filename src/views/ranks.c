@@ -35,15 +35,18 @@ void pl_spread_columns(struct pl_table *table, const char *name)
 	pl_table_columns(table, columns, ARRAY_SIZE(columns));
 }
 
-void pl_spread_cells(struct pl_table *table, const struct pl_spread *spread)
+void pl_spread_cells(struct pl_table *table, const struct pl_spread *spread,
+		     enum perfloom_quality quality)
 {
 	bool any = spread->nr_ranks;
+	const uint64_t times[] = { spread->min_ns, any ? spread->total_ns / spread->nr_ranks : 0,
+				   spread->max_ns };
 
 	if (!pl_has_ranks(table))
 		return;
 	pl_table_number(table, spread->nr_ranks);
-	pl_table_number(table, any ? spread->min_ns : PERFLOOM_UNKNOWN);
-	pl_table_number(table, any ? spread->total_ns / spread->nr_ranks : PERFLOOM_UNKNOWN);
-	pl_table_number(table, any ? spread->max_ns : PERFLOOM_UNKNOWN);
+	for (size_t i = 0; i < ARRAY_SIZE(times); i++)
+		pl_table_figure(table,
+				any ? (struct pl_figure){ times[i], quality } : PL_NO_FIGURE);
 	pl_table_number(table, any ? spread->slowest_rank : PERFLOOM_UNKNOWN);
 }

@@ -14,4 +14,5 @@ void pl_rank_cells(struct pl_table *table, uint64_t rank, const char *host);
 
 /* For rows summed over ranks: how the time in the column `name` is spread over them. */
 void pl_spread_columns(struct pl_table *table, const char *name);
-void pl_spread_cells(struct pl_table *table, const struct pl_spread *spread);
+void pl_spread_cells(struct pl_table *table, const struct pl_spread *spread,
+		     enum perfloom_quality quality);

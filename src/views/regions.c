@@ -79,7 +79,7 @@ static int put_region(const struct pl_path *path, void *data)
 		struct pl_spread spread = sum->spread;
 
 		pl_spread_add(&spread, sum->rank, sum->rank_ns);
-		pl_spread_cells(table, &spread);
+		pl_spread_cells(table, &spread, PERFLOOM_MEASURED);
 	}
 	return pl_table_end_row(table);
 }

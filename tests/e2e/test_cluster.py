@@ -6,6 +6,7 @@ import os
 import socket
 import sqlite3
 
+import made_up
 import support
 from support import MS, PERFLOOM, program
 
@@ -94,6 +95,14 @@ class Merging(support.Case):
         self.assertEqual({(row["calls"], row["rank_min_total_ns"], row["rank_mean_total_ns"], row["rank_max_total_ns"],
                            row["slowest_rank"]) for row in self.rows("kernel")}, {(4, 200, 400, 600, 1)})
         self.assertEqual([row["rank"] for row in self.rows("dispatch")], [0] * 4 + [1] * 4)
+
+    def test_an_untimed_launch_makes_the_spread_partial(self):
+        for name in ("a.db", "b.db"):
+            made_up.profile(self, name, process=[(1, 9, 1, "app")], thread=[(1, 1, 9, "app")], kernel=[(1, "k", "k")],
+                            device=[(1, "opencl", "gpu")],
+                            dispatch=[(1, 1, 1, 1, None, 1, "ok", None, 0, 0, 10), (2, 1, 1, 1, None, 1, "untimed")])
+        quality = self.report("kernel", ".")["quality"]
+        self.assertEqual({quality[f"rank_{x}_total_ns"] for x in ("min", "mean", "max")}, {"partial"})
 
     def test_what_does_not_add_up_is_labelled_or_refused(self):
         self.perfloom("stat", "-o", "a.db", "-e", "task-clock", "true")
