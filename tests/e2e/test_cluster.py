@@ -66,7 +66,8 @@ class Merging(support.Case):
         walls = {row["rank"]: row["wall_ns"] for row in self.rows("region", "run", "--per", "rank")
                  if row["name"] == "compute"}
         (row,) = [row for row in self.rows("region", "run") if row["name"] == "compute"]
-        self.assertEqual([row["ranks"], row["slowest_rank"], *(row[f"rank_{x}_wall_ns"] for x in ("min", "mean", "max"))],
+        spread = [row[f"rank_{x}_wall_ns"] for x in ("min", "mean", "max")]
+        self.assertEqual([row["ranks"], row["slowest_rank"], *spread],
                          [2, max(walls, key=walls.get), min(walls.values()), sum(walls.values()) // 2,
                           max(walls.values())])
         starts = {row["rank"]: row["start_ns"] for row in self.rows("process", "run")}
