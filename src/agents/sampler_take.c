@@ -8,8 +8,6 @@
 #include "base/clock.h"
 #include "regions/launches.h"
 
-#define SLOTS_TO_TRY 8
-
 struct pl_sampler pl_sampler;
 PL_TLS struct pl_sampled_stack pl_sampled_stack;
 
@@ -17,12 +15,11 @@ static struct pl_sample_slot *claim_slot(enum pl_sample_kind kind, uint64_t time
 {
 	struct pl_sample_queue *queue = pl_sampler.queue;
 
-	for (int attempt = 0; attempt < SLOTS_TO_TRY; attempt++) {
-		size_t index = __atomic_fetch_add(&queue->tickets, 1, __ATOMIC_RELAXED) %
-			       pl_sampler.nr_slots;
+	for (size_t index = 0; index < pl_sampler.nr_slots; index++) {
 		uint8_t expected = PL_SLOT_FREE;
 
-		if (__atomic_compare_exchange_n(&queue->states[index], &expected, PL_SLOT_WRITING,
+		if (READ_ONCE(queue->states[index]) == expected &&
+		    __atomic_compare_exchange_n(&queue->states[index], &expected, PL_SLOT_WRITING,
 						false, __ATOMIC_ACQUIRE, __ATOMIC_RELAXED)) {
 			struct pl_sample_slot *slot = &queue->slots[index];
 

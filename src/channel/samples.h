@@ -1,6 +1,7 @@
 /*
- * The queue of the signal sampler, in the channel's arena. It works as the queue of reports does. A
- * slot has room for a whole copy of the stack, and only the pages that get written take up memory.
+ * The queue of the signal sampler, in the channel's arena. A slot has room for a whole copy of the
+ * stack, and only the pages that get written take up memory. Writers take the lowest free slot, so
+ * that they seldom fault on a new page.
  */
 #pragma once
 
@@ -28,7 +29,6 @@ struct pl_sample_slot {
 };
 
 struct pl_sample_queue {
-	uint64_t tickets;
 	uint64_t dropped;
 	uint8_t states[PL_MOST_SAMPLE_SLOTS]; /* enum pl_slot_state */
 	struct pl_sample_slot slots[];

@@ -81,10 +81,12 @@ static void use_the_loader_and_allocator()
 	repeat_for_ms(200, [] {
 		void *frames[32];
 
-		try {
-			throw std::runtime_error(std::string(1000, 'x'));
-		} catch (const std::exception &) {
-			backtrace(frames, 32);
+		for (int i = 0; i < 20; i++) {
+			try {
+				throw std::runtime_error(std::string(1000, 'x'));
+			} catch (const std::exception &) {
+				backtrace(frames, 32);
+			}
 		}
 		void *library = dlopen("libresolv.so.2", RTLD_NOW);
 
