@@ -41,9 +41,10 @@ static size_t cpu_ring_size(const struct pl_perf_follower *self, size_t kind)
 {
 	size_t for_stacks =
 		pl_max(STACK_RING_SIZE >> (self->nr_cpus > 16) >> (self->nr_cpus > 64), RING_SIZE);
+	size_t least = pl_max((size_t)getpagesize(), SMALL_RING);
 
 	if (kind == PL_RING_STACKS)
-		return pl_max(for_stacks * self->ring_size / RING_SIZE, SMALL_RING);
+		return pl_max(for_stacks * self->ring_size / RING_SIZE, least);
 	return ring_size(self, self->nr_cpus, kind == PL_RING_TASKS ? RING_SIZE : 4 * RING_SIZE);
 }
 

@@ -28,7 +28,7 @@ size_t pl_perf_stacks_attr(const struct pl_run *run, size_t ring_size, struct pe
 	attr->sample_stack_user =
 		(uint32_t)pl_min(LONGEST_COPY, ring_size / FEWEST_SAMPLES_IN_RING);
 	attr->freq = !sampling->period;
-	attr->sample_period = attr->freq ? run->options->frequency : sampling->period;
+	attr->sample_period = attr->freq ? sampling->frequency : sampling->period;
 	attr->wakeup_watermark = (uint32_t)(ring_size / 4);
 	/* Asked for the period, a software event would take a sample at each count. */
 	if (!attr->freq)

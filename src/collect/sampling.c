@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/file.h"
 #include "channel/samples.h"
 #include "counters/perf.h"
 #include "profile/samples.h"
@@ -37,6 +38,16 @@ static uint64_t choose_period(const struct pl_sampling *sampling, const struct p
 	    strncmp(formula->name, "instructions", strlen("instructions")) == 0)
 		return pl_nominal_hz() / options->frequency;
 	return pl_counter_is_hardware(&sampling->counter) ? HARDWARE_PERIOD : SOFTWARE_PERIOD;
+}
+
+/* The kernel refuses a higher one, and lowers the limit by itself when interrupts take long. */
+static uint64_t choose_frequency(uint64_t wanted)
+{
+	long limit;
+
+	return pl_read_number("/proc/sys/kernel/perf_event_max_sample_rate", &limit) && limit > 0 ?
+		       pl_min(wanted, (uint64_t)limit) :
+		       wanted;
 }
 
 static int check(const struct pl_run *run, struct pl_sampling *sampling,
@@ -92,6 +103,8 @@ int pl_sampling_start(struct pl_run *run, bool have_perf_event)
 	}
 	sampling->by_signal = !have_perf_event || run->options->sampler == PL_SAMPLER_SIGNAL;
 	sampling->period = choose_period(sampling, formula, run->options);
+	if (!sampling->period)
+		sampling->frequency = choose_frequency(run->options->frequency);
 
 	int err = check(run, sampling, formula, have_perf_event);
 
@@ -206,6 +219,12 @@ static void store_losses(struct pl_run *run, const struct pl_sampling *sampling)
 			"A buffer ran full, and %s%" PRIu64
 			" samples were lost. A lower -F, or more locked memory ('ulimit -l'), helps.",
 			sampling->lost_more ? "at least " : "", sampling->lost);
+	if (sampling->frequency && sampling->frequency < run->options->frequency)
+		pl_run_note(
+			run, "frequency",
+			"There are %" PRIu64
+			" samples a second, the most that kernel.perf_event_max_sample_rate allows.",
+			sampling->frequency);
 	if (sampling->throttled)
 		pl_run_loss(
 			run, "throttled", PERFLOOM_UNKNOWN,

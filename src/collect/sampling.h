@@ -7,7 +7,8 @@
 struct pl_sampling {
 	struct pl_counter counter;
 	const char *event;
-	uint64_t period; /* 0: the kernel adjusts it, to meet the frequency */
+	uint64_t period;    /* 0: the kernel adjusts it, to meet the frequency */
+	uint64_t frequency; /* as asked for, or the highest that the kernel takes */
 	bool by_signal;
 	bool exact; /* no samples, but the count of each piece of code */
 	struct pl_unwinder *unwinder;
