@@ -29,6 +29,7 @@ struct merge {
 	pl_event_records events;
 	size_t files_with[PERFLOOM_MAX_EVENTS];
 	struct pl_sampling_record sampling;
+	bool mixes_modes; /* some files leave the kernel out, and some do not */
 	bool out_of_memory;
 };
 
@@ -80,8 +81,15 @@ static int add_event(struct merge *m, const struct pl_event_record *event)
 		return pl_vec_push(&m->events, (struct pl_event_record){
 						       keep(m, event->name), keep(m, event->unit),
 						       event->user_only, event->total });
-	m->events.items[i].user_only |= event->user_only;
-	m->events.items[i].total = pl_figure_add(m->events.items[i].total, event->total);
+
+	struct pl_event_record *sum = &m->events.items[i];
+
+	sum->total = pl_figure_add(sum->total, event->total);
+	if (sum->user_only != event->user_only) {
+		m->mixes_modes = true;
+		sum->user_only = false;
+		sum->total.quality = PERFLOOM_PARTIAL;
+	}
 	return 0;
 }
 
@@ -94,17 +102,19 @@ static int add_sampling(struct merge *m, const struct pl_sampling_record *sampli
 	if (!sum->event)
 		*sum = (struct pl_sampling_record){ keep(m, sampling->event),
 						    keep(m, sampling->unit),
-						    keep(m, sampling->sampler), sampling->period };
+						    keep(m, sampling->sampler), sampling->period,
+						    sampling->user_only };
 	if (strcmp(sum->event, sampling->event) != 0 ||
 	    !strcmp(sum->sampler, "exact") != !strcmp(sampling->sampler, "exact"))
 		return pl_fail(
 			EINVAL,
-			"%s was sampled on %s (%s), and an earlier profile on %s (%s); they do not add up",
+			"'%s' was sampled on %s (%s), and an earlier profile on %s (%s); they do not add up",
 			m->files.items[m->index], sampling->event, sampling->sampler, sum->event,
 			sum->sampler);
 	if (sum->period != sampling->period)
 		sum->period = 0;
-	sum->user_only |= sampling->user_only;
+	m->mixes_modes |= sum->user_only != sampling->user_only;
+	sum->user_only &= sampling->user_only;
 	sum->count += sampling->count;
 	sum->cut += sampling->cut;
 	return 0;
@@ -191,6 +201,12 @@ static void store_notes(const struct merge *m, struct pl_profile *to)
 		note.text = text;
 		pl_profile_add_note(to, &note);
 	}
+	if (m->mixes_modes)
+		pl_profile_add_note(
+			to,
+			&(struct pl_note_record){
+				"modes", false, PERFLOOM_UNKNOWN,
+				"Some of the profiles count user mode only, and others the kernel too." });
 	if (!has_own_ranks(m))
 		pl_profile_add_note(
 			to,

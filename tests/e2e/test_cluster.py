@@ -116,7 +116,16 @@ class Merging(support.Case):
         (self.dir / "c.db").write_bytes(b"")
         self.assertRefused(["report", "."], 2, "c.db")
         (self.dir / "empty").mkdir()
-        self.assertRefused(["report", "empty"], 2, "no profile in empty")
+        self.assertRefused(["report", "empty"], 2, "no profile in 'empty'")
+
+    def test_user_mode_alone_and_both_modes_add_up_to_a_partial_total(self):
+        for name, user_only in (("a.db", 1), ("b.db", 0)):
+            self.perfloom("stat", "-o", name, "-e", "faults", "true")
+            with contextlib.closing(sqlite3.connect(self.dir / name)) as db, db:
+                db.execute("UPDATE event SET user_only = ?", [user_only])
+        report = self.report("event", ".")
+        self.assertEqual([(row["quality"], row["user_only"]) for row in report["rows"]], [("partial", 0)])
+        self.assertIn("modes", [note["topic"] for note in report["notes"]])
 
 
 class OpenMpi(support.Case):
