@@ -4,6 +4,15 @@
 
 #define MAX_COMPARED 64
 
+char *pl_trim(char *text)
+{
+	size_t length = strlen(text);
+
+	while (length && strchr(PL_BLANKS, text[length - 1]))
+		text[--length] = '\0';
+	return text + strspn(text, PL_BLANKS);
+}
+
 /* Not tolower(), which follows the locale. */
 static int fold(char c)
 {

@@ -3,6 +3,11 @@
 
 #include "base/util.h"
 
+#define PL_BLANKS " \t\r\n\v\f"
+
+/* Cuts the blanks off the end in place, and gives what follows those at the start. */
+char *pl_trim(char *text);
+
 bool pl_same_name(const char *a, const char *b);
 
 /* Finds the candidate that a mistyped name was most likely meant to be. */

@@ -7,6 +7,7 @@
 
 #include "base/util.h"
 
+#define PL_PMC_VARIABLE "PERFLOOM_PMC" /* for the agents: the hardware counters, with commas */
 #define PL_DISPATCH_MAGIC 0x68637470
 #define PL_BLOCK_SLOTS 256
 #define PL_MAX_TEXT (64 << 10)

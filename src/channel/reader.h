@@ -23,7 +23,8 @@ int pl_channel_receive(struct pl_channel_reader *reader, pl_report_list *reports
 /* How many reports were dropped by writers or rejected here. */
 uint64_t pl_channel_lost(const struct pl_channel_reader *reader);
 
-/* A bound on the bytes that hold anything, and so on the length of any list. No program can fake it. */
+/* A bound on the bytes that hold anything, and so on the length of any list. No program can fake
+ * it. */
 uint64_t pl_channel_written(int fd);
 
 /* Maps, for reading, all of a channel that is in use by now. The one extent starts with the header.

@@ -1,10 +1,10 @@
 #include "views/diff.h"
 
-#include <ctype.h>
 #include <math.h>
 #include <string.h>
 
 #include "base/error.h"
+#include "base/spelling.h"
 #include "cli/cli.h"
 #include "events/exact.h"
 #include "events/generic.h"
@@ -41,24 +41,13 @@ struct options {
 	size_t nr_old; /* of those; 0 without --vs */
 };
 
-static char *trim(char *text)
-{
-	size_t length = strlen(text);
-
-	while (length && isspace((unsigned char)text[length - 1]))
-		text[--length] = '\0';
-	while (isspace((unsigned char)*text))
-		text++;
-	return text;
-}
-
 static bool parse_percent(char *text, double *percent)
 {
 	char *end;
 
 	*percent = strtod(text, &end);
 	return end != text && isfinite(*percent) && *percent >= 0 &&
-	       (!*trim(end) || strcmp(trim(end), "%") == 0);
+	       (!*pl_trim(end) || strcmp(pl_trim(end), "%") == 0);
 }
 
 /* From the tables alone, since the profiles may be of another machine. */
@@ -83,14 +72,15 @@ static int take_gates(struct pl_diff_request *request, const char *value)
 		char *equals = strrchr(item, '=');
 		struct pl_gate gate;
 
-		if (!*trim(item))
+		if (!*pl_trim(item))
 			continue;
-		sound = equals && equals != trim(item) && parse_percent(equals + 1, &gate.percent);
+		sound = equals && equals != pl_trim(item) &&
+			parse_percent(equals + 1, &gate.percent);
 		if (!sound)
 			break;
 		*equals = '\0';
-		gate.figure = strdup(trim(item));
-		gate.alias = perf_name(trim(item));
+		gate.figure = strdup(pl_trim(item));
+		gate.alias = perf_name(pl_trim(item));
 		if (!gate.figure || pl_vec_push(&request->gates, gate) != 0) {
 			free(gate.figure);
 			return pl_fail_memory();

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "base/error.h"
+#include "profile/draft.h"
 #include "profile/profile.h"
 
 struct output {
@@ -58,48 +59,18 @@ static int write_file(const struct output *output, int fd)
 	return fclose(out) != 0 && result >= 0 ? fail(output) : result;
 }
 
-/* Writes a draft beside the file, and renames it once it is whole. */
-static int replace(const struct output *output, const char *path, mode_t mode)
-{
-	char *text;
-
-	if (asprintf(&text, "%.*s.perfloom-XXXXXX", (int)(basename(path) - path), path) < 0)
-		return pl_fail_memory();
-
-	pl_autofree char *draft = text;
-	int fd = mkostemp(draft, O_CLOEXEC);
-
-	if (fd < 0)
-		return fail(output);
-	fchmod(fd, mode); /* some file systems have no modes */
-
-	int result = write_file(output, fd);
-
-	if (result >= 0 && rename(draft, path) != 0)
-		result = fail(output);
-	if (result < 0)
-		unlink(draft);
-	return result;
-}
-
 int pl_write_output(const char *path, pl_output_writer *write, void *data)
 {
 	const struct output output = { path, write, data };
-	mode_t mask = umask(0);
+	struct pl_draft draft;
 	struct stat status;
 
-	umask(mask);
 	if (is_stdout(path))
 		return write_stream(&output, stdout);
-	if (stat(path, &status) != 0)
-		return replace(&output, path, 0666 & ~mask);
-	if (!S_ISREG(status.st_mode))
+	if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
 		return write_file(&output, open(path, O_WRONLY | O_CLOEXEC));
 
-	/* A symbolic link stays, and what it leads to is replaced. */
-	pl_autofree char *target = realpath(path, NULL);
+	int fd = pl_draft_create(&draft, path);
 
-	if (!target || access(target, W_OK) != 0)
-		return fail(&output);
-	return replace(&output, target, status.st_mode & 0777);
+	return fd < 0 ? fd : pl_draft_finish(&draft, write_file(&output, fd));
 }

@@ -3,17 +3,17 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/spelling.h"
 #include "cli/rocprof.h"
 
-#define BLANKS " \t\v\f"
-#define SEPARATORS BLANKS ","
+#define SEPARATORS PL_BLANKS ","
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 /* The take functions skip blanks, and leave the rest alone if it is not what they want. */
 
 static bool take_char(const char **text, char wanted)
 {
-	*text += strspn(*text, BLANKS);
+	*text += strspn(*text, PL_BLANKS);
 
 	bool found = **text == wanted;
 
@@ -25,7 +25,7 @@ static bool take_number(const char **text, uint64_t *number)
 {
 	char *end;
 
-	*text += strspn(*text, BLANKS);
+	*text += strspn(*text, PL_BLANKS);
 	if (!isdigit((unsigned char)**text))
 		return false;
 	*number = strtoull(*text, &end, 10);
@@ -122,15 +122,6 @@ static int parse_pass(const char *text, pl_rocprof_passes *passes)
 	return err || counters->count ? err : pl_fail(EINVAL, "pmc: names no counter");
 }
 
-static char *trim(char *text)
-{
-	size_t length = strlen(text);
-
-	while (length && strchr(BLANKS, text[length - 1]))
-		text[--length] = '\0';
-	return text + strspn(text, BLANKS);
-}
-
 static int parse_line(char *line, pl_rocprof_passes *passes, struct pl_rocprof_filter *filter)
 {
 	/* Files that were joined have a mark in the middle too. */
@@ -138,16 +129,16 @@ static int parse_line(char *line, pl_rocprof_passes *passes, struct pl_rocprof_f
 		line += strlen(BYTE_ORDER_MARK);
 	line[strcspn(line, "#")] = '\0';
 
-	const char *key = trim(strsep(&line, ":"));
+	const char *key = pl_trim(strsep(&line, ":"));
 
 	if (!line && !*key)
 		return 0;
 	if (line && strcasecmp(key, "pmc") == 0)
 		return parse_pass(line, passes);
 	if (line && strcasecmp(key, "range") == 0)
-		return parse_range(trim(line), &filter->dispatches);
+		return parse_range(pl_trim(line), &filter->dispatches);
 	if (line && strcasecmp(key, "gpu") == 0)
-		return parse_gpus(trim(line), &filter->devices);
+		return parse_gpus(pl_trim(line), &filter->devices);
 	if (line && strcasecmp(key, "kernel") == 0)
 		return parse_kernels(line, filter);
 	if (strspn(key, "{[") || strcmp(key, "---") == 0 || strcasecmp(key, "jobs") == 0)

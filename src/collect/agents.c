@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "channel/dispatches.h"
 #include "collect/libraries.h"
 
 char *pl_installed_path(const char *name)

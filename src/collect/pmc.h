@@ -3,8 +3,6 @@
 
 #include "base/vec.h"
 
-#define PL_PMC_VARIABLE "PERFLOOM_PMC" /* for the agents: the hardware counters, with commas */
-
 typedef PL_VEC(char *) pl_pmc_list;
 
 /* Appends the names of a list with commas or blanks, each once. It refuses one that we lack, by

@@ -45,10 +45,9 @@ static int list_mappings(pid_t pid, mapping_list *list)
 	int err = 0;
 
 	if (!maps && errno == EACCES)
-		return pl_fail(
-			EACCES,
-			"cannot read process %d: that takes the same user as its owner, or root",
-			pid);
+		return pl_fail(EACCES, "cannot read process %d: that takes %s", pid,
+			       geteuid() ? "the same user as its owner, or root" :
+					   "CAP_SYS_PTRACE");
 	while (maps && !err && getline(&line, &size, maps) > 0) {
 		struct mapping m;
 

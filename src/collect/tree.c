@@ -10,9 +10,11 @@
 int pl_tree_init(struct pl_tree *tree, size_t nr_counters)
 {
 	/* Only the pages for the pids in use ever take up memory. */
-	void *index = mmap(NULL, INDEX_SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	void *index =
+		mmap(NULL, INDEX_SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
-	*tree = (struct pl_tree){ .nr_counters = nr_counters, .by_tid = index == MAP_FAILED ? NULL : index };
+	*tree = (struct pl_tree){ .nr_counters = nr_counters,
+				  .by_tid = index == MAP_FAILED ? NULL : index };
 	return tree->by_tid ? 0 : pl_fail_memory();
 }
 

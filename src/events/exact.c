@@ -85,6 +85,6 @@ const char *pl_exact_hint(const char *name)
 
 	snprintf(bare, sizeof(bare), "%.*s", (int)strcspn(name, ":"), name);
 	return pl_exact_find(bare) && !pl_exact_mode() ?
-		       "; 'perfloom stat --exact' counts it by instrumentation" :
+		       "; 'perfloom stat --exact' counts without the hardware" :
 		       "";
 }

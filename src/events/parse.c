@@ -12,8 +12,6 @@
 #include "events/native.h"
 #include "events/preset_table.h"
 
-#define BLANKS " \t\r\n"
-
 /* Cuts the suffixes ":u", ":k" and ":uk" off the name, and gives the mode that they choose. */
 static enum pl_mode cut_mode(char *name)
 {
@@ -206,7 +204,7 @@ static int parse_span(const char *name, size_t length, struct pl_event *event)
 		return pl_fail(EINVAL, "the event name '%.32s...' is longer than %d bytes", name,
 			       PL_MAX_EVENT_NAME - 1);
 	memcpy(event->name, name, length);
-	if (strpbrk(event->name, BLANKS))
+	if (strpbrk(event->name, PL_BLANKS))
 		return pl_fail(EINVAL, "unknown event '%s'; put commas between events",
 			       event->name);
 
@@ -232,11 +230,11 @@ int pl_event_list_parse(const char *names, pl_event_list *list)
 {
 	size_t before = list->count;
 
-	while (*(names += strspn(names, "," BLANKS))) {
+	while (*(names += strspn(names, "," PL_BLANKS))) {
 		size_t span = strcspn(names, ",\n"), length = span;
 		struct pl_event event;
 
-		while (strchr(BLANKS, names[length - 1]))
+		while (strchr(PL_BLANKS, names[length - 1]))
 			length--;
 		if (list->count == PERFLOOM_MAX_EVENTS)
 			return pl_fail(E2BIG, "more than %d events", PERFLOOM_MAX_EVENTS);

@@ -9,8 +9,8 @@ struct pass {
 	IRSB *out;
 	uint64_t owed[PL_NR_EXACT];
 	struct pl_exact_block *record;
-	Addr after;	/* the instruction in hand */
-	Bool undecided; /* it is a conditional branch whose test has not come yet */
+	Addr after;		 /* the instruction in hand */
+	Bool undecided;		 /* it is a conditional branch whose test has not come yet */
 	unsigned int on_leaving; /* it repeats, and these counters wait for its last round */
 	Bool inverted;
 	Bool goes_nowhere; /* it branches to the next instruction */

@@ -23,8 +23,8 @@ IRSB *instrument(VgCallbackClosure *closure, IRSB *block, const VexGuestLayout *
 /* What one instruction does. */
 struct effects {
 	uint64_t counts[PL_NR_EXACT]; /* all but PL_EXACT_TAKEN */
-	Bool repeats;		      /* it jumps to itself for each round, and counts as it leaves */
-	Bool inverted;		      /* Valgrind tests the opposite of this branch's condition */
+	Bool repeats;  /* it jumps to itself for each round, and counts as it leaves */
+	Bool inverted; /* Valgrind tests the opposite of this branch's condition */
 };
 
 /* `first` is the index of its mark in the block. */

@@ -5,11 +5,10 @@
 
 #include "base/file.h"
 #include "base/rank.h"
+#include "base/spelling.h"
 #include "channel/writer.h"
 #include "counters/thread.h"
 #include "papi/hl.h"
-
-#define BLANKS " \t\r\n"
 
 struct pl_hl_config pl_hl_config;
 
@@ -22,15 +21,6 @@ void pl_hl_warn(const char *format, ...)
 	vsnprintf(text, sizeof(text), format, arguments);
 	va_end(arguments);
 	fprintf(stderr, "PAPI-HL Warning: %s.\n", text);
-}
-
-static char *trim(char *text)
-{
-	size_t length = strlen(text);
-
-	while (length && strchr(BLANKS, text[length - 1]))
-		text[--length] = '\0';
-	return text + strspn(text, BLANKS);
 }
 
 /* Absolute, since the program may change its directory before it exits. */
@@ -80,7 +70,7 @@ static int add_event(struct pl_hl_config *config, int trial, const char *name, b
 static bool take_type(char *entry)
 {
 	char *equals = strrchr(entry, '=');
-	const char *type = equals ? equals + 1 + strspn(equals + 1, BLANKS) : "";
+	const char *type = equals ? equals + 1 + strspn(equals + 1, PL_BLANKS) : "";
 	bool instant = strcmp(type, "instant") == 0;
 
 	if (equals && (instant || strcmp(type, "delta") == 0))
@@ -105,8 +95,8 @@ static void leave_out(struct pl_hl_config *config, const char *name, int err)
 static void add_listed_events(struct pl_hl_config *config, int trial, char *list)
 {
 	for (char *entry; (entry = strsep(&list, ",\n"));) {
-		bool instant = take_type(trim(entry));
-		const char *name = trim(entry);
+		bool instant = take_type(pl_trim(entry));
+		const char *name = pl_trim(entry);
 		int err = name[0] ? add_event(config, trial, name, instant) : PAPI_OK;
 
 		if (err)
@@ -155,7 +145,7 @@ static int configure(struct pl_hl_config *config)
 	config->folder = find_folder();
 	if (!list || !config->folder)
 		return pl_papi_error(PAPI_ENOMEM);
-	config->recording = strcmp(trim(list), "NONE") != 0;
+	config->recording = strcmp(pl_trim(list), "NONE") != 0;
 	config->multiplex = pl_env_flag("PAPI_MULTIPLEX");
 	config->verbose = pl_env_flag("PAPI_HL_VERBOSE");
 	config->report = pl_env_flag("PAPI_REPORT");

@@ -36,10 +36,10 @@ int pl_profile_fail(const struct pl_profile *profile)
 	if (!profile->path)
 		return pl_fail(EIO, "cannot build the profile: %s", cause);
 	if (code == SQLITE_NOTADB)
-		return pl_fail(EINVAL, "%s is not a perfloom profile", profile->path);
+		return pl_fail(EINVAL, "'%s' is not a perfloom profile", profile->path);
 	if (code == SQLITE_CORRUPT || code == SQLITE_ERROR)
-		return pl_fail(EINVAL, "%s is damaged: %s", profile->path, cause);
-	return pl_fail(EIO, "cannot read %s: %s", profile->path, cause);
+		return pl_fail(EINVAL, "'%s' is damaged: %s", profile->path, cause);
+	return pl_fail(EIO, "cannot read '%s': %s", profile->path, cause);
 }
 
 int pl_profile_query_with(struct pl_profile *profile, const char *sql, uint64_t parameter,

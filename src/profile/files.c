@@ -62,7 +62,7 @@ static int add_folder(struct search *search, const char *folder)
 	int count = scandir(folder, &entries, is_visible, versionsort), err = 0, found = 0;
 
 	if (count < 0)
-		return pl_fail_errno("cannot read %s", folder);
+		return pl_fail_errno("cannot read '%s'", folder);
 	for (int i = 0; i < count; i++) {
 		char path[PATH_MAX];
 		struct stat status;
@@ -74,7 +74,7 @@ static int add_folder(struct search *search, const char *folder)
 		}
 		free(entries[i]);
 	}
-	return err || found ? err : pl_fail(ENOENT, "there is no profile in %s", folder);
+	return err || found ? err : pl_fail(ENOENT, "there is no profile in '%s'", folder);
 }
 
 int pl_find_profiles(char *const *paths, size_t count, pl_file_list *files)
@@ -86,7 +86,7 @@ int pl_find_profiles(char *const *paths, size_t count, pl_file_list *files)
 		struct stat status;
 
 		if (stat(paths[i], &status) != 0)
-			err = pl_fail_errno("cannot read %s", paths[i]);
+			err = pl_fail_errno("cannot read '%s'", paths[i]);
 		else
 			err = S_ISDIR(status.st_mode) ? add_folder(&search, paths[i]) :
 							add_file(&search, paths[i], &status);

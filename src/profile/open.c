@@ -10,11 +10,11 @@ static int check_identity(struct pl_profile *profile, sqlite3_stmt *row, void *u
 	int version = sqlite3_column_int(row, 1);
 
 	if (sqlite3_column_int(row, 0) != PL_APPLICATION_ID || version < 1)
-		return pl_fail(EINVAL, "%s is not a perfloom profile", profile->path);
+		return pl_fail(EINVAL, "'%s' is not a perfloom profile", profile->path);
 	if (version > PL_FORMAT_VERSION)
 		return pl_fail(
 			EINVAL,
-			"%s has format version %d, and this perfloom reads up to %d; it takes a newer perfloom",
+			"'%s' has format version %d, and this perfloom reads up to %d; it takes a newer perfloom",
 			profile->path, version, PL_FORMAT_VERSION);
 	return 0;
 }
@@ -25,14 +25,14 @@ static int check_pages(struct pl_profile *profile, sqlite3_stmt *row, void *unus
 
 	if (verdict && strcmp(verdict, "ok") == 0)
 		return 0;
-	return pl_fail(EINVAL, "%s is damaged: it fails SQLite's integrity check", profile->path);
+	return pl_fail(EINVAL, "'%s' is damaged: it fails SQLite's integrity check", profile->path);
 }
 
 /* SQLite reads the missing end of a file's last page as zeros. */
 static int check_size(struct pl_profile *profile, sqlite3_stmt *row, void *size)
 {
 	if (sqlite3_column_int64(row, 0) > *(off_t *)size)
-		return pl_fail(EINVAL, "%s is damaged: its end is missing", profile->path);
+		return pl_fail(EINVAL, "'%s' is damaged: its end is missing", profile->path);
 	return 0;
 }
 
@@ -43,9 +43,9 @@ static int open_file(struct pl_profile *profile)
 	struct stat status;
 
 	if (!absolute || stat(absolute, &status) != 0 || access(absolute, R_OK) != 0)
-		return pl_fail_errno("cannot read %s", profile->path);
+		return pl_fail_errno("cannot read '%s'", profile->path);
 	if (!S_ISREG(status.st_mode))
-		return pl_fail(EINVAL, "%s is not a perfloom profile: it is not a file",
+		return pl_fail(EINVAL, "'%s' is not a perfloom profile: it is not a file",
 			       profile->path);
 	/* A profile never changes in place, so it needs no locks, which cluster file systems lack.
 	 */

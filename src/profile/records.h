@@ -65,7 +65,7 @@ static inline void pl_spread_add(struct pl_spread *spread, uint64_t rank, uint64
 struct pl_sampling_record {
 	const char *event; /* NULL if the profile has no samples */
 	const char *unit;
-	const char *sampler; /* "kernel" or "signal" */
+	const char *sampler; /* "kernel", "signal" or "exact" */
 	uint64_t period;     /* 0 if it varies */
 	bool user_only;
 	uint64_t count; /* of samples, */

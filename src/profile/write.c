@@ -83,8 +83,9 @@ int pl_profile_finish(struct pl_profile *profile)
 {
 	if (profile->refused_rows)
 		pl_profile_add_note(profile,
-				    &(struct pl_note_record){ "records", true, profile->refused_rows,
-							      "Some records made no sense, and were left out." });
+				    &(struct pl_note_record){
+					    "records", true, profile->refused_rows,
+					    "Some records made no sense, and were left out." });
 	if (profile->write_error == SQLITE_NOMEM)
 		return pl_fail_memory();
 	if (profile->write_error)

@@ -196,7 +196,7 @@ const uint8_t *pl_module_bytes(const struct pl_module *module, uint64_t offset, 
 	return (const uint8_t *)module->image.bytes + offset;
 }
 
-const char *pl_elf_section_name(Elf *elf, const GElf_Shdr *header)
+static const char *section_name(Elf *elf, const GElf_Shdr *header)
 {
 	size_t names;
 	const char *name =
@@ -211,7 +211,7 @@ Elf_Scn *pl_elf_section(Elf *elf, const char *name)
 
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
 		if (gelf_getshdr(section, &header) && header.sh_type != SHT_NOBITS &&
-		    strcmp(pl_elf_section_name(elf, &header), name) == 0)
+		    strcmp(section_name(elf, &header), name) == 0)
 			return section;
 	return NULL;
 }

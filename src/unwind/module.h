@@ -70,7 +70,6 @@ Dwarf *pl_module_dwarf(struct pl_module *module);
 
 /* NULL unless it is there and has contents. `elf` may be NULL. */
 Elf_Scn *pl_elf_section(Elf *elf, const char *name);
-const char *pl_elf_section_name(Elf *elf, const GElf_Shdr *header);
 
 /* In hex; empty if there is none. */
 void pl_elf_build_id(Elf *elf, char text[static 2 * PL_MAX_BUILD_ID + 1]);

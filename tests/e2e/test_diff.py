@@ -191,6 +191,6 @@ class Gate(Diff):
     def test_mistakes(self):
         for gate in ("", "cycles", "=1", "cycles=", "cycles=-1", "cycles=nan", "cycles=1,5", "cycles=1x"):
             self.assertTrouble(["--fail-above", gate], "EVENT=PERCENT")
-        self.assertTrouble([], "cannot read old")
+        self.assertTrouble([], "cannot read 'old")
         for operands in ("old", "a b c", "a b --vs", "--vs a b", "a --vs b --vs c"):
             self.assertRefused(["diff", *operands.split()], 2, "two profiles", "--vs")

@@ -38,8 +38,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	start_run(&run, &options);
 	REQUIRE(pl_channel_create(&run.channel) == 0);
 	run.sampling->nr_slots = NR_SLOTS;
-	run.sampling->queue = pl_channel_map(run.channel.fd, PL_ARENA_START,
-					     pl_sample_queue_size(NR_SLOTS), PROT_READ | PROT_WRITE);
+	run.sampling->queue =
+		pl_channel_map(run.channel.fd, PL_ARENA_START, pl_sample_queue_size(NR_SLOTS),
+			       PROT_READ | PROT_WRITE);
 	REQUIRE(run.sampling->queue);
 	while (input.left) {
 		uint64_t words[UINT8_MAX], offset = take_number(&input, 4) * sizeof(words[0]);

@@ -19,7 +19,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		REQUIRE(pl_event_parse(event->name, &again) == 0);
 		REQUIRE(again.nr_terms == event->nr_terms);
 		for (unsigned int i = 0; i < again.nr_terms; i++)
-			REQUIRE(pl_counter_equal(&again.terms[i].counter, &event->terms[i].counter));
+			REQUIRE(pl_counter_equal(&again.terms[i].counter,
+						 &event->terms[i].counter));
 	}
 	pl_vec_free(&events);
 

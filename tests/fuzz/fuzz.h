@@ -9,12 +9,13 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
-#define REQUIRE(condition)                                                                \
-	do {                                                                              \
-		if (!(condition)) {                                                       \
-			fprintf(stderr, "%s:%d: %s fails; the last error was: %s\n", __FILE__, __LINE__, #condition, perfloom_last_error()); \
-			abort();                                                          \
-		}                                                                         \
+#define REQUIRE(condition)                                                                     \
+	do {                                                                                   \
+		if (!(condition)) {                                                            \
+			fprintf(stderr, "%s:%d: %s fails; the last error was: %s\n", __FILE__, \
+				__LINE__, #condition, perfloom_last_error());                  \
+			abort();                                                               \
+		}                                                                              \
 	} while (0)
 
 struct input {

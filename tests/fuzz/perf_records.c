@@ -45,7 +45,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		taps[i] = (struct pl_tap){ .fd = -1, .anchor = 1, .slot = i };
 	for (size_t i = 0; i < NR_RINGS; i++) {
 		rings[i] = i < NR_KINDS ? &cpu_rings[i].ring : &taps[i - NR_KINDS].ring;
-		*rings[i] = (struct pl_ring){ calloc(1, (size_t)getpagesize() + RING_SIZE), RING_SIZE };
+		*rings[i] =
+			(struct pl_ring){ calloc(1, (size_t)getpagesize() + RING_SIZE), RING_SIZE };
 		REQUIRE(rings[i]->page);
 	}
 	for (uint64_t now = 0; input.left; now += 1000) {

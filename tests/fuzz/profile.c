@@ -1,7 +1,7 @@
 /*
- * Two bytes choose a reader and its options, and the rest is damage to the profile in tests/fixtures.
- * Random bytes would only try SQLite, so most of it is to values: each edit has a kind, a column and
- * a row in 1 byte each, and a value in 8.
+ * Two bytes choose a reader and its options, and the rest is damage to the profile in
+ * tests/fixtures. Random bytes would only try SQLite, so most of it is to values: each edit has a
+ * kind, a column and a row in 1 byte each, and a value in 8.
  */
 #include <fcntl.h>
 #include <sqlite3.h>
@@ -14,7 +14,17 @@
 
 #define NR_READERS 18
 
-enum edit { SMALL, INTEGER, REAL, TEXT, BLOB, NO_VALUE, DELETE, RAW_BYTE, NR_EDITS };
+enum edit {
+	SMALL,
+	INTEGER,
+	REAL,
+	TEXT,
+	BLOB,
+	NO_VALUE,
+	DELETE,
+	RAW_BYTE,
+	NR_EDITS
+};
 
 static char path[] = P_tmpdir "/perfloom-fuzz-XXXXXX";
 static int fd = -1;
@@ -39,10 +49,11 @@ static void prepare(void)
 	fd = mkstemp(path);
 	REQUIRE(fd >= 0 && atexit(remove_file) == 0);
 	REQUIRE(sqlite3_open_v2(FIXTURE, &db, SQLITE_OPEN_READONLY, "unix-none") == SQLITE_OK);
-	REQUIRE(sqlite3_exec(db,
-			     "SELECT t.name, c.name FROM sqlite_schema t, pragma_table_info(t.name) c "
-			     "ORDER BY t.rowid, c.cid",
-			     note_column, NULL, NULL) == SQLITE_OK);
+	REQUIRE(sqlite3_exec(
+			db,
+			"SELECT t.name, c.name FROM sqlite_schema t, pragma_table_info(t.name) c "
+			"ORDER BY t.rowid, c.cid",
+			note_column, NULL, NULL) == SQLITE_OK);
 	original = sqlite3_serialize(db, "main", &original_size, 0);
 	sqlite3_close(db);
 }
@@ -50,8 +61,9 @@ static void prepare(void)
 static void edit_value(sqlite3 *db, enum edit edit, size_t column, int row, uint64_t value)
 {
 	const char *table = columns.items[2 * column], *name = columns.items[2 * column + 1];
-	char *change = edit == DELETE ? sqlite3_mprintf("DELETE FROM %s", table) :
-					sqlite3_mprintf("UPDATE OR IGNORE %s SET %s = ?1", table, name);
+	char *change = edit == DELETE ?
+			       sqlite3_mprintf("DELETE FROM %s", table) :
+			       sqlite3_mprintf("UPDATE OR IGNORE %s SET %s = ?1", table, name);
 	char *sql = sqlite3_mprintf(
 		"%z WHERE %s IS (SELECT %s FROM %s LIMIT 1 OFFSET %d %% max(1, (SELECT count(*) FROM %s)))",
 		change, name, name, table, row, table);
@@ -81,7 +93,8 @@ static void write_damaged(struct input input)
 
 	REQUIRE(sqlite3_open(":memory:", &db) == SQLITE_OK);
 	REQUIRE(sqlite3_deserialize(db, "main", bytes, original_size, original_size,
-				    SQLITE_DESERIALIZE_FREEONCLOSE | SQLITE_DESERIALIZE_RESIZEABLE) == SQLITE_OK);
+				    SQLITE_DESERIALIZE_FREEONCLOSE |
+					    SQLITE_DESERIALIZE_RESIZEABLE) == SQLITE_OK);
 
 	uint64_t raw = 0;
 
@@ -103,11 +116,13 @@ static void write_damaged(struct input input)
 }
 
 /* A reader that fails has to say why. One at a time keeps the fuzzer fast. */
-static int read_with(size_t reader, struct pl_profile *profile, struct pl_profile *sound, unsigned int choice)
+static int read_with(size_t reader, struct pl_profile *profile, struct pl_profile *sound,
+		     unsigned int choice)
 {
-	static __typeof__(pl_export_html) *const exports[] = { pl_export_html, pl_export_pprof, pl_export_trace, pl_export_folded };
-	static const struct pl_view *const compared[] = { &pl_process_view, &pl_region_view, &pl_kernel_view,
-					     &pl_function_view };
+	static __typeof__(pl_export_html) *const exports[] = { pl_export_html, pl_export_pprof,
+							       pl_export_trace, pl_export_folded };
+	static const struct pl_view *const compared[] = { &pl_process_view, &pl_region_view,
+							  &pl_kernel_view, &pl_function_view };
 	struct pl_outlet outlet = { nowhere(), pl_formats[choice % 3] };
 	struct pl_query query = { .per = choice / 3 % 4 };
 	bool regressed;
@@ -116,8 +131,10 @@ static int read_with(size_t reader, struct pl_profile *profile, struct pl_profil
 		return exports[reader](profile, &query, nowhere());
 	reader -= ARRAY_SIZE(exports);
 	if (reader < ARRAY_SIZE(compared))
-		return pl_diff(&(struct pl_diff_request){ { "old", sound }, { "new", profile }, { compared[reader] } },
-			       &outlet, &(struct pl_outlet){ nowhere(), &pl_text_format }, &regressed);
+		return pl_diff(
+			&(struct pl_diff_request){
+				{ "old", sound }, { "new", profile }, { compared[reader] } },
+			&outlet, &(struct pl_outlet){ nowhere(), &pl_text_format }, &regressed);
 	reader -= ARRAY_SIZE(compared);
 	/* Past the last view comes the summary. */
 	for (size_t i = 0; (query.view = pl_views[i]) && i < reader; i++)

@@ -36,7 +36,8 @@ static __attribute__((noinline)) void run_rounds(uint64_t rounds)
 		"9: add $128, %%rsp\n fninit"
 		: [left] "+r"(rounds)
 		: [cell] "r"(&cell), [control] "r"(&single_precision)
-		: "rax", "rcx", "rdi", "xmm0", "xmm1", "xmm2", "xmm3", "xmm4", "xmm5", "xmm6", "cc", "memory");
+		: "rax", "rcx", "rdi", "xmm0", "xmm1", "xmm2", "xmm3", "xmm4", "xmm5", "xmm6", "cc",
+		  "memory");
 }
 
 static void *count(void *data)

@@ -8,8 +8,8 @@
 
 #include "agents/cuda/devices.h"
 #include "agents/cuda/metrics.h"
+#include "channel/dispatches.h"
 #include "channel/file.h"
-#include "collect/pmc.h"
 #include "regions/launches.h"
 
 /* One more than is due, so that a stray kernel shows. */

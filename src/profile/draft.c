@@ -1,0 +1,74 @@
+#include "profile/draft.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/error.h"
+
+static int inspect(struct pl_draft *draft, const char *name)
+{
+	mode_t mask = umask(0);
+	struct stat status;
+
+	umask(mask);
+	draft->name = name;
+	draft->mode = 0666 & ~mask;
+	if (stat(name, &status) != 0) {
+		if (errno != ENOENT || !*name || name[strlen(name) - 1] == '/')
+			return pl_fail_errno("cannot write '%s'", name);
+		snprintf(draft->target, sizeof(draft->target), "%s", name);
+		return 0;
+	}
+	if (!S_ISREG(status.st_mode))
+		return pl_fail(EINVAL, "cannot write '%s': it is %s, not a file", name,
+			       S_ISDIR(status.st_mode) ? "a folder" : "a device or pipe");
+	if (access(name, W_OK) != 0 || !realpath(name, draft->target))
+		return pl_fail_errno("cannot write '%s'", name);
+	draft->mode = status.st_mode & 0777;
+	return 0;
+}
+
+/* In a folder such as /tmp, only the owner may replace a file, whatever the file's own mode. */
+static bool sticky_bit_forbids(const char *folder, const char *path)
+{
+	struct stat of_folder, of_file;
+	uid_t me = geteuid();
+
+	return me != 0 && stat(folder, &of_folder) == 0 && (of_folder.st_mode & S_ISVTX) &&
+	       of_folder.st_uid != me && stat(path, &of_file) == 0 && of_file.st_uid != me;
+}
+
+int pl_draft_create(struct pl_draft *draft, const char *name)
+{
+	int err = inspect(draft, name);
+
+	if (err)
+		return err;
+
+	const char *slash = strrchr(draft->target, '/');
+	pl_autofree char *given =
+		slash ? strndup(draft->target, (size_t)(slash - draft->target) + 1) : strdup(".");
+	pl_autofree char *folder = given ? realpath(given, NULL) : NULL;
+
+	if (!folder)
+		return pl_fail_errno("cannot write '%s'", name);
+	if (sticky_bit_forbids(folder, draft->target))
+		return pl_fail(EPERM, "cannot replace '%s': it belongs to another user", name);
+	snprintf(draft->path, sizeof(draft->path), "%s/.perfloom-XXXXXX", folder);
+
+	int fd = mkostemp(draft->path, O_CLOEXEC);
+
+	return fd >= 0 ? fd : pl_fail_errno("cannot write '%s'", name);
+}
+
+int pl_draft_finish(const struct pl_draft *draft, int result)
+{
+	chmod(draft->path, draft->mode); /* some file systems have no modes */
+	if (result >= 0 && rename(draft->path, draft->target) != 0)
+		result = pl_fail_errno("cannot write '%s'", draft->name);
+	if (result < 0)
+		unlink(draft->path);
+	return result;
+}
