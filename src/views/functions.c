@@ -166,8 +166,14 @@ static int fill(struct pl_profile *profile, struct pl_table *table)
 	if (!sampling->event)
 		return pl_fail(ENOENT,
 			       "this profile has no call stacks; 'perfloom record' takes them");
+
+	bool exact = strcmp(sampling->sampler, "exact") == 0;
+
+	if (exact && (query->callers || query->callees))
+		return pl_fail(ENOENT,
+			       "counts from --exact know no callers or callees; record without it");
 	pl_table_columns(table, columns, ARRAY_SIZE(columns));
-	if (!table->error && strcmp(sampling->sampler, "exact") == 0)
+	if (!table->error && exact)
 		table->columns.items[SELF_COLUMN].heading = sampling->event;
 	pl_table_column(table, (struct pl_column){ pl_table_keep(table, "self_%s", sampling->event),
 						   kind, PL_FOR_PROGRAMS });
