@@ -9,6 +9,7 @@
 #include "counters/perf.h"
 #include "counters/set.h"
 #include "events/cores.h"
+#include "events/exact.h"
 #include "events/native.h"
 #include "views/human.h"
 
@@ -71,9 +72,15 @@ static struct finding check_pmu(void)
 {
 	unsigned int core_types = pl_core_types_find().count;
 
-	if (!opens("instructions", PERFLOOM_TARGET_SELF))
-		return found(false, "%s. Cycles are estimated from CPU time.",
-			     pl_perf_access() ? "they need perf_event" : cause());
+	if (!opens("instructions", PERFLOOM_TARGET_SELF)) {
+		const char *why = pl_perf_access() ? "they need perf_event" : cause();
+		/* Whether --exact works is a finding of its own. */
+		const char *hint = pl_exact_hint("instructions");
+		const char *end = *hint ? strstr(why, hint) : NULL;
+
+		return found(false, "%.*s. Cycles are estimated from CPU time.",
+			     (int)(end ? (size_t)(end - why) : strlen(why)), why);
+	}
 	if (core_types)
 		return found(true, "counts are summed over %u core types.", core_types);
 	return found(true, "'perfloom list' shows the events.");

@@ -19,6 +19,11 @@ class AnyMachine:
         counts = self.stat("true", flags=["-e", "instructions"], status=None).returncode == 0
         self.assertRegex(findings, "hardware counters +" + ("yes" if counts else "no"))
 
+    def test_doctor_does_not_offer_exact_counts_that_do_not_work(self):
+        findings = self.perfloom("doctor", env={"PATH": "/nowhere"}).stdout
+        self.assertRegex(findings, "exact counts +no")
+        self.assertNotIn("--exact", findings.partition("exact counts")[0])
+
 
 class Unprivileged(AnyMachine, support.WithPerf):
     pass
