@@ -59,8 +59,9 @@ static void put_headline(const struct pl_overview *overview, const struct pl_out
 		fprintf(out, ", exit status %d", (int)run->exit_code);
 	}
 	if (overview->sampling.event && strcmp(overview->sampling.sampler, "exact") != 0)
-		fprintf(out, "\n%s samples on %s, by the %s sampler%s",
-			pl_human_count(overview->sampling.count).text, overview->sampling.event,
+		fprintf(out, "\n%s sample%s on %s, by the %s sampler%s",
+			pl_human_count(overview->sampling.count).text,
+			overview->sampling.count == 1 ? "" : "s", overview->sampling.event,
 			overview->sampling.sampler,
 			overview->sampling.user_only ? ", in user mode only" : "");
 	fputc('\n', out);

@@ -4,6 +4,7 @@ import random
 import resource
 import sqlite3
 
+import made_up
 import support
 from support import parse_csv, program
 
@@ -40,6 +41,14 @@ class Formats(support.Case):
         self.assertEqual(self.perfloom("report").stdout, summary[1:])
         self.assertEqual(len(self.perfloom("report", "--by", "thread").stdout.split("\n\n")[0].splitlines()), 34)
         self.assertEqual(self.report("thread", "--limit", 3)["rows_omitted"], 30)
+
+    def test_one_sample_is_not_a_plural(self):
+        for count, text in ((1, "1 sample on"), (2, "2 samples on")):
+            made_up.profile(self, "perfloom.db", process=[(1, 9, 1, "app")], thread=[(1, 1, 9, "app")],
+                            sampling=[("task-clock", "ns", "kernel", 1000, 0, count, 0)],
+                            function=[(1, None, "f", "")], location=[(1, 1, 0, 0, 0)], stack=[(1, None, 1)],
+                            sample=[(1, 1, None, count, 1000 * count)])
+            self.assertIn(text, self.perfloom("report").stdout)
 
     def test_a_table_that_is_empty_or_cut_says_why(self):
         self.stat("true")
