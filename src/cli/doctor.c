@@ -9,7 +9,6 @@
 #include "counters/perf.h"
 #include "counters/set.h"
 #include "events/cores.h"
-#include "events/exact.h"
 #include "events/native.h"
 #include "views/human.h"
 
@@ -71,15 +70,15 @@ static struct finding check_perf_event(void)
 static struct finding check_pmu(void)
 {
 	unsigned int core_types = pl_core_types_find().count;
+	struct pl_event event = { 0 };
+	int err = pl_event_parse("cycles", &event);
 
-	if (!opens("instructions", PERFLOOM_TARGET_SELF)) {
-		const char *why = pl_perf_access() ? "they need perf_event" : cause();
-		/* Whether --exact works is a finding of its own. */
-		const char *hint = pl_exact_hint("instructions");
-		const char *end = *hint ? strstr(why, hint) : NULL;
-
-		return found(false, "%.*s. Cycles are estimated from CPU time.",
-			     (int)(end ? (size_t)(end - why) : strlen(why)), why);
+	if (!err)
+		err = pl_perf_probe(&event.terms[0].counter);
+	if (err) {
+		pl_perf_explain_probe(event.name, &event.terms[0].counter, err);
+		return found(false, "%s. Cycles are estimated from CPU time.",
+			     pl_perf_access() ? "they need perf_event" : cause());
 	}
 	if (core_types)
 		return found(true, "counts are summed over %u core types.", core_types);

@@ -6,6 +6,7 @@
 
 #include "base/print.h"
 
+#define ELLIPSIS "..."
 #define LINE_WIDTH 80
 #define UNKNOWN_MARK PL_NR_QUALITIES
 
@@ -107,42 +108,67 @@ static size_t spell(const char *text, char piece[static 16], size_t *width)
 	return length;
 }
 
-char *pl_printable(const char *text, size_t most, size_t *width)
+/* Where the text has to end. If that is before its end, `width` has room for the ellipsis in it. */
+static const char *find_end(const char *text, size_t most, size_t *width)
 {
-	static const char ellipsis[] = "...";
-	/* No character takes more than four bytes of output for one of input. */
-	char *copy = malloc(4 * strlen(text) + sizeof(ellipsis)), *end = copy, *cut = copy;
+	const char *cut = text;
 	size_t cut_width = 0;
 
-	if (!copy)
-		return NULL;
-	*end = '\0';
 	for (*width = 0; *text;) {
 		char piece[16];
 		size_t piece_width;
+		size_t length = spell(text, piece, &piece_width);
 
-		text += spell(text, piece, &piece_width);
 		if (*width + piece_width > most) {
-			memcpy(cut, ellipsis, sizeof(ellipsis));
-			*width = cut_width + strlen(ellipsis);
-			break;
+			*width = cut_width + strlen(ELLIPSIS);
+			return cut;
 		}
-		end = stpcpy(end, piece);
+		text += length;
 		*width += piece_width;
-		if (*width + strlen(ellipsis) <= most) {
-			cut = end;
+		if (*width + strlen(ELLIPSIS) <= most) {
+			cut = text;
 			cut_width = *width;
 		}
 	}
+	return text;
+}
+
+char *pl_printable(const char *text, size_t most, size_t *width)
+{
+	const char *end = find_end(text, most, width);
+	/* No character takes more than four bytes of output for one of input. */
+	char *copy = malloc(4 * (size_t)(end - text) + sizeof(ELLIPSIS)), *at = copy, piece[16];
+	size_t piece_width;
+
+	if (!copy)
+		return NULL;
+	while (text < end) {
+		text += spell(text, piece, &piece_width);
+		at = stpcpy(at, piece);
+	}
+	stpcpy(at, *end ? ELLIPSIS : "");
 	return copy;
+}
+
+/* Gives the width. It takes no memory, since it also has to say that there is none. */
+static size_t put_spelled(FILE *file, const char *text, const char *end)
+{
+	size_t width = 0, piece_width;
+
+	for (char piece[16]; text < end; width += piece_width) {
+		text += spell(text, piece, &piece_width);
+		fputs(piece, file);
+	}
+	return width;
 }
 
 void pl_put_printable(const struct pl_outlet *outlet, const char *text, size_t most)
 {
 	size_t width;
-	pl_autofree char *printable = pl_printable(text, most, &width);
+	const char *end = find_end(text, most, &width);
 
-	fputs(printable ? printable : "?", outlet->file);
+	put_spelled(outlet->file, text, end);
+	fputs(*end ? ELLIPSIS : "", outlet->file);
 }
 
 void pl_set_style(const struct pl_outlet *outlet, enum pl_style style)
@@ -154,16 +180,18 @@ void pl_set_style(const struct pl_outlet *outlet, enum pl_style style)
 void pl_put_paragraph(const struct pl_outlet *outlet, enum pl_style style, const char *label,
 		      const char *text)
 {
-	size_t indent = strlen(label), column = indent, width;
-	pl_autofree char *printable = pl_printable(text, SIZE_MAX, &width);
+	size_t indent = strlen(label), column = indent;
 
 	pl_set_style(outlet, style);
 	fputs(label, outlet->file);
 	pl_set_style(outlet, PL_PLAIN);
-	for (char *rest = printable, *word; (word = strsep(&rest, " "));) {
-		if (column > indent && column + 1 + strlen(word) > LINE_WIDTH)
+	for (const char *end; *text; text = end + (*end == ' ')) {
+		end = strchrnul(text, ' ');
+		if (column > indent && column + 1 + (size_t)(end - text) > LINE_WIDTH)
 			column = (size_t)fprintf(outlet->file, "\n%*s", (int)indent, "") - 1;
-		column += (size_t)fprintf(outlet->file, "%s%s", column > indent ? " " : "", word);
+		if (column > indent)
+			column += (size_t)fprintf(outlet->file, " ");
+		column += put_spelled(outlet->file, text, end);
 	}
 	fputc('\n', outlet->file);
 }

@@ -1,0 +1,110 @@
+"""Programs that others wrote, and their runtimes: under `record` they give the same output and status as alone."""
+import shutil
+
+import support
+
+POOL = """import multiprocessing as m, sys
+with m.Pool(2) as pool:
+    print(sum(pool.map(sum, [range(4_000_000)] * 8)))
+sys.exit(3)
+"""
+NODE = """function spin(n) { let x = 0; for (let i = 0; i < n; i++) x = (x * 31 + i) % 1000003; return x; }
+const { Worker, isMainThread } = require('worker_threads');
+const result = spin(3e7);
+if (isMainThread)
+    new Worker(__filename).on('exit', () => { console.log(result); process.exitCode = 3; });
+"""
+JAVA = """public class Spin {
+    static long spin(int n) { long x = 0; for (int i = 0; i < n; i++) x = (x * 31 + i) % 1000003; return x; }
+    public static void main(String[] arguments) {
+        System.out.println(java.util.stream.IntStream.range(0, 4).parallel().mapToLong(i -> spin(20000000)).sum());
+        try { ((Object) null).hashCode(); } catch (NullPointerException e) { System.exit(3); }
+    }
+}
+"""
+GO = """package main
+import ("fmt"; "os"; "os/user")
+//go:noinline
+func spin(n int, out chan int) { x := 0; for i := 0; i < n; i++ { x = (x*31 + i) % 1000003 }; out <- x }
+func main() {
+    user.Current() // makes it a dynamic program, where there is cgo
+    out := make(chan int)
+    for i := 0; i < 4; i++ { go spin(30000000, out) }
+    fmt.Println(<-out + <-out + <-out + <-out)
+    os.Exit(3)
+}
+"""
+OPENMP = """#include <stdio.h>
+int main(void) {
+    long sum = 0;
+    #pragma omp parallel for num_threads(4) reduction(+ : sum)
+    for (long i = 0; i < 200000000; i++) sum += i * i % 1000003;
+    printf("%ld\\n", sum);
+    return 3;
+}
+"""
+
+
+class AnySampler:
+    def write(self, tool, name, text):
+        if not shutil.which(tool, path="/usr/bin"):
+            self.skipTest(f"{tool} is not installed")
+        (self.dir / name).write_text(text)
+
+    def compare(self, *command, status=3):
+        """Gives the names of the functions that were sampled."""
+        alone = self.execute(*command, status=status)
+        recorded = self.perfloom("record", "-q", "--", *command, status=status)
+        self.assertNotEqual(alone.stdout, "")
+        self.assertEqual((recorded.stdout, recorded.stderr), (alone.stdout, alone.stderr))
+        return " ".join(row["function"] for row in self.rows("function"))
+
+    def commands(self):
+        return [row["command"] for row in self.rows("process")]
+
+    def test_a_shell_pipeline(self):
+        self.assertIn("lzma_code", self.compare("sh", "-c", "seq 300000 | sort -r | xz -1 | md5sum; exit 3"))
+        self.assertCountEqual(self.commands(), ["sh", "seq", "sort", "xz", "md5sum"])
+
+    def test_a_parallel_build(self):
+        self.write("cc", "unit.c", "".join(f"int f{i}(int x) {{ return x * {i} % 7; }}\n" for i in range(100)))
+        self.write("make", "Makefile", "all: a.o b.o c.o d.o\n\tmd5sum $^; false\n%.o: unit.c\n\tcc -O2 -c $< -o $@\n")
+        self.assertIn("toplev::main", self.compare("make", "-rsB", "-j2", status=2))
+        self.assertEqual(self.commands().count("cc1"), 4)
+
+    def test_python_with_multiprocessing(self):
+        self.write("python3", "pool.py", POOL)
+        self.assertIn("_PyEval_EvalFrameDefault", self.compare("python3", "pool.py"))
+        self.assertEqual(len(self.commands()), 3)
+
+    def test_node(self):
+        self.write("node", "spin.js", NODE)
+        self.assertRegex(self.compare("node", "--perf-basic-prof", "spin.js"), r"\bspin\b")
+
+    def test_java(self):
+        self.write("java", "Spin.java", JAVA)
+        self.assertIn("Spin.spin", self.compare("java", "-XX:+UnlockDiagnosticVMOptions", "-XX:+DumpPerfMapAtExit",
+                                                "Spin.java"))
+
+    def test_go(self):
+        self.write("go", "spin.go", GO)
+        self.execute("go", "build", "spin.go")
+        functions = self.compare("./spin")
+        if self.denial:  # Go takes SIGURG for itself
+            self.assertIn("unsampled", [note["topic"] for note in self.report("event")["notes"]])
+        else:
+            self.assertIn("main.spin", functions)
+
+    def test_openmp(self):
+        self.write("cc", "spin.c", OPENMP)
+        self.execute("cc", "-O2", "-fopenmp", "spin.c")
+        self.assertIn("main._omp_fn.0", self.compare("./a.out"))
+        self.assertEqual(len(self.rows("thread")), 4)
+
+
+class Kernel(AnySampler, support.WithPerf):
+    pass
+
+
+class Signal(AnySampler, support.WithoutPerf):
+    pass
