@@ -8,6 +8,8 @@
 
 #include "base/util.h"
 
+#define PL_EXIT_FAILURE 125 /* of perfloom itself, where it passes on a program's status */
+
 extern PL_TLS const char *pl_error_text PL_HIDDEN;
 
 /* perfloom_last_error() may be among the arguments. */

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/memstream.h"
 #include "base/rank.h"
 #include "cli/cli.h"
 #include "profile/merge.h"
@@ -49,7 +50,7 @@ char *pl_output_path(const char *pattern)
 	    !(strstr(pattern, "%h") && strstr(pattern, "%p")))
 		fprintf(out, ".%ld", rank);
 	fputs(extension, out);
-	fclose(out);
+	pl_close_memstream(out, &path);
 	return path;
 }
 

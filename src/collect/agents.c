@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/memstream.h"
 #include "channel/dispatches.h"
 #include "collect/libraries.h"
 
@@ -85,7 +86,7 @@ static int pass_events_on(struct pl_run *run)
 		return pl_fail_memory();
 	pl_vec_for_each(formula, &run->plan.formulas)
 		fprintf(out, "%s%s", ftell(out) ? "," : "", formula->name);
-	return fclose(out) == 0 ? pl_run_setenv(run, "PERFLOOM_EVENTS", names) : pl_fail_memory();
+	return pl_close_memstream(out, &names) ?: pl_run_setenv(run, "PERFLOOM_EVENTS", names);
 }
 
 static int pass_counters_on(struct pl_run *run)
@@ -99,8 +100,8 @@ static int pass_counters_on(struct pl_run *run)
 	pl_vec_for_each(name, &run->options->pmc)
 		if (!pl_pmc_is_common(*name))
 			fprintf(out, "%s%s", ftell(out) ? "," : "", *name);
-	if (fclose(out) != 0)
-		return pl_fail_memory();
+	if (pl_close_memstream(out, &names) != 0)
+		return -ENOMEM;
 	return *names || getenv(PL_PMC_VARIABLE) ? pl_run_setenv(run, PL_PMC_VARIABLE, names) : 0;
 }
 

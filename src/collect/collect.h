@@ -7,7 +7,6 @@
 #include "profile/profile.h"
 
 /* The command's exit statuses, beside the program's own. */
-#define PL_EXIT_FAILURE 125
 #define PL_EXIT_NOT_EXECUTABLE 126
 #define PL_EXIT_NOT_FOUND 127
 

@@ -50,12 +50,15 @@ static void execute(const struct pl_run *run)
 static _Noreturn void become_command(const struct pl_launcher *launcher, const struct pl_run *run,
 				     int report_fd)
 {
+	int err = 0;
+
 	pl_vec_for_each(setting, &run->environment)
-		putenv(*setting);
+		err = err ?: putenv(*setting);
 	setrlimit(RLIMIT_NOFILE, &launcher->descriptors);
 	sigaction(SIGCHLD, &launcher->on_child, NULL);
 	sigprocmask(SIG_SETMASK, &launcher->mask, NULL);
-	execute(run);
+	if (!err)
+		execute(run);
 
 	int cause = errno;
 
@@ -99,7 +102,8 @@ int pl_launch(const struct pl_launcher *launcher, struct pl_run *run, int *statu
 		return 0;
 	}
 	waitpid(child, NULL, 0);
-	*status = cause == ENOENT ? PL_EXIT_NOT_FOUND : PL_EXIT_NOT_EXECUTABLE;
+	if (cause != ENOMEM)
+		*status = cause == ENOENT ? PL_EXIT_NOT_FOUND : PL_EXIT_NOT_EXECUTABLE;
 	if (cause == ENOENT && !strchr(name, '/'))
 		return pl_fail(cause, "cannot run '%s': command not found", name);
 	return pl_fail(cause, "cannot run '%s': %s", name, strerror(cause));

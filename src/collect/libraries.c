@@ -1,8 +1,8 @@
 #include "collect/libraries.h"
 
+#include <dirent.h>
 #include <elf.h>
 #include <fcntl.h>
-#include <glob.h>
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
@@ -32,17 +32,20 @@ static bool mentions(const char *path, const char *magic, const char *const *nam
 
 static bool folder_has(const char *folder, const char *below, const char *const *names)
 {
+	char path[PATH_MAX];
 	bool found = false;
 
-	for (; folder && !found && *names; names++) {
-		char pattern[PATH_MAX];
-		glob_t matches;
+	if (!folder)
+		return false;
+	snprintf(path, sizeof(path), "%s%s", *folder ? folder : ".", below);
 
-		snprintf(pattern, sizeof(pattern), "%s%s/%s*", *folder ? folder : ".", below,
-			 *names);
-		found = glob(pattern, GLOB_NOSORT, NULL, &matches) == 0;
-		globfree(&matches);
-	}
+	DIR *files = opendir(path);
+
+	for (struct dirent *file; files && !found && (file = readdir(files));)
+		for (const char *const *name = names; *name; name++)
+			found |= strncmp(file->d_name, *name, strlen(*name)) == 0;
+	if (files)
+		closedir(files);
 	return found;
 }
 

@@ -15,7 +15,8 @@
  * loop. */
 #define HARDWARE_PERIOD 100003
 #define SOFTWARE_PERIOD 101
-#define SHORTEST_TIME (10 * NS_PER_US) /* the kernel stretches a shorter period, and does not say so */
+#define SHORTEST_TIME \
+	(10 * NS_PER_US) /* the kernel stretches a shorter period, and does not say so */
 #define RELIABLE_TIME (100 * NS_PER_US) /* below this, timers skip periods */
 
 struct pl_sample_tally {
@@ -70,7 +71,11 @@ static int check(const struct pl_run *run, struct pl_sampling *sampling,
 			"cannot sample on '%s', which is worked out from several counters; put another event first",
 			formula->name);
 	if (is_time && sampling->period < SHORTEST_TIME)
-		return pl_fail(EINVAL, "-c %" PRIu64 " is less than 10 microseconds of CPU time, the shortest period that a timer keeps", run->options->period);
+		return pl_fail(
+			EINVAL,
+			"-c %" PRIu64
+			" is less than 10 microseconds of CPU time, the shortest period that a timer keeps",
+			run->options->period);
 	if (is_time)
 		return 0;
 	if (sampling->by_signal &&
@@ -82,9 +87,10 @@ static int check(const struct pl_run *run, struct pl_sampling *sampling,
 
 	int err = pl_perf_probe(&sampling->counter);
 
-	if (!err) return 0;
-err = pl_perf_explain_probe(formula->name, &sampling->counter, err);
-return pl_fail(-err, "samples need the event from perf_event: %s", perfloom_last_error());
+	if (!err)
+		return 0;
+	err = pl_perf_explain_probe(formula->name, &sampling->counter, err);
+	return pl_fail(-err, "samples need the event from perf_event: %s", perfloom_last_error());
 }
 
 int pl_sampling_start(struct pl_run *run, bool have_perf_event)
@@ -212,8 +218,10 @@ static void check_against_cpu_time(struct pl_run *run, const struct pl_sampling 
 		(int)pl_mul_div(sampling->weight, 100, total.value),
 		sampling->by_signal ?
 			"very short threads, static programs, and threads that block SIGURG or handle it themselves" :
-		sampling->period < RELIABLE_TIME ? "the periods that the timer skipped at this rate; a lower rate helps" :
-sampling->counter.mode == PL_MODE_USER ? "very short threads, and time in the kernel, which takes privilege to sample" :
+		sampling->period < RELIABLE_TIME ?
+			"the periods that the timer skipped at this rate; a lower rate helps" :
+		sampling->counter.mode == PL_MODE_USER ?
+			"very short threads, and time in the kernel, which takes privilege to sample" :
 			"very short threads");
 }
 

@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/memstream.h"
 #include "base/rank.h"
 #include "collect/dispatches.h"
 #include "collect/sampling.h"
@@ -43,7 +44,7 @@ static char *describe_command(const struct pl_run *run)
 			fputc(' ', out);
 		put_argument(out, options->command[i]);
 	}
-	fclose(out);
+	pl_close_memstream(out, &text);
 	return text;
 }
 

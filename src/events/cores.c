@@ -1,36 +1,46 @@
 #include "events/cores.h"
 
-#include <glob.h>
+#include <dirent.h>
 #include <linux/perf_event.h>
 #include <stdio.h>
-#include <string.h>
 
 #include "base/file.h"
 
+const char *pl_pmu_folder = "/sys/bus/event_source/devices";
+
+static bool read_attribute(const char *pmu, const char *name, long *value)
+{
+	char path[512];
+
+	snprintf(path, sizeof(path), "%s/%s/%s", pl_pmu_folder, pmu, name);
+	return pl_read_number(path, value);
+}
+
+/* Only a core PMU has "cpus". The list is empty if all of its cores are offline. */
+static int is_core_pmu(const struct dirent *pmu)
+{
+	long cpu;
+
+	return read_attribute(pmu->d_name, "cpus", &cpu);
+}
+
+/* Not by glob(), which in glibc frees twice when memory runs out. */
 struct pl_core_types pl_core_types_find(void)
 {
 	struct pl_core_types cores = { 0 };
-	glob_t found;
+	pl_autofree struct dirent **pmus = NULL;
+	int count = scandir(pl_pmu_folder, &pmus, is_core_pmu, alphasort);
+	long type;
 
-	/* A core PMU lists its CPUs in "cpus". The others have "cpumask", or neither. */
-	if (glob("/sys/bus/event_source/devices/*/cpus", 0, NULL, &found) != 0)
-		return cores;
-	for (size_t i = 0; i < found.gl_pathc && cores.count < PL_MAX_CORE_TYPES; i++) {
-		char *path = found.gl_pathv[i];
-		long type;
-
-		/* The list is empty if all cores of the type are offline. */
-		if (!pl_read_number(path, &type))
-			continue;
-		memcpy(strrchr(path, '/'), "/type", sizeof("/type"));
-		if (!pl_read_number(path, &type))
-			continue;
-		*strrchr(path, '/') = '\0';
-		snprintf(cores.pmu_names[cores.count], sizeof(cores.pmu_names[0]), "%s",
-			 strrchr(path, '/') + 1);
-		cores.pmu_types[cores.count++] = (uint32_t)type;
+	for (int i = 0; i < count; i++) {
+		if (cores.count < PL_MAX_CORE_TYPES &&
+		    read_attribute(pmus[i]->d_name, "type", &type)) {
+			snprintf(cores.pmu_names[cores.count], sizeof(cores.pmu_names[0]), "%.31s",
+				 pmus[i]->d_name);
+			cores.pmu_types[cores.count++] = (uint32_t)type;
+		}
+		free(pmus[i]);
 	}
-	globfree(&found);
 	if (cores.count == 1)
 		cores.count = 0;
 	return cores;

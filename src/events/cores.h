@@ -9,6 +9,8 @@ struct pl_core_types {
 	char pmu_names[PL_MAX_CORE_TYPES][32]; /* such as "cpu_atom" */
 };
 
+extern const char *pl_pmu_folder PL_HIDDEN; /* tests move it */
+
 struct pl_core_types pl_core_types_find(void);
 
 /* A counter for a generic or raw hardware event, with a part for each core type. */

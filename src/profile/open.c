@@ -25,6 +25,9 @@ static int check_pages(struct pl_profile *profile, sqlite3_stmt *row, void *unus
 
 	if (verdict && strcmp(verdict, "ok") == 0)
 		return 0;
+	/* The check takes a page for which it had no memory for a bad one. */
+	if (!verdict || errno == ENOMEM)
+		return pl_fail_memory();
 	return pl_fail(EINVAL, "'%s' is damaged: it fails SQLite's integrity check", profile->path);
 }
 
@@ -64,6 +67,7 @@ static int open_file(struct pl_profile *profile)
 			profile,
 			"SELECT page_count * page_size FROM pragma_page_count, pragma_page_size",
 			check_size, &status.st_size);
+	errno = 0;
 	if (!err)
 		err = pl_profile_query(profile, "PRAGMA quick_check(1)", check_pages, NULL);
 	return err ? err : pl_profile_load_overview(profile);

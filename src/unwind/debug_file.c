@@ -6,6 +6,7 @@
 #include <string.h>
 #include <zlib.h>
 
+#include "base/error.h"
 #include "unwind/module.h"
 
 /* That of another build would give wrong names. The checksum reads all of it, so it comes last. */
@@ -114,6 +115,14 @@ static void hide_unused_sections(Elf *elf)
 	}
 }
 
+/* libdw cannot go on without memory. By itself it exits with 1, which passes for the program's
+ * status. */
+__attribute__((noreturn)) static void give_up(void)
+{
+	fputs("perfloom: out of memory while reading debug information\n", stderr);
+	exit(PL_EXIT_FAILURE);
+}
+
 Dwarf *pl_module_dwarf(struct pl_module *module)
 {
 	if (!module->sought_dwarf && module->elf) {
@@ -121,6 +130,8 @@ Dwarf *pl_module_dwarf(struct pl_module *module)
 
 		hide_unused_sections(elf);
 		module->dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
+		if (module->dwarf)
+			dwarf_new_oom_handler(module->dwarf, give_up);
 	}
 	module->sought_dwarf = true;
 	return module->dwarf;

@@ -204,8 +204,9 @@ static size_t find_lead(const struct pl_diff_rows *rows, const struct matching *
 			const struct pl_overview *overview)
 {
 	struct pl_event_span events = { overview->events.items, overview->events.count };
-	const char *name =
-		matching->lead ? matching->lead : events.items[pl_lead_event(events)].name;
+	const struct pl_event_record *lead = &events.items[pl_lead_event(events)];
+	bool distorted = matching->view == &pl_region_view && lead->total.quality == PERFLOOM_EXACT;
+	const char *name = matching->lead && !distorted ? matching->lead : lead->name;
 	char self[256];
 
 	if (matching->view == &pl_function_view) {

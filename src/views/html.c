@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/memstream.h"
 #include "views/export.h"
 #include "views/human.h"
 #include "views/last_regions.h"
@@ -83,8 +84,7 @@ static int add_last_regions(struct pl_profile *profile, json_t *page)
 
 	int err = pl_put_last_regions(profile, &(struct pl_outlet){ stream });
 
-	if (fclose(stream) != 0 && !err)
-		err = pl_fail_memory();
+	err = pl_close_memstream(stream, &text) ?: err;
 	return err ? err : pl_html_set(page, "lastRegions", json_string_nocheck(text));
 }
 
@@ -105,8 +105,12 @@ static int put_page(const json_t *page, FILE *out)
 	const char *html = (const char *)pl_html_page, *mark = strstr(html, DATA_MARK);
 
 	fwrite(html, 1, (size_t)(mark - html), out);
-	if (json_dump_callback(page, put_escaped, out, JSON_COMPACT) != 0)
-		return pl_fail(EINVAL, "cannot encode the data of the page");
+
+	int failed = json_dump_callback(page, put_escaped, out, JSON_COMPACT);
+	int err = pl_json_check();
+
+	if (err || failed)
+		return err ?: pl_fail(EINVAL, "cannot encode the data of the page");
 	fputs(mark + strlen(DATA_MARK), out);
 	return fflush(out) != 0 || ferror(out) ? pl_fail_errno("cannot write the page") : 0;
 }

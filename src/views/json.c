@@ -6,6 +6,26 @@
 
 #define OPENING "{\"rows\": ["
 
+static bool lacked_memory;
+
+static void *allocate(size_t size)
+{
+	void *memory = malloc(size);
+
+	lacked_memory |= !memory;
+	return memory;
+}
+
+__attribute__((constructor)) static void watch_allocations(void)
+{
+	json_set_alloc_funcs(allocate, free);
+}
+
+int pl_json_check(void)
+{
+	return lacked_memory ? pl_fail_memory() : 0;
+}
+
 static json_t *from_cell(enum pl_column_kind kind, const struct pl_cell *cell)
 {
 	if (cell->text)
@@ -37,7 +57,7 @@ static int write_row(struct pl_table *table)
 		return pl_fail_memory();
 	fputs(table->nr_rows ? ",\n  " : OPENING "\n  ", table->outlet->file);
 	json_dumpf(row, table->outlet->file, JSON_REAL_PRECISION(12));
-	return 0;
+	return pl_json_check();
 }
 
 /* These give NULL if memory runs out. */
@@ -151,7 +171,7 @@ static int finish(struct pl_table *table)
 	fputs(table->nr_rows ? "\n ]," : OPENING "],", out);
 	json_dumpf(rest, out, JSON_INDENT(1) | JSON_EMBED);
 	fputs("}\n", out);
-	return 0;
+	return pl_json_check();
 }
 
 const struct pl_format pl_json_format = { "json", PL_FOR_PROGRAMS, write_row, finish };

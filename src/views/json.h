@@ -5,6 +5,9 @@
 
 #include "base/util.h"
 
+/* Fails if Jansson has ever lacked memory, since it then leaves parts out and reports success. */
+int pl_json_check(void);
+
 /* What is unknown is null. NULL if there is no memory. */
 static inline json_t *pl_json_number(uint64_t number)
 {

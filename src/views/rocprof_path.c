@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/memstream.h"
 #include "base/rank.h"
 
 struct placeholder {
@@ -127,7 +128,7 @@ static int expand(const char *text, const struct pl_rocprof_place *place, uint64
 
 	int err = put_expanded(out, text, place, pid);
 
-	return fclose(out) != 0 ? pl_fail_memory() : err;
+	return pl_close_memstream(out, expanded) ?: err;
 }
 
 int pl_rocprof_prefix(const struct pl_rocprof_place *place, uint64_t pid, char **prefix)

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/memstream.h"
 #include "base/progress.h"
 
 void pl_table_column(struct pl_table *table, struct pl_column column)
@@ -158,6 +159,6 @@ char *pl_row_quality(const struct pl_table *table)
 			fprintf(out, "%s%s=%s", ftell(out) ? " " : "", table->columns.items[i].name,
 				pl_quality_name(quality));
 	}
-	fclose(out);
+	pl_close_memstream(out, &text);
 	return text;
 }

@@ -76,7 +76,7 @@ static int put_event(struct tracing *t, const char *phase, struct track track, c
 	fputs(t->nr_events++ ? ",\n" : "\n", t->out);
 	if (json_dumpf(event, t->out, JSON_COMPACT | JSON_REAL_PRECISION(DIGITS)) != 0)
 		return pl_fail_errno("cannot write the output");
-	return 0;
+	return pl_json_check();
 }
 
 static int put_name(struct tracing *t, const char *kind, struct track track, const char *name)
@@ -417,7 +417,7 @@ static int put_opening(const struct tracing *t)
 	fputs("{\"displayTimeUnit\":\"ns\",\"otherData\":", t->out);
 	json_dumpf(about, t->out, JSON_COMPACT);
 	fputs(",\"traceEvents\":[", t->out);
-	return 0;
+	return pl_json_check();
 }
 
 int pl_export_trace(struct pl_profile *profile, const struct pl_query *query, FILE *out)

@@ -82,6 +82,8 @@ class Unprivileged(AnyMethod, Exact):
             self.perfloom("diff", "old.db", "perfloom.db", "--fail-above", "instructions=1%", status=verdict)
             if not verdict:
                 self.assertEqual({row["name"]: row["instructions"] for row in self.rows("region")}, regions)
+        self.assertRegex(self.perfloom("diff", "old.db", "perfloom.db", "--by", "region").stdout,
+                         r"change\n +sort +instructions")
 
     def test_messages_lead_to_it_and_say_what_it_needs(self):
         if not support.HAVE_PMU:

@@ -107,6 +107,7 @@ class Kernel(AnySampler, WithPerfEvent, Recording, support.WithPerf):
         self.assertRefused(["report", "--region", "in one"], 2, "--sampler signal")
         self.assertRefused(["report", "--callers", "run_thraed"], 2, "did you mean 'run_thread'")
         self.assertRefused(["report", "--by", "thread", "--pid", 1], 2, "--by function")
+        self.assertRefused(["record", "-c", 1000, "true"], 125, "10 microseconds")
         self.assertRefused(["stat", "-F", 99, "true"], 125, "perfloom record")
         self.stat("true")
         self.assertRefused(["report", "--by", "function"], 2, "no call stacks")

@@ -103,6 +103,7 @@ class FailedAllocations(Shortage):
         for index in random.Random(1).sample(range(1, count + 1), min(count, MOST_FAILURES)):
             for later in ({}, {"FAIL_ALL_LATER": "1"}):
                 (self.dir / "perfloom.db").write_bytes(self.earlier)
+                (self.dir / "in-libdw").unlink(missing_ok=True)
                 with self.subTest(command=command[1:], allocation=index, **later):
                     check(self.execute(*command, env={**env, "FAIL_AT": str(index), **later}, status=None))
 
@@ -122,14 +123,15 @@ class FailedAllocations(Shortage):
     def test_in_the_collector(self):
         def check(result):
             self.assertIn(result.stdout, ("", "done\n"))
-            if result.returncode:
+            # libdw leaves some of its allocations unchecked, and crashes.
+            if result.returncode > 0 or (result.returncode and not (self.dir / "in-libdw").exists()):
                 self.assertBlamesMemory(result, 125)
             if result.returncode == 0 or (self.dir / "perfloom.db").read_bytes() != self.earlier:
                 self.assertEqual(len(self.rows("thread")), 3)
             self.assertEqual(list(self.dir.glob(".perfloom*")), [])
 
         for command in ("stat", "record"):
-            self.fail_each(check, "perfloom", PERFLOOM, command, "--timeline", PATIENT)
+            self.fail_each(check, "perfloom", PERFLOOM, command, "-o", "perfloom.db", "--timeline", PATIENT)
 
     def test_a_report_or_an_export_is_whole_or_fails(self):
         def check(result):

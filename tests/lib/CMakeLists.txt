@@ -18,9 +18,8 @@ foreach(source ${test_sources})
 	endif()
 endforeach()
 
-target_link_options(lib_hybrid PRIVATE LINKER:--wrap=pl_perf_syscall,--wrap=glob)
+target_link_options(lib_hybrid PRIVATE LINKER:--wrap=pl_perf_syscall)
 target_link_options(lib_inherit PRIVATE LINKER:--wrap=pl_perf_syscall)
-target_link_options(lib_presets PRIVATE LINKER:--wrap=glob)
 
 # conda-forge's PAPI comes with a libpfm4 that knows newer CPUs than Debian's.
 if(EXISTS ${PERFLOOM_PEERS}/papi/lib/libpfm.so.4)

@@ -5,11 +5,11 @@
  * PMU, that is enabled all the time, but runs only while the thread is there.
  */
 #include <ftw.h>
-#include <glob.h>
 #include <stdio.h>
 #include <sys/stat.h>
 
 #include "counters/perf.h"
+#include "events/cores.h"
 #include "support/sets.h"
 
 #define BIG_PMU 40
@@ -19,7 +19,6 @@ static int big_cpu, little_cpu;
 static char sysfs[] = "/tmp/perfloom-hybrid-XXXXXX";
 
 __typeof__(pl_perf_syscall) __real_pl_perf_syscall, __wrap_pl_perf_syscall;
-__typeof__(glob) __real_glob, __wrap_glob;
 
 int __wrap_pl_perf_syscall(const struct perf_event_attr *attr, pid_t tid, int cpu, int group_fd)
 {
@@ -39,16 +38,6 @@ int __wrap_pl_perf_syscall(const struct perf_event_attr *attr, pid_t tid, int cp
 	faults.type = PERF_TYPE_SOFTWARE;
 	faults.config = PERF_COUNT_SW_PAGE_FAULTS;
 	return __real_pl_perf_syscall(&faults, tid, its_cpu, group_fd);
-}
-
-int __wrap_glob(const char *pattern, int flags, int (*on_error)(const char *, int), glob_t *found)
-{
-	static const char real[] = "/sys/bus/event_source/devices";
-	char moved[256];
-
-	assert_memory_equal(pattern, real, strlen(real));
-	snprintf(moved, sizeof(moved), "%s%s", sysfs, pattern + strlen(real));
-	return __real_glob(moved, flags, on_error, found);
 }
 
 static void put(const char *pmu, const char *name, int number)
@@ -86,6 +75,7 @@ static void become_hybrid(void)
 		skip_because("the stand-in needs two CPUs");
 	assert_non_null(mkdtemp(sysfs));
 	atexit(remove_sysfs);
+	pl_pmu_folder = sysfs;
 	put("cpu_core", "cpus", big_cpu);
 	put("cpu_core", "type", BIG_PMU);
 	put("cpu_atom", "cpus", little_cpu);

@@ -1,26 +1,21 @@
 /* The tables of presets, against libpfm4. A CPU that the loaded libpfm4 lacks is only counted. */
 #include <dlfcn.h>
-#include <glob.h>
 #include <linux/perf_event.h>
 #include <perfmon/pfmlib.h>
 #include <stdio.h>
 #include <sys/stat.h>
 
+#include "events/cores.h"
 #include "events/preset_table.h"
 #include "support/sets.h"
 
 static char sysfs[] = "/tmp/perfloom-presets-XXXXXX";
 static const char *const core_pmus[] = { "cpu_atom", "cpu_core" };
-static bool is_hybrid;
 
-__typeof__(glob) __real_glob, __wrap_glob;
-
-int __wrap_glob(const char *pattern, int flags, int (*on_error)(const char *, int), glob_t *found)
+/* Until the folder is made, the CPU is not hybrid, whatever this machine is. */
+__attribute__((constructor)) static void move_sysfs(void)
 {
-	char moved[256];
-
-	snprintf(moved, sizeof(moved), "%s/*/cpus", sysfs);
-	return is_hybrid ? __real_glob(moved, flags, on_error, found) : GLOB_NOMATCH;
+	pl_pmu_folder = sysfs;
 }
 
 static const char *sysfs_path(size_t pmu, const char *name)
@@ -60,7 +55,6 @@ static void become_alder_lake(void)
 		put(i, "cpus", i);
 		put(i, "type", 40 + i);
 	}
-	is_hybrid = true;
 	setenv("LIBPFM_FORCE_PMU", "adl_glc", 1);
 }
 

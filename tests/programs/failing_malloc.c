@@ -1,8 +1,10 @@
 /*
  * Preloaded, it makes one allocation fail: number FAIL_AT, from 1, of the program called FAIL_IN.
  * With FAIL_ALL_LATER, those after it fail too. With FAIL_AT=0 none fails, and the program's first
- * process writes their number to the file "allocations" as it exits.
+ * process writes their number to the file "allocations" as it exits. The file "in-libdw" is made
+ * if that library has had a failure.
  */
+#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdatomic.h>
@@ -42,27 +44,30 @@ __attribute__((destructor)) static void tell(void)
 	}
 }
 
-static bool fails(void)
+static bool fails(const void *caller)
 {
+	Dl_info library;
 	int index = chosen ? ++made : 0;
 
 	if (!fail_at || (all_later ? index < fail_at : index != fail_at))
 		return false;
+	if (dladdr(caller, &library) && strstr(library.dli_fname, "/libdw"))
+		close(creat("in-libdw", 0666));
 	errno = ENOMEM;
 	return true;
 }
 
 void *malloc(size_t size)
 {
-	return fails() ? NULL : libc_malloc(size);
+	return fails(__builtin_return_address(0)) ? NULL : libc_malloc(size);
 }
 
 void *calloc(size_t count, size_t size)
 {
-	return fails() ? NULL : libc_calloc(count, size);
+	return fails(__builtin_return_address(0)) ? NULL : libc_calloc(count, size);
 }
 
 void *realloc(void *memory, size_t size)
 {
-	return size && fails() ? NULL : libc_realloc(memory, size);
+	return size && fails(__builtin_return_address(0)) ? NULL : libc_realloc(memory, size);
 }
