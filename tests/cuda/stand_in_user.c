@@ -111,6 +111,17 @@ static void late_fork(void)
 	launch("after");
 }
 
+static void fork_and_exec(void)
+{
+	launch("before");
+	if (stand_in_fork_while_busy() == 0) {
+		execl("/proc/self/exe", "cuda_user", "driver", NULL);
+		_exit(127);
+	}
+	wait(NULL);
+	launch("after");
+}
+
 static void many(void)
 {
 	for (int i = 0; i < 20000; i++)
@@ -134,10 +145,12 @@ int main(int argc, char **argv)
 		const char *name;
 		void (*run)(void);
 	} scenarios[] = {
-		{ "tree", tree },	    { "driver", driver },     { "failures", failures },
-		{ "graph", graph },	    { "losses", losses },     { "killed", killed },
-		{ "late_fork", late_fork }, { "many", many },	      { "handlers", handlers },
-		{ "fatal", fatal },	    { "contexts", contexts },
+		{ "tree", tree },	    { "driver", driver },
+		{ "failures", failures },   { "graph", graph },
+		{ "losses", losses },	    { "killed", killed },
+		{ "late_fork", late_fork }, { "many", many },
+		{ "handlers", handlers },   { "fatal", fatal },
+		{ "contexts", contexts },   { "fork_and_exec", fork_and_exec },
 	};
 
 	for (size_t i = 0; argc == 2 && i < sizeof(scenarios) / sizeof(*scenarios); i++) {

@@ -143,6 +143,10 @@ class Launches(WithCupti):
     def test_a_forked_child_does_not_flush(self):
         self.assertEqual(self.statuses("late_fork"), [("before", "ok"), ("after", "ok")])
 
+    def test_fork_and_exec_from_a_cuda_program_does_not_hang(self):
+        self.assertEqual(self.statuses("fork_and_exec"),
+                         [(kernel, "ok") for kernel in ("before", "plain", "configured", "after")])
+
     def test_many_buffers(self):
         self.assertEqual(self.statuses("many"), [("many", "ok")] * 20000)
 
