@@ -52,8 +52,8 @@ def sampling_counts() -> tuple[int, int]:
 def record() -> None:
     with workloads() as commands:
         for name, command in commands.items():
-            rounds = [[own_seconds(prefix, command) for prefix in ([], PERF, OURS)] for _ in range(5)]
-            alone, under_perf, under_ours = (min(times[i] for times in rounds) for i in range(3))
+            rounds = [[own_seconds(prefix, command) for prefix in ([], PERF, OURS)] for _ in range(15)]
+            alone, under_perf, under_ours = map(statistics.median, zip(*rounds))
             theirs = cost([*PERF, *command]).seconds + cost(["perf", "report", "--stdio", "--no-inline"]).seconds
             ours = cost([*OURS, *command]).seconds + cost([PERFLOOM, "report", "--by", "function"]).seconds
             (count, cut), perfs = sampling_counts(), 100 * perfs_whole_share()
@@ -61,7 +61,7 @@ def record() -> None:
             show(f"record {name}: whole stacks, %", f"perf {perfs:.1f}", 100 * (1 - cut / count),
                  at_least=max(99, round(perfs, 1)))
             show("  its time over that under perf", f"{under_ours:.2f} s, {under_perf:.2f} s, {alone:.2f} s alone",
-                 under_ours / under_perf, at_most=1)
+                 statistics.median(times[2] / times[1] for times in rounds), at_most=1)
             show("  file: times smaller", f"{sizes[1] >> 10} KB, {sizes[0] >> 10} KB", sizes[0] / sizes[1], at_least=20)
             show("  record and report: time over perf's", f"{ours:.1f} s, {theirs:.1f} s", ours / theirs, at_most=1)
         ours, theirs = median_seconds([[*OURS, "true"], [*PERF, "true"]], 5)
