@@ -25,4 +25,13 @@ if(PERFLOOM_COMMAND AND NOT CMAKE_CROSSCOMPILING)
 		${CMAKE_CURRENT_SOURCE_DIR}/papi/check.py native ${PROJECT_BINARY_DIR})
 	# The label says that a run with sanitizers would add nothing.
 	set_tests_properties(papi.suite PROPERTIES LABELS plain SKIP_RETURN_CODE 77 TIMEOUT 1200 RUN_SERIAL ON)
+
+	if(TARGET perfloom-exact)
+		add_test(NAME papi.exact COMMAND Python3::Interpreter -B
+			${CMAKE_CURRENT_SOURCE_DIR}/papi/check.py exact ${PROJECT_BINARY_DIR}
+			"/(zero_fork|overflow3_pthreads|krentel_pthreads_race|profile|papi_(tot_ins|br_ins|br_tkn|ld_ins|fp_ops))$")
+		set_tests_properties(papi.exact PROPERTIES LABELS plain SKIP_RETURN_CODE 77 TIMEOUT 1200 RUN_SERIAL ON)
+	endif()
+	# These make builds of their own, or read files and run nothing new.
+	set_property(TEST e2e.abi e2e.package e2e.manual APPEND PROPERTY LABELS plain)
 endif()
