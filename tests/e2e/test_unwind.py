@@ -25,9 +25,9 @@ class Recording:
         with closing(sqlite3.connect(self.dir / "perfloom.db")) as db:
             return db.execute(sql).fetchall()
 
-    def record(self, *command, **options):
+    def record(self, *command, flags=(), **options):
         """Sets `stacks` to the number of samples of each, outermost frame first."""
-        result = self.perfloom("record", "--sampler", self.sampler, "--", *command, **options)
+        result = self.perfloom("record", "--sampler", self.sampler, *flags, "--", *command, **options)
         stacks = {None: ()}
         for id, parent, name, path, line, inlined in self.query("""
                 SELECT s.id, parent_id, name, path, line, inlined FROM stack s
@@ -141,6 +141,11 @@ class Frames(Recording):
 class KernelFrames(Frames, WithPerf):
     sampler = "kernel"
 
+    def test_a_plt_entry_is_named_by_its_target(self):
+        self.scene("plt_faults", flags=["-e", "page-faults", "-c", "1"])
+        self.keep(lambda leaf: leaf.name.endswith("@plt"))
+        self.assertWhole("main;plt_faults;pthread_testcancel@plt")
+
     def test_a_static_program(self):
         self.scene("chain", binary=program("unwind_static"))
         self.assertWhole(f"_start;.+;{CHAIN}")
@@ -169,11 +174,6 @@ class Names(Recording, WithoutPerf):
             self.assertEqual(frame.inlined, inlined)
         self.assertFalse(called[-4].inlined)
         self.assertEqual(self.functions_named("inner"), 1)
-
-    def test_a_plt_entry_is_named_by_its_target(self):
-        self.scene("plt", ms=1000)
-        self.keep(lambda leaf: leaf.name.endswith("@plt"))
-        self.assertWhole("main;plt;repeat;call_libc;pthread_testcancel@plt")
 
     def test_a_stripped_function_is_named_by_its_start(self):
         self.strip()

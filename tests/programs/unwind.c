@@ -117,6 +117,33 @@ static FRAME void plt(void)
 	NO_TAIL_CALL();
 }
 
+/* The table that PLT entries jump through lies between these two. */
+extern char first_data[] __asm__("__init_array_start"), last_data[] __asm__("_edata");
+
+/* On the thread, since it has to be at hand while the program's data is not. */
+static __thread struct {
+	int (*volatile protect)(void *, size_t, int);
+	char *start;
+} data;
+
+static void unlock_data(int signal)
+{
+	data.protect(data.start, (size_t)(last_data - data.start), PROT_READ | PROT_WRITE);
+}
+
+/* A timer may never stop a CPU in a single jump, but a page fault does. */
+static FRAME void plt_faults(void)
+{
+	data.protect = mprotect;
+	data.start = first_data - (uintptr_t)first_data % (uintptr_t)getpagesize();
+	signal(SIGSEGV, unlock_data);
+	for (int i = 0; i < 20; i++) {
+		data.protect(data.start, (size_t)(last_data - data.start), PROT_NONE);
+		pthread_testcancel();
+	}
+	NO_TAIL_CALL();
+}
+
 static FRAME void *thread_main(void *unused)
 {
 	work();
@@ -274,10 +301,19 @@ int main(int argc, char **argv)
 		const char *name;
 		void (*run)(void);
 	} scenes[] = {
-		{ "chain", chain }, { "inlining", inlining }, { "signalled", signalled },
-		{ "vdso", vdso },   { "plt", plt },	      { "family", family },
-		{ "deep", deep },   { "plugins", plugins },   { "deleted", deleted },
-		{ "jit", jit },	    { "no_rules", no_rules }, { "garbage", garbage },
+		{ "chain", chain },
+		{ "inlining", inlining },
+		{ "signalled", signalled },
+		{ "vdso", vdso },
+		{ "plt", plt },
+		{ "family", family },
+		{ "deep", deep },
+		{ "plugins", plugins },
+		{ "deleted", deleted },
+		{ "jit", jit },
+		{ "no_rules", no_rules },
+		{ "garbage", garbage },
+		{ "plt_faults", plt_faults },
 	};
 
 	CHECK(argc >= 3);
