@@ -104,18 +104,25 @@ static struct pl_registers registers_of(const ucontext_t *context)
 	return registers;
 }
 
+/* In a program with AddressSanitizer, memcpy() would abort at the gaps between the frames. */
+static size_t copy_words(char *to, uintptr_t from, size_t size)
+{
+	typedef uint64_t __attribute__((aligned(1), may_alias)) word;
+	size_t count = size / sizeof(word);
+
+	for (size_t i = 0; i < count; i++)
+		((word *)to)[i] = ((const volatile word *)from)[i];
+	return count * sizeof(word);
+}
+
 /* On a stack that we do not know, such as a coroutine's, only the kernel can copy without a fault.
  */
 static size_t copy_stack(char *to, uintptr_t from)
 {
 	struct pl_sampled_stack stack = pl_sampled_stack;
 
-	if (from >= stack.low && from < stack.high) {
-		size_t size = pl_min(stack.high - from, PL_SAMPLE_BYTES);
-
-		memcpy(to, (const void *)from, size);
-		return size;
-	}
+	if (from >= stack.low && from < stack.high)
+		return copy_words(to, from, pl_min(stack.high - from, PL_SAMPLE_BYTES));
 
 	ssize_t size = process_vm_readv(getpid(), &(struct iovec){ to, PL_SAMPLE_BYTES }, 1,
 					&(struct iovec){ (void *)from, PL_SAMPLE_BYTES }, 1, 0);

@@ -43,6 +43,14 @@ int main(void) {
     return 3;
 }
 """
+GUARDED = """#include <stdio.h>
+int main(void) {
+    volatile long sums[4] = {0};
+    for (long i = 0; i < 50000000; i++) sums[i % 4] += i;
+    printf("%ld\\n", sums[0]);
+    return 3;
+}
+"""
 
 
 class AnySampler:
@@ -100,6 +108,11 @@ class AnySampler:
         self.execute("cc", "-O2", "-fopenmp", "spin.c")
         self.assertIn("main._omp_fn.0", self.compare("./a.out"))
         self.assertEqual(len(self.rows("thread")), 4)
+
+    def test_a_program_with_address_sanitizer(self):
+        self.write("cc", "guarded.c", GUARDED)
+        self.execute("cc", "-O1", "-fsanitize=address", "guarded.c")
+        self.assertIn("main", self.compare("./a.out").split())
 
 
 class Kernel(AnySampler, support.WithPerf):
