@@ -14,6 +14,7 @@ from harness import PERFLOOM, Command, cost, median_seconds, output, peak_megaby
 PERF: Command = ["perf", "record", "-q", "-e", "task-clock", "-F", "1000", "--call-graph", "dwarf", "--"]
 OURS: Command = [PERFLOOM, "record", "-q", "--"]
 PYTHON = "import json\nfor i in range(60): json.loads(json.dumps([{'k': str(n)} for n in range(20000)], indent=1))"
+CXX = "#include <regex>\nbool f(const char *s) { return std::regex_match(s, std::regex(s)); }"
 OUTERMOST = ("_start", "clone", "thread_start", "_dl_start")
 
 
@@ -22,7 +23,7 @@ def workloads() -> Iterator[dict[str, Command]]:
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         dice = random.Random(1)
         Path("text").write_text(" ".join(str(dice.randrange(9999)) for _ in range(700_000)))
-        Path("unit.cpp").write_text("#include <regex>\nbool f(const char *s) { return std::regex_match(s, std::regex(s)); }")
+        Path("unit.cpp").write_text(CXX)
         yield {"python3": ["/usr/bin/python3", "-c", PYTHON], "xz": ["xz", "-kf", "text"],
                "c++": ["c++", "-c", "unit.cpp"]}
 
@@ -40,7 +41,7 @@ def perfs_whole_share() -> float:
                           capture_output=True).stdout
     stacks = [stack for stack in text.split("\n\n") if stack.strip()]
     marks = (*OUTERMOST, "__libc_start_main")
-    return sum(any(mark in line for line in stack.splitlines()[-3:] for mark in marks) for stack in stacks) / len(stacks)
+    return statistics.mean(any(mark in line for line in stack.splitlines()[-3:] for mark in marks) for stack in stacks)
 
 
 def sampling_counts() -> tuple[int, int]:
@@ -72,13 +73,14 @@ def million_samples() -> None:
     """Page faults are an event that can be sampled a million times in seconds."""
     script = ("import json, mmap\nfor i in range(1000):\n m = mmap.mmap(-1, 4096000)\n"
               " json.dumps([[{'a': [n]}] for n in range(1000)], indent=1, default=str)\n"
-              " def f(d): return sorted([d], key=lambda d: f(d - 1)) if d else [m.__setitem__(n << 12, 1) for n in range(1000)]\n"
+              " def f(d): return sorted([d], key=lambda d: f(d - 1)) if d else"
+              " [m.__setitem__(n << 12, 1) for n in range(1000)]\n"
               " f(i % 5)")
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         memory = peak_megabytes([PERFLOOM, "record", "-e", "page-faults", "-c", "1", "/usr/bin/python3", "-c", script])
         detail = f"{sampling_counts()[0]} samples"
         show("a million samples: megabytes in the collector", detail, memory, at_most=200)
-        show("  seconds to report", "", statistics.median(cost([PERFLOOM, "report"]).seconds for _ in range(3)), at_most=1)
+        show("  seconds to report", "", median_seconds([[PERFLOOM, "report", "--by", "function"]], 3)[0], at_most=1)
         output([PERFLOOM, "export", "-o", "page.html"])
         show("  seconds to start Chromium and open the page", "", cost(
             ["chromium", "--headless", "--no-sandbox", f"--user-data-dir={folder}/browser", "--dump-dom",

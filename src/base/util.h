@@ -86,6 +86,6 @@ static inline void pl_restore_errno(const int *saved)
 
 /* Cleanups that run at the end of the variable's block. */
 #define pl_autofree __attribute__((cleanup(pl_free_at_exit)))
-#define pl_autoclose __attribute__((cleanup(pl_close_at_exit)))
+#define pl_autoclose __attribute__((cleanup(pl_close_at_exit), unused))
 #define PL_KEEP_ERRNO \
 	const int kept_errno __attribute__((cleanup(pl_restore_errno), unused)) = errno

@@ -33,7 +33,7 @@ int pl_launcher_init(struct pl_launcher *launcher)
 static void execute(const struct pl_run *run)
 {
 	char *const *command = run->options->command;
-	size_t before = run->wrapper.count, count = 0;
+	size_t before = run->wrapper.count, count = 1;
 
 	while (command[count])
 		count++;
@@ -44,7 +44,7 @@ static void execute(const struct pl_run *run)
 		return;
 	for (size_t i = 0; i < before + count; i++)
 		arguments[i] = i < before ? run->wrapper.items[i] : command[i - before];
-	execvp(before ? arguments[0] : command[0], arguments);
+	execvp(arguments[0], arguments);
 }
 
 static _Noreturn void become_command(const struct pl_launcher *launcher, const struct pl_run *run,

@@ -171,7 +171,7 @@ static struct pl_figure from_trace(const struct tally *tally, const struct pl_ta
 	if (!pl_counter_is_hardware(counter) &&
 	    !lost_any(self, PL_RING_SAMPLES + tally->slot, &lost))
 		return so_far(run, task->end_ns, pl_measured(sampled));
-	if (!sampled || !pl_known(all))
+	if (!sampled || !rest->sampled || !pl_known(all))
 		return PL_NO_FIGURE;
 	return (struct pl_figure){ pl_mul_div(all.value, sampled, rest->sampled),
 				   pl_worse(all.quality, PERFLOOM_ESTIMATED) };

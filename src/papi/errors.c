@@ -67,16 +67,13 @@ int pl_papi_report(int code)
 	return code;
 }
 
-int pl_papi_error(int code)
+void pl_papi_report_error(int code)
 {
 	PAPI_debug_handler_t handler = READ_ONCE(pl_papi_defaults.debug_handler);
 
-	if (code >= PAPI_OK)
-		return code;
 	last_error = code;
 	if (handler && READ_ONCE(pl_papi_defaults.debug_level) != PAPI_QUIET)
 		handler(code);
-	return code;
 }
 
 int pl_papi_translate(int err)

@@ -5,8 +5,16 @@
 
 #include "base/util.h"
 
-/* Records an error code, reports it as PAPI_set_debug() has asked, and gives it back. */
-int pl_papi_error(int code);
+/* Records an error code, and reports it as PAPI_set_debug() has asked. */
+void pl_papi_report_error(int code);
+
+/* Gives the code back, after that if it is an error. */
+static inline int pl_papi_error(int code)
+{
+	if (code < 0)
+		pl_papi_report_error(code);
+	return code;
+}
 
 /* Whether PAPI_library_init() has been called, and PAPI_shutdown() not since. */
 bool pl_papi_ready(void);

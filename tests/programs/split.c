@@ -11,7 +11,7 @@
 
 /* It looks at the clock seldom, so that nearly all its time is its own, in user mode. */
 #define WORKER(name)                                                                       \
-	static __attribute__((noinline, noclone)) void name(int ms)                        \
+	static FRAME void name(int ms)                                                     \
 	{                                                                                  \
 		PERFLOOM_SCOPE("in " #name);                                               \
 		uint64_t end = clock_ns(CLOCK_THREAD_CPUTIME_ID) + (uint64_t)ms * 1000000; \

@@ -8,12 +8,6 @@
 
 #include "work.h"
 
-#if __has_attribute(noipa)
-#define FRAME __attribute__((noipa))
-#else
-#define FRAME __attribute__((noinline))
-#endif
-
 #ifdef NO_DLOPEN
 #define dlopen(path, flags) NULL /* or the linker warns of it in a static program */
 #endif
