@@ -42,8 +42,9 @@ static void execute(const struct pl_run *run)
 
 	if (!arguments)
 		return;
-	for (size_t i = 0; i < before + count; i++)
-		arguments[i] = i < before ? run->wrapper.items[i] : command[i - before];
+	memcpy(arguments + before, command, count * sizeof(*arguments));
+	for (size_t i = 0; i < before; i++)
+		arguments[i] = run->wrapper.items[i];
 	execvp(arguments[0], arguments);
 }
 
