@@ -81,7 +81,9 @@ static const char *status_of(const struct pl_change *change)
 
 static struct pl_words word_amount(const struct pl_change *change)
 {
-	uint64_t size = isnan(change->amount) ? 0 : (uint64_t)fabs(change->amount);
+	/* The largest differences are rounded up to 2^64, which no integer holds. */
+	double most = nextafter(0x1p64, 0);
+	uint64_t size = isnan(change->amount) ? 0 : (uint64_t)fmin(fabs(change->amount), most);
 	struct pl_words words = { 0 };
 
 	if (size)
