@@ -142,7 +142,7 @@ class KernelFrames(Frames, WithPerf):
     sampler = "kernel"
 
     def test_a_plt_entry_is_named_by_its_target(self):
-        self.scene("plt_faults", flags=["-e", "page-faults", "-c", "1"])
+        self.scene("plt_faults", ms=1000, flags=["-e", "page-faults", "-c", "1"])
         self.keep(lambda leaf: leaf.name.endswith("@plt"))
         self.assertWhole("main;plt_faults;pthread_testcancel@plt")
 

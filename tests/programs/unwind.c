@@ -131,7 +131,8 @@ static FRAME void plt_faults(void)
 	data.protect = mprotect;
 	data.start = first_data - (uintptr_t)first_data % (uintptr_t)getpagesize();
 	signal(SIGSEGV, unlock_data);
-	for (int i = 0; i < 20; i++) {
+	for (int i = 0; i < ms; i++) {
+		usleep(1000); /* or the ring, which the start has filled, may lose them all */
 		data.protect(data.start, (size_t)(last_data - data.start), PROT_NONE);
 		pthread_testcancel();
 	}
