@@ -90,28 +90,33 @@ static int compare_falling(const void *a, const void *b)
 }
 
 /* No path is heavier than its parent, so the heaviest few are a tree of their own. */
-static uint64_t lightest_within(const struct pl_paths *tree, size_t limit)
+static int find_lightest(const struct pl_paths *tree, size_t limit, uint64_t *lightest)
 {
 	size_t count = tree->nodes.count;
-	pl_autofree uint64_t *weights =
-		limit && count > limit ? calloc(count, sizeof(*weights)) : NULL;
+
+	*lightest = 0;
+	if (!limit || count <= limit)
+		return 0;
+
+	pl_autofree uint64_t *weights = calloc(count, sizeof(*weights));
 
 	if (!weights)
-		return 0;
+		return pl_fail_memory();
 	for (size_t i = 0; i < count; i++)
 		weights[i] = tree->nodes.items[i]->weight;
 	qsort(weights, count, sizeof(*weights), compare_falling);
-	return weights[limit - 1];
+	*lightest = weights[limit - 1];
+	return 0;
 }
 
 static int put_tree(const struct pl_paths *tree, const struct pl_thread_label *thread, void *data)
 {
 	struct drawing *d = data;
+	int err = find_lightest(tree, d->table->outlet->limit, &d->lightest);
 
 	d->tree = tree;
 	d->thread = thread;
-	d->lightest = lightest_within(tree, d->table->outlet->limit);
-	return pl_paths_walk(tree, put_region, d);
+	return err ? err : pl_paths_walk(tree, put_region, d);
 }
 
 static int fill_regions(struct pl_profile *profile, struct pl_table *table)

@@ -103,12 +103,17 @@ static struct pl_path *add_number(struct pl_paths *set, uint64_t number)
 	return pl_paths_add(set, 0, (const char *)&number, sizeof(number));
 }
 
-/* The kernel uses ids again, and a viewer would take two tasks with the same id for one. */
+/*
+ * The kernel uses ids again, and a viewer would take two tasks with the same id for one. Gives 0
+ * if there is no memory.
+ */
 static uint64_t unique_id(struct tracing *t, struct pl_paths *taken, uint64_t wanted)
 {
 	struct pl_path *id = add_number(taken, wanted);
 
-	return id && !id->weight++ && wanted - 1 < FIRST_MADE_UP_ID - 1 ?
+	if (!id)
+		return 0;
+	return !id->weight++ && wanted - 1 < FIRST_MADE_UP_ID - 1 ?
 		       wanted :
 		       FIRST_MADE_UP_ID + t->nr_made_up++;
 }
@@ -125,6 +130,8 @@ static int add_process(const struct pl_task_record *task, void *data)
 	if (!process)
 		return -ENOMEM;
 	process->weight = unique_id(t, &t->pids, task->pid);
+	if (!process->weight)
+		return pl_fail_memory();
 
 	char name[512];
 
@@ -150,7 +157,7 @@ static int add_thread(const struct pl_task_record *task, void *data)
 		task->end_ns == PERFLOOM_UNKNOWN ? t->overview->run.wall_ns : task->end_ns,
 		strdup(task->name),
 	};
-	if (!process || !thread->name)
+	if (!process || !thread->track.tid || !thread->name)
 		return pl_fail_memory();
 	return put_name(t, "thread_name", thread->track, thread->name);
 }
