@@ -26,7 +26,8 @@ static int copy_database(struct pl_profile *profile, const char *draft, const ch
 	if (!code) {
 		sqlite3_backup *backup = sqlite3_backup_init(db, "main", profile->db, "main");
 
-		sqlite3_backup_step(backup, -1);
+		if (backup)
+			sqlite3_backup_step(backup, -1);
 		code = backup ? sqlite3_backup_finish(backup) : sqlite3_errcode(db);
 	}
 	sqlite3_close(db);
