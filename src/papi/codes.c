@@ -44,7 +44,7 @@ static int add_native(struct pl_papi_native native)
 }
 
 /* The kernel's generic events go by libpfm4's names for them, as they do in PAPI. */
-static void list_generic_events(void)
+static void list_generic_events(bool software)
 {
 	const struct pl_generic_event *generic;
 
@@ -53,6 +53,8 @@ static void list_generic_events(void)
 		struct pl_event event;
 		int err;
 
+		if ((generic->type == PERF_TYPE_SOFTWARE) != software)
+			continue;
 		for (size_t at = 0; generic->name[at]; at++)
 			name[strlen("perf::") + at] =
 				(char)toupper((unsigned char)generic->name[at]);
@@ -83,8 +85,10 @@ bool pl_papi_native_at(size_t index, bool list, struct pl_papi_native *native)
 
 	if (list && !have_listed) {
 		have_listed = true;
-		list_generic_events();
+		/* Programs that take the first few events expect hardware. */
+		list_generic_events(false);
 		list_cpu_events();
+		list_generic_events(true);
 	}
 	if (index >= natives.count)
 		return false;

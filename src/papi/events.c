@@ -1,4 +1,5 @@
 /* Naming, listing and describing events. */
+#include <linux/perf_event.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -196,13 +197,17 @@ static void describe_native(int code, PAPI_event_info_t *info)
 {
 	struct pl_papi_native native = native_of(code);
 	struct pl_event event;
+	const struct pl_counter *counter =
+		pl_papi_resolve(code, &event) == PAPI_OK ? &event.terms[0].counter : NULL;
+	bool software = counter && counter->parts[0].type == PERF_TYPE_SOFTWARE;
 
 	COPY(info->symbol, native.name);
 	COPY(info->short_descr, native.description);
-	/* Tools look for this word to find a unit mask's own description. */
-	snprintf(info->long_descr, sizeof(info->long_descr), "%s%s",
-		 native.is_umask ? "masks:" : "", native.description);
-	if (pl_papi_resolve(code, &event) == PAPI_OK && pl_counter_is_time(&event.terms[0].counter))
+	/* Tools look for these words to find a unit mask's own description, and software events. */
+	snprintf(info->long_descr, sizeof(info->long_descr), "%s%s%s",
+		 native.is_umask ? "masks:" : "", native.description,
+		 software ? " (PERF_COUNT_SW)" : "");
+	if (counter && pl_counter_is_time(counter))
 		COPY(info->units, "ns");
 }
 

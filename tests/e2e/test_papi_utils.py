@@ -48,6 +48,12 @@ class Listings(Utility):
         self.assertEqual(self.natives("-i", "CLOCK", "-x", "TASK"), [name for name in clocks if "TASK" not in name])
         self.assertIn(f"Total events reported: {len(self.natives())}\n", self.tool("native_avail"))
 
+    def test_software_events_come_last_and_are_marked(self):
+        events = re.findall(r"^\| (\S+)(.*?)^-", self.tool("native_avail", "--noqual"), re.M | re.S)
+        marked = {name: "PERF_COUNT_SW" in text for name, text in events}
+        self.assertEqual((marked["perf::CYCLES"], marked[CLOCK], marked["perf::PAGE-FAULTS"]), (False, True, True))
+        self.assertEqual(list(marked.values()), sorted(marked.values()))
+
     def test_one_native_event(self):
         self.assertRegex(self.tool("native_avail", "-e", CLOCK), rf"(?m)^Event name: +{CLOCK}$")
         self.assertNotIn("Event name:", self.tool("native_avail", "-e", "nonsense", status=1))
