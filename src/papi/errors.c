@@ -55,7 +55,7 @@ void PAPI_perror(const char *message)
 		text ? text : "");
 }
 
-int pl_papi_report(int code)
+int pl_papi_default_debug_handler(int code)
 {
 	int level = READ_ONCE(pl_papi_defaults.debug_level);
 

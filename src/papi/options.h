@@ -10,8 +10,7 @@ extern struct pl_papi_defaults {
 	PAPI_debug_handler_t debug_handler;
 } pl_papi_defaults;
 
-/* The default debug handler. */
-int pl_papi_report(int code);
+int pl_papi_default_debug_handler(int code);
 
 /* The domains and granularities that the kernel allows this process. */
 int pl_papi_domains(void);

@@ -5,7 +5,7 @@
 #include "papi/options.h"
 
 struct pl_papi_defaults pl_papi_defaults = { PAPI_DOM_USER, PAPI_GRN_THR, PAPI_QUIET,
-					     pl_papi_report };
+					     pl_papi_default_debug_handler };
 
 static bool is_domain(int domain)
 {
