@@ -1,9 +1,10 @@
 /* Async-signal-safe. */
 #include "counters/dispatch.h"
 
-#include "counters/set.h"
+#include <sys/syscall.h>
 
 struct sigaction pl_earlier_actions[NSIG];
+int pl_queued_signal;
 
 static void *interrupted_pc(const ucontext_t *context)
 {
@@ -12,6 +13,15 @@ static void *interrupted_pc(const ucontext_t *context)
 #else
 	return (void *)context->uc_mcontext.pc;
 #endif
+}
+
+uint64_t pl_periods_owed(const struct perfloom_set *set, size_t index,
+			 const struct pl_reading *totals)
+{
+	const struct pl_watch *watch = &set->outputs[index].watch;
+	int64_t past = (int64_t)(pl_set_unscaled(set, index, totals) + watch->lead) - watch->due;
+
+	return watch->period && past >= 0 ? (uint64_t)past / watch->period + 1 : 0;
 }
 
 static void call_back(struct perfloom_set *set, void *context)
@@ -25,10 +35,8 @@ static void call_back(struct perfloom_set *set, void *context)
 	/* All the bookkeeping comes first, since a callback may reset the set. */
 	for (size_t i = 0; i < count; i++) {
 		struct pl_watch *watch = &set->outputs[i].watch;
-		int64_t past =
-			(int64_t)(pl_set_unscaled(set, i, totals) + watch->lead) - watch->due;
 
-		periods[i] = watch->period && past >= 0 ? (uint64_t)past / watch->period + 1 : 0;
+		periods[i] = pl_periods_owed(set, i, totals);
 		watch->due += (int64_t)(periods[i] * watch->period);
 	}
 	for (size_t i = 0; i < count; i++) {
@@ -58,20 +66,71 @@ static void pass_on(int signal, siginfo_t *info, void *context)
 		earlier->sa_handler(signal);
 }
 
-void pl_dispatch_overflow(int signal, siginfo_t *info, void *context)
+static void signal_self(siginfo_t *info)
+{
+	syscall(SYS_rt_tgsigqueueinfo, getpid(), gettid(), info->si_signo, info);
+}
+
+void pl_raise_overflow(int signal)
 {
 	PL_KEEP_ERRNO;
+	siginfo_t info = { .si_signo = signal, .si_code = SI_TIMER };
+
+	info.si_value.sival_int = PL_TIMER_COOKIE;
+	signal_self(&info);
+}
+
+/* By the bare system call, since sigtimedwait() is a cancellation point. */
+static void drop_pending(int signal)
+{
+	uint64_t mask = 1ULL << (signal - 1);
+	struct timespec no_wait = { 0 };
+	siginfo_t info;
+
+	while (syscall(SYS_rt_sigtimedwait, &mask, &info, &no_wait, sizeof(mask)) == signal) {
+		if (!is_ours(&info)) {
+			signal_self(&info);
+			return;
+		}
+	}
+}
+
+/* With the gate shut, the periods wait for the next signal. */
+static void call_back_all(void *context)
+{
 	struct pl_thread *thread = pl_self;
 
-	if (!is_ours(info)) {
-		pass_on(signal, info, context);
-		return;
-	}
-	/* With the gate shut, the periods wait for the next signal. */
 	if (!thread || !pl_generation_is(thread->generation) || !pl_gate_try(thread, PL_GATE_OWNER))
 		return;
 	pl_list_for_each(struct perfloom_set, set, thread->sets)
 		if (set->watched && set->state == PL_SET_RUNNING)
 			call_back(set, context);
 	pl_gate_leave(thread);
+}
+
+void pl_dispatch_overflow(int signal, siginfo_t *info, void *context)
+{
+	PL_KEEP_ERRNO;
+
+	if (!is_ours(info)) {
+		pass_on(signal, info, context);
+		return;
+	}
+	call_back_all(context);
+	/* Or a callback that takes longer than its period would never let the program run. */
+	drop_pending(signal);
+}
+
+void pl_dispatch_full_queue(int signal, siginfo_t *info, void *context)
+{
+	PL_KEEP_ERRNO;
+
+	if (info->si_code != SI_KERNEL) {
+		sigaction(signal, &(struct sigaction){ .sa_handler = SIG_DFL }, NULL);
+		signal_self(info);
+		return;
+	}
+	if (!sigismember(&((ucontext_t *)context)->uc_sigmask, pl_queued_signal))
+		call_back_all(context);
+	drop_pending(pl_queued_signal);
 }

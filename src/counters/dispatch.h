@@ -10,7 +10,24 @@
 
 #include <signal.h>
 
+#include "counters/set.h"
+
 /* The handlers that the program had installed before ours. */
 extern struct sigaction pl_earlier_actions[NSIG];
 
 void pl_dispatch_overflow(int signal, siginfo_t *info, void *context);
+
+/*
+ * A real-time signal, as PAPI's is, queues while it is blocked. Once the user's queue is full the
+ * kernel sends SIGIO in its place, which by default kills. This handler of SIGIO empties the queue
+ * instead, and leaves a SIGIO that a process has sent as deadly as it was.
+ */
+extern int pl_queued_signal;
+void pl_dispatch_full_queue(int signal, siginfo_t *info, void *context);
+
+/* How many periods of an event have passed at `totals`, and have had no call. */
+uint64_t pl_periods_owed(const struct perfloom_set *set, size_t index,
+			 const struct pl_reading *totals);
+
+/* Has the handler look at the calling thread's sets, as soon as `signal` is not blocked. */
+void pl_raise_overflow(int signal);

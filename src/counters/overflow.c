@@ -3,6 +3,19 @@
 #include "counters/dispatch.h"
 #include "counters/set.h"
 
+/* A program that handles or ignores SIGIO survives a full queue by itself. */
+static void survive_full_queue(int signal)
+{
+	struct sigaction now, ours = {
+		.sa_sigaction = pl_dispatch_full_queue,
+		.sa_flags = SA_SIGINFO | SA_RESTART,
+	};
+
+	pl_queued_signal = signal;
+	if (sigaction(SIGIO, NULL, &now) == 0 && now.sa_handler == SIG_DFL)
+		sigaction(SIGIO, &ours, NULL);
+}
+
 /* The handler stays for good, since a signal can be pending after its source is gone. */
 static int install_handler(int signal)
 {
@@ -28,6 +41,8 @@ static int install_handler(int signal)
 	if (sigaction(signal, &ours, NULL) != 0)
 		return pl_fail_errno("cannot handle signal %d", signal);
 	installed[signal] = true;
+	if (signal >= SIGRTMIN)
+		survive_full_queue(signal);
 	return 0;
 }
 

@@ -28,6 +28,7 @@ struct pl_watch {
 	perfloom_overflow_fn *callback;
 	void *data;
 	bool polled;   /* by the ticker, even if the counter could signal by itself */
+	bool settles;  /* at a stop, it gets the calls that no signal has brought yet */
 	int64_t due;   /* the value at which the next call is */
 	uint64_t lead; /* how much too early the ticker's signal may be for it */
 };
@@ -60,7 +61,6 @@ struct perfloom_set {
 	bool switchable; /* some source has to be armed */
 	bool armed;
 	bool watched;
-	bool settles; /* an exact event is watched, and gets its last calls at the stop */
 	int signal;
 	struct pl_target target;
 	struct pl_link link;

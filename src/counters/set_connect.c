@@ -33,8 +33,9 @@ static pl_source_opener *const openers[NR_ROUTES] = {
 struct wiring {
 	enum route routes[PL_MAX_COUNTERS];
 	uint64_t periods[PL_MAX_COUNTERS];
-	uint64_t tick_ns; /* 0: no ticker */
-	bool frugal;	  /* with descriptors, which another task's accounting does without */
+	uint64_t tick_ns;		     /* 0: no signals by time */
+	const struct pl_counter *each_fault; /* page faults that are watched one by one, or NULL */
+	bool frugal; /* with descriptors, which another task's accounting does without */
 };
 
 static uint64_t time_for(const struct pl_formula *formula, uint64_t value)
@@ -60,11 +61,18 @@ static void wire_watches(struct perfloom_set *set, struct wiring *wiring)
 		uint64_t tick_ns = POLL_NS;
 
 		watch->lead = 0;
+		/* Not a ticker's other events: in short runs most of their PCs would be the stop's.
+		 */
+		watch->settles = formula->exact;
 		if (!watch->period)
 			continue;
 		if (!watch->polled && !wiring->periods[slot] &&
 		    signals_by_itself(formula, counter)) {
-			wiring->periods[slot] = watch->period;
+			if (watch->period == 1 && pl_counter_is_faults(counter))
+				wiring->each_fault = counter;
+			else
+				wiring->periods[slot] = watch->period;
+			watch->settles = true;
 			continue;
 		}
 		/* The ticker and the thread's clock drift apart, so take the nearest signal. */
@@ -141,14 +149,29 @@ static int open_route(struct perfloom_set *set, const struct wiring *wiring, enu
 	return err;
 }
 
-static int open_ticker(struct perfloom_set *set, uint64_t tick_ns, struct pl_source **ticker)
+/*
+ * The kernel counts a page fault as it begins, and may give it up for a pending signal, so a signal
+ * for each would repeat one for ever. Minor and major faults are counted as they end.
+ */
+static int open_ticker(struct perfloom_set *set, const struct wiring *wiring,
+		       struct pl_source **ticker)
 {
 	struct pl_counter clock = pl_software_counter(PERF_COUNT_SW_TASK_CLOCK);
-	struct pl_request request = { 1, set->signal, { { &clock, 0, tick_ns } } };
+	struct pl_counter minor = pl_software_counter(PERF_COUNT_SW_PAGE_FAULTS_MIN);
+	struct pl_counter major = pl_software_counter(PERF_COUNT_SW_PAGE_FAULTS_MAJ);
+	struct pl_request request = { .signal = set->signal };
 
-	if (pl_perf_source_open(&set->target, &request, ticker) == 0)
-		return 0;
-	return pl_timer_source_open(&set->target, &request, ticker);
+	if (wiring->tick_ns)
+		request.wanted[request.count++] = (struct pl_wanted){ &clock, 0, wiring->tick_ns };
+	if (wiring->each_fault) {
+		minor.mode = major.mode = wiring->each_fault->mode;
+		request.wanted[request.count++] = (struct pl_wanted){ &minor, 0, 1 };
+		request.wanted[request.count++] = (struct pl_wanted){ &major, 0, 1 };
+	}
+
+	int err = pl_perf_source_open(&set->target, &request, ticker);
+
+	return err && wiring->tick_ns ? pl_timer_source_open(&set->target, &request, ticker) : err;
 }
 
 static void release_sources(struct pl_sources *sources, bool forked)
@@ -177,9 +200,6 @@ static void adopt(struct perfloom_set *set, const struct pl_sources *sources,
 	pl_sources_free(&set->sources);
 
 	set->sources = *sources;
-	set->settles = false;
-	for (size_t i = 0; i < set->plan.formulas.count; i++)
-		set->settles |= set->plan.formulas.items[i].exact && set->outputs[i].watch.period;
 	set->can_peek = pl_target_is_self(&set->target);
 	set->switchable = set->watched = sources->ticker != NULL;
 	for (unsigned int i = 0; i < sources->count; i++) {
@@ -206,8 +226,8 @@ static int try_to_connect(struct perfloom_set *set, bool frugal)
 		err = wire_counter(set, slot, &wiring);
 	for (enum route route = 0; !err && route < NR_ROUTES; route++)
 		err = open_route(set, &wiring, route, &sources, source_of);
-	if (!err && wiring.tick_ns)
-		err = open_ticker(set, wiring.tick_ns, &sources.ticker);
+	if (!err && (wiring.tick_ns || wiring.each_fault))
+		err = open_ticker(set, &wiring, &sources.ticker);
 	if (err) {
 		release_sources(&sources, false);
 		pl_sources_free(&sources);

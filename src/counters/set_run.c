@@ -1,8 +1,6 @@
 /* Start, stop, reset and read. Async-signal-safe. */
-#include <signal.h>
-#include <sys/syscall.h>
-
 #include "base/error.h"
+#include "counters/dispatch.h"
 #include "counters/set.h"
 
 static struct pl_reading plus(struct pl_reading a, struct pl_reading b)
@@ -230,16 +228,33 @@ int perfloom_set_start(struct perfloom_set *set)
 	return set->switchable ? in_gate(set, start_switchable) : resume(set);
 }
 
-/* Signals ourselves, so that no period is owed at the stop. False if a callback has stopped the
- * set. */
-static bool settle(const struct perfloom_set *set)
+static bool owes_calls(struct perfloom_set *set)
 {
-	PL_KEEP_ERRNO;
-	siginfo_t info = { .si_signo = set->signal, .si_code = SI_TIMER };
+	struct pl_reading totals[PL_MAX_COUNTERS];
 
-	info.si_value.sival_int = PL_TIMER_COOKIE;
-	syscall(SYS_rt_tgsigqueueinfo, getpid(), gettid(), set->signal, &info);
-	return READ_ONCE(set->state) == PL_SET_RUNNING;
+	pl_set_totals(set, totals);
+	for (size_t i = 0; i < set->plan.formulas.count; i++)
+		if (set->outputs[i].watch.settles && pl_periods_owed(set, i, totals))
+			return true;
+	return false;
+}
+
+/*
+ * An interrupt comes a little after its period ends, and not at all if the stop is sooner.
+ * Callbacks expect a running set, so it runs once more for them, with its counters off.
+ */
+static PL_NOINLINE int stop_watched(struct perfloom_set *set)
+{
+	int err = in_gate(set, stop_switchable);
+
+	if (err || !owes_calls(set))
+		return err;
+	err = in_gate(set, resume);
+	if (err)
+		return err;
+	pl_raise_overflow(set->signal);
+	/* A callback may have stopped it. */
+	return READ_ONCE(set->state) == PL_SET_RUNNING ? in_gate(set, stop_switchable) : 0;
 }
 
 int perfloom_set_stop(struct perfloom_set *set)
@@ -250,9 +265,9 @@ int perfloom_set_stop(struct perfloom_set *set)
 		return err;
 	if (set->state != PL_SET_RUNNING)
 		return pl_fail_literal(EALREADY, "the counter set is not running");
-	if (unlikely(set->settles) && !settle(set))
-		return 0;
-	return set->switchable ? in_gate(set, stop_switchable) : pause_set(set);
+	if (!set->switchable)
+		return pause_set(set);
+	return set->watched ? stop_watched(set) : in_gate(set, stop_switchable);
 }
 
 int perfloom_set_reset(struct perfloom_set *set)

@@ -43,6 +43,11 @@ bool pl_counter_is_time(const struct pl_counter *counter)
 	       is_software(counter, PERF_COUNT_SW_CPU_CLOCK);
 }
 
+bool pl_counter_is_faults(const struct pl_counter *counter)
+{
+	return is_software(counter, PERF_COUNT_SW_PAGE_FAULTS);
+}
+
 bool pl_counter_is_cycles(const struct pl_counter *counter)
 {
 	uint32_t config = (uint32_t)counter->parts[0].config; /* the upper half names a core type */

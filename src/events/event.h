@@ -55,6 +55,7 @@ struct pl_counter pl_software_counter(uint64_t config);
 bool pl_counter_equal(const struct pl_counter *a, const struct pl_counter *b);
 bool pl_counter_is_hardware(const struct pl_counter *counter);
 bool pl_counter_is_time(const struct pl_counter *counter);
+bool pl_counter_is_faults(const struct pl_counter *counter);
 
 /* Whether it counts the cycles of the core, or those of the reference clock. */
 bool pl_counter_is_cycles(const struct pl_counter *counter);

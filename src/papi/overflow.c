@@ -9,23 +9,41 @@
 #include "papi/histogram.h"
 #include "papi/options.h"
 
-/* Half the shortest time between two signals, so that a slow handler leaves time for the program.
- */
-#define CATCH_UP_NS (50 * NS_PER_US)
+/* The longest tick of any kernel, in the units of effort(). */
+#define MOST_CATCH_UP (10 * NS_PER_MS)
 
-/* A handler counts its calls, so it gets one for each period that the signal stands for. */
+/* The thread's CPU time; under --exact, where time says little, the sum of its counts. */
+static uint64_t effort(void)
+{
+	uint64_t counts[PL_NR_EXACT] = { 0 }, sum = 0;
+
+	if (!pl_exact_request(PL_EXACT_READ, (uintptr_t)counts))
+		return pl_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+	for (size_t i = 0; i < PL_NR_EXACT; i++)
+		sum += counts[i];
+	return sum;
+}
+
+/*
+ * A handler counts its calls, so it gets one for each period that the signal stands for. But a slow
+ * one makes periods pass itself, so those calls may take only as long as the program has just run.
+ */
 static void call_handler(const struct pl_papi_set *set, const struct perfloom_overflow *overflow)
 {
-	uint64_t start = overflow->periods > 1 ? pl_clock_ns(CLOCK_THREAD_CPUTIME_ID) : 0;
+	static PL_TLS uint64_t returned, deadline;
+	uint64_t now = effort();
+	/* The events of one signal share a deadline. */
+	uint64_t allowed = pl_max(now - returned, pl_minus(deadline, now));
 
+	deadline = now + pl_min(allowed, MOST_CATCH_UP);
 	for (uint64_t call = 1; call <= overflow->periods && set->running; call++) {
 		set->handler(set->handle, overflow->pc, (long long)(1ULL << overflow->index),
 			     overflow->context);
-		/* Under --exact the handler is slow, and the count of its calls is what matters. */
-		if (call % 16 == 0 && !pl_exact_request(PL_EXACT_HELLO, 0) &&
-		    pl_clock_ns(CLOCK_THREAD_CPUTIME_ID) - start > CATCH_UP_NS)
+		if (__builtin_popcountll(call) == 1 && call < overflow->periods &&
+		    effort() > deadline)
 			break;
 	}
+	returned = effort();
 }
 
 static void on_overflow(const struct perfloom_overflow *overflow, void *data)

@@ -30,6 +30,9 @@ class Exact(support.Case):
 
 
 class AnyMethod:
+    def test_a_handler_that_is_slower_than_its_period_leaves_time_for_the_program(self):
+        self.exact(program("papi_overflow"), "slow", "PAPI_TOT_INS", "1000")
+
     def test_known_loops_match_for_every_event_in_each_thread_of_a_forked_program(self):
         lines = self.exact(KNOWN, ALL, flags=["-e", ALL]).stdout.splitlines()
         threads = {row["tid"]: row for row in self.rows("thread")}

@@ -1,6 +1,7 @@
 """libpapi's event sets: error codes, estimates, and none of PAPI's faults."""
 import os
 import shutil
+import signal
 from pathlib import Path
 
 import support
@@ -31,6 +32,15 @@ class AnyMethod:
 
     def test_a_set_counts_the_thread_that_starts_it(self):
         self.execute(program("papi_life"), "hand-over")
+
+    def test_a_handler_that_is_slower_than_its_period_leaves_time_for_the_program(self):
+        self.execute(program("papi_overflow"), "slow", "perf::TASK-CLOCK", "1000000")
+
+    def test_a_long_blocked_overflow_signal_neither_kills_nor_loses_calls(self):
+        self.execute(program("papi_overflow"), "blocked", "perf::TASK-CLOCK", "200000")
+
+    def test_a_sigio_that_is_not_about_overflow_still_kills(self):
+        self.execute(program("papi_overflow"), "sigio", "perf::TASK-CLOCK", "1000000", status=-signal.SIGIO)
 
     def test_an_estimate_says_so_once_unless_silenced(self):
         if support.HAVE_PMU and not self.denial:

@@ -119,6 +119,44 @@ static void every_period_of_page_faults_is_reported(void)
 	perfloom_set_close(set);
 }
 
+/* The first use of the vDSO after a fork is a fault that the kernel gives up for a signal. */
+static void a_period_of_one_fault_does_not_repeat_a_fault_for_ever(void)
+{
+	struct overflows seen = { 0 };
+	struct perfloom_set *set = start_watched_set("page-faults", 1, count_overflow, &seen);
+
+	touch_pages(100);
+	spin_until_calls(&seen, seen.periods < 100 ? seen.calls + 1 : 1);
+	assert_ok(perfloom_set_stop(set));
+	assert_in_range(seen.periods, 100, value_of(set, 0));
+	assert_in_range(value_of(set, 0), 100, 100 + FAULT_SLACK);
+	if (count_perf_descriptors())
+		assert_true(seen.calls >= 100);
+	perfloom_set_close(set);
+}
+
+static void fault_again(const struct perfloom_overflow *overflow, void *data)
+{
+	struct overflows *seen = data;
+
+	count_overflow(overflow, seen);
+	if (seen->calls < 1000)
+		touch_pages(1);
+}
+
+static void a_callback_that_overflows_the_event_leaves_time_for_the_program(void)
+{
+	struct overflows seen = { 0 };
+	struct perfloom_set *set = start_watched_set("page-faults", 1, fault_again, &seen);
+
+	touch_pages(10);
+	spin_until_calls(&seen, 1);
+	assert_ok(perfloom_set_stop(set));
+	assert_in_range(seen.calls, 1, 10 + FAULT_SLACK);
+	assert_true(seen.periods >= 10);
+	perfloom_set_close(set);
+}
+
 static void a_stopped_set_and_a_period_of_zero_give_no_calls(void)
 {
 	struct overflows seen = { 0 }, other_seen = { 0 };
@@ -208,6 +246,8 @@ int main(void)
 		TEST(cycles_overflow_whether_counted_or_estimated),
 		TEST(equal_threads_each_get_the_periods_of_their_own_time),
 		TEST(every_period_of_page_faults_is_reported),
+		TEST(a_period_of_one_fault_does_not_repeat_a_fault_for_ever),
+		TEST(a_callback_that_overflows_the_event_leaves_time_for_the_program),
 		TEST(a_stopped_set_and_a_period_of_zero_give_no_calls),
 		TEST(poll_is_never_interrupted),
 		TEST(an_earlier_handler_gets_its_own_signals_and_none_of_ours),

@@ -38,11 +38,32 @@ static void equal_threads_get_equal_shares_of_instructions(void)
 		join_thread(threads[i]);
 }
 
+/* Some of these stops fall between the end of a period and its interrupt. */
+static void no_period_is_owed_at_a_stop(void)
+{
+	static const char *const events[] = { "cycles:u", "instructions:u" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(events); i++) {
+		struct overflows seen = { 0 };
+		struct perfloom_set *set =
+			start_watched_set(events[i], PERIOD / 20, count_overflow, &seen);
+
+		for (uint64_t rounds = 1; rounds < PERIOD / 20; rounds += 997) {
+			count_down(rounds);
+			assert_ok(perfloom_set_stop(set));
+			assert_int_equal(seen.periods, value_of(set, 0) / (PERIOD / 20));
+			assert_ok(perfloom_set_start(set));
+		}
+		perfloom_set_close(set);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		TEST(cycles_call_back_once_a_period),
 		TEST(equal_threads_get_equal_shares_of_instructions),
+		TEST(no_period_is_owed_at_a_stop),
 	};
 
 	return run_on_pmu(tests, ARRAY_SIZE(tests));

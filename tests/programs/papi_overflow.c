@@ -1,0 +1,93 @@
+/*
+ * papi_overflow CASE EVENT THRESHOLD: overflow handlers that cannot keep up with their signals.
+ * A case exits with 0 if all is well.
+ */
+#include <papi.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/resource.h>
+
+#include "work.h"
+
+#define SLOW_CALLS 20
+
+static volatile sig_atomic_t calls, program_has_run, turns;
+static int threshold;
+
+static int start(const char *event, PAPI_overflow_handler_t handler)
+{
+	int set = PAPI_NULL, code;
+
+	CHECK(PAPI_library_init(PAPI_VER_CURRENT) == PAPI_VER_CURRENT);
+	CHECK(PAPI_event_name_to_code(event, &code) == PAPI_OK);
+	CHECK(PAPI_create_eventset(&set) == PAPI_OK && PAPI_add_event(set, code) == PAPI_OK);
+	CHECK(PAPI_overflow(set, code, threshold, 0, handler) == PAPI_OK);
+	CHECK(PAPI_start(set) == PAPI_OK);
+	return set;
+}
+
+static void count(int set, void *pc, long long vector, void *context)
+{
+	calls++;
+}
+
+/* It takes longer than any kernel's tick, until it has seen enough. */
+static void dawdle(int set, void *pc, long long vector, void *context)
+{
+	if (calls++ >= SLOW_CALLS)
+		return;
+	turns += program_has_run;
+	program_has_run = 0;
+	burn_ms(12);
+}
+
+static void slow_handler(const char *event)
+{
+	int set = start(event, dawdle);
+
+	while (calls < SLOW_CALLS)
+		program_has_run = 1;
+	CHECK(PAPI_stop(set, NULL) == PAPI_OK && turns >= SLOW_CALLS / 4);
+}
+
+static void blocked_signal(const char *event)
+{
+	int set = start(event, count);
+	long long passed, value;
+	sigset_t overflow;
+
+	sigemptyset(&overflow);
+	sigaddset(&overflow, PAPI_get_component_info(0)->hardware_intr_sig);
+	CHECK(setrlimit(RLIMIT_SIGPENDING, &(struct rlimit){ 50, 50 }) == 0);
+	CHECK(sigprocmask(SIG_BLOCK, &overflow, NULL) == 0);
+
+	int before = calls;
+
+	do
+		CHECK(PAPI_read(set, &passed) == PAPI_OK);
+	while (passed / threshold < 500);
+	CHECK(calls == before && sigprocmask(SIG_UNBLOCK, &overflow, NULL) == 0);
+	while (calls == before)
+		burn_ms(1);
+	CHECK(PAPI_stop(set, &value) == PAPI_OK);
+	CHECK(calls >= passed / threshold && calls <= value / threshold + 1);
+}
+
+static void killed_by_sigio(const char *event)
+{
+	start(event, count);
+	raise(SIGIO);
+}
+
+int main(int argc, char **argv)
+{
+	CHECK(argc == 4);
+	threshold = number(argv[3]);
+	if (strcmp(argv[1], "slow") == 0)
+		slow_handler(argv[2]);
+	else if (strcmp(argv[1], "blocked") == 0)
+		blocked_signal(argv[2]);
+	else
+		killed_by_sigio(argv[2]);
+	return 0;
+}
