@@ -24,14 +24,23 @@ uint64_t pl_periods_owed(const struct perfloom_set *set, size_t index,
 	return watch->period && past >= 0 ? (uint64_t)past / watch->period + 1 : 0;
 }
 
-static void call_back(struct perfloom_set *set, void *context)
+bool pl_own_set_is_open(const struct perfloom_set *set)
+{
+	pl_list_for_each(struct perfloom_set, each, pl_self->sets)
+		if (each == set)
+			return true;
+	return false;
+}
+
+/* False if a callback has closed the set, as PAPI lets a handler do. */
+static bool call_back(struct perfloom_set *set, void *context)
 {
 	struct pl_reading totals[set->plan.counters.count];
 	uint64_t periods[set->plan.formulas.count];
 	size_t count = set->plan.formulas.count;
 
 	if (pl_set_totals(set, totals) != 0)
-		return;
+		return true;
 	/* All the bookkeeping comes first, since a callback may reset the set. */
 	for (size_t i = 0; i < count; i++) {
 		struct pl_watch *watch = &set->outputs[i].watch;
@@ -40,12 +49,18 @@ static void call_back(struct perfloom_set *set, void *context)
 		watch->due += (int64_t)(periods[i] * watch->period);
 	}
 	for (size_t i = 0; i < count; i++) {
+		const struct pl_watch *watch = &set->outputs[i].watch;
 		struct perfloom_overflow overflow = { set, i, periods[i], interrupted_pc(context),
 						      context };
 
-		if (periods[i])
-			set->outputs[i].watch.callback(&overflow, set->outputs[i].watch.data);
+		if (!periods[i] || !watch->period)
+			continue;
+		watch->callback(&overflow, watch->data);
+		/* A new set may have taken its address. */
+		if (!pl_own_set_is_open(set) || set->plan.formulas.count != count)
+			return false;
 	}
+	return true;
 }
 
 static bool is_ours(const siginfo_t *info)
@@ -102,9 +117,13 @@ static void call_back_all(void *context)
 
 	if (!thread || !pl_generation_is(thread->generation) || !pl_gate_try(thread, PL_GATE_OWNER))
 		return;
-	pl_list_for_each(struct perfloom_set, set, thread->sets)
-		if (set->watched && set->state == PL_SET_RUNNING)
-			call_back(set, context);
+	/* Not pl_list_for_each(), which holds on to a next set that a callback may close. */
+	for (struct pl_link *link = thread->sets; link; link = link->next) {
+		struct perfloom_set *set = container_of(link, struct perfloom_set, link);
+
+		if (set->watched && set->state == PL_SET_RUNNING && !call_back(set, context))
+			break;
+	}
 	pl_gate_leave(thread);
 }
 

@@ -31,3 +31,6 @@ uint64_t pl_periods_owed(const struct perfloom_set *set, size_t index,
 
 /* Has the handler look at the calling thread's sets, as soon as `signal` is not blocked. */
 void pl_raise_overflow(int signal);
+
+/* Whether a set of the calling thread has outlived a callback. Needs the thread's gate. */
+bool pl_own_set_is_open(const struct perfloom_set *set);

@@ -98,6 +98,8 @@ static int open_member(struct builder *b, const struct pl_wanted *wanted, unsign
 		PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
 	attr.disabled = !leader;
 	attr.sample_period = wanted->period;
+	/* Close-on-exec is too late: a signal for exec's own work would kill the new program. */
+	attr.remove_on_exec = wanted->period != 0;
 	attr.inherit = is_inherited(target);
 	attr.inherit_thread = attr.inherit && !target->inherit;
 	if (b->user_reads)
@@ -110,6 +112,11 @@ static int open_member(struct builder *b, const struct pl_wanted *wanted, unsign
 
 	int err = pl_perf_open(&attr, tid, cpu, group_fd, &member->event);
 
+	/* Before Linux 5.13. */
+	if (err == -EINVAL && attr.remove_on_exec) {
+		attr.remove_on_exec = 0;
+		err = pl_perf_open(&attr, tid, cpu, group_fd, &member->event);
+	}
 	if (err)
 		return err;
 	b->source->count++;

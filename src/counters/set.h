@@ -5,6 +5,7 @@
 #include "counters/thread.h"
 
 #define PL_MAX_SOURCES 7
+#define PL_MAX_TICKERS 2
 
 /* In `fast_reader`: equal to no thread's pl_self, which can be NULL. */
 #define PL_NO_READER ((struct pl_thread *)1)
@@ -41,8 +42,10 @@ struct pl_output {
 
 struct pl_sources {
 	unsigned int count;
-	struct pl_source *items[PL_MAX_SOURCES];
-	struct pl_source *ticker; /* signals for the watches that no counter signals for */
+	/* After `count` come the tickers, which signal for the watches that no counter signals for.
+	 */
+	unsigned int nr_tickers;
+	struct pl_source *items[PL_MAX_SOURCES + PL_MAX_TICKERS];
 };
 
 struct perfloom_set {

@@ -153,8 +153,8 @@ static int open_route(struct perfloom_set *set, const struct wiring *wiring, enu
  * The kernel counts a page fault as it begins, and may give it up for a pending signal, so a signal
  * for each would repeat one for ever. Minor and major faults are counted as they end.
  */
-static int open_ticker(struct perfloom_set *set, const struct wiring *wiring,
-		       struct pl_source **ticker)
+static int open_perf_ticker(struct perfloom_set *set, const struct wiring *wiring,
+			    struct pl_source **ticker)
 {
 	struct pl_counter clock = pl_software_counter(PERF_COUNT_SW_TASK_CLOCK);
 	struct pl_counter minor = pl_software_counter(PERF_COUNT_SW_PAGE_FAULTS_MIN);
@@ -168,28 +168,40 @@ static int open_ticker(struct perfloom_set *set, const struct wiring *wiring,
 		request.wanted[request.count++] = (struct pl_wanted){ &minor, 0, 1 };
 		request.wanted[request.count++] = (struct pl_wanted){ &major, 0, 1 };
 	}
+	return pl_perf_source_open(&set->target, &request, ticker);
+}
 
-	int err = pl_perf_source_open(&set->target, &request, ticker);
+/*
+ * The perf event is punctual, but signals in user mode alone, so as to interrupt no system call.
+ * The timer waits for the kernel's tick, and signals on the way out of a long call. Either will do.
+ */
+static int open_tickers(struct perfloom_set *set, const struct wiring *wiring,
+			struct pl_sources *sources)
+{
+	struct pl_request request = { 1, set->signal, { { .period = wiring->tick_ns } } };
+	struct pl_source **tickers = &sources->items[sources->count];
+	int err = open_perf_ticker(set, wiring, tickers);
 
-	return err && wiring->tick_ns ? pl_timer_source_open(&set->target, &request, ticker) : err;
+	sources->nr_tickers = !err;
+	if (!wiring->tick_ns)
+		return err;
+	err = pl_timer_source_open(&set->target, &request, &tickers[sources->nr_tickers]);
+	sources->nr_tickers += !err;
+	return sources->nr_tickers ? 0 : err;
 }
 
 static void release_sources(struct pl_sources *sources, bool forked)
 {
-	for (unsigned int i = 0; i <= sources->count; i++) {
-		struct pl_source *source = i < sources->count ? sources->items[i] : sources->ticker;
-
-		if (source && source->ops->release)
-			source->ops->release(source, forked);
-	}
+	for (unsigned int i = 0; i < sources->count + sources->nr_tickers; i++)
+		if (sources->items[i]->ops->release)
+			sources->items[i]->ops->release(sources->items[i], forked);
 }
 
 void pl_sources_free(struct pl_sources *sources)
 {
-	while (sources->count)
-		free(sources->items[--sources->count]);
-	free(sources->ticker);
-	sources->ticker = NULL;
+	for (unsigned int i = 0; i < sources->count + sources->nr_tickers; i++)
+		free(sources->items[i]);
+	sources->count = sources->nr_tickers = 0;
 }
 
 static void adopt(struct perfloom_set *set, const struct pl_sources *sources,
@@ -201,7 +213,7 @@ static void adopt(struct perfloom_set *set, const struct pl_sources *sources,
 
 	set->sources = *sources;
 	set->can_peek = pl_target_is_self(&set->target);
-	set->switchable = set->watched = sources->ticker != NULL;
+	set->switchable = set->watched = sources->nr_tickers != 0;
 	for (unsigned int i = 0; i < sources->count; i++) {
 		set->can_peek &= sources->items[i]->ops->peek != NULL;
 		set->switchable |= sources->items[i]->ops->arm != NULL;
@@ -227,7 +239,7 @@ static int try_to_connect(struct perfloom_set *set, bool frugal)
 	for (enum route route = 0; !err && route < NR_ROUTES; route++)
 		err = open_route(set, &wiring, route, &sources, source_of);
 	if (!err && (wiring.tick_ns || wiring.each_fault))
-		err = open_ticker(set, &wiring, &sources.ticker);
+		err = open_tickers(set, &wiring, &sources);
 	if (err) {
 		release_sources(&sources, false);
 		pl_sources_free(&sources);

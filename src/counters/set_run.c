@@ -125,9 +125,9 @@ int pl_set_arm(struct perfloom_set *set, bool on)
 	if (set->armed == on)
 		return 0;
 	set->armed = on;
-	for (unsigned int i = 0; i <= sources->count; i++) {
-		struct pl_source *source = i < sources->count ? sources->items[i] : sources->ticker;
-		int result = source && source->ops->arm ? source->ops->arm(source, on) : 0;
+	for (unsigned int i = 0; i < sources->count + sources->nr_tickers; i++) {
+		struct pl_source *source = sources->items[i];
+		int result = source->ops->arm ? source->ops->arm(source, on) : 0;
 
 		err = err ? err : result;
 	}
@@ -253,8 +253,15 @@ static PL_NOINLINE int stop_watched(struct perfloom_set *set)
 	if (err)
 		return err;
 	pl_raise_overflow(set->signal);
-	/* A callback may have stopped it. */
-	return READ_ONCE(set->state) == PL_SET_RUNNING ? in_gate(set, stop_switchable) : 0;
+
+	bool entered = pl_gate_enter(pl_self, PL_GATE_OWNER);
+
+	/* A callback may have stopped it, or even closed it. */
+	if (pl_own_set_is_open(set) && set->state == PL_SET_RUNNING)
+		err = stop_switchable(set);
+	if (entered)
+		pl_gate_leave(pl_self);
+	return err;
 }
 
 int perfloom_set_stop(struct perfloom_set *set)

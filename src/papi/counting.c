@@ -120,7 +120,8 @@ int PAPI_stop(int handle, long long *values)
 		started_here = PAPI_NULL;
 	if (err)
 		return pl_papi_error(pl_papi_translate(err));
-	return values ? read_values(set, values) : PAPI_OK;
+	/* The last overflow handler may have emptied the set. */
+	return values && set->counters ? read_values(set, values) : PAPI_OK;
 }
 
 int PAPI_reset(int handle)

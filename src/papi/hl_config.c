@@ -71,9 +71,9 @@ static bool take_type(char *entry)
 {
 	char *equals = strrchr(entry, '=');
 	const char *type = equals ? equals + 1 + strspn(equals + 1, PL_BLANKS) : "";
-	bool instant = strcmp(type, "instant") == 0;
+	bool instant = strcasecmp(type, "instant") == 0;
 
-	if (equals && (instant || strcmp(type, "delta") == 0))
+	if (equals && (instant || strcasecmp(type, "delta") == 0))
 		*equals = '\0';
 	return instant;
 }
@@ -145,7 +145,7 @@ static int configure(struct pl_hl_config *config)
 	config->folder = find_folder();
 	if (!list || !config->folder)
 		return pl_papi_error(PAPI_ENOMEM);
-	config->recording = strcmp(pl_trim(list), "NONE") != 0;
+	config->recording = strcasecmp(pl_trim(list), "NONE") != 0;
 	config->multiplex = pl_env_flag("PAPI_MULTIPLEX");
 	config->verbose = pl_env_flag("PAPI_HL_VERBOSE");
 	config->report = pl_env_flag("PAPI_REPORT");

@@ -1,6 +1,7 @@
 /* The one set a thread that the rates and the counter calls of PAPI 5 share. */
 #include <pthread.h>
 
+#include "base/clock.h"
 #include "papi/hl.h"
 
 static __thread struct pl_meter meter;
@@ -33,7 +34,7 @@ void pl_meter_stop(void)
 
 static void read_clocks(struct pl_meter_reading *reading)
 {
-	reading->real_ns = PAPI_get_real_nsec();
+	reading->real_ns = (long long)pl_now_ns();
 	reading->cpu_ns = PAPI_get_virt_nsec();
 }
 

@@ -9,6 +9,8 @@
 #include "papi/histogram.h"
 #include "papi/options.h"
 
+#define BUCKET_FOR_EACH_BYTE 0x20000 /* the largest scale */
+
 /* The longest tick of any kernel, in the units of effort(). */
 #define MOST_CATCH_UP (10 * NS_PER_MS)
 
@@ -150,7 +152,8 @@ static int check_histograms(const PAPI_sprofil_t *histograms, int count, int fla
 		       PAPI_PROFIL_BUCKETS | PAPI_PROFIL_FORCE_SW)))
 		return PAPI_EINVAL;
 	for (int i = 0; i < count; i++)
-		if (!histograms[i].pr_base || histograms[i].pr_scale < 2)
+		if (!histograms[i].pr_base || histograms[i].pr_scale < 2 ||
+		    histograms[i].pr_scale > BUCKET_FOR_EACH_BYTE)
 			return PAPI_EINVAL;
 	return PAPI_OK;
 }

@@ -3,14 +3,15 @@
 #include "counters/thread.h"
 #include "papi/internal.h"
 
+/* Unix time, as in PAPI, so that programs can compare it across nodes. */
 long long PAPI_get_real_nsec(void)
 {
-	return (long long)pl_now_ns();
+	return (long long)pl_clock_ns(CLOCK_REALTIME);
 }
 
 long long PAPI_get_real_usec(void)
 {
-	return (long long)(pl_now_ns() / NS_PER_US);
+	return (long long)(pl_clock_ns(CLOCK_REALTIME) / NS_PER_US);
 }
 
 long long PAPI_get_real_cyc(void)

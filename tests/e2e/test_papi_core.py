@@ -1,5 +1,6 @@
 """libpapi's event sets: error codes, estimates, and none of PAPI's faults."""
 import os
+import re
 import shutil
 import signal
 from pathlib import Path
@@ -38,6 +39,15 @@ class AnyMethod:
 
     def test_a_long_blocked_overflow_signal_neither_kills_nor_loses_calls(self):
         self.execute(program("papi_overflow"), "blocked", "perf::TASK-CLOCK", "200000")
+
+    def test_a_handler_may_clean_up_a_set_with_another_call_due(self):
+        self.execute(program("papi_overflow"), "cleanup", "perf::TASK-CLOCK", "1000000")
+
+    def test_the_page_faults_of_exec_do_not_signal_the_new_program(self):
+        if tuple(map(int, re.findall(r"\d+", os.uname().release)[:2])) < (5, 13):
+            self.skipTest("events are removed on exec since Linux 5.13")
+        for threshold in ("1", "2"):
+            self.execute(program("papi_overflow"), "exec", "perf::PAGE-FAULTS", threshold)
 
     def test_a_sigio_that_is_not_about_overflow_still_kills(self):
         self.execute(program("papi_overflow"), "sigio", "perf::TASK-CLOCK", "1000000", status=-signal.SIGIO)

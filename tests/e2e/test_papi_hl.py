@@ -46,7 +46,7 @@ class Regions(Case):
         self.assertBetween(int(outer[FAULTS]["read_2"]), 1000, int(outer[FAULTS]["region_value"]))
 
     def test_event_list_tolerates_blanks_and_names_what_it_leaves_out(self):
-        run = self.regions("nested", env={"PAPI_EVENTS": f" {FAULTS} = instant ,, no-such ,{CLOCK}=delta,{CLOCK}\r\n"})
+        run = self.regions("nested", env={"PAPI_EVENTS": f" {FAULTS} = Instant ,, no-such ,{CLOCK}=DELTA,{CLOCK}\r\n"})
         self.assertIn('"no-such" is left out', run.stderr)
         output = self.output()
         self.assertEqual(output["events_left_out"], ["no-such"])
@@ -66,8 +66,9 @@ class Regions(Case):
         self.assertBetween(int(self.output()["threads"]["0"]["regions"]["1"][FAULTS]), 500, 550)
 
     def test_none_records_nothing(self):
-        self.regions("nested", env={"PAPI_EVENTS": "NONE"})
-        self.assertEqual(list(self.dir.iterdir()), [])
+        for spelling in ("NONE", " none\r"):
+            self.regions("nested", env={"PAPI_EVENTS": spelling})
+            self.assertEqual(list(self.dir.iterdir()), [])
 
     def test_any_name_gives_valid_json(self):
         text = ['a "quote"', "back\\slash", "new\nline\t\x01\x7f", "", "naïve ✓ 🙂", "%s%n", "x" * 5000]

@@ -68,6 +68,7 @@ class Listings(Utility):
         self.assertIn(f"Successfully added: {CLOCK}\n", text)
         self.assertGreater(int(re.search(rf"^{CLOCK} : \t(\d+)", text, re.M)[1]), support.MS)
         self.assertIn(f"{CLOCK} : \t0X", self.tool("command_line", "-x", CLOCK))
+        self.assertRegex(self.tool("command_line", "-u", CLOCK), rf"{CLOCK} : \t\d+\(u\)")
 
     def test_chooser(self):
         self.assertIn("PAPI_TOT_CYC", self.presets("PRESET", CLOCK, name="event_chooser"))

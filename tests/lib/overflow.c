@@ -1,6 +1,8 @@
 /* Overflow callbacks. With perf_event denied they come from a POSIX timer. */
+#include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
+#include <sys/syscall.h>
 
 #include "support/sets.h"
 
@@ -96,6 +98,21 @@ static void equal_threads_each_get_the_periods_of_their_own_time(void)
 		threads[i] = start_thread(take_share, NULL);
 	for (size_t i = 0; i < ARRAY_SIZE(threads); i++)
 		join_thread(threads[i]);
+}
+
+/* If only user mode signalled, it would do so once in hundreds of periods. */
+static void time_in_the_kernel_is_reported_as_it_passes(void)
+{
+	static char buffer[16 << 20];
+	struct overflows seen = { 0 };
+	int zero = open("/dev/zero", O_RDONLY);
+	struct perfloom_set *set = start_watched_set("task-clock", MS(1), count_overflow, &seen);
+
+	while (READ_ONCE(seen.calls) < 20)
+		assert_true(syscall(SYS_read, zero, buffer, sizeof(buffer)) > 0);
+	perfloom_set_close(set);
+	close(zero);
+	assert_true(seen.periods < 50 * seen.calls);
 }
 
 static void every_period_of_page_faults_is_reported(void)
@@ -245,6 +262,7 @@ int main(void)
 		TEST(calls_come_on_the_owner_with_the_interrupted_pc),
 		TEST(cycles_overflow_whether_counted_or_estimated),
 		TEST(equal_threads_each_get_the_periods_of_their_own_time),
+		TEST(time_in_the_kernel_is_reported_as_it_passes),
 		TEST(every_period_of_page_faults_is_reported),
 		TEST(a_period_of_one_fault_does_not_repeat_a_fault_for_ever),
 		TEST(a_callback_that_overflows_the_event_leaves_time_for_the_program),

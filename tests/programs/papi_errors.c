@@ -140,6 +140,8 @@ static void with_a_stopped_set(int set)
 	EXPECT(PAPI_EINVAL, PAPI_overflow(set, clock_code, -1, 0, handler));
 	EXPECT(PAPI_EINVAL, PAPI_overflow(set, clock_code, 0, 0, handler));
 	EXPECT(PAPI_EINVAL, PAPI_overflow(set, clock_code, 1000000, 0, NULL));
+	EXPECT(PAPI_EINVAL, PAPI_profil(values, sizeof(values), (vptr_t)values, 0x20001, set,
+					clock_code, 1000000, 0));
 	EXPECT(PAPI_OK, PAPI_overflow(set, clock_code, 1000000, 0, handler));
 	EXPECT(PAPI_OK, PAPI_state(set, &state));
 	EXPECT(PAPI_STOPPED | PAPI_OVERFLOWING, state);

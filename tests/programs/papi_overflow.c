@@ -1,5 +1,5 @@
 /*
- * papi_overflow CASE EVENT THRESHOLD: overflow handlers that cannot keep up with their signals.
+ * papi_overflow CASE EVENT THRESHOLD: overflow with handlers and programs that are awkward.
  * A case exits with 0 if all is well.
  */
 #include <papi.h>
@@ -79,6 +79,39 @@ static void killed_by_sigio(const char *event)
 	raise(SIGIO);
 }
 
+static void clean_up(int set, void *pc, long long vector, void *context)
+{
+	long long values[2];
+
+	CHECK(PAPI_stop(set, values) == PAPI_OK && PAPI_cleanup_eventset(set) == PAPI_OK);
+	calls++;
+}
+
+static void cleanup_in_handler(const char *event)
+{
+	int set = start(event, count), second;
+
+	CHECK(PAPI_stop(set, NULL) == PAPI_OK);
+	CHECK(PAPI_event_name_to_code("perf::CPU-CLOCK", &second) == PAPI_OK);
+	CHECK(PAPI_add_event(set, second) == PAPI_OK);
+	CHECK(PAPI_overflow(set, second, threshold, 0, clean_up) == PAPI_OK);
+	calls = 0;
+	CHECK(PAPI_start(set) == PAPI_OK);
+	while (!calls)
+		burn_ms(1);
+	burn_ms(20);
+	CHECK(calls == 1 && PAPI_num_events(set) == 0);
+}
+
+/* The words are on the stack, so that exec takes no fault before its point of no return. */
+static void exec_while_running(const char *event)
+{
+	char path[] = "/bin/true", *arguments[] = { path, NULL };
+
+	start(event, count);
+	CHECK(execve(path, arguments, arguments + 1) == 0);
+}
+
 int main(int argc, char **argv)
 {
 	CHECK(argc == 4);
@@ -87,6 +120,10 @@ int main(int argc, char **argv)
 		slow_handler(argv[2]);
 	else if (strcmp(argv[1], "blocked") == 0)
 		blocked_signal(argv[2]);
+	else if (strcmp(argv[1], "cleanup") == 0)
+		cleanup_in_handler(argv[2]);
+	else if (strcmp(argv[1], "exec") == 0)
+		exec_while_running(argv[2]);
 	else
 		killed_by_sigio(argv[2]);
 	return 0;

@@ -25,6 +25,8 @@ static void timers(void)
 	long long real[] = { PAPI_get_real_nsec(), PAPI_get_real_usec(), PAPI_get_real_cyc() };
 	long long virt[] = { PAPI_get_virt_nsec(), PAPI_get_virt_usec(), PAPI_get_virt_cyc() };
 
+	CHECK(llabs(real[0] / 1000000000 - time(NULL)) < 60 &&
+	      llabs(real[1] / 1000000 - time(NULL)) < 60);
 	burn_ms(50);
 	usleep(200000);
 	virt[0] = PAPI_get_virt_nsec() - virt[0];

@@ -36,7 +36,7 @@ static void print_count(const char *name, long long value, int format)
 	if (format == 'x')
 		printf("%#llX", (unsigned long long)value);
 	else if (format == 'u')
-		printf("%llu", (unsigned long long)value);
+		printf("%llu(u)", (unsigned long long)value);
 	else
 		printf("%lld", value);
 	if (PAPI_event_name_to_code(name, &event) == PAPI_OK &&
