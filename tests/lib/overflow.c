@@ -139,6 +139,9 @@ static void every_period_of_page_faults_is_reported(void)
 /* The first use of the vDSO after a fork is a fault that the kernel gives up for a signal. */
 static void a_period_of_one_fault_does_not_repeat_a_fault_for_ever(void)
 {
+#ifdef __SANITIZE_THREAD__
+	skip_because("ThreadSanitizer merges signals until the next call that it intercepts");
+#endif
 	struct overflows seen = { 0 };
 	struct perfloom_set *set = start_watched_set("page-faults", 1, count_overflow, &seen);
 
