@@ -10,7 +10,7 @@ from support import MS, program
 class AnyMethod:
     def check_workers(self, name):
         before = support.stolen_ns()
-        lines = self.stat(program(name), 3, 3, 10).stdout.splitlines()
+        lines = self.stat(program(name), 3, 3, 25).stdout.splitlines()
         stolen = support.stolen_ns() - before + 10 * MS
         report = self.report("thread")
         rows = {row["tid"]: row for row in report["rows"]}

@@ -35,7 +35,8 @@ class AnySampler:
             self.assertAlmostEqual(part / sum(parts), expected / 7, delta=0.03, msg=parts)
 
     def test_a_known_split_over_functions_threads_and_processes(self):
-        self.record(program("split"), 8)
+        # Sampling at the tick misplaces a few milliseconds at each change of function.
+        self.record(program("split"), 24)
         functions = self.functions()
         self.assertSplit([functions[name]["task-clock"] for name in ("one", "two", "four")])
         self.assertSplit(self.weights("process_id"))
