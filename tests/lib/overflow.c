@@ -103,7 +103,7 @@ static void equal_threads_each_get_the_periods_of_their_own_time(void)
 /* If only user mode signalled, it would do so once in hundreds of periods. */
 static void time_in_the_kernel_is_reported_as_it_passes(void)
 {
-	static char buffer[16 << 20];
+	static char buffer[4 << 20];
 	struct overflows seen = { 0 };
 	int zero = open("/dev/zero", O_RDONLY);
 	struct perfloom_set *set = start_watched_set("task-clock", MS(1), count_overflow, &seen);
