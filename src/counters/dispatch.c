@@ -1,7 +1,7 @@
 /* Async-signal-safe. */
 #include "counters/dispatch.h"
 
-#include <sys/syscall.h>
+#include "base/signals.h"
 
 struct sigaction pl_earlier_actions[NSIG];
 int pl_queued_signal;
@@ -69,42 +69,22 @@ static bool is_ours(const siginfo_t *info)
 	       (info->si_code == SI_TIMER && info->si_value.sival_int == PL_TIMER_COOKIE);
 }
 
-static void pass_on(int signal, siginfo_t *info, void *context)
-{
-	const struct sigaction *earlier = &pl_earlier_actions[signal];
-
-	if (earlier->sa_handler == SIG_DFL || earlier->sa_handler == SIG_IGN)
-		return;
-	if (earlier->sa_flags & SA_SIGINFO)
-		earlier->sa_sigaction(signal, info, context);
-	else
-		earlier->sa_handler(signal);
-}
-
-static void signal_self(siginfo_t *info)
-{
-	syscall(SYS_rt_tgsigqueueinfo, getpid(), gettid(), info->si_signo, info);
-}
-
 void pl_raise_overflow(int signal)
 {
 	PL_KEEP_ERRNO;
 	siginfo_t info = { .si_signo = signal, .si_code = SI_TIMER };
 
 	info.si_value.sival_int = PL_TIMER_COOKIE;
-	signal_self(&info);
+	pl_signal_self(signal, &info);
 }
 
-/* By the bare system call, since sigtimedwait() is a cancellation point. */
 static void drop_pending(int signal)
 {
-	uint64_t mask = 1ULL << (signal - 1);
-	struct timespec no_wait = { 0 };
 	siginfo_t info;
 
-	while (syscall(SYS_rt_sigtimedwait, &mask, &info, &no_wait, sizeof(mask)) == signal) {
+	while (pl_take_pending(signal, &info)) {
 		if (!is_ours(&info)) {
-			signal_self(&info);
+			pl_signal_self(signal, &info);
 			return;
 		}
 	}
@@ -132,7 +112,8 @@ void pl_dispatch_overflow(int signal, siginfo_t *info, void *context)
 	PL_KEEP_ERRNO;
 
 	if (!is_ours(info)) {
-		pass_on(signal, info, context);
+		if (pl_has_handler(&pl_earlier_actions[signal]))
+			pl_call_handler(&pl_earlier_actions[signal], signal, info, context);
 		return;
 	}
 	call_back_all(context);
@@ -145,8 +126,8 @@ void pl_dispatch_full_queue(int signal, siginfo_t *info, void *context)
 	PL_KEEP_ERRNO;
 
 	if (info->si_code != SI_KERNEL) {
-		sigaction(signal, &(struct sigaction){ .sa_handler = SIG_DFL }, NULL);
-		signal_self(info);
+		pl_restore_default(signal);
+		pl_signal_self(signal, info);
 		return;
 	}
 	if (!sigismember(&((ucontext_t *)context)->uc_sigmask, pl_queued_signal))

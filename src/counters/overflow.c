@@ -1,5 +1,6 @@
 /* Setting up overflow callbacks. */
 #include "base/error.h"
+#include "base/signals.h"
 #include "counters/dispatch.h"
 #include "counters/set.h"
 
@@ -27,7 +28,7 @@ static int install_handler(int signal)
 	if (now.sa_sigaction == pl_dispatch_overflow)
 		return 0;
 	/* That handler may call ours, which would then call it in turn. */
-	if (installed[signal] && now.sa_handler != SIG_DFL && now.sa_handler != SIG_IGN)
+	if (installed[signal] && pl_has_handler(&now))
 		return pl_fail(EBUSY, "the program has replaced the overflow handler of signal %d",
 			       signal);
 

@@ -42,8 +42,7 @@ struct pl_output {
 
 struct pl_sources {
 	unsigned int count;
-	/* After `count` come the tickers, which signal for the watches that no counter signals for.
-	 */
+	/* They follow the `count` sources, and signal for the watches that no counter does. */
 	unsigned int nr_tickers;
 	struct pl_source *items[PL_MAX_SOURCES + PL_MAX_TICKERS];
 };

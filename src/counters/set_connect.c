@@ -61,8 +61,7 @@ static void wire_watches(struct perfloom_set *set, struct wiring *wiring)
 		uint64_t tick_ns = POLL_NS;
 
 		watch->lead = 0;
-		/* Not a ticker's other events: in short runs most of their PCs would be the stop's.
-		 */
+		/* Not other polled events: in short runs, most PCs would be the stop's. */
 		watch->settles = formula->exact;
 		if (!watch->period)
 			continue;

@@ -1,9 +1,8 @@
 /* The open regions of this process, on request and at a crash. Async-signal-safe. */
 #include "regions/dump.h"
 
-#include <sys/syscall.h>
-
 #include "base/error.h"
+#include "base/signals.h"
 #include "base/stack_text.h"
 #include "channel/cursor.h"
 #include "regions/tracer.h"
@@ -65,14 +64,8 @@ static void dump_in_turn(int signal)
 	pl_print_char(&printer, '\n');
 	pl_print_flush(&printer);
 	if (perfloom_regions_dump(STDERR_FILENO) == -EPIPE)
-		syscall(SYS_rt_sigtimedwait, &(uint64_t){ 1 << (SIGPIPE - 1) }, NULL,
-			&(struct timespec){ 0 }, sizeof(uint64_t));
+		pl_take_pending(SIGPIPE, NULL);
 	__atomic_store_n(&taken_in, 0, __ATOMIC_RELEASE);
-}
-
-static void restore_default(int signal)
-{
-	sigaction(signal, &(struct sigaction){ .sa_handler = SIG_DFL }, NULL);
 }
 
 void pl_handle_crash(int signal, siginfo_t *info, void *context)
@@ -84,18 +77,15 @@ void pl_handle_crash(int signal, siginfo_t *info, void *context)
 	if (earlier->sa_handler == SIG_IGN && !is_fault)
 		return;
 	dump_in_turn(signal);
-	if (earlier->sa_handler == SIG_DFL || earlier->sa_handler == SIG_IGN) {
+	if (!pl_has_handler(earlier)) {
 		/* It arrives as we return, so the core dump has the cause and the place of the
 		 * fault. */
-		restore_default(signal);
-		if (syscall(SYS_rt_tgsigqueueinfo, getpid(), gettid(), signal, info) != 0)
+		pl_restore_default(signal);
+		if (!pl_signal_self(signal, info))
 			raise(signal);
 		return;
 	}
 	if (earlier->sa_flags & SA_RESETHAND)
-		restore_default(signal);
-	if (earlier->sa_flags & SA_SIGINFO)
-		earlier->sa_sigaction(signal, info, context);
-	else
-		earlier->sa_handler(signal);
+		pl_restore_default(signal);
+	pl_call_handler(earlier, signal, info, context);
 }
