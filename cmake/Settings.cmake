@@ -38,6 +38,16 @@ function(pl_install)
 	endif()
 endfunction()
 
+# Lists the C files of some folders. Of NAME_x86_64.c and NAME_aarch64.c it takes the target's.
+function(pl_glob_sources variable)
+	list(TRANSFORM ARGN APPEND /*.c OUTPUT_VARIABLE patterns)
+	file(GLOB sources CONFIGURE_DEPENDS ${patterns})
+	set(others x86_64 aarch64)
+	list(REMOVE_ITEM others ${CMAKE_SYSTEM_PROCESSOR})
+	list(FILTER sources EXCLUDE REGEX "_${others}\\.c$")
+	set(${variable} ${sources} PARENT_SCOPE)
+endfunction()
+
 # For the project's own headers. A target that users link keeps this private.
 function(pl_use_sources target)
 	target_include_directories(${target} PRIVATE

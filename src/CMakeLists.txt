@@ -1,9 +1,8 @@
 # libperfloom: all that runs inside a measured program.
 find_path(PFM_INCLUDE_DIR perfmon/pfmlib_perf_event.h REQUIRED)
 
-file(GLOB library_sources CONFIGURE_DEPENDS base/*.c events/*.c counters/*.c channel/*.c
-	regions/*.c)
-file(GLOB collector_side channel/reader*.c base/progress.c)
+pl_glob_sources(library_sources base events counters channel regions gpu)
+file(GLOB collector_side channel/reader*.c base/file_bytes.c base/progress.c)
 list(REMOVE_ITEM library_sources ${collector_side})
 
 function(add_library_objects target)

@@ -4,6 +4,7 @@
 #include <sys/time.h>
 #include <time.h>
 
+#include "base/arch.h"
 #include "base/util.h"
 
 #define NS_PER_US 1000ULL
@@ -37,21 +38,6 @@ static inline uint64_t pl_clock_ns(clockid_t clock)
 static inline uint64_t pl_now_ns(void)
 {
 	return pl_clock_ns(CLOCK_MONOTONIC);
-}
-
-/* The CPU's own time counter: the TSC, or arm64's virtual counter. */
-PL_INLINE uint64_t pl_cpu_counter(void)
-{
-#if defined(__x86_64__)
-	return __builtin_ia32_rdtsc();
-#elif defined(__aarch64__)
-	uint64_t value;
-
-	__asm__ volatile("mrs %0, cntvct_el0" : "=r"(value));
-	return value;
-#else
-#error "perfloom supports x86-64 and arm64"
-#endif
 }
 
 /* One instant on both time scales. */

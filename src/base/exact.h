@@ -1,10 +1,10 @@
 /*
  * What the library and the Valgrind tool say to each other. The tool has no libc, so this header
- * stands alone.
+ * needs none.
  */
 #pragma once
 
-#include <stdint.h>
+#include "base/arch.h"
 
 enum pl_exact_counter {
 	PL_EXACT_INSTRUCTIONS,
@@ -32,16 +32,5 @@ enum pl_exact_request {
 /* Gives 0, and costs next to nothing, without the tool. Async-signal-safe. */
 static inline uint64_t pl_exact_request(enum pl_exact_request request, uintptr_t argument)
 {
-	uint64_t result = 0;
-#if defined(__x86_64__)
-	volatile uint64_t words[6] = { request, argument };
-
-	/* Valgrind knows this sequence, which has no effect on a CPU. */
-	__asm__ volatile(
-		"rolq $3, %%rdi; rolq $13, %%rdi; rolq $61, %%rdi; rolq $51, %%rdi; xchgq %%rbx, %%rbx"
-		: "+d"(result)
-		: "a"(words)
-		: "cc", "memory");
-#endif
-	return result;
+	return pl_valgrind_request(request, argument);
 }

@@ -18,7 +18,7 @@ static bool is_alone_in_slurm(void)
 	       number_in("SLURM_STEP_NUM_TASKS") < 2;
 }
 
-long pl_launcher_rank(void)
+long pl_job_rank(void)
 {
 	/* An MPI launcher inside a Slurm job knows better than Slurm. */
 	static const char *const variables[] = {

@@ -2,4 +2,4 @@
 #pragma once
 
 /* -1 if there is none. */
-long pl_launcher_rank(void);
+long pl_job_rank(void);

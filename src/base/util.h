@@ -84,7 +84,16 @@ static inline void pl_restore_errno(const int *saved)
 	errno = *saved;
 }
 
+/* Leaves the calling function with the error, if the call gives one. */
+#define PL_TRY(...)                              \
+	do {                                     \
+		const int tried = (__VA_ARGS__); \
+		if (tried < 0)                   \
+			return tried;            \
+	} while (0)
+
 /* Cleanups that run at the end of the variable's block. */
+#define pl_cleanup(function) __attribute__((cleanup(function)))
 #define pl_autofree __attribute__((cleanup(pl_free_at_exit)))
 #define pl_autoclose __attribute__((cleanup(pl_close_at_exit), unused))
 #define PL_KEEP_ERRNO \

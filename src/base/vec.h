@@ -29,5 +29,8 @@ bool pl_vec_reserve(void *items, size_t *capacity, size_t wanted, size_t item_si
 		 qsort((vec)->items, (vec)->count, sizeof(__typeof__((vec)->items[0])), compare) : \
 		 (void)0)
 
+/* On a variable that is a PL_VEC: frees it at the end of its block. */
+#define pl_autovec pl_autofree
+
 #define pl_vec_free(vec) \
 	(free((vec)->items), (vec)->items = NULL, (vec)->count = (vec)->capacity = 0)

@@ -37,8 +37,8 @@ struct pl_image_clock {
 struct pl_image_clock pl_image_clock(const struct pl_image *image);
 
 /* Prints the open regions of each thread of the image at `offset`, which we know as `pid`. */
-void pl_print_stacks(struct pl_printer *printer, const struct pl_extents *extents, uint64_t offset,
-		     pid_t pid);
+void pl_print_open_regions(struct pl_printer *printer, const struct pl_extents *extents,
+			   uint64_t offset, pid_t pid);
 
 /* How long an open node has been open. */
 static inline uint64_t pl_node_age(const struct pl_node *node, uint64_t now, uint64_t scale)

@@ -5,8 +5,8 @@
  */
 #pragma once
 
+#include "base/arch.h"
 #include "channel/layout.h"
-#include "channel/registers.h"
 
 #define PL_MOST_SAMPLE_SLOTS 4096
 #define PL_SAMPLE_BYTES (63 << 10)

@@ -3,16 +3,18 @@ pkg_check_modules(command_deps REQUIRED IMPORTED_TARGET sqlite3 jansson libdw li
 find_library(IBERTY_LIBRARY iberty REQUIRED)
 
 # The layers below the command, which tests link too.
-file(GLOB layer_sources CONFIGURE_DEPENDS ../profile/*.c ../collect/*.c ../unwind/*.c
-	../views/*.c)
+set(layers profile unwind symbols inspect collect collect/follow collect/feeds views views/diff
+	views/html export)
+list(TRANSFORM layers PREPEND ../)
+pl_glob_sources(layer_sources ${layers})
 add_library(pl_layers STATIC ${layer_sources})
 target_link_libraries(pl_layers PUBLIC pl_core PkgConfig::command_deps ${IBERTY_LIBRARY} m)
 target_compile_definitions(pl_layers PRIVATE PL_BIN_TO_LIB="${PL_BIN_TO_LIB}")
 
-file(GLOB page_files CONFIGURE_DEPENDS ../views/html/*)
+file(GLOB page_files CONFIGURE_DEPENDS ../views/html/page/*)
 set(embed_page ${PROJECT_SOURCE_DIR}/cmake/EmbedPage.cmake)
 add_custom_command(OUTPUT html_page.c DEPENDS ${page_files} ${embed_page} VERBATIM
-	COMMAND ${CMAKE_COMMAND} -DPAGE=${PROJECT_SOURCE_DIR}/src/views/html/page.html
+	COMMAND ${CMAKE_COMMAND} -DPAGE=${PROJECT_SOURCE_DIR}/src/views/html/page/page.html
 		-DOUTPUT=html_page.c -P ${embed_page})
 target_sources(pl_layers PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/html_page.c)
 
@@ -22,7 +24,7 @@ set(pprof_dir ${CMAKE_CURRENT_BINARY_DIR}/pprof)
 file(MAKE_DIRECTORY ${pprof_dir})
 add_custom_command(OUTPUT ${pprof_dir}/pprof.pb-c.c ${pprof_dir}/pprof.pb-c.h
 	COMMAND ${PROTOC_C} --c_out=${pprof_dir} pprof.proto
-	DEPENDS ../views/pprof.proto WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/src/views VERBATIM)
+	DEPENDS ../export/pprof.proto WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/src/export VERBATIM)
 target_sources(pl_layers PRIVATE ${pprof_dir}/pprof.pb-c.c)
 target_include_directories(pl_layers SYSTEM PRIVATE ${pprof_dir})
 target_link_libraries(pl_layers PUBLIC PkgConfig::pprof_deps)

@@ -1,4 +1,4 @@
-#include "views/diff.h"
+#include "views/diff/diff.h"
 
 #include <math.h>
 #include <string.h>

@@ -3,7 +3,7 @@
 #include "base/error.h"
 #include "cli/cli.h"
 #include "cli/output.h"
-#include "views/export.h"
+#include "export/export.h"
 #include "views/human.h"
 
 static const char help[] =

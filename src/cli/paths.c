@@ -38,7 +38,7 @@ char *pl_output_path(const char *pattern)
 	const char *name = basename(pattern), *end = pattern + strlen(pattern),
 		   *dot = strrchr(name, '.');
 	const char *extension = dot && dot != name && !strchr(dot, '%') ? dot : end;
-	long rank = pl_launcher_rank();
+	long rank = pl_job_rank();
 	char *path = NULL;
 	size_t size;
 	FILE *out = open_memstream(&path, &size);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "collect/pmc.h"
-#include "views/rocprof.h"
+#include "export/rocprof.h"
 
 /* The counters of each run of the program. */
 typedef PL_VEC(pl_pmc_list) pl_rocprof_passes;

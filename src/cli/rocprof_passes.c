@@ -5,8 +5,8 @@
 #include "base/error.h"
 #include "cli/rocprof.h"
 #include "collect/collect.h"
-#include "collect/launch.h"
-#include "views/rocprof_files.h"
+#include "collect/spawn.h"
+#include "export/rocprof_files.h"
 
 #define MOST_MARKER_RANGES 1000000
 
@@ -42,13 +42,13 @@ static int run_pass(char *const *command, const pl_pmc_list *counters,
 }
 
 /* Gives the child's status. `*stop` is set if a signal has asked us to end. */
-static int wait_relaying(const struct pl_launcher *launcher, pid_t child, bool *stop)
+static int wait_relaying(const struct pl_spawner *spawner, pid_t child, bool *stop)
 {
 	int how = 0;
 
 	do {
-		poll(&(struct pollfd){ .fd = launcher->signal_fd, .events = POLLIN }, 1, -1);
-		*stop |= pl_relay_signals(launcher, child);
+		poll(&(struct pollfd){ .fd = spawner->signal_fd, .events = POLLIN }, 1, -1);
+		*stop |= pl_relay_signals(spawner, child);
 	} while (waitpid(child, &how, WNOHANG) == 0);
 	return WIFSIGNALED(how) ? 128 + WTERMSIG(how) : WEXITSTATUS(how);
 }
@@ -59,23 +59,23 @@ static int wait_relaying(const struct pl_launcher *launcher, pid_t child, bool *
  */
 static pid_t fork_and_wait(int *status, bool *stop)
 {
-	struct pl_launcher launcher;
-	int err = pl_launcher_init(&launcher);
+	struct pl_spawner spawner;
+	int err = pl_spawner_init(&spawner);
 
 	if (err)
 		return err;
 
-	pl_autoclose int signal_fd = launcher.signal_fd;
+	pl_autoclose int signal_fd = spawner.signal_fd;
 	pid_t child = fork();
 
 	if (child < 0)
 		return pl_fail_errno("cannot start a pass");
 	if (child)
-		*status = wait_relaying(&launcher, child, stop);
-	setrlimit(RLIMIT_NOFILE, &launcher.descriptors);
-	sigaction(SIGCHLD, &launcher.on_child, NULL);
+		*status = wait_relaying(&spawner, child, stop);
+	setrlimit(RLIMIT_NOFILE, &spawner.descriptors);
+	sigaction(SIGCHLD, &spawner.on_child, NULL);
 	if (!*stop && !*status)
-		sigprocmask(SIG_SETMASK, &launcher.mask, NULL);
+		sigprocmask(SIG_SETMASK, &spawner.mask, NULL);
 	return child;
 }
 

@@ -1,4 +1,4 @@
-#include "collect/stacks.h"
+#include "inspect/open_regions.h"
 
 #include "base/error.h"
 #include "base/usage.h"
@@ -23,7 +23,7 @@ static int run(int argc, char **argv, int *status)
 	if (err)
 		return err;
 
-	int count = pl_print_live_stacks((pid_t)pid, STDOUT_FILENO);
+	int count = pl_print_live_regions((pid_t)pid, STDOUT_FILENO);
 
 	if (!count)
 		printf("Neither process %d nor any descendant has marked a region.\n", (int)pid);

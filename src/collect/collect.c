@@ -8,10 +8,10 @@
 #include "base/error.h"
 #include "base/progress.h"
 #include "collect/agents.h"
-#include "collect/dispatches.h"
-#include "collect/exact.h"
-#include "collect/launch.h"
+#include "collect/feeds/exact.h"
+#include "collect/feeds/gpu.h"
 #include "collect/sampling.h"
+#include "collect/spawn.h"
 #include "counters/perf.h"
 #include "events/exact.h"
 
@@ -151,14 +151,14 @@ static int drain(struct pl_follower *follower)
 }
 
 /* If following fails, this still waits for the command, which is not ours to end. */
-static int wait_for_end(struct pl_run *run, const struct pl_launcher *launcher,
+static int wait_for_end(struct pl_run *run, const struct pl_spawner *spawner,
 			struct pl_follower *follower)
 {
 	int wait_ms = 0;
 
 	for (;;) {
 		struct epoll_event ready[64];
-		bool stop = pl_relay_signals(launcher, run->child);
+		bool stop = pl_relay_signals(spawner, run->child);
 
 		if (run->child ? child_has_ended(run) :
 				 stop || targets_have_ended(&run->options->pids))
@@ -182,7 +182,7 @@ static int reap(struct pl_run *run)
 					       WEXITSTATUS(run->wait_status);
 }
 
-static int follow(struct pl_run *run, const struct pl_launcher *launcher,
+static int follow(struct pl_run *run, const struct pl_spawner *spawner,
 		  struct pl_follower *follower, int *status)
 {
 	char *const *command = run->options->command;
@@ -197,7 +197,7 @@ static int follow(struct pl_run *run, const struct pl_launcher *launcher,
 		run->start_ns = pl_now_ns();
 	run->started_unix_ns = pl_clock_ns(CLOCK_REALTIME) - (pl_now_ns() - run->start_ns);
 	if (command && !err)
-		err = pl_launch(launcher, run, status);
+		err = pl_spawn(spawner, run, status);
 	if (err)
 		return err;
 	if (command && !run->attached &&
@@ -205,7 +205,7 @@ static int follow(struct pl_run *run, const struct pl_launcher *launcher,
 				 run->start_ns))
 		return -ENOMEM;
 
-	err = wait_for_end(run, launcher, follower);
+	err = wait_for_end(run, spawner, follower);
 
 	int own_status = reap(run);
 
@@ -238,13 +238,13 @@ static int check_targets(const pl_tid_list *pids)
 static int collect(struct pl_run *run, int *status)
 {
 	struct pl_follower *follower = NULL;
-	struct pl_launcher launcher;
-	int err = pl_launcher_init(&launcher);
+	struct pl_spawner spawner;
+	int err = pl_spawner_init(&spawner);
 
 	if (err)
 		return err;
 
-	pl_autoclose int signal_fd = launcher.signal_fd;
+	pl_autoclose int signal_fd = spawner.signal_fd;
 	pl_autoclose int epoll_fd = epoll_create1(EPOLL_CLOEXEC);
 
 	run->epoll_fd = epoll_fd;
@@ -261,7 +261,7 @@ static int collect(struct pl_run *run, int *status)
 		err = choose_follower(run, &follower);
 	if (!follower)
 		return err;
-	err = follow(run, &launcher, follower, status);
+	err = follow(run, &spawner, follower, status);
 	follower->ops->destroy(follower);
 	return err;
 }

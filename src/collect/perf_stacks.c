@@ -3,7 +3,7 @@
 #include <asm/perf_regs.h>
 #include <string.h>
 
-#include "collect/perf_follower.h"
+#include "collect/follow/perf.h"
 #include "collect/sampling.h"
 
 #define LONGEST_COPY (32 << 10)

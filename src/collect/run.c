@@ -6,7 +6,7 @@
 #include <sys/epoll.h>
 
 #include "base/error.h"
-#include "collect/dispatches.h"
+#include "collect/feeds/gpu.h"
 #include "collect/sampling.h"
 
 void pl_run_free(struct pl_run *run)

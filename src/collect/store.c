@@ -8,7 +8,7 @@
 #include "base/error.h"
 #include "base/memstream.h"
 #include "base/rank.h"
-#include "collect/dispatches.h"
+#include "collect/feeds/gpu.h"
 #include "collect/sampling.h"
 
 /* Writes an argument as a shell would need it. */
@@ -65,7 +65,7 @@ static int store_run(struct pl_run *run, const char *method)
 		.kernel = machine.release,
 		.version = perfloom_version(),
 		.method = method,
-		.rank = (uint64_t)pl_launcher_rank(),
+		.rank = (uint64_t)pl_job_rank(),
 		.started_unix_ns = run->started_unix_ns,
 		.wall_ns = run->end_ns - run->start_ns,
 		.exit_code = exited ? (uint64_t)WEXITSTATUS(run->wait_status) : PERFLOOM_UNKNOWN,
@@ -129,7 +129,7 @@ static void store_task(struct pl_run *run, enum pl_task_kind kind, struct pl_tas
 
 static void store_tasks(struct pl_run *run)
 {
-	uint64_t rank = (uint64_t)pl_launcher_rank();
+	uint64_t rank = (uint64_t)pl_job_rank();
 	struct utsname machine = { 0 };
 	size_t survivors = 0;
 

@@ -6,15 +6,6 @@
 struct sigaction pl_earlier_actions[NSIG];
 int pl_queued_signal;
 
-static void *interrupted_pc(const ucontext_t *context)
-{
-#if defined(__x86_64__)
-	return (void *)context->uc_mcontext.gregs[REG_RIP];
-#else
-	return (void *)context->uc_mcontext.pc;
-#endif
-}
-
 uint64_t pl_periods_owed(const struct perfloom_set *set, size_t index,
 			 const struct pl_reading *totals)
 {
@@ -38,6 +29,7 @@ static bool call_back(struct perfloom_set *set, void *context)
 	struct pl_reading totals[set->plan.counters.count];
 	uint64_t periods[set->plan.formulas.count];
 	size_t count = set->plan.formulas.count;
+	void *pc = (void *)pl_context_registers(context).pc;
 
 	if (pl_set_totals(set, totals) != 0)
 		return true;
@@ -50,8 +42,7 @@ static bool call_back(struct perfloom_set *set, void *context)
 	}
 	for (size_t i = 0; i < count; i++) {
 		const struct pl_watch *watch = &set->outputs[i].watch;
-		struct perfloom_overflow overflow = { set, i, periods[i], interrupted_pc(context),
-						      context };
+		struct perfloom_overflow overflow = { set, i, periods[i], pc, context };
 
 		if (!periods[i] || !watch->period)
 			continue;

@@ -2,8 +2,8 @@
 #include "regions/dump.h"
 
 #include "base/error.h"
+#include "base/region_text.h"
 #include "base/signals.h"
-#include "base/stack_text.h"
 #include "channel/cursor.h"
 #include "regions/tracer.h"
 
@@ -35,7 +35,7 @@ int perfloom_regions_dump(int fd)
 	if (fd < 0)
 		return pl_fail_literal(EBADF, "cannot write the open regions");
 	if (image)
-		pl_print_stacks(&printer, &pl_arena_extents, image, getpid());
+		pl_print_open_regions(&printer, &pl_arena_extents, image, getpid());
 	else
 		print_without_image(&printer);
 

@@ -1,5 +1,5 @@
 /* Async-signal-safe, since the signal sampler tags its samples in the same way. */
-#include "regions/launches.h"
+#include "gpu/launches.h"
 #include "regions/tracer.h"
 
 struct pl_launch_site pl_launch_site(void)

@@ -4,6 +4,7 @@
 
 #include <string.h>
 
+#include "base/map.h"
 #include "channel/arena.h"
 #include "channel/regions.h"
 #include "counters/thread.h"
@@ -84,31 +85,12 @@ struct pl_name {
 	uint64_t hash;
 };
 
-PL_INLINE uint64_t pl_hash_mix(uint64_t a, uint64_t b)
-{
-	unsigned __int128 product =
-		(unsigned __int128)(a ^ 0x9e3779b97f4a7c15) * (b ^ 0xd6e8feb86659fd93);
-
-	return (uint64_t)product ^ (uint64_t)(product >> 64);
-}
-
 PL_INLINE struct pl_name pl_name_of(const char *text)
 {
-	size_t length = strlen(text), at = 0;
-	uint64_t hash = length, word = 0;
+	size_t length = strlen(text);
 
-	for (; at + sizeof(word) < length; at += sizeof(word)) {
-		memcpy(&word, text + at, sizeof(word));
-		hash = pl_hash_mix(word, hash);
-	}
-	if (length >= sizeof(word))
-		memcpy(&word, text + length - sizeof(word), sizeof(word));
-	else
-		while (at < length)
-			word = word << 8 | (unsigned char)text[at++];
-	/* The lowest bit is for a site's "hashed already", and for telling detached ranges apart.
-	 */
-	return (struct pl_name){ text, length, pl_hash_mix(word, hash) | 1 };
+	/* The lowest bit is set, so that no hash is 0. Detached ranges clear it to stand apart. */
+	return (struct pl_name){ text, length, pl_hash(text, length) | 1 };
 }
 
 PL_INLINE size_t pl_index_slot(const struct pl_tracer *tracer, const struct pl_node *parent,

@@ -3,20 +3,11 @@
 
 #include <string.h>
 
+#include "base/arch.h"
 #include "base/util.h"
-#include "channel/registers.h"
 
 /* The program counter follows the general registers. On x86-64 that is DWARF's number for it. */
 #define PL_PC_REGISTER PL_NR_REGISTERS
-
-#if defined(__x86_64__)
-#define PL_FP_REGISTER 6
-#define PL_ADDRESS_MASK UINT64_MAX
-#else
-#define PL_FP_REGISTER 29
-#define PL_LINK_REGISTER 30
-#define PL_ADDRESS_MASK ((UINT64_C(1) << 48) - 1) /* above it is a pointer's signature */
-#endif
 
 struct pl_frame {
 	uint64_t registers[PL_NR_REGISTERS + 1];

@@ -30,17 +30,18 @@ struct pl_module *pl_modules_add_anonymous(struct pl_modules *modules, pid_t pid
 }
 
 /* All 64-bit processes have the same one as we do. Its section headers come last. */
-static void open_vdso(struct pl_image *image)
+static void open_vdso(struct pl_file_bytes *image)
 {
 	const Elf64_Ehdr *header = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
 
 	if (header)
-		pl_image_from_memory(image, header,
-				     header->e_shoff +
-					     (size_t)header->e_shnum * header->e_shentsize);
+		pl_file_bytes_from_memory(image, header,
+					  header->e_shoff +
+						  (size_t)header->e_shnum * header->e_shentsize);
 }
 
-static PL_PRINTF(3, 4) bool open_at(struct pl_image *image, uint64_t inode, const char *format, ...)
+static PL_PRINTF(3, 4) bool open_at(struct pl_file_bytes *image, uint64_t inode, const char *format,
+				    ...)
 {
 	char path[PATH_MAX];
 	va_list arguments;
@@ -48,15 +49,15 @@ static PL_PRINTF(3, 4) bool open_at(struct pl_image *image, uint64_t inode, cons
 	va_start(arguments, format);
 	int length = vsnprintf(path, sizeof(path), format, arguments);
 	va_end(arguments);
-	return length < PATH_MAX && pl_image_open(image, path, inode);
+	return length < PATH_MAX && pl_file_bytes_open(image, path, inode);
 }
 
 /* The process may have another root, and the file may be gone. map_files takes privilege. */
-static bool open_file(struct pl_image *image, const char *path, pid_t pid,
+static bool open_file(struct pl_file_bytes *image, const char *path, pid_t pid,
 		      const struct pl_mapping *mapping)
 {
 	return open_at(image, mapping->inode, "/proc/%d/root%s", pid, path) ||
-	       pl_image_open(image, path, mapping->inode) ||
+	       pl_file_bytes_open(image, path, mapping->inode) ||
 	       open_at(image, mapping->inode, "/proc/%d/exe", pid) ||
 	       open_at(image, mapping->inode, "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, pid,
 		       mapping->start, mapping->start + mapping->size);
@@ -88,10 +89,10 @@ struct pl_module *pl_modules_add_file(struct pl_modules *modules, pid_t pid,
 		return NULL;
 
 	struct pl_module **known = file->data;
-	struct pl_image image = { 0 };
+	struct pl_file_bytes image = { 0 };
 
 	if (*known && (*known)->image.bytes &&
-	    !pl_image_is_overwritten(&(*known)->image, path->name))
+	    !pl_file_bytes_is_overwritten(&(*known)->image, path->name))
 		return *known;
 	if (strcmp(path->name, "[vdso]") == 0)
 		open_vdso(&image);
@@ -100,7 +101,7 @@ struct pl_module *pl_modules_add_file(struct pl_modules *modules, pid_t pid,
 
 	*known = add(modules, pid);
 	if (!*known) {
-		pl_image_close(&image);
+		pl_file_bytes_close(&image);
 		return NULL;
 	}
 	(*known)->path = path->name;
@@ -115,8 +116,8 @@ static void unload(struct pl_module *module)
 	dwarf_end(module->dwarf);
 	elf_end(module->debug_elf);
 	elf_end(module->elf);
-	pl_image_close(&module->debug_image);
-	pl_image_close(&module->image);
+	pl_file_bytes_close(&module->debug_image);
+	pl_file_bytes_close(&module->image);
 	pl_vec_free(&module->segments);
 	module->eh_frame = NULL;
 	module->dwarf = NULL;
@@ -135,7 +136,7 @@ void pl_modules_free(struct pl_modules *modules)
 
 void pl_module_drop_if_overwritten(struct pl_module *module)
 {
-	if (!module->image.copied && pl_image_is_overwritten(&module->image, module->path))
+	if (!module->image.copied && pl_file_bytes_is_overwritten(&module->image, module->path))
 		unload(module);
 }
 
@@ -145,7 +146,7 @@ static void copy_if_at_risk(struct pl_modules *modules, struct pl_module *module
 	size_t size = module->image.size;
 
 	if (!module->image.copied && strncmp(module->path, "/usr/", 5) != 0 && size <= MAX_COPY &&
-	    modules->copied_bytes + size <= MAX_COPIES && pl_image_detach(&module->image))
+	    modules->copied_bytes + size <= MAX_COPIES && pl_file_bytes_detach(&module->image))
 		modules->copied_bytes += size;
 }
 

@@ -4,8 +4,8 @@
 #include <elfutils/libdw.h>
 #include <gelf.h>
 
+#include "base/file_bytes.h"
 #include "base/paths.h"
-#include "unwind/image.h"
 #include "unwind/unwind.h"
 
 #define PL_MAX_BUILD_ID 64
@@ -19,7 +19,7 @@ struct pl_module {
 	const char *path;  /* NULL for anonymous code, whose offsets are addresses */
 	pid_t pid;	   /* of a process that had it */
 	pid_t forked_from; /* for anonymous code */
-	struct pl_image image, debug_image;
+	struct pl_file_bytes image, debug_image;
 
 	/* From pl_module_load(). All that is missing or damaged stays zero. */
 	bool loaded;

@@ -6,8 +6,8 @@
 #include "base/error.h"
 #include "base/progress.h"
 #include "profile/samples.h"
-#include "unwind/demangle.h"
-#include "unwind/places.h"
+#include "symbols/demangle.h"
+#include "symbols/places.h"
 #include "unwind/unwinder.h"
 
 /* Inflating glibc's DWARF would take longer than a run with so few samples did. */
@@ -266,7 +266,7 @@ static int name_file(struct store *store, struct pl_module *module)
 /* A forked child runs code that only its parent's map may list. */
 static int name_anonymous(struct store *store, const struct pl_module *module)
 {
-	struct pl_image inherited = { 0 }, own = { 0 };
+	struct pl_file_bytes inherited = { 0 }, own = { 0 };
 
 	if (module->forked_from)
 		pl_find_jit_symbols(module->forked_from, &inherited, &store->places);
@@ -274,8 +274,8 @@ static int name_anonymous(struct store *store, const struct pl_module *module)
 
 	int err = add_locations(store);
 
-	pl_image_close(&own);
-	pl_image_close(&inherited);
+	pl_file_bytes_close(&own);
+	pl_file_bytes_close(&inherited);
 	return err;
 }
 
@@ -369,7 +369,7 @@ static void add_stacks(struct store *store)
 	const struct pl_unwinder *unwinder = store->unwinder;
 
 	for (size_t i = 0; i < unwinder->nodes.count; i++) {
-		const struct pl_node *node = &unwinder->nodes.items[i];
+		const struct pl_stack_node *node = &unwinder->nodes.items[i];
 		const struct locations *locations = &store->locations[node->site];
 		uint32_t id = unwinder->stack_ids[node->parent];
 

@@ -83,19 +83,19 @@ uint32_t pl_site_of(struct pl_unwinder *unwinder, struct pl_module *module, uint
 
 static uint32_t hash_node(const void *nodes, uint32_t id)
 {
-	const struct pl_node *node = (const struct pl_node *)nodes + id - 1;
+	const struct pl_stack_node *node = (const struct pl_stack_node *)nodes + id - 1;
 
 	return pl_hash((uint64_t)node->parent << 32 | node->site);
 }
 
-static bool is_node(const struct pl_unwinder *unwinder, uint32_t id, struct pl_node node)
+static bool is_node(const struct pl_unwinder *unwinder, uint32_t id, struct pl_stack_node node)
 {
-	const struct pl_node *known = &unwinder->nodes.items[id - 1];
+	const struct pl_stack_node *known = &unwinder->nodes.items[id - 1];
 
 	return known->parent == node.parent && known->site == node.site;
 }
 
-static uint32_t intern_node(struct pl_unwinder *unwinder, struct pl_node node)
+static uint32_t intern_node(struct pl_unwinder *unwinder, struct pl_stack_node node)
 {
 	struct pl_index *index = &unwinder->node_index;
 
@@ -118,7 +118,7 @@ static uint32_t intern_trace(struct pl_unwinder *unwinder, const struct pl_trace
 	uint32_t *path = unwinder->last_path, key = 0;
 
 	for (size_t level = 0; level < trace->depth; level++) {
-		struct pl_node node = { key, trace->sites[trace->depth - 1 - level] };
+		struct pl_stack_node node = { key, trace->sites[trace->depth - 1 - level] };
 
 		if (!path[level] || !is_node(unwinder, path[level], node))
 			path[level] = intern_node(unwinder, node);

@@ -7,7 +7,7 @@
 
 #include <sys/types.h>
 
-#include "channel/registers.h"
+#include "base/arch.h"
 #include "profile/profile.h"
 
 struct pl_unwinder;

@@ -37,7 +37,7 @@ enum {
 };
 
 /* The innermost frame of a stack. Its id is the stack's key. */
-struct pl_node {
+struct pl_stack_node {
 	uint32_t parent, site;
 };
 
@@ -56,7 +56,7 @@ struct pl_unwinder {
 	struct pl_rule_pool rules;
 	PL_VEC(struct pl_space) spaces;
 	PL_VEC(struct pl_site) sites;
-	PL_VEC(struct pl_node) nodes;
+	PL_VEC(struct pl_stack_node) nodes;
 	struct pl_index space_index, site_index, node_index;
 
 	struct pl_trace trace;

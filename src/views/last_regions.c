@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "base/stack_text.h"
+#include "base/region_text.h"
 #include "profile/regions.h"
 
 struct place {

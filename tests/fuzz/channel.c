@@ -7,9 +7,9 @@
 #include "channel/cursor.h"
 #include "channel/file.h"
 #include "channel/samples.h"
-#include "collect/accounting.h"
-#include "collect/dispatches.h"
-#include "collect/exact.h"
+#include "collect/feeds/exact.h"
+#include "collect/feeds/gpu.h"
+#include "collect/follow/usage.h"
 #include "collect/sampling.h"
 #include "fuzz.h"
 
@@ -22,7 +22,7 @@ static void print_stacks(const struct pl_channel_reader *reader)
 	struct pl_extents extents;
 
 	REQUIRE(pl_channel_view(reader->fd, &extents) == 0);
-	pl_print_stacks(&printer, &extents, reader->channel->header.images, 1);
+	pl_print_open_regions(&printer, &extents, reader->channel->header.images, 1);
 	pl_channel_unview(&extents);
 }
 

@@ -2,7 +2,7 @@
  * The input is what the kernel writes into rings. Its first byte says whether the threads are
  * traced. Then each write has a ring in 1 byte, a number of words in 1, and the words.
  */
-#include "collect/perf_follower.h"
+#include "collect/follow/perf.h"
 #include "fuzz.h"
 
 #define RING_SIZE 4096 /* small, so that records wrap */

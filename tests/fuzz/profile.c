@@ -7,10 +7,10 @@
 #include <sqlite3.h>
 
 #include "base/error.h"
+#include "export/export.h"
 #include "fuzz.h"
 #include "profile/merge.h"
-#include "views/diff.h"
-#include "views/export.h"
+#include "views/diff/diff.h"
 
 #define NR_READERS 18
 

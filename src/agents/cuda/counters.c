@@ -10,7 +10,7 @@
 #include "agents/cuda/metrics.h"
 #include "channel/dispatches.h"
 #include "channel/file.h"
-#include "regions/launches.h"
+#include "gpu/launches.h"
 
 /* One more than is due, so that a stray kernel shows. */
 #define MOST_RANGES 2

@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "regions/launches.h"
+#include "gpu/launches.h"
 
 static uint64_t texts[PL_CUDA_MOST_DEVICES];
 

@@ -4,7 +4,7 @@
 #include "agents/cuda/activity.h"
 #include "agents/cuda/calls.h"
 #include "agents/cuda/counters.h"
-#include "regions/launches.h"
+#include "gpu/launches.h"
 
 int InitializeInjection(void);
 

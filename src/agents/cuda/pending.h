@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "regions/launches.h"
+#include "gpu/launches.h"
 
 /* False if there is no memory. `record` may be NULL, for a launch that found no room. */
 bool pl_pending_add(uint32_t id, struct pl_dispatch *record);

@@ -2,7 +2,7 @@
 
 #include "agents/hip/names.h"
 #include "agents/hip/runtime.h"
-#include "regions/launches.h"
+#include "gpu/launches.h"
 
 static PL_TLS bool inside;
 

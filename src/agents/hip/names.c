@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/fork.h"
-#include "regions/launches.h"
+#include "gpu/launches.h"
 
 /* Large libraries register far more kernels than they launch, so texts are made on demand. */
 struct named {

@@ -4,7 +4,7 @@
 #include <link.h>
 #include <string.h>
 
-#include "regions/launches.h"
+#include "gpu/launches.h"
 
 #define STRING(name) #name
 

@@ -3,7 +3,7 @@
 #include "agents/hip/runtime.h"
 #include "base/clock.h"
 #include "base/fork.h"
-#include "regions/launches.h"
+#include "gpu/launches.h"
 
 #define MOST_DEVICES 64
 /* Events hold signals of the driver's, which the program needs too. */

@@ -2,7 +2,7 @@
 #include "agents/opencl/layer.h"
 #include "base/clock.h"
 #include "base/fork.h"
-#include "regions/launches.h"
+#include "gpu/launches.h"
 
 #define PATIENCE_AT_EXIT_NS (2 * NS_PER_S)
 

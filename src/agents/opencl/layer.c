@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "regions/launches.h"
+#include "gpu/launches.h"
 
 const cl_icd_dispatch *pl_cl;
 

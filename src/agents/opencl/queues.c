@@ -4,7 +4,7 @@
 
 #include "agents/opencl/layer.h"
 #include "base/fork.h"
-#include "regions/launches.h"
+#include "gpu/launches.h"
 
 /* Under PL_LOCK_GPU_AGENT. */
 static void *queues;

@@ -1,0 +1,1 @@
+pl_add_agent(nvtx nvtx.c)

@@ -1,0 +1,93 @@
+/* Applies the reports of the threads agent to the tree. */
+#include "base/clock.h"
+#include "collect/follow/usage.h"
+
+/* Whether a report is of a later task that has the id of one that has ended. */
+static bool is_successor(uint64_t end_ns, const struct pl_task_report *report)
+{
+	bool birth = report->kind != PL_REPORT_END && report->kind != PL_REPORT_EXIT;
+
+	/* A thread may report its end after another thread's exit() has reported it. */
+	return end_ns && report->time_ns > end_ns + (birth ? 0 : NS_PER_S);
+}
+
+static struct pl_task *find_or_add(struct pl_tree *tree, const struct pl_task_report *report)
+{
+	struct pl_process *process = pl_tree_process(tree, report->pid);
+
+	if (!process || (report->tid == report->pid && is_successor(process->end_ns, report))) {
+		struct pl_process *parent = pl_tree_process(tree, report->ppid);
+		struct pl_task *first = pl_tree_add_process(tree, report->pid, report->ppid,
+							    report->name, report->time_ns);
+
+		if (!first)
+			return NULL;
+		process = first->process;
+		if (parent && report->kind == PL_REPORT_FORK)
+			pl_copy_name(process->command, parent->command);
+	}
+
+	struct pl_task *task = pl_tree_task(tree, report->tid);
+
+	if (task && task->process == process &&
+	    (report->tid == report->pid || !is_successor(task->end_ns, report)))
+		return task;
+	return pl_tree_add_task(tree, process, report->tid, report->name, report->time_ns);
+}
+
+static int apply(struct pl_run *run, const struct pl_task_report *report)
+{
+	struct pl_task *task = find_or_add(&run->tree, report);
+
+	if (!task)
+		return -ENOMEM;
+
+	struct pl_process *process = task->process;
+
+	pl_copy_name(task->name, report->name);
+	switch (report->kind) {
+	case PL_REPORT_EXEC:
+
+		pl_copy_name(process->command, report->name);
+		pl_account(run, task->figures, &report->usage, &task->baseline, false);
+		return pl_vec_push(&process->execs, report->time_ns);
+	case PL_REPORT_END:
+		pl_account(run, task->figures, &report->usage, &task->baseline, true);
+		pl_task_end(task, report->time_ns);
+		break;
+	case PL_REPORT_EXIT:
+		pl_account(run, process->figures, &report->usage, &process->baseline, true);
+		pl_process_end(process, report->time_ns);
+		break;
+	default:
+		break;
+	}
+	return 0;
+}
+
+static int compare_times(const void *left, const void *right)
+{
+	const struct pl_task_report *a = left, *b = right;
+
+	return a->time_ns != b->time_ns ? pl_compare(a->time_ns, b->time_ns) :
+					  pl_compare(a->kind, b->kind);
+}
+
+int pl_take_reports(struct pl_run *run, pl_report_list *buffer)
+{
+	if (!run->channel.channel)
+		return 0;
+	buffer->count = 0;
+
+	int err = pl_channel_receive(&run->channel, buffer);
+	uint64_t now = pl_now_ns();
+
+	/* The program may be in a time namespace of its own. */
+	pl_vec_for_each(report, buffer)
+		report->time_ns = pl_min(pl_max(report->time_ns, run->start_ns), now);
+	pl_vec_sort(buffer, compare_times);
+	pl_vec_for_each(report, buffer)
+		if (!err)
+			err = apply(run, report);
+	return err;
+}

@@ -1,0 +1,439 @@
+/* Opens the events and rings of the perf follower. */
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "collect/follow/perf.h"
+#include "collect/sampling.h"
+#include "counters/perf.h"
+#include "events/exact.h"
+
+#define RING_SIZE (256 << 10)
+#define RING_BUDGET (8 << 20) /* for each kind of ring, over all CPUs or anchors */
+#define SMALL_RING (32 << 10) /* holds the reports of 500 threads that exit at once */
+#define STACK_RING_SIZE (4 << 20)
+#define MOST_TAPS 1024 /* with a ring each, when attaching */
+#define SAMPLES_PER_S 1000
+#define SPARE_DESCRIPTORS 6
+#define DRAIN_MS 100
+
+/* The one error that is worth another try, with smaller rings. */
+#define OVER_LOCK_LIMIT (-EDQUOT)
+
+struct attempt {
+	struct pl_perf_follower *self;
+	pid_t pid;
+	size_t nr_fds, nr_taps, nr_anchors; /* before it */
+};
+
+static size_t ring_size(const struct pl_perf_follower *self, size_t sharers, size_t most)
+{
+	size_t size = most;
+
+	while (size * sharers > RING_BUDGET && size > SMALL_RING)
+		size /= 2;
+	return pl_max(size * self->ring_size / RING_SIZE, (size_t)getpagesize());
+}
+
+static size_t cpu_ring_size(const struct pl_perf_follower *self, size_t kind)
+{
+	size_t for_stacks =
+		pl_max(STACK_RING_SIZE >> (self->nr_cpus > 16) >> (self->nr_cpus > 64), RING_SIZE);
+	size_t least = pl_max((size_t)getpagesize(), SMALL_RING);
+
+	if (kind == PL_RING_STACKS)
+		return pl_max(for_stacks * self->ring_size / RING_SIZE, least);
+	return ring_size(self, self->nr_cpus, kind == PL_RING_TASKS ? RING_SIZE : 4 * RING_SIZE);
+}
+
+static struct perf_event_attr record_attr(const struct pl_perf_follower *self,
+					  const struct pl_counter *counter, unsigned int part,
+					  bool inherit)
+{
+	struct perf_event_attr attr = pl_perf_attr(counter, part);
+	bool attached = self->follower.run->attached;
+
+	attr.inherit = inherit;
+	attr.disabled = !(inherit && attached);
+	attr.enable_on_exec = inherit && !attached;
+	attr.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
+	attr.sample_id_all = 1;
+	attr.use_clockid = 1;
+	attr.clockid = CLOCK_MONOTONIC;
+	attr.watermark = 1;
+	return attr;
+}
+
+static struct perf_event_attr dummy_attr(const struct pl_perf_follower *self, bool inherit,
+					 size_t size)
+{
+	struct pl_counter dummy = pl_software_counter(PERF_COUNT_SW_DUMMY);
+
+	dummy.mode = PL_MODE_USER;
+
+	struct perf_event_attr attr = record_attr(self, &dummy, 0, inherit);
+
+	attr.wakeup_watermark = (uint32_t)(size / 8);
+	return attr;
+}
+
+static int open_event(struct pl_perf_follower *self, const struct perf_event_attr *attr, pid_t tid,
+		      int cpu)
+{
+	int fd = pl_perf_syscall(attr, tid, cpu, -1);
+
+	if (fd >= 0 && pl_vec_push(&self->fds, fd) != 0) {
+		close(fd);
+		return -ENOMEM;
+	}
+	return fd;
+}
+
+static int map_ring(struct pl_ring *ring, int fd, size_t size)
+{
+	int err = pl_ring_map(ring, fd, size);
+
+	return err == -EPERM || err == -ENOMEM ? OVER_LOCK_LIMIT : err;
+}
+
+static int redirect(int fd, int to)
+{
+	return ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, to) == 0 ? 0 : -errno;
+}
+
+/* What happens on a CPU is written on that CPU, so all anchors can share its rings. */
+static int use_cpu_ring(struct pl_perf_follower *self, int fd, size_t cpu, size_t kind)
+{
+	struct pl_cpu_ring *shared = &self->cpu_rings[cpu * self->nr_kinds + kind];
+	int err = shared->ring.page ? redirect(fd, shared->fd) :
+				      map_ring(&shared->ring, fd, cpu_ring_size(self, kind));
+
+	if (!err && shared->fd < 0)
+		shared->fd = fd;
+	return err ? err : pl_run_watch(self->follower.run, fd);
+}
+
+/* Whether an event has not opened because the CPU is offline, or of another core type. */
+static bool is_absent(const struct pl_counter *counter, int fd)
+{
+	return fd == -ENODEV || (fd == -ENOENT && (counter->nr_parts > 1 || counter->misses_cores));
+}
+
+static int open_tap(struct pl_perf_follower *self, pid_t tid, size_t cpu, unsigned int slot,
+		    unsigned int part, size_t size)
+{
+	const struct pl_counter *counter = &self->follower.run->plan.counters.items[slot];
+	struct perf_event_attr attr = record_attr(self, counter, part, true);
+	struct pl_tap tap = { .anchor = self->nr_anchors + 1, .slot = slot };
+	bool sampled = self->traced && !pl_counter_is_time(counter);
+	int err = 0;
+
+	attr.inherit_stat = !self->traced;
+	attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+	attr.wakeup_watermark =
+		(uint32_t)((sampled ? cpu_ring_size(self, PL_RING_SAMPLES) : size) / 8);
+	if (sampled) {
+		attr.sample_type |= PERF_SAMPLE_PERIOD;
+		attr.freq = pl_counter_is_hardware(counter);
+		attr.sample_period = attr.freq ? SAMPLES_PER_S : 1;
+	}
+	tap.fd = open_event(self, &attr, tid, (int)cpu);
+	/* Some PMUs count and cannot interrupt. */
+	if (attr.freq && (tap.fd == -EOPNOTSUPP || tap.fd == -EINVAL)) {
+		attr.sample_period = attr.freq = sampled = false;
+		tap.fd = open_event(self, &attr, tid, (int)cpu);
+	}
+	if (is_absent(counter, tap.fd))
+		return 0;
+	if (tap.fd < 0)
+		return tap.fd;
+	if (sampled)
+		err = use_cpu_ring(self, tap.fd, cpu, PL_RING_SAMPLES + slot);
+	else if (!self->traced)
+		err = map_ring(&tap.ring, tap.fd, size);
+	if (!err)
+		err = pl_vec_push(&self->taps, tap);
+	if (err)
+		pl_ring_unmap(&tap.ring);
+	return err;
+}
+
+/* The clock comes last and is stopped first, so that it never runs for longer than the others. */
+static int open_taps(struct pl_perf_follower *self, pid_t tid, size_t cpu, size_t size)
+{
+	const struct pl_plan *plan = &self->follower.run->plan;
+	int err = 0;
+
+	for (size_t i = 1; i <= plan->counters.count; i++) {
+		unsigned int slot =
+			(unsigned int)(((size_t)self->clock_slot + i) % plan->counters.count);
+
+		if ((int)slot == self->switch_slot ||
+		    pl_counter_is_exact(&plan->counters.items[slot]))
+			continue;
+		for (unsigned int part = 0; !err && part < plan->counters.items[slot].nr_parts;
+		     part++)
+			err = open_tap(self, tid, cpu, slot, part, size);
+	}
+	return err;
+}
+
+static int open_cpu_event(struct pl_perf_follower *self, pid_t tid, size_t cpu, size_t kind)
+{
+	struct perf_event_attr attr = dummy_attr(self, true, cpu_ring_size(self, kind));
+
+	attr.task = attr.comm = attr.comm_exec = kind == PL_RING_TASKS;
+	attr.mmap = attr.mmap2 = kind == PL_RING_TASKS && pl_kernel_sampling(self->follower.run);
+	attr.context_switch = kind == PL_RING_SWITCHES;
+
+	int fd = open_event(self, &attr, tid, (int)cpu);
+
+	if (fd < 0)
+		return fd == -ENODEV ? 0 : fd; /* a CPU that is offline */
+	return use_cpu_ring(self, fd, cpu, kind);
+}
+
+static int open_sampler(struct pl_perf_follower *self, pid_t tid, size_t cpu)
+{
+	struct pl_sampling *sampling = pl_kernel_sampling(self->follower.run);
+	int err = 0;
+
+	for (unsigned int part = 0; sampling && !err && part < sampling->counter.nr_parts; part++) {
+		struct perf_event_attr attr = record_attr(self, &sampling->counter, part, true);
+		size_t longest = pl_perf_stacks_attr(self->follower.run,
+						     cpu_ring_size(self, PL_RING_STACKS), &attr);
+		int fd = open_event(self, &attr, tid, (int)cpu);
+
+		/* Without privilege a clock can still sample user mode. */
+		if ((fd == -EACCES || fd == -EPERM) && !attr.exclude_kernel &&
+		    pl_counter_is_time(&sampling->counter)) {
+			sampling->counter.mode = PL_MODE_USER;
+			attr.exclude_kernel = 1;
+			fd = open_event(self, &attr, tid, (int)cpu);
+		}
+		if (!is_absent(&sampling->counter, fd))
+			err = fd < 0 ? fd : use_cpu_ring(self, fd, cpu, PL_RING_STACKS);
+		self->cpu_rings[cpu * self->nr_kinds + PL_RING_STACKS].ring.longest = longest;
+	}
+	return err;
+}
+
+static int open_anchor(struct pl_perf_follower *self, pid_t tid, size_t nr_anchors)
+{
+	struct pl_run *run = self->follower.run;
+	size_t first_tap = self->taps.count;
+	size_t size =
+		ring_size(self, nr_anchors * self->nr_cpus * run->plan.counters.count, RING_SIZE);
+	/*
+	 * An event that is not inherited keeps the kernel from swapping the anchor's events with a
+	 * child's, after which the child would report nothing.
+	 */
+	struct perf_event_attr marker = dummy_attr(self, false, size);
+	int fd = open_event(self, &marker, tid, -1), err = fd < 0 ? fd : 0;
+
+	for (size_t cpu = 0; !err && cpu < self->nr_cpus; cpu++) {
+		err = open_cpu_event(self, tid, cpu, PL_RING_TASKS);
+		if (!err && (self->switch_slot >= 0 || self->traced))
+			err = open_cpu_event(self, tid, cpu, PL_RING_SWITCHES);
+		if (!err)
+			err = open_sampler(self, tid, cpu);
+		if (!err)
+			err = open_taps(self, tid, cpu, size);
+	}
+
+	/* The taps of an anchor fill at the same rate, so one speaks for all. */
+	if (!err && !self->traced && self->taps.count > first_tap)
+		err = pl_run_watch(run, self->taps.items[first_tap].fd);
+	if (!err) {
+		memset(self->nr_parts, 0, sizeof(self->nr_parts));
+		for (size_t i = first_tap; i < self->taps.count; i++)
+			self->nr_parts[self->taps.items[i].slot]++;
+	}
+	self->nr_anchors++;
+	return err;
+}
+
+/* Closes what was opened since the attempt began. */
+static void undo(void *data)
+{
+	const struct attempt *attempt = data;
+	struct pl_perf_follower *self = attempt->self;
+
+	while (self->taps.count > attempt->nr_taps)
+		pl_ring_unmap(&self->taps.items[--self->taps.count].ring);
+	while (self->fds.count > attempt->nr_fds)
+		close(self->fds.items[--self->fds.count]);
+	for (size_t i = 0; !attempt->nr_fds && i < self->nr_cpus * self->nr_kinds; i++) {
+		pl_ring_unmap(&self->cpu_rings[i].ring);
+		self->cpu_rings[i].fd = -1;
+	}
+	self->nr_anchors = attempt->nr_anchors;
+}
+
+static int open_on_threads(const pl_tid_list *tids, void *data)
+{
+	const struct attempt *attempt = data;
+	struct pl_perf_follower *self = attempt->self;
+	struct pl_run *run = self->follower.run;
+
+	pl_vec_for_each(tid, tids) {
+		struct pl_task *task = NULL;
+		int err = pl_tree_add_running(&run->tree, attempt->pid, *tid, run->start_ns, &task);
+
+		if (!err) {
+			((struct pl_perf_task *)task->extra)->anchor = self->nr_anchors + 1;
+			err = open_anchor(self, *tid, tids->count * run->options->pids.count);
+		}
+		if (err && err != -ESRCH)
+			return err;
+	}
+	return 0;
+}
+
+static bool takes_too_many_taps(const struct pl_perf_follower *self)
+{
+	const struct pl_run *run = self->follower.run;
+	struct pl_task_status status;
+	size_t nr_threads = 0;
+
+	pl_vec_for_each(pid, &run->options->pids)
+		if (pl_proc_process(*pid, &status) == 0)
+			nr_threads += status.nr_threads;
+	return nr_threads * self->nr_cpus * run->plan.counters.count > MOST_TAPS;
+}
+
+static int open_all(struct pl_perf_follower *self, pid_t *culprit)
+{
+	struct pl_run *run = self->follower.run;
+
+	if (!run->attached)
+		return open_anchor(self, 0, 1);
+	pl_tree_clear(&run->tree);
+
+	pl_vec_for_each(pid, &run->options->pids) {
+		struct attempt attempt = { self, *pid, self->fds.count, self->taps.count,
+					   self->nr_anchors };
+		struct pl_attacher attacher = { open_on_threads, undo, &attempt };
+		bool partial;
+		int err = pl_attach_to_process(*pid, &attacher, &partial);
+
+		*culprit = *pid;
+		if (err)
+			return err;
+		self->missed_threads |= partial;
+		if (pl_kernel_sampling(run))
+			pl_unwinder_read_maps(run->sampling->unwinder, *pid);
+	}
+	return 0;
+}
+
+/* Launching the command, reading /proc and storing the profile take some too. */
+static int check_spare_descriptors(int any_fd)
+{
+	int spares[SPARE_DESCRIPTORS], count = 0;
+
+	while (count < SPARE_DESCRIPTORS &&
+	       (spares[count] = fcntl(any_fd, F_DUPFD_CLOEXEC, 0)) >= 0)
+		count++;
+	for (int i = 0; i < count; i++)
+		close(spares[i]);
+	return count < SPARE_DESCRIPTORS ? -EMFILE : 0;
+}
+
+static int open_within_limits(struct pl_perf_follower *self)
+{
+	struct rlimit limit = { 0 };
+	char target[32] = "the command";
+	pid_t culprit = 0;
+	int err = OVER_LOCK_LIMIT;
+
+	for (self->ring_size = RING_SIZE; err == OVER_LOCK_LIMIT && self->ring_size >= 1024;
+	     self->ring_size /= 2) {
+		undo(&(struct attempt){ .self = self });
+		err = open_all(self, &culprit);
+	}
+	if (!err)
+		err = check_spare_descriptors(self->follower.run->epoll_fd);
+	if (!err)
+		return 0;
+	getrlimit(RLIMIT_MEMLOCK, &limit);
+	if (err == OVER_LOCK_LIMIT)
+		return pl_fail(
+			ENOMEM,
+			"perf_event's buffers do not fit the limit on locked memory, %llu KB; raise it with 'ulimit -l'",
+			(unsigned long long)limit.rlim_cur >> 10);
+	if (culprit)
+		snprintf(target, sizeof(target), "process %d", culprit);
+	return pl_perf_explain_open(target, false, err);
+}
+
+/* Without the right to count in the kernel, switches are counted from their records. */
+static int probe_counters(struct pl_perf_follower *self)
+{
+	struct pl_run *run = self->follower.run;
+
+	self->switch_slot = -1;
+	for (size_t slot = 0; slot < run->plan.counters.count; slot++) {
+		int err = run->fields[slot] == PL_USAGE_NONE ?
+				  0 :
+				  pl_perf_probe(&run->plan.counters.items[slot]);
+
+		if (err && run->fields[slot] != PL_USAGE_SWITCHES)
+			return pl_perf_explain_access(err);
+		if (run->fields[slot] == PL_USAGE_SWITCHES && (err || self->traced))
+			self->switch_slot = (int)slot;
+		if (run->fields[slot] == PL_USAGE_CPU_NS)
+			self->clock_slot = (int)slot;
+	}
+	return 0;
+}
+
+static int drain(struct pl_follower *follower)
+{
+	int err = pl_perf_replay(pl_perf_follower(follower), pl_now_ns());
+
+	return err ? err : DRAIN_MS;
+}
+
+static void destroy(struct pl_follower *follower)
+{
+	struct pl_perf_follower *self = pl_perf_follower(follower);
+
+	undo(&(struct attempt){ .self = self });
+	pl_vec_free(&self->fds);
+	pl_vec_free(&self->taps);
+	pl_vec_for_each(happening, &self->pending)
+		if (happening->type == PERF_RECORD_MMAP2)
+			free(happening->mapping);
+	pl_vec_free(&self->pending);
+	free(self->cpu_rings);
+	free(self);
+}
+
+int pl_follow_by_perf(struct pl_run *run, struct pl_follower **follower)
+{
+	static const struct pl_follower_ops ops = { drain, pl_perf_finish, destroy };
+	struct pl_perf_follower *self = calloc(1, sizeof(*self));
+	size_t nr_cpus = (size_t)sysconf(_SC_NPROCESSORS_CONF);
+
+	if (!self)
+		return pl_fail_memory();
+	self->follower = (struct pl_follower){ &ops, "perf_event", run };
+	self->nr_kinds = PL_RING_SAMPLES + run->plan.counters.count;
+	self->cpu_rings = calloc(nr_cpus * self->nr_kinds, sizeof(*self->cpu_rings));
+	self->nr_cpus = self->cpu_rings ? nr_cpus : 0;
+	self->traced = takes_too_many_taps(self) || !pl_kernel_reports_exits();
+	run->tree.extra_size = offsetof(struct pl_perf_task, counts[run->plan.counters.count]);
+
+	int err = self->cpu_rings ? probe_counters(self) : pl_fail_memory();
+
+	if (!err)
+		err = open_within_limits(self);
+	if (err)
+		destroy(&self->follower);
+	else
+		*follower = &self->follower;
+	return err;
+}

@@ -1,0 +1,135 @@
+/* Finds the threads and children of live processes in /proc. */
+#include "base/clock.h"
+#include "collect/follow/usage.h"
+
+struct poll {
+	struct pl_run *run;
+	struct pl_process *process;
+	bool final;
+	uint64_t now_ns;
+	uint64_t suspended_ns; /* CLOCK_BOOTTIME less CLOCK_MONOTONIC */
+};
+
+/* A task's `extra`. */
+static uint64_t *last_seen(const struct pl_task *task)
+{
+	return task->extra;
+}
+
+/* Never later than the true time. */
+static uint64_t birth_of(const struct poll *poll, const struct pl_task_status *status)
+{
+	return pl_minus(status->birth_ns, poll->suspended_ns);
+}
+
+static bool predates_run(const struct poll *poll, const struct pl_task_status *status)
+{
+	return birth_of(poll, status) + NS_PER_S / (uint64_t)sysconf(_SC_CLK_TCK) + NS_PER_MS <
+	       poll->run->start_ns;
+}
+
+static int visit_child(pid_t pid, void *data)
+{
+	struct poll *poll = data;
+	struct pl_process *known = pl_tree_process(&poll->run->tree, pid);
+	struct pl_task_status status;
+
+	if ((known && !known->end_ns) || pl_proc_process(pid, &status) != 0 ||
+	    predates_run(poll, &status) || (known && birth_of(poll, &status) <= known->end_ns))
+		return 0;
+
+	uint64_t birth_ns = pl_max(birth_of(poll, &status), poll->process->start_ns);
+
+	return pl_tree_add_process(&poll->run->tree, pid, status.ppid, status.name, birth_ns) ?
+		       0 :
+		       -ENOMEM;
+}
+
+static int visit_thread(pid_t tid, void *data)
+{
+	struct poll *poll = data;
+	struct pl_process *process = poll->process;
+	struct pl_task *task = pl_tree_task(&poll->run->tree, tid);
+	struct pl_task_status status;
+
+	if (pl_proc_thread(process->pid, tid, &status) != 0)
+		return 0;
+	if (!task || task->process != process ||
+	    (task->end_ns && birth_of(poll, &status) > task->end_ns))
+		task = pl_tree_add_task(&poll->run->tree, process, tid, status.name,
+					pl_max(birth_of(poll, &status), process->start_ns));
+	if (!task)
+		return -ENOMEM;
+	if (task->end_ns)
+		return 0;
+
+	*last_seen(task) = poll->now_ns;
+	pl_copy_name(task->name, status.name);
+	pl_account(poll->run, task->figures, &status.usage, &task->baseline,
+		   status.ended || poll->final);
+	if (status.ended)
+		pl_task_end(task, pl_now_ns());
+	return pl_proc_each_child(process->pid, tid, visit_child, poll) == -ENOMEM ? -ENOMEM : 0;
+}
+
+static bool is_target(const struct pl_run *run, pid_t pid)
+{
+	pl_vec_for_each(target, &run->options->pids)
+		if (*target == pid)
+			return true;
+	return false;
+}
+
+static void account_process(struct poll *poll, const struct pl_task_status *status)
+{
+	struct pl_run *run = poll->run;
+	struct pl_process *process = poll->process;
+
+	pl_account(run, process->figures, &status->usage, &process->baseline,
+		   status->ended || poll->final);
+	/* /proc has no switches for a whole process. */
+	for (size_t slot = 0; slot < run->plan.counters.count; slot++)
+		if (run->fields[slot] == PL_USAGE_SWITCHES)
+			process->figures[slot] = PL_NO_FIGURE;
+}
+
+static int poll_process(struct poll *poll)
+{
+	struct pl_process *process = poll->process;
+	struct pl_task_status status;
+
+	/* The pid of a report may be from another pid namespace, and here be a stranger's. */
+	if (pl_proc_process(process->pid, &status) != 0 ||
+	    (predates_run(poll, &status) && !is_target(poll->run, process->pid))) {
+		pl_process_end(process, pl_now_ns());
+		return 0;
+	}
+	account_process(poll, &status);
+	/* Only the name shows that a static program has been loaded. */
+	if (status.nr_threads == 1 && process->threads->tid == process->pid)
+		pl_copy_name(process->command, status.name);
+	if (pl_proc_each_thread(process->pid, visit_thread, poll) == -ENOMEM)
+		return -ENOMEM;
+
+	/* The listing can skip a live thread while others exit, so ask for each that it lacks. */
+	for (struct pl_task *task = process->threads; task; task = task->next)
+		if (!task->end_ns && *last_seen(task) != poll->now_ns &&
+		    pl_proc_thread(process->pid, task->tid, &status) != 0)
+			pl_task_end(task, pl_now_ns());
+	return 0;
+}
+
+int pl_poll_proc(struct pl_run *run, bool final)
+{
+	struct poll poll = { .run = run, .final = final, .now_ns = pl_now_ns() };
+	int err = 0;
+
+	poll.suspended_ns = pl_clock_ns(CLOCK_BOOTTIME) - poll.now_ns;
+	/* By index, since the list grows by the children that are found. */
+	for (size_t i = 0; !err && i < run->tree.processes.count; i++) {
+		poll.process = run->tree.processes.items[i];
+		if (!poll.process->end_ns)
+			err = poll_process(&poll);
+	}
+	return err;
+}

@@ -1,0 +1,149 @@
+#include "collect/spawn.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+
+#include "base/error.h"
+
+int pl_spawner_init(struct pl_spawner *spawner)
+{
+	/* Job control has to stop us along with the program, and a fault of ours has to show. */
+	static const int left_alone[] = { SIGTSTP, SIGTTIN, SIGTTOU, SIGSEGV,
+					  SIGBUS,  SIGILL,  SIGFPE,  SIGSYS };
+	sigset_t blocked;
+
+	sigfillset(&blocked);
+	for (size_t i = 0; i < ARRAY_SIZE(left_alone); i++)
+		sigdelset(&blocked, left_alone[i]);
+	sigprocmask(SIG_BLOCK, &blocked, &spawner->mask);
+	/* If SIGCHLD is ignored, the kernel throws the exit status away. */
+	sigaction(SIGCHLD, &(struct sigaction){ .sa_handler = SIG_DFL }, &spawner->on_child);
+
+	getrlimit(RLIMIT_NOFILE, &spawner->descriptors);
+	setrlimit(RLIMIT_NOFILE,
+		  &(struct rlimit){ spawner->descriptors.rlim_max, spawner->descriptors.rlim_max });
+
+	spawner->signal_fd = signalfd(-1, &blocked, SFD_CLOEXEC | SFD_NONBLOCK);
+	return spawner->signal_fd < 0 ? pl_fail_errno("cannot receive signals") : 0;
+}
+
+/* Returns only if it fails. */
+static void execute(const struct pl_run *run)
+{
+	char *const *command = run->options->command;
+	size_t before = run->wrapper.count, count = 1;
+
+	while (command[count])
+		count++;
+
+	char **arguments = calloc(before + count + 1, sizeof(*arguments));
+
+	if (!arguments)
+		return;
+	memcpy(arguments + before, command, count * sizeof(*arguments));
+	for (size_t i = 0; i < before; i++)
+		arguments[i] = run->wrapper.items[i];
+	execvp(arguments[0], arguments);
+}
+
+static _Noreturn void become_command(const struct pl_spawner *spawner, const struct pl_run *run,
+				     int report_fd)
+{
+	int err = 0;
+
+	pl_vec_for_each(setting, &run->environment)
+		err = err ?: putenv(*setting);
+	setrlimit(RLIMIT_NOFILE, &spawner->descriptors);
+	sigaction(SIGCHLD, &spawner->on_child, NULL);
+	sigprocmask(SIG_SETMASK, &spawner->mask, NULL);
+	if (!err)
+		execute(run);
+
+	int cause = errno;
+
+	_exit(write(report_fd, &cause, sizeof(cause)) < 0 ? PL_EXIT_FAILURE : PL_EXIT_NOT_FOUND);
+}
+
+/* Whoever is at the other end of a pipe has to see it close when the program closes it. */
+static void let_go_of_stdio(void)
+{
+	pl_autoclose int null = open("/dev/null", O_RDWR | O_CLOEXEC);
+
+	if (null >= 0) {
+		dup2(null, STDIN_FILENO);
+		dup2(null, STDOUT_FILENO);
+	}
+}
+
+int pl_spawn(const struct pl_spawner *spawner, struct pl_run *run, int *status)
+{
+	const char *name = run->options->command[0];
+	int report[2], cause = 0;
+
+	if (pipe2(report, O_CLOEXEC) != 0)
+		return pl_fail_errno("cannot start '%s'", name);
+
+	pl_autoclose int from_child = report[0];
+	pid_t child = fork();
+
+	if (child == 0)
+		become_command(spawner, run, report[1]);
+
+	int err = child < 0 ? pl_fail_errno("cannot start '%s'", name) : 0;
+
+	close(report[1]);
+	if (err)
+		return err;
+	/* A successful exec closes the pipe. */
+	if (read(from_child, &cause, sizeof(cause)) <= 0) {
+		run->child = child;
+		let_go_of_stdio();
+		return 0;
+	}
+	waitpid(child, NULL, 0);
+	if (cause != ENOMEM)
+		*status = cause == ENOENT ? PL_EXIT_NOT_FOUND : PL_EXIT_NOT_EXECUTABLE;
+	if (cause == ENOENT && !strchr(name, '/'))
+		return pl_fail(cause, "cannot run '%s': command not found", name);
+	return pl_fail(cause, "cannot run '%s': %s", name, strerror(cause));
+}
+
+static bool is_for_child(const struct signalfd_siginfo *signal, pid_t child)
+{
+	if (signal->ssi_signo == SIGCHLD || (pid_t)signal->ssi_pid == child ||
+	    (pid_t)signal->ssi_pid == getpid())
+		return false;
+	if (signal->ssi_code != SI_KERNEL)
+		return true;
+	/* The terminal signals the whole process group, but sends its hang-up to the session
+	 * leader. */
+	if (signal->ssi_signo == SIGHUP || signal->ssi_signo == SIGCONT)
+		return getsid(0) == getpid();
+	/* An alarm that was set before we were started is meant for the command. */
+	return signal->ssi_signo == SIGALRM;
+}
+
+static bool asks_to_stop(int signal)
+{
+	struct sigaction action;
+
+	/* nohup(1) ignores SIGHUP, but a blocked signal arrives all the same. */
+	if (signal == SIGHUP)
+		return sigaction(signal, NULL, &action) == 0 && action.sa_handler != SIG_IGN;
+	return signal == SIGINT || signal == SIGTERM || signal == SIGQUIT;
+}
+
+bool pl_relay_signals(const struct pl_spawner *spawner, pid_t child)
+{
+	struct signalfd_siginfo signal;
+	bool stop = false;
+
+	while (read(spawner->signal_fd, &signal, sizeof(signal)) == sizeof(signal)) {
+		if (child && is_for_child(&signal, child))
+			kill(child, (int)signal.ssi_signo);
+		stop |= asks_to_stop((int)signal.ssi_signo);
+	}
+	return stop;
+}

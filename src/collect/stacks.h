@@ -1,8 +1,0 @@
-/* The open regions of live processes, read from outside without stopping them. */
-#pragma once
-
-#include <sys/types.h>
-
-/* Writes those of a process and of its descendants. Gives how many of them mark regions, or an
- * error. */
-int pl_print_live_stacks(pid_t pid, int fd);

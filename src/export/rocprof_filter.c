@@ -1,0 +1,81 @@
+#include "export/rocprof_filter.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#include "base/error.h"
+
+static void clear_pattern(struct pl_rocprof_pattern *pattern)
+{
+	if (pattern->given)
+		regfree(&pattern->regex);
+	pattern->given = false;
+}
+
+/* rocprofv3 has ECMAScript's escapes. Of those that glibc lacks, it would match the letter. */
+static const char *find_foreign_escape(const char *text)
+{
+	for (; (text = strchr(text, '\\')) && text[1]; text += 2)
+		if (isalpha((unsigned char)text[1]) && !strchr("wWsSbB", text[1]))
+			return text;
+	return NULL;
+}
+
+int pl_rocprof_pattern_set(struct pl_rocprof_pattern *pattern, const char *option, const char *text)
+{
+	const char *escape = find_foreign_escape(text);
+	char cause[128];
+
+	clear_pattern(pattern);
+	if (!*text)
+		return 0;
+	if (escape)
+		return pl_fail(
+			EINVAL,
+			"%s takes a POSIX extended expression, which has no '%.2s'; a digit is [0-9]",
+			option, escape);
+
+	int code = regcomp(&pattern->regex, text, REG_EXTENDED | REG_NOSUB);
+
+	pattern->given = code == 0;
+	if (pattern->given)
+		return 0;
+	regerror(code, &pattern->regex, cause, sizeof(cause));
+	return pl_fail(EINVAL, "%s cannot take '%s': %s", option, text, cause);
+}
+
+static bool matches(const struct pl_rocprof_pattern *pattern, const char *name)
+{
+	return regexec(&pattern->regex, name, 0, NULL, 0) == 0;
+}
+
+bool pl_rocprof_name_passes(const struct pl_rocprof_filter *filter, const char *name)
+{
+	if ((filter->include.given && !matches(&filter->include, name)) ||
+	    (filter->exclude.given && matches(&filter->exclude, name)))
+		return false;
+	pl_vec_for_each(part, &filter->parts)
+		if (strstr(name, *part))
+			return true;
+	return !filter->parts.count;
+}
+
+bool pl_rocprof_in_ranges(const pl_rocprof_ranges *ranges, uint64_t number)
+{
+	pl_vec_for_each(range, ranges)
+		if (range->first <= number && number <= range->last)
+			return true;
+	return !ranges->count;
+}
+
+void pl_rocprof_filter_free(struct pl_rocprof_filter *filter)
+{
+	clear_pattern(&filter->include);
+	clear_pattern(&filter->exclude);
+	pl_vec_for_each(part, &filter->parts)
+		free(*part);
+	pl_vec_free(&filter->parts);
+	pl_vec_free(&filter->iterations);
+	pl_vec_free(&filter->dispatches);
+	pl_vec_free(&filter->devices);
+}

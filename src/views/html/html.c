@@ -1,0 +1,132 @@
+/* One HTML file that needs nothing else: a fixed page, and the profile's data as JSON inside it. */
+#include "views/html/html.h"
+
+#include <string.h>
+
+#include "base/error.h"
+#include "base/memstream.h"
+#include "export/export.h"
+#include "views/human.h"
+#include "views/last_regions.h"
+#include "views/rates.h"
+
+#define DATA_MARK "@DATA@"
+
+int pl_html_set(json_t *object, const char *key, json_t *value)
+{
+	return json_object_set_new(object, key, value) == 0 ? 0 : pl_fail_memory();
+}
+
+int pl_html_append(json_t *array, json_t *value)
+{
+	return json_array_append_new(array, value) == 0 ? 0 : pl_fail_memory();
+}
+
+int pl_html_append_numbers(json_t *array, const uint64_t *numbers, size_t count)
+{
+	int err = 0;
+
+	for (size_t i = 0; !err && i < count; i++)
+		err = pl_html_append(array, pl_json_number(numbers[i]));
+	return err;
+}
+
+static json_t *describe_run(const struct pl_overview *overview)
+{
+	const struct pl_run_record *run = &overview->run;
+
+	return json_pack(
+		"{ss ss ss ss ss so so so so so so so}", "command", run->command, "host", run->host,
+		"kernel", run->kernel, "version", run->version, "method", run->method, "started",
+		pl_json_number(run->started_unix_ns), "wall", pl_json_number(run->wall_ns),
+		"status", pl_json_number(run->exit_code), "signal", pl_json_number(run->signal),
+		"processes", pl_json_number(overview->nr_processes), "threads",
+		pl_json_number(overview->nr_threads), "ranks", pl_json_number(overview->nr_ranks));
+}
+
+static json_t *describe_event(const struct pl_event_record *event)
+{
+	struct pl_words total =
+		pl_human_figure(&(struct pl_outlet){ 0 }, pl_event_kind(event), event->total);
+
+	return json_pack("{ss ss ss sb}", "name", event->name, "total", total.text, "quality",
+			 pl_known(event->total) ? pl_quality_name(event->total.quality) : "unknown",
+			 "userOnly", event->user_only);
+}
+
+static int add_summary(const struct pl_overview *overview, json_t *page)
+{
+	int err = pl_html_set(
+		page, "summary",
+		json_pack("{so s[] s[]}", "run", describe_run(overview), "events", "notes"));
+	json_t *summary = json_object_get(page, "summary");
+
+	pl_vec_for_each(event, &overview->events)
+		if (!err)
+			err = pl_html_append(json_object_get(summary, "events"),
+					     describe_event(event));
+	pl_vec_for_each(note, &overview->notes)
+		if (!err)
+			err = pl_html_append(
+				json_object_get(summary, "notes"),
+				json_pack("{sb ss}", "isLoss", note->is_loss, "text", note->text));
+	return err;
+}
+
+static int add_last_regions(struct pl_profile *profile, json_t *page)
+{
+	pl_autofree char *text = NULL;
+	size_t size;
+	FILE *stream = open_memstream(&text, &size);
+
+	if (!stream)
+		return pl_fail_memory();
+
+	int err = pl_put_last_regions(profile, &(struct pl_outlet){ stream });
+
+	err = pl_close_memstream(stream, &text) ?: err;
+	return err ? err : pl_html_set(page, "lastRegions", json_string_nocheck(text));
+}
+
+/* Only a "<" can end a script element or start a comment, and JSON has them only in strings. */
+static int put_escaped(const char *bytes, size_t size, void *out)
+{
+	for (size_t i = 0; i < size; i++) {
+		if (bytes[i] == '<')
+			fputs("\\u003c", out);
+		else
+			putc_unlocked(bytes[i], out);
+	}
+	return 0;
+}
+
+static int put_page(const json_t *page, FILE *out)
+{
+	const char *html = (const char *)pl_html_page, *mark = strstr(html, DATA_MARK);
+
+	fwrite(html, 1, (size_t)(mark - html), out);
+
+	int failed = json_dump_callback(page, put_escaped, out, JSON_COMPACT);
+	int err = pl_json_check();
+
+	if (err || failed)
+		return err ?: pl_fail(EINVAL, "cannot encode the data of the page");
+	fputs(mark + strlen(DATA_MARK), out);
+	return fflush(out) != 0 || ferror(out) ? pl_fail_errno("cannot write the page") : 0;
+}
+
+int pl_export_html(struct pl_profile *profile, const struct pl_query *query, FILE *out)
+{
+	json_auto_t *page = json_object();
+	int err = add_summary(pl_profile_overview(profile), page);
+
+	if (!err)
+		err = add_last_regions(profile, page);
+	if (!err)
+		err = pl_html_add_flame(profile, query, page);
+	if (!err)
+		err = pl_html_add_timeline(profile, page);
+	if (!err)
+		err = pl_html_add_tables(profile, query, out, page);
+	return err ? err : put_page(page, out);
+}
