@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "cli/cli.h"
-#include "cli/output.h"
+#include "cli/export_file.h"
 #include "export/export.h"
 #include "views/human.h"
 

@@ -5,7 +5,7 @@
 #include "base/error.h"
 #include "base/paths.h"
 #include "export/export.h"
-#include "export/source.h"
+#include "export/stacks.h"
 
 struct line {
 	const char *command;

@@ -11,7 +11,7 @@
 #include "base/error.h"
 #include "base/paths.h"
 #include "export/export.h"
-#include "export/source.h"
+#include "export/stacks.h"
 
 /* A profile has offsets in files. Each module gets a made-up range that starts at its offset 0. */
 #define MODULE_SPAN (UINT64_C(1) << 40)

@@ -8,7 +8,7 @@
 #include "base/error.h"
 #include "base/paths.h"
 #include "export/export.h"
-#include "export/source.h"
+#include "export/stacks.h"
 #include "profile/dispatches.h"
 #include "views/filter.h"
 #include "views/json.h"

@@ -1,7 +1,7 @@
 /* The verdict on a diff. */
 #pragma once
 
-#include "views/diff/rows.h"
+#include "views/diff/comparison.h"
 
 /* Gives the index of the gate's column, or an error unless both profiles have it. */
 int pl_gate_column(const struct pl_diff_request *request, const struct pl_diff_rows *rows,

@@ -4,7 +4,7 @@
 #include "base/progress.h"
 #include "profile/regions.h"
 #include "views/filter.h"
-#include "views/html/html.h"
+#include "views/html/parts.h"
 
 #define MOST_NODES 100000
 #define MOST_ROWS 150000

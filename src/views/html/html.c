@@ -1,14 +1,14 @@
-/* One HTML file that needs nothing else: a fixed page, and the profile's data as JSON inside it. */
+/* Writes the fixed page, with the profile's data as JSON inside it. */
 #include "views/html/html.h"
 
 #include <string.h>
 
 #include "base/error.h"
 #include "base/memstream.h"
-#include "export/export.h"
+#include "views/event_columns.h"
+#include "views/html/parts.h"
 #include "views/human.h"
 #include "views/last_regions.h"
-#include "views/rates.h"
 
 #define DATA_MARK "@DATA@"
 

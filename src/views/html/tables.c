@@ -3,7 +3,7 @@
 
 #include "base/error.h"
 #include "base/progress.h"
-#include "views/html/html.h"
+#include "views/html/parts.h"
 #include "views/human.h"
 #include "views/view.h"
 

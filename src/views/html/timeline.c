@@ -4,7 +4,7 @@
 #include "base/error.h"
 #include "base/paths.h"
 #include "profile/dispatches.h"
-#include "views/html/html.h"
+#include "views/html/parts.h"
 
 #define MOST_TASKS 10000
 #define MOST_BARS 100000

@@ -1,4 +1,4 @@
-#include "cli/output.h"
+#include "cli/export_file.h"
 
 #include <fcntl.h>
 #include <string.h>

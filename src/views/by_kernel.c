@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "profile/dispatches.h"
-#include "views/ranks.h"
+#include "views/rank_columns.h"
 #include "views/view.h"
 
 #define HOW_TO_GET "Launches on OpenCL, CUDA and HIP are recorded with no option."

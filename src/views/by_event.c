@@ -1,7 +1,7 @@
 /* The view by event: the totals of the whole run. */
 #include "base/clock.h"
+#include "views/event_columns.h"
 #include "views/human.h"
-#include "views/rates.h"
 #include "views/view.h"
 
 /* What puts a total in proportion. */

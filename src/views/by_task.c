@@ -1,6 +1,6 @@
 /* The views by process and by thread. */
-#include "views/ranks.h"
-#include "views/rates.h"
+#include "views/event_columns.h"
+#include "views/rank_columns.h"
 #include "views/view.h"
 
 static struct pl_event_span events_of(const struct pl_table *table)

@@ -1,4 +1,4 @@
-#include "views/rates.h"
+#include "views/event_columns.h"
 
 #include <string.h>
 

@@ -1,4 +1,4 @@
-#include "views/ranks.h"
+#include "views/rank_columns.h"
 
 void pl_rank_columns(struct pl_table *table)
 {

@@ -1,4 +1,4 @@
-#include "export/source.h"
+#include "export/stacks.h"
 
 #include <string.h>
 

@@ -1,11 +1,11 @@
 /* The views write into a format that keeps their rows, so their columns are not listed again. */
-#include "views/diff/rows.h"
+#include "views/diff/comparison.h"
 
 #include <math.h>
 #include <string.h>
 
 #include "base/error.h"
-#include "views/rates.h"
+#include "views/event_columns.h"
 
 static const struct matching {
 	const struct pl_view *view;

@@ -1,7 +1,7 @@
 /* The views by region and by span. */
 #include "base/error.h"
-#include "views/ranks.h"
-#include "views/rates.h"
+#include "views/event_columns.h"
+#include "views/rank_columns.h"
 #include "views/region_tree.h"
 #include "views/view.h"
 
