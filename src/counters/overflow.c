@@ -1,14 +1,14 @@
 /* Setting up overflow callbacks. */
 #include "base/error.h"
 #include "base/signals.h"
-#include "counters/dispatch.h"
+#include "counters/delivery.h"
 #include "counters/set.h"
 
 /* A program that handles or ignores SIGIO survives a full queue by itself. */
-static void survive_full_queue(int signal)
+static void handle_full_queue(int signal)
 {
 	struct sigaction now, ours = {
-		.sa_sigaction = pl_dispatch_full_queue,
+		.sa_sigaction = pl_survive_full_queue,
 		.sa_flags = SA_SIGINFO | SA_RESTART,
 	};
 
@@ -25,7 +25,7 @@ static int install_handler(int signal)
 
 	if (sigaction(signal, NULL, &now) != 0)
 		return pl_fail_errno("cannot handle signal %d", signal);
-	if (now.sa_sigaction == pl_dispatch_overflow)
+	if (now.sa_sigaction == pl_deliver_overflow)
 		return 0;
 	/* That handler may call ours, which would then call it in turn. */
 	if (installed[signal] && pl_has_handler(&now))
@@ -33,7 +33,7 @@ static int install_handler(int signal)
 			       signal);
 
 	struct sigaction ours = {
-		.sa_sigaction = pl_dispatch_overflow,
+		.sa_sigaction = pl_deliver_overflow,
 		.sa_mask = now.sa_mask,
 		.sa_flags = SA_SIGINFO | SA_RESTART | (now.sa_flags & SA_ONSTACK),
 	};
@@ -43,7 +43,7 @@ static int install_handler(int signal)
 		return pl_fail_errno("cannot handle signal %d", signal);
 	installed[signal] = true;
 	if (signal >= SIGRTMIN)
-		survive_full_queue(signal);
+		handle_full_queue(signal);
 	return 0;
 }
 

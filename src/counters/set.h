@@ -1,7 +1,7 @@
 /* A counter set: a plan, the sources that serve it, and a stopwatch over their totals. */
 #pragma once
 
-#include "counters/source.h"
+#include "counters/sources/source.h"
 #include "counters/thread.h"
 
 #define PL_MAX_SOURCES 7

@@ -1,6 +1,6 @@
 /* Start, stop, reset and read. Async-signal-safe. */
 #include "base/error.h"
-#include "counters/dispatch.h"
+#include "counters/delivery.h"
 #include "counters/set.h"
 
 static struct pl_reading plus(struct pl_reading a, struct pl_reading b)

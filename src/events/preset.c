@@ -11,7 +11,7 @@
 
 #define BIG_CORES_ONLY "Counts only while the thread runs on a performance core."
 
-static const struct pl_mapping *find_in(const struct pl_mapping *table, size_t index)
+static const struct pl_preset_row *find_in(const struct pl_preset_row *table, size_t index)
 {
 	for (; table->note; table++)
 		if (table->preset == index)
@@ -19,20 +19,20 @@ static const struct pl_mapping *find_in(const struct pl_mapping *table, size_t i
 	return NULL;
 }
 
-static const struct pl_mapping *find_for(const struct pl_preset_cpu *cpu, size_t index)
+static const struct pl_preset_row *find_for(const struct pl_preset_cpu *cpu, size_t index)
 {
-	const struct pl_mapping *mapping = NULL;
+	const struct pl_preset_row *row = NULL;
 
-	for (size_t i = 0; !mapping && i < PL_MAX_CPU_TABLES && cpu->tables[i]; i++)
-		mapping = find_in(cpu->tables[i], index);
-	return mapping;
+	for (size_t i = 0; !row && i < PL_MAX_CPU_TABLES && cpu->tables[i]; i++)
+		row = find_in(cpu->tables[i], index);
+	return row;
 }
 
-static unsigned int count_terms(const struct pl_mapping *mapping)
+static unsigned int count_terms(const struct pl_preset_row *row)
 {
 	unsigned int count = 0;
 
-	while (count < PL_MAX_TERMS && mapping->terms[count].factor)
+	while (count < PL_MAX_TERMS && row->terms[count].factor)
 		count++;
 	return count;
 }
@@ -47,84 +47,84 @@ static const struct pl_table_event *find_twin(const struct pl_preset_cpu *cpu,
 }
 
 /* A sum whose terms cover different cores would mean nothing, so it is all of them or none. */
-static bool small_cores_can_count(const struct pl_preset_cpu *cpu, const struct pl_mapping *mapping)
+static bool small_cores_can_count(const struct pl_preset_cpu *cpu, const struct pl_preset_row *row)
 {
-	for (unsigned int i = 0; i < count_terms(mapping); i++)
-		if (mapping->terms[i].event->code && !find_twin(cpu, mapping->terms[i].event))
+	for (unsigned int i = 0; i < count_terms(row); i++)
+		if (row->terms[i].event->code && !find_twin(cpu, row->terms[i].event))
 			return false;
 	return true;
 }
 
 /* Writes a name that parses without libpfm4. */
-static void spell_term(const struct pl_preset_cpu *cpu, const struct pl_mapping *mapping,
+static void spell_term(const struct pl_preset_cpu *cpu, const struct pl_preset_row *row,
 		       unsigned int term, char name[PL_MAX_EVENT_NAME])
 {
-	const struct pl_table_event *event = mapping->terms[term].event;
+	const struct pl_table_event *event = row->terms[term].event;
 	const struct pl_table_event *twin = find_twin(cpu, event);
 
 	if (!event->code)
 		snprintf(name, PL_MAX_EVENT_NAME, "%s", event->name);
 	else if (!cpu->twins || !pl_core_types_find().count)
 		snprintf(name, PL_MAX_EVENT_NAME, "r%" PRIx64, event->code);
-	else if (twin && small_cores_can_count(cpu, mapping))
+	else if (twin && small_cores_can_count(cpu, row))
 		snprintf(name, PL_MAX_EVENT_NAME, "cpu_core/r%" PRIx64 "/+cpu_atom/r%" PRIx64 "/",
 			 event->code, twin->code);
 	else
 		snprintf(name, PL_MAX_EVENT_NAME, "cpu_core/r%" PRIx64 "/", event->code);
 }
 
-static int follow(const struct pl_preset_cpu *cpu, const struct pl_mapping *mapping,
+static int follow(const struct pl_preset_cpu *cpu, const struct pl_preset_row *row,
 		  struct pl_preset_recipe *recipe)
 {
 	struct pl_event *event = &recipe->event;
 
-	*recipe = (struct pl_preset_recipe){ .note = mapping->note };
-	event->nr_terms = count_terms(mapping);
+	*recipe = (struct pl_preset_recipe){ .note = row->note };
+	event->nr_terms = count_terms(row);
 	for (unsigned int i = 0; i < event->nr_terms; i++) {
 		struct pl_event term;
 
-		spell_term(cpu, mapping, i, recipe->term_names[i]);
+		spell_term(cpu, row, i, recipe->term_names[i]);
 
 		int err = pl_event_parse(recipe->term_names[i], &term);
 
 		if (err)
 			return err;
-		event->terms[i].factor = mapping->terms[i].factor;
+		event->terms[i].factor = row->terms[i].factor;
 		event->terms[i].counter = term.terms[0].counter;
 		if (event->terms[i].counter.misses_cores)
 			recipe->note = BIG_CORES_ONLY;
 	}
 
-	const struct pl_table_event *first = mapping->terms[0].event;
+	const struct pl_table_event *first = row->terms[0].event;
 	bool is_generic = event->nr_terms == 1 && !first->code;
 
 	snprintf(event->name, sizeof(event->name), "%s",
-		 is_generic ? first->name : pl_preset_at(mapping->preset)->name);
+		 is_generic ? first->name : pl_preset_at(row->preset)->name);
 	return 0;
 }
 
 /* NULL, with a message, if there is no mapping. */
-static const struct pl_mapping *look_up(size_t index, const struct pl_preset_cpu **cpu)
+static const struct pl_preset_row *look_up(size_t index, const struct pl_preset_cpu **cpu)
 {
-	const struct pl_mapping *mapping = find_in(pl_universal_presets, index);
+	const struct pl_preset_row *row = find_in(pl_universal_presets, index);
 
-	*cpu = mapping ? &pl_generic_cpu : pl_preset_cpu_find();
-	if (!mapping)
-		mapping = find_for(*cpu, index);
-	if (!mapping && index >= PL_NR_PRESETS)
+	*cpu = row ? &pl_generic_cpu : pl_preset_cpu_find();
+	if (!row)
+		row = find_for(*cpu, index);
+	if (!row && index >= PL_NR_PRESETS)
 		pl_set_error("there is no preset number %zu", index);
-	else if (!mapping)
+	else if (!row)
 		pl_set_error("no event of this CPU gives %s; 'perfloom list PAPI' shows what opens",
 			     pl_preset_at(index)->name);
-	return mapping;
+	return row;
 }
 
 int pl_preset_event(size_t index, struct pl_event *event)
 {
 	const struct pl_preset_cpu *cpu;
-	const struct pl_mapping *mapping = look_up(index, &cpu);
+	const struct pl_preset_row *row = look_up(index, &cpu);
 	struct pl_preset_recipe recipe;
-	int err = mapping ? follow(cpu, mapping, &recipe) : -ENOENT;
+	int err = row ? follow(cpu, row, &recipe) : -ENOENT;
 
 	if (!err)
 		*event = recipe.event;
@@ -159,12 +159,12 @@ int pl_preset_resolve(size_t index, struct pl_preset_recipe *recipe)
 	}
 
 	const struct pl_preset_cpu *cpu;
-	const struct pl_mapping *mapping = look_up(index, &cpu);
-	int err = mapping ? follow(cpu, mapping, recipe) : -ENOENT;
+	const struct pl_preset_row *row = look_up(index, &cpu);
+	int err = row ? follow(cpu, row, recipe) : -ENOENT;
 
 	for (unsigned int i = 0; !err && i < recipe->event.nr_terms; i++)
-		if (libpfm_agrees(mapping->terms[i].event, &recipe->event.terms[i].counter))
+		if (libpfm_agrees(row->terms[i].event, &recipe->event.terms[i].counter))
 			snprintf(recipe->term_names[i], PL_MAX_EVENT_NAME, "%s",
-				 mapping->terms[i].event->name);
+				 row->terms[i].event->name);
 	return err;
 }

@@ -1,7 +1,7 @@
 /* The presets of AMD's Zen cores. Their level 3 cache has a PMU of its own, not one per thread. */
 #include "events/preset_table.h"
 
-#define DISPATCHED "Counts dispatched operations, some of which never retire."
+#define SPECULATIVE "Counts dispatched operations, some of which never retire."
 #define NO_PREFETCH "Leaves out the level 2 prefetcher."
 #define LINES "Counts lines requested, those of the level 1 prefetcher included."
 #define ELEMENTS "Counts each element of a vector, and no x87 or fused multiply-add."
@@ -48,7 +48,7 @@ PL_TABLE_EVENT(divides, FLOPS("DIV_FLOPS"), 0x0403);
 PL_TABLE_EVENT(fp_unit, "RETIRED_MMX_FP_INSTRUCTIONS:SSE_INSTR:MMX_INSTR:X87_INSTR", 0x07cb);
 PL_TABLE_EVENT(simd, "RETIRED_MMX_FP_INSTRUCTIONS:SSE_INSTR:MMX_INSTR", 0x06cb);
 
-static const struct pl_mapping zen[] = {
+static const struct pl_preset_row zen[] = {
 	PL_ONE(BR_INS, "", branches),
 	PL_ONE(BR_CN, "", conditional),
 	PL_SUB(BR_UCN, "", branches, conditional),
@@ -58,12 +58,12 @@ static const struct pl_mapping zen[] = {
 	PL_ONE(BR_MSP, PL_NOTE_ALL_BRANCHES, branch_misses),
 	PL_SUB(BR_PRC, PL_NOTE_ALL_BRANCHES, branches, branch_misses),
 	PL_ONE(HW_INT, "", interrupts),
-	PL_ONE(LD_INS, DISPATCHED, loads),
-	PL_ONE(SR_INS, DISPATCHED, stores),
-	PL_ONE(LST_INS, DISPATCHED, accesses),
-	PL_ONE(L1_DCR, DISPATCHED, loads),
-	PL_ONE(L1_DCW, DISPATCHED, stores),
-	PL_ONE(L1_DCA, DISPATCHED, accesses),
+	PL_ONE(LD_INS, SPECULATIVE, loads),
+	PL_ONE(SR_INS, SPECULATIVE, stores),
+	PL_ONE(LST_INS, SPECULATIVE, accesses),
+	PL_ONE(L1_DCR, SPECULATIVE, loads),
+	PL_ONE(L1_DCW, SPECULATIVE, stores),
+	PL_ONE(L1_DCA, SPECULATIVE, accesses),
 	PL_ONE(L1_LDM, LINES, l2_loads),
 	PL_ONE(L1_STM, LINES, l2_stores),
 	PL_ONE(L1_DCM, LINES, l2_data),
@@ -95,7 +95,7 @@ static const struct pl_mapping zen[] = {
 
 PL_TABLE_EVENT(zen2_code_walks, "L1_ITLB_MISS_L2_ITLB_MISS:IF1G:IF2M:IF4K", 0x0785);
 
-static const struct pl_mapping zen2_only[] = {
+static const struct pl_preset_row zen2_only[] = {
 	PL_ONE(TLB_IM, WALKS, zen2_code_walks),
 	PL_ADD(TLB_TL, WALKS, data_walks, zen2_code_walks),
 	PL_END_OF_TABLE,
@@ -105,7 +105,7 @@ PL_TABLE_EVENT(code_walks, "L1_ITLB_MISS_L2_ITLB_MISS:COALESCED4K:IF1G:IF2M:IF4K
 PL_TABLE_EVENT(fetches, "IC_TAG_HIT_MISS:ALL_IC_ACCESS", 0x100001f8e);
 PL_TABLE_EVENT(fetch_hits, "IC_TAG_HIT_MISS:IC_HIT", 0x10000078e);
 
-static const struct pl_mapping since_zen3[] = {
+static const struct pl_preset_row since_zen3[] = {
 	PL_ONE(TLB_IM, WALKS, code_walks),    PL_ADD(TLB_TL, WALKS, data_walks, code_walks),
 	PL_ONE(L1_ICA, OP_CACHE, fetches),    PL_ONE(L1_ICR, OP_CACHE, fetches),
 	PL_ONE(L1_ICH, OP_CACHE, fetch_hits), PL_END_OF_TABLE,
@@ -116,12 +116,12 @@ static const struct pl_mapping since_zen3[] = {
 PL_TABLE_EVENT(no_uops, "UOPS_QUEUE_EMPTY", 0xa9);
 PL_TABLE_EVENT(no_ops, "OPS_QUEUE_EMPTY", 0xa9);
 
-static const struct pl_mapping before_zen4[] = {
+static const struct pl_preset_row before_zen4[] = {
 	PL_ONE(STL_ICY, EMPTY_QUEUE, no_uops),
 	PL_END_OF_TABLE,
 };
 
-static const struct pl_mapping since_zen4[] = {
+static const struct pl_preset_row since_zen4[] = {
 	PL_ONE(STL_ICY, EMPTY_QUEUE, no_ops),
 	PL_END_OF_TABLE,
 };
@@ -131,7 +131,7 @@ PL_TABLE_EVENT(packed_single, FLOPS(ALL_FLOPS ":FLOP_TYPE_PACKED_SINGLE"), 0x6f0
 PL_TABLE_EVENT(scalar_double, FLOPS(ALL_FLOPS ":FLOP_TYPE_SCALAR_DOUBLE"), 0x8f03);
 PL_TABLE_EVENT(packed_double, FLOPS(ALL_FLOPS ":FLOP_TYPE_PACKED_DOUBLE"), 0xaf03);
 
-static const struct pl_mapping since_zen5[] = {
+static const struct pl_preset_row since_zen5[] = {
 	PL_ADD(SP_OPS, NO_X87, scalar_single, packed_single),
 	PL_ADD(DP_OPS, NO_X87, scalar_double, packed_double),
 	PL_END_OF_TABLE,

@@ -42,7 +42,7 @@ PL_TABLE_EVENT(dmb, "DMB_SPEC", 0x7e);
 PL_TABLE_EVENT(irq, "EXC_IRQ", 0x86);
 PL_TABLE_EVENT(fiq, "EXC_FIQ", 0x87);
 
-static const struct pl_mapping neoverse[] = {
+static const struct pl_preset_row neoverse[] = {
 	PL_ONE(L1_ICA, "", l1_code),
 	PL_ONE(L1_ICR, "", l1_code),
 	PL_SUB(L1_ICH, "", l1_code, l1_code_misses),
@@ -101,7 +101,7 @@ PL_TABLE_EVENT(memory_stalls, "STALL_BACKEND_MEM", 0x4005);
 PL_TABLE_EVENT(neon, "ASE_INST_SPEC", 0x8005);
 PL_TABLE_EVENT(sve, "SVE_INST_SPEC", 0x8006);
 
-static const struct pl_mapping since_v1[] = {
+static const struct pl_preset_row since_v1[] = {
 	PL_ONE(MEM_SCY, "Counts stalls on misses of the core's last cache.", memory_stalls),
 	PL_ADD(VEC_INS, SPECULATIVE, neon, sve),
 	PL_END_OF_TABLE,
@@ -111,7 +111,7 @@ PL_TABLE_EVENT(scalable_flops, "FP_SCALE_OPS_SPEC", 0x80c0);
 PL_TABLE_EVENT(fixed_flops, "FP_FIXED_OPS_SPEC", 0x80c1);
 
 /* The first event counts for each 128 bits of SVE vector, which is all that N2 and V2 have. */
-static const struct pl_mapping sve_128[] = {
+static const struct pl_preset_row sve_128[] = {
 	PL_ADD(FP_OPS, SPECULATIVE, scalable_flops, fixed_flops),
 	PL_END_OF_TABLE,
 };

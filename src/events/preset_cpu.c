@@ -1,10 +1,6 @@
 /* Which CPU gets which tables of presets. */
 #include <string.h>
-#ifdef __x86_64__
-#include <cpuid.h>
-#endif
 
-#include "base/file.h"
 #include "events/preset_table.h"
 
 #define AMD "AuthenticAMD"
@@ -88,28 +84,10 @@ static const struct pl_preset_cpu *by_pmu_name(const char *name)
 	return NULL;
 }
 
-static const struct pl_preset_cpu *detect(void)
-{
-#ifdef __x86_64__
-	uint32_t vendor[4] = { 0 }, eax, ebx, ecx, edx;
-
-	__cpuid(0, eax, vendor[0], vendor[2], vendor[1]);
-	__cpuid(1, eax, ebx, ecx, edx);
-	return pl_preset_cpu_by_cpuid((const char *)vendor, eax);
-#else
-	static const char path[] = "/sys/devices/system/cpu/cpu0/regs/identification/midr_el1";
-	char text[32];
-
-	if (pl_read_text(path, text, sizeof(text)) <= 0)
-		return &pl_generic_cpu;
-	return pl_preset_cpu_by_midr(strtoull(text, NULL, 16));
-#endif
-}
-
 const struct pl_preset_cpu *pl_preset_cpu_find(void)
 {
 	const char *forced = getenv("LIBPFM_FORCE_PMU");
 	const struct pl_preset_cpu *cpu = forced ? by_pmu_name(forced) : NULL;
 
-	return cpu ? cpu : detect();
+	return cpu ? cpu : pl_preset_cpu_detect();
 }

@@ -26,14 +26,14 @@ PL_TABLE_EVENT(llc_store_misses, "LLC-store-misses", 0);
 PL_TABLE_EVENT(dtlb_misses, "dTLB-load-misses", 0);
 PL_TABLE_EVENT(itlb_misses, "iTLB-load-misses", 0);
 
-const struct pl_mapping pl_universal_presets[] = {
+const struct pl_preset_row pl_universal_presets[] = {
 	PL_ONE(TOT_CYC, "", cycles),
 	PL_ONE(REF_CYC, "", ref_cycles),
 	PL_ONE(TOT_INS, "", instructions),
 	PL_END_OF_TABLE,
 };
 
-static const struct pl_mapping generic[] = {
+static const struct pl_preset_row generic[] = {
 	PL_ONE(BR_INS, "", branches),
 	PL_ONE(BR_MSP, PL_NOTE_ALL_BRANCHES, branch_misses),
 	PL_SUB(BR_PRC, PL_NOTE_ALL_BRANCHES, branches, branch_misses),

@@ -39,7 +39,7 @@ PL_TABLE_EVENT(l2_code_hits, "L2_RQSTS:CODE_RD_HIT", 0xc424);
 PL_TABLE_EVENT(l3_load_misses, "MEM_LOAD_RETIRED:L3_MISS", 0x20d1);
 PL_TABLE_EVENT(store_buffer_full, "RESOURCE_STALLS:SB", 0x08a2);
 
-static const struct pl_mapping core[] = {
+static const struct pl_preset_row core[] = {
 	PL_ONE(BR_INS, "", branches),
 	PL_ONE(LD_INS, "", loads),
 	PL_ONE(SR_INS, "", stores),
@@ -106,7 +106,7 @@ PL_TABLE_EVENT(avx512_doubles, FP(DOUBLES ":512B_PACKED_DOUBLE"), 0x54c7);
 PL_TABLE_EVENT(avx512_vectors, FP(SINGLES ":" DOUBLES ":" WIDE), 0xfcc7);
 PL_TABLE_EVENT(avx512_all, FP(SCALARS ":" SINGLES ":" DOUBLES ":" WIDE), 0xffc7);
 
-static const struct pl_mapping avx2[] = {
+static const struct pl_preset_row avx2[] = {
 	PL_SUM(SP_OPS, FMA, { 1, &single_1 }, { 4, &single_4 }, { 8, &single_8 }),
 	PL_SUM(DP_OPS, FMA, { 1, &double_1 }, { 2, &double_2 }, { 4, &double_4 }),
 	PL_SUM(FP_OPS, FMA, { 1, &scalar }, { 2, &double_2 }, { 4, &any_4 }, { 8, &single_8 }),
@@ -117,7 +117,7 @@ static const struct pl_mapping avx2[] = {
 	PL_END_OF_TABLE,
 };
 
-static const struct pl_mapping avx512[] = {
+static const struct pl_preset_row avx512[] = {
 	PL_SUM(SP_OPS, FMA, { 1, &single_1 }, { 4, &single_4 }, { 8, &single_8 },
 	       { 16, &single_16 }),
 	PL_SUM(DP_OPS, FMA, { 1, &double_1 }, { 2, &double_2 }, { 4, &double_4 }, { 8, &double_8 }),
@@ -139,7 +139,7 @@ PL_TABLE_EVENT(skl_full_retire, "UOPS_RETIRED:RETIRE_SLOTS:c=4", 0x040002c2);
 PL_TABLE_EVENT(skl_stalls, "RESOURCE_STALLS:ANY", 0x01a2);
 PL_TABLE_EVENT(skl_interrupts, "HW_INTERRUPTS:RECEIVED", 0x01cb);
 
-static const struct pl_mapping skylake_only[] = {
+static const struct pl_preset_row skylake_only[] = {
 	PL_ONE(BR_CN, "", skl_conditional),
 	PL_SUB(BR_UCN, "", branches, skl_conditional),
 	PL_SUB(BR_TKN, "", skl_conditional, skl_untaken),
@@ -162,7 +162,7 @@ PL_TABLE_EVENT(load_stalls, "CYCLE_ACTIVITY:STALLS_MEM_ANY", 0x140014a3);
 PL_TABLE_EVENT(fetches, "ICACHE_64B:IFTAG_HIT:IFTAG_MISS", 0x0383);
 PL_TABLE_EVENT(fetch_hits, "ICACHE_64B:IFTAG_HIT", 0x0183);
 
-static const struct pl_mapping before_golden_cove[] = {
+static const struct pl_preset_row before_golden_cove[] = {
 	PL_ADD(TLB_DM, WALKS, load_walks, store_walks),
 	PL_ONE(TLB_IM, WALKS, code_walks),
 	PL_SUM(TLB_TL, WALKS, { 1, &load_walks }, { 1, &store_walks }, { 1, &code_walks }),
@@ -180,7 +180,7 @@ PL_TABLE_EVENT(untaken, "BR_INST_RETIRED:COND_NTAKEN", 0x10c4);
 PL_TABLE_EVENT(branch_misses, "BR_MISP_RETIRED:COND", 0x11c5);
 PL_TABLE_EVENT(no_retire, "UOPS_RETIRED:STALL_CYCLES", 0x018002c2);
 
-static const struct pl_mapping since_ice_lake[] = {
+static const struct pl_preset_row since_ice_lake[] = {
 	PL_ONE(BR_CN, "", conditional),	   PL_SUB(BR_UCN, "", branches, conditional),
 	PL_ONE(BR_TKN, "", taken),	   PL_ONE(BR_NTK, "", untaken),
 	PL_ONE(BR_MSP, "", branch_misses), PL_SUB(BR_PRC, "", conditional, branch_misses),
@@ -189,7 +189,7 @@ static const struct pl_mapping since_ice_lake[] = {
 
 PL_TABLE_EVENT(icl_full_issue, "UOPS_ISSUED:ANY:c=5", 0x0500010e);
 
-static const struct pl_mapping ice_lake_only[] = {
+static const struct pl_preset_row ice_lake_only[] = {
 	PL_ONE(FUL_ICY, UOPS, icl_full_issue),
 	PL_END_OF_TABLE,
 };
@@ -202,7 +202,7 @@ PL_TABLE_EVENT(glc_full_issue, "UOPS_ISSUED:ANY:c=6", 0x060001ae);
 PL_TABLE_EVENT(glc_full_retire, "UOPS_RETIRED:SLOTS:c=8", 0x080002c2);
 PL_TABLE_EVENT(glc_load_stalls, "EXE_ACTIVITY:BOUND_ON_LOADS", 0x050021a6);
 
-static const struct pl_mapping golden_cove[] = {
+static const struct pl_preset_row golden_cove[] = {
 	PL_ADD(TLB_DM, WALKS, glc_load_walks, glc_store_walks),
 	PL_ONE(TLB_IM, WALKS, glc_code_walks),
 	PL_SUM(TLB_TL, WALKS, { 1, &glc_load_walks }, { 1, &glc_store_walks },
@@ -215,7 +215,7 @@ static const struct pl_mapping golden_cove[] = {
 };
 
 /* Gracemont has no event for untaken branches, but it has both sides of this difference. */
-static const struct pl_mapping alder_lake_only[] = {
+static const struct pl_preset_row alder_lake_only[] = {
 	PL_SUB(BR_NTK, "", conditional, taken),
 	PL_END_OF_TABLE,
 };

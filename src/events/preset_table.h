@@ -20,7 +20,7 @@ struct pl_table_event {
 	uint64_t code; /* 0 for a generic event, which has perf's name */
 };
 
-struct pl_mapping {
+struct pl_preset_row {
 	enum pl_preset_id preset;
 	const char *note;
 	struct {
@@ -40,7 +40,7 @@ struct pl_twin {
 struct pl_preset_cpu {
 	const char *pmu; /* as libpfm4 calls it */
 	/* The first table with a preset decides. Each ends with PL_END_OF_TABLE. */
-	const struct pl_mapping *tables[PL_MAX_CPU_TABLES];
+	const struct pl_preset_row *tables[PL_MAX_CPU_TABLES];
 	const char *small_pmu;
 	const struct pl_twin *twins; /* ends with zeros */
 };
@@ -57,7 +57,7 @@ struct pl_preset_cpu {
 #define PL_NOTE_ALL_BRANCHES "Includes unconditional branches."
 
 /* What every CPU has, and what a CPU without tables of its own gets besides. */
-extern const struct pl_mapping pl_universal_presets[];
+extern const struct pl_preset_row pl_universal_presets[];
 extern const struct pl_preset_cpu pl_generic_cpu;
 
 extern const struct pl_preset_cpu pl_zen2, pl_zen3, pl_zen4, pl_zen5;
@@ -67,8 +67,9 @@ extern const struct pl_preset_cpu pl_neoverse_n1, pl_neoverse_n2, pl_neoverse_v1
 
 /* These give &pl_generic_cpu for a CPU with no tables. */
 
-/* This machine's CPU, or the one that LIBPFM_FORCE_PMU names. */
+/* The CPU that LIBPFM_FORCE_PMU names, or else this machine's, which the second one detects. */
 const struct pl_preset_cpu *pl_preset_cpu_find(void);
+const struct pl_preset_cpu *pl_preset_cpu_detect(void);
 
 /* By the vendor and the signature that CPUID gives in leaves 0 and 1. */
 const struct pl_preset_cpu *pl_preset_cpu_by_cpuid(const char *vendor, uint32_t signature);

@@ -2,7 +2,7 @@
 set(papi_prefix ${CMAKE_INSTALL_LIBDIR}/perfloom/papi)
 set(papi_tree ${PROJECT_BINARY_DIR}/${papi_prefix})
 
-file(GLOB papi_sources CONFIGURE_DEPENDS *.c)
+pl_glob_sources(papi_sources core hl fortran hardware components)
 file(GLOB papi_headers CONFIGURE_DEPENDS include/*.h)
 
 file(MAKE_DIRECTORY ${papi_tree}/include)
@@ -60,8 +60,8 @@ list(TRANSFORM fortran_headers PREPEND ${papi_tree}/include/)
 add_custom_command(OUTPUT ${fortran_headers}
 	COMMAND ${CMAKE_COMMAND} -DCOMPILER=${CMAKE_C_COMPILER} -DSYSROOT=${CMAKE_SYSROOT}
 		-DHEADER=${CMAKE_CURRENT_SOURCE_DIR}/include/papi.h -DOUTPUT=${papi_tree}/include
-		-P ${CMAKE_CURRENT_SOURCE_DIR}/FortranHeaders.cmake
-	DEPENDS FortranHeaders.cmake ${papi_headers} VERBATIM)
+		-P ${CMAKE_CURRENT_SOURCE_DIR}/fortran/Headers.cmake
+	DEPENDS fortran/Headers.cmake ${papi_headers} VERBATIM)
 add_custom_target(papi_fortran_headers ALL DEPENDS ${fortran_headers})
 pl_install(FILES ${fortran_headers} DESTINATION ${papi_prefix}/include)
 

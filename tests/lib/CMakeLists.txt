@@ -28,6 +28,14 @@ if(EXISTS ${PERFLOOM_PEERS}/papi/lib/libpfm.so.4)
 		ENVIRONMENT LD_LIBRARY_PATH=${PERFLOOM_PEERS}/papi/lib)
 endif()
 
+if(PERFLOOM_COMMAND)
+	set(agent_objects $<TARGET_OBJECTS:perfloom-threads>)
+else()
+	set(not_built --not-built agents)
+endif()
+# The check fails if a file for signal handlers is in a target that is missing here.
 add_test(NAME lib.signal_safety COMMAND ${PROJECT_SOURCE_DIR}/tests/tools/check-signal-safety
-	${CMAKE_NM} ${PROJECT_SOURCE_DIR}/src $<TARGET_OBJECTS:pl_objects> COMMAND_EXPAND_LISTS)
+	${not_built} ${CMAKE_NM} ${PROJECT_SOURCE_DIR}/src
+	$<TARGET_OBJECTS:pl_objects> $<TARGET_OBJECTS:papi72_objects> ${agent_objects}
+	COMMAND_EXPAND_LISTS)
 set_tests_properties(lib.signal_safety PROPERTIES LABELS lib)

@@ -2,7 +2,7 @@
 #include <sys/mman.h>
 
 #include "counters/perf.h"
-#include "counters/userpage.h"
+#include "counters/sources/userpage.h"
 #include "events/cores.h"
 #include "support/loop.h"
 

@@ -119,7 +119,7 @@ static void check_code(const struct pl_table_event *event)
 		fail_msg("%s is %#lx, not %#lx", event->name, encode(event->name), event->code);
 }
 
-static void check_table(const struct pl_mapping *mapping)
+static void check_table(const struct pl_preset_row *mapping)
 {
 	for (; mapping->note; mapping++)
 		for (size_t i = 0; i < PL_MAX_TERMS && mapping->terms[i].factor; i++)
@@ -242,7 +242,7 @@ static void an_unknown_cpu_gets_generic_events_only(void)
 {
 	int count = 0;
 
-	for (const struct pl_mapping *mapping = pl_generic_cpu.tables[0]; mapping->note;
+	for (const struct pl_preset_row *mapping = pl_generic_cpu.tables[0]; mapping->note;
 	     mapping++) {
 		for (size_t i = 0; i < PL_MAX_TERMS && mapping->terms[i].factor; i++) {
 			struct pl_event event;

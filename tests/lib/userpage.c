@@ -1,5 +1,5 @@
 /* The arithmetic of user-space reads and of scaling, on made-up pages and readings. */
-#include "counters/userpage.h"
+#include "counters/sources/userpage.h"
 
 #include "support/harness.h"
 

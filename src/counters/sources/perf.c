@@ -1,0 +1,331 @@
+/* Opens the perf events of a counter set, in as few groups as the hardware can run. */
+#include "counters/sources/perf.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include "base/error.h"
+#include "counters/sources/userpage.h"
+#include "counters/tasks.h"
+#include "counters/thread.h"
+
+struct builder {
+	const struct pl_target *target;
+	const struct pl_request *request;
+	bool grouped;	 /* one group for each core type, rather than one for each event */
+	bool switchable; /* it starts disarmed */
+	bool user_reads;
+	struct pl_perf_source *source;
+};
+
+static void unmap_pages(struct pl_perf_source *self)
+{
+	self->mapped = false;
+	for (size_t i = 0; i < self->count; i++) {
+		if (self->members[i].page)
+			munmap(self->members[i].page, getpagesize());
+		self->members[i].page = NULL;
+	}
+}
+
+static void close_members(struct pl_perf_source *self, size_t keep)
+{
+	while (self->count > keep)
+		pl_perf_close(&self->members[--self->count].event);
+}
+
+static void release(struct pl_source *source, bool forked)
+{
+	struct pl_perf_source *self = container_of(source, struct pl_perf_source, source);
+
+	if (!forked)
+		unmap_pages(self);
+	close_members(self, 0);
+}
+
+static const struct pl_source_ops steady_ops = {
+	.read = pl_perf_source_read,
+	.release = release,
+};
+
+static const struct pl_source_ops scheduler_ops = {
+	.read = pl_perf_source_read,
+	.peek = pl_perf_source_recall,
+	.release = release,
+};
+
+static const struct pl_source_ops switchable_ops = {
+	.read = pl_perf_source_read,
+	.arm = pl_perf_source_arm,
+	.release = release,
+};
+
+static const struct pl_source_ops mapped_ops = {
+	.read = pl_perf_source_read,
+	.peek = pl_perf_source_peek,
+	.arm = pl_perf_source_arm,
+	.release = release,
+};
+
+static int signal_this_thread(int fd, int signal)
+{
+	struct f_owner_ex owner = { F_OWNER_TID, gettid() };
+
+	if (fcntl(fd, F_SETOWN_EX, &owner) != 0 || fcntl(fd, F_SETSIG, signal) != 0 ||
+	    fcntl(fd, F_SETFL, O_ASYNC) != 0)
+		return -errno;
+	return 0;
+}
+
+static bool is_inherited(const struct pl_target *target)
+{
+	return target->kind == PERFLOOM_TARGET_PROCESS ||
+	       (target->inherit && target->kind != PERFLOOM_TARGET_CPU);
+}
+
+static int open_member(struct builder *b, const struct pl_wanted *wanted, unsigned int part,
+		       pid_t tid, struct pl_perf_member *leader)
+{
+	struct pl_perf_member *member = &b->source->members[b->source->count];
+	struct perf_event_attr attr = pl_perf_attr(wanted->counter, part);
+	const struct pl_target *target = b->target;
+	int cpu = target->kind == PERFLOOM_TARGET_CPU ? target->id : -1;
+	int group_fd = leader ? leader->event.fd : -1;
+
+	attr.read_format =
+		PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+	attr.disabled = !leader;
+	attr.sample_period = wanted->period;
+	/* Close-on-exec is too late: a signal for exec's own work would kill the new program. */
+	attr.remove_on_exec = wanted->period != 0;
+	attr.inherit = is_inherited(target);
+	attr.inherit_thread = attr.inherit && !target->inherit;
+	if (b->user_reads)
+		attr.config1 |= PL_USER_READ_CONFIG1;
+
+	*member = (struct pl_perf_member){
+		.slot = wanted->slot,
+		.keeps_time = part == 0 || cpu >= 0,
+	};
+
+	int err = pl_perf_open(&attr, tid, cpu, group_fd, &member->event);
+
+	/* Before Linux 5.13. */
+	if (err == -EINVAL && attr.remove_on_exec) {
+		attr.remove_on_exec = 0;
+		err = pl_perf_open(&attr, tid, cpu, group_fd, &member->event);
+	}
+	if (err)
+		return err;
+	b->source->count++;
+	(leader ? leader : member)->group_size++;
+	return wanted->period ? signal_this_thread(member->event.fd, b->request->signal) : 0;
+}
+
+/* Opens the counters for one core type. Those that some type lacks cannot be in its group. */
+static int open_part(struct builder *b, unsigned int part, pid_t tid, bool loners)
+{
+	struct pl_perf_member *leader = NULL;
+
+	for (unsigned int i = 0; i < b->request->count; i++) {
+		const struct pl_wanted *wanted = &b->request->wanted[i];
+		const struct pl_counter *counter = wanted->counter;
+
+		if (part >= counter->nr_parts || counter->misses_cores != loners)
+			continue;
+
+		int err = open_member(b, wanted, part, tid, leader);
+
+		/* A CPU is of one core type, and the PMUs of the others decline it. */
+		if (err == -ENOENT && tid < 0 && counter->nr_parts > 1)
+			continue;
+		if (err)
+			return err;
+		if (b->grouped && !loners && !leader)
+			leader = &b->source->members[b->source->count - 1];
+	}
+	return 0;
+}
+
+static int open_on_tasks(const pl_tid_list *tids, void *data)
+{
+	struct builder *b = data;
+	size_t parts = 0;
+	int err = 0;
+
+	for (unsigned int i = 0; i < b->request->count; i++)
+		parts += b->request->wanted[i].counter->nr_parts;
+	b->source =
+		calloc(1, sizeof(*b->source) + tids->count * parts * sizeof(b->source->members[0]));
+	if (!b->source)
+		return -ENOMEM;
+
+	pl_vec_for_each(tid, tids) {
+		size_t before = b->source->count;
+
+		err = 0;
+		for (unsigned int i = 0; !err && i < 2 * PL_MAX_CORE_TYPES; i++)
+			err = open_part(b, i / 2, *tid, i % 2);
+		if (err)
+			close_members(b->source, before);
+		if (err && err != -ESRCH)
+			return err;
+	}
+	return b->source->count ? 0 : -ESRCH;
+}
+
+static void discard(void *data)
+{
+	struct builder *b = data;
+
+	if (b->source)
+		release(&b->source->source, false);
+	free(b->source);
+	b->source = NULL;
+}
+
+static int open_on_task(struct builder *b, pid_t tid)
+{
+	return open_on_tasks(&(pl_tid_list){ .items = &tid, .count = 1 }, b);
+}
+
+/*
+ * The kernel accepts a group that fits an idle PMU, and then never runs it if the NMI watchdog or
+ * another user holds a counter. Only a trial shows that.
+ */
+static bool group_runs(const struct pl_request *request)
+{
+	struct pl_target self = { .kind = PERFLOOM_TARGET_SELF };
+	struct pl_request silent = *request;
+	struct builder trial = { .target = &self, .request = &silent, .grouped = true };
+	struct pl_reading readings[PL_MAX_COUNTERS];
+
+	for (unsigned int i = 0; i < silent.count; i++)
+		silent.wanted[i].period = 0;
+
+	int err = open_on_task(&trial, 0);
+
+	if (!err)
+		err = pl_perf_source_arm(&trial.source->source, true);
+	if (!err)
+		err = pl_perf_source_read(&trial.source->source, readings);
+	for (unsigned int i = 0; !err && i < silent.count; i++)
+		if (!readings[silent.wanted[i].slot].running &&
+		    !silent.wanted[i].counter->misses_cores)
+			err = -ENOSPC;
+	discard(&trial);
+	return !err || err == -EMFILE; /* for the real attempt to report */
+}
+
+static bool can_read_in_user_space(const struct builder *b)
+{
+	const char *preload = getenv("LD_PRELOAD");
+
+	/* On a hybrid CPU the part that is idle has stale times, which only the kernel can update.
+	 */
+	for (unsigned int i = 0; i < b->request->count; i++)
+		if (b->request->wanted[i].counter->nr_parts > 1)
+			return false;
+	/* Valgrind knows neither rdpmc nor arm64's counter registers. */
+	return pl_target_is_self(b->target) && !(preload && strstr(preload, "/vgpreload_"));
+}
+
+/* Past the limit on locked memory there are no pages, and reads are system calls. */
+static void map_pages(struct pl_perf_source *self)
+{
+	self->mapped = true;
+	for (size_t i = 0; self->mapped && i < self->count; i++) {
+		void *page = mmap(NULL, getpagesize(), PROT_READ, MAP_SHARED,
+				  self->members[i].event.fd, 0);
+
+		if (page == MAP_FAILED)
+			unmap_pages(self);
+		else
+			self->members[i].page = page;
+	}
+}
+
+static int open_on_target(struct builder *b)
+{
+	static const char *const kinds[] = { "thread", "thread", "process", "CPU" };
+	const struct pl_target *target = b->target;
+	struct pl_attacher attacher = { open_on_tasks, discard, b };
+	bool is_cpu = target->kind == PERFLOOM_TARGET_CPU, partial = false;
+	char name[32];
+	int err = target->kind == PERFLOOM_TARGET_PROCESS ?
+			  pl_attach_to_process(target->id, &attacher, &partial) :
+			  open_on_task(b, is_cpu ? -1 : target->id);
+
+	if (!err) {
+		b->source->source.partial = partial;
+		return 0;
+	}
+	discard(b);
+	/* The events have opened on their own, so what the kernel rejects is inherit_thread. */
+	if (err == -EINVAL && target->kind == PERFLOOM_TARGET_PROCESS && !target->inherit)
+		return pl_fail(
+			EOPNOTSUPP,
+			"counting process %d without its children takes Linux 5.13; PERFLOOM_SET_INHERIT counts it with them",
+			target->id);
+	snprintf(name, sizeof(name), "%s %d", kinds[target->kind], target->id);
+	return pl_perf_explain_open(name, is_cpu, err);
+}
+
+static bool counts_own_scheduling(const struct builder *b)
+{
+	for (unsigned int i = 0; i < b->request->count; i++) {
+		const struct pl_counter *counter = b->request->wanted[i].counter;
+
+		if (counter->parts[0].type != PERF_TYPE_SOFTWARE ||
+		    !pl_counter_needs_kernel(counter))
+			return false;
+	}
+	return pl_target_is_self(b->target);
+}
+
+int pl_perf_source_open(const struct pl_target *target, const struct pl_request *request,
+			struct pl_source **source)
+{
+	bool hardware = pl_counter_is_hardware(request->wanted[0].counter);
+	struct builder b = { .target = target, .request = request, .switchable = hardware };
+
+	for (unsigned int i = 0; i < request->count; i++)
+		b.switchable |= request->wanted[i].period != 0;
+	b.user_reads = hardware && can_read_in_user_space(&b);
+	b.grouped = !hardware || request->count == 1 || group_runs(request);
+	if (!b.grouped && target->no_multiplex)
+		return pl_fail(ENOSPC,
+			       "%u hardware events do not fit the free counters all at once",
+			       request->count);
+	/*
+	 * Another task may fork between two opens. Its child then has a part of the group, and the
+	 * kernel answers every read with ECHILD for as long as that child lives.
+	 */
+	if (is_inherited(target) && !target->owner)
+		b.grouped = false;
+
+	int err = open_on_target(&b);
+
+	if (!b.source)
+		return err;
+	if (b.user_reads)
+		map_pages(b.source);
+	*source = &b.source->source;
+	if (b.switchable) {
+		(*source)->ops = b.source->mapped ? &mapped_ops : &switchable_ops;
+		return 0;
+	}
+	(*source)->ops = &steady_ops;
+	if (counts_own_scheduling(&b)) {
+		pl_cputime_open(&target->owner->cputime);
+		b.source->clock = &target->owner->cputime;
+		b.source->seen = 1;
+		(*source)->ops = &scheduler_ops;
+	}
+	err = pl_perf_source_arm(*source, true);
+	if (err)
+		discard(&b);
+	return err;
+}

@@ -1,0 +1,220 @@
+#include "papi/core/codes.h"
+
+#include <ctype.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/fork.h"
+#include "counters/perf.h"
+#include "counters/plan.h"
+#include "events/generic.h"
+#include "events/native.h"
+
+#define KIND_BITS ((unsigned int)PAPI_PRESET_MASK | (unsigned int)PAPI_NATIVE_MASK)
+
+/* Under PL_LOCK_PAPI. A code stays valid for good, also across PAPI_shutdown(). */
+static PL_VEC(struct pl_papi_native) natives;
+static bool have_listed;
+
+int pl_papi_preset_index(int code)
+{
+	unsigned int index = (unsigned int)code ^ (unsigned int)PAPI_PRESET_MASK;
+
+	return index < PL_NR_PRESETS ? (int)index : -1;
+}
+
+static bool opens(const struct pl_event *event, int *err, bool *estimate)
+{
+	struct pl_plan plan = { 0 };
+
+	*err = pl_plan_add(&plan, event, PL_ESTIMATES_ALLOWED);
+	if (!*err && estimate)
+		*estimate = plan.formulas.items[0].rate;
+	pl_plan_free(&plan);
+	return !*err;
+}
+
+static int add_native(struct pl_papi_native native)
+{
+	native.name = strdup(native.name);
+	if (native.name && pl_vec_push(&natives, native) == 0)
+		return PAPI_OK;
+	free((char *)native.name);
+	return PAPI_ENOMEM;
+}
+
+/* The kernel's generic events go by libpfm4's names for them, as they do in PAPI. */
+static void list_generic_events(bool software)
+{
+	const struct pl_generic_event *generic;
+
+	for (size_t i = 0; (generic = pl_generic_at(i)); i++) {
+		char name[PL_MAX_EVENT_NAME] = "perf::";
+		struct pl_event event;
+		int err;
+
+		if ((generic->type == PERF_TYPE_SOFTWARE) != software)
+			continue;
+		for (size_t at = 0; generic->name[at]; at++)
+			name[strlen("perf::") + at] =
+				(char)toupper((unsigned char)generic->name[at]);
+		if (pl_event_parse(name, &event) == 0 && opens(&event, &err, NULL))
+			add_native((struct pl_papi_native){ name, generic->description, true });
+	}
+}
+
+static void list_cpu_events(void)
+{
+	pl_native_list list = { 0 };
+
+	if (pl_have_pmu())
+		pl_native_list_all(&list);
+	pl_vec_for_each(item, &list) {
+		char name[PL_MAX_EVENT_NAME];
+
+		snprintf(name, sizeof(name), "%s::%s%s%s", item->pmu, item->name,
+			 item->umask ? ":" : "", item->umask ? item->umask : "");
+		add_native((struct pl_papi_native){ name, item->description, true, item->umask });
+	}
+	pl_vec_free(&list);
+}
+
+bool pl_papi_native_at(size_t index, bool list, struct pl_papi_native *native)
+{
+	PL_GUARD(PL_LOCK_PAPI);
+
+	if (list && !have_listed) {
+		have_listed = true;
+		/* Programs that take the first few events expect hardware. */
+		list_generic_events(false);
+		list_cpu_events();
+		list_generic_events(true);
+	}
+	if (index >= natives.count)
+		return false;
+	*native = natives.items[index];
+	return true;
+}
+
+static bool find_native(int code, struct pl_papi_native *native)
+{
+	return ((unsigned int)code & KIND_BITS) == PAPI_NATIVE_MASK &&
+	       pl_papi_native_at((unsigned int)code & ~KIND_BITS, false, native);
+}
+
+int pl_papi_check_code(int code)
+{
+	struct pl_papi_native native;
+
+	if (pl_papi_preset_index(code) >= 0 || find_native(code, &native))
+		return PAPI_OK;
+	return ((unsigned int)code & KIND_BITS) == (unsigned int)PAPI_PRESET_MASK ?
+		       PAPI_ENOTPRESET :
+		       PAPI_ENOEVNT;
+}
+
+static int intern(const char *name, const struct pl_event *event, int *code)
+{
+	const struct pl_generic_event *generic = pl_generic_find(event->name);
+	size_t index;
+	PL_GUARD(PL_LOCK_PAPI);
+
+	/* From the end, so that a listed event wins over an earlier one that the program has named.
+	 */
+	for (index = natives.count; index && strcmp(natives.items[index - 1].name, name) != 0;)
+		index--;
+	if (!index && add_native((struct pl_papi_native){ name, generic ? generic->description :
+									  "" }) != PAPI_OK)
+		return PAPI_ENOMEM;
+	*code = (int)(PAPI_NATIVE_MASK | ((index ? index : natives.count) - 1));
+	return PAPI_OK;
+}
+
+/* Of a listed event that takes a unit mask, and so does not parse. */
+static int find_listed(const char *name, int *code)
+{
+	struct pl_papi_native native;
+
+	for (size_t i = 0; pl_papi_native_at(i, true, &native); i++) {
+		const char *bare = strstr(native.name, "::");
+
+		if (strcasecmp(native.name, name) == 0 ||
+		    (bare && strcasecmp(bare + 2, name) == 0)) {
+			*code = (int)(PAPI_NATIVE_MASK | i);
+			return PAPI_OK;
+		}
+	}
+	return PAPI_ENOEVNT;
+}
+
+int pl_papi_code_of(const char *name, int *code)
+{
+	static const char component[] = "perf_event:::";
+	int preset = pl_preset_find(name);
+	struct pl_event event;
+
+	if (preset >= 0) {
+		*code = (int)((unsigned int)PAPI_PRESET_MASK | (unsigned int)preset);
+		return PAPI_OK;
+	}
+	if (strncmp(name, component, strlen(component)) == 0)
+		name += strlen(component);
+	if (pl_papi_disabled())
+		return PAPI_ENOEVNT;
+	return pl_event_parse(name, &event) == 0 ? intern(name, &event, code) :
+						   find_listed(name, code);
+}
+
+int pl_papi_resolve(int code, struct pl_event *event)
+{
+	int preset = pl_papi_preset_index(code);
+	struct pl_preset_recipe recipe;
+	struct pl_papi_native native;
+
+	if (pl_papi_disabled())
+		return PAPI_ENOEVNT;
+	if (preset < 0)
+		return find_native(code, &native) && pl_event_parse(native.name, event) == 0 ?
+			       PAPI_OK :
+			       PAPI_ENOEVNT;
+	if (pl_preset_resolve((size_t)preset, &recipe) != 0)
+		return PAPI_ENOEVNT;
+	*event = recipe.event;
+	return PAPI_OK;
+}
+
+/* Faults keep both modes: the kernel's accounting has them so, and needs no perf_event. */
+void pl_papi_apply_domain(struct pl_event *event, int domain)
+{
+	enum pl_mode mode = (domain & PAPI_DOM_USER ? PL_MODE_USER : 0) |
+			    (domain & PAPI_DOM_KERNEL ? PL_MODE_KERNEL : 0);
+
+	for (unsigned int i = 0; i < event->nr_terms; i++) {
+		struct pl_counter *counter = &event->terms[i].counter;
+		bool accounted = pl_counter_usage_field(counter) != PL_USAGE_NONE;
+
+		if (counter->mode == PL_MODE_DEFAULT && !pl_counter_is_time(counter) &&
+		    !pl_counter_needs_kernel(counter) && !(accounted && (mode & PL_MODE_USER)))
+			counter->mode = mode;
+	}
+}
+
+int pl_papi_try(int code, bool *estimate)
+{
+	struct pl_event event;
+	int err = pl_papi_resolve(code, &event);
+
+	if (err)
+		return err;
+	if (opens(&event, &err, estimate))
+		return PAPI_OK;
+	return err == -EACCES && pl_papi_preset_index(code) >= 0 ? PAPI_ENOEVNT :
+								   pl_papi_translate(err);
+}
+
+bool pl_papi_is_estimate(int code)
+{
+	bool estimate = false;
+
+	return pl_papi_try(code, &estimate) == PAPI_OK && estimate;
+}

@@ -1,0 +1,242 @@
+/* The marks of PAPI_hl_*, and the life of a thread that makes them. */
+#include "papi/hl/hl.h"
+
+#include <string.h>
+
+#include "base/fork.h"
+
+struct thread {
+	unsigned int generation;
+	int set;	       /* PAPI_NULL while it is not counting */
+	struct pl_hl_log *log; /* NULL until it first counts */
+	struct pl_hl_names names;
+	PL_VEC(const char *) open; /* the outermost first */
+	/* That many outer regions are not open in the log: a parent's, or ones that were cut. */
+	size_t unlogged;
+};
+
+static PL_TLS struct thread *self;
+static pthread_key_t exit_key;
+static bool have_exit_key;
+
+static void end_thread(void *data)
+{
+	struct thread *thread = data;
+
+	pl_hl_stop_counting();
+	self = NULL;
+	/* Otherwise the log needs the names. */
+	for (size_t i = 0; !pl_hl_config.recording && i < thread->names.nr_slots; i++)
+		free((char *)thread->names.slots[i]);
+	free(thread->names.slots);
+	pl_vec_free(&thread->open);
+	free(thread);
+}
+
+static int create_thread(void)
+{
+	int err = pl_hl_configure();
+
+	if (err)
+		return err;
+	if (!have_exit_key)
+		have_exit_key = pthread_key_create(&exit_key, end_thread) == 0;
+	self = malloc(sizeof(*self));
+	if (!self)
+		return pl_papi_error(PAPI_ENOMEM);
+	*self = (struct thread){ .generation = pl_generation(), .set = PAPI_NULL };
+	if (have_exit_key)
+		pthread_setspecific(exit_key, self);
+	return PAPI_OK;
+}
+
+static int prepare_thread(void)
+{
+	PL_GUARD(PL_LOCK_PAPI_HIGH);
+	int err = self ? PAPI_OK : create_thread();
+
+	if (err || !pl_hl_config.recording || self->log)
+		return err;
+	self->log = pl_hl_log_create();
+	return self->log ? PAPI_OK : pl_papi_error(PAPI_ENOMEM);
+}
+
+static PL_NOINLINE int start_counting(void)
+{
+	PL_KEEP_ERRNO;
+	int events[PERFLOOM_MAX_EVENTS];
+	int err = prepare_thread();
+
+	if (err || !pl_hl_config.recording)
+		return err;
+	for (int i = 0; i < pl_hl_config.nr_events; i++)
+		events[i] = pl_hl_config.events[i].code;
+	pl_rate_set_stop();
+	return pl_implicit_start(&self->set, events, pl_hl_config.nr_events,
+				 pl_hl_config.multiplex);
+}
+
+/* The counters are read nearest to the region's own code, so that they see the least of ours. */
+PL_INLINE int log_begin(struct thread *thread, const char *name)
+{
+	struct pl_hl_mark *mark = pl_hl_log_reserve(thread->log);
+
+	if (unlikely(!mark))
+		return pl_papi_error(PAPI_ENOMEM);
+	mark->name = name;
+	mark->ticks = pl_hl_ticks();
+
+	int err = PAPI_read(thread->set, mark->values);
+
+	if (likely(!err))
+		pl_hl_log_commit(thread->log);
+	return err;
+}
+
+PL_INLINE int log_inside(struct thread *thread, enum pl_hl_mark_kind kind)
+{
+	struct pl_hl_mark *mark = pl_hl_log_reserve(thread->log);
+
+	if (unlikely(!mark))
+		return pl_papi_error(PAPI_ENOMEM);
+
+	int err = kind == PL_HL_LOST ? PAPI_OK : PAPI_read(thread->set, mark->values);
+
+	if (unlikely(err))
+		return err;
+	mark->kind = kind;
+	mark->ticks = pl_hl_ticks();
+	pl_hl_log_commit(thread->log);
+	return PAPI_OK;
+}
+
+/*
+ * After a fork or a shutdown the set is gone. The open regions can still be ended, and in a forked
+ * child their records are the parent's.
+ */
+static PL_NOINLINE void catch_up(struct thread *thread)
+{
+	if (thread->generation != pl_generation()) {
+		thread->generation = pl_generation();
+		thread->log = NULL;
+		thread->unlogged = thread->open.count;
+	}
+	for (; thread->log && thread->unlogged < thread->open.count; thread->unlogged++)
+		log_inside(thread, PL_HL_LOST);
+	thread->set = PAPI_NULL;
+}
+
+PL_INLINE struct thread *current(void)
+{
+	struct thread *thread = self;
+
+	if (thread && unlikely(!pl_implicit_holds(thread->set)))
+		catch_up(thread);
+	return thread;
+}
+
+bool pl_hl_stop_counting(void)
+{
+	struct thread *thread = current();
+
+	if (!thread || thread->set == PAPI_NULL)
+		return false;
+	for (; thread->unlogged < thread->open.count; thread->unlogged++)
+		if (log_inside(thread, PL_HL_CUT))
+			log_inside(thread, PL_HL_LOST);
+	pl_implicit_destroy(&thread->set);
+	return true;
+}
+
+int PAPI_hl_region_begin(const char *region)
+{
+	struct thread *thread = current();
+	int err = PAPI_OK;
+
+	if (unlikely(!region))
+		return pl_papi_error(PAPI_EINVAL);
+	if (unlikely(!thread || (thread->set == PAPI_NULL && pl_hl_config.recording))) {
+		err = start_counting();
+		if (err)
+			return err;
+		thread = self;
+	}
+
+	const char *name = pl_hl_name(&thread->names, region);
+
+	if (unlikely(!name || pl_vec_push(&thread->open, name)))
+		return pl_papi_error(PAPI_ENOMEM);
+	if (pl_hl_config.mirrored)
+		perfloom_region_begin(name);
+	if (likely(pl_hl_config.recording))
+		err = log_begin(thread, name);
+	else
+		thread->unlogged++;
+	if (unlikely(err)) {
+		thread->open.count--;
+		if (pl_hl_config.mirrored)
+			perfloom_region_end(name);
+	}
+	return err;
+}
+
+static bool is_innermost(const struct thread *thread, const char *region, const char *call)
+{
+	size_t depth = thread->open.count;
+
+	if (likely(depth && strcmp(thread->open.items[depth - 1], region) == 0))
+		return true;
+	if (pl_hl_config.verbose)
+		pl_hl_warn("%s(\"%s\") is ignored: that is not the innermost open region", call,
+			   region);
+	return false;
+}
+
+int PAPI_hl_read(const char *region)
+{
+	struct thread *thread = current();
+
+	if (!thread || !region)
+		return pl_papi_error(thread ? PAPI_EINVAL : PAPI_EMISC);
+	/* PAPI, too, lets a stray read pass. */
+	if (!is_innermost(thread, region, __func__) || thread->unlogged == thread->open.count)
+		return PAPI_OK;
+	return log_inside(thread, PL_HL_READ);
+}
+
+int PAPI_hl_region_end(const char *region)
+{
+	struct thread *thread = current();
+	int err = PAPI_OK;
+
+	if (unlikely(!thread))
+		return pl_papi_error(PAPI_EMISC);
+	if (unlikely(!region || !is_innermost(thread, region, __func__)))
+		return pl_papi_error(PAPI_EINVAL);
+	if (likely(thread->unlogged < thread->open.count))
+		err = log_inside(thread, PL_HL_END);
+	else
+		thread->unlogged--;
+	if (unlikely(err) && log_inside(thread, PL_HL_LOST))
+		return err;
+	thread->open.count--;
+	if (pl_hl_config.mirrored)
+		perfloom_region_end(region);
+	return err;
+}
+
+int PAPI_hl_stop(void)
+{
+	if (pl_hl_stop_counting() || (self && !pl_hl_config.recording))
+		return PAPI_OK;
+	return pl_papi_error(PAPI_ENOEVNT);
+}
+
+/* Destructors run after the program's exit handlers, which may have regions of their own. */
+__attribute__((destructor)) static void end_process(void)
+{
+	PL_KEEP_ERRNO;
+
+	pl_hl_stop_counting();
+	pl_hl_write_output();
+}
