@@ -4,7 +4,7 @@
 
 #include "counters/perf.h"
 
-/* Of the self-test. It holds for the kernel, and so for all threads and across fork. */
+/* The result of test_lock_word(). It is about the kernel, so it holds in all threads and forks. */
 static enum {
 	UNTESTED,
 	WORKS,
@@ -19,6 +19,7 @@ static long voluntary_switches(void)
 	return usage.ru_nvcsw;
 }
 
+/* Sleeps until the thread has left its CPU, and sees whether the kernel then changed the word. */
 static void test_lock_word(const uint32_t *lock_word)
 {
 	for (uint64_t nap = NS_PER_US; nap <= NS_PER_MS && verdict == UNTESTED; nap *= 10) {

@@ -14,31 +14,33 @@
 
 struct pl_cputime {
 	const uint32_t *lock_word;
-	uint32_t seen;	  /* the lock word, */
-	uint64_t ticks;	  /* the ticks, and */
-	uint64_t ns;	  /* the thread's clock at the last system call */
-	uint64_t scale;	  /* pl_tick_scale() */
-	uint64_t horizon; /* how many ticks to extrapolate; 0 on the plain path */
-	uint64_t latest;  /* the last result, below which no later one falls */
-	bool syncing;
+	/* The next three hold the lock word, the ticks and the CPU time at the last system call. */
+	uint32_t seen;
+	uint64_t ticks;
+	uint64_t ns;
+	uint64_t scale;	  /* A copy of pl_tick_scale(). */
+	uint64_t horizon; /* For how many ticks a read may extrapolate; 0 on the plain path. */
+	uint64_t latest;  /* The last result. No later one falls below it. */
+	bool syncing;	  /* Keeps a signal handler out of a pl_cputime_sync() in progress. */
 	bool opened;
-	void *page;
+	void *page; /* The event's mapped page; NULL on the plain path. */
 };
 
 /* Sets up the plain path, which is a system call for each read. */
 void pl_cputime_init(struct pl_cputime *clock);
 
-/* Moves to the fast path if it can. On the clock's thread, under PL_LOCK_THREADS. */
+/* Moves to the fast path if it can. Call it on the clock's thread, under PL_LOCK_THREADS. */
 void pl_cputime_open(struct pl_cputime *clock);
 
-/* Back to the plain path. Not in a forked child, where the page is gone: init again there. */
+/* Goes back to the plain path. A forked child has no page, and calls pl_cputime_init() instead. */
 void pl_cputime_close(struct pl_cputime *clock);
 
 /* The rest is async-signal-safe, and for the clock's own thread only. */
 
+/* Asks the kernel for the time, and has later reads extrapolate from there. */
 uint64_t pl_cputime_sync(struct pl_cputime *clock);
 
-/* The time at `ticks`, which were read just now. False if it takes pl_cputime_sync(). */
+/* Extrapolates to `ticks`, which were read just now. False if pl_cputime_sync() is needed. */
 PL_INLINE bool pl_cputime_at(struct pl_cputime *clock, uint64_t ticks, uint64_t *ns)
 {
 	barrier();

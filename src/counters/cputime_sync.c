@@ -1,4 +1,4 @@
-/* Async-signal-safe. */
+/* The slow path of a read of the thread's CPU time. Async-signal-safe. */
 #include "counters/cputime.h"
 
 #define HORIZON_NS NS_PER_MS

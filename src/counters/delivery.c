@@ -1,4 +1,4 @@
-/* Async-signal-safe. */
+/* Delivers overflows from the signal handler to their callbacks. Async-signal-safe. */
 #include "counters/delivery.h"
 
 #include "base/signals.h"
@@ -23,7 +23,7 @@ bool pl_own_set_is_open(const struct perfloom_set *set)
 	return false;
 }
 
-/* False if a callback has closed the set, as PAPI lets a handler do. */
+/* Calls back for each event that is due. False if a callback has closed the set, as PAPI allows. */
 static bool call_back(struct perfloom_set *set, void *context)
 {
 	struct pl_reading totals[set->plan.counters.count];
@@ -47,7 +47,7 @@ static bool call_back(struct perfloom_set *set, void *context)
 		if (!periods[i] || !watch->period)
 			continue;
 		watch->callback(&overflow, watch->data);
-		/* A new set may have taken its address. */
+		/* The callback may have closed the set, and a new one may lie at its address. */
 		if (!pl_own_set_is_open(set) || set->plan.formulas.count != count)
 			return false;
 	}
@@ -81,14 +81,14 @@ static void drop_pending(int signal)
 	}
 }
 
-/* With the gate shut, the periods wait for the next signal. */
+/* If the gate is taken, the sets are being changed, and the calls wait for the next signal. */
 static void call_back_all(void *context)
 {
 	struct pl_thread *thread = pl_self;
 
 	if (!thread || !pl_generation_is(thread->generation) || !pl_gate_try(thread, PL_GATE_OWNER))
 		return;
-	/* Not pl_list_for_each(), which holds on to a next set that a callback may close. */
+	/* pl_list_for_each() would hold on to the next set, which a callback may close. */
 	for (struct pl_link *link = thread->sets; link; link = link->next) {
 		struct perfloom_set *set = container_of(link, struct perfloom_set, link);
 
@@ -108,7 +108,7 @@ void pl_deliver_overflow(int signal, siginfo_t *info, void *context)
 		return;
 	}
 	call_back_all(context);
-	/* Or a callback that takes longer than its period would never let the program run. */
+	/* Otherwise a callback that outlasts its period would never let the program run. */
 	drop_pending(signal);
 }
 

@@ -25,12 +25,12 @@ void pl_deliver_overflow(int signal, siginfo_t *info, void *context);
 extern int pl_queued_signal;
 void pl_survive_full_queue(int signal, siginfo_t *info, void *context);
 
-/* How many periods of an event have passed at `totals`, and have had no call. */
+/* Gives how many periods of an event have passed at `totals` and have had no callback yet. */
 uint64_t pl_periods_owed(const struct perfloom_set *set, size_t index,
 			 const struct pl_reading *totals);
 
 /* Has the handler look at the calling thread's sets, as soon as `signal` is not blocked. */
 void pl_raise_overflow(int signal);
 
-/* Whether a set of the calling thread has outlived a callback. Needs the thread's gate. */
+/* Whether a set is still open after a callback. The caller is its owner, and is in the gate. */
 bool pl_own_set_is_open(const struct perfloom_set *set);

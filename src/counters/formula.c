@@ -5,8 +5,7 @@
 
 struct pl_figure pl_reading_scale(struct pl_reading reading, const struct pl_counter *counter)
 {
-	/* The parts on a hybrid CPU are enabled and read in turn, so their times never quite meet.
-	 */
+	/* A hybrid CPU's parts are enabled and read in turn, so their times never quite agree. */
 	uint64_t skew = counter->nr_parts > 1 ? 20 * NS_PER_US + reading.enabled / 1000 : 0;
 
 	if (reading.running + skew >= reading.enabled)

@@ -27,7 +27,7 @@ static int install_handler(int signal)
 		return pl_fail_errno("cannot handle signal %d", signal);
 	if (now.sa_sigaction == pl_deliver_overflow)
 		return 0;
-	/* That handler may call ours, which would then call it in turn. */
+	/* The program's new handler may pass signals on to ours, which would pass them back. */
 	if (installed[signal] && pl_has_handler(&now))
 		return pl_fail(EBUSY, "the program has replaced the overflow handler of signal %d",
 			       signal);
@@ -49,10 +49,7 @@ static int install_handler(int signal)
 
 static int check(const struct perfloom_set *set, size_t index, const struct pl_watch *watch)
 {
-	int err = pl_set_check_caller(set);
-
-	if (err)
-		return err;
+	PL_TRY(pl_set_check_caller(set));
 	if (!pl_target_is_self(&set->target))
 		return pl_fail(EINVAL, "overflow needs a set that counts the calling thread alone");
 	if (set->state == PL_SET_RUNNING)
@@ -92,24 +89,18 @@ static int change_watch(struct perfloom_set *set, size_t index, const struct pl_
 int pl_set_watch(struct perfloom_set *set, size_t index, const struct pl_watch *watch, int signal)
 {
 	PL_KEEP_ERRNO;
-	int err = check(set, index, watch);
 
-	if (err)
-		return err;
+	PL_TRY(check(set, index, watch));
 
 	PL_GUARD(PL_LOCK_THREADS);
 
-	err = watch->period ? install_handler(signal) : 0;
-	if (err)
-		return err;
+	if (watch->period)
+		PL_TRY(install_handler(signal));
 
-	bool entered = pl_gate_enter(set->target.owner, PL_GATE_OWNER);
+	PL_IN_GATE(set->target.owner, PL_GATE_OWNER);
 
 	set->signal = signal;
-	err = change_watch(set, index, watch);
-	if (entered)
-		pl_gate_leave(set->target.owner);
-	return err;
+	return change_watch(set, index, watch);
 }
 
 int perfloom_set_on_overflow(struct perfloom_set *set, size_t index, uint64_t period,

@@ -6,7 +6,7 @@
 #include "base/fork.h"
 #include "events/cores.h"
 
-/* The program keeps the last quarter of its descriptors, within these bounds. */
+/* We leave the last quarter of the descriptor limit to the program, within these bounds. */
 #define FEWEST_SPARED 16
 #define MOST_SPARED 256
 
@@ -100,10 +100,9 @@ int pl_perf_probe(struct pl_counter *counter)
 	struct pl_counter user_only = *counter;
 
 	user_only.mode = PL_MODE_USER;
-	err = probe_parts(&user_only);
-	if (!err)
-		*counter = user_only;
-	return err;
+	PL_TRY(probe_parts(&user_only));
+	*counter = user_only;
+	return 0;
 }
 
 int pl_perf_access(void)
@@ -127,7 +126,7 @@ unsigned int pl_count_hardware_counters(void)
 		pl_counter_on_all_cores(PERF_TYPE_HARDWARE, PERF_COUNT_HW_INSTRUCTIONS);
 	unsigned int count = 0;
 	int fds[32];
-	PL_GUARD(PL_LOCK_THREADS); /* so that no fork inherits them */
+	PL_GUARD(PL_LOCK_THREADS); /* No forked child may inherit the descriptors. */
 
 	counter.mode = PL_MODE_USER;
 	for (struct perf_event_attr attr = pl_perf_attr(&counter, 0); count < ARRAY_SIZE(fds);

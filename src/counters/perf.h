@@ -40,7 +40,7 @@ int pl_perf_syscall(const struct perf_event_attr *attr, pid_t tid, int cpu, int 
 int pl_perf_open(const struct perf_event_attr *attr, pid_t tid, int cpu, int group_fd,
 		 struct pl_perf_fd *event);
 
-/* The attributes of one part of a counter: disabled, and counting only. */
+/* Gives the attributes for one part of a counter. The event starts disabled and only counts. */
 struct perf_event_attr pl_perf_attr(const struct pl_counter *counter, unsigned int part);
 
 /*

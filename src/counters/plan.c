@@ -24,8 +24,7 @@ static int add_term(struct pl_plan *plan, struct pl_formula *formula, int factor
 	return slot < plan->counters.count ? 0 : pl_vec_push(&plan->counters, *counter);
 }
 
-/* Only cycles follow from CPU time. Where there is a PMU, a cycle event that it lacks is an error.
- */
+/* Only cycles can be estimated from CPU time, and only on a machine that has no PMU at all. */
 static bool can_estimate(const struct pl_event *event)
 {
 	const struct pl_counter *counter = &event->terms[0].counter;
@@ -39,7 +38,6 @@ static int add_estimate(struct pl_plan *plan, struct pl_formula *formula, bool o
 	struct pl_counter clock = pl_software_counter(PERF_COUNT_SW_TASK_CLOCK);
 
 	clock.busy_only = of_cpu;
-
 	formula->rate = pl_mul_div(pl_nominal_hz(), 1ULL << 32, NS_PER_S);
 	return add_term(plan, formula, 1, &clock);
 }
@@ -49,14 +47,12 @@ static int add_terms(struct pl_plan *plan, struct pl_formula *formula, const str
 {
 	for (unsigned int i = 0; i < event->nr_terms; i++) {
 		struct pl_counter counter = event->terms[i].counter;
-		bool accounted = pl_counter_usage_field(&counter) != PL_USAGE_NONE ||
-				 pl_counter_is_exact(&counter);
-		int err = accounted ? 0 : pl_perf_probe(&counter);
+		bool needs_perf = pl_counter_usage_field(&counter) == PL_USAGE_NONE &&
+				  !pl_counter_is_exact(&counter);
+		int err = needs_perf ? pl_perf_probe(&counter) : 0;
 
 		if (!err) {
-			err = add_term(plan, formula, event->terms[i].factor, &counter);
-			if (err)
-				return err;
+			PL_TRY(add_term(plan, formula, event->terms[i].factor, &counter));
 			continue;
 		}
 		if (err == -EMFILE || !can_estimate(event)) {
@@ -73,22 +69,25 @@ static int add_terms(struct pl_plan *plan, struct pl_formula *formula, const str
 	return 0;
 }
 
-int pl_plan_add(struct pl_plan *plan, const struct pl_event *event, enum pl_estimates estimates)
+static int add_formula(struct pl_plan *plan, const struct pl_event *event,
+		       enum pl_estimates estimates)
 {
-	struct pl_formula formula = { .unit = pl_counter_is_time(&event->terms[0].counter) ? "ns" :
-											     "" };
-	size_t nr_counters = plan->counters.count;
-	/* For pl_nominal_hz(), and so that no forked child inherits the descriptor of a probe. */
-	PL_GUARD(PL_LOCK_THREADS);
+	const struct pl_counter *first = &event->terms[0].counter;
+	struct pl_formula formula = { .exact = pl_counter_is_exact(first),
+				      .unit = pl_counter_is_time(first) ? "ns" : "" };
 
 	memcpy(formula.name, event->name, sizeof(formula.name));
+	PL_TRY(add_terms(plan, &formula, event, estimates));
+	return pl_vec_push(&plan->formulas, formula);
+}
 
-	formula.exact = pl_counter_is_exact(&event->terms[0].counter);
+int pl_plan_add(struct pl_plan *plan, const struct pl_event *event, enum pl_estimates estimates)
+{
+	size_t nr_counters = plan->counters.count;
+	/* pl_nominal_hz() needs the lock, and no forked child may inherit a probe's descriptor. */
+	PL_GUARD(PL_LOCK_THREADS);
+	int err = add_formula(plan, event, estimates);
 
-	int err = add_terms(plan, &formula, event, estimates);
-
-	if (!err)
-		err = pl_vec_push(&plan->formulas, formula);
 	if (err)
 		plan->counters.count = nr_counters;
 	return err;

@@ -9,39 +9,40 @@
 
 #define PL_MAX_COUNTERS 64
 
-/* A counter's total, and for how long it was wanted and was really counting. */
+/* A counter's total, with the time that it was enabled and the part of that in which it ran. */
 struct pl_reading {
 	uint64_t value;
 	uint64_t enabled;
 	uint64_t running;
 };
 
+/* How the value of an event follows from the plan's counters: as a weighted sum. */
 struct pl_formula {
-	uint64_t rate; /* for an estimate, the factor on the sum, for pl_mul_q32(); else 0 */
-	bool exact;
+	uint64_t rate; /* An estimate is the sum times this, by pl_mul_q32(). Otherwise it is 0. */
+	bool exact;    /* The Valgrind tool counts the event. */
 	unsigned int nr_terms;
 	struct {
 		int factor;
-		unsigned int slot; /* among the plan's counters */
+		unsigned int slot; /* The index in the plan's counters. */
 	} terms[PL_MAX_TERMS];
 	const char *unit;
 	char name[PL_MAX_EVENT_NAME];
 };
 
 struct pl_plan {
-	PL_VEC(struct pl_counter) counters; /* no two alike */
-	PL_VEC(struct pl_formula) formulas; /* one for each event */
+	PL_VEC(struct pl_counter) counters; /* Events share counters, so no two are equal. */
+	PL_VEC(struct pl_formula) formulas; /* There is one for each event. */
 };
 
 enum pl_estimates {
-	PL_ESTIMATES_ALLOWED, /* unless PERFLOOM_STRICT is set */
+	PL_ESTIMATES_ALLOWED, /* PERFLOOM_STRICT still refuses them. */
 	PL_ESTIMATES_REFUSED,
-	PL_ESTIMATES_OF_CPU, /* allowed, and the target is a whole CPU */
+	PL_ESTIMATES_OF_CPU, /* They are allowed, and come from the busy time of a whole CPU. */
 };
 
 /*
  * Appends an event to a plan, or leaves the plan as it was and says why this machine cannot count
- * the event. Counters that the kernel's accounting can stand in for are not tried on perf_event.
+ * the event. Counters that the kernel's usage figures can serve are not tried on perf_event.
  */
 int pl_plan_add(struct pl_plan *plan, const struct pl_event *event, enum pl_estimates estimates);
 

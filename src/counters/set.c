@@ -43,12 +43,8 @@ static int make_plan(struct perfloom_set *set, const struct pl_event *events, si
 
 	if (options->target == PERFLOOM_TARGET_CPU && estimates == PL_ESTIMATES_ALLOWED)
 		estimates = PL_ESTIMATES_OF_CPU;
-	for (size_t i = 0; i < count; i++) {
-		int err = pl_plan_add(&set->plan, &events[i], estimates);
-
-		if (err)
-			return err;
-	}
+	for (size_t i = 0; i < count; i++)
+		PL_TRY(pl_plan_add(&set->plan, &events[i], estimates));
 	set->tallies = calloc(set->plan.counters.count, sizeof(*set->tallies));
 	set->outputs = calloc(count, sizeof(*set->outputs));
 	if (!set->tallies || !set->outputs)
@@ -65,7 +61,7 @@ static int make_plan(struct perfloom_set *set, const struct pl_event *events, si
 	return 0;
 }
 
-/* Under the lock, so that a fork finds every descriptor in a set that is in a list. */
+/* Opens the sources and lists the set under one lock, so that a forked child can close them all. */
 static int connect_set(struct perfloom_set *set)
 {
 	struct pl_target *target = &set->target;
@@ -80,14 +76,11 @@ static int connect_set(struct perfloom_set *set)
 		target->id = target->owner->tid;
 	}
 
-	bool entered = target->owner && pl_gate_enter(target->owner, PL_GATE_OWNER);
-	int err = pl_set_connect(set);
+	PL_IN_GATE(target->owner, PL_GATE_OWNER);
 
-	if (!err)
-		pl_list_add(target->owner ? &target->owner->sets : pl_unowned_sets(), &set->link);
-	if (entered)
-		pl_gate_leave(target->owner);
-	return err;
+	PL_TRY(pl_set_connect(set));
+	pl_list_add(target->owner ? &target->owner->sets : pl_unowned_sets(), &set->link);
+	return 0;
 }
 
 int pl_set_open(struct perfloom_set **result, const struct pl_event *events, size_t count,
@@ -98,11 +91,7 @@ int pl_set_open(struct perfloom_set **result, const struct pl_event *events, siz
 
 	*result = NULL;
 	options = options ? options : &defaults;
-
-	int err = check_options(options);
-
-	if (err)
-		return err;
+	PL_TRY(check_options(options));
 	if (!count || count > PERFLOOM_MAX_EVENTS)
 		return pl_fail(E2BIG, "a set has 1 to %d events", PERFLOOM_MAX_EVENTS);
 
@@ -118,9 +107,9 @@ int pl_set_open(struct perfloom_set **result, const struct pl_event *events, siz
 		.inherit = options->flags & PERFLOOM_SET_INHERIT,
 		.no_multiplex = options->flags & PERFLOOM_SET_NO_MULTIPLEX,
 	};
-	err = make_plan(set, events, count, options);
-	if (!err)
-		err = connect_set(set);
+
+	int err = make_plan(set, events, count, options) ?: connect_set(set);
+
 	if (err)
 		free_set(set);
 	else
@@ -132,14 +121,11 @@ int perfloom_set_open(struct perfloom_set **set, const char *names,
 		      const struct perfloom_set_options *options)
 {
 	PL_KEEP_ERRNO;
-	pl_event_list events = { 0 };
-	int err = pl_event_list_parse(names ? names : "", &events);
+	pl_autovec pl_event_list events = { 0 };
 
 	*set = NULL;
-	if (!err)
-		err = pl_set_open(set, events.items, events.count, options);
-	pl_vec_free(&events);
-	return err;
+	PL_TRY(pl_event_list_parse(names ? names : "", &events));
+	return pl_set_open(set, events.items, events.count, options);
 }
 
 void perfloom_set_close(struct perfloom_set *set)
@@ -154,12 +140,9 @@ void perfloom_set_close(struct perfloom_set *set)
 	pl_threads_settle();
 	if (set->state != PL_SET_RETIRED) {
 		struct pl_thread *owner = set->target.owner;
-		bool entered = owner && pl_gate_enter(owner, owner == pl_self ? PL_GATE_OWNER :
-										PL_GATE_GUEST);
+		PL_IN_GATE(owner, owner == pl_self ? PL_GATE_OWNER : PL_GATE_GUEST);
 
 		pl_set_retire(set, false);
-		if (entered)
-			pl_gate_leave(owner);
 	}
 	free_set(set);
 }

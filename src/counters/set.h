@@ -7,34 +7,38 @@
 #define PL_MAX_SOURCES 7
 #define PL_MAX_TICKERS 2
 
-/* In `fast_reader`: equal to no thread's pl_self, which can be NULL. */
+/* The `fast_reader` of a set that has none. NULL would equal the pl_self of a new thread. */
 #define PL_NO_READER ((struct pl_thread *)1)
 
 enum pl_set_state {
 	PL_SET_STOPPED,
 	PL_SET_RUNNING,
-	PL_SET_RETIRED, /* its thread has exited, and the totals are final */
+	PL_SET_RETIRED, /* Its thread has exited, and the totals are final. */
 };
 
-/* For each counter. */
+/* What a set keeps for each of its counters. */
 struct pl_tally {
-	struct pl_reading offset; /* while running: the set's total less the source's */
-	struct pl_reading total;  /* while stopped */
-	uint64_t rate;		  /* in a direct set, that of the counter's formula */
-	unsigned int source;
+	struct pl_reading offset; /* While the set runs, its total is the source's plus this. */
+	struct pl_reading total;  /* While the set is stopped, this is its total. */
+	uint64_t rate;		  /* In a direct set, a copy of the formula's rate. */
+	unsigned int source;	  /* The index of the source that counts it. */
 };
 
+/*
+ * A request for a callback each time that an event has advanced by a period. If its counter cannot
+ * signal that, a ticker does: a source that counts nothing, and signals so that the set is read.
+ */
 struct pl_watch {
-	uint64_t period; /* 0: no overflow */
+	uint64_t period; /* 0 turns the callbacks off. */
 	perfloom_overflow_fn *callback;
 	void *data;
-	bool polled;   /* by the ticker, even if the counter could signal by itself */
-	bool settles;  /* at a stop, it gets the calls that no signal has brought yet */
-	int64_t due;   /* the value at which the next call is */
-	uint64_t lead; /* how much too early the ticker's signal may be for it */
+	bool polled;   /* Use a ticker even if the counter could signal by itself. */
+	bool settles;  /* A stop makes the callbacks that are due and have had no signal yet. */
+	int64_t due;   /* The value of the event at which the next callback is due. */
+	uint64_t lead; /* A ticker's signal may bring a callback this much before it is due. */
 };
 
-/* For each event. */
+/* What a set keeps for each of its events. */
 struct pl_output {
 	struct pl_figure latest;
 	struct pl_watch watch;
@@ -42,27 +46,26 @@ struct pl_output {
 
 struct pl_sources {
 	unsigned int count;
-	/* They follow the `count` sources, and signal for the watches that no counter does. */
-	unsigned int nr_tickers;
+	unsigned int nr_tickers; /* In `items`, the tickers follow the sources that count. */
 	struct pl_source *items[PL_MAX_SOURCES + PL_MAX_TICKERS];
 };
 
 struct perfloom_set {
-	/* The owner, as long as the set runs and every source can peek. */
+	/* The thread that may read by the fast path: the owner, while the set runs and can peek. */
 	struct pl_thread *fast_reader;
 	unsigned int generation;
-	bool direct;		  /* event i is counter i, alone */
-	struct pl_cputime *clock; /* if the set is direct and has no other counter */
+	bool direct;		  /* Each event is just the counter with the same index. */
+	struct pl_cputime *clock; /* The owner's clock, if that is the only event; or NULL. */
 	struct pl_tally *tallies;
 	struct pl_sources sources;
 	struct pl_plan plan;
 	struct pl_output *outputs;
 
 	enum pl_set_state state;
-	bool can_peek;
-	bool switchable; /* some source has to be armed */
+	bool can_peek;	 /* It counts its owner alone, and every source has a peek(). */
+	bool switchable; /* Some source has to be armed before it counts. */
 	bool armed;
-	bool watched;
+	bool watched; /* Some event has overflow callbacks. */
 	int signal;
 	struct pl_target target;
 	struct pl_link link;
@@ -90,10 +93,10 @@ void pl_sources_free(struct pl_sources *sources);
 /* 0 if the calling thread may start, stop or change the set. */
 int pl_set_check_caller(const struct perfloom_set *set);
 
-/* The readings of the set's counters since the last reset. */
+/* Gives the readings of the set's counters since the last reset. */
 int pl_set_totals(struct perfloom_set *set, struct pl_reading *totals);
 
-/* Of the value that was read last. */
+/* Gives the quality of the event's value at the last read. */
 static inline enum perfloom_quality pl_set_quality(const struct perfloom_set *set, size_t index)
 {
 	const struct pl_formula *formula = &set->plan.formulas.items[index];
@@ -103,11 +106,11 @@ static inline enum perfloom_quality pl_set_quality(const struct perfloom_set *se
 									     PERFLOOM_MEASURED);
 }
 
-/* An event's value as it was counted, without scaling. */
+/* Gives an event's value as it was counted, without scaling. */
 uint64_t pl_set_unscaled(const struct perfloom_set *set, size_t index,
 			 const struct pl_reading *totals);
 
 int pl_set_arm(struct perfloom_set *set, bool on);
 
-/* Frees the hardware counters that the thread's stopped sets still hold. Needs its gate. */
+/* Frees the hardware counters that the thread's stopped sets still hold. Call it in the gate. */
 void pl_disarm_stopped_sets(struct pl_thread *thread);

@@ -10,6 +10,7 @@
 #define SHORTEST_TICK_NS (100 * NS_PER_US)
 #define POLL_NS NS_PER_MS
 
+/* The kinds of source. */
 enum route {
 	CLOCK,
 	USAGE,
@@ -30,12 +31,13 @@ static pl_source_opener *const openers[NR_ROUTES] = {
 	[EXACT] = pl_exact_source_open,
 };
 
+/* The choices for a set, which are all made before any source is opened. */
 struct wiring {
 	enum route routes[PL_MAX_COUNTERS];
-	uint64_t periods[PL_MAX_COUNTERS];
-	uint64_t tick_ns;		     /* 0: no signals by time */
-	const struct pl_counter *each_fault; /* page faults that are watched one by one, or NULL */
-	bool frugal; /* with descriptors, which another task's accounting does without */
+	uint64_t periods[PL_MAX_COUNTERS];   /* Not 0 for a counter that signals by itself. */
+	uint64_t tick_ns;		     /* The period of the ticker by time, or 0 for none. */
+	const struct pl_counter *each_fault; /* The page faults that have a period of 1, or NULL. */
+	bool use_proc; /* Read another task's usage from /proc, even if perf_event works. */
 };
 
 static uint64_t time_for(const struct pl_formula *formula, uint64_t value)
@@ -61,7 +63,10 @@ static void wire_watches(struct perfloom_set *set, struct wiring *wiring)
 		uint64_t tick_ns = POLL_NS;
 
 		watch->lead = 0;
-		/* Not other polled events: in short runs, most PCs would be the stop's. */
+		/*
+		 * The stop's callbacks report the stop's address. For a polled event in short runs,
+		 * most samples would land there. So of the polled events, only exact ones settle.
+		 */
 		watch->settles = formula->exact;
 		if (!watch->period)
 			continue;
@@ -74,7 +79,7 @@ static void wire_watches(struct perfloom_set *set, struct wiring *wiring)
 			watch->settles = true;
 			continue;
 		}
-		/* The ticker and the thread's clock drift apart, so take the nearest signal. */
+		/* The ticker drifts against the clock, so the nearest signal brings a callback. */
 		if (pl_counter_is_time(counter)) {
 			tick_ns = pl_max(time_for(formula, watch->period), SHORTEST_TICK_NS);
 			watch->lead = watch->period / 2;
@@ -115,7 +120,7 @@ static int wire_counter(struct perfloom_set *set, unsigned int slot, struct wiri
 		return 0;
 	}
 
-	int err = wiring->frugal ? -EMFILE : pl_perf_probe(counter);
+	int err = wiring->use_proc ? -EMFILE : pl_perf_probe(counter);
 
 	if (err && !is_in_proc(&set->target))
 		return pl_perf_explain_probe(name_of(&set->plan, slot), counter, err);
@@ -141,11 +146,9 @@ static int open_route(struct perfloom_set *set, const struct wiring *wiring, enu
 		return 0;
 	if (route == HARDWARE && set->target.owner)
 		pl_disarm_stopped_sets(set->target.owner);
-
-	int err = openers[route](&set->target, &request, &sources->items[sources->count]);
-
-	sources->count += !err;
-	return err;
+	PL_TRY(openers[route](&set->target, &request, &sources->items[sources->count]));
+	sources->count++;
+	return 0;
 }
 
 /*
@@ -225,20 +228,24 @@ static void adopt(struct perfloom_set *set, const struct pl_sources *sources,
 		set->clock = &set->target.owner->cputime;
 }
 
-static int try_to_connect(struct perfloom_set *set, bool frugal)
+static int open_sources(struct perfloom_set *set, struct wiring *wiring, struct pl_sources *sources,
+			unsigned int *source_of)
+{
+	wire_watches(set, wiring);
+	for (unsigned int slot = 0; slot < set->plan.counters.count; slot++)
+		PL_TRY(wire_counter(set, slot, wiring));
+	for (enum route route = 0; route < NR_ROUTES; route++)
+		PL_TRY(open_route(set, wiring, route, sources, source_of));
+	return wiring->tick_ns || wiring->each_fault ? open_tickers(set, wiring, sources) : 0;
+}
+
+static int try_to_connect(struct perfloom_set *set, bool use_proc)
 {
 	unsigned int source_of[PL_MAX_COUNTERS] = { 0 };
 	struct pl_sources sources = { 0 };
-	struct wiring wiring = { .frugal = frugal };
-	int err = 0;
+	struct wiring wiring = { .use_proc = use_proc };
+	int err = open_sources(set, &wiring, &sources, source_of);
 
-	wire_watches(set, &wiring);
-	for (unsigned int slot = 0; !err && slot < set->plan.counters.count; slot++)
-		err = wire_counter(set, slot, &wiring);
-	for (enum route route = 0; !err && route < NR_ROUTES; route++)
-		err = open_route(set, &wiring, route, &sources, source_of);
-	if (!err && (wiring.tick_ns || wiring.each_fault))
-		err = open_tickers(set, &wiring, &sources);
 	if (err) {
 		release_sources(&sources, false);
 		pl_sources_free(&sources);
@@ -262,7 +269,7 @@ int pl_set_connect(struct perfloom_set *set)
 	/* Probing may have narrowed a counter to user mode, for the sake of perf_event alone. */
 	for (size_t slot = 0; err && slot < count; slot++)
 		counters[slot].mode = modes[slot];
-	/* Short of descriptors, or of a recent kernel, another task's accounting may still do. */
+	/* /proc needs neither lasting descriptors nor a recent kernel, so it may still serve. */
 	if ((err == -EMFILE || err == -EOPNOTSUPP) && is_in_proc(&set->target))
 		return try_to_connect(set, true);
 	return err;

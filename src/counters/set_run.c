@@ -36,19 +36,18 @@ int pl_set_check_caller(const struct perfloom_set *set)
 
 static int read_sources(struct perfloom_set *set, struct pl_reading *readings)
 {
-	/* Spares start and stop the calls, in the case where they would be most of the cost. */
+	/* For a lone clock, the indirect calls below would be most of a start's or stop's cost. */
 	if (set->clock) {
 		readings[0] = (struct pl_reading){ .value = pl_cputime_read(set->clock) };
 		return 0;
 	}
 
 	unsigned int i = 0;
-	int err;
 
 	do
-		err = set->sources.items[i]->ops->read(set->sources.items[i], readings);
-	while (!err && ++i < set->sources.count);
-	return err;
+		PL_TRY(set->sources.items[i]->ops->read(set->sources.items[i], readings));
+	while (++i < set->sources.count);
+	return 0;
 }
 
 int pl_set_totals(struct perfloom_set *set, struct pl_reading *totals)
@@ -60,15 +59,13 @@ int pl_set_totals(struct perfloom_set *set, struct pl_reading *totals)
 			totals[i] = set->tallies[i].total;
 		return 0;
 	}
-
-	int err = read_sources(set, totals);
-
-	for (size_t i = 0; !err && i < count; i++) {
+	PL_TRY(read_sources(set, totals));
+	for (size_t i = 0; i < count; i++) {
 		totals[i] = plus(totals[i], set->tallies[i].offset);
 		if (totals[i].running != totals[i].enabled)
 			set->fast_reader = PL_NO_READER;
 	}
-	return err;
+	return 0;
 }
 
 uint64_t pl_set_unscaled(const struct perfloom_set *set, size_t index,
@@ -86,10 +83,8 @@ static int resume(struct perfloom_set *set)
 {
 	struct pl_reading now[PL_MAX_COUNTERS];
 	bool fast = set->can_peek;
-	int err = read_sources(set, now);
 
-	if (err)
-		return err;
+	PL_TRY(read_sources(set, now));
 	for (size_t i = 0; i < set->plan.counters.count; i++) {
 		struct pl_tally *tally = &set->tallies[i];
 
@@ -108,7 +103,7 @@ static int pause_set(struct perfloom_set *set)
 	struct pl_reading totals[PL_MAX_COUNTERS];
 	int err = pl_set_totals(set, totals);
 
-	/* Enabled but never running is how a reading says that it is unknown. */
+	/* A reading that was enabled and never ran stands for an unknown value. */
 	for (size_t i = 0; i < set->plan.counters.count; i++)
 		set->tallies[i].total =
 			err ? (struct pl_reading){ .enabled = INT64_MAX } : totals[i];
@@ -143,13 +138,13 @@ void pl_disarm_stopped_sets(struct pl_thread *thread)
 
 /*
  * A stopped set keeps its hardware counters until another set of the thread needs counters, so that
- * start and stop are snapshots. Not so a set that signals, or that other threads may use.
+ * start and stop only read. A set that signals, or that other threads may use, gives them up.
  */
 static bool may_stay_armed(const struct perfloom_set *set)
 {
 	if (set->watched || !pl_target_is_self(&set->target))
 		return false;
-	/* An event that has lost its counter waits for the kernel's next rotation, or an enable. */
+	/* An event that has lost its counter gets one back sooner if it is enabled anew. */
 	for (size_t i = 0; i < set->plan.counters.count; i++)
 		if (set->tallies[i].total.running != set->tallies[i].total.enabled)
 			return false;
@@ -161,19 +156,17 @@ static bool may_stay_armed(const struct perfloom_set *set)
 
 static int start_switchable(struct perfloom_set *set)
 {
-	int err;
-
 	if (set->armed)
 		return resume(set);
 	if (set->target.owner)
 		pl_disarm_stopped_sets(set->target.owner);
 	/* With overflow the set has to see all that the kernel counts, or they get out of step. */
 	if (set->watched) {
-		err = resume(set);
-		return err ? err : pl_set_arm(set, true);
+		PL_TRY(resume(set));
+		return pl_set_arm(set, true);
 	}
-	err = pl_set_arm(set, true);
-	return err ? err : resume(set);
+	PL_TRY(pl_set_arm(set, true));
+	return resume(set);
 }
 
 static int stop_switchable(struct perfloom_set *set)
@@ -192,10 +185,8 @@ static int clear(struct perfloom_set *set)
 {
 	if (set->watched) {
 		struct pl_reading totals[PL_MAX_COUNTERS];
-		int err = pl_set_totals(set, totals);
 
-		if (err)
-			return err;
+		PL_TRY(pl_set_totals(set, totals));
 		for (size_t i = 0; i < set->plan.formulas.count; i++)
 			set->outputs[i].watch.due -= (int64_t)pl_set_unscaled(set, i, totals);
 	}
@@ -208,21 +199,14 @@ static int clear(struct perfloom_set *set)
 
 static int in_gate(struct perfloom_set *set, int (*operation)(struct perfloom_set *))
 {
-	struct pl_thread *owner = set->target.owner;
-	bool entered = owner && pl_gate_enter(owner, PL_GATE_OWNER);
-	int err = operation(set);
+	PL_IN_GATE(set->target.owner, PL_GATE_OWNER);
 
-	if (entered)
-		pl_gate_leave(owner);
-	return err;
+	return operation(set);
 }
 
 int perfloom_set_start(struct perfloom_set *set)
 {
-	int err = pl_set_check_caller(set);
-
-	if (err)
-		return err;
+	PL_TRY(pl_set_check_caller(set));
 	if (set->state == PL_SET_RUNNING)
 		return pl_fail_literal(EALREADY, "the counter set is running already");
 	return set->switchable ? in_gate(set, start_switchable) : resume(set);
@@ -245,31 +229,21 @@ static bool owes_calls(struct perfloom_set *set)
  */
 static PL_NOINLINE int stop_watched(struct perfloom_set *set)
 {
-	int err = in_gate(set, stop_switchable);
-
-	if (err || !owes_calls(set))
-		return err;
-	err = in_gate(set, resume);
-	if (err)
-		return err;
+	PL_TRY(in_gate(set, stop_switchable));
+	if (!owes_calls(set))
+		return 0;
+	PL_TRY(in_gate(set, resume));
 	pl_raise_overflow(set->signal);
 
-	bool entered = pl_gate_enter(pl_self, PL_GATE_OWNER);
+	PL_IN_GATE(pl_self, PL_GATE_OWNER);
 
-	/* A callback may have stopped it, or even closed it. */
-	if (pl_own_set_is_open(set) && set->state == PL_SET_RUNNING)
-		err = stop_switchable(set);
-	if (entered)
-		pl_gate_leave(pl_self);
-	return err;
+	/* A callback may have stopped the set, or even closed it. */
+	return pl_own_set_is_open(set) && set->state == PL_SET_RUNNING ? stop_switchable(set) : 0;
 }
 
 int perfloom_set_stop(struct perfloom_set *set)
 {
-	int err = pl_set_check_caller(set);
-
-	if (err)
-		return err;
+	PL_TRY(pl_set_check_caller(set));
 	if (set->state != PL_SET_RUNNING)
 		return pl_fail_literal(EALREADY, "the counter set is not running");
 	if (!set->switchable)
@@ -279,10 +253,7 @@ int perfloom_set_stop(struct perfloom_set *set)
 
 int perfloom_set_reset(struct perfloom_set *set)
 {
-	int err = pl_set_check_caller(set);
-
-	if (err)
-		return err;
+	PL_TRY(pl_set_check_caller(set));
 	return set->watched ? in_gate(set, clear) : clear(set);
 }
 
@@ -310,11 +281,7 @@ static PL_NOINLINE int read_in_full(struct perfloom_set *set, uint64_t *values)
 	if (__atomic_load_n(&set->state, __ATOMIC_ACQUIRE) == PL_SET_RUNNING && set->target.owner &&
 	    set->target.owner != pl_self)
 		return fail_foreign();
-
-	int err = pl_set_totals(set, totals);
-
-	if (err)
-		return err;
+	PL_TRY(pl_set_totals(set, totals));
 	for (size_t i = 0; i < set->plan.counters.count; i++) {
 		figures[i] = pl_reading_scale(totals[i], &set->plan.counters.items[i]);
 		if (set->sources.items[set->tallies[i].source]->partial)

@@ -24,25 +24,23 @@ static int is_new(pid_t tid, void *list)
 
 int pl_attach_to_process(pid_t pid, const struct pl_attacher *attacher, bool *partial)
 {
-	pl_tid_list tids = { 0 };
-	int err = 0;
+	pl_autovec pl_tid_list tids = { 0 };
 
 	*partial = true;
-	for (int attempt = 0; !err && *partial && attempt < ATTEMPTS; attempt++) {
+	for (int attempt = 0; *partial && attempt < ATTEMPTS; attempt++) {
 		if (attempt)
 			attacher->detach(attacher->data);
 		tids.count = 0;
-		err = pl_proc_each_thread(pid, append, &tids);
+
+		int err = pl_proc_each_thread(pid, append, &tids);
+
 		if (err == -ENOMEM)
-			break;
-		if (err || !tids.count) {
-			err = pl_fail(ESRCH, "there is no process %d", pid);
-			break;
-		}
+			return err;
+		if (err || !tids.count)
+			return pl_fail(ESRCH, "there is no process %d", pid);
 		pl_vec_sort(&tids, compare_tids);
-		err = attacher->attach(&tids, attacher->data);
-		*partial = !err && pl_proc_each_thread(pid, is_new, &tids) > 0;
+		PL_TRY(attacher->attach(&tids, attacher->data));
+		*partial = pl_proc_each_thread(pid, is_new, &tids) > 0;
 	}
-	pl_vec_free(&tids);
-	return err;
+	return 0;
 }

@@ -98,7 +98,7 @@ static void on_thread_exit(void *data)
 
 	pl_threads_settle();
 	if (thread->generation == all.generation) {
-		/* For good, so that no late signal finds a set that is half released. */
+		/* The gate stays shut, so that no late signal finds a set that is half released. */
 		pl_gate_enter(thread, PL_GATE_OWNER);
 		retire_sets(thread->sets, false);
 		pl_cputime_close(&thread->cputime);

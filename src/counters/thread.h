@@ -5,10 +5,11 @@
 #include "base/list.h"
 #include "counters/cputime.h"
 
+/* A thread's gate guards its list of sets, as a lock that its signal handler can try for. */
 enum pl_gate {
 	PL_GATE_OPEN,
-	PL_GATE_OWNER, /* the thread itself is starting or stopping a set, or in a callback */
-	PL_GATE_GUEST, /* another thread is taking one of its sets away */
+	PL_GATE_OWNER, /* The thread itself is starting or stopping a set, or is in a callback. */
+	PL_GATE_GUEST, /* Another thread is closing one of its sets. */
 };
 
 struct pl_thread {
@@ -22,10 +23,10 @@ struct pl_thread {
 	enum pl_gate gate;
 	struct pl_link *sets;
 	struct pl_link link;
-	void (*on_exit)(void); /* for a higher layer: called first, with no lock held */
+	void (*on_exit)(void); /* A higher layer's hook. It runs first at the exit, with no lock. */
 };
 
-/* NULL before the first call. After a fork, its generation shows that it is the parent's. */
+/* NULL before the thread's first call. In a forked child it starts with the old generation. */
 extern PL_TLS struct pl_thread *pl_self PL_HIDDEN;
 
 /* The next three are for callers that hold PL_LOCK_THREADS. */
@@ -46,7 +47,7 @@ static inline void pl_gate_leave(struct pl_thread *thread)
 	PUBLISH(thread->gate, PL_GATE_OPEN);
 }
 
-/* Never waits. */
+/* Enters the gate if it is open, and never waits. */
 static inline bool pl_gate_try(struct pl_thread *thread, enum pl_gate who)
 {
 	enum pl_gate open = PL_GATE_OPEN;
@@ -55,7 +56,7 @@ static inline bool pl_gate_try(struct pl_thread *thread, enum pl_gate who)
 					   __ATOMIC_RELAXED);
 }
 
-/* Gives false if the thread was inside already, and must then not leave. A guest is soon gone. */
+/* Waits for the gate. False if the owner was inside already; that call must then not leave. */
 static inline bool pl_gate_enter(struct pl_thread *thread, enum pl_gate who)
 {
 	while (!pl_gate_try(thread, who)) {
@@ -66,8 +67,20 @@ static inline bool pl_gate_enter(struct pl_thread *thread, enum pl_gate who)
 	return true;
 }
 
+static inline void pl_gate_leave_at_exit(struct pl_thread *const *thread)
+{
+	if (*thread)
+		pl_gate_leave(*thread);
+}
+
+/* Stays in a thread's gate to the end of the block. With NULL for the thread it does nothing. */
+#define PL_IN_GATE(thread, who)                                           \
+	struct pl_thread *const gate_held                                 \
+		__attribute__((cleanup(pl_gate_leave_at_exit), unused)) = \
+			(thread) && pl_gate_enter(thread, who) ? (thread) : NULL
+
 /* The calling thread's CPU time, by the fast path where there is one. */
 uint64_t pl_own_cpu_ns(void);
 
-/* pl_ticks_init() for any thread. Gives whether ticks come from the CPU's counter. */
+/* Calls pl_ticks_init() under a lock. Gives whether ticks come from the CPU's counter. */
 bool pl_start_ticks(void);

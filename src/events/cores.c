@@ -16,7 +16,7 @@ static bool read_attribute(const char *pmu, const char *name, long *value)
 	return pl_read_number(path, value);
 }
 
-/* Only a core PMU has "cpus". The list is empty if all of its cores are offline. */
+/* Only a core PMU has the file "cpus". It is empty if all of the PMU's cores are offline. */
 static int is_core_pmu(const struct dirent *pmu)
 {
 	long cpu;
@@ -24,7 +24,7 @@ static int is_core_pmu(const struct dirent *pmu)
 	return read_attribute(pmu->d_name, "cpus", &cpu);
 }
 
-/* Not by glob(), which in glibc frees twice when memory runs out. */
+/* This avoids glob(), which in glibc frees twice when memory runs out. */
 struct pl_core_types pl_core_types_find(void)
 {
 	struct pl_core_types cores = { 0 };

@@ -4,12 +4,13 @@
 #include "events/event.h"
 
 struct pl_core_types {
-	unsigned int count; /* 0 unless the CPU is hybrid */
+	unsigned int count; /* It is 0 unless the CPU is hybrid. */
 	uint32_t pmu_types[PL_MAX_CORE_TYPES];
-	char pmu_names[PL_MAX_CORE_TYPES][32]; /* such as "cpu_atom" */
+	char pmu_names[PL_MAX_CORE_TYPES][32]; /* The kernel's names, such as "cpu_atom". */
 };
 
-extern const char *pl_pmu_folder PL_HIDDEN; /* tests move it */
+/* Where sysfs lists the PMUs. It is a variable so that tests can make up a hybrid CPU. */
+extern const char *pl_pmu_folder PL_HIDDEN;
 
 struct pl_core_types pl_core_types_find(void);
 

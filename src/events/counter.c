@@ -50,7 +50,7 @@ bool pl_counter_is_faults(const struct pl_counter *counter)
 
 bool pl_counter_is_cycles(const struct pl_counter *counter)
 {
-	uint32_t config = (uint32_t)counter->parts[0].config; /* the upper half names a core type */
+	uint32_t config = (uint32_t)counter->parts[0].config; /* The upper half is a core type. */
 
 	return counter->parts[0].type == PERF_TYPE_HARDWARE &&
 	       (config == PERF_COUNT_HW_CPU_CYCLES || config == PERF_COUNT_HW_REF_CPU_CYCLES);
@@ -70,7 +70,7 @@ enum pl_usage_field pl_counter_usage_field(const struct pl_counter *counter)
 		return PL_USAGE_CPU_NS;
 	if (is_software(counter, PERF_COUNT_SW_CONTEXT_SWITCHES))
 		return PL_USAGE_SWITCHES;
-	/* The accounting does not tell the faults of user mode from those of kernel mode. */
+	/* Usage figures do not tell the faults of user mode from those of kernel mode. */
 	if (counter->mode == PL_MODE_USER || counter->mode == PL_MODE_KERNEL)
 		return PL_USAGE_NONE;
 	if (is_software(counter, PERF_COUNT_SW_PAGE_FAULTS))

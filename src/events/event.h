@@ -9,7 +9,7 @@
 #define PL_MAX_TERMS 6
 
 enum pl_mode {
-	PL_MODE_DEFAULT = 0, /* both, or user mode alone where the kernel allows no more */
+	PL_MODE_DEFAULT = 0, /* Both modes, or user mode alone if the kernel allows no more. */
 	PL_MODE_USER = 1,
 	PL_MODE_KERNEL = 2,
 	PL_MODE_BOTH = PL_MODE_USER | PL_MODE_KERNEL,
@@ -26,15 +26,15 @@ struct pl_encoding {
 /* One quantity that the kernel counts. On a hybrid CPU it is a sum, with a part per core type. */
 struct pl_counter {
 	enum pl_mode mode;
-	bool busy_only;	   /* a clock of a whole CPU that leaves out its idle time */
-	bool misses_cores; /* some core type cannot count it */
+	bool busy_only;	   /* It is the clock of a whole CPU, without the idle time. */
+	bool misses_cores; /* Some core type cannot count it. */
 	unsigned int nr_parts;
 	struct pl_encoding parts[PL_MAX_CORE_TYPES];
 };
 
 /* What a name stands for: a sum of counters, each with a factor. Most have one, with factor 1. */
 struct pl_event {
-	char name[PL_MAX_EVENT_NAME]; /* as perf spells it, if perf has it */
+	char name[PL_MAX_EVENT_NAME]; /* It has perf's spelling, if perf has the event. */
 	unsigned int nr_terms;
 	struct {
 		int factor;
@@ -44,7 +44,7 @@ struct pl_event {
 
 typedef PL_VEC(struct pl_event) pl_event_list;
 
-/* -EINVAL for an unknown name, with a suggestion in the message. */
+/* Gives -EINVAL for an unknown name, with a suggestion in the message. */
 int pl_event_parse(const char *name, struct pl_event *event);
 
 /* Appends the events of a list with commas. Blanks and empty entries do not matter. */
@@ -63,5 +63,5 @@ bool pl_counter_is_cycles(const struct pl_counter *counter);
 /* True if it happens only inside the kernel, so that user mode alone would always count 0. */
 bool pl_counter_needs_kernel(const struct pl_counter *counter);
 
-/* The figure of the kernel's own accounting that gives the same, if there is one. */
+/* Gives the usage figure that counts the same without perf_event, or PL_USAGE_NONE. */
 enum pl_usage_field pl_counter_usage_field(const struct pl_counter *counter);

@@ -5,16 +5,16 @@
 
 struct pl_generic_event {
 	const char *name;
-	const char *alias; /* or NULL */
+	const char *alias; /* A second name, or NULL. */
 	uint32_t type;
 	uint64_t config;
 	const char *description;
 };
 
-/* NULL past the last. */
+/* Walks the events. Gives NULL past the last. */
 const struct pl_generic_event *pl_generic_at(size_t index);
 
-/* By name or alias, in any letter case, with '_' for '-'. NULL if there is none. */
+/* Finds an event by name or alias, in any letter case and with '_' for '-'. Or gives NULL. */
 const struct pl_generic_event *pl_generic_find(const char *name);
 
 const struct pl_generic_event *pl_generic_by_encoding(uint32_t type, uint64_t config);

@@ -99,12 +99,12 @@ static void add_other_core_types(const char *name, struct pl_counter *counter)
 int pl_native_encode(const char *name, struct pl_counter *counter)
 {
 	PL_GUARD(PL_LOCK_LIBPFM);
-	int err = load();
 
-	if (err)
-		return err;
+	PL_TRY(load());
 	*counter = (struct pl_counter){ 0 };
-	err = add_part(name, counter);
+
+	int err = add_part(name, counter);
+
 	if (err == PFM_ERR_NOTFOUND)
 		return -ESRCH;
 	if (err != PFM_SUCCESS)
@@ -122,28 +122,26 @@ static int list_event(pl_native_list *list, const char *pmu, int index)
 
 	if (pfm.get_event_info(index, PFM_OS_PERF_EVENT, &event) != PFM_SUCCESS)
 		return 0;
-
-	int err = pl_vec_push(list, (struct pl_native_event){ pmu, event.name, NULL, event.desc });
-
-	for (int i = 0; !err && i < event.nattrs; i++) {
+	PL_TRY(pl_vec_push(list, (struct pl_native_event){ pmu, event.name, NULL, event.desc }));
+	for (int i = 0; i < event.nattrs; i++) {
 		pfm_event_attr_info_t attr = { .size = sizeof(attr) };
 
 		if (pfm.get_event_attr_info(index, i, PFM_OS_PERF_EVENT, &attr) == PFM_SUCCESS &&
 		    attr.type == PFM_ATTR_UMASK)
-			err = pl_vec_push(list, (struct pl_native_event){ pmu, event.name,
-									  attr.name, attr.desc });
+			PL_TRY(pl_vec_push(list, (struct pl_native_event){ pmu, event.name,
+									   attr.name, attr.desc }));
 	}
-	return err;
+	return 0;
 }
 
 int pl_native_list_all(pl_native_list *list)
 {
 	PL_GUARD(PL_LOCK_LIBPFM);
 	pfm_pmu_info_t pmu;
-	int err = load();
 
-	for (int next = 0; !err && next_core_pmu(&next, &pmu);)
-		for (int i = pmu.first_event; !err && i != -1; i = pfm.get_event_next(i))
-			err = list_event(list, pmu.name, i);
-	return err;
+	PL_TRY(load());
+	for (int next = 0; next_core_pmu(&next, &pmu);)
+		for (int i = pmu.first_event; i != -1; i = pfm.get_event_next(i))
+			PL_TRY(list_event(list, pmu.name, i));
+	return 0;
 }

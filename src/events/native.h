@@ -3,14 +3,14 @@
 
 #include "events/event.h"
 
-/* -ESRCH, with no message, if libpfm4 does not know the event. -ELIBACC without libpfm4. */
+/* Gives -ESRCH, with no message, if libpfm4 does not know the event, and -ELIBACC without it. */
 int pl_native_encode(const char *name, struct pl_counter *counter);
 
 /* The strings last as long as the process. */
 struct pl_native_event {
 	const char *pmu;
 	const char *name;
-	const char *umask; /* NULL for the event itself, which comes before its unit masks */
+	const char *umask; /* It is NULL for the event itself, which precedes its unit masks. */
 	const char *description;
 };
 

@@ -59,7 +59,7 @@ static bool add_core_part(char *text, struct pl_core_types *unused, struct pl_co
 	return false;
 }
 
-/* The core types of a hybrid CPU have different codes for the same thing. */
+/* Parses "PMU/rCODE/+PMU/rCODE/", since the core types of a hybrid CPU have different codes. */
 static int resolve_by_core_type(const char *name, struct pl_counter *counter)
 {
 	struct pl_core_types cores = pl_core_types_find();
@@ -80,7 +80,7 @@ static int fail_unknown(const char *name, bool have_libpfm)
 {
 	struct pl_suggestion suggestion = { .typed = name };
 	const struct pl_generic_event *generic;
-	pl_native_list natives = { 0 };
+	pl_autovec pl_native_list natives = { 0 };
 
 	for (size_t i = 0; (generic = pl_generic_at(i)); i++) {
 		pl_suggestion_offer(&suggestion, generic->name);
@@ -95,7 +95,6 @@ static int fail_unknown(const char *name, bool have_libpfm)
 		pl_vec_for_each(native, &natives)
 			if (!native->umask)
 				pl_suggestion_offer(&suggestion, native->name);
-	pl_vec_free(&natives);
 
 	if (suggestion.best)
 		return pl_fail(EINVAL, "unknown event '%s'; did you mean '%s'?", name,
@@ -119,7 +118,7 @@ static void use_generic(const struct pl_generic_event *generic, struct pl_event 
 	snprintf(event->name, sizeof(event->name), "%s", generic->name);
 }
 
-/* An event of --exact, without it, is its preset. */
+/* Without --exact, the name of an exact event stands for its PAPI preset. */
 static int resolve_in_hardware(const struct pl_exact_event *exact, struct pl_event *event)
 {
 	bool by_own_name = pl_same_name(event->name, exact->name);
@@ -187,7 +186,7 @@ static void apply_mode(struct pl_event *event, enum pl_mode mode)
 		first->mode = PL_MODE_DEFAULT;
 		return;
 	}
-	/* Where a generic name has replaced libpfm4's, its modifiers have to show again. */
+	/* If a generic name has replaced libpfm4's, a mode that a modifier set becomes a suffix. */
 	if (mode == PL_MODE_DEFAULT && !strchr(event->name, ':'))
 		mode = first->mode;
 	if (mode == PL_MODE_DEFAULT)
@@ -209,16 +208,13 @@ static int parse_span(const char *name, size_t length, struct pl_event *event)
 			       event->name);
 
 	enum pl_mode mode = cut_mode(event->name);
-	int err = resolve(event);
 
-	if (!err && pl_counter_is_exact(&event->terms[0].counter))
-		return mode & PL_MODE_KERNEL ?
-			       pl_fail(ENOENT, "--exact counts '%s' in user mode only",
-				       event->name) :
-			       0;
-	if (!err)
+	PL_TRY(resolve(event));
+	if (!pl_counter_is_exact(&event->terms[0].counter))
 		apply_mode(event, mode);
-	return err;
+	else if (mode & PL_MODE_KERNEL)
+		return pl_fail(ENOENT, "--exact counts '%s' in user mode only", event->name);
+	return 0;
 }
 
 int pl_event_parse(const char *name, struct pl_event *event)
@@ -238,13 +234,8 @@ int pl_event_list_parse(const char *names, pl_event_list *list)
 			length--;
 		if (list->count == PERFLOOM_MAX_EVENTS)
 			return pl_fail(E2BIG, "more than %d events", PERFLOOM_MAX_EVENTS);
-
-		int err = parse_span(names, length, &event);
-
-		if (!err)
-			err = pl_vec_push(list, event);
-		if (err)
-			return err;
+		PL_TRY(parse_span(names, length, &event));
+		PL_TRY(pl_vec_push(list, event));
 		names += span;
 	}
 	return list->count > before ? 0 : pl_fail(EINVAL, "the list of events is empty");

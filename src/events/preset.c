@@ -46,7 +46,7 @@ static const struct pl_table_event *find_twin(const struct pl_preset_cpu *cpu,
 	return NULL;
 }
 
-/* A sum whose terms cover different cores would mean nothing, so it is all of them or none. */
+/* The small cores must count every term or none: a sum over different cores would mean nothing. */
 static bool small_cores_can_count(const struct pl_preset_cpu *cpu, const struct pl_preset_row *row)
 {
 	for (unsigned int i = 0; i < count_terms(row); i++)
@@ -84,11 +84,7 @@ static int follow(const struct pl_preset_cpu *cpu, const struct pl_preset_row *r
 		struct pl_event term;
 
 		spell_term(cpu, row, i, recipe->term_names[i]);
-
-		int err = pl_event_parse(recipe->term_names[i], &term);
-
-		if (err)
-			return err;
+		PL_TRY(pl_event_parse(recipe->term_names[i], &term));
 		event->terms[i].factor = row->terms[i].factor;
 		event->terms[i].counter = term.terms[0].counter;
 		if (event->terms[i].counter.misses_cores)
@@ -103,7 +99,7 @@ static int follow(const struct pl_preset_cpu *cpu, const struct pl_preset_row *r
 	return 0;
 }
 
-/* NULL, with a message, if there is no mapping. */
+/* Gives NULL, with a message, if this CPU's tables lack the preset. */
 static const struct pl_preset_row *look_up(size_t index, const struct pl_preset_cpu **cpu)
 {
 	const struct pl_preset_row *row = find_in(pl_universal_presets, index);
@@ -124,11 +120,10 @@ int pl_preset_event(size_t index, struct pl_event *event)
 	const struct pl_preset_cpu *cpu;
 	const struct pl_preset_row *row = look_up(index, &cpu);
 	struct pl_preset_recipe recipe;
-	int err = row ? follow(cpu, row, &recipe) : -ENOENT;
 
-	if (!err)
-		*event = recipe.event;
-	return err;
+	PL_TRY(row ? follow(cpu, row, &recipe) : -ENOENT);
+	*event = recipe.event;
+	return 0;
 }
 
 /* libpfm4's name tells more than a raw code, but serves only if the installed one agrees. */
@@ -160,11 +155,11 @@ int pl_preset_resolve(size_t index, struct pl_preset_recipe *recipe)
 
 	const struct pl_preset_cpu *cpu;
 	const struct pl_preset_row *row = look_up(index, &cpu);
-	int err = row ? follow(cpu, row, recipe) : -ENOENT;
 
-	for (unsigned int i = 0; !err && i < recipe->event.nr_terms; i++)
+	PL_TRY(row ? follow(cpu, row, recipe) : -ENOENT);
+	for (unsigned int i = 0; i < recipe->event.nr_terms; i++)
 		if (libpfm_agrees(row->terms[i].event, &recipe->event.terms[i].counter))
 			snprintf(recipe->term_names[i], PL_MAX_EVENT_NAME, "%s",
 				 row->terms[i].event->name);
-	return err;
+	return 0;
 }

@@ -21,24 +21,24 @@ enum pl_preset_kind {
 };
 
 struct pl_preset {
-	const char *name;  /* "PAPI_TOT_CYC" */
-	const char *label; /* short */
+	const char *name;  /* PAPI's name, such as "PAPI_TOT_CYC". */
+	const char *label; /* A description in a few words. */
 	const char *description;
-	unsigned int kinds; /* bits of enum pl_preset_kind */
+	unsigned int kinds; /* A mask of enum pl_preset_kind. */
 };
 
 /* The index is PAPI's code without the preset bit. NULL past the last. */
 const struct pl_preset *pl_preset_at(size_t index);
 
-/* In any letter case. Gives the index, or -1. */
+/* Finds a preset by its name, in any letter case. Gives the index, or -1. */
 int pl_preset_find(const char *name);
 
 /* How this CPU counts a preset. */
 struct pl_preset_recipe {
-	struct pl_event event; /* named as the preset, or as perf does if it is one generic event */
-	char term_names[PL_MAX_TERMS][PL_MAX_EVENT_NAME]; /* each parses with pl_event_parse() */
-	const char *note;				  /* a caveat, or "" */
+	struct pl_event event; /* It has the preset's name, or perf's if it is one generic event. */
+	char term_names[PL_MAX_TERMS][PL_MAX_EVENT_NAME]; /* pl_event_parse() accepts each. */
+	const char *note;				  /* A caveat for the user, or "". */
 };
 
-/* -ENOENT, with a message, if this CPU has no mapping. It does not ask the kernel. */
+/* Gives -ENOENT, with a message, if this CPU's tables lack the preset. The kernel is not asked. */
 int pl_preset_resolve(size_t index, struct pl_preset_recipe *recipe);

@@ -17,14 +17,15 @@ enum pl_preset_id {
 
 struct pl_table_event {
 	const char *name;
-	uint64_t code; /* 0 for a generic event, which has perf's name */
+	uint64_t code; /* It is 0 for a generic event, whose name is perf's. */
 };
 
+/* One preset, as a sum of a CPU's events. */
 struct pl_preset_row {
 	enum pl_preset_id preset;
 	const char *note;
 	struct {
-		int factor; /* 0 after the last term */
+		int factor; /* A factor of 0 ends the terms. */
 		const struct pl_table_event *event;
 	} terms[PL_MAX_TERMS];
 };
@@ -38,11 +39,11 @@ struct pl_twin {
 #define PL_MAX_CPU_TABLES 6
 
 struct pl_preset_cpu {
-	const char *pmu; /* as libpfm4 calls it */
+	const char *pmu; /* libpfm4's name for the CPU's PMU. */
 	/* The first table with a preset decides. Each ends with PL_END_OF_TABLE. */
 	const struct pl_preset_row *tables[PL_MAX_CPU_TABLES];
-	const char *small_pmu;
-	const struct pl_twin *twins; /* ends with zeros */
+	const char *small_pmu;	     /* libpfm4's name for a hybrid CPU's small cores. */
+	const struct pl_twin *twins; /* The small cores' events. The list ends with zeros. */
 };
 
 /* clang-format off */
@@ -56,7 +57,7 @@ struct pl_preset_cpu {
 
 #define PL_NOTE_ALL_BRANCHES "Includes unconditional branches."
 
-/* What every CPU has, and what a CPU without tables of its own gets besides. */
+/* Every CPU has the universal presets. One with no tables also gets those of pl_generic_cpu. */
 extern const struct pl_preset_row pl_universal_presets[];
 extern const struct pl_preset_cpu pl_generic_cpu;
 
@@ -71,10 +72,10 @@ extern const struct pl_preset_cpu pl_neoverse_n1, pl_neoverse_n2, pl_neoverse_v1
 const struct pl_preset_cpu *pl_preset_cpu_find(void);
 const struct pl_preset_cpu *pl_preset_cpu_detect(void);
 
-/* By the vendor and the signature that CPUID gives in leaves 0 and 1. */
+/* Finds an x86 CPU by the vendor and the signature that CPUID gives in leaves 0 and 1. */
 const struct pl_preset_cpu *pl_preset_cpu_by_cpuid(const char *vendor, uint32_t signature);
 
 const struct pl_preset_cpu *pl_preset_cpu_by_midr(uint64_t midr);
 
-/* The event of pl_preset_resolve() alone, which needs no libpfm4. */
+/* Gives only the event of pl_preset_resolve()'s recipe, and so needs no libpfm4. */
 int pl_preset_event(size_t index, struct pl_event *event);

@@ -1,12 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Branches are told by their opcodes, since the IR also jumps for REP and LOCK. The rest is told by
- * the IR. */
+/*
+ * Works out what an instruction counts as. Branches are recognised by their opcodes, since
+ * Valgrind's IR also jumps for REP and LOCK. All else is recognised in the IR.
+ */
 #include "exact/tool.h"
 
 struct opcode {
-	int map; /* 0 for one byte, 1 after 0F, and so on */
+	int map; /* The opcode map: 0 for opcodes of one byte, 1 for those after 0F, and so on. */
 	UChar byte;
-	UChar reg; /* of the ModRM byte, if there is one */
+	UChar reg; /* The reg field of the ModRM byte, if there is one. */
 	Bool has_rep;
 };
 
@@ -50,7 +52,7 @@ static void classify_branch(struct opcode op, struct effects *effects)
 		 (op.byte & 0xf6) == 0xc2 || (op.byte == 0xff && op.reg >= 2 && op.reg <= 5));
 }
 
-/* MOVS, CMPS, STOS, LODS and SCAS. The two in their midst are TEST. */
+/* The string operations are MOVS, CMPS, STOS, LODS and SCAS. A8 and A9, among them, are TEST. */
 static Bool is_string_operation(struct opcode op)
 {
 	return op.map == 0 && op.byte >= 0xa4 && op.byte <= 0xaf && (op.byte & 0xfe) != 0xa8;
@@ -64,7 +66,9 @@ static Bool is_string_operation(struct opcode op)
 	case Iop_Sqrt##suffix
 #define WITH_EXTREMES(suffix) ARITHMETIC(suffix) : case Iop_Min##suffix : case Iop_Max##suffix
 
-/* Positive for single precision, and negative for double. A fused multiply-add comes lane by lane.
+/*
+ * Gives the number of floating-point operations: positive for single precision, and negative for
+ * double. The IR has a fused multiply-add once for each lane.
  */
 static int operations_of(IROp op)
 {

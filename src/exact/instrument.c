@@ -5,15 +5,17 @@
 #include <pub_tool_aspacemgr.h>
 #include <pub_tool_libcbase.h>
 
+/* The state of a walk through one block. */
 struct pass {
 	IRSB *out;
-	uint64_t owed[PL_NR_EXACT];
+	uint64_t owed[PL_NR_EXACT]; /* The counts that no code has been emitted for yet. */
 	struct pl_exact_block *record;
-	Addr after;		 /* the instruction in hand */
-	Bool undecided;		 /* it is a conditional branch whose test has not come yet */
-	unsigned int on_leaving; /* it repeats, and these counters wait for its last round */
-	Bool inverted;
-	Bool goes_nowhere; /* it branches to the next instruction */
+	/* The rest is about the current instruction. */
+	Addr after;		 /* The address of the instruction that follows it. */
+	Bool undecided;		 /* It is a conditional branch whose test has not come yet. */
+	unsigned int on_leaving; /* It repeats, and these counters wait for its last round. */
+	Bool inverted;		 /* Valgrind tests the opposite of its condition. */
+	Bool goes_nowhere;	 /* It branches to the instruction that follows it. */
 };
 
 static IRExpr *keep(IRSB *out, IRType type, IRExpr *value)
@@ -33,6 +35,7 @@ static void add_to(IRSB *out, uint64_t *counter, IRExpr *amount)
 					keep(out, Ity_I64, IRExpr_Binop(Iop_Add64, old, amount))));
 }
 
+/* Emits code that adds what is owed to the counters. */
 static void pay(struct pass *pass)
 {
 	if (pass->record && pass->owed[PL_EXACT_INSTRUCTIONS])
@@ -50,7 +53,7 @@ static void add_if(IRSB *out, enum pl_exact_counter counter, IRExpr *guard)
 	add_to(out, &live_counts[counter], keep(out, Ity_I64, IRExpr_Unop(Iop_1Uto64, guard)));
 }
 
-/* The exit is either the branch, or the way past it. */
+/* Counts a taken branch. Valgrind may have made either the jump or the way past it the exit. */
 static void count_decision(struct pass *pass, const IRStmt *exit)
 {
 	Bool exit_is_past =
@@ -63,7 +66,7 @@ static void count_decision(struct pass *pass, const IRStmt *exit)
 	add_if(pass->out, PL_EXACT_TAKEN, guard);
 }
 
-/* Exits of other kinds raise signals. They are many and hardly ever taken, so they pay nothing. */
+/* Only jumps and warnings pay here. The other exits raise signals, and are seldom taken. */
 static void before_exit(struct pass *pass, const IRStmt *exit)
 {
 	if (exit->Ist.Exit.jk == Ijk_Boring) {
@@ -78,7 +81,7 @@ static void before_exit(struct pass *pass, const IRStmt *exit)
 	}
 }
 
-/* Where the optimiser has worked a test out, the next address shows the way. */
+/* Ends an instruction. If the optimiser has removed its test, `next` shows which way it went. */
 static void settle(struct pass *pass, Addr next)
 {
 	pass->owed[PL_EXACT_TAKEN] += pass->undecided && next != pass->after;
@@ -110,8 +113,7 @@ static void begin_instruction(struct pass *pass, const IRSB *block, int index)
 							 *(const UChar *)(pass->after - 1)) == 0;
 }
 
-/* Our libraries take paths that depend on the time, and would spoil counts that are meant to
- * repeat. */
+/* Our libraries are not counted: their paths depend on timing, and exact counts must repeat. */
 static Bool is_our_own(Addr address)
 {
 	const NSegment *segment = VG_(am_find_nsegment)(address);

@@ -20,18 +20,19 @@ extern SysRes VG_(am_shared_mmap_file_float_valgrind)(SizeT length, UInt protect
 static const char *address;
 static struct pl_channel_header *header;
 
+/* For each kind of record, the page that is being filled, and its place in the channel or 0. */
 static struct shelf {
 	struct pl_exact_page *page;
 	uint64_t offset;
 } shelves[PL_EXACT_FILES + 1];
 
-/* Blocks come in runs from one file, so a few recent ones are enough. */
+/* A cache of the files that have a record. Blocks come in runs from one file, so it is small. */
 static struct known_file {
 	ULong device, inode;
 	uint64_t offset;
 } known_files[64];
 
-/* NULL without a channel. The descriptor is gone again before the program can see it. */
+/* Maps a page of the channel, or gives NULL. The program never gets to see the descriptor. */
 static void *map_channel(uint64_t offset)
 {
 	HChar path[64], *at;
@@ -95,7 +96,7 @@ static struct shelf new_shelf(enum pl_exact_kind kind)
 	return (struct shelf){ page, offset };
 }
 
-/* `offset` gets its place in the channel, or 0. */
+/* `offset` gets the record's place in the channel, or 0 if it lies in private memory. */
 static void *new_record(enum pl_exact_kind kind, SizeT size, uint64_t *offset)
 {
 	struct shelf *shelf = &shelves[kind];

@@ -25,7 +25,7 @@ Bool counts_blocks;
 static const HChar *channel_address = "";
 
 static struct thread {
-	struct pl_exact_thread *record; /* NULL until it first runs */
+	struct pl_exact_thread *record; /* It is NULL until the thread first runs. */
 	unsigned int pauses;
 } * threads;
 
@@ -62,7 +62,7 @@ static void on_fork(ThreadId id)
 {
 	records_start(channel_address);
 	threads[id].record = NULL;
-	/* They hold the addresses of the parent's records. */
+	/* The translated blocks hold the addresses of the parent's records. */
 	if (counts_blocks)
 		translate_anew();
 }
@@ -74,7 +74,7 @@ static void enable(unsigned int counters)
 		VG_(clo_vex_control).iropt_level = vex_control.iropt_level = 0;
 }
 
-/* The thread has stopped for this, so its record is up to date. */
+/* Valgrind stops a thread for its request, so the thread's record is up to date. */
 static Bool on_request(ThreadId id, UWord *words, UWord *result)
 {
 	struct thread *thread = &threads[id];

@@ -22,12 +22,12 @@ IRSB *instrument(VgCallbackClosure *closure, IRSB *block, const VexGuestLayout *
 
 /* What one instruction does. */
 struct effects {
-	uint64_t counts[PL_NR_EXACT]; /* all but PL_EXACT_TAKEN */
-	Bool repeats;  /* it jumps to itself for each round, and counts as it leaves */
-	Bool inverted; /* Valgrind tests the opposite of this branch's condition */
+	uint64_t counts[PL_NR_EXACT]; /* PL_EXACT_TAKEN stays 0, since only a run can tell. */
+	Bool repeats;		      /* It has a REP prefix, and jumps to itself for each round. */
+	Bool inverted;		      /* Valgrind tests the opposite of this branch's condition. */
 };
 
-/* `first` is the index of its mark in the block. */
+/* Classifies the instruction whose IMark is the statement `first` of the block. */
 struct effects classify(const IRSB *block, int first);
 
 /* The records, which are in the channel if there is one. A forked child starts its own. */

@@ -1,10 +1,9 @@
-/* The time that a CPU has been busy, from /proc/stat. perf_event's clocks count its idle time too.
- */
+#include "counters/sources/cpu_busy.h"
+
 #include <stdio.h>
 
 #include "base/clock.h"
 #include "base/error.h"
-#include "counters/sources/cpu_busy.h"
 
 #define LONGEST_LINE 256
 

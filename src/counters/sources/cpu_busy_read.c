@@ -1,4 +1,4 @@
-/* Async-signal-safe. */
+/* Reads a CPU's line of /proc/stat. Async-signal-safe. */
 #include <string.h>
 
 #include "base/error.h"

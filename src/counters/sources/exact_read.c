@@ -1,4 +1,4 @@
-/* Async-signal-safe. */
+/* Asks the Valgrind tool for the calling thread's counts. Async-signal-safe. */
 #include "counters/sources/exact.h"
 
 int pl_exact_source_read(struct pl_source *source, struct pl_reading *readings)

@@ -14,9 +14,9 @@
 struct builder {
 	const struct pl_target *target;
 	const struct pl_request *request;
-	bool grouped;	 /* one group for each core type, rather than one for each event */
-	bool switchable; /* it starts disarmed */
-	bool user_reads;
+	bool grouped;	 /* There is one group for each core type, not one for each event. */
+	bool switchable; /* The source starts disarmed. */
+	bool user_reads; /* The counters are to be read in user space. */
 	struct pl_perf_source *source;
 };
 
@@ -112,7 +112,7 @@ static int open_member(struct builder *b, const struct pl_wanted *wanted, unsign
 
 	int err = pl_perf_open(&attr, tid, cpu, group_fd, &member->event);
 
-	/* Before Linux 5.13. */
+	/* Kernels before Linux 5.13 lack remove_on_exec. */
 	if (err == -EINVAL && attr.remove_on_exec) {
 		attr.remove_on_exec = 0;
 		err = pl_perf_open(&attr, tid, cpu, group_fd, &member->event);
@@ -124,7 +124,7 @@ static int open_member(struct builder *b, const struct pl_wanted *wanted, unsign
 	return wanted->period ? signal_this_thread(member->event.fd, b->request->signal) : 0;
 }
 
-/* Opens the counters for one core type. Those that some type lacks cannot be in its group. */
+/* Opens the counters of one core type. `loners` picks those that some type lacks, ungrouped. */
 static int open_part(struct builder *b, unsigned int part, pid_t tid, bool loners)
 {
 	struct pl_perf_member *leader = NULL;
@@ -149,11 +149,19 @@ static int open_part(struct builder *b, unsigned int part, pid_t tid, bool loner
 	return 0;
 }
 
+static int open_parts(struct builder *b, pid_t tid)
+{
+	for (unsigned int part = 0; part < PL_MAX_CORE_TYPES; part++) {
+		PL_TRY(open_part(b, part, tid, false));
+		PL_TRY(open_part(b, part, tid, true));
+	}
+	return 0;
+}
+
 static int open_on_tasks(const pl_tid_list *tids, void *data)
 {
 	struct builder *b = data;
 	size_t parts = 0;
-	int err = 0;
 
 	for (unsigned int i = 0; i < b->request->count; i++)
 		parts += b->request->wanted[i].counter->nr_parts;
@@ -164,10 +172,8 @@ static int open_on_tasks(const pl_tid_list *tids, void *data)
 
 	pl_vec_for_each(tid, tids) {
 		size_t before = b->source->count;
+		int err = open_parts(b, *tid);
 
-		err = 0;
-		for (unsigned int i = 0; !err && i < 2 * PL_MAX_CORE_TYPES; i++)
-			err = open_part(b, i / 2, *tid, i % 2);
 		if (err)
 			close_members(b->source, before);
 		if (err && err != -ESRCH)
@@ -191,6 +197,21 @@ static int open_on_task(struct builder *b, pid_t tid)
 	return open_on_tasks(&(pl_tid_list){ .items = &tid, .count = 1 }, b);
 }
 
+static int run_trial(struct builder *trial)
+{
+	const struct pl_request *request = trial->request;
+	struct pl_reading readings[PL_MAX_COUNTERS];
+
+	PL_TRY(open_on_task(trial, 0));
+	PL_TRY(pl_perf_source_arm(&trial->source->source, true));
+	PL_TRY(pl_perf_source_read(&trial->source->source, readings));
+	for (unsigned int i = 0; i < request->count; i++)
+		if (!readings[request->wanted[i].slot].running &&
+		    !request->wanted[i].counter->misses_cores)
+			return -ENOSPC;
+	return 0;
+}
+
 /*
  * The kernel accepts a group that fits an idle PMU, and then never runs it if the NMI watchdog or
  * another user holds a counter. Only a trial shows that.
@@ -200,31 +221,21 @@ static bool group_runs(const struct pl_request *request)
 	struct pl_target self = { .kind = PERFLOOM_TARGET_SELF };
 	struct pl_request silent = *request;
 	struct builder trial = { .target = &self, .request = &silent, .grouped = true };
-	struct pl_reading readings[PL_MAX_COUNTERS];
 
 	for (unsigned int i = 0; i < silent.count; i++)
 		silent.wanted[i].period = 0;
 
-	int err = open_on_task(&trial, 0);
+	int err = run_trial(&trial);
 
-	if (!err)
-		err = pl_perf_source_arm(&trial.source->source, true);
-	if (!err)
-		err = pl_perf_source_read(&trial.source->source, readings);
-	for (unsigned int i = 0; !err && i < silent.count; i++)
-		if (!readings[silent.wanted[i].slot].running &&
-		    !silent.wanted[i].counter->misses_cores)
-			err = -ENOSPC;
 	discard(&trial);
-	return !err || err == -EMFILE; /* for the real attempt to report */
+	return !err || err == -EMFILE; /* The real attempt will report a lack of descriptors. */
 }
 
 static bool can_read_in_user_space(const struct builder *b)
 {
 	const char *preload = getenv("LD_PRELOAD");
 
-	/* On a hybrid CPU the part that is idle has stale times, which only the kernel can update.
-	 */
+	/* On a hybrid CPU the idle part has stale times, which only the kernel can update. */
 	for (unsigned int i = 0; i < b->request->count; i++)
 		if (b->request->wanted[i].counter->nr_parts > 1)
 			return false;

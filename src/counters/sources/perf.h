@@ -7,21 +7,21 @@
 
 /* One part of one counter, on one thread or CPU. The members of a group follow their leader. */
 struct pl_perf_member {
-	struct perf_event_mmap_page *page; /* for user-space reads, or NULL */
-	uint64_t missed;		   /* enabled less running time, at the last full read */
-	uint64_t value;			   /* see `clock` */
+	struct perf_event_mmap_page *page; /* The page for reads in user space, or NULL. */
+	uint64_t missed; /* The time enabled but not running, as of the last full read. */
+	uint64_t value;	 /* The value that pl_perf_source_recall() remembers. */
 	unsigned int slot;
-	unsigned int group_size; /* 0 unless it leads a group */
-	bool keeps_time;	 /* the other parts are enabled for the same time, not for more */
+	unsigned int group_size; /* It is 0 unless this member leads a group. */
+	bool keeps_time; /* Its enabled time stands for all parts of its counter on the task. */
 	struct pl_perf_fd event;
 };
 
 struct pl_perf_source {
 	struct pl_source source;
-	bool mapped; /* every member has a page */
-	const struct pl_cputime
-		*clock; /* if all members count in the scheduler, on the calling thread */
-	uint32_t seen;	/* its lock word when `value` was read; odd if it has not been */
+	bool mapped; /* Every member has a page. */
+	/* For pl_perf_source_recall(): the thread's clock, and its lock word at the last read. */
+	const struct pl_cputime *clock;
+	uint32_t seen; /* It starts odd, which no lock word at rest is. */
 	size_t count;
 	struct pl_perf_member members[];
 };

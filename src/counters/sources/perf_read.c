@@ -1,4 +1,4 @@
-/* Async-signal-safe. */
+/* Reads, enables and disables the perf events of a counter set. Async-signal-safe. */
 #include "base/error.h"
 #include "counters/sources/perf.h"
 #include "counters/sources/userpage.h"
@@ -67,7 +67,7 @@ static int read_group(struct pl_perf_member *leader, struct pl_reading *readings
 
 	if (!pl_perf_is_ours(leader->event))
 		return fail_closed();
-	/* ECHILD: an inheriting thread was taking its copy of the group apart, as it exits. */
+	/* ECHILD means that an exiting thread was taking its inherited copy of the group apart. */
 	do
 		size = read(leader->event.fd, data, sizeof(data));
 	while (size < 0 && errno == ECHILD);
@@ -89,11 +89,7 @@ int pl_perf_source_read(struct pl_source *source, struct pl_reading *readings)
 	for (size_t i = 0; i < self->count; i += self->members[i].group_size) {
 		if (self->mapped && read_group_by_page(&self->members[i], readings))
 			continue;
-
-		int err = read_group(&self->members[i], readings);
-
-		if (err)
-			return err;
+		PL_TRY(read_group(&self->members[i], readings));
 	}
 	/*
 	 * On a hybrid CPU the part that keeps time is read first, enabled last and disabled first.
@@ -107,7 +103,7 @@ int pl_perf_source_read(struct pl_source *source, struct pl_reading *readings)
 	return 0;
 }
 
-/* What the scheduler counts cannot change while the thread stays on its CPU. */
+/* A peek for the scheduler's events, which cannot change while the thread stays on its CPU. */
 bool pl_perf_source_recall(struct pl_source *source, uint64_t *values)
 {
 	struct pl_perf_source *self = perf_source(source);

@@ -8,7 +8,7 @@
 struct timer_source {
 	struct pl_source source;
 	timer_t timer;
-	struct itimerspec next; /* what was left at the last stop, so that short runs add up */
+	struct itimerspec next; /* The time that was left at the last stop, so short runs add up. */
 };
 
 static int arm(struct pl_source *source, bool on)

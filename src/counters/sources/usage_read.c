@@ -1,4 +1,4 @@
-/* Async-signal-safe. */
+/* Reads a task's usage from its clock, from getrusage() or from /proc. Async-signal-safe. */
 #include "counters/sources/usage.h"
 
 static struct pl_usage_source *usage_source(struct pl_source *source)
@@ -61,17 +61,17 @@ static int look_at_target(struct pl_usage_source *self, struct pl_task_status *s
 	}
 
 	struct switch_sum sum = { .pid = self->pid };
-	int err = pl_proc_process(self->pid, status);
 
-	/* /proc forgets the switches of a thread that has exited. */
-	for (unsigned int i = 0; !err && i < self->count; i++) {
+	PL_TRY(pl_proc_process(self->pid, status));
+	for (unsigned int i = 0; i < self->count; i++) {
 		if (self->counters[i].field == PL_USAGE_SWITCHES) {
-			err = pl_proc_each_thread(self->pid, add_switches, &sum);
-			status->usage.values[PL_USAGE_SWITCHES] = sum.switches;
+			/* /proc forgets the switches of a thread that has exited. */
 			self->source.partial = true;
+			PL_TRY(pl_proc_each_thread(self->pid, add_switches, &sum));
+			status->usage.values[PL_USAGE_SWITCHES] = sum.switches;
 		}
 	}
-	return err;
+	return 0;
 }
 
 static bool peek_proc(struct pl_source *source, uint64_t *values)

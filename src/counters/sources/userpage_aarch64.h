@@ -28,8 +28,7 @@ PL_INLINE uint64_t pl_read_pmc(uint32_t counter)
 	case 31:
 		__asm__ volatile("mrs %0, pmccntr_el0" : "=r"(value));
 		break;
-	default: /* PMICNTR_EL0, the fixed instruction counter, which older assemblers cannot name
-		  */
+	default: /* This is PMICNTR_EL0, the instruction counter. Older assemblers lack the name. */
 		__asm__ volatile("mrs %0, s3_3_c9_c4_0" : "=r"(value));
 	}
 	return value;
