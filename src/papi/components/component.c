@@ -1,4 +1,4 @@
-/* The one component, which has PAPI's name for it. */
+/* PAPI's components. There is one, for the CPU, and it has the name that PAPI gives to that. */
 #include <stdio.h>
 #include <string.h>
 #include <sys/utsname.h>
@@ -61,7 +61,7 @@ static void describe(PAPI_component_info_t *info)
 	*info = (PAPI_component_info_t){
 		.name = NAME,
 		.short_name = "perf",
-		.description = "perfloom's counters: perf_event, and the kernel's accounting",
+		.description = "perfloom's counters: perf_event, and the kernel's usage figures",
 		.initialized = 1,
 		/* Programs take this for how many events a set can have. */
 		.num_cntrs = nr_counters ? (int)nr_counters : PERFLOOM_MAX_EVENTS,
@@ -78,8 +78,8 @@ static void describe(PAPI_component_info_t *info)
 		.fast_real_timer = 1,
 		.fast_virtual_timer = 1,
 		.attach = 1,
-		.attach_must_ptrace =
-			1, /* we need none, but programs keep their target still only then */
+		/* We need no ptrace, but only with this set do programs hold their target still. */
+		.attach_must_ptrace = 1,
 		.cntr_umasks = 1,
 		.cpu = 1,
 		.inherit = 1,
@@ -89,7 +89,7 @@ static void describe(PAPI_component_info_t *info)
 	snprintf(info->kernel_version, sizeof(info->kernel_version), "%.63s", machine.release);
 }
 
-/* It stores only what has changed, since other threads may be reading. */
+/* Brings the defaults up to date. It writes only changes, since other threads may be reading. */
 static PAPI_component_info_t *with_defaults(PAPI_component_info_t *info)
 {
 	int domain = READ_ONCE(pl_papi_defaults.domain);
@@ -118,7 +118,7 @@ const PAPI_component_info_t *PAPI_get_component_info(int component)
 
 	if (info)
 		return with_defaults(info);
-	/* With no lock, since describing takes several. Of threads that race, one wins. */
+	/* describe() takes locks itself, so it runs under none. If threads race, the first wins. */
 	info = malloc(sizeof(*info));
 	if (!info)
 		return NULL;

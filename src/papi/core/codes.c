@@ -23,15 +23,15 @@ int pl_papi_preset_index(int code)
 	return index < PL_NR_PRESETS ? (int)index : -1;
 }
 
-static bool opens(const struct pl_event *event, int *err, bool *estimate)
+/* Gives one of libperfloom's errors if this machine cannot count the event. */
+static int probe(const struct pl_event *event, bool *estimate)
 {
-	struct pl_plan plan = { 0 };
+	pl_cleanup(pl_plan_free) struct pl_plan plan = { 0 };
 
-	*err = pl_plan_add(&plan, event, PL_ESTIMATES_ALLOWED);
-	if (!*err && estimate)
+	PL_TRY(pl_plan_add(&plan, event, PL_ESTIMATES_ALLOWED));
+	if (estimate)
 		*estimate = plan.formulas.items[0].rate;
-	pl_plan_free(&plan);
-	return !*err;
+	return 0;
 }
 
 static int add_native(struct pl_papi_native native)
@@ -51,21 +51,20 @@ static void list_generic_events(bool software)
 	for (size_t i = 0; (generic = pl_generic_at(i)); i++) {
 		char name[PL_MAX_EVENT_NAME] = "perf::";
 		struct pl_event event;
-		int err;
 
 		if ((generic->type == PERF_TYPE_SOFTWARE) != software)
 			continue;
 		for (size_t at = 0; generic->name[at]; at++)
 			name[strlen("perf::") + at] =
 				(char)toupper((unsigned char)generic->name[at]);
-		if (pl_event_parse(name, &event) == 0 && opens(&event, &err, NULL))
+		if (pl_event_parse(name, &event) == 0 && probe(&event, NULL) == 0)
 			add_native((struct pl_papi_native){ name, generic->description, true });
 	}
 }
 
 static void list_cpu_events(void)
 {
-	pl_native_list list = { 0 };
+	pl_autovec pl_native_list list = { 0 };
 
 	if (pl_have_pmu())
 		pl_native_list_all(&list);
@@ -76,7 +75,6 @@ static void list_cpu_events(void)
 			 item->umask ? ":" : "", item->umask ? item->umask : "");
 		add_native((struct pl_papi_native){ name, item->description, true, item->umask });
 	}
-	pl_vec_free(&list);
 }
 
 bool pl_papi_native_at(size_t index, bool list, struct pl_papi_native *native)
@@ -119,8 +117,7 @@ static int intern(const char *name, const struct pl_event *event, int *code)
 	size_t index;
 	PL_GUARD(PL_LOCK_PAPI);
 
-	/* From the end, so that a listed event wins over an earlier one that the program has named.
-	 */
+	/* Search backwards, so that a listed event wins over one that the program named earlier. */
 	for (index = natives.count; index && strcmp(natives.items[index - 1].name, name) != 0;)
 		index--;
 	if (!index && add_native((struct pl_papi_native){ name, generic ? generic->description :
@@ -130,7 +127,7 @@ static int intern(const char *name, const struct pl_event *event, int *code)
 	return PAPI_OK;
 }
 
-/* Of a listed event that takes a unit mask, and so does not parse. */
+/* Finds the code of a listed event whose name does not parse, since it needs a unit mask. */
 static int find_listed(const char *name, int *code)
 {
 	struct pl_papi_native native;
@@ -183,7 +180,7 @@ int pl_papi_resolve(int code, struct pl_event *event)
 	return PAPI_OK;
 }
 
-/* Faults keep both modes: the kernel's accounting has them so, and needs no perf_event. */
+/* Page faults stay in both modes, since the usage figures then serve and need no perf_event. */
 void pl_papi_apply_domain(struct pl_event *event, int domain)
 {
 	enum pl_mode mode = (domain & PAPI_DOM_USER ? PL_MODE_USER : 0) |
@@ -191,10 +188,10 @@ void pl_papi_apply_domain(struct pl_event *event, int domain)
 
 	for (unsigned int i = 0; i < event->nr_terms; i++) {
 		struct pl_counter *counter = &event->terms[i].counter;
-		bool accounted = pl_counter_usage_field(counter) != PL_USAGE_NONE;
+		bool in_usage = pl_counter_usage_field(counter) != PL_USAGE_NONE;
 
 		if (counter->mode == PL_MODE_DEFAULT && !pl_counter_is_time(counter) &&
-		    !pl_counter_needs_kernel(counter) && !(accounted && (mode & PL_MODE_USER)))
+		    !pl_counter_needs_kernel(counter) && !(in_usage && (mode & PL_MODE_USER)))
 			counter->mode = mode;
 	}
 }
@@ -202,12 +199,11 @@ void pl_papi_apply_domain(struct pl_event *event, int domain)
 int pl_papi_try(int code, bool *estimate)
 {
 	struct pl_event event;
-	int err = pl_papi_resolve(code, &event);
 
-	if (err)
-		return err;
-	if (opens(&event, &err, estimate))
-		return PAPI_OK;
+	PL_TRY(pl_papi_resolve(code, &event));
+
+	int err = probe(&event, estimate);
+
 	return err == -EACCES && pl_papi_preset_index(code) >= 0 ? PAPI_ENOEVNT :
 								   pl_papi_translate(err);
 }

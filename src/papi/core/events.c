@@ -8,10 +8,9 @@
 
 int PAPI_query_event(int code)
 {
-	int err = pl_papi_ready() ? pl_papi_check_code(code) : PAPI_ENOINIT;
-
+	PL_TRY(pl_papi_error(pl_papi_ready() ? pl_papi_check_code(code) : PAPI_ENOINIT));
 	/* That a preset is missing is an answer, and not an error to report. */
-	return err ? pl_papi_error(err) : pl_papi_try(code, NULL);
+	return pl_papi_try(code, NULL);
 }
 
 int PAPI_event_name_to_code(const char *name, int *code)
@@ -23,9 +22,10 @@ int PAPI_event_name_to_code(const char *name, int *code)
 
 int PAPI_query_named_event(const char *name)
 {
-	int code, err = PAPI_event_name_to_code(name, &code);
+	int code;
 
-	return err ? err : PAPI_query_event(code);
+	PL_TRY(PAPI_event_name_to_code(name, &code));
+	return PAPI_query_event(code);
 }
 
 static struct pl_papi_native native_of(int code)
@@ -38,11 +38,9 @@ static struct pl_papi_native native_of(int code)
 
 int PAPI_event_code_to_name(int code, char *name)
 {
-	int preset = pl_papi_preset_index(code),
-	    err = name ? pl_papi_check_code(code) : PAPI_EINVAL;
+	int preset = pl_papi_preset_index(code);
 
-	if (err)
-		return pl_papi_error(err);
+	PL_TRY(pl_papi_error(name ? pl_papi_check_code(code) : PAPI_EINVAL));
 
 	const char *whole = preset >= 0 ? pl_preset_at((size_t)preset)->name : native_of(code).name;
 
@@ -56,7 +54,7 @@ int PAPI_get_event_component(int code)
 	return pl_papi_error(pl_papi_check_code(code));
 }
 
-/* Our kinds are in the order of PAPI's bits. */
+/* The bits of enum pl_preset_kind are in the order of PAPI's, so a shift converts them. */
 static unsigned int type_of(const struct pl_preset *preset)
 {
 	return preset->kinds << PAPI_PRESET_ENUM_MSC;
@@ -140,7 +138,7 @@ int PAPI_enum_event(int *code, int modifier)
 
 #define COPY(field, text) snprintf(field, sizeof(field), "%s", text)
 
-/* Tools work a derived event out from these. */
+/* Fills in `derived` and `postfix`, from which tools compute a derived event themselves. */
 static void describe_formula(const struct pl_event *event, PAPI_event_info_t *info)
 {
 	bool adds = true, subtracts = event->terms[0].factor == 1;

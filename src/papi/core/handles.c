@@ -1,7 +1,6 @@
 /* The life of event sets. */
 #include <signal.h>
 
-#include "base/fork.h"
 #include "papi/core/eventset.h"
 #include "papi/core/options.h"
 #include "papi/core/threads.h"
@@ -14,13 +13,6 @@ static int nr_handles;
 static struct pl_papi_set *set_at(int handle)
 {
 	return pl_papi_shelves[handle / PL_PAPI_SHELF][handle % PL_PAPI_SHELF];
-}
-
-struct pl_papi_set *pl_papi_set(int handle)
-{
-	struct pl_papi_set *set = pl_papi_any_set(handle);
-
-	return set && set->generation == pl_generation() ? set : NULL;
 }
 
 int pl_papi_stopped_set(int handle, struct pl_papi_set **set)
@@ -59,7 +51,7 @@ void pl_papi_bind(struct pl_papi_set *set)
 	set->settings.has_component = true;
 }
 
-/* Another thread may be inside a call on it, having looked it up before it was ended. */
+/* Whether another thread may still be in a call on the set, which it looked up before the end. */
 static bool may_be_in_hand(const struct pl_papi_set *set)
 {
 	PL_KEEP_ERRNO;
@@ -87,8 +79,7 @@ static struct pl_papi_set *add_set(void)
 	return set;
 }
 
-/* A forked child leaves its parent's handles taken, so that they can never name a set of its own.
- */
+/* A forked child leaves its parent's handles taken, so that none of them names a new set. */
 static int create(int *handle)
 {
 	struct pl_papi_set *set = NULL;
@@ -115,10 +106,7 @@ int PAPI_create_eventset(int *handle)
 		return pl_papi_error(PAPI_ENOINIT);
 	if (!handle || *handle != PAPI_NULL)
 		return pl_papi_error(PAPI_EINVAL);
-
-	int err = pl_papi_register();
-
-	return pl_papi_error(err ? err : create(handle));
+	return pl_papi_error(pl_papi_register() ?: create(handle));
 }
 
 /* A child may tidy up what it has inherited. */

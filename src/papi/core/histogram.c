@@ -1,4 +1,4 @@
-/* Async-signal-safe. */
+/* Adds samples to the histograms of PAPI_profil(). Async-signal-safe. */
 #include "papi/core/histogram.h"
 
 #include "base/clock.h"
@@ -11,9 +11,7 @@ static uint64_t roll_dice(void)
 	return (pl_cpu_counter() * 0x9e3779b97f4a7c15) >> 32;
 }
 
-/*
- * PAPI_PROFIL_WEIGHTED needs nothing here: a sample always weighs as many periods as it stands for.
- */
+/* PAPI_PROFIL_WEIGHTED changes nothing, since a sample always weighs its number of periods. */
 static uint64_t increase(uint64_t value, uint64_t samples, int flags, uint64_t most)
 {
 	if ((flags & PAPI_PROFIL_RANDOM) && roll_dice() % 4 == 0)

@@ -5,10 +5,13 @@
 
 #include "base/util.h"
 
+/* The calling thread's last error code, for PAPI_perror(). */
+extern PL_TLS int pl_papi_last_error PL_HIDDEN;
+
 /* Records an error code, and reports it as PAPI_set_debug() has asked. */
 void pl_papi_report_error(int code);
 
-/* Gives the code back, after that if it is an error. */
+/* Gives the code back, and records it first if it is an error. */
 static inline int pl_papi_error(int code)
 {
 	if (code < 0)
@@ -16,10 +19,13 @@ static inline int pl_papi_error(int code)
 	return code;
 }
 
+/* Turns one of libperfloom's errors into PAPI's code. It sets errno for PAPI_ESYS. */
+int pl_papi_translate(int err);
+
 /* Whether PAPI_library_init() has been called, and PAPI_shutdown() not since. */
 bool pl_papi_ready(void);
 
-/* For PAPI_is_initialized(). */
+/* Has PAPI_is_initialized() say that a high-level call has been made. */
 void pl_papi_note_high_level(void);
 
 /* The CPU's nominal cycles in a second. */

@@ -21,11 +21,7 @@ int PAPI_library_init(int version)
 {
 	if ((version & ~0xffff) != (int)PAPI_VER_CURRENT)
 		return pl_papi_error(PAPI_EINVAL);
-
-	int err = pl_papi_register();
-
-	if (err)
-		return pl_papi_error(err);
+	PL_TRY(pl_papi_error(pl_papi_register()));
 	__atomic_fetch_or(&level, PAPI_LOW_LEVEL_INITED, __ATOMIC_RELAXED);
 	return (int)PAPI_VER_CURRENT;
 }

@@ -27,8 +27,8 @@ static struct perfloom_set_options options_for(const struct pl_papi_settings *se
 	return options;
 }
 
-/* PAPI has no way to label a value, so say it once, unless the user knows. */
-static void own_up_to_estimates(const struct pl_papi_set *set)
+/* PAPI cannot label a value as an estimate, so the first one is announced on stderr. */
+static void announce_estimates(const struct pl_papi_set *set)
 {
 	static bool said;
 
@@ -51,19 +51,18 @@ static int open_counters(struct pl_papi_set *set, struct perfloom_set **counters
 {
 	pl_autofree struct pl_event *events = calloc(set->slots.count, sizeof(*events));
 	struct perfloom_set_options options = options_for(&set->settings);
-	int err = events ? PAPI_OK : PAPI_ENOMEM;
 
-	for (size_t i = 0; !err && i < set->slots.count; i++) {
-		err = pl_papi_resolve(set->slots.items[i].code, &events[i]);
-		if (!err)
-			pl_papi_apply_domain(&events[i], set->settings.domain);
+	if (!events)
+		return PAPI_ENOMEM;
+	for (size_t i = 0; i < set->slots.count; i++) {
+		PL_TRY(pl_papi_resolve(set->slots.items[i].code, &events[i]));
+		pl_papi_apply_domain(&events[i], set->settings.domain);
 	}
-	if (!err)
-		err = pl_papi_translate(pl_set_open(counters, events, set->slots.count, &options));
-	for (size_t i = 0; !err && i < set->slots.count; i++)
+	PL_TRY(pl_papi_translate(pl_set_open(counters, events, set->slots.count, &options)));
+	for (size_t i = 0; i < set->slots.count; i++)
 		if (set->slots.items[i].threshold)
-			err = pl_papi_watch(set, *counters, i);
-	return err;
+			PL_TRY(pl_papi_watch(set, *counters, i));
+	return PAPI_OK;
 }
 
 int pl_papi_connect(struct pl_papi_set *set)
@@ -77,7 +76,7 @@ int pl_papi_connect(struct pl_papi_set *set)
 	set->counters = counters;
 	set->has_offsets = false;
 	PUBLISH(set->user, gettid());
-	own_up_to_estimates(set);
+	announce_estimates(set);
 	return PAPI_OK;
 }
 
@@ -101,10 +100,8 @@ static int find_set_for(int handle, int code, struct pl_papi_set **set)
 static int add(int handle, int code)
 {
 	struct pl_papi_set *set;
-	int err = find_set_for(handle, code, &set);
 
-	if (err)
-		return err;
+	PL_TRY(find_set_for(handle, code, &set));
 	/* As in PAPI, an event that then does not open has still chosen the component. */
 	if (pl_papi_check_code(code) == PAPI_OK)
 		pl_papi_bind(set);
@@ -114,25 +111,28 @@ static int add(int handle, int code)
 		return PAPI_ECOUNT;
 	if (pl_vec_push(&set->slots, (struct pl_papi_slot){ code }) != 0)
 		return PAPI_ENOMEM;
-	err = pl_papi_connect(set);
+
+	int err = pl_papi_connect(set);
+
 	set->slots.count -= err != PAPI_OK;
-	/* Where perf_event is denied, a preset that needs it is as absent as the list says. */
+	/* Where perf_event is denied, a preset that needs it is absent, as enumeration says too. */
 	return err == PAPI_EPERM && pl_papi_try(code, NULL) == PAPI_ENOEVNT ? PAPI_ENOEVNT : err;
 }
 
 static int take_out(int handle, int code)
 {
 	struct pl_papi_set *set;
-	int err = find_set_for(handle, code, &set);
-	int position = err ? -1 : pl_papi_position(set, code);
+
+	PL_TRY(find_set_for(handle, code, &set));
+
+	int position = pl_papi_position(set, code);
 
 	if (position < 0)
-		return err ? err : PAPI_EINVAL;
+		return PAPI_EINVAL;
 
 	struct pl_papi_slot *slot = &set->slots.items[position];
 
-	/* The old counters go first, since their target may be gone by now. The next start says so.
-	 */
+	/* This works even if the target is gone and no counters open. The next start then fails. */
 	perfloom_set_close(set->counters);
 	set->counters = NULL;
 	free(slot->histograms);
@@ -153,9 +153,10 @@ int PAPI_remove_event(int handle, int code)
 
 static int by_name(int (*change)(int, int), int handle, const char *name)
 {
-	int code, err = PAPI_event_name_to_code(name, &code);
+	int code;
 
-	return err ? err : pl_papi_error(change(handle, code));
+	PL_TRY(PAPI_event_name_to_code(name, &code));
+	return pl_papi_error(change(handle, code));
 }
 
 int PAPI_add_named_event(int handle, const char *name)
@@ -168,7 +169,7 @@ int PAPI_remove_named_event(int handle, const char *name)
 	return by_name(take_out, handle, name);
 }
 
-/* After a failure that is not the first's, it gives how many have succeeded. */
+/* Stops at the first failure. Gives how many changes were made, or the error if none was. */
 static int in_turn(int (*change)(int, int), int handle, const int *codes, int count)
 {
 	if (!codes || count <= 0)

@@ -5,7 +5,7 @@
 #include "papi/core/eventset.h"
 #include "papi/core/options.h"
 
-/* The kernel's turn for each multiplexed event, or 0 if it does not say. */
+/* Gives how long the kernel runs a multiplexed event at a time, or 0 if it does not say. */
 static int multiplex_ns(void)
 {
 	long ms = 0;

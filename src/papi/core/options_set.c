@@ -12,7 +12,7 @@ static bool is_domain(int domain)
 	return domain >= PAPI_DOM_MIN && domain <= PAPI_DOM_MAX;
 }
 
-/* "All" means all that is allowed. */
+/* Turns PAPI_DOM_ALL into all the domains that the kernel allows. */
 static int check_domain(int *domain)
 {
 	if (!is_domain(*domain))
@@ -86,18 +86,14 @@ static int change(int option, const PAPI_option_t *value, struct pl_papi_setting
 static int change_set(int handle, int option, const PAPI_option_t *value)
 {
 	struct pl_papi_set *set;
-	int err = pl_papi_stopped_set(handle, &set);
 
-	if (err)
-		return err;
+	PL_TRY(pl_papi_stopped_set(handle, &set));
 	if (!set->settings.has_component)
 		return PAPI_ENOCMP;
 
 	struct pl_papi_settings earlier = set->settings;
+	int err = change(option, value, &set->settings) ?: pl_papi_connect(set);
 
-	err = change(option, value, &set->settings);
-	if (!err)
-		err = pl_papi_connect(set);
 	if (err)
 		set->settings = earlier;
 	return err;
@@ -115,8 +111,9 @@ static int set_default(int *setting, int value, int component, int verdict)
 {
 	if (!pl_papi_ready())
 		return PAPI_ENOINIT;
-	if (verdict || component != 0)
-		return verdict ? verdict : PAPI_ENOCMP;
+	PL_TRY(verdict);
+	if (component != 0)
+		return PAPI_ENOCMP;
 	PUBLISH(*setting, value);
 	return PAPI_OK;
 }

@@ -1,71 +1,18 @@
-/* Overflow handlers, and the histograms of PAPI_profil(). */
+/* Setting up overflow handlers, and the histograms of PAPI_profil(). */
 #include <string.h>
 
-#include "base/clock.h"
-#include "base/exact.h"
 #include "counters/set.h"
 #include "papi/core/codes.h"
 #include "papi/core/eventset.h"
-#include "papi/core/histogram.h"
 #include "papi/core/options.h"
 
-#define BUCKET_FOR_EACH_BYTE 0x20000 /* the largest scale */
-
-/* The longest tick of any kernel, in the units of effort(). */
-#define MOST_CATCH_UP (10 * NS_PER_MS)
-
-/* The thread's CPU time; under --exact, where time says little, the sum of its counts. */
-static uint64_t effort(void)
-{
-	uint64_t counts[PL_NR_EXACT] = { 0 }, sum = 0;
-
-	if (!pl_exact_request(PL_EXACT_READ, (uintptr_t)counts))
-		return pl_clock_ns(CLOCK_THREAD_CPUTIME_ID);
-	for (size_t i = 0; i < PL_NR_EXACT; i++)
-		sum += counts[i];
-	return sum;
-}
-
-/*
- * A handler counts its calls, so it gets one for each period that the signal stands for. But a slow
- * one makes periods pass itself, so those calls may take only as long as the program has just run.
- */
-static void call_handler(const struct pl_papi_set *set, const struct perfloom_overflow *overflow)
-{
-	static PL_TLS uint64_t returned, deadline;
-	uint64_t now = effort();
-	/* The events of one signal share a deadline. */
-	uint64_t allowed = pl_max(now - returned, pl_minus(deadline, now));
-
-	deadline = now + pl_min(allowed, MOST_CATCH_UP);
-	for (uint64_t call = 1; call <= overflow->periods && set->running; call++) {
-		set->handler(set->handle, overflow->pc, (long long)(1ULL << overflow->index),
-			     overflow->context);
-		if (__builtin_popcountll(call) == 1 && call < overflow->periods &&
-		    effort() > deadline)
-			break;
-	}
-	returned = effort();
-}
-
-static void on_overflow(const struct perfloom_overflow *overflow, void *data)
-{
-	const struct pl_papi_set *set = data;
-	const struct pl_papi_slot *slot = &set->slots.items[overflow->index];
-
-	if (!READ_ONCE(set->in_use))
-		return;
-	if (slot->nr_histograms)
-		pl_histograms_add(slot->histograms, slot->nr_histograms, slot->profile_flags,
-				  overflow->pc, overflow->periods);
-	else
-		call_handler(set, overflow);
-}
+#define BUCKET_FOR_EACH_BYTE 0x20000 /* This is the largest scale of a histogram. */
 
 int pl_papi_watch(struct pl_papi_set *set, struct perfloom_set *counters, size_t position)
 {
 	const struct pl_papi_slot *slot = &set->slots.items[position];
-	struct pl_watch watch = { (uint64_t)slot->threshold, on_overflow, set, slot->in_software };
+	struct pl_watch watch = { (uint64_t)slot->threshold, pl_papi_on_overflow, set,
+				  slot->in_software };
 
 	return pl_papi_translate(pl_set_watch(counters, position, &watch, PL_PAPI_SIGNAL));
 }
@@ -73,10 +20,7 @@ int pl_papi_watch(struct pl_papi_set *set, struct perfloom_set *counters, size_t
 static int find_slot(int handle, int code, int threshold, struct pl_papi_set **set,
 		     struct pl_papi_slot **slot)
 {
-	int err = pl_papi_stopped_set(handle, set);
-
-	if (err)
-		return err;
+	PL_TRY(pl_papi_stopped_set(handle, set));
 	if (!(*set)->settings.has_component)
 		return PAPI_ENOCMP;
 	if ((*set)->settings.attached || (*set)->settings.on_cpu)
@@ -90,7 +34,7 @@ static int find_slot(int handle, int code, int threshold, struct pl_papi_set **s
 	return threshold < 0 || (!threshold && !(*slot)->threshold) ? PAPI_EINVAL : PAPI_OK;
 }
 
-/* It takes over the histograms of `changed`, whether it succeeds or not. */
+/* Replaces a slot. It takes over the histograms of `changed`, whether it succeeds or not. */
 static int change_slot(struct pl_papi_set *set, struct pl_papi_slot *slot,
 		       struct pl_papi_slot changed)
 {
@@ -112,17 +56,15 @@ int PAPI_overflow(int handle, int code, int threshold, int flags, PAPI_overflow_
 {
 	struct pl_papi_slot *slot;
 	struct pl_papi_set *set;
-	int err = find_slot(handle, code, threshold, &set, &slot);
+	struct pl_papi_slot changed = { code, threshold, flags & PAPI_OVERFLOW_FORCE_SW };
 
-	if (!err && threshold && !handler)
-		err = PAPI_EINVAL;
-	if (!err)
-		err = change_slot(
-			set, slot,
-			(struct pl_papi_slot){ code, threshold, flags & PAPI_OVERFLOW_FORCE_SW });
-	if (!err && threshold)
+	PL_TRY(pl_papi_error(find_slot(handle, code, threshold, &set, &slot)));
+	if (threshold && !handler)
+		return pl_papi_error(PAPI_EINVAL);
+	PL_TRY(pl_papi_error(change_slot(set, slot, changed)));
+	if (threshold)
 		set->handler = handler;
-	return pl_papi_error(err);
+	return PAPI_OK;
 }
 
 int PAPI_get_overflow_event_index(int handle, long long vector, int *positions, int *count)
@@ -164,13 +106,10 @@ int PAPI_sprofil(PAPI_sprofil_t *histograms, int count, int handle, int code, in
 	struct pl_papi_slot changed = { code, threshold, flags & PAPI_PROFIL_FORCE_SW, flags },
 			    *slot;
 	struct pl_papi_set *set;
-	int err = find_slot(handle, code, threshold, &set, &slot);
 
-	if (!err && threshold)
-		err = check_histograms(histograms, count, flags);
-	if (err)
-		return pl_papi_error(err);
+	PL_TRY(pl_papi_error(find_slot(handle, code, threshold, &set, &slot)));
 	if (threshold) {
+		PL_TRY(pl_papi_error(check_histograms(histograms, count, flags)));
 		changed.nr_histograms = count;
 		changed.histograms = calloc((size_t)count, sizeof(*histograms));
 		if (!changed.histograms)

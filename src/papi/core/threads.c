@@ -22,7 +22,7 @@ static bool have_exit_key;
 static pthread_mutex_t user_locks[PAPI_NUM_LOCK] = { PTHREAD_MUTEX_INITIALIZER,
 						     PTHREAD_MUTEX_INITIALIZER };
 
-/* NULL if the calling thread is not listed. In a forked child it first drops all others. */
+/* Gives the calling thread's entry, or NULL. In a forked child it first drops all others. */
 static struct thread *find_self(void)
 {
 	struct thread *self = NULL;
@@ -129,7 +129,7 @@ int PAPI_unregister_thread(void)
 	return remove_self() ? PAPI_OK : pl_papi_error(PAPI_EMISC);
 }
 
-/* With neither array it only counts. */
+/* Lists the threads' ids and their pointers for a tag. With neither array it only counts them. */
 static void list(int tag, unsigned long *ids, void **data, int *count)
 {
 	PL_GUARD(PL_LOCK_PAPI);
@@ -175,17 +175,14 @@ static int exchange_specific(int tag, void **value, bool store)
 
 int PAPI_set_thr_specific(int tag, void *value)
 {
-	int err = check_tag(tag);
-
-	return pl_papi_error(err ? err : exchange_specific(tag, &value, true));
+	return pl_papi_error(check_tag(tag) ?: exchange_specific(tag, &value, true));
 }
 
 int PAPI_get_thr_specific(int tag, void **value)
 {
-	int err = value ? check_tag(tag & ~PAPI_TLS_ALL_THREADS) : PAPI_EINVAL;
-
-	if (err || !(tag & PAPI_TLS_ALL_THREADS))
-		return pl_papi_error(err ? err : exchange_specific(tag, value, false));
+	PL_TRY(pl_papi_error(value ? check_tag(tag & ~PAPI_TLS_ALL_THREADS) : PAPI_EINVAL));
+	if (!(tag & PAPI_TLS_ALL_THREADS))
+		return pl_papi_error(exchange_specific(tag, value, false));
 
 	PAPI_all_thr_spec_t *all = (PAPI_all_thr_spec_t *)value;
 

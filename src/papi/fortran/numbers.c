@@ -183,7 +183,7 @@ SUBROUTINE(set_event_domain, SET_EVENT_DOMAIN, const int *set, const int *domain
 	*check = PAPI_set_opt(PAPI_DOMAIN, &option);
 }
 
-/* A default is the result of PAPI_get_opt(), where an error would be. */
+/* PAPI_get_opt() gives a default as its result, which is negative for an error. */
 static int get_default(int option, int *value)
 {
 	int result = PAPI_get_opt(option, NULL);
@@ -405,7 +405,7 @@ SUBROUTINE(flops, FLOPS, float *real_time, float *cpu_time, long long *count, fl
 	*check = PAPI_flops(real_time, cpu_time, count, rate);
 }
 
-/* Where PAPI meant to export a name in capitals, it has these. */
+/* PAPI exports these three in mixed case, where it meant capitals. */
 extern typeof(papif_num_hwctrs) PAPIF_num_hwctrs __attribute__((alias("papif_num_hwctrs")));
 extern typeof(papif_num_cmp_hwctrs) PAPIF_num_cmp_hwctrs
 	__attribute__((alias("papif_num_cmp_hwctrs")));

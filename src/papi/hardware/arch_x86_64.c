@@ -14,7 +14,7 @@ struct registers {
 	unsigned int eax, ebx, ecx, edx;
 };
 
-/* Zeros for a leaf that the CPU lacks. */
+/* Gives zeros for a leaf that the CPU lacks. */
 static struct registers cpuid(unsigned int leaf, unsigned int subleaf)
 {
 	struct registers r = { 0 };
@@ -46,7 +46,7 @@ static void add_amd_tlbs(PAPI_mh_info_t *hierarchy, int level, unsigned int word
 {
 	static const int coded_ways[16] = { 0,	1, 2,  3,  4,  6,  8,	0,
 					    16, 0, 32, 48, 64, 96, 128, FULLY_ASSOCIATIVE };
-	/* L2TlbSizeX32: from Zen 5 on, the sizes do not fit their fields. */
+	/* From Zen 5 on the sizes outgrow their fields, and the bit L2TlbSizeX32 scales them. */
 	int unit = level == 2 && bits(cpuid(0x80000021, 0).eax, 14, 1) ? 32 : 1;
 
 	for (int at = 0; at <= 16; at += 16) {
@@ -80,7 +80,7 @@ static void find_amd_tlbs(PAPI_mh_info_t *hierarchy)
 	}
 }
 
-/* Leaf 0x18, from Ice Lake on. A TLB for several page sizes is listed once, with the smallest. */
+/* Leaf 0x18 exists from Ice Lake on. A TLB for several page sizes is listed with the smallest. */
 static void find_intel_tlbs(PAPI_mh_info_t *hierarchy)
 {
 	/* The last two are for loads alone and for stores alone. */
@@ -112,7 +112,7 @@ static void find_hypervisor(PAPI_hw_info_t *info)
 	info->virtualized = bits(cpuid(1, 0).ecx, 31, 1);
 	if (!info->virtualized)
 		return;
-	/* Outside the ranges that __get_cpuid_count() accepts. */
+	/* This leaf is outside the ranges that __get_cpuid_count() accepts. */
 	__cpuid(0x40000000, highest, name[0], name[1], name[2]);
 	memcpy(info->virtual_vendor_string, name, sizeof(name));
 }

@@ -23,7 +23,7 @@ static int type_of(const void *handle)
 	return -1;
 }
 
-/* The caller's handle is no cursor: programs pass it in uninitialised. */
+/* The position is kept here and not in the handle, which programs pass in uninitialised. */
 int PAPI_enum_dev_type(int enum_modifier, void **handle)
 {
 	static __thread int next;
@@ -41,7 +41,7 @@ int PAPI_enum_dev_type(int enum_modifier, void **handle)
 			return PAPI_OK;
 		}
 	}
-	/* The end of the list, which is nothing to report. */
+	/* The end of the list is not an error to report. */
 	next = 0;
 	*handle = NULL;
 	return PAPI_EINVAL;

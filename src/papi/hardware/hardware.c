@@ -44,7 +44,7 @@ static int cpufreq_mhz(int cpu, const char *file)
 	return pl_read_number(path, &khz) ? (int)(khz / 1000) : 0;
 }
 
-/* A guest has no cpufreq, and knows one frequency at best. */
+/* A virtual machine has no cpufreq, and knows one frequency at best. */
 static void find_frequencies(PAPI_hw_info_t *info, int cpu, const char *cpuinfo)
 {
 	info->cpu_max_mhz = cpufreq_mhz(cpu, "cpuinfo_max_freq");

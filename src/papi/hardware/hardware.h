@@ -14,17 +14,17 @@ struct pl_id_list {
 /* An unreadable file gives an empty list. */
 void pl_id_list_read(struct pl_id_list *list, const char *format, ...) PL_PRINTF(2, 3);
 
-/* The lowest id above `after`, which may be -1. Gives -1 at the end. */
+/* Gives the lowest id above `after`, which may be -1. At the end it gives -1. */
 int pl_id_list_next(const struct pl_id_list *list, int after);
 int pl_id_list_count(const struct pl_id_list *list);
 
 /* Finds the line "KEY : VALUE" in the text of a /proc file. Gives the start of VALUE, or NULL. */
 const char *pl_proc_field(const char *text, const char *key);
 
-/* The number there, decimal or with 0x; 0 if there is none. */
+/* Gives the VALUE of such a line as a number, decimal or with 0x; or 0 if there is none. */
 long long pl_proc_number(const char *text, const char *key);
 
-/* Vendor, model, hypervisor and TLBs. `cpuinfo` is the start of /proc/cpuinfo. */
+/* Fills in the vendor, model, hypervisor and TLBs. `cpuinfo` is the start of /proc/cpuinfo. */
 void pl_hardware_identify(PAPI_hw_info_t *info, const char *cpuinfo);
 
 /* Copies up to the end of the line. `line` may be NULL. */

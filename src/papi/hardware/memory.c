@@ -49,7 +49,7 @@ static void find_segments(PAPI_address_map_t *map, const struct dl_phdr_info *ob
 	}
 }
 
-/* The program comes first. */
+/* dl_iterate_phdr() visits the program first, so this ends the walk there. */
 static int visit_program(struct dl_phdr_info *object, size_t size, void *map)
 {
 	find_segments(map, object);
@@ -141,7 +141,7 @@ int PAPI_get_dmem_info(PAPI_dmem_info_t *dest)
 	    !pl_proc_field(status, "VmPTE"))
 		return pl_papi_error(PAPI_ESYS);
 
-	/* All in kilobytes, but for the size of a page. */
+	/* All figures are in kilobytes, except the size of a page. */
 	*dest = (PAPI_dmem_info_t){
 		.peak = pl_proc_number(status, "VmPeak"),
 		.size = pl_proc_number(status, "VmSize"),

@@ -3,7 +3,7 @@
 #include "counters/thread.h"
 #include "papi/core/internal.h"
 
-/* Unix time, as in PAPI, so that programs can compare it across nodes. */
+/* This is Unix time, as in PAPI, so that programs can compare it across nodes. */
 long long PAPI_get_real_nsec(void)
 {
 	return (long long)pl_clock_ns(CLOCK_REALTIME);

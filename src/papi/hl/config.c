@@ -23,7 +23,7 @@ void pl_hl_warn(const char *format, ...)
 	fprintf(stderr, "PAPI-HL Warning: %s.\n", text);
 }
 
-/* Absolute, since the program may change its directory before it exits. */
+/* Gives an absolute path, since the program may change its directory before it exits. */
 static char *find_folder(void)
 {
 	const char *given = getenv("PAPI_OUTPUT_DIRECTORY") ?: "";
@@ -40,20 +40,19 @@ static char *find_folder(void)
 static int add_event(struct pl_hl_config *config, int trial, const char *name, bool instant)
 {
 	struct pl_hl_event event = { .instant = instant, .quality = PERFLOOM_MEASURED };
-	int err = PAPI_event_name_to_code(name, &event.code);
 
+	PL_TRY(PAPI_event_name_to_code(name, &event.code));
 	/* Unlike a failure to add, the answer to a query is not reported as an error. */
-	if (!err)
-		err = PAPI_query_event(event.code);
-	if (err)
-		return err;
+	PL_TRY(PAPI_query_event(event.code));
 	for (int i = 0; i < config->nr_events; i++)
 		if (config->events[i].code == event.code)
 			return PAPI_OK;
 	if (config->nr_events == PERFLOOM_MAX_EVENTS)
 		return PAPI_ECNFLCT;
 	event.name = strdup(name);
-	err = event.name ? PAPI_add_event(trial, event.code) : PAPI_ENOMEM;
+
+	int err = event.name ? PAPI_add_event(trial, event.code) : PAPI_ENOMEM;
+
 	if (err) {
 		free(event.name);
 		return err;
@@ -106,7 +105,7 @@ static void add_listed_events(struct pl_hl_config *config, int trial, char *list
 
 static void add_default_events(struct pl_hl_config *config, int trial)
 {
-	/* The first of each row that the machine has. */
+	/* From each row, the first event that the machine has is taken. */
 	static const char *const choices[][3] = {
 		{ "perf::TASK-CLOCK" },
 		{ "PAPI_TOT_INS" },
@@ -123,10 +122,9 @@ static void add_default_events(struct pl_hl_config *config, int trial)
 
 static int choose_events(struct pl_hl_config *config, char *list)
 {
-	int trial, err = pl_implicit_create(&trial, config->multiplex);
+	int trial;
 
-	if (err)
-		return err;
+	PL_TRY(pl_implicit_create(&trial, config->multiplex));
 	add_listed_events(config, trial, list);
 	if (!config->nr_events) {
 		if (config->left_out.count)
@@ -153,11 +151,7 @@ static int configure(struct pl_hl_config *config)
 	config->rank = (int)pl_job_rank();
 	if (!config->recording)
 		return pl_implicit_init();
-
-	int err = choose_events(config, list);
-
-	if (err)
-		return err;
+	PL_TRY(choose_events(config, list));
 	if (config->verbose) {
 		printf("PAPI-HL Info: Using the following events:\n");
 		for (int i = 0; i < config->nr_events; i++)

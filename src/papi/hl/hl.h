@@ -1,6 +1,6 @@
 /*
- * PAPI_hl_*. Each thread appends its marks to a log of its own, and the process turns the logs into
- * one JSON file as it exits. Nothing in a log ever changes, so that needs no thread to stand still.
+ * The regions of PAPI_hl_*. Each thread appends a mark to its own log at each begin, read and end.
+ * At exit the logs become one JSON file. A mark never changes, so no thread has to stop for that.
  */
 #pragma once
 
@@ -11,36 +11,36 @@
 #include "papi/hl/implicit.h"
 
 struct pl_hl_event {
-	char *name; /* as the user wrote it */
+	char *name; /* It is spelled as the user wrote it. */
 	int code;
-	bool instant; /* the value itself is reported, not its change */
+	bool instant; /* The value itself is reported, not its change. */
 	enum perfloom_quality quality;
 };
 
 /* What the environment asks for. It is settled by the first region, and a forked child keeps it. */
 struct pl_hl_config {
-	bool recording; /* false with PAPI_EVENTS=NONE */
+	bool recording; /* It is false with PAPI_EVENTS=NONE. */
 	bool multiplex;
 	bool verbose;
 	bool report;
 	bool ticks_from_cpu;
-	bool mirrored; /* a perfloom command is collecting regions */
-	int rank;      /* -1 outside a parallel job */
+	bool mirrored; /* A perfloom command is collecting, and gets the regions too. */
+	int rank;      /* It is -1 outside a parallel job. */
 	char *folder;
 	int nr_events;
 	struct pl_hl_event events[PERFLOOM_MAX_EVENTS];
-	PL_VEC(char *) left_out; /* events that were asked for and cannot be counted */
+	PL_VEC(char *) left_out; /* The events that were asked for and cannot be counted. */
 };
 
 extern struct pl_hl_config pl_hl_config PL_HIDDEN;
 
-/* Does its work once. The caller holds PL_LOCK_PAPI_HIGH. */
+/* Fills in pl_hl_config, the first time. The caller holds PL_LOCK_PAPI_HIGH. */
 int pl_hl_configure(void);
 
-/* One line on stderr. */
+/* Writes one line on stderr. */
 void pl_hl_warn(const char *format, ...) PL_PRINTF(1, 2);
 
-/* pl_ticks(), whose own state is hidden inside libperfloom. */
+/* The same as pl_ticks(), whose state libperfloom does not export. */
 PL_INLINE uint64_t pl_hl_ticks(void)
 {
 	return likely(pl_hl_config.ticks_from_cpu) ? pl_cpu_counter() : pl_now_ns();
@@ -50,15 +50,15 @@ enum pl_hl_mark_kind {
 	PL_HL_BEGIN,
 	PL_HL_READ,
 	PL_HL_END,
-	PL_HL_CUT,  /* the counters stopped while the region was open */
-	PL_HL_LOST, /* the same, and they could not be read: the mark has no values */
+	PL_HL_CUT,  /* The counters were stopped while the region was open. */
+	PL_HL_LOST, /* The counters could not be read, so this mark ends a region with no values. */
 };
 
-/* All but a begin are about the innermost open region. */
+/* A begin opens a region. Any other mark is about the innermost open one. */
 struct pl_hl_mark {
 	union {
-		uintptr_t kind;	  /* enum pl_hl_mark_kind, but for a begin */
-		const char *name; /* of a begin */
+		uintptr_t kind;	  /* An enum pl_hl_mark_kind, unless the mark is a begin. */
+		const char *name; /* A begin has the name of its region instead. */
 	};
 	uint64_t ticks;
 	long long values[];
@@ -82,22 +82,22 @@ struct pl_hl_chunk {
 	char marks[];
 };
 
-/* It outlives its thread, and is never freed. */
+/* A log outlives its thread, and is never freed. */
 struct pl_hl_log {
 	pid_t tid;
 	struct pl_hl_chunk *first;
 	struct pl_hl_chunk *last;
 };
 
-/* Makes the calling thread's, and lists it. The caller holds PL_LOCK_PAPI_HIGH. */
+/* Makes the calling thread's log, and lists it. The caller holds PL_LOCK_PAPI_HIGH. */
 struct pl_hl_log *pl_hl_log_create(void);
 
-/* Those of this process, oldest first. The caller holds PL_LOCK_PAPI_HIGH. */
+/* Gives the logs of this process, oldest first. The caller holds PL_LOCK_PAPI_HIGH. */
 struct pl_hl_log *const *pl_hl_logs(size_t *count);
 
 bool pl_hl_log_grow(struct pl_hl_log *log);
 
-/* Room for one mark, or NULL. */
+/* Gives room for one mark, or NULL. The mark counts once it is committed. */
 static inline struct pl_hl_mark *pl_hl_log_reserve(struct pl_hl_log *log)
 {
 	if (unlikely(log->last->size - log->last->used < pl_hl_mark_size()) && !pl_hl_log_grow(log))
@@ -109,16 +109,6 @@ static inline void pl_hl_log_commit(struct pl_hl_log *log)
 {
 	__atomic_store_n(&log->last->used, log->last->used + pl_hl_mark_size(), __ATOMIC_RELEASE);
 }
-
-/* A thread's region names, each kept once. All zeros is an empty table. */
-struct pl_hl_names {
-	const char **slots;
-	size_t nr_slots; /* a power of two */
-	size_t count;
-};
-
-/* A copy that outlives the table, or NULL if there is no memory. */
-const char *pl_hl_name(struct pl_hl_names *names, const char *name);
 
 /* Cuts the calling thread's open regions short and frees its set. False if it was not counting. */
 bool pl_hl_stop_counting(void);

@@ -2,6 +2,7 @@
 
 #include "papi/core/eventset.h"
 
+/* The `user` of the last set that this thread made, which spares each check a gettid(). */
 static PL_TLS pid_t maker;
 
 /*
@@ -19,64 +20,55 @@ bool pl_implicit_holds(int handle)
 	return set && READ_ONCE(set->user) == maker && set->handler == tag;
 }
 
-static int create_tagged(int *handle)
+int pl_implicit_init(void)
 {
-	int err = PAPI_create_eventset(handle);
-	struct pl_papi_set *set = err ? NULL : pl_papi_set(*handle);
+	if (!pl_papi_ready())
+		PL_TRY(PAPI_library_init(PAPI_VER_CURRENT));
+	pl_papi_note_high_level();
+	return PAPI_OK;
+}
+
+static int create(int *handle, bool multiplex)
+{
+	*handle = PAPI_NULL;
+	PL_TRY(pl_implicit_init());
+	PL_TRY(PAPI_create_eventset(handle));
+
+	struct pl_papi_set *set = pl_papi_set(*handle);
 
 	if (set) {
 		set->handler = tag;
 		maker = READ_ONCE(set->user);
 	}
+	if (!multiplex)
+		return PAPI_OK;
+	PL_TRY(PAPI_assign_eventset_component(*handle, 0));
+	return PAPI_set_multiplex(*handle);
+}
+
+static int start(int set, const int *events, int count)
+{
+	for (int i = 0; i < count; i++)
+		PL_TRY(PAPI_add_event(set, events[i]));
+	return PAPI_start(set);
+}
+
+static int destroy_on_error(int *set, int err)
+{
+	if (err)
+		pl_implicit_destroy(set);
 	return err;
-}
-
-int pl_implicit_init(void)
-{
-	if (!pl_papi_ready()) {
-		int version = PAPI_library_init(PAPI_VER_CURRENT);
-
-		if (version < 0)
-			return version;
-	}
-	pl_papi_note_high_level();
-	return PAPI_OK;
-}
-
-static int make_multiplexed(int set)
-{
-	int err = PAPI_multiplex_init();
-
-	if (!err)
-		err = PAPI_assign_eventset_component(set, 0);
-	return err ? err : PAPI_set_multiplex(set);
 }
 
 int pl_implicit_create(int *set, bool multiplex)
 {
-	int err = pl_implicit_init();
-
-	*set = PAPI_NULL;
-	if (!err)
-		err = create_tagged(set);
-	if (!err && multiplex)
-		err = make_multiplexed(*set);
-	if (err)
-		pl_implicit_destroy(set);
-	return err;
+	return destroy_on_error(set, create(set, multiplex));
 }
 
 int pl_implicit_start(int *set, const int *events, int count, bool multiplex)
 {
-	int err = pl_implicit_create(set, multiplex);
-
-	for (int i = 0; !err && i < count; i++)
-		err = PAPI_add_event(*set, events[i]);
-	if (!err)
-		err = PAPI_start(*set);
-	if (err)
-		pl_implicit_destroy(set);
-	return err;
+	PL_TRY(pl_implicit_create(set, multiplex));
+	return destroy_on_error(set, start(*set, events, count));
 }
 
 void pl_implicit_destroy(int *set)

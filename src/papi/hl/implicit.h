@@ -1,6 +1,6 @@
 /*
- * The event sets that the simple calls make for a thread: those of regions, of rates, and of the
- * counter calls of PAPI 5. A thread runs one set at a time, so each kind makes way for the others.
+ * The event sets that PAPI's high-level calls make for a thread: one for its regions, and one for
+ * its rates and PAPI 5's counter calls. A thread runs one set at a time, so each stops the other.
  */
 #pragma once
 
@@ -11,18 +11,19 @@
 /* Initialises the library if the program has not. */
 int pl_implicit_init(void);
 
-/* An empty set. */
+/* Makes an empty set. */
 int pl_implicit_create(int *set, bool multiplex);
 
-/* A running set. On failure `*set` is PAPI_NULL. */
+/* Makes a set and starts it. On failure `*set` is PAPI_NULL. */
 int pl_implicit_start(int *set, const int *events, int count, bool multiplex);
 
 /* Whether the set that this thread made last is still there: PAPI_shutdown() or a fork ends it. */
 bool pl_implicit_holds(int set);
 
-/* Running or not. Leaves PAPI_NULL. */
+/* Destroys the set, whether it runs or not, and leaves PAPI_NULL in `*set`. */
 void pl_implicit_destroy(int *set);
 
+/* Which calls a thread's rate set is serving. */
 enum pl_rate_use {
 	PL_RATE_IDLE,
 	PL_RATE_COUNTERS,
@@ -32,14 +33,14 @@ enum pl_rate_use {
 	PL_RATE_EPC,
 };
 
-/* What a meter has seen, from its start or over an interval. */
+/* What a rate set has counted, from its start or over an interval. */
 struct pl_rate_reading {
 	long long real_ns;
 	long long cpu_ns;
 	long long values[3];
 };
 
-/* The set behind a thread's rates or counter calls. */
+/* Each thread has one hidden event set, shared by the rate calls and PAPI 5's counter calls. */
 struct pl_rate_set {
 	enum pl_rate_use use;
 	int handle;
@@ -49,16 +50,16 @@ struct pl_rate_set {
 	struct pl_rate_reading last;
 };
 
-/* The calling thread's. NULL while it is idle, as it is after a fork or a shutdown. */
+/* Gives the calling thread's rate set, or NULL while it is idle, as after a fork or a shutdown. */
 struct pl_rate_set *pl_rate_set_running(void);
 
-/* Ends what the thread's meter or its regions were counting. */
+/* A start first ends whatever the thread's rate set or its regions were counting. */
 int pl_rate_set_start(enum pl_rate_use use, const int *events, int count);
 void pl_rate_set_stop(void);
 
 /*
- * Gives what has passed since the last call and since the first. If the meter is idle or measures
- * another rate, this is the first call: it starts the meter and gives zeros. `count` is at most 3.
+ * Gives what has passed since the last call and since the first. If the set is idle or measures
+ * another rate, this is the first call: it starts the set and gives zeros. `count` is at most 3.
  */
 int pl_rate_set_lap(enum pl_rate_use use, const int *events, int count, struct pl_rate_reading *lap,
 		    struct pl_rate_reading *total);
@@ -73,7 +74,7 @@ static inline float pl_seconds(long long ns)
 	return pl_ratio(ns, 1000000000);
 }
 
-/* Of the first event, for each second of CPU time. */
+/* Gives the rate of the first event, in millions for each second of CPU time. */
 static inline float pl_millions_a_second(const struct pl_rate_reading *reading)
 {
 	return 1000 * pl_ratio(reading->values[0], reading->cpu_ns);

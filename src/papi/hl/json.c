@@ -22,7 +22,7 @@ struct read {
 
 struct region {
 	const struct pl_hl_mark *begin;
-	const struct pl_hl_mark *end; /* the last mark with values, up to its end */
+	const struct pl_hl_mark *end; /* The last mark with values, up to the region's end. */
 	uint64_t end_ticks;
 	long parent;
 	long first_read;
@@ -34,9 +34,9 @@ struct region {
 struct replay {
 	PL_VEC(struct region) regions;
 	PL_VEC(struct read) reads;
-	uint64_t scale; /* of ticks */
+	uint64_t scale; /* A copy of pl_tick_scale(). */
 	long innermost;
-	const struct pl_hl_mark *latest; /* with values */
+	const struct pl_hl_mark *latest; /* The last mark so far that has values. */
 };
 
 static int replay_read(struct replay *replay, struct region *region, const struct pl_hl_mark *mark)
@@ -86,14 +86,14 @@ static int replay_mark(struct replay *replay, const struct pl_hl_mark *mark)
 	return 0;
 }
 
-/* Up to `until`, so that a thread that goes on marking cannot keep the process from exiting. */
+/* It stops at the time `until`, so that a thread that goes on marking cannot hold up the exit. */
 static int replay_log(struct replay *replay, const struct pl_hl_log *log, uint64_t until)
 {
 	const struct pl_hl_chunk *next;
 	bool late = false;
 
 	for (const struct pl_hl_chunk *chunk = log->first; chunk && !late; chunk = next) {
-		/* In this order: a chunk that has a successor is complete. */
+		/* `next` is read before `used`, since a chunk that has a successor is complete. */
 		next = __atomic_load_n(&chunk->next, __ATOMIC_ACQUIRE);
 
 		size_t used = __atomic_load_n(&chunk->used, __ATOMIC_ACQUIRE);
@@ -182,7 +182,7 @@ static void write_region(FILE *file, const struct replay *replay, size_t id)
 	fputs("\n        }", file);
 }
 
-/* Their counts are "measured" up to where counting stopped, or "partial": up to an earlier mark. */
+/* An open region is "measured" up to where counting stopped, or "partial" to an earlier mark. */
 static void write_open_regions(FILE *file, const struct replay *replay)
 {
 	bool any = false;
@@ -202,22 +202,25 @@ static void write_open_regions(FILE *file, const struct replay *replay)
 		fputs("\n      }", file);
 }
 
+static void free_replay(struct replay *replay)
+{
+	pl_vec_free(&replay->regions);
+	pl_vec_free(&replay->reads);
+}
+
 static int write_thread(FILE *file, size_t index, const struct pl_hl_log *log, uint64_t until)
 {
-	struct replay replay = { .scale = pl_tick_scale(), .innermost = NONE };
-	int err = replay_log(&replay, log, until);
+	pl_cleanup(free_replay) struct replay replay = { .scale = pl_tick_scale(),
+							 .innermost = NONE };
 
-	if (!err) {
-		fprintf(file, "%s\n    \"%zu\":{\n      \"regions\":{", index ? "," : "", index);
-		for (size_t id = 0; id < replay.regions.count; id++)
-			write_region(file, &replay, id);
-		fputs("\n      }", file);
-		write_open_regions(file, &replay);
-		fprintf(file, ",\n      \"tid\":\"%d\"\n    }", log->tid);
-	}
-	pl_vec_free(&replay.regions);
-	pl_vec_free(&replay.reads);
-	return err;
+	PL_TRY(replay_log(&replay, log, until));
+	fprintf(file, "%s\n    \"%zu\":{\n      \"regions\":{", index ? "," : "", index);
+	for (size_t id = 0; id < replay.regions.count; id++)
+		write_region(file, &replay, id);
+	fputs("\n      }", file);
+	write_open_regions(file, &replay);
+	fprintf(file, ",\n      \"tid\":\"%d\"\n    }", log->tid);
+	return 0;
 }
 
 static void write_process(FILE *file)
@@ -268,6 +271,7 @@ int pl_hl_write_json(FILE *file, struct pl_hl_log *const *logs, size_t count)
 	fputs("  \"threads\":{", file);
 	for (size_t i = 0; i < count && !err; i++)
 		err = write_thread(file, i, logs[i], until);
+	/* What was written stays valid JSON after a failure, since stdout cannot take it back. */
 	fputs("\n  }\n}\n", file);
 	return err;
 }

@@ -3,9 +3,8 @@
 
 int PAPI_num_counters(void)
 {
-	int err = pl_implicit_init();
-
-	return err ? err : PAPI_get_opt(PAPI_MAX_HWCTRS, NULL);
+	PL_TRY(pl_implicit_init());
+	return PAPI_get_opt(PAPI_MAX_HWCTRS, NULL);
 }
 
 int PAPI_start_counters(int *events, int array_len)
@@ -41,7 +40,7 @@ int PAPI_read_counters(long long *values, int array_len)
 	return PAPI_accum(own->handle, values);
 }
 
-/* This is also how a program of that time stops a rate. */
+/* PAPI 5 has no PAPI_rate_stop(), so its programs stop a rate with this too. */
 int PAPI_stop_counters(long long *values, int array_len)
 {
 	const struct pl_rate_set *own = pl_rate_set_running();

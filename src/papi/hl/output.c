@@ -17,7 +17,7 @@
 static uint64_t run_start_ns;
 static pid_t first_pid;
 
-/* At load time, so that all processes that fork from here agree on when the run began. */
+/* This runs at load time, so all processes forked from this one agree on when the run began. */
 __attribute__((constructor)) static void note_start(void)
 {
 	run_start_ns = pl_clock_ns(CLOCK_REALTIME);
@@ -38,8 +38,7 @@ static bool is_of_earlier_run(const struct stat *folder)
 
 	if (!S_ISDIR(folder->st_mode) || pl_timespec_ns(folder->st_mtim) >= run_start_ns)
 		return false;
-	/* A rank may start after another of its job has ended. Only its own file tells them apart.
-	 */
+	/* A rank may start after others of its job have ended. Only its own file shows a rerun. */
 	return pl_hl_config.rank < 0 ||
 	       (name_file(path, pl_hl_config.rank) && access(path, F_OK) == 0);
 }
@@ -119,10 +118,8 @@ static int write_file(struct pl_hl_log *const *logs, size_t count)
 	if (!file)
 		return -errno;
 
-	int err = pl_hl_write_json(file, logs, count);
+	int err = pl_hl_write_json(file, logs, count) ?: ferror(file) ? -errno : 0;
 
-	if (!err && ferror(file))
-		err = -errno;
 	if (fclose(file) && !err)
 		err = -errno;
 	/* One file that is cut short would make the whole folder unreadable. */

@@ -1,4 +1,4 @@
-/* The one set a thread that the rates and the counter calls of PAPI 5 share. */
+/* Each thread has one hidden event set, shared by the rate calls and PAPI 5's counter calls. */
 #include <pthread.h>
 
 #include "base/clock.h"
@@ -45,11 +45,7 @@ int pl_rate_set_start(enum pl_rate_use use, const int *events, int count)
 
 	pl_rate_set_stop();
 	pl_hl_stop_counting();
-
-	int err = pl_implicit_start(&set, events, count, false);
-
-	if (err)
-		return err;
+	PL_TRY(pl_implicit_start(&set, events, count, false));
 	pthread_once(&once, make_exit_key);
 	if (have_exit_key)
 		pthread_setspecific(exit_key, &own);
@@ -80,11 +76,7 @@ int pl_rate_set_lap(enum pl_rate_use use, const int *events, int count, struct p
 		return pl_papi_error(PAPI_EINVAL);
 	if (own.use != use || own.first_event != events[0])
 		return pl_rate_set_start(use, events, count);
-
-	int err = PAPI_read(own.handle, now.values);
-
-	if (err)
-		return err;
+	PL_TRY(PAPI_read(own.handle, now.values));
 	read_clocks(&now);
 	*lap = since(own.last, now);
 	*total = since(own.origin, now);

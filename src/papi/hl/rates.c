@@ -69,7 +69,7 @@ static bool wants_reference_cycles(int first_event)
 {
 	const struct pl_rate_set *own = pl_rate_set_running();
 
-	/* A running meter keeps the events that it has, and a query is too slow for every call. */
+	/* A running set keeps the events that it has, and a query is too slow for every call. */
 	if (own && own->use == PL_RATE_EPC && own->first_event == first_event)
 		return true;
 	return pl_implicit_init() == PAPI_OK && PAPI_query_event(PAPI_REF_CYC) == PAPI_OK;

@@ -4,14 +4,15 @@
 #include <string.h>
 
 #include "base/fork.h"
+#include "base/names.h"
 
 struct thread {
 	unsigned int generation;
-	int set;	       /* PAPI_NULL while it is not counting */
-	struct pl_hl_log *log; /* NULL until it first counts */
-	struct pl_hl_names names;
-	PL_VEC(const char *) open; /* the outermost first */
-	/* That many outer regions are not open in the log: a parent's, or ones that were cut. */
+	int set;	       /* It is PAPI_NULL while the thread is not counting. */
+	struct pl_hl_log *log; /* It is NULL until the thread first counts. */
+	struct pl_names names;
+	PL_VEC(const char *) open; /* The open regions, with the outermost first. */
+	/* This many outer regions are not open in the log, since a fork or a stop came between. */
 	size_t unlogged;
 };
 
@@ -25,20 +26,18 @@ static void end_thread(void *data)
 
 	pl_hl_stop_counting();
 	self = NULL;
-	/* Otherwise the log needs the names. */
-	for (size_t i = 0; !pl_hl_config.recording && i < thread->names.nr_slots; i++)
-		free((char *)thread->names.slots[i]);
-	free(thread->names.slots);
+	/* A log points to the texts of the names, so then only their index may go. */
+	if (pl_hl_config.recording)
+		pl_map_free(&thread->names.map);
+	else
+		pl_names_free(&thread->names);
 	pl_vec_free(&thread->open);
 	free(thread);
 }
 
 static int create_thread(void)
 {
-	int err = pl_hl_configure();
-
-	if (err)
-		return err;
+	PL_TRY(pl_hl_configure());
 	if (!have_exit_key)
 		have_exit_key = pthread_key_create(&exit_key, end_thread) == 0;
 	self = malloc(sizeof(*self));
@@ -53,10 +52,11 @@ static int create_thread(void)
 static int prepare_thread(void)
 {
 	PL_GUARD(PL_LOCK_PAPI_HIGH);
-	int err = self ? PAPI_OK : create_thread();
 
-	if (err || !pl_hl_config.recording || self->log)
-		return err;
+	if (!self)
+		PL_TRY(create_thread());
+	if (!pl_hl_config.recording || self->log)
+		return PAPI_OK;
 	self->log = pl_hl_log_create();
 	return self->log ? PAPI_OK : pl_papi_error(PAPI_ENOMEM);
 }
@@ -65,10 +65,10 @@ static PL_NOINLINE int start_counting(void)
 {
 	PL_KEEP_ERRNO;
 	int events[PERFLOOM_MAX_EVENTS];
-	int err = prepare_thread();
 
-	if (err || !pl_hl_config.recording)
-		return err;
+	PL_TRY(prepare_thread());
+	if (!pl_hl_config.recording)
+		return PAPI_OK;
 	for (int i = 0; i < pl_hl_config.nr_events; i++)
 		events[i] = pl_hl_config.events[i].code;
 	pl_rate_set_stop();
@@ -85,12 +85,9 @@ PL_INLINE int log_begin(struct thread *thread, const char *name)
 		return pl_papi_error(PAPI_ENOMEM);
 	mark->name = name;
 	mark->ticks = pl_hl_ticks();
-
-	int err = PAPI_read(thread->set, mark->values);
-
-	if (likely(!err))
-		pl_hl_log_commit(thread->log);
-	return err;
+	PL_TRY(PAPI_read(thread->set, mark->values));
+	pl_hl_log_commit(thread->log);
+	return PAPI_OK;
 }
 
 PL_INLINE int log_inside(struct thread *thread, enum pl_hl_mark_kind kind)
@@ -99,11 +96,8 @@ PL_INLINE int log_inside(struct thread *thread, enum pl_hl_mark_kind kind)
 
 	if (unlikely(!mark))
 		return pl_papi_error(PAPI_ENOMEM);
-
-	int err = kind == PL_HL_LOST ? PAPI_OK : PAPI_read(thread->set, mark->values);
-
-	if (unlikely(err))
-		return err;
+	if (kind != PL_HL_LOST)
+		PL_TRY(PAPI_read(thread->set, mark->values));
 	mark->kind = kind;
 	mark->ticks = pl_hl_ticks();
 	pl_hl_log_commit(thread->log);
@@ -156,13 +150,12 @@ int PAPI_hl_region_begin(const char *region)
 	if (unlikely(!region))
 		return pl_papi_error(PAPI_EINVAL);
 	if (unlikely(!thread || (thread->set == PAPI_NULL && pl_hl_config.recording))) {
-		err = start_counting();
-		if (err)
-			return err;
+		PL_TRY(start_counting());
 		thread = self;
 	}
 
-	const char *name = pl_hl_name(&thread->names, region);
+	uint32_t id = pl_names_add(&thread->names, region, strlen(region));
+	const char *name = id ? pl_names_text(&thread->names, id) : NULL;
 
 	if (unlikely(!name || pl_vec_push(&thread->open, name)))
 		return pl_papi_error(PAPI_ENOMEM);

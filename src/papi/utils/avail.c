@@ -44,7 +44,7 @@ static const struct option long_options[] = {
 
 struct options {
 	const char *event;
-	unsigned kinds; /* 0 for all */
+	unsigned kinds; /* A mask of PAPI_PRESET_BIT_*, or 0 for all kinds. */
 	bool only_available;
 	bool check;
 	bool detail;
