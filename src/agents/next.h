@@ -1,4 +1,4 @@
-/* The function that a preloaded one stands in front of. */
+/* Finds the function that a preloaded one of the same name hides, so as to pass a call on. */
 #pragma once
 
 #include <dlfcn.h>

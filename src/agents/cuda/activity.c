@@ -5,17 +5,16 @@
 
 #include "agents/cuda/devices.h"
 #include "agents/cuda/pending.h"
-#include "base/clock.h"
+#include "gpu/agent.h"
 
 #define BUFFER_SIZE (1 << 20)
 #define FLUSH_PERIOD_US 100000
-#define EXIT_PATIENCE_NS (2 * NS_PER_S)
 #define EXIT_POLL_US 1000
 
-static bool replayed;
-static pid_t owner;
+static bool replayed; /* The profiler runs each kernel again for its hardware counters. */
+static pid_t owner;   /* The process that started CUPTI, as opposed to a forked child. */
 static pthread_mutex_t flushing = PTHREAD_MUTEX_INITIALIZER;
-static bool exiting; /* under `flushing` */
+static bool exiting; /* `flushing` guards this. */
 
 static uint64_t CUPTIAPI host_time(void)
 {
@@ -123,9 +122,8 @@ static void flush_at_exit(void)
 	exiting = true;
 	pthread_mutex_unlock(&flushing);
 
-	/* Synchronizing instead would hang on a kernel that never ends. Replayed ones have ended.
-	 */
-	uint64_t deadline = pl_now_ns() + EXIT_PATIENCE_NS;
+	/* This polls, since a synchronize could hang. Replayed kernels have all ended by now. */
+	uint64_t deadline = pl_now_ns() + PL_GPU_PATIENCE_NS;
 
 	while (pl_cupti.ActivityFlushAll(0) == CUPTI_SUCCESS && !replayed && pl_pending_count() &&
 	       pl_now_ns() < deadline)

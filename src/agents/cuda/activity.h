@@ -3,6 +3,5 @@
 
 #include "base/util.h"
 
-/* Has them delivered as the program runs, and at its exit. `counting` says that kernels are
- * replayed. */
+/* Has the records delivered from now to the exit. With `counting`, kernels are being replayed. */
 bool pl_activity_start(bool counting);

@@ -1,23 +1,23 @@
 #include "agents/cuda/calls.h"
 
 #include <cupti.h>
-#include <stdio.h>
 
 #include "agents/cuda/counters.h"
 #include "agents/cuda/devices.h"
 #include "agents/cuda/pending.h"
 #include "base/fork.h"
+#include "gpu/agent.h"
 
 #define DRIVER(name) CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_DRIVER_TRACE_CBID_##name
 #define RUNTIME(name) CUPTI_CB_DOMAIN_RUNTIME_API, CUPTI_RUNTIME_TRACE_CBID_##name
 
-/* How a call's parameters lie. Its twin for a default stream per thread has the same. */
+/* The layout of a call's parameters. Its _ptsz form, for a stream per thread, has the same. */
 enum form {
 	PLAIN,
 	COOPERATIVE,
 	CONFIGURED,
-	OPAQUE, /* one kernel, with parameters that CUPTI does not declare */
-	BATCH,	/* any number of kernels, which only the activity records describe */
+	OPAQUE, /* It launches one kernel, with parameters that CUPTI does not declare. */
+	BATCH,	/* It launches any number of kernels, which only the activity records describe. */
 };
 
 static const struct call {
@@ -54,11 +54,11 @@ static const struct call {
 
 /* The launch that a thread is making. */
 struct attempt {
-	unsigned int depth; /* of the driver's calls; the inner ones are the profiler's */
-	bool in_runtime;
-	bool described; /* `launch` is of this call of the runtime */
-	bool accepted;	/* by the driver */
-	bool pending;
+	unsigned int depth; /* How deep the driver's calls nest. Inner ones are the profiler's. */
+	bool in_runtime;    /* The thread is inside a launch call of the runtime. */
+	bool described;	    /* `launch` was filled in during that call. */
+	bool accepted;	    /* The driver has accepted the launch. */
+	bool pending;	    /* The launch is listed as waiting for its activity record. */
 	CUstream stream;
 	struct pl_dispatch launch;
 	struct pl_dispatch *record;
@@ -83,7 +83,7 @@ static void set_sizes(struct pl_dispatch *launch, dim3 blocks, dim3 threads)
 	set_sizes(launch, (dim3){ (from)->gridDimX, (from)->gridDimY, (from)->gridDimZ }, \
 		  (dim3){ (from)->blockDimX, (from)->blockDimY, (from)->blockDimZ })
 
-/* Gives the stream. */
+/* Fills in the sizes of the launch, and gives its stream. */
 static CUstream read_driver_call(enum form form, const void *parameters, struct pl_dispatch *launch)
 {
 	const cuLaunchKernel_params *plain = parameters;
@@ -133,12 +133,6 @@ static struct pl_dispatch describe(const struct call *call, const CUpti_Callback
 	};
 }
 
-static void add_failure(struct pl_dispatch *launch, int error)
-{
-	launch->error = error;
-	pl_launch_end(pl_launch_begin(launch), PL_DISPATCH_FAILED);
-}
-
 /* A kernel that is captured into a graph does not run now. */
 static bool is_capturing(CUstream stream)
 {
@@ -148,7 +142,7 @@ static bool is_capturing(CUstream stream)
 	       status != CU_STREAM_CAPTURE_STATUS_NONE;
 }
 
-/* 0 if it is unknown. */
+/* Gives 0 if the queue is unknown. */
 static uint64_t queue_of(CUcontext context, CUstream stream, bool per_thread)
 {
 	uint32_t context_id, stream_id;
@@ -216,7 +210,7 @@ static void leave_driver(struct attempt *attempt, const CUpti_CallbackData *data
 									 PL_DISPATCH_LAUNCHED :
 									 PL_DISPATCH_WITHDRAWN);
 		if (!attempt->accepted && !attempt->in_runtime)
-			add_failure(&attempt->launch, (int)result);
+			pl_launch_fail(pl_launch_begin(&attempt->launch), (int)result);
 	}
 	if (attempt->depth)
 		attempt->depth--;
@@ -235,7 +229,7 @@ static void leave_runtime(struct attempt *attempt, const struct call *call,
 		attempt->launch = describe(call, data);
 		read_runtime_call(call->form, data->functionParams, &attempt->launch);
 	}
-	add_failure(&attempt->launch, (int)error);
+	pl_launch_fail(pl_launch_begin(&attempt->launch), (int)error);
 }
 
 static void on_launch(const struct call *call, const CUpti_CallbackData *data)
@@ -256,16 +250,14 @@ static void on_launch(const struct call *call, const CUpti_CallbackData *data)
 	}
 }
 
-/* CUPTI then shuts itself down, and neither calls back nor delivers records again. */
+/* After a fatal error CUPTI shuts down, and neither calls back nor delivers records again. */
 static void on_fatal_error(const CUpti_StateData *state)
 {
 	const char *message = state->notification.message;
-	char sentence[640];
 
-	snprintf(sentence, sizeof(sentence),
-		 "CUPTI gave up with the error %d (%.400s), so later CUDA kernels are missing.",
-		 state->notification.result, message ? message : "no reason given");
-	pl_launches_note(sentence);
+	pl_launches_notef(
+		"CUPTI gave up with the error %d (%.400s), so later CUDA kernels are missing.",
+		state->notification.result, message ? message : "no reason given");
 }
 
 static void CUPTIAPI on_callback(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id,

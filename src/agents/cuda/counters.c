@@ -8,15 +8,14 @@
 
 #include "agents/cuda/devices.h"
 #include "agents/cuda/metrics.h"
-#include "channel/dispatches.h"
 #include "channel/file.h"
-#include "gpu/launches.h"
+#include "gpu/agent.h"
 
-/* One more than is due, so that a stray kernel shows. */
+/* A launch is one range. There is room for a second, so that a stray kernel shows. */
 #define MOST_RANGES 2
 
 static struct {
-	char *list; /* which the names point into */
+	char *list; /* A copy of the variable, into which the names point. */
 	const char *names[PL_MAX_DISPATCH_COUNTERS];
 	uint64_t texts[PL_MAX_DISPATCH_COUNTERS];
 	size_t count;
@@ -25,21 +24,17 @@ static struct {
 static char channel[PL_ADDRESS_SIZE];
 static bool profiler_ready;
 
-/* Only for the thread whose turn it is. */
+/* Only the thread whose turn it is uses these. */
 static struct device {
 	bool tried;
 	bool usable;
-	uint8_t *available; /* CUPTI does not say that it takes a copy */
+	uint8_t *available; /* The image of available counters. CUPTI may keep pointing to it. */
 	struct pl_cuda_plan plan;
 } devices[PL_CUDA_MOST_DEVICES];
 
 static void tell_trouble(void)
 {
-	char sentence[640];
-
-	snprintf(sentence, sizeof(sentence), "CUDA kernels lack their hardware counters: %s.",
-		 pl_cuda_trouble());
-	pl_launches_note(sentence);
+	pl_launches_notef("CUDA kernels lack their hardware counters: %s.", pl_cuda_trouble());
 }
 
 bool pl_counters_init(void)
@@ -96,7 +91,6 @@ static bool read_availability(struct device *device, CUcontext context)
 
 static bool make_plan(struct device *device, uint32_t index, CUcontext context)
 {
-	char sentence[160];
 	const char *chip;
 
 	if (!pl_cuda_chip(index, &chip) || !read_availability(device, context) ||
@@ -105,16 +99,14 @@ static bool make_plan(struct device *device, uint32_t index, CUcontext context)
 	if (!pl_cuda_plan_add(&device->plan, metrics.names, metrics.count) ||
 	    !pl_cuda_plan_finish(&device->plan))
 		return false;
-	if (device->plan.passes > 1) {
-		snprintf(sentence, sizeof(sentence),
-			 "The metrics need %zu passes on %s, so each CUDA kernel was replayed.",
-			 device->plan.passes, chip);
-		pl_launches_note(sentence);
-	}
+	if (device->plan.passes > 1)
+		pl_launches_notef(
+			"The metrics need %zu passes on %s, so each CUDA kernel was replayed.",
+			device->plan.passes, chip);
 	return true;
 }
 
-/* NULL if the device cannot count, which the user has then been told. */
+/* Gives NULL if the device cannot count, and has then left a note for the user. */
 static const struct pl_cuda_plan *find_plan(CUcontext context)
 {
 	uint32_t index;
@@ -137,8 +129,10 @@ static const struct pl_cuda_plan *find_plan(CUcontext context)
 	return device->usable ? &device->plan : NULL;
 }
 
-/* The channel is the one file that all of the run share. Each opening is a lock of its own, also
- * among threads. */
+/*
+ * A turn is a lock on the channel, the one file that all processes of a run share. Each turn opens
+ * it anew, so that the lock also keeps out the other threads of this process.
+ */
 static bool take_turn(struct pl_counters_turn *turn)
 {
 	turn->lock = pl_channel_open(channel, O_RDONLY);

@@ -19,15 +19,13 @@ struct pl_counters_turn {
 	bool started;
 };
 
-/* Reads the wanted metrics from the environment. False if there are none; the rest then does
- * nothing. */
+/* Reads the wanted metrics from the environment. With none it gives false, and counting is off. */
 bool pl_counters_init(void);
 
-/* For when a context has been made: some metrics need the profiler to see its modules loaded. */
+/* Starts the profiler for a new context. Some metrics need it to see the modules being loaded. */
 void pl_counters_prepare(void);
 
-/* Waits for the turn, and counts the next kernel in `context`. With NULL it only keeps others out.
- */
+/* Waits for a turn, and counts the next kernel in `context`. With NULL it only takes the turn. */
 void pl_counters_begin(struct pl_counters_turn *turn, CUcontext context);
 
 /* Waits for the kernel, gives its counters to `record` unless that is NULL, and ends the turn. */

@@ -21,7 +21,7 @@ uint64_t pl_cuda_device_learn(CUcontext context)
 		return 0;
 	if (!READ_ONCE(texts[device]) &&
 	    pl_driver.DeviceGetName(model, sizeof(model), (CUdevice)device) == CUDA_SUCCESS) {
-		/* The GPUs of one machine are mostly of one model. */
+		/* The name has the number too, since a machine's GPUs are mostly of one model. */
 		snprintf(name, sizeof(name), "%s (cuda:%u)", model, device);
 		WRITE_ONCE(texts[device], pl_launch_text(name));
 	}

@@ -5,10 +5,10 @@
 
 #define PL_CUDA_MOST_DEVICES 64
 
-/* For the launching thread, which may call the driver. Gives 0 if the name is not to be had. */
+/* Gives the name of a context's device, or 0. It may call the driver. */
 uint64_t pl_cuda_device_learn(CUcontext context);
 
-/* For CUPTI's thread, which may not. */
+/* Gives a name that was learned earlier, or 0, for CUPTI's thread, which must avoid the driver. */
 uint64_t pl_cuda_device_known(uint32_t device);
 
 /* CUPTI promises only that a stream's id is unique within its context. */

@@ -1,20 +1,14 @@
 /* The CUDA agent. The driver loads what CUDA_INJECTION64_PATH names, in the first cuInit(). */
-#include <stdio.h>
-
 #include "agents/cuda/activity.h"
 #include "agents/cuda/calls.h"
 #include "agents/cuda/counters.h"
-#include "gpu/launches.h"
+#include "gpu/agent.h"
 
 int InitializeInjection(void);
 
 static void tell_trouble(const char *outcome)
 {
-	char sentence[640];
-
-	snprintf(sentence, sizeof(sentence), "CUDA kernels were not %s: %s.", outcome,
-		 pl_cuda_trouble());
-	pl_launches_note(sentence);
+	pl_launches_notef("CUDA kernels were not %s: %s.", outcome, pl_cuda_trouble());
 }
 
 static void start(void)

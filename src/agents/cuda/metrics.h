@@ -3,12 +3,12 @@
 
 #include "agents/cuda/library.h"
 
-/* Lives as long as the process. */
+/* How a chip counts a list of metrics. A plan is never freed. */
 struct pl_cuda_plan {
 	CUpti_Profiler_Host_Object *host;
 	uint8_t *image;
 	size_t image_size;
-	size_t passes; /* how often each kernel has to run */
+	size_t passes; /* How often each kernel has to run. */
 };
 
 bool pl_cuda_chip(unsigned int device, const char **chip);

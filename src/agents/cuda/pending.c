@@ -3,58 +3,33 @@
 #include <string.h>
 
 #include "base/fork.h"
+#include "base/map.h"
 
-/* Ids are consecutive, so their low bits spread them well. */
-#define BUCKETS (1 << 14)
-
-/* Far more than a driver lets be in flight. The oldest is forgotten. */
+/* This is far more than a driver lets be in flight. Beyond it, the oldest batch is forgotten. */
 #define MOST_BATCHES (1 << 16)
 
 struct entry {
-	struct entry *next;
-	uint32_t id;
-	bool batch;
-	bool returned;
-	bool ran;
+	uint32_t key;
+	bool returned; /* The call that launched it has returned. */
+	bool ran;      /* Its activity record has come. */
 	struct pl_dispatch *record;
-	struct pl_launch_site site; /* of a batch */
+};
+
+struct batch {
+	uint32_t key;
+	struct pl_launch_site site;
 };
 
 /* Under PL_LOCK_GPU_AGENT. */
-static struct entry *buckets[BUCKETS];
-static struct entry batches[MOST_BATCHES];
-static size_t nr_batches, nr_launches;
-
-static void insert(struct entry *entry)
-{
-	entry->next = buckets[entry->id % BUCKETS];
-	buckets[entry->id % BUCKETS] = entry;
-}
-
-static struct entry *find(uint32_t id)
-{
-	struct entry *entry = buckets[id % BUCKETS];
-
-	while (entry && entry->id != id)
-		entry = entry->next;
-	return entry;
-}
-
-static void unlink_entry(const struct entry *entry)
-{
-	struct entry **link = &buckets[entry->id % BUCKETS];
-
-	while (*link != entry)
-		link = &(*link)->next;
-	*link = entry->next;
-}
+static PL_MAP(struct entry) launches;
+static PL_MAP(struct batch) batches;
+static uint32_t batch_ids[MOST_BATCHES]; /* A ring, in the order of the calls. */
+static size_t nr_batches;
 
 static void end(struct entry *entry, enum pl_dispatch_state state)
 {
 	pl_launch_end(entry->record, state);
-	unlink_entry(entry);
-	nr_launches--;
-	free(entry);
+	pl_map_remove(&launches, entry);
 }
 
 static enum pl_dispatch_state state_of(const struct pl_dispatch *record)
@@ -64,25 +39,20 @@ static enum pl_dispatch_state state_of(const struct pl_dispatch *record)
 
 bool pl_pending_add(uint32_t id, struct pl_dispatch *record)
 {
-	struct entry *entry = malloc(sizeof(*entry));
-
-	if (!entry)
-		return false;
-	*entry = (struct entry){ .id = id, .record = record };
-
 	PL_GUARD(PL_LOCK_GPU_AGENT);
+	struct entry *entry = pl_map_find(&launches, id) ? NULL : pl_map_get(&launches, id);
 
-	insert(entry);
-	nr_launches++;
-	return true;
+	if (entry)
+		entry->record = record;
+	return entry;
 }
 
 void pl_pending_returned(uint32_t id, enum pl_dispatch_state state)
 {
 	PL_GUARD(PL_LOCK_GPU_AGENT);
-	struct entry *entry = find(id);
+	struct entry *entry = pl_map_find(&launches, id);
 
-	if (!entry || entry->batch)
+	if (!entry)
 		return;
 	entry->returned = true;
 	if (state != PL_DISPATCH_LAUNCHED)
@@ -94,12 +64,15 @@ void pl_pending_returned(uint32_t id, enum pl_dispatch_state state)
 void pl_pending_add_batch(uint32_t id, struct pl_launch_site site)
 {
 	PL_GUARD(PL_LOCK_GPU_AGENT);
-	struct entry *entry = &batches[nr_batches++ % MOST_BATCHES];
+	uint32_t *oldest = &batch_ids[nr_batches % MOST_BATCHES];
+	struct batch *batch = nr_batches++ < MOST_BATCHES ? NULL : pl_map_find(&batches, *oldest);
 
-	if (entry->batch)
-		unlink_entry(entry);
-	*entry = (struct entry){ .id = id, .batch = true, .site = site };
-	insert(entry);
+	if (batch)
+		pl_map_remove(&batches, batch);
+	*oldest = id;
+	batch = pl_map_get(&batches, id);
+	if (batch)
+		batch->site = site;
 }
 
 static void fill(struct pl_dispatch *record, const struct pl_dispatch *ran)
@@ -131,10 +104,11 @@ static bool same_kernel(const struct pl_dispatch *record, const struct pl_dispat
 void pl_pending_ran(uint32_t id, const struct pl_dispatch *ran, bool replayed)
 {
 	PL_GUARD(PL_LOCK_GPU_AGENT);
-	struct entry *entry = find(id);
+	struct entry *entry = pl_map_find(&launches, id);
+	const struct batch *batch = entry ? NULL : pl_map_find(&batches, id);
 
-	if (entry && entry->batch) {
-		add_row(ran, entry->site);
+	if (batch) {
+		add_row(ran, batch->site);
 	} else if (entry && !entry->ran && (!replayed || same_kernel(entry->record, ran))) {
 		entry->ran = true;
 		if (entry->record)
@@ -151,5 +125,5 @@ size_t pl_pending_count(void)
 {
 	PL_GUARD(PL_LOCK_GPU_AGENT);
 
-	return nr_launches;
+	return launches.count;
 }

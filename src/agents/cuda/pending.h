@@ -6,7 +6,7 @@
 
 #include "gpu/launches.h"
 
-/* False if there is no memory. `record` may be NULL, for a launch that found no room. */
+/* False with no memory, or if the id is taken. `record` is NULL if the launch found no room. */
 bool pl_pending_add(uint32_t id, struct pl_dispatch *record);
 
 /* `state` is PL_DISPATCH_LAUNCHED if the call worked, and otherwise ends the launch. */
@@ -21,5 +21,5 @@ void pl_pending_add_batch(uint32_t id, struct pl_launch_site site);
  */
 void pl_pending_ran(uint32_t id, const struct pl_dispatch *ran, bool replayed);
 
-/* Batches are not counted, since nothing tells when the last of their kernels has come. */
+/* Counts the waiting launches. It leaves out batches: nothing tells which kernel is their last. */
 size_t pl_pending_count(void);

@@ -14,7 +14,7 @@
 #define MOST_CHIPS 16
 #define NAME_SIZE 256
 
-/* What makes the name of a metric whole, in its most common use. */
+/* A metric's whole name is a base and a suffix. These are the usual suffixes. */
 static const char *const suffixes[CUPTI_METRIC_TYPE__COUNT] = {
 	[CUPTI_METRIC_TYPE_COUNTER] = ".sum",
 	[CUPTI_METRIC_TYPE_RATIO] = ".ratio",
@@ -105,7 +105,7 @@ static void print_metric(const struct pl_cuda_plan *plan, const char *base, cons
 
 struct guess {
 	struct pl_suggestion base;
-	const char *suffix; /* as typed */
+	const char *suffix; /* The suffix that the user typed. */
 	char name[NAME_SIZE];
 };
 
@@ -149,7 +149,7 @@ static bool refuse(const char *chip, const char *metric)
 			    chip, metric);
 }
 
-/* CUPTI does not say which of them it lacks. */
+/* Finds the metric that made a list fail, since CUPTI does not say which it lacks. */
 static bool find_culprit(const char *chip, const char **metrics, size_t count)
 {
 	struct pl_cuda_plan plan;
@@ -177,7 +177,7 @@ static bool count_passes(const char *chip, const char **metrics, size_t count, s
 	return true;
 }
 
-/* One chip that has them all is enough, since the program may use only that one. */
+/* One chip that has all the metrics is enough, since the program may use only that one. */
 static bool check(const struct chips *chips, const char **metrics, size_t count)
 {
 	size_t passes = 0;

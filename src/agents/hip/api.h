@@ -41,7 +41,7 @@ struct hip_module_launch_params {
 	void **args;
 };
 
-/* Both go on with attributes, which the agent does not read. */
+/* In HIP these two structs go on with attributes, which the agent does not read. */
 struct hip_launch_config {
 	struct hip_dim3 blocks, block;
 	size_t shared;
@@ -144,7 +144,7 @@ int hipEventElapsedTime(float *ms, hip_event from, hip_event to);
 	X(hipGetStreamDeviceId) X(hipDeviceGetName) X(hipEventCreate) X(hipEventRecord) \
 	X(hipEventQuery) X(hipEventElapsedTime) X(hipStreamIsCapturing)
 
-/* It stands in for these, which HIP 5.2 declares, */
+/* The agent stands in for these, which the headers of HIP 5.2 declare. */
 #define HIP_INTERPOSED(X) \
 	X(hipLaunchKernel) X(hipLaunchKernel_spt) X(hipLaunchCooperativeKernel) \
 	X(hipLaunchCooperativeKernel_spt) X(hipExtModuleLaunchKernel) \
@@ -155,7 +155,7 @@ int hipEventElapsedTime(float *ms, hip_event from, hip_event to);
 	X(hipDeviceSynchronize) X(hipStreamSynchronize) X(hipStreamSynchronize_spt) \
 	X(hipEventSynchronize) X(hipMemcpy) X(hipMemcpy_spt) X(hipDeviceReset)
 
-/* and for these, which it does not. */
+/* It also stands in for these, which those headers do not declare. */
 #define HIP_ALSO_INTERPOSED(X) \
 	X(__hipRegisterFunction) X(hipExtModuleLaunchKernel_cxx) X(hipHccModuleLaunchKernel_cxx) \
 	X(hipModuleLaunchCooperativeKernel) X(hipModuleLaunchCooperativeKernelMultiDevice) \

@@ -8,6 +8,7 @@
 
 #define DIM3(x, y, z) ((struct hip_dim3){ x, y, z })
 
+/* Passes a call on to the runtime, and records it as the launch that `description` gives. */
 #define LAUNCH(description, ...)                                             \
 	({                                                                   \
 		struct pl_hip_launch launch = description;                   \
@@ -17,7 +18,7 @@
 		end_launches(entered, &launch, 1, PL_HIP_NEXT(__VA_ARGS__)); \
 	})
 
-/* One call that launches on several devices. */
+/* The same for a call that launches a list of kernels, on several devices. */
 #define LAUNCH_EACH(name, list, count, flags)                                                   \
 	({                                                                                      \
 		bool entered = pl_hip_enter();                                                  \
@@ -77,13 +78,13 @@ static struct pl_hip_launch in_blocks(const void *kernel, struct hip_dim3 blocks
 	return launch;
 }
 
-/* No event can be put between the nodes of a graph without changing it. */
+/* A graph is timed as one launch, since events between its nodes would change it. */
 static struct pl_hip_launch whole_graph(hip_stream stream)
 {
 	return (struct pl_hip_launch){ .name = "(graph)", .stream = stream };
 }
 
-/* What a stream means to the functions that end in _spt. */
+/* To the functions that end in _spt, the null stream means the calling thread's own stream. */
 static hip_stream per_thread(hip_stream stream)
 {
 	return stream ? stream : HIP_STREAM_PER_THREAD;

@@ -2,7 +2,7 @@
 
 #include "agents/hip/names.h"
 #include "agents/hip/runtime.h"
-#include "gpu/launches.h"
+#include "gpu/agent.h"
 
 static PL_TLS bool inside;
 
@@ -31,7 +31,7 @@ static void drain_at_exit(void)
 	pl_hip_leave();
 }
 
-/* Not before a launch has succeeded: the runtime's own handlers then exist, and so run later. */
+/* Called once a launch has succeeded: the runtime's exit handlers then run after ours. */
 static void watch_exit(void)
 {
 	static bool watching;
@@ -45,7 +45,7 @@ static bool is_default(hip_stream stream)
 	return (uintptr_t)stream <= (uintptr_t)HIP_STREAM_PER_THREAD;
 }
 
-/* -1 if it is unknown. */
+/* Gives -1 if the device is unknown. */
 static int device_of(hip_stream stream)
 {
 	int device;
@@ -91,7 +91,7 @@ void pl_hip_launch_begin(struct pl_hip_launch *launch)
 		      (!launch->stream ||
 		       pl_hip()->hipStreamIsCapturing(launch->stream, &capture) == HIP_SUCCESS);
 
-	/* It only adds a node to a graph, as our events would. */
+	/* During a capture the call only adds a node to a graph, and so would our events. */
 	if (usable && capture != HIP_CAPTURE_NONE)
 		return;
 
@@ -102,17 +102,10 @@ void pl_hip_launch_begin(struct pl_hip_launch *launch)
 		launch->timer = pl_hip_timer_start(device, launch->stream);
 }
 
-static void fail(struct pl_dispatch *record, int error)
-{
-	if (record)
-		record->error = error;
-	pl_launch_end(record, PL_DISPATCH_FAILED);
-}
-
 void pl_hip_launch_end(struct pl_hip_launch *launch, int error)
 {
 	if (error != HIP_SUCCESS) {
-		fail(launch->record, error);
+		pl_launch_fail(launch->record, error);
 		if (launch->timer)
 			pl_hip_timer_cancel(launch->timer);
 	} else if (launch->timer) {
@@ -127,7 +120,7 @@ void pl_hip_launch_end(struct pl_hip_launch *launch, int error)
 
 void pl_hip_launch_refused(const struct pl_hip_launch *launch, int error)
 {
-	fail(note_launch(launch, pl_launch_site(), -1), error);
+	pl_launch_fail(note_launch(launch, pl_launch_site(), -1), error);
 }
 
 void pl_hip_synchronized(void)

@@ -5,8 +5,8 @@
 
 struct pl_hip_launch {
 	const void *kernel;
-	const char *name; /* for what is no registered kernel */
-	uint64_t grid[3]; /* in work-items */
+	const char *name; /* A name for what is no registered kernel, such as a graph; or NULL. */
+	uint64_t grid[3]; /* The size of the grid, in work-items. */
 	struct hip_dim3 block;
 	hip_stream stream;
 	bool unknown_stream;
@@ -25,10 +25,10 @@ void pl_hip_leave(void);
 void pl_hip_launch_begin(struct pl_hip_launch *launch);
 void pl_hip_launch_end(struct pl_hip_launch *launch, int error);
 
-/* For one that has failed before its kernel was named. */
+/* Records a launch that has failed before its kernel was named. */
 void pl_hip_launch_refused(const struct pl_hip_launch *launch, int error);
 
-/* After the program has waited for a device, with success. */
+/* Collects the times of launches, after the program has waited for a device with success. */
 void pl_hip_synchronized(void);
 
 void pl_hip_before_reset(void);

@@ -4,23 +4,23 @@
 #include "agents/hip/api.h"
 #include "base/util.h"
 
-/* What the runtime lacks is NULL. */
+/* The runtime's functions. Those that it lacks are NULL. */
 struct pl_hip_runtime {
 #define MEMBER(name) __typeof__(name) *(name);
 	HIP_USED(MEMBER)
 	HIP_INTERPOSED(MEMBER)
 	HIP_ALSO_INTERPOSED(MEMBER)
 #undef MEMBER
-	bool observed; /* there is a collector, and all of HIP_USED */
+	bool observed; /* A collector is there, and the runtime has all of HIP_USED. */
 };
 
-/* Never NULL. Nothing is looked up before the program's first call of HIP. */
+/* It never gives NULL. Nothing is looked up before the program's first call of HIP. */
 const struct pl_hip_runtime *pl_hip(void);
 
-/* Passes a call on. */
+/* Passes a call on to the runtime. */
 #define PL_HIP_NEXT(name, ...) (pl_hip()->name ? pl_hip()->name(__VA_ARGS__) : HIP_NOT_SUPPORTED)
 
-/* What a thread could see of the agent's calls. */
+/* A thread's errno and its last error of HIP, which the agent's own calls must not change. */
 struct pl_hip_errors {
 	int system;
 	int hip;

@@ -1,27 +1,25 @@
 #include "agents/hip/timers.h"
 
 #include "agents/hip/runtime.h"
-#include "base/clock.h"
 #include "base/fork.h"
-#include "gpu/launches.h"
+#include "gpu/agent.h"
 
 #define MOST_DEVICES 64
-/* Events hold signals of the driver's, which the program needs too. */
+/* Timers are limited, since each event takes one of the driver's signals from the program. */
 #define MOST_TIMERS 16384
 #define LAUNCHES_PER_COLLECTION 16
-#define DRAIN_NS (2 * NS_PER_S)
 /* Elapsed times are floats, in milliseconds. Up to here they are good to 8 ns. */
 #define ANCHOR_LIFE_NS (100 * NS_PER_MS)
 
 struct pl_hip_timer {
 	struct pl_hip_timer *next;
 	struct device *device;
-	hip_event start, stop; /* made on demand */
+	hip_event start, stop; /* They are made at their first use. */
 	uint64_t submitted_ns;
 	struct pl_dispatch *record;
 };
 
-/* Timers in the order of their launches. */
+/* The running timers of one stream, in the order of their launches. */
 struct queue {
 	struct queue *next;
 	uint64_t id;
@@ -30,27 +28,26 @@ struct queue {
 
 struct device {
 	uint64_t text;
-	/* Under PL_LOCK_GPU_AGENT. Only the collecting thread takes from a queue, or removes one.
-	 */
+	/* PL_LOCK_GPU_AGENT guards the next three. Only the collecting thread shortens `queues`. */
 	struct pl_hip_timer *idle;
 	struct queue *queues;
 	size_t timers;
-	/* Under `collecting`: a past event, and its time on the host's clock. */
+	/* The anchor is a past event whose time on the host we know. `collecting` guards it. */
 	hip_event anchor;
 	uint64_t anchor_ns;
 };
 
 static struct {
 	unsigned int generation;
-	/* Held across calls of the runtime, though none that waits. So fork() must not take it. */
+	/* This is held across calls of the runtime, so it cannot be a lock that fork() takes. */
 	pthread_mutex_t collecting;
-	unsigned int pauses; /* under `collecting` */
+	unsigned int pauses; /* The number of open stream captures. `collecting` guards it. */
 	size_t pending;
 	unsigned int launches;
 	struct device devices[MOST_DEVICES];
 } own;
 
-/* What the parent had is left behind: its events mean nothing here. */
+/* In a forked child this forgets the parent's timers, whose events mean nothing there. */
 static void settle(void)
 {
 	unsigned int generation = pl_generation();
@@ -207,7 +204,7 @@ static void dequeue(struct queue **place)
 	__atomic_fetch_sub(&own.pending, 1, __ATOMIC_RELAXED);
 }
 
-/* Under `collecting`. False if launches remain. */
+/* Completes the launches that have ended, under `collecting`. False if some remain. */
 static bool collect_device(struct device *device, bool give_up)
 {
 	struct queue **place = &device->queues;
@@ -289,8 +286,8 @@ void pl_hip_timers_collect(void)
 
 void pl_hip_timers_drain(int device)
 {
-	uint64_t deadline = pl_now_ns() + DRAIN_NS;
-	struct timespec limit = pl_ns_timespec(pl_clock_ns(CLOCK_REALTIME) + DRAIN_NS);
+	uint64_t deadline = pl_now_ns() + PL_GPU_PATIENCE_NS;
+	struct timespec limit = pl_ns_timespec(pl_clock_ns(CLOCK_REALTIME) + PL_GPU_PATIENCE_NS);
 
 	settle();
 	while (pthread_mutex_timedlock(&own.collecting, &limit) == 0) {

@@ -9,16 +9,16 @@
 
 struct pl_hip_timer;
 
-/* The device's name as a text of the channel, or 0. */
+/* Gives the device's name as a text of the channel, or 0. */
 uint64_t pl_hip_device_text(int device);
 
-/* Just before the launch. NULL if it cannot be timed. */
+/* Starts a timer just before a launch. Gives NULL if the launch cannot be timed. */
 struct pl_hip_timer *pl_hip_timer_start(int device, hip_stream stream);
 
-/* Just after it. Takes over the timer and the record. */
+/* Stops the timer just after the launch, and takes over both the timer and the record. */
 void pl_hip_timer_stop(struct pl_hip_timer *timer, hip_stream stream, struct pl_dispatch *record);
 
-/* In place of that, if the launch has failed. It does not call the runtime. */
+/* Gives the timer back if the launch has failed. It does not call the runtime. */
 void pl_hip_timer_cancel(struct pl_hip_timer *timer);
 
 /* Whether any launch waits to be completed. It does not call the runtime. */
@@ -27,11 +27,11 @@ bool pl_hip_timers_pending(void);
 /* Completes the launches that have ended, and waits for none. */
 void pl_hip_timers_collect(void);
 
-/* Waits a limited time for those of one device, or all. The rest end as untimed. */
+/* Waits a limited time for the launches of one device, or of all. The rest end as untimed. */
 #define PL_HIP_ALL_DEVICES (-1)
 void pl_hip_timers_drain(int device);
 
-/* After a drain, for a device whose events the runtime is about to destroy. */
+/* Forgets the events of a drained device, which the runtime is about to destroy. */
 void pl_hip_timers_forget(int device);
 
 /*

@@ -12,9 +12,8 @@
 #include "regions/ranges.h"
 
 #define CALLBACKS_TABLE 1
-#define NAME_SIZE                                                                       \
-	(PERFLOOM_MAX_REGION_NAME + 8) /* so that the core sees that a name is too long \
-					*/
+/* This is more than a region's name may have, so that the library sees when one is too long. */
+#define NAME_SIZE (PERFLOOM_MAX_REGION_NAME + 8)
 
 enum {
 	MODULE_CORE = 1,
@@ -45,7 +44,7 @@ struct attributes {
 	const void *message;
 };
 
-/* So that a stray pop cannot end one of the program's own regions. */
+/* The number of pushed ranges, so that a stray pop cannot end one of the program's own regions. */
 static PL_TLS int depth;
 
 static const char *narrow(const wchar_t *wide, char text[NAME_SIZE])

@@ -1,16 +1,13 @@
 /* Notes each launch, and completes it when its event does. */
 #include "agents/opencl/layer.h"
-#include "base/clock.h"
 #include "base/fork.h"
-#include "gpu/launches.h"
-
-#define PATIENCE_AT_EXIT_NS (2 * NS_PER_S)
+#include "gpu/agent.h"
 
 /* The two clocks may drift apart by one part in this many. */
 #define DRIFT 1024
 
 static uint64_t launched, completed;
-static unsigned int generation; /* of the process that has launched */
+static unsigned int generation; /* The process that has launched, or 0 before any launch. */
 
 /*
  * The host's clock less the device's. A launch is queued after we note it, so each one gives a
@@ -50,18 +47,19 @@ static void on_complete(cl_event event, cl_int status, void *data)
 {
 	struct pl_dispatch *record = data;
 
-	record->error = status;
-	pl_launch_end(record, status < 0		? PL_DISPATCH_FAILED :
-			      take_times(record, event) ? PL_DISPATCH_TIMED :
-							  PL_DISPATCH_UNTIMED);
+	if (status < 0)
+		pl_launch_fail(record, status);
+	else
+		pl_launch_end(record,
+			      take_times(record, event) ? PL_DISPATCH_TIMED : PL_DISPATCH_UNTIMED);
 	pl_cl->clReleaseEvent(event);
 	__atomic_fetch_add(&completed, 1, __ATOMIC_RELAXED);
 }
 
-/* For a program that exits without clFinish(). A forked child has none of the runtime's threads. */
+/* A program may exit without clFinish(). A forked child has no runtime to wait for. */
 static void wait_for_launches(void)
 {
-	uint64_t deadline = pl_now_ns() + PATIENCE_AT_EXIT_NS;
+	uint64_t deadline = pl_now_ns() + PL_GPU_PATIENCE_NS;
 
 	while (READ_ONCE(generation) == pl_generation() &&
 	       READ_ONCE(completed) < READ_ONCE(launched) && pl_now_ns() < deadline)
@@ -70,7 +68,7 @@ static void wait_for_launches(void)
 
 static void follow(struct pl_dispatch *record, cl_event event)
 {
-	/* This late, it runs before the exit handlers that the runtime has registered so far. */
+	/* Our exit handler is registered this late so that it runs before those of the runtime. */
 	if (!READ_ONCE(generation) &&
 	    !__atomic_exchange_n(&generation, pl_generation(), __ATOMIC_RELAXED))
 		atexit(wait_for_launches);
@@ -127,8 +125,7 @@ static cl_int after_enqueue(struct pl_dispatch *record, cl_int result, cl_event 
 			    cl_event *event_out)
 {
 	if (result != CL_SUCCESS) {
-		record->error = result;
-		pl_launch_end(record, PL_DISPATCH_FAILED);
+		pl_launch_fail(record, result);
 		return result;
 	}
 	if (event_out) {

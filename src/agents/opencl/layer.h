@@ -1,5 +1,4 @@
-/* A layer of the OpenCL loader that records each kernel launch, timed by the runtime's own events.
- */
+/* A layer of the OpenCL loader that records each kernel launch, timed by the runtime's events. */
 #pragma once
 
 #define CL_TARGET_OPENCL_VERSION 300
@@ -10,18 +9,18 @@
 /* The next layer, or the driver. */
 extern const cl_icd_dispatch *pl_cl PL_HIDDEN;
 
-/* It is never freed, and serves again for a later queue at the same address. */
+/* What we know of a queue. It is never freed, and serves again if the handle is reused. */
 struct pl_cl_queue {
 	cl_command_queue handle;
 	cl_device_id device;
 	uint64_t device_name;
-	int64_t clock_bound; /* see launch.c */
-	bool forced;	     /* the program has not asked for profiling */
+	int64_t clock_bound; /* The best lower bound on the host's clock less the device's. */
+	bool forced;	     /* We turned profiling on, though the program did not ask for it. */
 	size_t nr_properties;
-	cl_queue_properties properties[32]; /* as the program gave them */
+	cl_queue_properties properties[32]; /* They are as the program gave them. */
 };
 
-/* NULL for a queue that was not made through this layer. */
+/* Gives NULL for a queue that was not made through this layer. */
 struct pl_cl_queue *pl_cl_find_queue(cl_command_queue handle);
 
 void pl_cl_hook_queues(cl_icd_dispatch *table);

@@ -1,26 +1,25 @@
 /* Turns profiling on in every queue, and hides that from the program. */
-#include <search.h>
 #include <string.h>
 
 #include "agents/opencl/layer.h"
 #include "base/fork.h"
+#include "base/map.h"
 #include "gpu/launches.h"
 
-/* Under PL_LOCK_GPU_AGENT. */
-static void *queues;
+struct entry {
+	cl_command_queue key;
+	struct pl_cl_queue *queue; /* It lies outside the map, since launches point to it. */
+};
 
-static int compare_handles(const void *a, const void *b)
-{
-	return pl_compare((uintptr_t) * (const cl_command_queue *)a,
-			  (uintptr_t) * (const cl_command_queue *)b);
-}
+/* Under PL_LOCK_GPU_AGENT. */
+static PL_MAP(struct entry) queues;
 
 struct pl_cl_queue *pl_cl_find_queue(cl_command_queue handle)
 {
 	PL_GUARD(PL_LOCK_GPU_AGENT);
-	struct pl_cl_queue **found = tfind(&handle, &queues, compare_handles);
+	const struct entry *entry = pl_map_find(&queues, handle);
 
-	return found ? *found : NULL;
+	return entry ? entry->queue : NULL;
 }
 
 static cl_command_queue remember(struct pl_cl_queue queue)
@@ -34,17 +33,13 @@ static cl_command_queue remember(struct pl_cl_queue queue)
 	queue.device_name = pl_launch_text(name);
 	queue.clock_bound = INT64_MIN;
 
-	struct pl_cl_queue *fresh = malloc(sizeof(queue)), **place = NULL;
 	PL_GUARD(PL_LOCK_GPU_AGENT);
+	struct entry *entry = pl_map_get(&queues, queue.handle);
 
-	if (fresh) {
-		*fresh = queue;
-		place = tsearch(fresh, &queues, compare_handles);
-	}
-	if (place)
-		**place = queue;
-	if (!place || *place != fresh)
-		free(fresh);
+	if (entry && !entry->queue)
+		entry->queue = malloc(sizeof(queue));
+	if (entry && entry->queue)
+		*entry->queue = queue;
 	return queue.handle;
 }
 

@@ -1,0 +1,31 @@
+/* What the GPU agents do alike, on top of gpu/launches.h. */
+#pragma once
+
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "base/clock.h"
+#include "gpu/launches.h"
+
+/* At exit an agent waits this long for launches in flight, since a kernel may never end. */
+#define PL_GPU_PATIENCE_NS (2 * NS_PER_S)
+
+/* Completes a launch that has failed with the runtime's code `error`. `record` may be NULL. */
+static inline void pl_launch_fail(struct pl_dispatch *record, int error)
+{
+	if (record)
+		record->error = error;
+	pl_launch_end(record, PL_DISPATCH_FAILED);
+}
+
+/* pl_launches_note() with a format. */
+static inline PL_PRINTF(1, 2) void pl_launches_notef(const char *format, ...)
+{
+	char sentence[640];
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(sentence, sizeof(sentence), format, arguments);
+	va_end(arguments);
+	pl_launches_note(sentence);
+}
