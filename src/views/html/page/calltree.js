@@ -1,4 +1,4 @@
-// The samples, and the trees of frames that are made from a choice of them.
+// The samples, and the trees of frames that the flame graph builds from those that pass its filters.
 "use strict";
 
 const PRUNED = { name: "[too small]", module: "", file: "" };
@@ -12,7 +12,7 @@ class Samples {
 		this.threads = threads;
 		this.regions = regions;
 
-		// A stack comes after its caller. The first is the empty one.
+		// Each stack comes after its caller's. The first is the empty stack.
 		this.stacks = [{ caller: null }];
 		for (let i = 0; i < nodes.length; i += 2)
 			this.stacks.push({ caller: this.stacks[nodes[i]], fn: this.functions[nodes[i + 1]] });
@@ -29,7 +29,7 @@ class Samples {
 		return caller.pruned;
 	}
 
-	// 0 and null let all pass. A region counts if it was open at any depth.
+	// Gives the rows that pass the filters, where 0 and null let all pass. A region matches at any depth.
 	choose({ process, thread, region }) {
 		const inside = [false];
 		for (const [parent, name] of this.regions)
@@ -48,7 +48,7 @@ class Samples {
 	}
 }
 
-// `offset` is the weight to its left in the whole graph.
+// One box of the flame graph. `offset` is the weight to its left in the whole graph.
 class Frame {
 	constructor(parent, fn) {
 		this.parent = parent;
@@ -82,7 +82,7 @@ class Frame {
 		this.pending = null;
 	}
 
-	// The heaviest first.
+	// Gives the frames one level down, the heaviest first, and sets their offsets.
 	get children() {
 		if (this.sorted)
 			return this.sorted;

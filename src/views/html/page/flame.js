@@ -154,7 +154,7 @@ class FlameGraph {
 			frame.selfWeight && `${percent(frame.selfWeight, this.root.weight)} in the function itself`];
 	}
 
-	// Breadth first, so that each level runs from left to right and deep stacks need no recursion.
+	// Places the boxes breadth first, so that each level runs from left to right and deep stacks need no recursion.
 	layOut() {
 		const { zoomed, stage: { width } } = this, scale = width / zoomed.weight;
 		const boxes = [{ frame: zoomed, x: 0, y: zoomed.depth * FRAME_HEIGHT, width }];
@@ -166,7 +166,7 @@ class FlameGraph {
 					boxes.push(box);
 					continue;
 				}
-				// A gap in place of those that are too narrow would look like time in the caller itself.
+				// The remaining callees are too narrow and share one faded box, since a gap would look like the caller's own time.
 				const last = frame.children.at(-1), rest = (last.offset + last.weight - child.offset) * scale;
 				if (rest >= NARROWEST_FRAME)
 					this.crowds.push({ ...box, width: rest });

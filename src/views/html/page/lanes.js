@@ -9,7 +9,7 @@ function entryOf(map, key, make) {
 	return map.get(key);
 }
 
-// By kind, owner and level, each in order of time.
+// Groups the bars by kind, then owner, then level. Each group is in order of time.
 function groupBars({ bars, names }) {
 	const owners = [new Map(), new Map()], labels = ["", ...names.map(printable)];
 	for (let i = 0; i < bars.length; i += 9) {
@@ -20,7 +20,7 @@ function groupBars({ bars, names }) {
 	return owners;
 }
 
-// Ranges that do not nest, and launches in a queue that runs out of order, overlap.
+// Spreads bars over tracks, since start/stop ranges and the launches of an out-of-order queue can overlap.
 function withoutOverlap(bars) {
 	const MOST_TRACKS = 16, tracks = [];
 	for (const bar of bars) {

@@ -1,9 +1,9 @@
-// A canvas that scrolls. It is only as large as what is in sight, since browsers limit its size.
+// A stage is a canvas that scrolls. The canvas covers only the visible part, since browsers limit its size.
 "use strict";
 
 const isDark = () => document.documentElement.classList.contains("dark");
 
-// The same text always gives the same number from 0 to 1.
+// Hashes a text to a number from 0 to 1, so that a name always gets the same shade.
 function scatter(text) {
 	let hash = 2166136261;
 	for (let i = 0; i < text.length; i++)
@@ -11,7 +11,7 @@ function scatter(text) {
 	return (Math.imul(hash ^ hash >>> 15, 2246822507) >>> 0) / 2 ** 32;
 }
 
-// Greens glare at the saturation that suits the other hues.
+// Gives the colour for a hue in the current theme. Greens get less saturation, or they would glare.
 const tone = (hue, shade = 0.5) => isDark() ? `hsl(${hue} 42% ${29 + 8 * shade}%)` :
 	`hsl(${hue} ${hue > 60 && hue < 190 ? 48 : 80}% ${70 + 10 * shade}%)`;
 
@@ -77,7 +77,7 @@ class Stage {
 		this.context.strokeRect(x + 0.75, y + 0.75, Math.max(width - 1.5, 1), height - 1.5);
 	}
 
-	// Cuts the text to fit. `y` is its middle.
+	// Draws a text, cut to fit `width`. `y` is the middle of its height.
 	label(text, x, y, width, colour = "ink") {
 		if (width < 20)
 			return;
@@ -97,7 +97,7 @@ class Stage {
 		return { x: event.clientX - frame.left, y: event.clientY - frame.top + this.top };
 	}
 
-	// With no lines, it hides the tooltip.
+	// Shows the lines as a tooltip near `at`. With no lines, it hides the tooltip.
 	tip(lines, at) {
 		const tooltip = byId("tooltip"), frame = this.canvas.getBoundingClientRect();
 		tooltip.hidden = !lines;

@@ -7,7 +7,7 @@ const ROWS_AT_ONCE = 100;
 const wordsOf = cell => typeof cell === "string" ? cell : cell[0];
 const collator = new Intl.Collator("en", { numeric: true });
 
-// What is unknown comes last in both directions.
+// An unknown value sorts last in both directions.
 function compareCells(a, b, direction) {
 	if (typeof a === "string")
 		return direction * collator.compare(a.trimStart(), b.trimStart());

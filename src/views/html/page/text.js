@@ -9,7 +9,7 @@ function element(tag, properties, ...children) {
 	return made;
 }
 
-// Spells out what is invisible, or would turn the direction of the text after it.
+// Escapes characters that are invisible, or would turn the direction of the text after them.
 function printable(text) {
 	const short = { "\n": "\\n", "\t": "\\t", "\r": "\\r" };
 	return text.replace(/[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]/g,
@@ -23,14 +23,14 @@ const percent = (part, whole) => (whole ? 100 * part / whole : 0).toFixed(1) + "
 const taskTitle = (name, id, rank) => `${name} (${id}${rank === null ? "" : ", rank " + rank})`;
 const clamp = (value, low, high) => Math.max(low, Math.min(high, value));
 
-// With three digits, or with as many as tell apart times that are `step` from each other.
+// Words a time with three digits, or with enough to tell apart two times that differ by `step`.
 function humanTime(ns, step) {
 	const [size, unit] = [[1e9, "s"], [1e6, "ms"], [1e3, "us"]].find(([n]) => ns >= n) ?? [1, "ns"];
 	const digits = step ? Math.ceil(Math.log10(size / step) - 1e-9) : 2 - Math.floor(Math.log10(ns / size));
 	return `${(ns / size).toFixed(size === 1 ? 0 : clamp(digits, 0, 9))} ${unit}`;
 }
 
-// Commands stand in single quotes, as in the messages of the command itself.
+// Makes a paragraph of advice. Text in single quotes is a command, and is shown as code.
 function advice(text) {
 	const parts = text.split("'").map((part, i) => i % 2 ? element("code", {}, part) : part);
 	return element("p", { className: "empty" }, ...parts);

@@ -116,7 +116,7 @@ class Timeline {
 				break;
 			const x = Math.floor(Math.max(left, left + (bar.start - start) * scale));
 			const end = Math.min(right, left + (bar.end - start) * scale);
-			// One bar a pixel is all that can be seen.
+			// Skip a bar that ends in a pixel that is already painted, since it could not be seen.
 			if (bar.end < start || end < painted)
 				continue;
 			const width = Math.max(Math.floor(end) - x, 1);
