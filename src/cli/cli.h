@@ -5,7 +5,7 @@
 
 #include "views/view.h"
 
-/* For the commands that do not pass on a program's status. 1 is left for a verdict. */
+/* The failure status of commands that run no program. 1 is kept for diff's regression. */
 #define PL_EXIT_TROUBLE 2
 
 struct pl_command {
@@ -13,7 +13,7 @@ struct pl_command {
 	const char *summary;
 	const char *help;
 	int failure_status;
-	/* argv[0] is the command's name. Sets `*status` if the defaults do not fit. */
+	/* argv[0] is the command's name. A `*status` other than 0 becomes the exit status. */
 	int (*run)(int argc, char **argv, int *status);
 };
 
@@ -21,8 +21,8 @@ extern const struct pl_command pl_stat_command, pl_record_command, pl_report_com
 	pl_export_command, pl_diff_command, pl_stacks_command, pl_rocprof_command, pl_list_command,
 	pl_doctor_command;
 
-/* Given by a command in place of 0, to have its help printed. */
-#define PL_WANTS_HELP 1
+/* A command passes this on like an error, and main() then prints its help. No errno is as low. */
+#define PL_WANTS_HELP (-4096)
 
 /* Takes one option, and gives 0 or an error. */
 typedef int pl_option_taker(int option, const char *value, void *data);
@@ -83,7 +83,7 @@ enum {
 	"      --region NAME    or inside this region\n"
 /* clang-format on */
 
-/* A table for people, in colour if the file is a terminal. */
+/* Gives an outlet for people, in colour if the file is a terminal. */
 struct pl_outlet pl_outlet_to(FILE *file);
 
 /* `data` is a struct pl_report_options. */
@@ -95,10 +95,14 @@ int pl_check_report_options(const struct pl_report_options *options);
 /* Gives the index of the choice, or an error. `name_at` gives NULL past the last. */
 int pl_choose(const char *option, const char *typed, const char *(*name_at)(int));
 
-/* Fills in %r, %h and %p, and gives a name that ranks would share its rank. For the caller to free.
- */
+/* Fills in %r, %h and %p, and adds the rank to a name that ranks would share. Free the result. */
 char *pl_output_path(const char *pattern);
 
-/* Opens the profiles and folders that a command was given as one profile; with none, the default.
- */
+/* Opens a command's profiles and folders as one profile. With none, it opens the default. */
 int pl_open_operands(char *const *paths, int count, struct pl_profile **profile);
+
+/* For pl_cleanup(), on a pointer that starts as NULL. */
+static inline void pl_close_operands(struct pl_profile **profile)
+{
+	pl_profile_close(*profile);
+}

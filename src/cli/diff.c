@@ -28,18 +28,28 @@ static const char help[] =
 	"The exit status is 0 with no regression, 1 with one, and 2 on trouble.\n";
 
 enum {
-	OPERAND = 1, /* getopt's, for letters that start with "-" */
+	OPERAND = 1, /* getopt() gives this for an operand, since the letters start with "-". */
 	OPTION_FAIL_ABOVE = PL_FIRST_OWN_OPTION,
 	OPTION_ALLOW_MIXED,
 	OPTION_VS
 };
 
-struct options {
+struct diff_options {
 	struct pl_report_options report;
 	struct pl_diff_request request;
 	PL_VEC(char *) paths;
-	size_t nr_old; /* of those; 0 without --vs */
+	size_t nr_old; /* The number of paths before --vs, or 0 without it. */
 };
+
+static void free_diff_options(struct diff_options *options)
+{
+	pl_profile_close(options->request.old.profile);
+	pl_profile_close(options->request.new.profile);
+	pl_vec_for_each(gate, &options->request.gates)
+		free(gate->figure);
+	pl_vec_free(&options->request.gates);
+	pl_vec_free(&options->paths);
+}
 
 static bool parse_percent(char *text, double *percent)
 {
@@ -50,7 +60,7 @@ static bool parse_percent(char *text, double *percent)
 	       (!*pl_trim(end) || strcmp(pl_trim(end), "%") == 0);
 }
 
-/* From the tables alone, since the profiles may be of another machine. */
+/* Finds perf's name for an event in tables alone, as the profiles may be from another machine. */
 static const char *perf_name(const char *typed)
 {
 	const struct pl_generic_event *generic = pl_generic_find(typed);
@@ -68,9 +78,9 @@ static int take_gates(struct pl_diff_request *request, const char *value)
 	if (!copy)
 		return pl_fail_memory();
 	for (char *rest = copy, *item; sound && (item = strsep(&rest, ","));) {
-		/* The name of a native event can have one too. */
+		/* Take the last '=', since the name of a native event can contain one. */
 		char *equals = strrchr(item, '=');
-		struct pl_gate gate;
+		struct pl_diff_gate gate;
 
 		if (!*pl_trim(item))
 			continue;
@@ -86,7 +96,7 @@ static int take_gates(struct pl_diff_request *request, const char *value)
 			return pl_fail_memory();
 		}
 	}
-	/* An empty list, as from an unset variable, must not open the gate. */
+	/* An empty list, as from an unset shell variable, must not let every change pass. */
 	if (!sound || request->gates.count == before)
 		return pl_fail(EINVAL,
 			       "--fail-above takes EVENT=PERCENT, as in instructions=1%%, not '%s'",
@@ -94,17 +104,16 @@ static int take_gates(struct pl_diff_request *request, const char *value)
 	return 0;
 }
 
-static const char *view_name(int index)
+static const char *diff_view_name(int index)
 {
 	return pl_diff_view_at(index) ? pl_diff_view_at(index)->name : NULL;
 }
 
 static int take_view(struct pl_query *query, const char *value)
 {
-	int index = pl_choose("--by", value, view_name);
+	int index = pl_choose("--by", value, diff_view_name);
 
-	if (index < 0)
-		return index;
+	PL_TRY(index);
 	query->view = pl_diff_view_at(index);
 	return 0;
 }
@@ -115,9 +124,9 @@ static int fail_operands(void)
 			       "for more, write 'OLD... --vs NEW...'");
 }
 
-static int take(int option, const char *value, void *data)
+static int take_option(int option, const char *value, void *data)
 {
-	struct options *options = data;
+	struct diff_options *options = data;
 
 	switch (option) {
 	case OPERAND:
@@ -146,7 +155,7 @@ static int open_input(char *const *paths, size_t count, const char *name_of_many
 	return pl_open_operands(paths, (int)count, &input->profile);
 }
 
-static int compare(struct options *options, bool *regressed)
+static int compare_operands(struct diff_options *options, bool *regressed)
 {
 	struct pl_diff_request *request = &options->request;
 	struct pl_outlet remarks = pl_outlet_to(stderr);
@@ -156,16 +165,9 @@ static int compare(struct options *options, bool *regressed)
 	if (options->nr_old ? count == nr_old : count != 2)
 		return fail_operands();
 	request->query = options->report.query;
-
-	int err = open_input(paths, nr_old, "the old run", &request->old);
-
-	if (!err)
-		err = open_input(paths + nr_old, count - nr_old, "the new run", &request->new);
-	if (!err)
-		err = pl_diff(request, &options->report.outlet, &remarks, regressed);
-	pl_profile_close(request->old.profile);
-	pl_profile_close(request->new.profile);
-	return err;
+	PL_TRY(open_input(paths, nr_old, "the old run", &request->old));
+	PL_TRY(open_input(paths + nr_old, count - nr_old, "the new run", &request->new));
+	return pl_diff(request, &options->report.outlet, &remarks, regressed);
 }
 
 static int run(int argc, char **argv, int *status)
@@ -180,22 +182,18 @@ static int run(int argc, char **argv, int *status)
 		PL_HELP_OPTION,
 		{ 0 },
 	};
-	struct options options = { { { &pl_event_view }, pl_outlet_to(stdout) } };
-	bool regressed = false;
-	int err = pl_take_options(argc, argv, "-:h", known, take, &options);
+	pl_cleanup(free_diff_options) struct diff_options options = { 0 };
+	bool regressed;
 
-	/* Those after a "--". */
-	for (int i = optind; !err && i < argc; i++)
-		err = take(OPERAND, argv[i], &options);
-	if (!err)
-		err = compare(&options, &regressed);
-	if (!err && regressed)
+	options.report = (struct pl_report_options){ { &pl_event_view }, pl_outlet_to(stdout) };
+	PL_TRY(pl_take_options(argc, argv, "-:h", known, take_option, &options));
+	/* getopt() leaves the operands that follow a "--". */
+	for (int i = optind; i < argc; i++)
+		PL_TRY(take_option(OPERAND, argv[i], &options));
+	PL_TRY(compare_operands(&options, &regressed));
+	if (regressed)
 		*status = EXIT_REGRESSION;
-	pl_vec_for_each(gate, &options.request.gates)
-		free(gate->figure);
-	pl_vec_free(&options.request.gates);
-	pl_vec_free(&options.paths);
-	return err;
+	return 0;
 }
 
 const struct pl_command pl_diff_command = {

@@ -40,7 +40,7 @@ static const char *cause(void)
 										     text;
 }
 
-static bool opens(const char *events, enum perfloom_target target)
+static bool set_opens(const char *events, enum perfloom_target target)
 {
 	struct perfloom_set_options options = { sizeof(options), target, 0,
 						PERFLOOM_SET_NO_MULTIPLEX };
@@ -71,10 +71,8 @@ static struct finding check_pmu(void)
 {
 	unsigned int core_types = pl_core_types_find().count;
 	struct pl_event event = { 0 };
-	int err = pl_event_parse("cycles", &event);
+	int err = pl_event_parse("cycles", &event) ?: pl_perf_probe(&event.terms[0].counter);
 
-	if (!err)
-		err = pl_perf_probe(&event.terms[0].counter);
 	if (err) {
 		pl_perf_explain_probe(event.name, &event.terms[0].counter, err);
 		return found(false, "%s. Cycles are estimated from CPU time.",
@@ -96,21 +94,21 @@ static struct finding check_exact(void)
 
 static struct finding check_kernel_mode(void)
 {
-	if (opens("page-faults:k", PERFLOOM_TARGET_SELF))
+	if (set_opens("page-faults:k", PERFLOOM_TARGET_SELF))
 		return found(true, "events count in the kernel too.");
 	return found(false, "%s.", pl_perf_access() ? "it needs perf_event" : cause());
 }
 
 static struct finding check_cpus(void)
 {
-	if (opens("cpu-clock", PERFLOOM_TARGET_CPU))
+	if (set_opens("cpu-clock", PERFLOOM_TARGET_CPU))
 		return found(true, "a counter set can count all that runs on a CPU.");
 	return found(false, "%s.", pl_perf_access() ? "they need perf_event" : cause());
 }
 
 static struct finding check_cpu_time(void)
 {
-	if (opens("task-clock", PERFLOOM_TARGET_SELF) && pl_self->cputime.page)
+	if (set_opens("task-clock", PERFLOOM_TARGET_SELF) && pl_self->cputime.page)
 		return found(true, "a thread reads its CPU time with no system call.");
 	return found(
 		false,
@@ -119,17 +117,14 @@ static struct finding check_cpu_time(void)
 
 static struct finding check_native_names(void)
 {
-	pl_native_list natives = { 0 };
-	struct finding finding = found(
-		false,
-		"libpfm4 does not know this CPU; perf's names and raw codes need no libpfm4.");
+	pl_autovec pl_native_list natives = { 0 };
 
 	if (pl_native_list_all(&natives) != 0)
-		finding = found(false, "%s.", cause());
-	else if (natives.count)
-		finding = found(true, "libpfm4 knows this CPU as %s.", natives.items[0].pmu);
-	pl_vec_free(&natives);
-	return finding;
+		return found(false, "%s.", cause());
+	if (natives.count)
+		return found(true, "libpfm4 knows this CPU as %s.", natives.items[0].pmu);
+	return found(false,
+		     "libpfm4 does not know this CPU; perf's names and raw codes need no libpfm4.");
 }
 
 static struct finding check_agent(void)
@@ -178,10 +173,8 @@ static int run(int argc, char **argv, int *status)
 	};
 	struct pl_outlet outlet = pl_outlet_to(stdout);
 	struct utsname machine = { 0 };
-	int err = pl_take_options(argc, argv, ":h", known, NULL, NULL);
 
-	if (err)
-		return err;
+	PL_TRY(pl_take_options(argc, argv, ":h", known, NULL, NULL));
 	if (optind < argc)
 		return pl_fail(EINVAL, "doctor takes no arguments");
 	uname(&machine);

@@ -27,13 +27,13 @@ static const char help[] =
 	"There are no region spans or kernels to show, so the trace has only the lives of threads. " \
 	"'--timeline' keeps spans during a run."
 
-static const struct format {
+static const struct export_format {
 	const char *name;
 	int (*write)(struct pl_profile *profile, const struct pl_query *query, FILE *out);
 	const char *endings[3];
-	const char *fallback; /* what PL_EXPORT_FELL_BACK means */
+	const char *fallback; /* The note to show after PL_EXPORT_FELL_BACK. */
 	bool binary;
-	bool shows_losses;
+	bool shows_losses; /* The file shows what was lost, so stderr need not. */
 } formats[] = {
 	{ "html", pl_export_html, { ".html", ".htm" }, .shows_losses = true },
 	{ "pprof", pl_export_pprof, { ".pb.gz", ".pprof", ".pprof.gz" }, REGIONS_FOR_STACKS, true },
@@ -41,20 +41,20 @@ static const struct format {
 	{ "folded", pl_export_folded, { ".folded", ".collapsed" }, REGIONS_FOR_STACKS },
 };
 
-struct options {
+struct export_options {
 	struct pl_report_options report;
-	const struct format *format;
+	const struct export_format *format;
 	const char *output;
 };
 
-static const char *format_name(int index)
+static const char *export_format_name(int index)
 {
 	return (size_t)index < ARRAY_SIZE(formats) ? formats[index].name : NULL;
 }
 
-static int take(int option, const char *value, void *data)
+static int take_option(int option, const char *value, void *data)
 {
-	struct options *options = data;
+	struct export_options *options = data;
 
 	if (option == 'o') {
 		options->output = value;
@@ -63,10 +63,9 @@ static int take(int option, const char *value, void *data)
 	if (option != PL_OPTION_FORMAT)
 		return pl_take_report_option(option, value, &options->report);
 
-	int index = pl_choose("--format", value, format_name);
+	int index = pl_choose("--format", value, export_format_name);
 
-	if (index < 0)
-		return index;
+	PL_TRY(index);
 	options->format = &formats[index];
 	return 0;
 }
@@ -77,7 +76,7 @@ static bool ends_with(const char *text, const char *ending)
 	       strcasecmp(text + strlen(text) - strlen(ending), ending) == 0;
 }
 
-static const struct format *format_of(const char *path)
+static const struct export_format *format_of(const char *path)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(formats); i++)
 		for (size_t j = 0; j < ARRAY_SIZE(formats[i].endings); j++)
@@ -86,15 +85,15 @@ static const struct format *format_of(const char *path)
 	return NULL;
 }
 
-struct job {
+struct export_job {
 	struct pl_profile *profile;
-	const struct options *options;
+	const struct export_options *options;
 };
 
-static int write_to(FILE *out, void *data)
+static int write_export(FILE *out, void *data)
 {
-	const struct job *job = data;
-	const struct format *format = job->options->format;
+	const struct export_job *job = data;
+	const struct export_format *format = job->options->format;
 
 	if (format->binary && isatty(fileno(out)))
 		return pl_fail(EINVAL, "%s is binary, and not for a terminal; name a file with -o",
@@ -102,13 +101,13 @@ static int write_to(FILE *out, void *data)
 	return format->write(job->profile, &job->options->report.query, out);
 }
 
-static int export(struct pl_profile *profile, const struct options *options)
+static int export_profile(struct pl_profile *profile, const struct export_options *options)
 {
 	struct pl_outlet outlet = pl_outlet_to(stderr);
-	int result = pl_write_output(options->output, write_to, &(struct job){ profile, options });
+	int result = pl_write_output(options->output, write_export,
+				     &(struct export_job){ profile, options });
 
-	if (result < 0)
-		return result;
+	PL_TRY(result);
 	if (result == PL_EXPORT_FELL_BACK && options->format->fallback)
 		pl_put_paragraph(&outlet, PL_YELLOW, "Note: ", options->format->fallback);
 	if (!options->format->shows_losses)
@@ -125,12 +124,10 @@ static int run(int argc, char **argv, int *status)
 		PL_HELP_OPTION,
 		{ 0 },
 	};
-	struct options options = { 0 };
-	struct pl_profile *profile;
-	int err = pl_take_options(argc, argv, ":ho:", known, take, &options);
+	struct export_options options = { 0 };
+	pl_cleanup(pl_close_operands) struct pl_profile *profile = NULL;
 
-	if (err)
-		return err;
+	PL_TRY(pl_take_options(argc, argv, ":ho:", known, take_option, &options));
 	if (!options.output || !*options.output)
 		return pl_fail(EINVAL, "export needs a file, as in '-o profile.html'; - is stdout");
 	if (!options.format)
@@ -140,14 +137,9 @@ static int run(int argc, char **argv, int *status)
 			EINVAL,
 			"the name '%s' tells no format; --format takes html, pprof, trace or folded",
 			options.output);
-	err = pl_check_output(options.output);
-	if (!err)
-		err = pl_open_operands(argv + optind, argc - optind, &profile);
-	if (err)
-		return err;
-	err = export(profile, &options);
-	pl_profile_close(profile);
-	return err;
+	PL_TRY(pl_check_output(options.output));
+	PL_TRY(pl_open_operands(argv + optind, argc - optind, &profile));
+	return export_profile(profile, &options);
 }
 
 const struct pl_command pl_export_command = {

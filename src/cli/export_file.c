@@ -8,8 +8,8 @@
 #include "profile/draft.h"
 #include "profile/profile.h"
 
-struct output {
-	const char *path; /* as typed */
+struct export_file {
+	const char *path; /* As the user typed it, for messages. */
 	pl_output_writer *write;
 	void *data;
 };
@@ -30,25 +30,25 @@ int pl_check_output(const char *path)
 		       path);
 }
 
-static int fail(const struct output *output)
+static int fail_to_write(const struct export_file *output)
 {
 	return pl_fail_errno("cannot write '%s'", output->path);
 }
 
-static int write_stream(const struct output *output, FILE *out)
+static int write_stream(const struct export_file *output, FILE *out)
 {
 	int result = output->write(out, output->data);
 
-	return result >= 0 && (fflush(out) != 0 || ferror(out)) ? fail(output) : result;
+	return result >= 0 && (fflush(out) != 0 || ferror(out)) ? fail_to_write(output) : result;
 }
 
-/* Closes the descriptor. */
-static int write_file(const struct output *output, int fd)
+/* Takes over the descriptor, which is negative if opening has just failed. */
+static int write_descriptor(const struct export_file *output, int fd)
 {
 	FILE *out = fd < 0 ? NULL : fdopen(fd, "w");
 
 	if (!out) {
-		int err = fail(output);
+		int err = fail_to_write(output);
 
 		pl_close_at_exit(&fd);
 		return err;
@@ -56,21 +56,21 @@ static int write_file(const struct output *output, int fd)
 
 	int result = write_stream(output, out);
 
-	return fclose(out) != 0 && result >= 0 ? fail(output) : result;
+	return fclose(out) != 0 && result >= 0 ? fail_to_write(output) : result;
 }
 
 int pl_write_output(const char *path, pl_output_writer *write, void *data)
 {
-	const struct output output = { path, write, data };
+	const struct export_file output = { path, write, data };
 	struct pl_draft draft;
 	struct stat status;
 
 	if (is_stdout(path))
 		return write_stream(&output, stdout);
 	if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
-		return write_file(&output, open(path, O_WRONLY | O_CLOEXEC));
+		return write_descriptor(&output, open(path, O_WRONLY | O_CLOEXEC));
 
 	int fd = pl_draft_create(&draft, path);
 
-	return fd < 0 ? fd : pl_draft_finish(&draft, write_file(&output, fd));
+	return fd < 0 ? fd : pl_draft_finish(&draft, write_descriptor(&output, fd));
 }

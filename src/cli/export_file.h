@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-/* Refuses a profile, which may have taken hours to make. */
+/* Refuses to overwrite a profile, which may have taken hours to make. */
 int pl_check_output(const char *path);
 
 /* Gives an error, or a result that is not negative. It need not check `out` for errors. */

@@ -54,7 +54,7 @@ static const char *source_of(const struct listing *listing, const struct pl_plan
 	return listing->have_perf ? "software" : "accounting";
 }
 
-static void offer(struct listing *listing, const char *name, const char *description)
+static void put_event_row(struct listing *listing, const char *name, const char *description)
 {
 	struct pl_table *table = &listing->table;
 	struct pl_plan plan = { 0 };
@@ -70,20 +70,20 @@ static void offer(struct listing *listing, const char *name, const char *descrip
 	pl_plan_free(&plan);
 }
 
-static int offer_native(struct listing *listing)
+static int put_native_rows(struct listing *listing)
 {
-	pl_native_list natives = { 0 };
-	int err = pl_have_pmu() ? pl_native_list_all(&natives) : 0;
+	pl_autovec pl_native_list natives = { 0 };
 
+	if (pl_have_pmu())
+		PL_TRY(pl_native_list_all(&natives));
 	pl_vec_for_each(native, &natives) {
 		char name[PL_MAX_EVENT_NAME];
 
 		snprintf(name, sizeof(name), "%s::%s%s%s", native->pmu, native->name,
 			 native->umask ? ":" : "", native->umask ? native->umask : "");
-		offer(listing, name, native->description);
+		put_event_row(listing, name, native->description);
 	}
-	pl_vec_free(&natives);
-	return err;
+	return 0;
 }
 
 static void explain_what_is_missing(const struct listing *listing)
@@ -117,10 +117,8 @@ static int run(int argc, char **argv, int *status)
 	struct listing listing = { .report.outlet = pl_outlet_to(stdout) };
 	const struct pl_generic_event *generic;
 	const struct pl_preset *preset;
-	int err = pl_take_options(argc, argv, ":h", known, take_option, &listing);
 
-	if (err)
-		return err;
+	PL_TRY(pl_take_options(argc, argv, ":h", known, take_option, &listing));
 	if (argc - optind > 1)
 		return pl_fail(EINVAL, "list takes one word to look for, and '%s' is a second",
 			       argv[optind + 1]);
@@ -130,18 +128,15 @@ static int run(int argc, char **argv, int *status)
 	pl_table_columns(&listing.table, columns, ARRAY_SIZE(columns));
 
 	for (size_t i = 0; !listing.native && (generic = pl_generic_at(i)); i++)
-		offer(&listing, generic->name, generic->description);
+		put_event_row(&listing, generic->name, generic->description);
 	for (size_t i = 0; !listing.native && pl_exact_at(i); i++)
 		if (!pl_generic_find(pl_exact_at(i)->name))
-			offer(&listing, pl_exact_at(i)->name, pl_exact_at(i)->description);
+			put_event_row(&listing, pl_exact_at(i)->name, pl_exact_at(i)->description);
 	for (size_t i = 0; !listing.native && (preset = pl_preset_at(i)); i++)
-		offer(&listing, preset->name, preset->description);
-	if (listing.native && !listing.table.error)
-		listing.table.error = offer_native(&listing);
-	err = pl_table_finish(&listing.table);
-	if (!err)
-		explain_what_is_missing(&listing);
-	return err;
+		put_event_row(&listing, preset->name, preset->description);
+	PL_TRY(pl_table_finish(&listing.table, listing.native ? put_native_rows(&listing) : 0));
+	explain_what_is_missing(&listing);
+	return 0;
 }
 
 const struct pl_command pl_list_command = {

@@ -52,8 +52,8 @@ static const struct pl_command *find_command(const char *name)
 }
 
 /*
- * If we were started with one of descriptors 0 to 2 closed, no file of ours may take its place. The
- * program will find it closed again.
+ * Fills any of descriptors 0 to 2 that is closed, so that no file of ours takes its place. They
+ * close on exec, so the measured program finds them closed again.
  */
 static void reserve_standard_descriptors(void)
 {
@@ -65,15 +65,15 @@ static void reserve_standard_descriptors(void)
 	pl_close_at_exit(&fd);
 }
 
-static int run(const struct pl_command *command, int argc, char **argv, bool wants_help)
+static int run_command(const struct pl_command *command, int argc, char **argv, bool wants_help)
 {
 	int status = 0;
 	int err = wants_help ? PL_WANTS_HELP : command->run(argc, argv, &status);
 
 	if (err == PL_WANTS_HELP)
 		fputs(command->help, stdout);
-	if (err >= 0 && (fflush(stdout) != 0 || ferror(stdout)))
-		err = pl_fail_errno("cannot write the output");
+	if (err >= 0 || err == PL_WANTS_HELP)
+		err = pl_flush_file(stdout, "the output");
 	return err < 0 ? complain(status ? status : command->failure_status) : status;
 }
 
@@ -82,10 +82,9 @@ int main(int argc, char **argv)
 	static char buffer[BUFSIZ];
 
 	reserve_standard_descriptors();
-	/* Profiles and reports are UTF-8 whatever the user's locale, and numbers never vary with
-	 * it. */
+	/* Whatever the user's locale, text is UTF-8 and numbers have the same format. */
 	setlocale(LC_CTYPE, "C.UTF-8");
-	/* A summary in one piece does not mix with the output of others. */
+	/* Buffer stderr, so that a summary does not mix with the output of other processes. */
 	setvbuf(stderr, buffer, _IOFBF, sizeof(buffer));
 
 	if (argc < 2) {
@@ -107,5 +106,6 @@ int main(int argc, char **argv)
 
 	const struct pl_command *command = find_command(argv[wants_help ? 2 : 1]);
 
-	return command ? run(command, argc - 1, argv + 1, wants_help) : complain(PL_EXIT_TROUBLE);
+	return command ? run_command(command, argc - 1, argv + 1, wants_help) :
+			 complain(PL_EXIT_TROUBLE);
 }

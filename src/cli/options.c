@@ -30,19 +30,16 @@ static int fail_unknown_option(const char *command, const char *typed, const str
 int pl_take_options(int argc, char **argv, const char *letters, const struct option *options,
 		    pl_option_taker *take, void *data)
 {
-	int option, err = 0;
-
-	while (!err && (option = getopt_long(argc, argv, letters, options, NULL)) != -1) {
+	for (int option; (option = getopt_long(argc, argv, letters, options, NULL)) != -1;) {
 		if (option == 'h')
-			err = PL_WANTS_HELP;
-		else if (option == ':')
-			err = pl_fail(EINVAL, "%s needs a value", argv[optind - 1]);
-		else if (option == '?')
-			err = fail_unknown_option(argv[0], argv[optind - 1], options);
-		else
-			err = take(option, optarg, data);
+			return PL_WANTS_HELP;
+		if (option == ':')
+			return pl_fail(EINVAL, "%s needs a value", argv[optind - 1]);
+		if (option == '?')
+			return fail_unknown_option(argv[0], argv[optind - 1], options);
+		PL_TRY(take(option, optarg, data));
 	}
-	return err;
+	return 0;
 }
 
 static const char *skip_blanks(const char *text)
@@ -118,14 +115,14 @@ int pl_take_report_option(int option, const char *value, void *data)
 	switch (option) {
 	case PL_OPTION_BY:
 		index = pl_choose("--by", value, view_name);
-		if (index >= 0)
-			options->query.view = pl_views[index];
-		break;
+		PL_TRY(index);
+		options->query.view = pl_views[index];
+		return 0;
 	case PL_OPTION_PER:
 		index = pl_choose("--per", value, grouping_name);
-		if (index >= 0)
-			options->query.per = (enum pl_grouping)index;
-		break;
+		PL_TRY(index);
+		options->query.per = (enum pl_grouping)index;
+		return 0;
 	case PL_OPTION_PID:
 		return pl_parse_number("--pid", value, PL_MAX_PID, &options->query.filter.pid);
 	case PL_OPTION_TID:
@@ -134,19 +131,19 @@ int pl_take_report_option(int option, const char *value, void *data)
 		options->query.filter.region = value;
 		return 0;
 	case PL_OPTION_CALLERS:
+		options->query.callers = value;
+		return 0;
 	case PL_OPTION_CALLEES:
-		*(option == PL_OPTION_CALLERS ? &options->query.callers : &options->query.callees) =
-			value;
+		options->query.callees = value;
 		return 0;
 	case PL_OPTION_FORMAT:
 		index = pl_choose("--format", value, format_name);
-		if (index >= 0)
-			options->outlet.format = pl_formats[index];
-		break;
+		PL_TRY(index);
+		options->outlet.format = pl_formats[index];
+		return 0;
 	default:
 		return pl_parse_number("--limit", value, INT32_MAX, &options->outlet.limit);
 	}
-	return index < 0 ? index : 0;
 }
 
 int pl_check_report_options(const struct pl_report_options *options)

@@ -11,8 +11,8 @@
 
 #define DEFAULT_RANK_PROFILES "perfloom.[0-9]*.db"
 
-/* True if what it has written differs between the ranks of a job. */
-static bool expand(FILE *out, const char *text, const char *end, long rank)
+/* Writes the text with its placeholders filled in. Gives true if it has a %r. */
+static bool put_pattern(FILE *out, const char *text, const char *end, long rank)
 {
 	char host[HOST_NAME_MAX + 1] = "";
 	bool differs = false;
@@ -45,8 +45,8 @@ char *pl_output_path(const char *pattern)
 
 	if (!out)
 		return NULL;
-	/* A pid alone is not enough, since two hosts can have the same. */
-	if (!expand(out, pattern, extension, rank) && rank >= 0 && *name &&
+	/* Add the rank unless the name is unique. A pid is unique only together with its host. */
+	if (!put_pattern(out, pattern, extension, rank) && rank >= 0 && *name &&
 	    !(strstr(pattern, "%h") && strstr(pattern, "%p")))
 		fprintf(out, ".%ld", rank);
 	fputs(extension, out);

@@ -37,22 +37,17 @@ static int run(int argc, char **argv, int *status)
 	};
 	struct pl_report_options options = { .outlet = pl_outlet_to(stdout) };
 	struct pl_outlet remarks = pl_outlet_to(stderr);
-	struct pl_profile *profile;
-	int err = pl_take_options(argc, argv, ":h", known, pl_take_report_option, &options);
+	pl_cleanup(pl_close_operands) struct pl_profile *profile = NULL;
 
-	if (!err)
-		err = check_function_options(&options.query);
-	if (!err)
-		err = pl_check_report_options(&options);
-	if (err)
-		return err;
-	err = pl_open_operands(argv + optind, argc - optind, &profile);
-	if (err)
-		return err;
-	err = pl_report(profile, &options.query, &options.outlet);
+	PL_TRY(pl_take_options(argc, argv, ":h", known, pl_take_report_option, &options));
+	PL_TRY(check_function_options(&options.query));
+	PL_TRY(pl_check_report_options(&options));
+	PL_TRY(pl_open_operands(argv + optind, argc - optind, &profile));
+
+	int err = pl_report(profile, &options.query, &options.outlet);
+
 	if (options.outlet.format == &pl_csv_format)
 		pl_put_losses(&remarks, pl_profile_overview(profile));
-	pl_profile_close(profile);
 	return err;
 }
 

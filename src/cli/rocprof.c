@@ -60,7 +60,7 @@ static const struct option known[] = {
 	{ "mangled-kernels", optional_argument, NULL, 'M' },
 	{ "list-avail", optional_argument, NULL, 'L' },
 	PL_HELP_OPTION,
-	/* The common ones of the rest, which would otherwise pass for slips of the pen. */
+	/* rocprofv3's other common options are listed, so as not to be taken for typing errors. */
 	UNSUPPORTED("sys-trace"), UNSUPPORTED("runtime-trace"), UNSUPPORTED("hip-trace"),
 	UNSUPPORTED("hip-runtime-trace"), UNSUPPORTED("hsa-trace"), UNSUPPORTED("rccl-trace"),
 	UNSUPPORTED("kokkos-trace"), UNSUPPORTED("memory-copy-trace"),
@@ -73,7 +73,7 @@ static const struct option known[] = {
 
 struct rocprof_options {
 	char **argv;
-	int separator; /* the index of "--", or 0 */
+	int separator; /* The index of "--" in argv, or 0. */
 	const char *input;
 	bool list;
 	pl_pmc_list pmc;
@@ -81,7 +81,16 @@ struct rocprof_options {
 	struct pl_rocprof_request request;
 };
 
-/* Takes a further value of the current option. Without "--", it would be the program's name. */
+static void free_rocprof_options(struct rocprof_options *options)
+{
+	pl_pmc_free(&options->pmc);
+	pl_vec_for_each(pass, &options->passes)
+		pl_pmc_free(pass);
+	pl_vec_free(&options->passes);
+	pl_rocprof_filter_free(&options->request.filter);
+}
+
+/* Takes a further value of the current option. Only a later "--" tells it from the program. */
 static const char *next_value(const struct rocprof_options *options)
 {
 	return optind < options->separator && options->argv[optind][0] != '-' ?
@@ -105,7 +114,7 @@ static int take_switch(const struct rocprof_options *options, const char *value,
 	if (value)
 		return pl_fail(EINVAL, "%.*s takes true or false, not '%s'",
 			       (int)strcspn(typed, "="), typed, value);
-	/* Any other word is the program, with the "--" among its own arguments. */
+	/* Any other word is the program, so give it back. The "--" was one of its arguments. */
 	optind -= word != NULL;
 	*on = true;
 	return 0;
@@ -129,7 +138,6 @@ static int take_option(int option, const char *value, void *data)
 {
 	struct rocprof_options *options = data;
 	struct pl_rocprof_request *request = &options->request;
-	int err = 0;
 
 	switch (option) {
 	case OPTION_KERNEL_TRACE:
@@ -164,9 +172,9 @@ static int take_option(int option, const char *value, void *data)
 	case OPTION_PMC:
 	case OPTION_ITERATIONS:
 	case 'f':
-		for (; !err && value; value = next_value(options))
-			err = take_list_item(options, option, value);
-		return err;
+		for (; value; value = next_value(options))
+			PL_TRY(take_list_item(options, option, value));
+		return 0;
 	default:
 		return pl_fail(ENOTSUP,
 			       "rocprofv3's %s is not supported; see 'perfloom rocprof --help'",
@@ -187,8 +195,7 @@ static int read_input(struct rocprof_options *options)
 	int err = ferror(file) ? pl_fail_errno("cannot read '%s'", path) : 0;
 
 	fclose(file);
-	if (err)
-		return err;
+	PL_TRY(err);
 	if (size > LARGEST_INPUT)
 		return pl_fail(EFBIG, "'%s' is too large for an input file", path);
 	err = pl_rocprof_parse_input(text, size, &options->passes, &options->request.filter);
@@ -199,27 +206,27 @@ static int read_input(struct rocprof_options *options)
 	return 0;
 }
 
-static int profile(struct rocprof_options *options, char *const *command, int *status)
+static int profile_program(struct rocprof_options *options, char *const *command, int *status)
 {
 	struct pl_rocprof_request *request = &options->request;
-	int err = options->input ? read_input(options) : 0;
+
+	if (options->input)
+		PL_TRY(read_input(options));
+
 	bool numbered = options->passes.count > 0;
 
-	if (err)
-		return err;
 	if (!command[0])
 		return pl_fail(EINVAL,
 			       "nothing to run; try 'perfloom rocprof --kernel-trace -- PROGRAM'");
 	if (!numbered) {
-		if (pl_vec_push(&options->passes, options->pmc))
-			return pl_fail_memory();
+		PL_TRY(pl_vec_push(&options->passes, options->pmc));
 		options->pmc = (pl_pmc_list){ 0 };
 	}
 	request->wanted[PL_ROCPROF_COUNTERS] = options->passes.items[0].count > 0;
 	if (!request->wanted[PL_ROCPROF_COUNTERS] && !request->wanted[PL_ROCPROF_MARKERS])
 		request->wanted[PL_ROCPROF_KERNEL_TRACE] = true;
 	request->place.program = command[0];
-	request->place.launch_time = time(NULL);
+	request->place.start_time = time(NULL);
 	return pl_rocprof_run(command, &options->passes, numbered, request, status);
 }
 
@@ -237,24 +244,16 @@ static void list_counters(void)
 
 static int run(int argc, char **argv, int *status)
 {
-	struct rocprof_options options = { .argv = argv };
+	pl_cleanup(free_rocprof_options) struct rocprof_options options = { .argv = argv };
 
 	for (int i = 1; i < argc && !options.separator; i++)
 		if (strcmp(argv[i], "--") == 0)
 			options.separator = i;
-
-	int err = pl_take_options(argc, argv, "+:i:d:o:f:TMLh", known, take_option, &options);
-
-	if (!err && options.list)
-		list_counters();
-	else if (!err)
-		err = profile(&options, argv + optind, status);
-	pl_pmc_free(&options.pmc);
-	pl_vec_for_each(pass, &options.passes)
-		pl_pmc_free(pass);
-	pl_vec_free(&options.passes);
-	pl_rocprof_filter_free(&options.request.filter);
-	return err;
+	PL_TRY(pl_take_options(argc, argv, "+:i:d:o:f:TMLh", known, take_option, &options));
+	if (!options.list)
+		return profile_program(&options, argv + optind, status);
+	list_counters();
+	return 0;
 }
 
 const struct pl_command pl_rocprof_command = {

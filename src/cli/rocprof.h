@@ -4,16 +4,16 @@
 #include "collect/pmc.h"
 #include "export/rocprof.h"
 
-/* The counters of each run of the program. */
+/* A pass is one run of the program, with one list of counters. */
 typedef PL_VEC(pl_pmc_list) pl_rocprof_passes;
 
 /* The parsers add to what they are given, which the caller frees, also after a failure. */
 
-/* The text of an input file: any bytes, not terminated. A message starts with the line's number. */
+/* Parses the bytes of an input file. An error's message starts with the line's number. */
 int pl_rocprof_parse_input(const char *text, size_t size, pl_rocprof_passes *passes,
 			   struct pl_rocprof_filter *filter);
 
-/* As in "[1, 2, [5-8]]". */
+/* Parses the value of --kernel-iteration-range, such as "[1, 2, [5-8]]". */
 int pl_rocprof_parse_iterations(const char *text, pl_rocprof_ranges *ranges);
 
 /*

@@ -1,4 +1,4 @@
-/* The text that users give rocprof: input files and ranges. It touches no file. */
+/* Parses the text of rocprof's input files and ranges. It opens no file, so it can be fuzzed. */
 #include <ctype.h>
 #include <string.h>
 
@@ -9,7 +9,7 @@
 #define SEPARATORS PL_BLANKS ","
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
-/* The take functions skip blanks, and leave the rest alone if it is not what they want. */
+/* These two skip blanks, and then consume what follows only if it is what they look for. */
 
 static bool take_char(const char **text, char wanted)
 {
@@ -35,7 +35,7 @@ static bool take_number(const char **text, uint64_t *number)
 	return true;
 }
 
-/* Numbers from `least` up, and ranges such as 5-8, which include their end. */
+/* Parses numbers from `least` up, and ranges such as 5-8. The caller words an -EINVAL. */
 static int parse_list(const char *text, const char *separators, uint64_t least,
 		      pl_rocprof_ranges *ranges)
 {
@@ -48,8 +48,7 @@ static int parse_list(const char *text, const char *separators, uint64_t least,
 		if ((take_char(&text, '-') && !take_number(&text, &last)) || first < least ||
 		    last < first)
 			return -EINVAL;
-		if (pl_vec_push(ranges, (struct pl_rocprof_range){ first, last }))
-			return pl_fail_memory();
+		PL_TRY(pl_vec_push(ranges, (struct pl_rocprof_range){ first, last }));
 	}
 	return 0;
 }
@@ -91,40 +90,30 @@ static int parse_range(const char *text, pl_rocprof_ranges *ranges)
 			EINVAL,
 			"range: takes 3:9 (launches 3 to 8, counted from 0), 3: or 3, not '%s'",
 			text);
-	return pl_vec_push(ranges, (struct pl_rocprof_range){ first, end - 1 }) ? pl_fail_memory() :
-										  0;
+	return pl_vec_push(ranges, (struct pl_rocprof_range){ first, end - 1 });
 }
 
 static int parse_kernels(char *text, struct pl_rocprof_filter *filter)
 {
-	for (char *word; (word = strsep(&text, SEPARATORS));) {
-		if (!*word)
-			continue;
-
-		char *copy = strdup(word);
-
-		if (!copy || pl_vec_push(&filter->parts, copy)) {
-			free(copy);
-			return pl_fail_memory();
-		}
-	}
+	for (char *word; (word = strsep(&text, SEPARATORS));)
+		if (*word && !pl_names_add(&filter->parts, word, strlen(word)))
+			return -ENOMEM;
 	return 0;
 }
 
 static int parse_pass(const char *text, pl_rocprof_passes *passes)
 {
-	if (pl_vec_push(passes, (pl_pmc_list){ 0 }))
-		return pl_fail_memory();
+	PL_TRY(pl_vec_push(passes, (pl_pmc_list){ 0 }));
 
 	pl_pmc_list *counters = &passes->items[passes->count - 1];
-	int err = pl_pmc_parse(text, counters);
 
-	return err || counters->count ? err : pl_fail(EINVAL, "pmc: names no counter");
+	PL_TRY(pl_pmc_parse(text, counters));
+	return counters->count ? 0 : pl_fail(EINVAL, "pmc: names no counter");
 }
 
 static int parse_line(char *line, pl_rocprof_passes *passes, struct pl_rocprof_filter *filter)
 {
-	/* Files that were joined have a mark in the middle too. */
+	/* Any line can start with a byte order mark, since files may have been joined. */
 	if (strncmp(line, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
 		line += strlen(BYTE_ORDER_MARK);
 	line[strcspn(line, "#")] = '\0';

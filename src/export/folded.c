@@ -7,38 +7,46 @@
 #include "export/export.h"
 #include "export/stacks.h"
 
-struct line {
+struct folded_line {
 	const char *command;
 	size_t path_id;
 	uint64_t value;
 };
 
 struct folding {
-	struct pl_export_source source;
-	bool by_weight;
-	struct pl_paths paths;	 /* stacks that differ only in their lines are one */
-	PL_VEC(size_t) path_ids; /* by stack id */
-	PL_VEC(struct line) lines;
+	struct pl_export_stacks stacks;
+	bool by_weight; /* A line's number is the weight of its samples, and not their count. */
+	struct pl_paths paths;	 /* Stacks that differ only in their source lines share a path. */
+	PL_VEC(size_t) path_ids; /* Indexed by stack id. */
+	PL_VEC(struct folded_line) lines;
 };
+
+static void free_folding(struct folding *f)
+{
+	pl_export_stacks_free(&f->stacks);
+	pl_paths_free(&f->paths);
+	pl_vec_free(&f->path_ids);
+	pl_vec_free(&f->lines);
+}
 
 static int merge_stacks(struct folding *f)
 {
-	const struct pl_samples *s = &f->source.samples;
-	int err = pl_vec_push(&f->path_ids, 0);
+	const struct pl_samples *s = &f->stacks.samples;
 
-	for (uint32_t id = 1; !err && id <= s->stacks.count; id++) {
+	PL_TRY(pl_vec_push(&f->path_ids, 0));
+	for (uint32_t id = 1; id <= s->stacks.count; id++) {
 		const char *name = s->functions.items[pl_stack_function(s, id) - 1].name;
 		size_t parent = f->path_ids.items[s->stacks.items[id - 1].parent_id];
 		const struct pl_path *path = pl_paths_add(&f->paths, parent, name, strlen(name));
 
-		err = path ? pl_vec_push(&f->path_ids, path->id) : -ENOMEM;
+		PL_TRY(path ? pl_vec_push(&f->path_ids, path->id) : -ENOMEM);
 	}
-	return err;
+	return 0;
 }
 
 static int compare_lines(const void *left, const void *right)
 {
-	const struct line *a = left, *b = right;
+	const struct folded_line *a = left, *b = right;
 	int order = strcmp(a->command, b->command);
 
 	return order ? order : pl_compare(a->path_id, b->path_id);
@@ -46,28 +54,28 @@ static int compare_lines(const void *left, const void *right)
 
 static int list_lines(struct folding *f)
 {
-	const struct pl_samples *s = &f->source.samples;
+	const struct pl_samples *s = &f->stacks.samples;
 
 	pl_vec_for_each(sample, &s->samples) {
-		struct line line = { s->threads.items[sample->thread_id - 1].command,
-				     f->path_ids.items[sample->stack_id],
-				     f->by_weight ? sample->weight : sample->count };
+		struct folded_line line = { s->threads.items[sample->thread_id - 1].command,
+					    f->path_ids.items[sample->stack_id],
+					    f->by_weight ? sample->weight : sample->count };
 
-		if (line.value && pl_vec_push(&f->lines, line) != 0)
-			return pl_fail_memory();
+		if (line.value)
+			PL_TRY(pl_vec_push(&f->lines, line));
 	}
 	pl_vec_sort(&f->lines, compare_lines);
 	return 0;
 }
 
-/* Readers take a number at the end of a name for the first of two counts. */
+/* A line may end with two counts, so readers would take a number that ends a name for one. */
 static bool is_before_number(const char *at)
 {
 	return *at == ' ' && !at[1 + strspn(at + 1, "0123456789.")];
 }
 
-/* The format has no quoting, so what would end a frame or a line is spelt out. */
-static void put_name(FILE *out, const char *name)
+/* The format has no quoting, so characters that would end a frame or a line are escaped. */
+static void put_frame_name(FILE *out, const char *name)
 {
 	if (!*name)
 		fputs("[unnamed]", out);
@@ -87,7 +95,7 @@ static int put_lines(const struct folding *f, FILE *out)
 	if (!names)
 		return pl_fail_memory();
 	for (size_t i = 0; i < f->lines.count; i++) {
-		const struct line *line = &f->lines.items[i];
+		const struct folded_line *line = &f->lines.items[i];
 		size_t depth = 0;
 
 		sum += line->value;
@@ -95,10 +103,10 @@ static int put_lines(const struct folding *f, FILE *out)
 			continue;
 		for (size_t id = line->path_id; id; id = f->paths.nodes.items[id - 1]->parent)
 			names[depth++] = f->paths.nodes.items[id - 1]->name;
-		put_name(out, line->command);
+		put_frame_name(out, line->command);
 		while (depth) {
 			fputc(';', out);
-			put_name(out, names[--depth]);
+			put_frame_name(out, names[--depth]);
 		}
 		fprintf(out, " %" PRIu64 "\n", sum);
 		sum = 0;
@@ -108,20 +116,13 @@ static int put_lines(const struct folding *f, FILE *out)
 
 int pl_export_folded(struct pl_profile *profile, const struct pl_query *query, FILE *out)
 {
-	struct folding f = { 0 };
-	int err = pl_export_load_stacks(profile, &query->filter, &f.source);
+	pl_cleanup(free_folding) struct folding f = { 0 };
 
+	PL_TRY(pl_export_stacks_load(profile, &query->filter, &f.stacks));
 	/* Counts are in proportion only if all samples stand for the same amount. */
-	f.by_weight = f.source.of_regions || !pl_profile_overview(profile)->sampling.period;
-	if (!err)
-		err = merge_stacks(&f);
-	if (!err)
-		err = list_lines(&f);
-	if (!err)
-		err = put_lines(&f, out);
-	pl_vec_free(&f.lines);
-	pl_vec_free(&f.path_ids);
-	pl_paths_free(&f.paths);
-	pl_export_source_free(&f.source);
-	return !err && f.source.of_regions ? PL_EXPORT_FELL_BACK : err;
+	f.by_weight = f.stacks.of_regions || !pl_profile_overview(profile)->sampling.period;
+	PL_TRY(merge_stacks(&f));
+	PL_TRY(list_lines(&f));
+	PL_TRY(put_lines(&f, out));
+	return f.stacks.of_regions ? PL_EXPORT_FELL_BACK : 0;
 }

@@ -1,6 +1,6 @@
 /*
- * pprof's format. Protocol buffers that follow each other are read as one, with their lists joined,
- * so each item goes out as a Profile of its own, and the whole is never in memory.
+ * pprof's format. Protocol buffers that follow each other are read as one, with their lists joined.
+ * So each item is written as a Profile of its own, and the whole is never in memory.
  */
 #include <fcntl.h>
 #include <inttypes.h>
@@ -9,33 +9,45 @@
 #include <zlib.h>
 
 #include "base/error.h"
-#include "base/paths.h"
 #include "export/export.h"
 #include "export/stacks.h"
 
-/* A profile has offsets in files. Each module gets a made-up range that starts at its offset 0. */
+/* pprof wants addresses, and a profile has file offsets. So each module gets a made-up range. */
 #define MODULE_SPAN (UINT64_C(1) << 40)
 
-/* A real frame with those that are inlined into it: the data of a path of location ids. */
+/* A Location of pprof: one real frame, with the frames that are inlined into it. */
 struct chain {
-	uint32_t location_id;
+	struct {
+		uint32_t outer_id; /* The chain that the innermost frame is inlined into, or 0. */
+		uint32_t location_id; /* The innermost frame. */
+	} key;
+	uint32_t nr_frames;
 	bool written;
 };
 
-struct writer {
+struct pprof_writer {
 	ProtobufCBuffer buffer;
 	gzFile file;
-	int error; /* the first */
-	struct pl_export_source source;
-	struct pl_paths texts;
-	struct pl_paths chains;
-	PL_VEC(size_t) chain_ids;   /* by stack id */
-	PL_VEC(uint64_t) locations; /* of the sample in hand */
+	int error; /* It is kept here, since protobuf-c's callback cannot return an error. */
+	struct pl_export_stacks stacks;
+	struct pl_names texts;
+	PL_MAP(struct chain) chains;
+	PL_VEC(uint32_t) chain_ids; /* Indexed by stack id. */
+	PL_VEC(uint64_t) locations; /* The chains of the current sample. */
 };
 
-static void append(ProtobufCBuffer *buffer, size_t size, const uint8_t *bytes)
+static void free_pprof_writer(struct pprof_writer *w)
 {
-	struct writer *w = container_of(buffer, struct writer, buffer);
+	pl_export_stacks_free(&w->stacks);
+	pl_names_free(&w->texts);
+	pl_map_free(&w->chains);
+	pl_vec_free(&w->chain_ids);
+	pl_vec_free(&w->locations);
+}
+
+static void write_bytes(ProtobufCBuffer *buffer, size_t size, const uint8_t *bytes)
+{
+	struct pprof_writer *w = container_of(buffer, struct pprof_writer, buffer);
 
 	if (size && !w->error && gzfwrite(bytes, 1, size, w->file) != size)
 		w->error = pl_fail_errno("cannot write the output");
@@ -53,33 +65,31 @@ static void append(ProtobufCBuffer *buffer, size_t size, const uint8_t *bytes)
 	} while (0)
 
 /* Gives the index of a text, and writes it if it is new. */
-static int64_t intern(struct writer *w, const char *text)
+static int64_t text_index(struct pprof_writer *w, const char *text)
 {
-	size_t known = w->texts.nodes.count;
-	const struct pl_path *path = pl_paths_add(&w->texts, 0, text, strlen(text));
+	size_t known = pl_names_count(&w->texts);
+	uint32_t id = pl_names_add(&w->texts, text, strlen(text));
 
-	if (!path) {
+	if (!id)
 		w->error = -ENOMEM;
-		return 0;
-	}
-	if (path->id > known)
+	if (id > known)
 		PUT_ITEM(w, texts, (char *)text);
-	return (int64_t)path->id - 1;
+	return (int64_t)id - 1;
 }
 
-static Pprof__Quantity make_quantity(struct writer *w, const char *name, const char *unit)
+static Pprof__Quantity make_quantity(struct pprof_writer *w, const char *name, const char *unit)
 {
 	Pprof__Quantity quantity = PPROF__QUANTITY__INIT;
 
-	quantity.name_text = intern(w, name);
-	quantity.unit_text = intern(w, unit);
+	quantity.name_text = text_index(w, name);
+	quantity.unit_text = text_index(w, unit);
 	return quantity;
 }
 
-static void put_header(struct writer *w, const struct pl_overview *overview)
+static void put_header(struct pprof_writer *w, const struct pl_overview *overview)
 {
 	const struct pl_sampling_record *sampling = &overview->sampling;
-	bool of_regions = w->source.of_regions;
+	bool of_regions = w->stacks.of_regions;
 	Pprof__Quantity count = make_quantity(w, of_regions ? "calls" : "samples", "count");
 	Pprof__Quantity weight =
 		make_quantity(w, of_regions ? "wall" : sampling->event,
@@ -95,18 +105,18 @@ static void put_header(struct writer *w, const struct pl_overview *overview)
 	header.period = of_regions ? 0 : (int64_t)sampling->period;
 	pprof__profile__pack_to_buffer(&header, &w->buffer);
 
-	PUT_ITEM(w, comment_text, intern(w, overview->run.command));
+	PUT_ITEM(w, comment_text, text_index(w, overview->run.command));
 	if (of_regions)
 		PUT_ITEM(w, comment_text,
-			 intern(w, "No samples: the stacks are regions, by wall time."));
+			 text_index(w, "No samples: the stacks are regions, by wall time."));
 	pl_vec_for_each(note, &overview->notes)
 		if (note->is_loss)
-			PUT_ITEM(w, comment_text, intern(w, note->text));
+			PUT_ITEM(w, comment_text, text_index(w, note->text));
 }
 
-static void put_mappings(struct writer *w)
+static void put_mappings(struct pprof_writer *w)
 {
-	const struct pl_samples *s = &w->source.samples;
+	const struct pl_samples *s = &w->stacks.samples;
 
 	for (size_t i = 0; i < s->modules.count; i++) {
 		Pprof__Mapping mapping = PPROF__MAPPING__INIT;
@@ -114,105 +124,103 @@ static void put_mappings(struct writer *w)
 		mapping.id = i + 1;
 		mapping.start = mapping.id * MODULE_SPAN;
 		mapping.end = mapping.start + MODULE_SPAN - 1;
-		mapping.path_text = intern(w, s->modules.items[i].path);
-		mapping.build_id_text = intern(w, s->modules.items[i].build_id);
+		mapping.path_text = text_index(w, s->modules.items[i].path);
+		mapping.build_id_text = text_index(w, s->modules.items[i].build_id);
 		mapping.has_functions = mapping.has_files = true;
 		mapping.has_lines = mapping.has_inlined_frames = true;
 		PUT_ITEM(w, mappings, &mapping);
 	}
 }
 
-static void put_functions(struct writer *w)
+static void put_functions(struct pprof_writer *w)
 {
-	const struct pl_samples *s = &w->source.samples;
+	const struct pl_samples *s = &w->stacks.samples;
 
 	for (size_t i = 0; i < s->functions.count; i++) {
 		Pprof__Function function = PPROF__FUNCTION__INIT;
 
 		function.id = i + 1;
-		function.name_text = intern(w, s->functions.items[i].name);
-		function.file_text = intern(w, s->functions.items[i].file);
+		function.name_text = text_index(w, s->functions.items[i].name);
+		function.file_text = text_index(w, s->functions.items[i].file);
 		PUT_ITEM(w, functions, &function);
 	}
 }
 
-static int find_chains(struct writer *w)
+static int find_chains(struct pprof_writer *w)
 {
-	const struct pl_samples *s = &w->source.samples;
+	const struct pl_samples *s = &w->stacks.samples;
 
-	if (pl_vec_push(&w->chain_ids, 0) != 0)
-		return pl_fail_memory();
+	PL_TRY(pl_vec_push(&w->chain_ids, 0));
 	pl_vec_for_each(stack, &s->stacks) {
 		bool inlined = s->locations.items[stack->location_id - 1].inlined;
-		struct pl_path *path =
-			pl_paths_add(&w->chains, inlined ? w->chain_ids.items[stack->parent_id] : 0,
-				     (const char *)&stack->location_id, sizeof(stack->location_id));
+		uint32_t outer_id = inlined ? w->chain_ids.items[stack->parent_id] : 0;
+		struct chain *chain = pl_map_get(&w->chains, { outer_id, stack->location_id });
 
-		if (!path || pl_vec_push(&w->chain_ids, path->id) != 0)
-			return pl_fail_memory();
-		((struct chain *)path->data)->location_id = stack->location_id;
+		if (!chain)
+			return -ENOMEM;
+		chain->nr_frames = outer_id ? w->chains.items[outer_id - 1].nr_frames + 1 : 1;
+		PL_TRY(pl_vec_push(&w->chain_ids, pl_map_id(&w->chains, chain)));
 	}
 	return 0;
 }
 
-static const struct pl_location_record *place_of(const struct writer *w, const struct pl_path *path)
+static const struct pl_location_record *innermost_frame(const struct pprof_writer *w,
+							uint32_t chain_id)
 {
-	return &w->source.samples.locations.items[((struct chain *)path->data)->location_id - 1];
+	return &w->stacks.samples.locations
+			.items[w->chains.items[chain_id - 1].key.location_id - 1];
 }
 
-static void put_location(struct writer *w, const struct pl_path *path)
+static int put_location(struct pprof_writer *w, const struct chain *chain)
 {
-	const struct pl_location_record *place = place_of(w, path);
+	uint32_t id = pl_map_id(&w->chains, chain);
+	const struct pl_location_record *frame = innermost_frame(w, id);
 	Pprof__Location location = PPROF__LOCATION__INIT;
-	pl_autofree Pprof__Line *lines = calloc(path->depth + 1, sizeof(*lines));
-	pl_autofree Pprof__Line **pointers = calloc(path->depth + 1, sizeof(Pprof__Line *));
+	pl_autofree Pprof__Line *lines = calloc(chain->nr_frames, sizeof(*lines));
+	pl_autofree Pprof__Line **pointers = calloc(chain->nr_frames, sizeof(Pprof__Line *));
 
-	if (!lines || !pointers) {
-		w->error = pl_fail_memory();
-		return;
-	}
-	location.id = path->id;
-	location.mapping_id = w->source.samples.functions.items[place->function_id - 1].module_id;
+	if (!lines || !pointers)
+		return pl_fail_memory();
+	location.id = id;
+	location.mapping_id = w->stacks.samples.functions.items[frame->function_id - 1].module_id;
 	if (location.mapping_id)
-		location.address = location.mapping_id * MODULE_SPAN + place->offset % MODULE_SPAN;
+		location.address = location.mapping_id * MODULE_SPAN + frame->offset % MODULE_SPAN;
 	location.lines = pointers;
-	for (size_t id = path->id; id; id = w->chains.nodes.items[id - 1]->parent) {
+	for (; id; id = w->chains.items[id - 1].key.outer_id) {
 		Pprof__Line *line = &lines[location.n_lines];
 
-		place = place_of(w, w->chains.nodes.items[id - 1]);
 		pprof__line__init(line);
-		line->function_id = place->function_id;
-		line->line = place->line;
+		line->function_id = innermost_frame(w, id)->function_id;
+		line->line = innermost_frame(w, id)->line;
 		pointers[location.n_lines++] = line;
 	}
 	PUT_ITEM(w, locations, &location);
+	return 0;
 }
 
-/* Also writes those that are new. */
-static void list_locations(struct writer *w, uint32_t stack_id)
+/* Lists the chains of a stack in `locations`, and writes those that are new. */
+static int list_locations(struct pprof_writer *w, uint32_t stack_id)
 {
 	w->locations.count = 0;
-	while (stack_id && !w->error) {
-		const struct pl_path *path =
-			w->chains.nodes.items[w->chain_ids.items[stack_id] - 1];
-		struct chain *chain = path->data;
+	while (stack_id) {
+		struct chain *chain = &w->chains.items[w->chain_ids.items[stack_id] - 1];
 
 		if (!chain->written)
-			put_location(w, path);
+			PL_TRY(put_location(w, chain));
 		chain->written = true;
-		if (pl_vec_push(&w->locations, path->id) != 0)
-			w->error = pl_fail_memory();
-		for (size_t i = 0; i <= path->depth; i++)
-			stack_id = w->source.samples.stacks.items[stack_id - 1].parent_id;
+		PL_TRY(pl_vec_push(&w->locations, pl_map_id(&w->chains, chain)));
+		for (uint32_t i = 0; i < chain->nr_frames; i++)
+			stack_id = w->stacks.samples.stacks.items[stack_id - 1].parent_id;
 	}
+	return 0;
 }
 
-static void put_sample(struct writer *w, const struct pl_sample_record *record)
+static int put_sample(struct pprof_writer *w, const struct pl_sample_record *record)
 {
 	const struct pl_sampled_thread *thread =
-		&w->source.samples.threads.items[record->thread_id - 1];
-	uint32_t region_id = record->region_id;
-	/* As text, since pprof would scale and round a number. */
+		&w->stacks.samples.threads.items[record->thread_id - 1];
+	const struct pl_listed_region *region = pl_region_at(&w->stacks.regions, record->region_id);
+	/* The ids are labelled as text, since pprof would scale and round a number. */
 	char rank[24] = "", pid[24], tid[24];
 	const char *pairs[][2] = {
 		{ "pid", pid },
@@ -220,7 +228,7 @@ static void put_sample(struct writer *w, const struct pl_sample_record *record)
 		{ "command", thread->command },
 		{ "thread", thread->name },
 		{ "rank", rank },
-		{ "region", region_id ? w->source.regions.items[region_id - 1].name : "" },
+		{ "region", region ? region->name : "" },
 	};
 	int64_t values[] = { (int64_t)record->count, (int64_t)record->weight };
 	Pprof__Label labels[ARRAY_SIZE(pairs)], *pointers[ARRAY_SIZE(pairs)];
@@ -234,55 +242,51 @@ static void put_sample(struct writer *w, const struct pl_sample_record *record)
 		if (!*pairs[i][1])
 			continue;
 		pprof__label__init(&labels[i]);
-		labels[i].key_text = intern(w, pairs[i][0]);
-		labels[i].value_text = intern(w, pairs[i][1]);
+		labels[i].key_text = text_index(w, pairs[i][0]);
+		labels[i].value_text = text_index(w, pairs[i][1]);
 		pointers[sample.n_labels++] = &labels[i];
 	}
-	list_locations(w, record->stack_id);
+	PL_TRY(list_locations(w, record->stack_id));
 	sample.labels = pointers;
 	sample.values = values;
 	sample.n_values = ARRAY_SIZE(values);
 	sample.location_ids = w->locations.items;
 	sample.n_location_ids = w->locations.count;
 	PUT_ITEM(w, samples, &sample);
+	return w->error;
 }
 
-static int put_all(struct writer *w, const struct pl_overview *overview, FILE *out)
+static int put_profile(struct pprof_writer *w, const struct pl_overview *overview)
 {
-	int fd = fcntl(fileno(out), F_DUPFD_CLOEXEC, 0);
-
-	w->file = gzdopen(fd, "w");
-	if (!w->file) {
-		int err = pl_fail_errno("cannot write the output");
-
-		pl_close_at_exit(&fd);
-		return err;
-	}
-	intern(w, "");
+	text_index(w, "");
 	put_header(w, overview);
 	put_mappings(w);
 	put_functions(w);
-	pl_vec_for_each(sample, &w->source.samples.samples)
-		if (!w->error)
-			put_sample(w, sample);
-	if (gzclose(w->file) != Z_OK && !w->error)
-		return pl_fail_errno("cannot write the output");
+	pl_vec_for_each(sample, &w->stacks.samples.samples)
+		PL_TRY(put_sample(w, sample));
 	return w->error;
+}
+
+static int put_compressed(struct pprof_writer *w, const struct pl_overview *overview, FILE *out)
+{
+	pl_autoclose int fd = fcntl(fileno(out), F_DUPFD_CLOEXEC, 0);
+
+	w->file = gzdopen(fd, "w");
+	if (!w->file)
+		return pl_fail_errno("cannot write the output");
+	fd = -1; /* gzclose() closes it. */
+
+	int err = put_profile(w, overview);
+
+	return gzclose(w->file) == Z_OK || err ? err : pl_fail_errno("cannot write the output");
 }
 
 int pl_export_pprof(struct pl_profile *profile, const struct pl_query *query, FILE *out)
 {
-	struct writer w = { { append }, .chains.data_size = sizeof(struct chain) };
-	int err = pl_export_load_stacks(profile, &query->filter, &w.source);
+	pl_cleanup(free_pprof_writer) struct pprof_writer w = { { write_bytes } };
 
-	if (!err)
-		err = find_chains(&w);
-	if (!err)
-		err = put_all(&w, pl_profile_overview(profile), out);
-	pl_vec_free(&w.locations);
-	pl_vec_free(&w.chain_ids);
-	pl_paths_free(&w.chains);
-	pl_paths_free(&w.texts);
-	pl_export_source_free(&w.source);
-	return !err && w.source.of_regions ? PL_EXPORT_FELL_BACK : err;
+	PL_TRY(pl_export_stacks_load(profile, &query->filter, &w.stacks));
+	PL_TRY(find_chains(&w));
+	PL_TRY(put_compressed(&w, pl_profile_overview(profile), out));
+	return w.stacks.of_regions ? PL_EXPORT_FELL_BACK : 0;
 }

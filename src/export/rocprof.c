@@ -1,4 +1,4 @@
-/* Deals the launches and ranges of a profile out to the files of their processes. */
+/* Writes each launch and range of a profile to the files of its process. */
 #include "export/rocprof.h"
 
 #include <inttypes.h>
@@ -9,49 +9,56 @@
 #include "export/rocprof_files.h"
 #include "views/human.h"
 
-struct process {
-	struct pl_rocprof_output *output; /* NULL until it has a row */
+struct rocprof_process {
+	uint64_t key; /* The process's id in the profile. */
 	uint64_t launches;
-	struct pl_paths kernels; /* of struct kernel, by the name that is shown */
+	int output_id; /* It is 0 until the process has a row. */
 };
 
-struct kernel {
+/* One kernel in one process. Kernels that are shown with the same name count as one. */
+struct rocprof_kernel {
+	struct {
+		uint64_t process_id, name_id;
+	} key;
 	uint64_t launches;
-	bool selected;
+	bool selected; /* Its name passes the filter. */
 };
 
-struct writer {
+struct rocprof_writer {
 	const struct pl_rocprof_request *request;
 	const struct pl_overview *overview;
 	struct pl_outlet messages;
 	struct pl_rocprof_files files;
-	PL_VEC(struct process) processes; /* by id */
+	struct pl_names kernel_names;
+	PL_MAP(struct rocprof_process) processes;
+	PL_MAP(struct rocprof_kernel) kernels;
 	uint64_t launches, left_out, failed, uncounted, unended;
 };
 
-/* The pointer lasts until the next call. */
-static struct process *find_process(struct writer *writer, const struct pl_thread_label *thread)
+static void free_rocprof_writer(struct rocprof_writer *writer)
 {
-	while (writer->processes.count <= thread->process_id)
-		if (pl_vec_push(&writer->processes,
-				(struct process){ .kernels.data_size = sizeof(struct kernel) }))
-			return NULL;
-	return &writer->processes.items[thread->process_id];
+	pl_rocprof_files_free(&writer->files);
+	pl_names_free(&writer->kernel_names);
+	pl_map_free(&writer->processes);
+	pl_map_free(&writer->kernels);
 }
 
-static int find_output(struct writer *writer, struct process *process, uint64_t pid)
+/* `*output` lasts until the next call. */
+static int find_output(struct rocprof_writer *writer, struct rocprof_process *process, uint64_t pid,
+		       struct pl_rocprof_output **output)
 {
 	pl_autofree char *prefix = NULL;
 
-	if (process->output)
-		return 0;
-
-	int err = pl_rocprof_prefix(&writer->request->place, pid, &prefix);
-
-	return err ? err : pl_rocprof_output_get(&writer->files, prefix, pid, &process->output);
+	if (!process->output_id) {
+		PL_TRY(pl_rocprof_prefix(&writer->request->place, pid, &prefix));
+		process->output_id = pl_rocprof_output_get(&writer->files, prefix, pid);
+		PL_TRY(process->output_id);
+	}
+	*output = &writer->files.outputs.items[process->output_id - 1];
+	return 0;
 }
 
-/* The last identifier outside all brackets: "k" of "void ns::k<int>(int*) [clone .kd]". */
+/* Finds the last identifier outside all brackets: "k" of "void ns::k<int>(int*) [clone .kd]". */
 static const char *truncate_name(const char *name, size_t *length)
 {
 	const char *end = name + *length, *start;
@@ -66,17 +73,18 @@ static const char *truncate_name(const char *name, size_t *length)
 	return start;
 }
 
-static struct pl_path *find_kernel(const struct pl_rocprof_request *request,
-				   struct process *process,
-				   const struct pl_dispatch_record *dispatch)
+/* Gives the id of the name that the kernel is shown with, or 0 if there is no memory. */
+static uint32_t kernel_name_id(struct rocprof_writer *writer,
+			       const struct pl_dispatch_record *dispatch)
 {
+	const struct pl_rocprof_request *request = writer->request;
 	const char *name =
 		request->mangled && !request->truncated ? dispatch->symbol : dispatch->kernel;
 	size_t length = strlen(name);
 
 	if (request->truncated)
 		name = truncate_name(name, &length);
-	return pl_paths_add(&process->kernels, 0, name, length);
+	return pl_names_add(&writer->kernel_names, name, length);
 }
 
 static double known_or_nan(uint64_t value)
@@ -97,41 +105,35 @@ static double counter_value(const struct pl_overview *overview,
 	return NAN;
 }
 
-static int put_launch(struct writer *writer, struct pl_rocprof_output *output,
+static int put_launch(struct rocprof_writer *writer, struct pl_rocprof_output *output,
 		      const struct pl_rocprof_launch *launch)
 {
 	const struct pl_rocprof_request *request = writer->request;
 	FILE *out;
-	int err;
 
 	if (request->wanted[PL_ROCPROF_KERNEL_TRACE]) {
-		err = pl_rocprof_stream(&writer->files, output, PL_ROCPROF_KERNEL_TRACE, &out);
-		if (err)
-			return err;
+		PL_TRY(pl_rocprof_stream(&writer->files, output, PL_ROCPROF_KERNEL_TRACE, &out));
 		pl_rocprof_put_trace(out, launch);
 	}
 	for (size_t i = 0; i < request->nr_counters; i++) {
 		double value =
 			counter_value(writer->overview, launch->dispatch, request->counters[i]);
 
-		err = pl_rocprof_stream(&writer->files, output, PL_ROCPROF_COUNTERS, &out);
-		if (err)
-			return err;
+		PL_TRY(pl_rocprof_stream(&writer->files, output, PL_ROCPROF_COUNTERS, &out));
 		pl_rocprof_put_counter(out, launch, request->counters[i], value);
 		writer->uncounted += isnan(value) != 0;
 	}
 	return 0;
 }
 
-static int tally_launch(struct writer *writer, struct pl_rocprof_output *output,
-			const struct pl_path *kernel, const struct pl_dispatch_record *dispatch)
+static int tally_launch(struct rocprof_writer *writer, struct pl_rocprof_output *output,
+			uint32_t name_id, const struct pl_dispatch_record *dispatch)
 {
-	struct pl_path *entry = pl_paths_add(&output->tallies, 0, kernel->name, kernel->length);
+	struct pl_rocprof_tally *tally = pl_map_get(&output->tallies, name_id);
 
-	if (!entry)
-		return pl_fail_memory();
-
-	struct pl_rocprof_tally *tally = entry->data;
+	if (!tally)
+		return -ENOMEM;
+	tally->arrival = pl_map_id(&output->tallies, tally);
 
 	tally->calls++;
 	if (strcmp(dispatch->status, "failed") == 0) {
@@ -140,26 +142,28 @@ static int tally_launch(struct writer *writer, struct pl_rocprof_output *output,
 		uint64_t ns = pl_minus(dispatch->end_ns, dispatch->start_ns);
 
 		pl_rocprof_tally_time(tally, ns);
-		entry->weight += ns;
 		output->total_ns += ns;
 	}
 	return 0;
 }
 
-static int take_dispatch(const struct pl_dispatch_record *dispatch, void *data)
+static int write_dispatch(const struct pl_dispatch_record *dispatch, void *data)
 {
-	struct writer *writer = data;
+	struct rocprof_writer *writer = data;
 	const struct pl_rocprof_filter *filter = &writer->request->filter;
-	struct process *process = find_process(writer, &dispatch->thread);
-	struct pl_path *named = process ? find_kernel(writer->request, process, dispatch) : NULL;
+	uint64_t process_id = dispatch->thread.process_id;
+	uint32_t name_id = kernel_name_id(writer, dispatch);
+	struct rocprof_process *process = pl_map_get(&writer->processes, process_id);
+	struct rocprof_kernel *kernel = pl_map_get(&writer->kernels, { process_id, name_id });
+	struct pl_rocprof_output *output;
 
-	if (!named)
-		return pl_fail_memory();
+	if (!name_id || !process || !kernel)
+		return -ENOMEM;
 
-	struct kernel *kernel = named->data;
+	const char *name = pl_names_text(&writer->kernel_names, name_id);
 
 	if (!kernel->launches++)
-		kernel->selected = pl_rocprof_name_passes(filter, named->name);
+		kernel->selected = pl_rocprof_name_passes(filter, name);
 	process->launches++;
 	writer->launches++;
 	if (!kernel->selected || !pl_rocprof_in_ranges(&filter->iterations, kernel->launches) ||
@@ -168,72 +172,65 @@ static int take_dispatch(const struct pl_dispatch_record *dispatch, void *data)
 		writer->left_out++;
 		return 0;
 	}
-
-	int err = find_output(writer, process, dispatch->thread.pid);
-
-	if (!err)
-		err = tally_launch(writer, process->output, named, dispatch);
-	return err ? err :
-		     put_launch(writer, process->output,
-				&(struct pl_rocprof_launch){ dispatch, named->name,
-							     process->launches });
+	PL_TRY(find_output(writer, process, dispatch->thread.pid, &output));
+	PL_TRY(tally_launch(writer, output, name_id, dispatch));
+	return put_launch(writer, output,
+			  &(struct pl_rocprof_launch){ dispatch, name, process->launches });
 }
 
-static int take_span(const struct pl_span_record *span, void *data)
+static int write_span(const struct pl_span_record *span, void *data)
 {
-	struct writer *writer = data;
-	struct process *process = find_process(writer, &span->thread);
-	int err = process ? find_output(writer, process, span->thread.pid) : pl_fail_memory();
+	struct rocprof_writer *writer = data;
+	struct rocprof_process *process = pl_map_get(&writer->processes, span->thread.process_id);
+	struct pl_rocprof_output *output;
 	FILE *out;
 
-	if (!err)
-		err = pl_rocprof_stream(&writer->files, process->output, PL_ROCPROF_MARKERS, &out);
-	if (err)
-		return err;
-	/* Ranges go on where the launches' numbers end, so that no join pairs them by chance. */
+	if (!process)
+		return -ENOMEM;
+	PL_TRY(find_output(writer, process, span->thread.pid, &output));
+	PL_TRY(pl_rocprof_stream(&writer->files, output, PL_ROCPROF_MARKERS, &out));
+	/* Ranges are numbered after the launches, so that none shares a Correlation_Id with one. */
 	pl_rocprof_put_marker(out, span, ++process->launches);
 	writer->unended += span->end_ns == PERFLOOM_UNKNOWN;
 	return 0;
 }
 
-struct stats_file {
-	FILE *out;
-	uint64_t total_ns;
-};
-
-static int put_tally(const struct pl_path *entry, void *data)
+static int compare_busiest_first(const void *left, const void *right)
 {
-	const struct stats_file *file = data;
+	const struct pl_rocprof_tally *a = left, *b = right;
 
-	pl_rocprof_put_stats(file->out, entry->name, entry->data, file->total_ns);
+	return pl_compare(b->total_ns, a->total_ns) ?: pl_compare(a->arrival, b->arrival);
+}
+
+/* This sorts the tallies in place, after which their map can no longer be searched. */
+static int put_stats(struct rocprof_writer *writer, struct pl_rocprof_output *output)
+{
+	FILE *out;
+
+	PL_TRY(pl_rocprof_stream(&writer->files, output, PL_ROCPROF_KERNEL_STATS, &out));
+	pl_vec_sort(&output->tallies, compare_busiest_first);
+	pl_vec_for_each(tally, &output->tallies)
+		pl_rocprof_put_stats(out, pl_names_text(&writer->kernel_names, tally->key), tally,
+				     output->total_ns);
 	return 0;
 }
 
-static int put_stats(struct writer *writer, struct pl_rocprof_output *output)
-{
-	struct stats_file file = { .total_ns = output->total_ns };
-	int err = pl_rocprof_stream(&writer->files, output, PL_ROCPROF_KERNEL_STATS, &file.out);
-
-	return err ? err : pl_paths_walk(&output->tallies, put_tally, &file);
-}
-
-static int write_files(struct writer *writer, struct pl_profile *profile)
+static int write_files(struct rocprof_writer *writer, struct pl_profile *profile)
 {
 	const bool *wanted = writer->request->wanted;
-	int err = 0;
 
 	if (wanted[PL_ROCPROF_KERNEL_TRACE] || wanted[PL_ROCPROF_COUNTERS] ||
 	    wanted[PL_ROCPROF_KERNEL_STATS])
-		err = pl_profile_each_dispatch(profile, take_dispatch, writer);
-	if (!err && wanted[PL_ROCPROF_MARKERS])
-		err = pl_profile_each_span(profile, take_span, writer);
-	pl_vec_for_each(output, &writer->files.outputs.nodes)
-		if (!err && wanted[PL_ROCPROF_KERNEL_STATS])
-			err = put_stats(writer, (*output)->data);
-	return err ? err : pl_rocprof_files_flush(&writer->files);
+		PL_TRY(pl_profile_each_dispatch(profile, write_dispatch, writer));
+	if (wanted[PL_ROCPROF_MARKERS])
+		PL_TRY(pl_profile_each_span(profile, write_span, writer));
+	if (wanted[PL_ROCPROF_KERNEL_STATS])
+		pl_vec_for_each(output, &writer->files.outputs)
+			PL_TRY(put_stats(writer, output));
+	return pl_rocprof_files_flush(&writer->files);
 }
 
-/* These files have no CPU figures, so what befell those is no news. */
+/* rocprofv3's files have no CPU figures, so notes about those are not shown. */
 static bool is_about_cpu(const struct pl_note_record *note)
 {
 	static const char *const topics[] = {
@@ -247,8 +244,8 @@ static bool is_about_cpu(const struct pl_note_record *note)
 	return false;
 }
 
-/* The profile's own notes tell of untimed and dropped launches. */
-static void tell_gaps(const struct writer *writer)
+/* Says what the files lack. Untimed and dropped launches are in the profile's own notes. */
+static void tell_gaps(const struct rocprof_writer *writer)
 {
 	const struct {
 		const char *what;
@@ -264,7 +261,7 @@ static void tell_gaps(const struct writer *writer)
 	for (size_t i = 0; i < ARRAY_SIZE(gaps); i++)
 		if (gaps[i].count)
 			fprintf(out, "perfloom: %s: %" PRIu64 "\n", gaps[i].what, gaps[i].count);
-	if (!writer->files.outputs.nodes.count)
+	if (!writer->files.outputs.count)
 		fprintf(out, "perfloom: %s, so no file was written\n",
 			writer->launches ? "the filters left no launch" :
 					   "there was nothing to trace");
@@ -276,21 +273,15 @@ static void tell_gaps(const struct writer *writer)
 int pl_rocprof_write(struct pl_profile *profile, const struct pl_rocprof_request *request,
 		     FILE *messages)
 {
-	struct writer writer = {
+	pl_cleanup(free_rocprof_writer) struct rocprof_writer writer = {
 		.request = request,
 		.overview = pl_profile_overview(profile),
 		.messages.file = messages,
-		.files = PL_ROCPROF_FILES(request->wanted),
+		.files.wanted = request->wanted,
 	};
-	int err = write_files(&writer, profile);
 
-	if (!err) {
-		pl_rocprof_files_tell(&writer.files, &writer.messages);
-		tell_gaps(&writer);
-	}
-	pl_rocprof_files_free(&writer.files);
-	pl_vec_for_each(process, &writer.processes)
-		pl_paths_free(&process->kernels);
-	pl_vec_free(&writer.processes);
-	return err;
+	PL_TRY(write_files(&writer, profile));
+	pl_rocprof_files_tell(&writer.files, &writer.messages);
+	tell_gaps(&writer);
+	return 0;
 }

@@ -7,8 +7,8 @@
 
 struct pl_rocprof_request {
 	bool wanted[PL_ROCPROF_NR_LAYOUTS];
-	bool mangled;
-	bool truncated;
+	bool mangled;	/* Name each kernel by its symbol. */
+	bool truncated; /* Name each kernel without its scope and arguments. */
 	char *const *counters;
 	size_t nr_counters;
 	struct pl_rocprof_filter filter;
@@ -16,8 +16,8 @@ struct pl_rocprof_request {
 };
 
 /*
- * Replaces no file. It tells `messages` what it wrote, and what the layouts have no column for.
- * Memory grows with the processes and their kernels, and not with the launches.
+ * Writes the files, and never replaces one. `messages` gets their names, and notes on what they
+ * lack. Memory grows with the processes and their kernels, and not with the launches.
  */
 int pl_rocprof_write(struct pl_profile *profile, const struct pl_rocprof_request *request,
 		     FILE *messages);

@@ -30,8 +30,7 @@ int pl_rocprof_check_prefix(const char *prefix)
 	if (!names_fit(prefix))
 		return pl_fail(ENAMETOOLONG, "cannot write '%s': the name is too long", prefix);
 
-	/* Only a trial tells, on a network file system. It goes in the deepest folder that exists.
-	 */
+	/* Network file systems only tell by a trial, made in the deepest folder that exists. */
 	for (size_t length = strlen(prefix);; length--) {
 		pl_autofree char *trial = NULL;
 		struct stat link;
@@ -49,7 +48,7 @@ int pl_rocprof_check_prefix(const char *prefix)
 
 		int cause = errno;
 
-		/* A folder that is there, or a link to nowhere, will not be made later. */
+		/* Go up only past a missing folder. A dangling link cannot become one later. */
 		trial[pl_minus(length, 1)] = '\0';
 		if (cause == ENOENT && length && lstat(trial, &link) != 0)
 			continue;
@@ -61,7 +60,7 @@ int pl_rocprof_check_prefix(const char *prefix)
 	}
 }
 
-/* A folder that cannot be made shows when its file is. */
+/* Errors are ignored here, since creating the file then fails with a better message. */
 static void make_folders(const char *prefix)
 {
 	pl_autofree char *path = strdup(prefix);
@@ -92,12 +91,10 @@ static int close_stream(struct pl_rocprof_files *files, struct pl_rocprof_output
 
 int pl_rocprof_files_flush(struct pl_rocprof_files *files)
 {
-	int err = 0;
-
-	pl_vec_for_each(node, &files->outputs.nodes)
-		for (int layout = 0; !err && layout < PL_ROCPROF_NR_LAYOUTS; layout++)
-			err = close_stream(files, (*node)->data, layout);
-	return err;
+	pl_vec_for_each(output, &files->outputs)
+		for (int layout = 0; layout < PL_ROCPROF_NR_LAYOUTS; layout++)
+			PL_TRY(close_stream(files, output, layout));
+	return 0;
 }
 
 static int open_stream(struct pl_rocprof_files *files, const char *path, const char *mode,
@@ -105,10 +102,7 @@ static int open_stream(struct pl_rocprof_files *files, const char *path, const c
 {
 	*stream = files->nr_open < MOST_STREAMS ? fopen(path, mode) : NULL;
 	if (!*stream && (files->nr_open >= MOST_STREAMS || errno == EMFILE)) {
-		int err = pl_rocprof_files_flush(files);
-
-		if (err)
-			return err;
+		PL_TRY(pl_rocprof_files_flush(files));
 		*stream = fopen(path, mode);
 	}
 	if (!*stream)
@@ -120,16 +114,14 @@ static int open_stream(struct pl_rocprof_files *files, const char *path, const c
 int pl_rocprof_stream(struct pl_rocprof_files *files, struct pl_rocprof_output *output,
 		      enum pl_rocprof_layout layout, FILE **stream)
 {
-	int err = output->streams[layout] ?
-			  0 :
-			  open_stream(files, output->paths[layout], "ae", &output->streams[layout]);
-
+	if (!output->streams[layout])
+		PL_TRY(open_stream(files, output->paths[layout], "ae", &output->streams[layout]));
 	*stream = output->streams[layout];
-	return err;
+	return 0;
 }
 
-static int create_file(struct pl_rocprof_files *files, struct pl_rocprof_output *output, int layout,
-		       const char *prefix, const char *infix)
+static int create_csv(struct pl_rocprof_files *files, struct pl_rocprof_output *output, int layout,
+		      const char *prefix, const char *infix)
 {
 	char *path;
 
@@ -147,16 +139,9 @@ static int create_file(struct pl_rocprof_files *files, struct pl_rocprof_output 
 	return 0;
 }
 
-/* All or none, so that the files of one prefix are of one run. */
-static int create_files(struct pl_rocprof_files *files, struct pl_rocprof_output *output,
-			const char *prefix, const char *infix)
+static void remove_csvs(struct pl_rocprof_files *files, struct pl_rocprof_output *output)
 {
-	int err = 0;
-
-	for (int layout = 0; !err && layout < PL_ROCPROF_NR_LAYOUTS; layout++)
-		if (files->wanted[layout])
-			err = create_file(files, output, layout, prefix, infix);
-	for (int layout = 0; err && layout < PL_ROCPROF_NR_LAYOUTS; layout++) {
+	for (int layout = 0; layout < PL_ROCPROF_NR_LAYOUTS; layout++) {
 		if (!output->paths[layout])
 			continue;
 		close_stream(files, output, layout);
@@ -164,24 +149,35 @@ static int create_files(struct pl_rocprof_files *files, struct pl_rocprof_output
 		free(output->paths[layout]);
 		output->paths[layout] = NULL;
 	}
-	return err;
 }
 
-int pl_rocprof_output_get(struct pl_rocprof_files *files, const char *prefix, uint64_t pid,
-			  struct pl_rocprof_output **output)
+/* Creates all the files or none, so that the files of one prefix never mix two runs. */
+static int create_csvs(struct pl_rocprof_files *files, struct pl_rocprof_output *output,
+		       const char *prefix, const char *infix)
 {
-	size_t known = files->outputs.nodes.count;
-	struct pl_path *node = pl_paths_add(&files->outputs, 0, prefix, strlen(prefix));
+	for (int layout = 0; layout < PL_ROCPROF_NR_LAYOUTS; layout++) {
+		int err = files->wanted[layout] ? create_csv(files, output, layout, prefix, infix) :
+						  0;
 
-	if (!node)
-		return pl_fail_memory();
-	*output = node->data;
-	if (node->id <= known)
-		return 0;
-	(*output)->tallies.data_size = sizeof(struct pl_rocprof_tally);
+		if (err) {
+			remove_csvs(files, output);
+			return err;
+		}
+	}
+	return 0;
+}
+
+int pl_rocprof_output_get(struct pl_rocprof_files *files, const char *prefix, uint64_t pid)
+{
+	uint32_t id = pl_names_add(&files->prefixes, prefix, strlen(prefix));
+
+	if (id <= files->outputs.count)
+		return id ? (int)id : -ENOMEM;
+	PL_TRY(pl_vec_push(&files->outputs, (struct pl_rocprof_output){ 0 }));
 	make_folders(prefix);
 
-	int err = create_files(files, *output, prefix, "");
+	struct pl_rocprof_output *output = &files->outputs.items[id - 1];
+	int err = create_csvs(files, output, prefix, "");
 
 	/* Ranks on other machines, or in containers, can have the same pid too. */
 	for (unsigned int attempt = 1; err == -EEXIST; attempt++) {
@@ -191,20 +187,20 @@ int pl_rocprof_output_get(struct pl_rocprof_files *files, const char *prefix, ui
 			snprintf(infix, sizeof(infix), "_%" PRIu64, pid);
 		else
 			snprintf(infix, sizeof(infix), "_%" PRIu64 "-%u", pid, attempt);
-		(*output)->renamed = true;
-		err = create_files(files, *output, prefix, infix);
+		output->renamed = true;
+		err = create_csvs(files, output, prefix, infix);
 	}
-	return err;
+	return err ?: (int)id;
 }
 
 void pl_rocprof_files_tell(const struct pl_rocprof_files *files, const struct pl_outlet *outlet)
 {
-	pl_vec_for_each(node, &files->outputs.nodes) {
-		const struct pl_rocprof_output *output = (*node)->data;
+	for (uint32_t id = 1; id <= files->outputs.count; id++) {
+		const struct pl_rocprof_output *output = &files->outputs.items[id - 1];
 
 		if (output->renamed) {
 			fputs("perfloom: ", outlet->file);
-			pl_put_printable(outlet, (*node)->name, SIZE_MAX);
+			pl_put_printable(outlet, pl_names_text(&files->prefixes, id), SIZE_MAX);
 			fputs("_*.csv has another run's results, which are kept\n", outlet->file);
 		}
 		for (int layout = 0; layout < PL_ROCPROF_NR_LAYOUTS; layout++) {
@@ -219,15 +215,14 @@ void pl_rocprof_files_tell(const struct pl_rocprof_files *files, const struct pl
 
 void pl_rocprof_files_free(struct pl_rocprof_files *files)
 {
-	pl_vec_for_each(node, &files->outputs.nodes) {
-		struct pl_rocprof_output *output = (*node)->data;
-
+	pl_vec_for_each(output, &files->outputs) {
 		for (int layout = 0; layout < PL_ROCPROF_NR_LAYOUTS; layout++) {
 			if (output->streams[layout])
 				fclose(output->streams[layout]);
 			free(output->paths[layout]);
 		}
-		pl_paths_free(&output->tallies);
+		pl_map_free(&output->tallies);
 	}
-	pl_paths_free(&files->outputs);
+	pl_vec_free(&files->outputs);
+	pl_names_free(&files->prefixes);
 }

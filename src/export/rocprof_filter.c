@@ -12,7 +12,7 @@ static void clear_pattern(struct pl_rocprof_pattern *pattern)
 	pattern->given = false;
 }
 
-/* rocprofv3 has ECMAScript's escapes. Of those that glibc lacks, it would match the letter. */
+/* Finds an escape such as \d, which rocprofv3 knows and glibc would take for a plain letter. */
 static const char *find_foreign_escape(const char *text)
 {
 	for (; (text = strchr(text, '\\')) && text[1]; text += 2)
@@ -54,10 +54,10 @@ bool pl_rocprof_name_passes(const struct pl_rocprof_filter *filter, const char *
 	if ((filter->include.given && !matches(&filter->include, name)) ||
 	    (filter->exclude.given && matches(&filter->exclude, name)))
 		return false;
-	pl_vec_for_each(part, &filter->parts)
-		if (strstr(name, *part))
+	for (uint32_t id = 1; id <= pl_names_count(&filter->parts); id++)
+		if (strstr(name, pl_names_text(&filter->parts, id)))
 			return true;
-	return !filter->parts.count;
+	return !pl_names_count(&filter->parts);
 }
 
 bool pl_rocprof_in_ranges(const pl_rocprof_ranges *ranges, uint64_t number)
@@ -72,9 +72,7 @@ void pl_rocprof_filter_free(struct pl_rocprof_filter *filter)
 {
 	clear_pattern(&filter->include);
 	clear_pattern(&filter->exclude);
-	pl_vec_for_each(part, &filter->parts)
-		free(*part);
-	pl_vec_free(&filter->parts);
+	pl_names_free(&filter->parts);
 	pl_vec_free(&filter->iterations);
 	pl_vec_free(&filter->dispatches);
 	pl_vec_free(&filter->devices);

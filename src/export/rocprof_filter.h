@@ -3,7 +3,7 @@
 
 #include <regex.h>
 
-#include "base/vec.h"
+#include "base/names.h"
 
 struct pl_rocprof_range {
 	uint64_t first, last;
@@ -18,19 +18,19 @@ struct pl_rocprof_pattern {
 
 struct pl_rocprof_filter {
 	struct pl_rocprof_pattern include, exclude;
-	PL_VEC(char *) parts;	      /* a name has to contain one of them */
-	pl_rocprof_ranges iterations; /* of a kernel in a process, from 1 */
-	pl_rocprof_ranges dispatches; /* of a process, from 0 */
-	pl_rocprof_ranges devices;    /* from 0 */
+	struct pl_names parts;	      /* A kernel's name has to contain one of these. */
+	pl_rocprof_ranges iterations; /* They count one kernel's launches in a process, from 1. */
+	pl_rocprof_ranges dispatches; /* They count all launches in a process, from 0. */
+	pl_rocprof_ranges devices;    /* They count from 0. */
 };
 
-/* Replaces what it was. `option` is for the message. */
+/* Replaces the pattern. An empty text clears it. `option` is for the error message. */
 int pl_rocprof_pattern_set(struct pl_rocprof_pattern *pattern, const char *option,
 			   const char *text);
 
 bool pl_rocprof_name_passes(const struct pl_rocprof_filter *filter, const char *name);
 
-/* With no range, every number is in. */
+/* An empty list of ranges lets every number pass. */
 bool pl_rocprof_in_ranges(const pl_rocprof_ranges *ranges, uint64_t number);
 
 void pl_rocprof_filter_free(struct pl_rocprof_filter *filter);

@@ -25,7 +25,7 @@ static const char *first_set(const char *const *variables, const char *otherwise
 	return otherwise;
 }
 
-static bool skip(const char **text, const char *start)
+static bool skip_prefix(const char **text, const char *start)
 {
 	bool found = strncmp(*text, start, strlen(start)) == 0;
 
@@ -41,7 +41,7 @@ static int put_variable(FILE *out, const char **text, const char *end)
 	if (!name)
 		return pl_fail_memory();
 	*text += strlen(name);
-	if (!skip(text, end))
+	if (!skip_prefix(text, end))
 		return pl_fail(EINVAL, "the output's name lacks '%s' after '%s'", end, name);
 
 	const char *value = getenv(name);
@@ -58,9 +58,9 @@ static int put_placeholder(FILE *out, const char **text, const struct placeholde
 	size_t word = strspn(*text + 1, "abcdefghijklmnopqrstuvwxyz_");
 	bool closed = word > 1 && (*text)[word + 1] == '%' && (*text)[2] != '_';
 
-	/* "%ppid%" must not pass for "%p" with text after it, as "%p_%r" does. */
+	/* "%p_%r" is two short placeholders, but "%ppid%" must not be read as "%p" and "pid%". */
 	for (; known->key; known++) {
-		if (closed == (strlen(known->key) > 2) && skip(text, known->key)) {
+		if (closed == (strlen(known->key) > 2) && skip_prefix(text, known->key)) {
 			fputs(known->value, out);
 			return 0;
 		}
@@ -76,15 +76,15 @@ static int put_expanded(FILE *out, const char *text, const struct pl_rocprof_pla
 	static const char *const sizes[] = { "OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_NTASKS",
 					     NULL };
 	static const char *const jobs[] = { "SLURM_JOB_ID", NULL };
-	char host[HOST_NAME_MAX + 1] = "localhost", process[24], rank[24], launched[32] = "";
-	long launcher_rank = pl_job_rank();
+	char host[HOST_NAME_MAX + 1] = "localhost", process[24], rank[24], started[32] = "";
+	long job_rank = pl_job_rank();
 	struct tm local;
 
 	gethostname(host, sizeof(host) - 1);
 	snprintf(process, sizeof(process), "%" PRIu64, pid);
-	snprintf(rank, sizeof(rank), "%ld", launcher_rank < 0 ? 0 : launcher_rank);
-	if (localtime_r(&place->launch_time, &local))
-		strftime(launched, sizeof(launched), "%F_%H.%M", &local);
+	snprintf(rank, sizeof(rank), "%ld", job_rank < 0 ? 0 : job_rank);
+	if (localtime_r(&place->start_time, &local))
+		strftime(started, sizeof(started), "%F_%H.%M", &local);
 
 	const struct placeholder known[] = {
 		{ "%hostname%", host },
@@ -97,28 +97,27 @@ static int put_expanded(FILE *out, const char *text, const struct pl_rocprof_pla
 		{ "%s", first_set(sizes, "1") },
 		{ "%job%", first_set(jobs, "0") },
 		{ "%j", first_set(jobs, "0") },
-		{ "%nid%", launcher_rank < 0 ? process : rank },
+		{ "%nid%", job_rank < 0 ? process : rank },
 		{ "%tag%", basename(place->program) },
-		{ "%launch_time%", launched },
+		{ "%launch_time%", started },
 		{ 0 },
 	};
-	int err = 0;
 
-	while (!err && *text) {
-		if (skip(&text, "%env{"))
-			err = put_variable(out, &text, "}%");
-		else if (skip(&text, "$env{") || skip(&text, "%q{"))
-			err = put_variable(out, &text, "}");
+	while (*text) {
+		if (skip_prefix(&text, "%env{"))
+			PL_TRY(put_variable(out, &text, "}%"));
+		else if (skip_prefix(&text, "$env{") || skip_prefix(&text, "%q{"))
+			PL_TRY(put_variable(out, &text, "}"));
 		else if (*text == '%')
-			err = put_placeholder(out, &text, known);
+			PL_TRY(put_placeholder(out, &text, known));
 		else
 			fputc(*text++, out);
 	}
-	return err;
+	return 0;
 }
 
-static int expand(const char *text, const struct pl_rocprof_place *place, uint64_t pid,
-		  char **expanded)
+static int expand_placeholders(const char *text, const struct pl_rocprof_place *place, uint64_t pid,
+			       char **expanded)
 {
 	size_t size;
 	FILE *out = open_memstream(expanded, &size);
@@ -136,12 +135,9 @@ int pl_rocprof_prefix(const struct pl_rocprof_place *place, uint64_t pid, char *
 	pl_autofree char *folder = NULL;
 	pl_autofree char *name = NULL;
 	char pass[32] = "";
-	int err = expand(place->folder ? place->folder : "", place, pid, &folder);
 
-	if (!err)
-		err = expand(place->name ? place->name : "%hostname%/%pid%", place, pid, &name);
-	if (err)
-		return err;
+	PL_TRY(expand_placeholders(place->folder ?: "", place, pid, &folder));
+	PL_TRY(expand_placeholders(place->name ?: "%hostname%/%pid%", place, pid, &name));
 	if (place->pass)
 		snprintf(pass, sizeof(pass), "pmc_%zu/", place->pass);
 

@@ -6,12 +6,12 @@
 #include "base/util.h"
 
 struct pl_rocprof_place {
-	const char *folder; /* these two may have placeholders, and be NULL for the default */
-	const char *name;
-	size_t pass; /* for pmc_N/, or 0 */
+	const char *folder; /* The value of -d, with its placeholders, or NULL. */
+	const char *name;   /* The value of -o, with its placeholders, or NULL. */
+	size_t pass;	    /* The N of the subfolder pmc_N/, or 0 for no subfolder. */
 	const char *program;
-	time_t launch_time;
+	time_t start_time;
 };
 
-/* A process's path up to "_LAYOUT.csv", for the caller to free. Refuses an unknown placeholder. */
+/* Gives the path of a process's files up to "_LAYOUT.csv", for the caller to free. */
 int pl_rocprof_prefix(const struct pl_rocprof_place *place, uint64_t pid, char **prefix);

@@ -1,4 +1,4 @@
-/* Like rocprofv3, this quotes all text and ends lines with LF alone: scripts cut its files up. */
+/* Like rocprofv3, this quotes all text and ends lines with LF alone, since scripts rely on it. */
 #include "export/rocprof_rows.h"
 
 #include <inttypes.h>
@@ -57,42 +57,42 @@ static void put_quoted(FILE *out, const char *text)
 	fputs(quote, out);
 }
 
-/* Each add function writes a comma, and then its field. */
+/* Each of the next functions writes a comma, and then its field. */
 
-static void add_text(FILE *out, const char *text)
+static void text_field(FILE *out, const char *text)
 {
 	fputc(',', out);
 	put_quoted(out, text);
 }
 
-static void add_number(FILE *out, uint64_t number)
+static void number_field(FILE *out, uint64_t number)
 {
 	fputc(',', out);
 	if (number != PERFLOOM_UNKNOWN)
 		fprintf(out, "%" PRIu64, number);
 }
 
-static void add_real(FILE *out, double number)
+static void real_field(FILE *out, double number)
 {
 	fputc(',', out);
 	if (isfinite(number))
 		fprintf(out, "%f", number);
 }
 
-/* Ids count from 1. */
-static void add_id(FILE *out, uint64_t id)
+/* Ids count from 1, so 0 is unknown. */
+static void id_field(FILE *out, uint64_t id)
 {
-	add_number(out, id ? id : PERFLOOM_UNKNOWN);
+	number_field(out, id ? id : PERFLOOM_UNKNOWN);
 }
 
-static void add_agent(FILE *out, uint64_t id)
+static void agent_field(FILE *out, uint64_t id)
 {
 	fputc(',', out);
 	if (id && id != PERFLOOM_UNKNOWN)
 		fprintf(out, "\"Agent %" PRIu64 "\"", id);
 }
 
-static void add_volume(FILE *out, const uint64_t sizes[3])
+static void volume_field(FILE *out, const uint64_t sizes[3])
 {
 	uint64_t volume = 1;
 
@@ -100,13 +100,13 @@ static void add_volume(FILE *out, const uint64_t sizes[3])
 		if (sizes[i] == PERFLOOM_UNKNOWN ||
 		    __builtin_mul_overflow(volume, sizes[i], &volume))
 			volume = PERFLOOM_UNKNOWN;
-	add_number(out, volume);
+	number_field(out, volume);
 }
 
 /* No back end knows the scratch size or the three counts of registers. */
-static void add_resources(FILE *out, const struct pl_dispatch_record *dispatch)
+static void resource_fields(FILE *out, const struct pl_dispatch_record *dispatch)
 {
-	add_number(out, dispatch->local_bytes);
+	number_field(out, dispatch->local_bytes);
 	fputs(",,,,", out);
 }
 
@@ -115,21 +115,21 @@ void pl_rocprof_put_trace(FILE *out, const struct pl_rocprof_launch *launch)
 	const struct pl_dispatch_record *dispatch = launch->dispatch;
 
 	put_quoted(out, "KERNEL_DISPATCH");
-	add_agent(out, dispatch->device_id);
-	add_id(out, dispatch->queue);
-	add_id(out, dispatch->queue); /* the stream: we see no hardware queue below it */
-	add_id(out, dispatch->thread.tid);
-	add_id(out, launch->number);
-	add_id(out, dispatch->kernel_id);
-	add_text(out, launch->name);
-	add_id(out, launch->number);
-	add_number(out, dispatch->start_ns);
-	add_number(out, dispatch->end_ns);
-	add_resources(out, dispatch);
+	agent_field(out, dispatch->device_id);
+	id_field(out, dispatch->queue);
+	id_field(out, dispatch->queue); /* Stream_Id: streams and queues are not told apart. */
+	id_field(out, dispatch->thread.tid);
+	id_field(out, launch->number);
+	id_field(out, dispatch->kernel_id);
+	text_field(out, launch->name);
+	id_field(out, launch->number);
+	number_field(out, dispatch->start_ns);
+	number_field(out, dispatch->end_ns);
+	resource_fields(out, dispatch);
 	for (int i = 0; i < 3; i++)
-		add_number(out, dispatch->group[i]);
+		number_field(out, dispatch->group[i]);
 	for (int i = 0; i < 3; i++)
-		add_number(out, dispatch->grid[i]);
+		number_field(out, dispatch->grid[i]);
 	fputc('\n', out);
 }
 
@@ -139,20 +139,20 @@ void pl_rocprof_put_counter(FILE *out, const struct pl_rocprof_launch *launch, c
 	const struct pl_dispatch_record *dispatch = launch->dispatch;
 
 	fprintf(out, "%" PRIu64, launch->number);
-	add_id(out, launch->number);
-	add_agent(out, dispatch->device_id);
-	add_id(out, dispatch->queue);
-	add_id(out, dispatch->thread.pid);
-	add_id(out, dispatch->thread.tid);
-	add_volume(out, dispatch->grid);
-	add_id(out, dispatch->kernel_id);
-	add_text(out, launch->name);
-	add_volume(out, dispatch->group);
-	add_resources(out, dispatch);
-	add_text(out, counter);
-	add_real(out, value);
-	add_number(out, dispatch->start_ns);
-	add_number(out, dispatch->end_ns);
+	id_field(out, launch->number);
+	agent_field(out, dispatch->device_id);
+	id_field(out, dispatch->queue);
+	id_field(out, dispatch->thread.pid);
+	id_field(out, dispatch->thread.tid);
+	volume_field(out, dispatch->grid);
+	id_field(out, dispatch->kernel_id);
+	text_field(out, launch->name);
+	volume_field(out, dispatch->group);
+	resource_fields(out, dispatch);
+	text_field(out, counter);
+	real_field(out, value);
+	number_field(out, dispatch->start_ns);
+	number_field(out, dispatch->end_ns);
 	fputc('\n', out);
 }
 
@@ -172,28 +172,28 @@ void pl_rocprof_put_stats(FILE *out, const char *name, const struct pl_rocprof_t
 			  uint64_t all_ns)
 {
 	put_quoted(out, name);
-	add_number(out, tally->calls);
+	number_field(out, tally->calls);
 	if (!tally->timed) {
 		fputs(",,,,,,\n", out);
 		return;
 	}
-	add_number(out, tally->total_ns);
-	add_real(out, (double)tally->total_ns / (double)tally->timed);
-	add_real(out, all_ns ? 100.0 * (double)tally->total_ns / (double)all_ns : NAN);
-	add_number(out, tally->min_ns);
-	add_number(out, tally->max_ns);
-	add_real(out, sqrt(tally->squared_deviations / (double)pl_max(tally->timed - 1, 1)));
+	number_field(out, tally->total_ns);
+	real_field(out, (double)tally->total_ns / (double)tally->timed);
+	real_field(out, all_ns ? 100.0 * (double)tally->total_ns / (double)all_ns : NAN);
+	number_field(out, tally->min_ns);
+	number_field(out, tally->max_ns);
+	real_field(out, sqrt(tally->squared_deviations / (double)pl_max(tally->timed - 1, 1)));
 	fputc('\n', out);
 }
 
 void pl_rocprof_put_marker(FILE *out, const struct pl_span_record *span, uint64_t number)
 {
 	put_quoted(out, "MARKER_CORE_API");
-	add_text(out, span->name);
-	add_id(out, span->thread.pid);
-	add_id(out, span->thread.tid);
-	add_id(out, number);
-	add_number(out, span->start_ns);
-	add_number(out, span->end_ns);
+	text_field(out, span->name);
+	id_field(out, span->thread.pid);
+	id_field(out, span->thread.tid);
+	id_field(out, number);
+	number_field(out, span->start_ns);
+	number_field(out, span->end_ns);
 	fputc('\n', out);
 }

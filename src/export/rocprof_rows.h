@@ -1,4 +1,4 @@
-/* The four layouts of rocprofv3. What is unknown is an empty field. */
+/* The rows of rocprofv3's four kinds of CSV file, called layouts. An unknown field is empty. */
 #pragma once
 
 #include <stdio.h>
@@ -16,11 +16,13 @@ enum pl_rocprof_layout {
 struct pl_rocprof_launch {
 	const struct pl_dispatch_record *dispatch;
 	const char *name;
-	uint64_t number; /* counted from 1 in each process */
+	uint64_t number; /* It counts from 1 in each process. */
 };
 
-/* The launches of a kernel. All but `calls` is over those that have times. */
+/* The statistics of one kernel. Only `calls` includes the launches that have no times. */
 struct pl_rocprof_tally {
+	uint32_t key;	  /* The id of the kernel's name. */
+	uint32_t arrival; /* It orders kernels with equal times by their first launch. */
 	uint64_t calls, timed;
 	uint64_t total_ns, min_ns, max_ns;
 	double mean, squared_deviations;
@@ -28,7 +30,7 @@ struct pl_rocprof_tally {
 
 void pl_rocprof_tally_time(struct pl_rocprof_tally *tally, uint64_t ns);
 
-/* As it stands in a file's name. */
+/* Gives the word for the layout in a file's name. */
 const char *pl_rocprof_layout_name(enum pl_rocprof_layout layout);
 
 void pl_rocprof_put_header(FILE *out, enum pl_rocprof_layout layout);

@@ -1,255 +1,151 @@
-/*
- * Chrome's trace events, one to a line. Slices on one track have to nest, so a thread or a queue
- * gets as many tracks, called lanes, as it has slices that overlap in any other way.
- */
+/* A profile as a timeline for Perfetto or Chrome: which tracks there are, and what goes on them. */
 #include <inttypes.h>
-#include <string.h>
 
-#include "base/error.h"
-#include "base/paths.h"
 #include "export/export.h"
-#include "export/stacks.h"
+#include "export/trace_events.h"
+#include "export/trace_lanes.h"
 #include "profile/dispatches.h"
 #include "views/filter.h"
-#include "views/json.h"
 
-/* No pid of Linux is as high. */
+/* Linux never gives a pid as high as this. */
 #define FIRST_MADE_UP_ID 5000000
 
-/* Enough for whole nanoseconds in a run of eleven days. */
-#define DIGITS 15
-
-/* Chrome ties an arrow only to slices of its own category. */
-#define GPU_CATEGORY "gpu"
-
-struct track {
-	uint64_t pid, tid;
-};
-
-struct thread {
-	struct track track; /* zeros if it does not pass the filter */
+struct traced_thread {
+	struct pl_trace_track track;
 	uint64_t start_ns, end_ns;
-	char *name;
+	char *name; /* NULL if the thread does not pass the filter. */
 };
 
-struct slice {
-	uint64_t start_ns, end_ns;
-	uint64_t region_id;
-	bool open;
+struct traced_queue {
+	struct {
+		uint64_t pid, device_id, queue;
+	} key;
+	pl_lane_list lanes;
 };
 
-struct lane {
-	struct track track;
-	PL_VEC(struct slice) stack; /* those that the next slice may be inside */
-};
-
-typedef PL_VEC(struct lane) lane_list;
+/* Maps a task's id to the pid or tid that it has in the trace. */
+typedef PL_MAP(struct {
+	uint64_t key;
+	uint64_t in_trace;
+}) trace_id_map;
 
 struct tracing {
-	FILE *out;
+	struct pl_trace_file file;
 	const struct pl_overview *overview;
-	struct pl_export_source source;
-	uint64_t nr_events, nr_slices, nr_made_up;
-	struct pl_paths pids, tids; /* that are taken */
-	struct pl_paths processes;  /* by id; the weight is the pid in the trace */
-	struct pl_paths queues;	    /* the data is a lane_list */
-	struct thread *threads;	    /* by id, less 1 */
-	struct thread *spanned;	    /* the one whose spans are in hand */
-	PL_VEC(struct slice) spans;
+	const struct pl_sample_filter *filter;
+	struct pl_region_list regions;
+	uint64_t nr_made_up;
+	trace_id_map pids, tids; /* The keys are the kernel's ids that have been seen. */
+	trace_id_map processes;	 /* The keys are the profile's ids. */
+	PL_MAP(struct traced_queue) queues;
+	struct traced_thread *threads; /* Indexed by thread id, less 1. */
+	struct traced_thread *spanned; /* The thread whose calls are gathered in `spans`. */
+	PL_VEC(struct pl_slice) spans;
 };
 
-static double microseconds(uint64_t ns)
+static void free_tracing(struct tracing *t)
 {
-	return (double)ns / 1000;
-}
-
-/* Takes over `rest`, which has the members of this kind of event. */
-static int put_event(struct tracing *t, const char *phase, struct track track, const char *name,
-		     json_t *rest)
-{
-	json_auto_t *members = rest;
-	json_auto_t *event = json_pack("{ss ss sI sI}", "ph", phase, "name", name, "pid",
-				       (json_int_t)track.pid, "tid", (json_int_t)track.tid);
-
-	if (json_object_update(event, members) != 0)
-		return pl_fail_memory();
-	fputs(t->nr_events++ ? ",\n" : "\n", t->out);
-	if (json_dumpf(event, t->out, JSON_COMPACT | JSON_REAL_PRECISION(DIGITS)) != 0)
-		return pl_fail_errno("cannot write the output");
-	return pl_json_check();
-}
-
-static int put_name(struct tracing *t, const char *kind, struct track track, const char *name)
-{
-	return put_event(
-		t, "M", track, kind,
-		json_pack("{ss si s{ss}}", "cat", "__metadata", "ts", 0, "args", "name", name));
-}
-
-/* Takes over `args`. */
-static int put_slice(struct tracing *t, struct track track, const char *category, const char *name,
-		     struct slice slice, json_t *args)
-{
-	t->nr_slices++;
-	return put_event(t, "X", track, name,
-			 json_pack("{ss sf sf so}", "cat", category, "ts",
-				   microseconds(slice.start_ns), "dur",
-				   microseconds(pl_minus(slice.end_ns, slice.start_ns)), "args",
-				   args));
-}
-
-static struct pl_path *add_number(struct pl_paths *set, uint64_t number)
-{
-	return pl_paths_add(set, 0, (const char *)&number, sizeof(number));
+	pl_region_list_free(&t->regions);
+	pl_map_free(&t->pids);
+	pl_map_free(&t->tids);
+	pl_map_free(&t->processes);
+	pl_vec_for_each(queue, &t->queues)
+		pl_lanes_free(&queue->lanes);
+	pl_map_free(&t->queues);
+	for (size_t i = 0; t->threads && i < t->overview->nr_threads; i++)
+		free(t->threads[i].name);
+	free(t->threads);
+	pl_vec_free(&t->spans);
 }
 
 /*
- * The kernel uses ids again, and a viewer would take two tasks with the same id for one. Gives 0
- * if there is no memory.
+ * The kernel uses ids again, and a viewer would take two tasks with the same id for one. So all but
+ * the first get a made-up id. Gives 0 if there is no memory.
  */
-static uint64_t unique_id(struct tracing *t, struct pl_paths *taken, uint64_t wanted)
+static uint64_t unique_id(struct tracing *t, trace_id_map *seen, uint64_t wanted)
 {
-	struct pl_path *id = add_number(taken, wanted);
+	__auto_type id = pl_map_get(seen, wanted);
 
 	if (!id)
 		return 0;
-	return !id->weight++ && wanted - 1 < FIRST_MADE_UP_ID - 1 ?
-		       wanted :
-		       FIRST_MADE_UP_ID + t->nr_made_up++;
+	id->in_trace = !id->in_trace && wanted && wanted < FIRST_MADE_UP_ID ?
+			       wanted :
+			       FIRST_MADE_UP_ID + t->nr_made_up++;
+	return id->in_trace;
 }
 
-static int add_process(const struct pl_task_record *task, void *data)
+static int trace_process(const struct pl_task_record *task, void *data)
 {
 	struct tracing *t = data;
-
-	if (t->source.filter.pid && task->pid != t->source.filter.pid)
-		return 0;
-
-	struct pl_path *process = add_number(&t->processes, task->id);
-
-	if (!process)
-		return -ENOMEM;
-	process->weight = unique_id(t, &t->pids, task->pid);
-	if (!process->weight)
-		return pl_fail_memory();
-
 	char name[512];
 
+	if (t->filter->pid && task->pid != t->filter->pid)
+		return 0;
+
+	uint64_t pid = unique_id(t, &t->pids, task->pid);
+	__auto_type process = pl_map_get(&t->processes, task->id);
+
+	if (!pid || !process)
+		return -ENOMEM;
+	process->in_trace = pid;
 	snprintf(name, sizeof(name), "rank %d on %s: %s", (int)task->rank, task->host, task->name);
-	return put_name(t, "process_name", (struct track){ process->weight },
-			t->overview->nr_ranks > 1 ? name : task->name);
+	return pl_trace_name(&t->file, (struct pl_trace_track){ pid },
+			     t->overview->nr_ranks > 1 ? name : task->name);
 }
 
-static int add_thread(const struct pl_task_record *task, void *data)
+static int trace_thread(const struct pl_task_record *task, void *data)
 {
 	struct tracing *t = data;
 
 	if (task->id - 1 >= t->overview->nr_threads ||
-	    !pl_export_has_thread(&t->source, task->pid, task->tid))
+	    !pl_thread_passes(t->filter, task->pid, task->tid))
 		return 0;
 
-	const struct pl_path *process = add_number(&t->processes, task->process_id);
-	struct thread *thread = &t->threads[task->id - 1];
+	__auto_type process = pl_map_find(&t->processes, task->process_id);
+	struct traced_thread *thread = &t->threads[task->id - 1];
 
-	*thread = (struct thread){
-		{ process ? process->weight : 0, unique_id(t, &t->tids, task->tid) },
+	*thread = (struct traced_thread){
+		{ process ? process->in_trace : 0, unique_id(t, &t->tids, task->tid) },
 		task->start_ns == PERFLOOM_UNKNOWN ? 0 : task->start_ns,
 		task->end_ns == PERFLOOM_UNKNOWN ? t->overview->run.wall_ns : task->end_ns,
 		strdup(task->name),
 	};
-	if (!process || !thread->track.tid || !thread->name)
+	if (!thread->track.tid || !thread->name)
 		return pl_fail_memory();
-	return put_name(t, "thread_name", thread->track, thread->name);
+	return pl_trace_name(&t->file, thread->track, thread->name);
 }
 
-/* NULL for what does not pass the filter. */
-static struct thread *owner_of(const struct tracing *t, uint64_t thread_id, uint64_t region_id)
+/* Gives the thread of a record, or NULL if the record does not pass the filter. */
+static struct traced_thread *owner_of(const struct tracing *t, uint64_t thread_id,
+				      uint64_t region_id)
 {
-	return thread_id - 1 < t->overview->nr_threads && t->threads[thread_id - 1].name &&
-			       pl_export_has_region(&t->source, region_id) ?
-		       &t->threads[thread_id - 1] :
-		       NULL;
+	if (thread_id - 1 >= t->overview->nr_threads || !pl_region_passes(&t->regions, region_id))
+		return NULL;
+	return t->threads[thread_id - 1].name ? &t->threads[thread_id - 1] : NULL;
 }
 
-static int add_lane(struct tracing *t, lane_list *lanes, uint64_t pid, const char *owner)
+/* Sets `track->tid` to the slice's lane. A new lane is named after `owner`, a thread or queue. */
+static int choose_lane(struct tracing *t, pl_lane_list *lanes, const char *owner,
+		       struct pl_slice slice, struct pl_trace_track *track)
 {
-	struct lane lane = { { pid, FIRST_MADE_UP_ID + t->nr_made_up++ } };
+	struct pl_lane *lane = pl_lanes_place(lanes, &t->regions, slice);
 	char name[256];
 
-	if (pl_vec_push(lanes, lane) != 0)
-		return pl_fail_memory();
+	if (!lane)
+		return -ENOMEM;
+	track->tid = lane->tid;
+	if (lane->tid)
+		return 0;
+	track->tid = lane->tid = FIRST_MADE_UP_ID + t->nr_made_up++;
 	if (lanes->count == 1 ||
 	    snprintf(name, sizeof(name), "%s, lane %zu", owner, lanes->count) >= (int)sizeof(name))
-		return put_name(t, "thread_name", lane.track, owner);
-	return put_name(t, "thread_name", lane.track, name);
-}
-
-static void free_lanes(lane_list *lanes)
-{
-	pl_vec_for_each(lane, lanes)
-		pl_vec_free(&lane->stack);
-	pl_vec_free(lanes);
-}
-
-/* Times alone would show a region as the child of a start/stop range that happens to cover it. */
-static bool encloses(const struct tracing *t, const struct slice *outer, const struct slice *inner)
-{
-	uint64_t id = inner->region_id;
-
-	if (inner->end_ns > outer->end_ns)
-		return false;
-	while (id > outer->region_id) {
-		id = t->source.regions.items[id - 1].parent_id;
-		if (id == outer->region_id)
-			return true;
-	}
-	return false;
-}
-
-/* The lane of the slice's parent, or else the first that is free, or else NULL. */
-static struct lane *find_lane(const struct tracing *t, lane_list *lanes, const struct slice *slice)
-{
-	struct lane *vacant = NULL;
-
-	pl_vec_for_each(lane, lanes) {
-		size_t depth = lane->stack.count;
-
-		while (depth && lane->stack.items[depth - 1].end_ns <= slice->start_ns)
-			depth--;
-		/* Kernels come in the order of launch, so one that has ended can still be in the
-		 * way. */
-		if (slice->region_id)
-			lane->stack.count = depth;
-		if (depth && encloses(t, &lane->stack.items[depth - 1], slice))
-			return lane;
-		if (!depth && !vacant)
-			vacant = lane;
-	}
-	if (vacant)
-		vacant->stack.count = 0;
-	return vacant;
-}
-
-/* A slice of no region nests with nothing. */
-static int place(struct tracing *t, lane_list *lanes, uint64_t pid, const char *owner,
-		 struct slice slice, struct track *track)
-{
-	struct lane *lane = find_lane(t, lanes, &slice);
-
-	if (!lane) {
-		int err = add_lane(t, lanes, pid, owner);
-
-		if (err)
-			return err;
-		lane = &lanes->items[lanes->count - 1];
-	}
-	*track = lane->track;
-	return pl_vec_push(&lane->stack, slice);
+		return pl_trace_name(&t->file, *track, owner);
+	return pl_trace_name(&t->file, *track, name);
 }
 
 static int compare_outer_first(const void *left, const void *right)
 {
-	const struct slice *a = left, *b = right;
+	const struct pl_slice *a = left, *b = right;
 
 	if (a->start_ns != b->start_ns)
 		return pl_compare(a->start_ns, b->start_ns);
@@ -257,53 +153,47 @@ static int compare_outer_first(const void *left, const void *right)
 					pl_compare(a->region_id, b->region_id);
 }
 
-static int put_spans(struct tracing *t)
+static int trace_gathered_spans(struct tracing *t)
 {
-	const struct thread *thread = t->spanned;
-	lane_list lanes = { 0 };
+	const struct traced_thread *thread = t->spanned;
+	pl_cleanup(pl_lanes_free) pl_lane_list lanes = { 0 };
 
 	if (!thread)
 		return 0;
-
-	int err = pl_vec_push(&lanes, (struct lane){ thread->track });
-
+	PL_TRY(pl_vec_push(&lanes, (struct pl_lane){ thread->track.tid }));
 	pl_vec_for_each(span, &t->spans)
 		if (span->open)
 			span->end_ns = thread->end_ns;
 	pl_vec_sort(&t->spans, compare_outer_first);
-	for (size_t i = 0; !err && i < t->spans.count; i++) {
-		struct slice span = t->spans.items[i];
-		struct track track;
+	pl_vec_for_each(span, &t->spans) {
+		const char *name = pl_region_at(&t->regions, span->region_id)->name;
+		struct pl_trace_track track = thread->track;
 
-		err = place(t, &lanes, thread->track.pid, thread->name, span, &track);
-		if (!err)
-			err = put_slice(t, track, "region",
-					t->source.regions.items[span.region_id - 1].name, span,
-					span.open ? json_pack("{sb}", "open", true) :
-						    json_object());
+		PL_TRY(choose_lane(t, &lanes, thread->name, *span, &track));
+		PL_TRY(pl_trace_slice(&t->file, track, "region", name, span->start_ns, span->end_ns,
+				      span->open ? json_pack("{sb}", "open", true) :
+						   json_object()));
 	}
-	free_lanes(&lanes);
 	t->spans.count = 0;
-	return err;
+	return 0;
 }
 
-static int add_span(const struct pl_span_record *span, void *data)
+static int gather_span(const struct pl_span_record *span, void *data)
 {
 	struct tracing *t = data;
-	struct thread *thread = owner_of(t, span->thread_id, span->region_id);
+	struct traced_thread *thread = owner_of(t, span->thread_id, span->region_id);
 	bool open = span->end_ns == PERFLOOM_UNKNOWN;
-	struct slice slice = { span->start_ns, pl_max(span->start_ns, open ? 0 : span->end_ns),
-			       span->region_id, open };
+	struct pl_slice slice = { span->start_ns, pl_max(span->start_ns, open ? 0 : span->end_ns),
+				  span->region_id, open };
 
 	if (!thread || span->start_ns == PERFLOOM_UNKNOWN)
 		return 0;
-
-	int err = thread == t->spanned ? 0 : put_spans(t);
-
+	if (thread != t->spanned)
+		PL_TRY(trace_gathered_spans(t));
 	t->spanned = thread;
-	/* The two are read from different clocks, and an open span has to cover its children. */
+	/* An open span ends with its thread, and must cover children timed by another clock. */
 	thread->end_ns = pl_max(thread->end_ns, slice.end_ns);
-	return err ? err : pl_vec_push(&t->spans, slice);
+	return pl_vec_push(&t->spans, slice);
 }
 
 static json_t *describe_dispatch(const struct tracing *t, const struct pl_dispatch_record *d)
@@ -321,139 +211,79 @@ static json_t *describe_dispatch(const struct tracing *t, const struct pl_dispat
 	return args;
 }
 
-/* An end of an arrow belongs to the slice that is on its track at its time. */
-static int put_arrow_end(struct tracing *t, bool is_head, struct track track, uint64_t id,
-			 uint64_t ns)
+static int trace_kernel(struct tracing *t, const struct traced_thread *thread,
+			const struct pl_dispatch_record *d)
 {
-	return put_event(t, is_head ? "f" : "s", track, "launch",
-			 json_pack("{ss sf so ss*}", "cat", GPU_CATEGORY, "ts", microseconds(ns),
-				   "id", pl_json_number(id), "bp", is_head ? "e" : NULL));
-}
-
-static int put_kernel(struct tracing *t, const struct thread *thread,
-		      const struct pl_dispatch_record *d)
-{
-	const uint64_t key[] = { thread->track.pid, d->device_id, d->queue };
-	struct pl_path *queue = pl_paths_add(&t->queues, 0, (const char *)key, sizeof(key));
-	struct slice slice = { d->start_ns, pl_max(d->start_ns, d->end_ns) };
-	struct track track;
-	char name[64];
+	struct pl_trace_track track = thread->track;
+	struct traced_queue *queue = pl_map_get(&t->queues, { track.pid, d->device_id, d->queue });
+	struct pl_slice slice = { d->start_ns, pl_max(d->start_ns, d->end_ns) };
+	char name[64] = "GPU queue";
 
 	if (!queue)
 		return -ENOMEM;
-	if (d->queue == PERFLOOM_UNKNOWN)
-		strcpy(name, "GPU queue");
-	else
+	if (d->queue != PERFLOOM_UNKNOWN)
 		snprintf(name, sizeof(name), "GPU queue %" PRIu64, d->queue);
-
-	int err = place(t, queue->data, thread->track.pid, name, slice, &track);
-
-	if (!err)
-		err = put_slice(t, track, GPU_CATEGORY, d->kernel, slice, describe_dispatch(t, d));
-	if (err || d->launch_ns > d->start_ns)
-		return err;
-	err = put_arrow_end(t, false, thread->track, d->id, d->launch_ns);
-	return err ? err : put_arrow_end(t, true, track, d->id, d->start_ns);
+	PL_TRY(choose_lane(t, &queue->lanes, name, slice, &track));
+	PL_TRY(pl_trace_slice(&t->file, track, PL_TRACE_GPU_CATEGORY, d->kernel, slice.start_ns,
+			      slice.end_ns, describe_dispatch(t, d)));
+	if (d->launch_ns > d->start_ns)
+		return 0;
+	PL_TRY(pl_trace_arrow_end(&t->file, thread->track, false, d->id, d->launch_ns));
+	return pl_trace_arrow_end(&t->file, track, true, d->id, d->start_ns);
 }
 
-static int put_dispatch(const struct pl_dispatch_record *d, void *data)
+static int trace_dispatch(const struct pl_dispatch_record *d, void *data)
 {
 	struct tracing *t = data;
-	const struct thread *thread = owner_of(t, d->thread_id, d->region_id);
-	int err = 0;
+	const struct traced_thread *thread = owner_of(t, d->thread_id, d->region_id);
 
 	if (!thread)
 		return 0;
-	/* With no length, it nests in any region. */
+	/* The launch is a slice of no length, so it nests in any region on its thread's track. */
 	if (d->launch_ns != PERFLOOM_UNKNOWN)
-		err = put_slice(t, thread->track, GPU_CATEGORY, "launch",
-				(struct slice){ d->launch_ns, d->launch_ns },
-				json_pack("{ss ss ss ss}", "kernel", d->kernel, "status", d->status,
-					  "backend", d->backend, "device", d->device));
-	if (err || d->start_ns == PERFLOOM_UNKNOWN || d->end_ns == PERFLOOM_UNKNOWN)
-		return err;
-	return put_kernel(t, thread, d);
+		PL_TRY(pl_trace_slice(&t->file, thread->track, PL_TRACE_GPU_CATEGORY, "launch",
+				      d->launch_ns, d->launch_ns,
+				      json_pack("{ss ss ss ss}", "kernel", d->kernel, "status",
+						d->status, "backend", d->backend, "device",
+						d->device)));
+	if (d->start_ns == PERFLOOM_UNKNOWN || d->end_ns == PERFLOOM_UNKNOWN)
+		return 0;
+	return trace_kernel(t, thread, d);
 }
 
-static int put_lives(struct tracing *t)
+static int trace_thread_lives(struct tracing *t)
 {
-	int err = 0;
-
-	for (uint64_t id = 1; !err && id <= t->overview->nr_threads; id++) {
-		const struct thread *thread = owner_of(t, id, 0);
+	for (uint64_t id = 1; id <= t->overview->nr_threads; id++) {
+		const struct traced_thread *thread = owner_of(t, id, 0);
 
 		if (thread)
-			err = put_slice(t, thread->track, "thread", thread->name,
-					(struct slice){ thread->start_ns, thread->end_ns },
-					json_object());
+			PL_TRY(pl_trace_slice(&t->file, thread->track, "thread", thread->name,
+					      thread->start_ns, thread->end_ns, json_object()));
 	}
-	if (!err && !t->nr_slices)
-		err = pl_filter_found_nothing(&t->source.filter);
-	return err ? err : PL_EXPORT_FELL_BACK;
-}
-
-static int put_events(struct pl_profile *profile, struct tracing *t)
-{
-	int err = pl_profile_each_task(profile, PL_PROCESSES, 0, add_process, t);
-
-	if (!err)
-		err = pl_profile_each_task(profile, PL_THREADS, 0, add_thread, t);
-	if (!err)
-		err = pl_profile_each_span(profile, add_span, t);
-	if (!err)
-		err = put_spans(t);
-	if (!err)
-		err = pl_profile_each_dispatch(profile, put_dispatch, t);
-	return err || t->nr_slices ? err : put_lives(t);
-}
-
-static int put_opening(const struct tracing *t)
-{
-	const struct pl_run_record *run = &t->overview->run;
-	json_auto_t *lost = json_array();
-
-	pl_vec_for_each(note, &t->overview->notes)
-		if (note->is_loss && json_array_append_new(lost, json_string(note->text)) != 0)
-			return pl_fail_memory();
-
-	json_auto_t *about =
-		json_pack("{ss ss sO}", "command", run->command, "host", run->host, "lost", lost);
-
-	if (!about)
-		return pl_fail_memory();
-	fputs("{\"displayTimeUnit\":\"ns\",\"otherData\":", t->out);
-	json_dumpf(about, t->out, JSON_COMPACT);
-	fputs(",\"traceEvents\":[", t->out);
-	return pl_json_check();
+	return t->file.nr_slices ? 0 : pl_filter_found_nothing(t->filter);
 }
 
 int pl_export_trace(struct pl_profile *profile, const struct pl_query *query, FILE *out)
 {
-	struct tracing t = { out, pl_profile_overview(profile),
-			     .queues.data_size = sizeof(lane_list) };
-	pl_autofree struct thread *threads = t.threads =
-		calloc(t.overview->nr_threads + 1, sizeof(*threads));
+	pl_cleanup(free_tracing) struct tracing t = { { out },
+						      pl_profile_overview(profile),
+						      &query->filter };
 
-	if (!threads)
+	t.threads = calloc(t.overview->nr_threads + 1, sizeof(*t.threads));
+	if (!t.threads)
 		return pl_fail_memory();
+	PL_TRY(pl_region_list_load(profile, query->filter.region, &t.regions));
+	PL_TRY(pl_trace_begin(&t.file, t.overview));
+	PL_TRY(pl_profile_each_task(profile, PL_PROCESSES, 0, trace_process, &t));
+	PL_TRY(pl_profile_each_task(profile, PL_THREADS, 0, trace_thread, &t));
+	PL_TRY(pl_profile_each_span(profile, gather_span, &t));
+	PL_TRY(trace_gathered_spans(&t));
+	PL_TRY(pl_profile_each_dispatch(profile, trace_dispatch, &t));
 
-	int result = pl_export_load_regions(profile, &query->filter, &t.source);
+	bool empty = !t.file.nr_slices;
 
-	if (!result)
-		result = put_opening(&t);
-	if (!result)
-		result = put_events(profile, &t);
-	if (result >= 0)
-		fputs("\n]}\n", out);
-	for (size_t i = 0; i < t.overview->nr_threads; i++)
-		free(threads[i].name);
-	pl_vec_for_each(queue, &t.queues.nodes)
-		free_lanes((*queue)->data);
-	pl_paths_free(&t.queues);
-	pl_paths_free(&t.processes);
-	pl_paths_free(&t.pids);
-	pl_paths_free(&t.tids);
-	pl_vec_free(&t.spans);
-	pl_export_source_free(&t.source);
-	return result;
+	if (empty)
+		PL_TRY(trace_thread_lives(&t));
+	pl_trace_end(&t.file);
+	return empty ? PL_EXPORT_FELL_BACK : 0;
 }

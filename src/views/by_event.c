@@ -4,13 +4,12 @@
 #include "views/human.h"
 #include "views/view.h"
 
-/* What puts a total in proportion. */
-static void describe(struct pl_table *table, size_t index, char *text, size_t size)
+/* Words the rate that puts an event's total in proportion, such as "1.50 CPUs busy". */
+static void word_proportion(struct pl_table *table, size_t index, char *text, size_t size)
 {
-	struct pl_event_span events = { table->overview->events.items,
-					table->overview->events.count };
-	const struct pl_event_record *event = &events.items[index],
-				     *lead = &events.items[pl_lead_event(events)];
+	const pl_event_records *events = &table->overview->events;
+	const struct pl_event_record *event = &events->items[index],
+				     *lead = &events->items[pl_lead_event(events)];
 	size_t other;
 	const struct pl_rate *rate = pl_find_rate(events, index, &other);
 	enum pl_column_kind kind = PL_RATIO;
@@ -18,7 +17,7 @@ static void describe(struct pl_table *table, size_t index, char *text, size_t si
 	const char *phrase = "";
 
 	if (rate) {
-		ratio = pl_ratio(event->total, events.items[other].total);
+		ratio = pl_ratio(event->total, events->items[other].total);
 		kind = rate->kind;
 		phrase = rate->phrase;
 	} else if (pl_event_kind(event) == PL_TIME) {
@@ -37,7 +36,7 @@ static void describe(struct pl_table *table, size_t index, char *text, size_t si
 			 phrase);
 }
 
-static int fill(struct pl_profile *profile, struct pl_table *table)
+static int fill_events(struct pl_profile *profile, struct pl_table *table)
 {
 	static const struct pl_column columns[] = {
 		{ "event", PL_TEXT },
@@ -56,7 +55,7 @@ static int fill(struct pl_profile *profile, struct pl_table *table)
 			pl_human_figure(table->outlet, pl_event_kind(event), event->total);
 		char proportion[96];
 
-		describe(table, i, proportion, sizeof(proportion));
+		word_proportion(table, i, proportion, sizeof(proportion));
 		pl_table_text(table, event->name);
 		pl_table_figure(table, event->total);
 		pl_table_text(table, event->unit);
@@ -71,4 +70,4 @@ static int fill(struct pl_profile *profile, struct pl_table *table)
 	return table->error;
 }
 
-const struct pl_view pl_event_view = { "event", fill };
+const struct pl_view pl_event_view = { "event", fill_events };

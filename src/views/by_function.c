@@ -10,46 +10,51 @@ struct amount {
 	uint64_t count, weight;
 };
 
-struct tally {
+struct function_tally {
 	uint32_t function_id;
-	uint32_t counted_for; /* the last stack, so that recursion counts once */
-	bool chosen;
+	uint32_t counted_for; /* The last stack added to `total`, so that recursion counts once. */
+	bool chosen;	      /* --callers or --callees names it. */
 	struct amount self, total;
 };
 
 struct counting {
 	const struct pl_query *query;
 	struct pl_samples samples;
-	struct tally *tallies; /* by function id */
+	struct function_tally *tallies; /* Indexed by function id. */
 };
 
-static void add(struct amount *to, struct amount amount)
+static void free_counting(struct counting *c)
+{
+	pl_samples_free(&c->samples);
+	free(c->tallies);
+}
+
+static void add_amount(struct amount *to, struct amount amount)
 {
 	to->count += amount.count;
 	to->weight += amount.weight;
 }
 
-static struct tally *tally_of(const struct counting *c, uint32_t stack_id)
+static struct function_tally *tally_of(const struct counting *c, uint32_t stack_id)
 {
 	return &c->tallies[stack_id ? pl_stack_function(&c->samples, stack_id) : 0];
 }
 
-/* Among callers, "self" is what the chosen function itself has used when it was called from there.
- */
+/* With --callers, "self" is what the chosen function itself used when called from that caller. */
 static void count_stack(struct counting *c, uint32_t leaf, struct amount amount)
 {
 	for (uint32_t id = leaf, parent; id; id = parent) {
 		parent = c->samples.stacks.items[id - 1].parent_id;
 
-		struct tally *own = tally_of(c, id), *caller = tally_of(c, parent);
-		struct tally *tally = c->query->callers ? caller : own;
+		struct function_tally *own = tally_of(c, id), *caller = tally_of(c, parent);
+		struct function_tally *tally = c->query->callers ? caller : own;
 
 		if ((c->query->callers && !own->chosen) || (c->query->callees && !caller->chosen))
 			continue;
 		if (id == leaf)
-			add(&tally->self, amount);
+			add_amount(&tally->self, amount);
 		if (tally->counted_for != leaf)
-			add(&tally->total, amount);
+			add_amount(&tally->total, amount);
 		tally->counted_for = leaf;
 	}
 }
@@ -62,15 +67,16 @@ static int count_all(struct counting *c)
 	if (!by_stack)
 		return pl_fail_memory();
 	pl_vec_for_each(sample, &c->samples.samples)
-		add(&by_stack[sample->stack_id], (struct amount){ sample->count, sample->weight });
+		add_amount(&by_stack[sample->stack_id],
+			   (struct amount){ sample->count, sample->weight });
 	for (uint32_t id = 1; id <= c->samples.stacks.count; id++)
 		if (by_stack[id].count)
 			count_stack(c, id, by_stack[id]);
 	return 0;
 }
 
-/* A C++ function can be named without its parameters. */
-static int choose(struct counting *c, const char *name)
+/* Marks the functions with this name. A C++ function can be named without its parameters. */
+static int choose_function(struct counting *c, const char *name)
 {
 	struct pl_suggestion suggestion = { .typed = name };
 	size_t length = strlen(name);
@@ -94,7 +100,7 @@ static int choose(struct counting *c, const char *name)
 
 static int compare_totals(const void *left, const void *right)
 {
-	const struct tally *a = left, *b = right;
+	const struct function_tally *a = left, *b = right;
 
 	return a->total.weight != b->total.weight ? pl_compare(b->total.weight, a->total.weight) :
 						    pl_compare(a->function_id, b->function_id);
@@ -102,18 +108,17 @@ static int compare_totals(const void *left, const void *right)
 
 static int compare_selves(const void *left, const void *right)
 {
-	const struct tally *a = left, *b = right;
+	const struct function_tally *a = left, *b = right;
 
 	return a->self.weight != b->self.weight ? pl_compare(b->self.weight, a->self.weight) :
 						  compare_totals(a, b);
 }
 
-static void put_rows(struct counting *c, struct pl_table *table)
+static void put_function_rows(struct counting *c, struct pl_table *table)
 {
 	size_t count = c->samples.functions.count;
 	struct pl_figure all = pl_measured(c->samples.weight);
-	/* --exact counts where instructions run, and not who has called. */
-	bool exact = strcmp(table->overview->sampling.sampler, "exact") == 0;
+	bool exact = pl_has_exact_samples(table->overview);
 	enum perfloom_quality of_counts = exact ? PERFLOOM_EXACT : PERFLOOM_MEASURED,
 			      of_weights = exact ? PERFLOOM_EXACT : PERFLOOM_ESTIMATED;
 
@@ -121,7 +126,8 @@ static void put_rows(struct counting *c, struct pl_table *table)
 		c->tallies[id].function_id = (uint32_t)id;
 	qsort(c->tallies + 1, count, sizeof(*c->tallies),
 	      c->query->callers || c->query->callees ? compare_totals : compare_selves);
-	for (const struct tally *tally = c->tallies + 1; tally <= c->tallies + count; tally++) {
+	for (const struct function_tally *tally = c->tallies + 1; tally <= c->tallies + count;
+	     tally++) {
 		const struct pl_function_record *function =
 			&c->samples.functions.items[tally->function_id - 1];
 
@@ -144,55 +150,43 @@ static void put_rows(struct counting *c, struct pl_table *table)
 	}
 }
 
-static int fill(struct pl_profile *profile, struct pl_table *table)
+static int fill_functions(struct pl_profile *profile, struct pl_table *table)
 {
-	enum {
-		SELF_COLUMN = 4
-	};
-	static const struct pl_column columns[] = {
-		{ "self_share", PL_PERCENT, PL_FOR_PEOPLE, "self" },
-		{ "total_share", PL_PERCENT, PL_FOR_PEOPLE, "total" },
-		{ "function", PL_TEXT },
-		{ "module", PL_TEXT },
-		{ "self", PL_COUNT, PL_FOR_ALL, "samples" },
-		{ "total", PL_COUNT, PL_FOR_PROGRAMS },
-		{ "file", PL_TEXT, PL_FOR_PROGRAMS },
-	};
 	const struct pl_sampling_record *sampling = &table->overview->sampling;
-	const struct pl_query *query = table->query;
-	enum pl_column_kind kind = sampling->unit && *sampling->unit ? PL_TIME : PL_COUNT;
-	struct counting c = { query };
+	const char *chosen = table->query->callers ?: table->query->callees;
+	bool exact = pl_has_exact_samples(table->overview);
+	pl_cleanup(free_counting) struct counting c = { table->query };
 
 	if (!sampling->event)
 		return pl_fail(ENOENT,
 			       "this profile has no call stacks; 'perfloom record' takes them");
-
-	bool exact = strcmp(sampling->sampler, "exact") == 0;
-
-	if (exact && (query->callers || query->callees))
+	if (exact && chosen)
 		return pl_fail(ENOENT,
 			       "counts from --exact know no callers or callees; record without it");
+
+	enum pl_column_kind kind = sampling->unit && *sampling->unit ? PL_TIME : PL_COUNT;
+	const struct pl_column columns[] = {
+		{ "self_share", PL_PERCENT, PL_FOR_PEOPLE, "self" },
+		{ "total_share", PL_PERCENT, PL_FOR_PEOPLE, "total" },
+		{ "function", PL_TEXT },
+		{ "module", PL_TEXT },
+		{ "self", PL_COUNT, PL_FOR_ALL, exact ? sampling->event : "samples" },
+		{ "total", PL_COUNT, PL_FOR_PROGRAMS },
+		{ "file", PL_TEXT, PL_FOR_PROGRAMS },
+		{ pl_table_keep(table, "self_%s", sampling->event), kind, PL_FOR_PROGRAMS },
+		{ sampling->event, kind, PL_FOR_PROGRAMS },
+	};
+
 	pl_table_columns(table, columns, ARRAY_SIZE(columns));
-	if (!table->error && exact)
-		table->columns.items[SELF_COLUMN].heading = sampling->event;
-	pl_table_column(table, (struct pl_column){ pl_table_keep(table, "self_%s", sampling->event),
-						   kind, PL_FOR_PROGRAMS });
-	pl_table_column(table, (struct pl_column){ sampling->event, kind, PL_FOR_PROGRAMS });
-
-	int err = pl_filter_samples(profile, &query->filter, &c.samples);
-	pl_autofree struct tally *tallies = c.tallies =
-		calloc(c.samples.functions.count + 1, sizeof(*tallies));
-
-	if (!err && !tallies)
-		err = pl_fail_memory();
-	if (!err && (query->callers || query->callees))
-		err = choose(&c, query->callers ? query->callers : query->callees);
-	if (!err)
-		err = count_all(&c);
-	if (!err)
-		put_rows(&c, table);
-	pl_samples_free(&c.samples);
-	return err;
+	PL_TRY(pl_filter_samples(profile, &c.query->filter, &c.samples));
+	c.tallies = calloc(c.samples.functions.count + 1, sizeof(*c.tallies));
+	if (!c.tallies)
+		return pl_fail_memory();
+	if (chosen)
+		PL_TRY(choose_function(&c, chosen));
+	PL_TRY(count_all(&c));
+	put_function_rows(&c, table);
+	return 0;
 }
 
-const struct pl_view pl_function_view = { "function", fill };
+const struct pl_view pl_function_view = { "function", fill_functions };

@@ -1,4 +1,4 @@
-/* The views by kernel and by dispatch. */
+/* The views of GPU work: by kernel, and by dispatch, which has a row for each launch. */
 #include <math.h>
 
 #include "profile/dispatches.h"
@@ -7,7 +7,7 @@
 
 #define HOW_TO_GET "Launches on OpenCL, CUDA and HIP are recorded with no option."
 
-static int put_kernel(const struct pl_kernel_record *kernel, void *table)
+static int put_kernel_row(const struct pl_kernel_record *kernel, void *table)
 {
 	uint64_t timed = kernel->calls - kernel->failed - kernel->untimed;
 	bool known = timed && kernel->total_ns != PERFLOOM_UNKNOWN;
@@ -44,16 +44,10 @@ static int fill_kernels(struct pl_profile *profile, struct pl_table *table)
 
 	pl_table_columns(table, columns, ARRAY_SIZE(columns));
 	pl_spread_columns(table, "total_ns");
-	return pl_profile_each_kernel(profile, put_kernel, table);
+	return pl_profile_each_kernel(profile, put_kernel_row, table);
 }
 
-static uint64_t between(uint64_t from, uint64_t to)
-{
-	return from == PERFLOOM_UNKNOWN || to == PERFLOOM_UNKNOWN ? PERFLOOM_UNKNOWN :
-								    pl_minus(to, from);
-}
-
-static int put_dispatch(const struct pl_dispatch_record *d, void *data)
+static int put_dispatch_row(const struct pl_dispatch_record *d, void *data)
 {
 	struct pl_table *table = data;
 
@@ -70,8 +64,8 @@ static int put_dispatch(const struct pl_dispatch_record *d, void *data)
 	pl_table_number(table, d->launch_ns);
 	pl_table_number(table, d->start_ns);
 	pl_table_number(table, d->end_ns);
-	pl_table_number(table, between(d->launch_ns, d->start_ns));
-	pl_table_number(table, between(d->start_ns, d->end_ns));
+	pl_table_duration(table, d->launch_ns, d->start_ns);
+	pl_table_duration(table, d->start_ns, d->end_ns);
 	for (int i = 0; i < 6; i++)
 		pl_table_number(table, i < 3 ? d->grid[i] : d->group[i - 3]);
 	pl_table_number(table, d->local_bytes);
@@ -114,7 +108,7 @@ static int fill_dispatches(struct pl_profile *profile, struct pl_table *table)
 	pl_table_columns(table, columns, ARRAY_SIZE(columns));
 	pl_vec_for_each(name, &table->overview->gpu_counters)
 		pl_table_column(table, (struct pl_column){ *name, PL_COUNT });
-	return pl_profile_each_dispatch(profile, put_dispatch, table);
+	return pl_profile_each_dispatch(profile, put_dispatch_row, table);
 }
 
 const struct pl_view pl_kernel_view = { "kernel", fill_kernels, .how_to_get = HOW_TO_GET };

@@ -1,4 +1,4 @@
-/* The views by region and by span. */
+/* The views of regions: by region, as a tree, and by span, which has a row for each call. */
 #include "base/error.h"
 #include "views/event_columns.h"
 #include "views/rank_columns.h"
@@ -7,25 +7,24 @@
 
 #define DEEPEST_INDENT 16
 
-struct drawing {
+struct region_rows {
 	struct pl_table *table;
-	struct pl_event_span events;
 	const struct pl_paths *tree;
-	const struct pl_thread_label *thread;
-	uint64_t lightest; /* of the paths that are within the limit on rows */
+	const struct pl_tree_owner *owner;
+	uint64_t lightest; /* The least wall time that is within the limit on rows. */
 };
 
-static void put_name(const struct drawing *d, const struct pl_path *path, char **indented,
-		     char **whole)
+static void put_name_cells(const struct region_rows *rows, const struct pl_path *path,
+			   char **indented, char **whole)
 {
 	const struct pl_region_sum *sum = path->data;
-	struct pl_table *table = d->table;
+	struct pl_table *table = rows->table;
 	char depth[32] = "";
 
 	if (path->depth > DEEPEST_INDENT)
 		snprintf(depth, sizeof(depth), "[%zu] ", path->depth);
 	if (table->outlet->format->audience == PL_FOR_PROGRAMS)
-		*whole = pl_path_text(d->tree, path);
+		*whole = pl_path_text(rows->tree, path);
 	else if (asprintf(indented, "%*s%s%s%s", 2 * (int)pl_min(path->depth, DEEPEST_INDENT), "",
 			  depth, path->name, sum->open ? " (open)" : "") < 0)
 		*indented = NULL;
@@ -37,48 +36,49 @@ static void put_name(const struct drawing *d, const struct pl_path *path, char *
 	pl_table_number(table, path->depth);
 }
 
-static int put_region(const struct pl_path *path, void *data)
+static int put_region_row(const struct pl_path *path, void *data)
 {
-	const struct drawing *d = data;
+	const struct region_rows *rows = data;
 	const struct pl_region_sum *sum = path->data;
-	struct pl_table *table = d->table;
+	struct pl_table *table = rows->table;
+	const pl_event_records *events = &table->overview->region_events;
 	struct pl_figure wholes[PL_MAX_REGION_EVENTS];
 	pl_autofree char *indented = NULL;
 	pl_autofree char *whole = NULL;
 
-	if (path->weight < d->lightest) {
+	if (path->weight < rows->lightest) {
 		table->nr_skipped++;
 		return 0;
 	}
 	if (table->query->per != PL_PER_RUN)
-		pl_rank_cells(table, d->thread->rank, d->thread->host);
+		pl_rank_cells(table, rows->owner->rank, rows->owner->host);
 	if (table->query->per >= PL_PER_PROCESS)
-		pl_table_number(table, d->thread->pid);
+		pl_table_number(table, rows->owner->pid);
 	if (table->query->per == PL_PER_THREAD)
-		pl_table_number(table, d->thread->tid);
-	put_name(d, path, &indented, &whole);
+		pl_table_number(table, rows->owner->tid);
+	put_name_cells(rows, path, &indented, &whole);
 	pl_table_number(table, sum->calls);
 	pl_table_number(table, sum->open);
 	pl_table_number(table, path->weight);
 	pl_table_number(table, sum->self_wall_ns);
-	for (size_t i = 0; i < d->events.count; i++) {
+	for (size_t i = 0; i < events->count; i++) {
 		wholes[i] = sum->events[i].whole;
 		pl_table_figure(table, sum->events[i].whole);
 		pl_table_figure(table, sum->events[i].self);
 	}
-	pl_rate_cells(table, d->events, wholes);
+	pl_rate_cells(table, events, wholes);
 	if (table->query->per != PL_PER_THREAD) {
 		pl_table_number(table, sum->nr_threads);
-		pl_table_figure(table,
-				sum->nr_callers > 1 ?
-					pl_ratio(pl_measured(sum->slowest_ns * sum->nr_callers),
-						 pl_measured(sum->callers_ns)) :
-					PL_NO_FIGURE);
+		pl_table_figure(table, sum->callers.count > 1 ?
+					       pl_ratio(pl_measured(sum->callers.slowest_ns *
+								    sum->callers.count),
+							pl_measured(sum->callers.total_ns)) :
+					       PL_NO_FIGURE);
 	}
 	if (table->query->per == PL_PER_RUN) {
 		struct pl_spread spread = sum->spread;
 
-		pl_spread_add(&spread, sum->rank, sum->rank_ns);
+		pl_spread_add(&spread, sum->last_rank.id, sum->last_rank.wall_ns);
 		pl_spread_cells(table, &spread, PERFLOOM_MEASURED);
 	}
 	return pl_table_end_row(table);
@@ -89,12 +89,11 @@ static int compare_falling(const void *a, const void *b)
 	return pl_compare(*(const uint64_t *)b, *(const uint64_t *)a);
 }
 
-/* No path is heavier than its parent, so the heaviest few are a tree of their own. */
+/* Finds the weight of the last row within the limit. The heavier nodes still form a tree. */
 static int find_lightest(const struct pl_paths *tree, size_t limit, uint64_t *lightest)
 {
 	size_t count = tree->nodes.count;
 
-	*lightest = 0;
 	if (!limit || count <= limit)
 		return 0;
 
@@ -109,14 +108,12 @@ static int find_lightest(const struct pl_paths *tree, size_t limit, uint64_t *li
 	return 0;
 }
 
-static int put_tree(const struct pl_paths *tree, const struct pl_thread_label *thread, void *data)
+static int put_tree(const struct pl_paths *tree, const struct pl_tree_owner *owner, void *table)
 {
-	struct drawing *d = data;
-	int err = find_lightest(tree, d->table->outlet->limit, &d->lightest);
+	struct region_rows rows = { table, tree, owner };
 
-	d->tree = tree;
-	d->thread = thread;
-	return err ? err : pl_paths_walk(tree, put_region, d);
+	PL_TRY(find_lightest(tree, rows.table->outlet->limit, &rows.lightest));
+	return pl_paths_walk(tree, put_region_row, &rows);
 }
 
 static int fill_regions(struct pl_profile *profile, struct pl_table *table)
@@ -134,9 +131,7 @@ static int fill_regions(struct pl_profile *profile, struct pl_table *table)
 	};
 	static const struct pl_column spread[] = { { "threads", PL_ID },
 						   { "imbalance", PL_RATIO, .optional = true } };
-	struct drawing d = { table,
-			     { table->overview->region_events.items,
-			       table->overview->region_events.count } };
+	const pl_event_records *events = &table->overview->region_events;
 
 	if (table->query->per != PL_PER_RUN)
 		pl_rank_columns(table);
@@ -144,8 +139,8 @@ static int fill_regions(struct pl_profile *profile, struct pl_table *table)
 			 table->query->per == PL_PER_THREAD ? 2 :
 							      table->query->per == PL_PER_PROCESS);
 	pl_table_columns(table, columns, ARRAY_SIZE(columns));
-	for (size_t i = 0; i < d.events.count; i++) {
-		const struct pl_event_record *event = &d.events.items[i];
+	for (size_t i = 0; i < events->count; i++) {
+		const struct pl_event_record *event = &events->items[i];
 
 		pl_table_column(table, (struct pl_column){ event->name, pl_event_kind(event) });
 		pl_table_column(table,
@@ -153,15 +148,15 @@ static int fill_regions(struct pl_profile *profile, struct pl_table *table)
 						    pl_event_kind(event),
 						    i ? PL_FOR_PROGRAMS : PL_FOR_ALL, "self" });
 	}
-	pl_rate_columns(table, d.events);
+	pl_rate_columns(table, events);
 	if (table->query->per != PL_PER_THREAD)
 		pl_table_columns(table, spread, ARRAY_SIZE(spread));
 	if (table->query->per == PL_PER_RUN)
 		pl_spread_columns(table, "wall_ns");
-	return pl_each_region_tree(profile, table->query->per, put_tree, &d);
+	return pl_each_region_tree(profile, table->query->per, put_tree, table);
 }
 
-static int put_span(const struct pl_span_record *span, void *data)
+static int put_span_row(const struct pl_span_record *span, void *data)
 {
 	struct pl_table *table = data;
 
@@ -171,9 +166,7 @@ static int put_span(const struct pl_span_record *span, void *data)
 	pl_table_text(table, span->name);
 	pl_table_number(table, span->start_ns);
 	pl_table_number(table, span->end_ns);
-	pl_table_number(table, span->end_ns == PERFLOOM_UNKNOWN ?
-				       PERFLOOM_UNKNOWN :
-				       pl_minus(span->end_ns, span->start_ns));
+	pl_table_duration(table, span->start_ns, span->end_ns);
 	return pl_table_end_row(table);
 }
 
@@ -190,7 +183,7 @@ static int fill_spans(struct pl_profile *profile, struct pl_table *table)
 
 	pl_rank_columns(table);
 	pl_table_columns(table, columns, ARRAY_SIZE(columns));
-	return pl_profile_each_span(profile, put_span, table);
+	return pl_profile_each_span(profile, put_span_row, table);
 }
 
 const struct pl_view pl_region_view = {

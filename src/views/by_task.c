@@ -3,15 +3,9 @@
 #include "views/rank_columns.h"
 #include "views/view.h"
 
-static struct pl_event_span events_of(const struct pl_table *table)
-{
-	return (struct pl_event_span){ table->overview->events.items,
-				       table->overview->events.count };
-}
-
 static int end_task(struct pl_table *table, const struct pl_task_record *task)
 {
-	pl_event_cells(table, events_of(table), task->figures);
+	pl_event_cells(table, &table->overview->events, task->figures);
 	pl_table_number(table, task->start_ns);
 	pl_table_number(table, task->end_ns);
 	return pl_table_end_row(table);
@@ -44,9 +38,10 @@ static int put_tasks(struct pl_profile *profile, struct pl_table *table, enum pl
 		{ "end_ns", PL_ID, PL_FOR_PROGRAMS },
 	};
 
-	pl_event_columns(table, events_of(table));
+	pl_event_columns(table, &table->overview->events);
 	pl_table_columns(table, lifetime, ARRAY_SIZE(lifetime));
-	return pl_profile_each_task(profile, kind, pl_lead_event(events_of(table)), put, table);
+	return pl_profile_each_task(profile, kind, pl_lead_event(&table->overview->events), put,
+				    table);
 }
 
 static int fill_processes(struct pl_profile *profile, struct pl_table *table)

@@ -49,7 +49,7 @@ static void write_cell(FILE *out, enum pl_column_kind kind, const struct pl_cell
 		fprintf(out, "%" PRIu64, cell->figure.value);
 }
 
-static int write_row(struct pl_table *table)
+static int write_csv_row(struct pl_table *table)
 {
 	pl_autofree char *quality = pl_row_quality(table);
 	FILE *out = table->outlet->file;
@@ -72,11 +72,11 @@ static int write_row(struct pl_table *table)
 	return 0;
 }
 
-static int finish(struct pl_table *table)
+static int finish_csv(struct pl_table *table)
 {
 	if (!table->nr_rows && !table->error)
 		write_header(table);
 	return 0;
 }
 
-const struct pl_format pl_csv_format = { "csv", PL_FOR_PROGRAMS, write_row, finish };
+const struct pl_format pl_csv_format = { "csv", PL_FOR_PROGRAMS, write_csv_row, finish_csv };

@@ -1,4 +1,4 @@
-/* The fields of RFC 4180. */
+/* Fields of CSV, as RFC 4180 defines them. */
 #pragma once
 
 #include <stdio.h>

@@ -26,7 +26,7 @@ static bool is_named(const struct pl_event_record *event, const char *name)
 	return strlen(name) == length && strncmp(event->name, name, length) == 0;
 }
 
-/* A rate of an estimate would only give back what the estimate assumes. */
+/* Both must count in the same way. A rate of an estimate would only show what that assumes. */
 static bool are_comparable(const struct pl_event_record *a, const struct pl_event_record *b)
 {
 	return strcmp(mode_of(a), mode_of(b)) == 0 && a->user_only == b->user_only &&
@@ -34,36 +34,37 @@ static bool are_comparable(const struct pl_event_record *a, const struct pl_even
 	       a->total.quality != PERFLOOM_ESTIMATED && b->total.quality != PERFLOOM_ESTIMATED;
 }
 
-const struct pl_rate *pl_find_rate(struct pl_event_span events, size_t index, size_t *denominator)
+const struct pl_rate *pl_find_rate(const pl_event_records *events, size_t index,
+				   size_t *denominator)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(rates); i++) {
-		if (!is_named(&events.items[index], rates[i].numerator))
+		if (!is_named(&events->items[index], rates[i].numerator))
 			continue;
-		for (*denominator = 0; *denominator < events.count; ++*denominator)
-			if (is_named(&events.items[*denominator], rates[i].denominator) &&
-			    are_comparable(&events.items[index], &events.items[*denominator]))
+		for (*denominator = 0; *denominator < events->count; ++*denominator)
+			if (is_named(&events->items[*denominator], rates[i].denominator) &&
+			    are_comparable(&events->items[index], &events->items[*denominator]))
 				return &rates[i];
 	}
 	return NULL;
 }
 
-size_t pl_lead_event(struct pl_event_span events)
+size_t pl_lead_event(const pl_event_records *events)
 {
-	/* Beside exact counts, times are distorted. */
-	for (size_t i = 0; i < events.count; i++)
-		if (events.items[i].total.quality == PERFLOOM_EXACT)
+	/* Exact counts come from Valgrind, which distorts the times of the same run. */
+	for (size_t i = 0; i < events->count; i++)
+		if (events->items[i].total.quality == PERFLOOM_EXACT)
 			return i;
-	for (size_t i = 0; i < events.count; i++)
-		if (is_named(&events.items[i], "task-clock"))
+	for (size_t i = 0; i < events->count; i++)
+		if (is_named(&events->items[i], "task-clock"))
 			return i;
 	return 0;
 }
 
-void pl_rate_columns(struct pl_table *table, struct pl_event_span events)
+void pl_rate_columns(struct pl_table *table, const pl_event_records *events)
 {
 	size_t other;
 
-	for (size_t i = 0; i < events.count; i++) {
+	for (size_t i = 0; i < events->count; i++) {
 		const struct pl_rate *rate = pl_find_rate(events, i, &other);
 
 		if (rate)
@@ -72,18 +73,18 @@ void pl_rate_columns(struct pl_table *table, struct pl_event_span events)
 	}
 }
 
-/* Not a share of a measured total. The events of regions have no totals to tell that by. */
-static bool is_bare_estimate(struct pl_event_span events, size_t index, struct pl_figure figure)
+/* True for an estimate that no known total backs. The events of regions have no totals. */
+static bool is_bare_estimate(const pl_event_records *events, size_t index, struct pl_figure figure)
 {
-	return figure.quality == PERFLOOM_ESTIMATED && !pl_known(events.items[index].total);
+	return figure.quality == PERFLOOM_ESTIMATED && !pl_known(events->items[index].total);
 }
 
-void pl_rate_cells(struct pl_table *table, struct pl_event_span events,
+void pl_rate_cells(struct pl_table *table, const pl_event_records *events,
 		   const struct pl_figure *figures)
 {
 	size_t other;
 
-	for (size_t i = 0; i < events.count; i++)
+	for (size_t i = 0; i < events->count; i++)
 		if (pl_find_rate(events, i, &other))
 			pl_table_figure(table, is_bare_estimate(events, i, figures[i]) ||
 							       is_bare_estimate(events, other,
@@ -92,13 +93,13 @@ void pl_rate_cells(struct pl_table *table, struct pl_event_span events,
 						       pl_ratio(figures[i], figures[other]));
 }
 
-void pl_event_columns(struct pl_table *table, struct pl_event_span events)
+void pl_event_columns(struct pl_table *table, const pl_event_records *events)
 {
 	size_t lead = pl_lead_event(events);
 
-	for (size_t i = 0; i < events.count; i++) {
-		pl_table_column(table, (struct pl_column){ events.items[i].name,
-							   pl_event_kind(&events.items[i]) });
+	for (size_t i = 0; i < events->count; i++) {
+		pl_table_column(table, (struct pl_column){ events->items[i].name,
+							   pl_event_kind(&events->items[i]) });
 		if (i == lead)
 			pl_table_column(table,
 					(struct pl_column){ "share", PL_PERCENT, PL_FOR_PEOPLE });
@@ -106,17 +107,17 @@ void pl_event_columns(struct pl_table *table, struct pl_event_span events)
 	pl_rate_columns(table, events);
 }
 
-void pl_event_cells(struct pl_table *table, struct pl_event_span events,
+void pl_event_cells(struct pl_table *table, const pl_event_records *events,
 		    const struct pl_figure *figures)
 {
 	size_t lead = pl_lead_event(events);
 
-	for (size_t i = 0; i < events.count; i++) {
+	for (size_t i = 0; i < events->count; i++) {
 		pl_table_figure(table, figures[i]);
 		/* The share is of what was seen, so the total's own quality does not bear on it. */
 		if (i == lead)
 			pl_table_figure(table, pl_ratio(figures[i],
-							pl_measured(events.items[i].total.value)));
+							pl_measured(events->items[i].total.value)));
 	}
 	pl_rate_cells(table, events, figures);
 }

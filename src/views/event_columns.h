@@ -8,12 +8,7 @@ struct pl_rate {
 	const char *denominator;
 	enum pl_column_kind kind;
 	const char *heading;
-	const char *phrase; /* to follow the number */
-};
-
-struct pl_event_span {
-	const struct pl_event_record *items;
-	size_t count;
+	const char *phrase; /* The words that follow the number in the view by event. */
 };
 
 static inline enum pl_column_kind pl_event_kind(const struct pl_event_record *event)
@@ -21,17 +16,18 @@ static inline enum pl_column_kind pl_event_kind(const struct pl_event_record *ev
 	return *event->unit ? PL_TIME : PL_COUNT;
 }
 
-/* The rate of which event `index` is the numerator, with the index of its denominator; or NULL. */
-const struct pl_rate *pl_find_rate(struct pl_event_span events, size_t index, size_t *denominator);
+/* Finds the rate whose numerator is event `index`, and the index of its denominator, or NULL. */
+const struct pl_rate *pl_find_rate(const pl_event_records *events, size_t index,
+				   size_t *denominator);
 
-/* The event by which rows are ranked: CPU time, or else the first. */
-size_t pl_lead_event(struct pl_event_span events);
+/* The event that orders the rows: the first exact one, or else CPU time, or else the first. */
+size_t pl_lead_event(const pl_event_records *events);
 
-void pl_rate_columns(struct pl_table *table, struct pl_event_span events);
-void pl_rate_cells(struct pl_table *table, struct pl_event_span events,
+void pl_rate_columns(struct pl_table *table, const pl_event_records *events);
+void pl_rate_cells(struct pl_table *table, const pl_event_records *events,
 		   const struct pl_figure *figures);
 
-/* A column for each event, with the lead event's share of its total, and then the rates. */
-void pl_event_columns(struct pl_table *table, struct pl_event_span events);
-void pl_event_cells(struct pl_table *table, struct pl_event_span events,
+/* These add a column for each event, one for the lead event's share, and then the rates. */
+void pl_event_columns(struct pl_table *table, const pl_event_records *events);
+void pl_event_cells(struct pl_table *table, const pl_event_records *events,
 		    const struct pl_figure *figures);

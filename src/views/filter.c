@@ -4,16 +4,6 @@
 
 #include "base/error.h"
 
-int pl_filter_check(const struct pl_sample_filter *filter,
-		    const struct pl_sampling_record *sampling)
-{
-	if (filter->region && sampling->count && strcmp(sampling->sampler, "signal") != 0)
-		return pl_fail(
-			ENOENT,
-			"these samples do not know their region; record with '--sampler signal'");
-	return 0;
-}
-
 int pl_filter_found_nothing(const struct pl_sample_filter *filter)
 {
 	if (pl_filter_is_set(filter))
@@ -25,10 +15,12 @@ int pl_filter_found_nothing(const struct pl_sample_filter *filter)
 int pl_filter_samples(struct pl_profile *profile, const struct pl_sample_filter *filter,
 		      struct pl_samples *samples)
 {
-	int err = pl_filter_check(filter, &pl_profile_overview(profile)->sampling);
+	const struct pl_sampling_record *sampling = &pl_profile_overview(profile)->sampling;
 
-	*samples = (struct pl_samples){ 0 };
-	if (!err)
-		err = pl_profile_load_samples(profile, filter, samples);
-	return err || samples->samples.count ? err : pl_filter_found_nothing(filter);
+	if (filter->region && sampling->count && strcmp(sampling->sampler, "signal") != 0)
+		return pl_fail(
+			ENOENT,
+			"these samples do not know their region; record with '--sampler signal'");
+	PL_TRY(pl_profile_load_samples(profile, filter, samples));
+	return samples->samples.count ? 0 : pl_filter_found_nothing(filter);
 }

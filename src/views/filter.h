@@ -1,4 +1,4 @@
-/* What to say when --pid, --tid or --region cannot give what was asked for. */
+/* Applies --pid, --tid and --region, and explains why they cannot give what was asked for. */
 #pragma once
 
 #include "profile/samples.h"
@@ -8,13 +8,18 @@ static inline bool pl_filter_is_set(const struct pl_sample_filter *filter)
 	return filter->pid || filter->tid || filter->region;
 }
 
-/* Refuses a region, if there are samples and they do not know theirs. */
-int pl_filter_check(const struct pl_sample_filter *filter,
-		    const struct pl_sampling_record *sampling);
+static inline bool pl_thread_passes(const struct pl_sample_filter *filter, uint64_t pid,
+				    uint64_t tid)
+{
+	return (!filter->pid || pid == filter->pid) && (!filter->tid || tid == filter->tid);
+}
 
-/* Gives an error if there is a filter, since that is then the likely cause; or else 0. */
+/* Call it on an empty result. It fails if there is a filter, which is then the likely cause. */
 int pl_filter_found_nothing(const struct pl_sample_filter *filter);
 
-/* pl_profile_load_samples() between the two checks. Free the samples also after a failure. */
+/*
+ * Loads the samples that pass. It fails if the filter leaves none, or names a region that the
+ * samples cannot know. Free the samples also after a failure.
+ */
 int pl_filter_samples(struct pl_profile *profile, const struct pl_sample_filter *filter,
 		      struct pl_samples *samples);

@@ -82,7 +82,7 @@ static bool is_bidi_control(wchar_t c)
 	return (c >= 0x202a && c <= 0x202e) || (c >= 0x2066 && c <= 0x2069);
 }
 
-/* Spells the first character into `piece`, and gives its length in `text`. */
+/* Copies the first character to `piece`, escaped if need be. Gives its length in `text`. */
 static size_t spell(const char *text, char piece[static 16], size_t *width)
 {
 	mbstate_t state = { 0 };
@@ -108,7 +108,7 @@ static size_t spell(const char *text, char piece[static 16], size_t *width)
 	return length;
 }
 
-/* Where the text has to end. If that is before its end, `width` has room for the ellipsis in it. */
+/* Finds where to cut the text to fit `most` columns. If it is cut, `*width` counts the ellipsis. */
 static const char *find_end(const char *text, size_t most, size_t *width)
 {
 	const char *cut = text;
@@ -150,7 +150,7 @@ char *pl_printable(const char *text, size_t most, size_t *width)
 	return copy;
 }
 
-/* Gives the width. It takes no memory, since it also has to say that there is none. */
+/* Gives the width written. It does not allocate, since it also prints "out of memory". */
 static size_t put_spelled(FILE *file, const char *text, const char *end)
 {
 	size_t width = 0, piece_width;

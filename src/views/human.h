@@ -7,8 +7,7 @@ struct pl_words {
 	char text[48];
 };
 
-/* With its unit, and a mark in front unless it is plainly measured. Notes the mark for the legend.
- */
+/* Words a figure with its unit and its quality's mark, and notes the mark for the legend. */
 struct pl_words pl_human_figure(struct pl_outlet *outlet, enum pl_column_kind kind,
 				struct pl_figure figure);
 
@@ -16,8 +15,8 @@ struct pl_words pl_human_time(uint64_t ns);
 struct pl_words pl_human_count(uint64_t count);
 
 /*
- * A copy that cannot steer a terminal, and is cut to `most` columns; `*width` gets its own. NULL if
- * there is no memory.
+ * Gives a copy with control characters escaped, so that it cannot steer a terminal. It is cut to
+ * `most` columns, and `*width` gets its width. NULL if there is no memory.
  */
 char *pl_printable(const char *text, size_t most, size_t *width);
 
@@ -40,7 +39,7 @@ void pl_put_paragraph(const struct pl_outlet *outlet, enum pl_style style, const
 
 void pl_put_note(const struct pl_outlet *outlet, const struct pl_note_record *note);
 
-/* For output that has no place of its own for what was lost. */
+/* Writes the notes about lost data, to go with a format that has no place for them. */
 void pl_put_losses(const struct pl_outlet *outlet, const struct pl_overview *overview);
 
 /* Explains the marks that have been shown. */

@@ -1,4 +1,4 @@
-/* One object. Its rows come first, one to a line, and then what is known only at their end. */
+/* A table as one JSON object. The rows come first, since the rest is known only after them. */
 #include "views/json.h"
 
 #include "base/error.h"
@@ -38,29 +38,26 @@ static json_t *from_cell(enum pl_column_kind kind, const struct pl_cell *cell)
 	return pl_json_number(cell->figure.value);
 }
 
-static int write_row(struct pl_table *table)
+static int write_json_row(struct pl_table *table)
 {
 	pl_autofree char *quality = pl_row_quality(table);
 	json_auto_t *row = json_object();
-	int failed = 0;
 
 	for (size_t i = 0; i < table->columns.count; i++) {
 		const struct pl_column *column = &table->columns.items[i];
 
 		if (pl_table_shows(table, i))
-			failed |= json_object_set_new(
-				row, column->name, from_cell(column->kind, &table->cells.items[i]));
+			PL_TRY(pl_json_set(row, column->name,
+					   from_cell(column->kind, &table->cells.items[i])));
 	}
 	if (pl_table_has_figures(table))
-		failed |= json_object_set_new(row, "quality", json_string(quality));
-	if (failed)
-		return pl_fail_memory();
+		PL_TRY(pl_json_set(row, "quality", json_string(quality)));
 	fputs(table->nr_rows ? ",\n  " : OPENING "\n  ", table->outlet->file);
 	json_dumpf(row, table->outlet->file, JSON_REAL_PRECISION(12));
 	return pl_json_check();
 }
 
-/* These give NULL if memory runs out. */
+/* The functions below that give JSON give NULL if memory runs out. */
 
 static json_t *keep_unless(int failed, json_t *json)
 {
@@ -87,7 +84,7 @@ static json_t *describe_columns(const struct pl_table *table)
 	return keep_unless(failed, qualities);
 }
 
-static json_t *describe_events(const struct pl_overview *overview)
+static json_t *describe_totals(const struct pl_overview *overview)
 {
 	json_t *events = json_array();
 	int failed = 0;
@@ -103,7 +100,7 @@ static json_t *describe_events(const struct pl_overview *overview)
 	return keep_unless(failed, events);
 }
 
-/* `run` is the side of a diff, or NULL. */
+/* `run` is "old" or "new" in a diff, and otherwise NULL. */
 static int add_notes(json_t *notes, const struct pl_overview *overview, bool losses,
 		     const char *run)
 {
@@ -140,7 +137,7 @@ static json_t *describe_run(const struct pl_run_record *run)
 			 "rank", pl_json_number(run->rank));
 }
 
-static json_t *describe_trust(const struct pl_table *table)
+static json_t *describe_caveats(const struct pl_table *table)
 {
 	return json_pack("{so so so}", "quality", describe_columns(table), "lost",
 			 describe_notes(table, true), "notes", describe_notes(table, false));
@@ -148,11 +145,11 @@ static json_t *describe_trust(const struct pl_table *table)
 
 static json_t *describe_profile(const struct pl_overview *overview)
 {
-	return json_pack("{so so}", "events", describe_events(overview), "run",
+	return json_pack("{so so}", "events", describe_totals(overview), "run",
 			 describe_run(&overview->run));
 }
 
-static int finish(struct pl_table *table)
+static int finish_json(struct pl_table *table)
 {
 	FILE *out = table->outlet->file;
 
@@ -164,7 +161,7 @@ static int finish(struct pl_table *table)
 
 	if (!rest ||
 	    ((table->overview || table->old) &&
-	     json_object_update_new(rest, describe_trust(table)) != 0) ||
+	     json_object_update_new(rest, describe_caveats(table)) != 0) ||
 	    (table->overview &&
 	     json_object_update_new(rest, describe_profile(table->overview)) != 0))
 		return pl_fail_memory();
@@ -174,4 +171,4 @@ static int finish(struct pl_table *table)
 	return pl_json_check();
 }
 
-const struct pl_format pl_json_format = { "json", PL_FOR_PROGRAMS, write_row, finish };
+const struct pl_format pl_json_format = { "json", PL_FOR_PROGRAMS, write_json_row, finish_json };

@@ -1,4 +1,4 @@
-/* The regions that were open when processes died, in the words of a process's own dump. */
+/* Prints the regions that were open when processes died, as a process's own crash dump does. */
 #pragma once
 
 #include "views/table.h"

@@ -3,68 +3,52 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "views/region_list.h"
 
-struct region {
-	uint64_t parent_id;
-	char *name;
-	uint64_t group; /* in whose tree it has */
-	size_t path_id; /* this node */
+/* The node that a region was last summed into, and the group whose tree that node is in. */
+struct last_node {
+	uint64_t group;
+	size_t path_id;
 };
 
-struct builder {
+struct tree_builder {
 	enum pl_grouping per;
 	pl_tree_visitor *visit;
 	void *data;
 	size_t nr_events;
-	PL_VEC(struct region) regions;
+	struct pl_region_list regions;
+	struct last_node *last_nodes; /* Indexed by region id. */
+	uint64_t group; /* Identifies the run, rank, process or thread that `tree` sums. */
 	struct pl_paths tree;
-	uint64_t group;
-	struct pl_thread_label thread; /* with copies of the names */
+	struct pl_tree_owner owner;
 };
 
-static int keep_region(const struct pl_region_record *record, void *data)
+static void free_tree_builder(struct tree_builder *b)
 {
-	struct builder *b = data;
-	struct region region = { record->parent_id, strdup(record->name) };
-
-	if (region.name && pl_vec_push(&b->regions, region) == 0)
-		return 0;
-	free(region.name);
-	return pl_fail_memory();
-}
-
-static void forget_group(struct builder *b)
-{
+	pl_region_list_free(&b->regions);
+	free(b->last_nodes);
 	pl_paths_free(&b->tree);
-	free((char *)b->thread.command);
-	free((char *)b->thread.name);
-	free((char *)b->thread.host);
-	b->thread = (struct pl_thread_label){ 0 };
+	free(b->owner.host);
 }
 
-static int end_group(struct builder *b)
+static int visit_tree(struct tree_builder *b)
 {
-	int err = b->tree.nodes.count ? b->visit(&b->tree, &b->thread, b->data) : 0;
-
-	forget_group(b);
-	return err;
+	return b->tree.nodes.count ? b->visit(&b->tree, &b->owner, b->data) : 0;
 }
 
-static int begin_group(struct builder *b, uint64_t group, const struct pl_thread_label *thread)
+static int begin_group(struct tree_builder *b, uint64_t group, const struct pl_thread_label *thread)
 {
-	int err = end_group(b);
-
+	PL_TRY(visit_tree(b));
+	pl_paths_free(&b->tree);
+	free(b->owner.host);
 	b->group = group;
-	b->thread = *thread;
-	b->thread.command = strdup(thread->command);
-	b->thread.name = strdup(thread->name);
-	b->thread.host = strdup(thread->host);
-	return err || (b->thread.host && b->thread.command && b->thread.name) ? err :
-										pl_fail_memory();
+	b->owner = (struct pl_tree_owner){ thread->rank, thread->pid, thread->tid,
+					   strdup(thread->host) };
+	return b->owner.host ? 0 : pl_fail_memory();
 }
 
 static void add_to_sum(struct pl_path *path, const struct pl_use_record *use, size_t nr_events,
-		       bool apart)
+		       bool own_tree)
 {
 	struct pl_region_sum *sum = path->data;
 
@@ -76,56 +60,53 @@ static void add_to_sum(struct pl_path *path, const struct pl_use_record *use, si
 					      pl_figure_add(sum->events[i].self, use->selves[i]) :
 					      use->selves[i];
 	}
-	if (sum->nr_threads && sum->rank != use->thread.rank) {
-		pl_spread_add(&sum->spread, sum->rank, sum->rank_ns);
-		sum->rank_ns = 0;
+	if (sum->nr_threads && sum->last_rank.id != use->thread.rank) {
+		pl_spread_add(&sum->spread, sum->last_rank.id, sum->last_rank.wall_ns);
+		sum->last_rank.wall_ns = 0;
 	}
-	sum->rank = use->thread.rank;
-	sum->rank_ns += use->wall_ns;
-	if (sum->thread_id != use->thread_id) {
-		sum->thread_id = use->thread_id;
-		sum->thread_ns = 0;
+	sum->last_rank.id = use->thread.rank;
+	sum->last_rank.wall_ns += use->wall_ns;
+	if (sum->last_thread.id != use->thread_id) {
+		sum->last_thread.id = use->thread_id;
+		sum->last_thread.wall_ns = 0;
 		sum->nr_threads++;
-		sum->nr_callers += use->calls > 0;
+		sum->callers.count += use->calls > 0;
 	}
 	path->weight += use->wall_ns;
 	sum->calls += use->calls;
 	sum->self_wall_ns += use->self_wall_ns;
-	/* A forked child that has only inherited a region says nothing about its calls or its
-	 * balance. */
-	if (use->calls || apart)
+	/* The run's tree must not count an open region again for a child that inherited it. */
+	if (use->calls || own_tree)
 		sum->open += use->open;
 	if (!use->calls)
 		return;
-	sum->callers_ns += use->wall_ns;
-	sum->thread_ns += use->wall_ns;
-	sum->slowest_ns = pl_max(sum->slowest_ns, sum->thread_ns);
+	sum->callers.total_ns += use->wall_ns;
+	sum->last_thread.wall_ns += use->wall_ns;
+	sum->callers.slowest_ns = pl_max(sum->callers.slowest_ns, sum->last_thread.wall_ns);
 }
 
 static int add_use(const struct pl_use_record *use, void *data)
 {
-	struct builder *b = data;
+	struct tree_builder *b = data;
+	const struct pl_listed_region *region = pl_region_at(&b->regions, use->region_id);
 	uint64_t group = b->per == PL_PER_THREAD  ? use->thread_id :
 			 b->per == PL_PER_PROCESS ? use->thread.process_id :
 			 b->per == PL_PER_RANK	  ? use->thread.rank + 2 :
 						    1;
-	int err = group == b->group && b->thread.name ? 0 : begin_group(b, group, &use->thread);
 
-	if (err || use->region_id - 1 >= b->regions.count)
-		return err;
+	if (group != b->group || !b->owner.host)
+		PL_TRY(begin_group(b, group, &use->thread));
+	if (!region)
+		return 0;
 
-	struct region *region = &b->regions.items[use->region_id - 1];
-	const struct region *parent =
-		region->parent_id ? &b->regions.items[region->parent_id - 1] : NULL;
-	bool has_parent =
-		parent && parent->group == group && parent->path_id <= b->tree.nodes.count;
-	struct pl_path *path = pl_paths_add(&b->tree, has_parent ? parent->path_id : 0,
-					    region->name, strlen(region->name));
+	struct last_node parent = b->last_nodes[region->parent_id];
+	bool has_parent = parent.group == group && parent.path_id <= b->tree.nodes.count;
+	struct pl_path *path = pl_paths_add(&b->tree, has_parent ? parent.path_id : 0, region->name,
+					    strlen(region->name));
 
 	if (!path)
 		return -ENOMEM;
-	region->group = group;
-	region->path_id = path->id;
+	b->last_nodes[use->region_id] = (struct last_node){ group, path->id };
 	add_to_sum(path, use, b->nr_events, b->per != PL_PER_RUN);
 	return 0;
 }
@@ -133,19 +114,16 @@ static int add_use(const struct pl_use_record *use, void *data)
 int pl_each_region_tree(struct pl_profile *profile, enum pl_grouping per, pl_tree_visitor *visit,
 			void *data)
 {
-	struct builder b = { per, visit, data, pl_profile_overview(profile)->region_events.count };
-	int err = pl_profile_each_region(profile, keep_region, &b);
+	pl_cleanup(free_tree_builder) struct tree_builder b = { per, visit, data };
 
+	b.nr_events = pl_profile_overview(profile)->region_events.count;
 	b.tree.data_size = offsetof(struct pl_region_sum, events[b.nr_events]);
-	if (!err)
-		err = pl_profile_each_use(profile, add_use, &b);
-	if (!err)
-		err = end_group(&b);
-	forget_group(&b);
-	pl_vec_for_each(region, &b.regions)
-		free(region->name);
-	pl_vec_free(&b.regions);
-	return err;
+	PL_TRY(pl_region_list_load(profile, NULL, &b.regions));
+	b.last_nodes = calloc(b.regions.regions.count + 1, sizeof(*b.last_nodes));
+	if (!b.last_nodes)
+		return pl_fail_memory();
+	PL_TRY(pl_profile_each_use(profile, add_use, &b));
+	return visit_tree(&b);
 }
 
 static const struct pl_path *parent_of(const struct pl_paths *tree, const struct pl_path *path)

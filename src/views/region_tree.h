@@ -1,36 +1,39 @@
-/* The call trees of threads, summed into one tree for all, for each process or for each thread. */
+/* Sums the threads' trees of regions into one tree for the run, or each rank, process or thread. */
 #pragma once
 
 #include "base/paths.h"
 #include "profile/regions.h"
 #include "views/table.h"
 
-/* The data of a path. */
+/* The data of each node of such a tree. The node's weight is the region's whole wall time. */
 struct pl_region_sum {
 	uint64_t calls;
 	uint64_t open;
-	uint64_t self_wall_ns; /* the whole wall time is the path's weight */
+	uint64_t self_wall_ns;
 	uint64_t nr_threads;
-	uint64_t nr_callers;	 /* of those threads, with */
-	uint64_t callers_ns;	 /* their wall time */
-	uint64_t slowest_ns;	 /* the most wall time of one thread */
-	struct pl_spread spread; /* over all ranks but */
-	uint64_t rank;		 /* the last one, with */
-	uint64_t rank_ns;	 /* its wall time */
-	uint64_t thread_id;	 /* the last one, with */
-	uint64_t thread_ns;	 /* its wall time */
+	struct {
+		uint64_t count, total_ns, slowest_ns;
+	} callers; /* The threads that entered it, and did not just inherit it in a fork. */
+	struct {
+		uint64_t id, wall_ns;
+	} last_rank, last_thread; /* The rank and the thread that were being summed last. */
+	struct pl_spread spread;  /* The wall times of all ranks before `last_rank`. */
 	struct {
 		struct pl_figure whole, self;
 	} events[];
 };
 
-/* `thread` is one of those in the tree. */
-typedef int pl_tree_visitor(const struct pl_paths *tree, const struct pl_thread_label *thread,
+/* The first thread that was summed into a tree. */
+struct pl_tree_owner {
+	uint64_t rank, pid, tid;
+	char *host;
+};
+
+typedef int pl_tree_visitor(const struct pl_paths *tree, const struct pl_tree_owner *owner,
 			    void *data);
 
 int pl_each_region_tree(struct pl_profile *profile, enum pl_grouping per, pl_tree_visitor *visit,
 			void *data);
 
-/* The names from the top, with "/" between them and a backslash before their own, and before a
- * backslash. For the caller to free. */
+/* Joins the names from the top with "/", and escapes "/" and "\" in them. The caller frees it. */
 char *pl_path_text(const struct pl_paths *tree, const struct pl_path *path);

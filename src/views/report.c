@@ -1,4 +1,4 @@
-/* Puts tables together with what a reader needs around them. */
+/* The report: one view or the summary of several, with the headline, legend and notes. */
 #include <string.h>
 
 #include "base/error.h"
@@ -16,21 +16,16 @@ const struct pl_view *const pl_views[] = { &pl_event_view,    &pl_process_view,	
 const struct pl_format *const pl_formats[] = { &pl_text_format, &pl_csv_format, &pl_json_format,
 					       NULL };
 
-static int show(struct pl_profile *profile, const struct pl_view *view,
-		const struct pl_query *query, struct pl_outlet *outlet)
+static int put_view(struct pl_profile *profile, const struct pl_view *view,
+		    const struct pl_query *query, struct pl_outlet *outlet)
 {
 	struct pl_table table = { outlet, pl_profile_overview(profile), view->name, query };
 
-	/* What is printed so far ends with a whole line, and has to come before the progress. */
+	/* Flush the lines so far, so that they appear before the progress line does. */
 	if (outlet->format->audience == PL_FOR_PEOPLE && isatty(fileno(outlet->file)))
 		fflush(outlet->file);
 	pl_progress_begin();
-
-	int err = view->fill(profile, &table);
-
-	if (!table.error)
-		table.error = err;
-	return pl_table_finish(&table);
+	return pl_table_finish(&table, view->fill(profile, &table));
 }
 
 static void put_headline(const struct pl_overview *overview, const struct pl_outlet *outlet)
@@ -58,7 +53,7 @@ static void put_headline(const struct pl_overview *overview, const struct pl_out
 	} else if (run->exit_code != PERFLOOM_UNKNOWN) {
 		fprintf(out, ", exit status %d", (int)run->exit_code);
 	}
-	if (overview->sampling.event && strcmp(overview->sampling.sampler, "exact") != 0)
+	if (overview->sampling.event && !pl_has_exact_samples(overview))
 		fprintf(out, "\n%s sample%s on %s, by the %s sampler%s",
 			pl_human_count(overview->sampling.count).text,
 			overview->sampling.count == 1 ? "" : "s", overview->sampling.event,
@@ -83,17 +78,16 @@ static int put_summary(struct pl_profile *profile, const struct pl_query *query,
 		{ &pl_kernel_view, overview->nr_kernels > 0 },
 		{ &pl_function_view, overview->sampling.count > 0 },
 	};
-	int err = 0;
 
 	put_headline(overview, outlet);
-	for (size_t i = 0; !err && i < ARRAY_SIZE(parts); i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
 		if (!parts[i].adds_something)
 			continue;
 		outlet->limit = parts[i].view == &pl_event_view ? 0 : limit;
 		fputc('\n', outlet->file);
-		err = show(profile, parts[i].view, query, outlet);
+		PL_TRY(put_view(profile, parts[i].view, query, outlet));
 	}
-	return err ? err : pl_put_last_regions(profile, outlet);
+	return pl_put_last_regions(profile, outlet);
 }
 
 static void put_notes(const struct pl_overview *overview, const struct pl_outlet *outlet)
@@ -107,15 +101,13 @@ static void put_notes(const struct pl_overview *overview, const struct pl_outlet
 
 int pl_report(struct pl_profile *profile, const struct pl_query *query, struct pl_outlet *outlet)
 {
-	const struct pl_view *view = query->view;
 	bool for_people = outlet->format->audience == PL_FOR_PEOPLE;
-	int err = view || !for_people ?
-			  show(profile, view ? view : &pl_process_view, query, outlet) :
-			  put_summary(profile, query, outlet);
 
-	if (!err && for_people)
+	if (query->view || !for_people)
+		PL_TRY(put_view(profile, query->view ?: &pl_process_view, query, outlet));
+	else
+		PL_TRY(put_summary(profile, query, outlet));
+	if (for_people)
 		put_notes(pl_profile_overview(profile), outlet);
-	if (!err && (fflush(outlet->file) != 0 || ferror(outlet->file)))
-		err = pl_fail_errno("cannot write the report");
-	return err;
+	return pl_flush_file(outlet->file, "the report");
 }

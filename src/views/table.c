@@ -37,7 +37,7 @@ const char *pl_table_keep(struct pl_table *table, const char *format, ...)
 	return "";
 }
 
-static void put(struct pl_table *table, struct pl_cell cell)
+static void put_cell(struct pl_table *table, struct pl_cell cell)
 {
 	if (!table->error)
 		table->error = pl_vec_push(&table->cells, cell);
@@ -45,12 +45,12 @@ static void put(struct pl_table *table, struct pl_cell cell)
 
 void pl_table_text(struct pl_table *table, const char *text)
 {
-	put(table, (struct pl_cell){ PL_NO_FIGURE, text });
+	put_cell(table, (struct pl_cell){ PL_NO_FIGURE, text });
 }
 
 void pl_table_figure(struct pl_table *table, struct pl_figure figure)
 {
-	put(table, (struct pl_cell){ figure, NULL });
+	put_cell(table, (struct pl_cell){ figure, NULL });
 }
 
 void pl_table_number(struct pl_table *table, uint64_t number)
@@ -65,7 +65,14 @@ void pl_table_real(struct pl_table *table, double number)
 	else if (number >= 0 && pl_is_whole(number))
 		pl_table_number(table, (uint64_t)number);
 	else
-		put(table, (struct pl_cell){ pl_measured(1), NULL, true, number });
+		put_cell(table, (struct pl_cell){ pl_measured(1), NULL, true, number });
+}
+
+void pl_table_duration(struct pl_table *table, uint64_t start_ns, uint64_t end_ns)
+{
+	bool known = start_ns != PERFLOOM_UNKNOWN && end_ns != PERFLOOM_UNKNOWN;
+
+	pl_table_number(table, known ? pl_minus(end_ns, start_ns) : PERFLOOM_UNKNOWN);
 }
 
 static void note_qualities(struct pl_table *table)
@@ -99,8 +106,9 @@ int pl_table_end_row(struct pl_table *table)
 	return table->error;
 }
 
-int pl_table_finish(struct pl_table *table)
+int pl_table_finish(struct pl_table *table, int filled)
 {
+	table->error = table->error ?: filled;
 	pl_progress_end();
 
 	int err = table->outlet->format->finish(table);
@@ -110,7 +118,12 @@ int pl_table_finish(struct pl_table *table)
 	pl_vec_free(&table->strings);
 	pl_vec_free(&table->columns);
 	pl_vec_free(&table->cells);
-	return table->error ? table->error : err;
+	return table->error ?: err;
+}
+
+int pl_flush_file(FILE *file, const char *what)
+{
+	return fflush(file) != 0 || ferror(file) ? pl_fail_errno("cannot write %s", what) : 0;
 }
 
 struct pl_figure pl_ratio(struct pl_figure numerator, struct pl_figure denominator)

@@ -1,6 +1,6 @@
 /*
- * A table on its way out. A view declares the columns and then puts the cells, row by row. The
- * format writes each row as it comes, where it can, so that the size of a table does not matter.
+ * A table that is being written. A view declares the columns and then puts the cells, row by row.
+ * Where it can, the format writes each row at once, so that a large table takes no more memory.
  */
 #pragma once
 
@@ -11,12 +11,12 @@
 
 enum pl_column_kind {
 	PL_TEXT,
-	PL_WORDED, /* text that stands for a number, and is aligned like one */
-	PL_ID,	   /* a number that is a label, with no quality */
+	PL_WORDED, /* A number that is already text, and is aligned like a number. */
+	PL_ID,	   /* A number that is a label, and so has no quality. */
 	PL_COUNT,
-	PL_TIME,    /* nanoseconds */
-	PL_RATIO,   /* in units of PL_RATIO_ONE */
-	PL_PERCENT, /* the same, which people see as a percentage */
+	PL_TIME,    /* In nanoseconds. */
+	PL_RATIO,   /* In millionths: PL_RATIO_ONE stands for 1. */
+	PL_PERCENT, /* A PL_RATIO that people see as a percentage. */
 };
 
 #define PL_RATIO_ONE 1000000
@@ -32,18 +32,17 @@ struct pl_column {
 	const char *name;
 	enum pl_column_kind kind;
 	enum pl_audience audience;
-	const char *heading;	       /* for people, if not the name */
-	bool optional;		       /* people do not see it while it is empty or 0 */
-	bool of_ranks;		       /* it tells how a time is spread over the ranks */
-	enum perfloom_quality quality; /* the worst so far, which the table keeps */
-	bool has_values;
+	const char *heading;	       /* What people see in place of the name, or NULL. */
+	bool optional;		       /* Hide it from people if all its cells are empty or 0. */
+	bool of_ranks;		       /* It tells how a time is spread over the ranks. */
+	enum perfloom_quality quality; /* The worst of its cells so far. The table sets it. */
+	bool has_values;	       /* A cell has had something to show. The table sets it. */
 };
 
 struct pl_cell {
 	struct pl_figure figure;
-	const char
-		*text; /* valid UTF-8, or NULL if unknown; it has to last to the end of the row */
-	bool is_real;  /* negative or with a fraction; the figure then gives only its quality */
+	const char *text; /* Valid UTF-8 that lasts to the end of the row, or NULL if unknown. */
+	bool is_real;	  /* The value is in `real`, since it is negative or has a fraction. */
 	double real;
 };
 
@@ -53,17 +52,18 @@ struct pl_format {
 	const char *name;
 	enum pl_audience audience;
 	int (*row)(struct pl_table *table);
-	int (*finish)(struct pl_table *table); /* also after a failure, to free `state` */
+	int (*finish)(struct pl_table *table); /* Also runs after a failure, to free `state`. */
 };
 
 extern const struct pl_format pl_text_format, pl_csv_format, pl_json_format;
 
+/* Where output goes, and in what form. */
 struct pl_outlet {
 	FILE *file;
 	const struct pl_format *format;
 	bool colour;
-	size_t limit;	    /* on rows; 0 for none */
-	unsigned int marks; /* a bit for each quality that people have been shown */
+	size_t limit;	    /* The most rows that a table shows, or 0 for all. */
+	unsigned int marks; /* A bit for each quality mark that was shown, for the legend. */
 };
 
 enum pl_grouping {
@@ -75,51 +75,57 @@ enum pl_grouping {
 
 /* What the user has asked to see. */
 struct pl_query {
-	const struct pl_view *view; /* NULL for the default */
+	const struct pl_view *view; /* NULL chooses the default. */
 	enum pl_grouping per;
 	struct pl_sample_filter filter;
-	const char *callers; /* only those of this function */
-	const char *callees;
+	const char *callers; /* Show only the callers of this function. */
+	const char *callees; /* Show only the functions that this one calls. */
 };
 
 struct pl_table {
 	struct pl_outlet *outlet;
-	const struct pl_overview *overview; /* NULL if the table is not of a profile */
+	const struct pl_overview *overview; /* NULL unless the table shows one profile. */
 	const char *view;
 	const struct pl_query *query;
-	PL_VEC(char *) strings;
+	PL_VEC(char *) strings; /* The texts that pl_table_keep() has made. */
 	PL_VEC(struct pl_column) columns;
-	PL_VEC(struct pl_cell) cells;	     /* of the row in hand */
-	size_t nr_rows;			     /* written */
-	size_t nr_skipped;		     /* past the limit */
-	int error;			     /* the first; all later calls do nothing */
-	const struct pl_overview *old, *new; /* in a diff, which has no `overview` */
-	void *state;			     /* the format's */
+	PL_VEC(struct pl_cell) cells;	     /* The current row. */
+	size_t nr_rows;			     /* The rows that were written. */
+	size_t nr_skipped;		     /* The rows that were past the outlet's limit. */
+	int error;			     /* After the first error, all calls do nothing. */
+	const struct pl_overview *old, *new; /* The two profiles of a diff. */
+	void *state;			     /* It belongs to the format. */
 };
 
 void pl_table_column(struct pl_table *table, struct pl_column column);
 void pl_table_columns(struct pl_table *table, const struct pl_column *columns, size_t count);
 
-/* Text that lasts as long as the table. */
+/* Formats a text that lasts as long as the table. */
 const char *pl_table_keep(struct pl_table *table, const char *format, ...) PL_PRINTF(2, 3);
 
-/* One call for each column, whatever its audience. */
+/* Each puts the next cell. A row needs one for every column, whatever its audience. */
 void pl_table_text(struct pl_table *table, const char *text);
 void pl_table_figure(struct pl_table *table, struct pl_figure figure);
 void pl_table_number(struct pl_table *table, uint64_t number);
 
-/* NAN is unknown. */
+/* NAN stands for an unknown number. */
 void pl_table_real(struct pl_table *table, double number);
+
+/* Puts the time between two moments, which is unknown if either of them is. */
+void pl_table_duration(struct pl_table *table, uint64_t start_ns, uint64_t end_ns);
 
 int pl_table_end_row(struct pl_table *table);
 
-/* Writes the rest, and frees the table. */
-int pl_table_finish(struct pl_table *table);
+/* Writes the rest and frees the table. `filled` is the result of putting the rows. */
+int pl_table_finish(struct pl_table *table, int filled);
 
-/* For a PL_RATIO or PL_PERCENT column. Unknown unless both are known and whole. */
+/* Fails with "cannot write WHAT" if any write to the file has failed. */
+int pl_flush_file(FILE *file, const char *what);
+
+/* Gives a PL_RATIO. It is unknown if either figure is, or if the denominator is 0 or partial. */
 struct pl_figure pl_ratio(struct pl_figure numerator, struct pl_figure denominator);
 
-/* For formats. */
+/* The rest serves the formats. */
 
 static inline bool pl_table_shows(const struct pl_table *table, size_t column)
 {
@@ -128,7 +134,7 @@ static inline bool pl_table_shows(const struct pl_table *table, size_t column)
 	return audience == PL_FOR_ALL || audience == table->outlet->format->audience;
 }
 
-/* Programs get such a real as an integer, with all its digits. */
+/* CSV and JSON write a whole real as an integer, so that it keeps all its digits. */
 static inline bool pl_is_whole(double real)
 {
 	return real > -0x1p63 && real < 0x1p63 && real == (double)(int64_t)real;
@@ -139,18 +145,18 @@ static inline bool pl_has_quality(const struct pl_column *column)
 	return column->kind > PL_ID;
 }
 
-/* After the last row. A column that only helps people is left out where it has nothing to say. */
+/* Whether people see the column, as most empty ones are hidden. Ask after the last row. */
 static inline bool pl_is_worth_showing(const struct pl_column *column)
 {
 	return column->has_values ||
 	       (column->audience == PL_FOR_ALL && !column->optional && column->kind != PL_TEXT);
 }
 
-/* A table of labels alone has no column for quality. */
+/* False for a table of labels alone, which needs no column for quality. */
 bool pl_table_has_figures(const struct pl_table *table);
 
 /*
- * What the figures of the row in hand are, for the caller to free: one word if all are the same,
- * or else "COLUMN=WORD" for each that is not plainly measured.
+ * Words the quality of the current row, for the caller to free. It is one word if all figures have
+ * the same quality, or else "COLUMN=WORD" for each that is not plainly measured.
  */
 char *pl_row_quality(const struct pl_table *table);

@@ -1,4 +1,4 @@
-/* The table for people. It waits for the last row, to know how wide the columns are. */
+/* A table as text for people. It waits for the last row, to know how wide the columns are. */
 #include <string.h>
 
 #include "base/error.h"
@@ -14,7 +14,7 @@ struct piece {
 	enum pl_style style;
 };
 
-/* A piece for each column of each row, after those of the headings. */
+/* The headings and then the rows, each with a piece for every column. */
 typedef PL_VEC(struct piece) piece_list;
 
 static int add_piece(piece_list *pieces, const char *text, enum pl_style style)
@@ -47,29 +47,24 @@ static int add_cell(struct pl_table *table, size_t i)
 								    PL_PLAIN);
 }
 
-static int keep_row(struct pl_table *table)
+static int keep_text_row(struct pl_table *table)
 {
-	int err = 0;
-
 	if (!table->state) {
 		table->state = calloc(1, sizeof(piece_list));
 		if (!table->state)
 			return pl_fail_memory();
 		pl_vec_for_each(column, &table->columns)
-			if (!err)
-				err = add_piece(table->state,
-						column->heading ? column->heading : column->name,
-						PL_BOLD);
+			PL_TRY(add_piece(table->state, column->heading ?: column->name, PL_BOLD));
 	}
-	for (size_t i = 0; !err && i < table->columns.count; i++)
-		err = add_cell(table, i);
-	return err;
+	for (size_t i = 0; i < table->columns.count; i++)
+		PL_TRY(add_cell(table, i));
+	return 0;
 }
 
 static void print_row(const struct pl_table *table, const struct piece *row, const size_t *widths)
 {
 	const struct pl_outlet *outlet = table->outlet;
-	size_t blanks = 0; /* owed, and never written at the end of a line */
+	size_t blanks = 0; /* Written only before more text, so that no line ends with blanks. */
 
 	for (size_t i = 0; i < table->columns.count; i++) {
 		size_t padding = widths[i] - row[i].width;
@@ -103,7 +98,7 @@ static void print_rows(const struct pl_table *table, const piece_list *pieces)
 		print_row(table, &pieces->items[i], widths);
 }
 
-/* NULL in a summary, and for a table that is not of a profile. */
+/* The view that --by has named. NULL in a summary, and if the table shows no profile. */
 static const struct pl_view *chosen_view(const struct pl_table *table)
 {
 	return table->query ? table->query->view : NULL;
@@ -128,7 +123,7 @@ static void print_absence(const struct pl_table *table)
 		advice ? advice : "");
 }
 
-static int finish(struct pl_table *table)
+static int finish_text(struct pl_table *table)
 {
 	piece_list *pieces = table->state;
 
@@ -148,4 +143,4 @@ static int finish(struct pl_table *table)
 	return 0;
 }
 
-const struct pl_format pl_text_format = { "table", PL_FOR_PEOPLE, keep_row, finish };
+const struct pl_format pl_text_format = { "table", PL_FOR_PEOPLE, keep_text_row, finish_text };

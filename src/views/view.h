@@ -1,22 +1,30 @@
 /* The views of a profile, and the report that shows one of them or sums them up. */
 #pragma once
 
+#include <string.h>
+
 #include "views/table.h"
 
 struct pl_view {
 	const char *name;
 	/* Declares the columns and puts the rows, the busiest first. */
 	int (*fill)(struct pl_profile *profile, struct pl_table *table);
-	bool groups;		/* it heeds `per` */
-	const char *how_to_get; /* a sentence for when it has no rows, or NULL */
+	bool groups;		/* It supports the query's `per`. */
+	const char *how_to_get; /* Advice to show if it has no rows, or NULL. */
 };
 
 extern const struct pl_view pl_event_view, pl_process_view, pl_thread_view, pl_region_view,
 	pl_span_view, pl_kernel_view, pl_dispatch_view, pl_function_view;
 
-/* Both end with NULL. */
+/* Both lists end with NULL. */
 extern const struct pl_view *const pl_views[];
 extern const struct pl_format *const pl_formats[];
 
-/* With no view, people get the summary and programs the processes. */
+/* True for a profile of --exact, whose "samples" are counts for each function, with no callers. */
+static inline bool pl_has_exact_samples(const struct pl_overview *overview)
+{
+	return overview->sampling.event && strcmp(overview->sampling.sampler, "exact") == 0;
+}
+
+/* If the query names no view, people get the summary, and CSV and JSON get the processes. */
 int pl_report(struct pl_profile *profile, const struct pl_query *query, struct pl_outlet *outlet);

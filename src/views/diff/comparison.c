@@ -1,4 +1,4 @@
-/* The views write into a format that keeps their rows, so their columns are not listed again. */
+/* Each view fills a table whose format keeps the rows, so the diff needs no list of columns. */
 #include "views/diff/comparison.h"
 
 #include <math.h>
@@ -9,8 +9,8 @@
 
 static const struct matching {
 	const struct pl_view *view;
-	const char *key;
-	const char *lead; /* NULL for one that depends on the events */
+	const char *key;  /* The column that names the rows. */
+	const char *lead; /* The column that orders them, or NULL if that depends on the events. */
 } matchings[] = {
 	{ &pl_event_view, "event" },	   { &pl_process_view, "command" },
 	{ &pl_thread_view, "name" },	   { &pl_region_view, "path", "wall_ns" },
@@ -22,8 +22,9 @@ const struct pl_view *pl_diff_view_at(int index)
 	return (size_t)index < ARRAY_SIZE(matchings) ? matchings[index].view : NULL;
 }
 
+/* The state of the table that one of the two profiles fills. */
 struct collector {
-	struct pl_diff_rows *rows;
+	struct pl_comparison *cmp;
 	int side;
 };
 
@@ -48,39 +49,40 @@ static bool is_user_only(const struct pl_table *table, const char *name)
 	return false;
 }
 
-static size_t find_column(const struct pl_diff_rows *rows, const char *name)
+/* Gives the index of the column with this name, which it adds if it is new. */
+static int match_column(struct pl_table *table, const struct pl_column *from)
 {
-	size_t i = 0;
+	const struct collector *c = table->state;
+	uint32_t id = pl_names_add(&c->cmp->column_names, from->name, strlen(from->name));
 
-	while (i < rows->columns.count && strcmp(rows->columns.items[i].name, name) != 0)
-		i++;
-	return i;
-}
+	if (!id)
+		return -ENOMEM;
 
-static int add_column(struct pl_table *table, const struct pl_column *from, size_t *index)
-{
-	struct collector *c = table->state;
+	struct pl_diff_column added = { pl_names_text(&c->cmp->column_names, id), from->kind,
+					from->audience == PL_FOR_ALL, from->of_ranks };
 
-	*index = find_column(c->rows, from->name);
-	if (*index == c->rows->columns.count) {
-		struct pl_diff_column added = { strdup(from->name), from->kind,
-						from->audience == PL_FOR_ALL, from->of_ranks };
+	if (id > c->cmp->columns.count)
+		PL_TRY(pl_vec_push(&c->cmp->columns, added));
 
-		if (!added.name || pl_vec_push(&c->rows->columns, added) != 0) {
-			free(added.name);
-			return pl_fail_memory();
-		}
-	}
-
-	struct pl_diff_column *column = &c->rows->columns.items[*index];
+	struct pl_diff_column *column = &c->cmp->columns.items[id - 1];
 
 	if (!column->sides[c->side].present)
 		column->sides[c->side].user_only = is_user_only(table, from->name);
 	column->sides[c->side].present = true;
-	return 0;
+	return (int)id - 1;
 }
 
-/* For rows of one profile that have the same name. */
+/* Finds or adds the row with this name. NULL if there is no memory. */
+static struct pl_diff_row *match_row(struct pl_comparison *cmp, const char *name)
+{
+	uint32_t id = pl_names_add(&cmp->row_names, name, strlen(name));
+
+	if (id > cmp->rows.count)
+		pl_vec_push(&cmp->rows, (struct pl_diff_row){ pl_names_text(&cmp->row_names, id) });
+	return id && id <= cmp->rows.count ? &cmp->rows.items[id - 1] : NULL;
+}
+
+/* Combines the figures of two rows that have the same name in one profile. */
 static struct pl_figure combine(const struct pl_column *column, struct pl_figure a,
 				struct pl_figure b)
 {
@@ -95,21 +97,19 @@ static struct pl_figure combine(const struct pl_column *column, struct pl_figure
 	return sum;
 }
 
-static int add_figure(struct pl_table *table, struct pl_diff_row *row,
-		      const struct pl_column *column, struct pl_figure figure)
+static int keep_figure(struct pl_table *table, struct pl_diff_row *row,
+		       const struct pl_column *column, struct pl_figure figure)
 {
 	const struct collector *c = table->state;
 	__typeof__(row->sides[0]) *side = &row->sides[c->side];
-	size_t index;
-	int err = add_column(table, column, &index);
+	int index = match_column(table, column);
 
-	while (!err && side->figures.count <= index)
-		err = pl_vec_push(&side->figures, PL_NO_FIGURE);
-	if (!err)
-		side->figures.items[index] =
-			side->present ? combine(column, side->figures.items[index], figure) :
-					figure;
-	return err;
+	PL_TRY(index);
+	while (side->figures.count <= (size_t)index)
+		PL_TRY(pl_vec_push(&side->figures, PL_NO_FIGURE));
+	side->figures.items[index] =
+		side->present ? combine(column, side->figures.items[index], figure) : figure;
+	return 0;
 }
 
 static bool is_compared(const struct pl_table *table, size_t i)
@@ -128,83 +128,69 @@ static const char *name_of_row(const struct pl_table *table, const char *key)
 	return "";
 }
 
-static int keep_row(struct pl_table *table)
+static int keep_diff_row(struct pl_table *table)
 {
 	const struct collector *c = table->state;
-	const char *name = name_of_row(table, c->rows->key);
-	const struct pl_path *path = pl_paths_add(&c->rows->names, 0, name, strlen(name));
-	int err = 0;
+	struct pl_diff_row *row = match_row(c->cmp, name_of_row(table, c->cmp->key));
 
-	if (!path)
+	if (!row)
 		return -ENOMEM;
-
-	struct pl_diff_row *row = path->data;
-
-	for (size_t i = 0; !err && i < table->columns.count; i++)
+	for (size_t i = 0; i < table->columns.count; i++)
 		if (is_compared(table, i))
-			err = add_figure(table, row, &table->columns.items[i],
-					 table->cells.items[i].figure);
+			PL_TRY(keep_figure(table, row, &table->columns.items[i],
+					   table->cells.items[i].figure));
 	row->sides[c->side].present = true;
-	return err;
+	return 0;
 }
 
-/* A view with no rows still has its columns. */
+/* Adds the columns at the end too, since a view with no rows still has them. */
 static int keep_columns(struct pl_table *table)
 {
-	size_t index;
-	int err = 0;
-
-	for (size_t i = 0; !err && i < table->columns.count; i++)
+	for (size_t i = 0; i < table->columns.count; i++)
 		if (is_compared(table, i))
-			err = add_column(table, &table->columns.items[i], &index);
-	return err;
+			PL_TRY(match_column(table, &table->columns.items[i]));
+	return 0;
 }
 
 static int keep_totals(struct pl_table *table)
 {
 	const struct collector *c = table->state;
-	const struct pl_path *path = pl_paths_add(&c->rows->names, 0, "", 0);
+	struct pl_diff_row *row = match_row(c->cmp, "");
 
-	if (!path)
+	if (!row)
 		return -ENOMEM;
-
-	struct pl_diff_row *row = path->data;
-	int err = 0;
-
 	pl_vec_for_each(event, &table->overview->events)
-		if (!err)
-			err = add_figure(table, row,
-					 &(struct pl_column){ event->name, pl_event_kind(event) },
-					 event->total);
-	if (!err)
-		err = add_figure(table, row, &(struct pl_column){ "wall_ns", PL_TIME },
-				 pl_measured(table->overview->run.wall_ns));
+		PL_TRY(keep_figure(table, row,
+				   &(struct pl_column){ event->name, pl_event_kind(event) },
+				   event->total));
+	PL_TRY(keep_figure(table, row, &(struct pl_column){ "wall_ns", PL_TIME },
+			   pl_measured(table->overview->run.wall_ns)));
 	row->sides[c->side].present = true;
-	return err;
+	return 0;
 }
 
-static int collect(const struct pl_diff_input *input, const struct pl_query *query,
-		   struct collector collector)
+static int load_side(const struct pl_diff_input *input, const struct pl_query *query,
+		     struct collector collector)
 {
-	static const struct pl_format keeper = { "diff", PL_FOR_PROGRAMS, keep_row, keep_columns };
+	static const struct pl_format keeper = { "diff", PL_FOR_PROGRAMS, keep_diff_row,
+						 keep_columns };
 	/* Nothing is written to the file. */
 	struct pl_outlet outlet = { stdout, &keeper };
 	struct pl_table table = { &outlet, pl_profile_overview(input->profile), query->view->name,
 				  query, .state = &collector };
-	int err = collector.rows->transposed ? keep_totals(&table) :
-					       query->view->fill(input->profile, &table);
+	int filled = collector.cmp->transposed ? keep_totals(&table) :
+						 query->view->fill(input->profile, &table);
+	int err = pl_table_finish(&table, filled);
 
-	if (!table.error)
-		table.error = err;
-	err = pl_table_finish(&table);
 	return err ? pl_fail(-err, "%s: %s", input->name, perfloom_last_error()) : 0;
 }
 
-static size_t find_lead(const struct pl_diff_rows *rows, const struct matching *matching,
+static size_t find_lead(const struct pl_comparison *cmp, const struct matching *matching,
 			const struct pl_overview *overview)
 {
-	struct pl_event_span events = { overview->events.items, overview->events.count };
-	const struct pl_event_record *lead = &events.items[pl_lead_event(events)];
+	const struct pl_event_record *lead =
+		&overview->events.items[pl_lead_event(&overview->events)];
+	/* Valgrind distorts wall time, so an exact count orders the regions instead. */
 	bool distorted = matching->view == &pl_region_view && lead->total.quality == PERFLOOM_EXACT;
 	const char *name = matching->lead && !distorted ? matching->lead : lead->name;
 	char self[256];
@@ -213,10 +199,10 @@ static size_t find_lead(const struct pl_diff_rows *rows, const struct matching *
 		snprintf(self, sizeof(self), "self_%s", overview->sampling.event);
 		name = self;
 	}
-
-	size_t index = find_column(rows, name);
-
-	return index < rows->columns.count ? index : 0;
+	for (size_t i = 0; i < cmp->columns.count; i++)
+		if (strcmp(cmp->columns.items[i].name, name) == 0)
+			return i;
+	return 0;
 }
 
 static bool ran_under_valgrind(const struct pl_overview *overview)
@@ -227,45 +213,37 @@ static bool ran_under_valgrind(const struct pl_overview *overview)
 	return false;
 }
 
-int pl_diff_rows_load(const struct pl_diff_request *request, struct pl_diff_rows *rows)
+int pl_comparison_load(const struct pl_diff_request *request, struct pl_comparison *cmp)
 {
 	const struct pl_overview *old = pl_profile_overview(request->old.profile),
 				 *new = pl_profile_overview(request->new.profile);
 	const struct matching *matching = matchings;
 
-	*rows = (struct pl_diff_rows){ .names.data_size = sizeof(struct pl_diff_row) };
+	*cmp = (struct pl_comparison){ 0 };
 	while (matching->view != request->query.view)
 		matching++;
-	rows->key = matching->key;
-	rows->transposed = matching->view == &pl_event_view;
-
-	int err = collect(&request->old, &request->query, (struct collector){ rows, PL_OLD });
-
-	if (!err)
-		err = collect(&request->new, &request->query, (struct collector){ rows, PL_NEW });
-	if (err)
-		return err;
-	rows->under_valgrind[PL_OLD] = ran_under_valgrind(old);
-	rows->under_valgrind[PL_NEW] = ran_under_valgrind(new);
-	rows->lead = find_lead(rows, matching, new);
-	rows->sampled_differently = matching->view == &pl_function_view &&
-				    (old->sampling.period != new->sampling.period ||
-				     strcmp(old->sampling.event, new->sampling.event) != 0);
+	cmp->key = matching->key;
+	cmp->transposed = matching->view == &pl_event_view;
+	PL_TRY(load_side(&request->old, &request->query, (struct collector){ cmp, PL_OLD }));
+	PL_TRY(load_side(&request->new, &request->query, (struct collector){ cmp, PL_NEW }));
+	cmp->under_valgrind[PL_OLD] = ran_under_valgrind(old);
+	cmp->under_valgrind[PL_NEW] = ran_under_valgrind(new);
+	cmp->lead = find_lead(cmp, matching, new);
+	cmp->sampled_differently = matching->view == &pl_function_view &&
+				   (old->sampling.period != new->sampling.period ||
+				    strcmp(old->sampling.event, new->sampling.event) != 0);
 	return 0;
 }
 
-void pl_diff_rows_free(struct pl_diff_rows *rows)
+void pl_comparison_free(struct pl_comparison *cmp)
 {
-	pl_vec_for_each(name, &rows->names.nodes) {
-		struct pl_diff_row *row = (*name)->data;
-
+	pl_vec_for_each(row, &cmp->rows)
 		for (int side = 0; side < PL_NR_SIDES; side++)
 			pl_vec_free(&row->sides[side].figures);
-	}
-	pl_paths_free(&rows->names);
-	pl_vec_for_each(column, &rows->columns)
-		free(column->name);
-	pl_vec_free(&rows->columns);
+	pl_vec_free(&cmp->rows);
+	pl_vec_free(&cmp->columns);
+	pl_names_free(&cmp->row_names);
+	pl_names_free(&cmp->column_names);
 }
 
 static void add_caveat(struct pl_change *change, const char *old, const char *new)
@@ -276,7 +254,7 @@ static void add_caveat(struct pl_change *change, const char *old, const char *ne
 		 length ? ", " : "", old, *new ? " against " : "", new);
 }
 
-void pl_diff_find_caveat(const struct pl_diff_rows *rows, struct pl_change *change,
+void pl_diff_find_caveat(const struct pl_comparison *cmp, struct pl_change *change,
 			 struct pl_figure old, struct pl_figure new)
 {
 	static const char *const modes[] = { "both modes", "user mode" };
@@ -290,22 +268,21 @@ void pl_diff_find_caveat(const struct pl_diff_rows *rows, struct pl_change *chan
 	if (column->sides[PL_OLD].user_only != column->sides[PL_NEW].user_only)
 		add_caveat(change, modes[column->sides[PL_OLD].user_only],
 			   modes[column->sides[PL_NEW].user_only]);
-	/* Valgrind distorts all that it does not count itself. */
-	if (rows->under_valgrind[PL_OLD] != rows->under_valgrind[PL_NEW] &&
+	/* Valgrind distorts every figure but the exact counts that it takes itself. */
+	if (cmp->under_valgrind[PL_OLD] != cmp->under_valgrind[PL_NEW] &&
 	    old.quality != PERFLOOM_EXACT && new.quality != PERFLOOM_EXACT)
-		add_caveat(change, runs[rows->under_valgrind[PL_OLD]],
-			   runs[rows->under_valgrind[PL_NEW]]);
-	/* The estimates allow for the period, and plain numbers of samples do not. */
-	if (rows->sampled_differently && new.quality != PERFLOOM_ESTIMATED)
+		add_caveat(change, runs[cmp->under_valgrind[PL_OLD]],
+			   runs[cmp->under_valgrind[PL_NEW]]);
+	/* An estimate allows for the sampling period, but a plain number of samples does not. */
+	if (cmp->sampled_differently && new.quality != PERFLOOM_ESTIMATED)
 		add_caveat(change, "sampled at different rates", "");
 }
 
-struct pl_change pl_diff_change(const struct pl_diff_rows *rows, const struct pl_path *name,
+struct pl_change pl_diff_change(const struct pl_comparison *cmp, const struct pl_diff_row *row,
 				size_t column)
 {
-	const struct pl_diff_row *row = name->data;
-	struct pl_change change = { name->name, &rows->columns.items[column], .percent = NAN };
-	/* Wide enough for the difference of any two counts to be right. */
+	struct pl_change change = { row->name, &cmp->columns.items[column], .percent = NAN };
+	/* A long double holds any 64-bit count, so the difference of two is not rounded. */
 	long double values[PL_NR_SIDES];
 
 	for (int side = 0; side < PL_NR_SIDES; side++) {
@@ -330,7 +307,7 @@ struct pl_change pl_diff_change(const struct pl_diff_rows *rows, const struct pl
 				 values[PL_OLD] == 0 ? INFINITY :
 						       (double)(100 * (long double)change.amount /
 								values[PL_OLD]);
-		pl_diff_find_caveat(rows, &change, change.figures[PL_OLD], change.figures[PL_NEW]);
+		pl_diff_find_caveat(cmp, &change, change.figures[PL_OLD], change.figures[PL_NEW]);
 	}
 	return change;
 }

@@ -1,7 +1,7 @@
-/* A view of two profiles, with the rows and the columns matched by name. */
+/* One view of two profiles, with the rows and the columns matched by name. */
 #pragma once
 
-#include "base/paths.h"
+#include "base/names.h"
 #include "views/diff/diff.h"
 
 enum {
@@ -11,9 +11,9 @@ enum {
 };
 
 struct pl_diff_column {
-	char *name;
+	const char *name;
 	enum pl_column_kind kind;
-	bool prominent; /* people see it in a report */
+	bool prominent; /* People see its changes, since a report shows it or a gate names it. */
 	bool of_ranks;
 	struct {
 		bool present;
@@ -21,44 +21,44 @@ struct pl_diff_column {
 	} sides[PL_NR_SIDES];
 };
 
-/* The data of a name. */
 struct pl_diff_row {
+	const char *name;
 	struct {
 		bool present;
-		PL_VEC(struct pl_figure) figures; /* by column; it may end early */
+		PL_VEC(struct pl_figure) figures; /* Indexed by column. The last may be missing. */
 	} sides[PL_NR_SIDES];
 };
 
-/* By event there is one row, with an empty name, and the events are its columns. */
-struct pl_diff_rows {
-	const char *key; /* what the names are of */
-	bool transposed;
+struct pl_comparison {
+	const char *key; /* The view's column that names the rows. */
+	bool transposed; /* The view is by event: one nameless row has the events as its columns. */
 	bool sampled_differently;
 	bool under_valgrind[PL_NR_SIDES];
-	size_t lead; /* the column that ranks the rows */
+	size_t lead; /* The column whose change orders the rows. */
 	PL_VEC(struct pl_diff_column) columns;
-	struct pl_paths names;
+	PL_VEC(struct pl_diff_row) rows;
+	struct pl_names column_names,
+		row_names; /* A name's id, less 1, is the index of its item. */
 };
 
-/* Free the rows also after a failure. */
-int pl_diff_rows_load(const struct pl_diff_request *request, struct pl_diff_rows *rows);
-void pl_diff_rows_free(struct pl_diff_rows *rows);
+/* Free the comparison also after a failure. */
+int pl_comparison_load(const struct pl_diff_request *request, struct pl_comparison *cmp);
+void pl_comparison_free(struct pl_comparison *cmp);
 
-/* One figure of one row. */
+/* How one figure of one row has changed. In `amount`, a row that a profile lacks counts as 0. */
 struct pl_change {
 	const char *row;
 	const struct pl_diff_column *column;
-	bool present[PL_NR_SIDES]; /* both the row and the column */
+	bool present[PL_NR_SIDES]; /* That profile has both the row and the column. */
 	struct pl_figure figures[PL_NR_SIDES];
-	double amount;	/* a row that is new or gone counts from or to 0; NAN if unknown, or a label
-			 */
-	double percent; /* NAN unless both figures are known; INFINITY for a rise from 0 */
-	char caveat[128]; /* why the two are not alike, or empty */
+	double amount;	  /* New less old. NAN if either is unknown, or if they are labels. */
+	double percent;	  /* NAN unless both figures are known. INFINITY for a rise from 0. */
+	char caveat[128]; /* Why the two figures are not comparable, or empty. */
 };
 
-struct pl_change pl_diff_change(const struct pl_diff_rows *rows, const struct pl_path *row,
+struct pl_change pl_diff_change(const struct pl_comparison *cmp, const struct pl_diff_row *row,
 				size_t column);
 
 /* Fills in the caveat for two known figures of the change's column. */
-void pl_diff_find_caveat(const struct pl_diff_rows *rows, struct pl_change *change,
+void pl_diff_find_caveat(const struct pl_comparison *cmp, struct pl_change *change,
 			 struct pl_figure old, struct pl_figure new);

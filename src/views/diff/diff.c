@@ -6,45 +6,43 @@
 #include "views/diff/gate.h"
 #include "views/human.h"
 
-/* By event, each figure is ranked by itself. Else a row stays together, behind its lead. */
-struct entry {
-	const struct pl_path *name;
-	size_t lead;
+/* What is sorted by the size of its change: a row with all its figures, or by event one figure. */
+struct ranked_row {
+	const struct pl_diff_row *row;
+	size_t lead; /* The column whose change gives `size`. */
 	double size;
 };
 
-typedef PL_VEC(struct entry) entry_list;
+typedef PL_VEC(struct ranked_row) ranking;
 
 static int compare_largest_first(const void *left, const void *right)
 {
-	const struct entry *a = left, *b = right;
+	const struct ranked_row *a = left, *b = right;
 
 	if (a->size != b->size)
 		return a->size > b->size ? -1 : 1;
-	return a->name != b->name ? pl_compare(a->name->id, b->name->id) :
-				    pl_compare(a->lead, b->lead);
+	return a->row != b->row ? (a->row < b->row ? -1 : 1) : pl_compare(a->lead, b->lead);
 }
 
-static int rank(const struct pl_diff_rows *rows, entry_list *entries)
+static int sort_by_change(const struct pl_comparison *cmp, ranking *entries)
 {
-	size_t count = rows->transposed ? rows->columns.count : rows->names.nodes.count;
+	size_t count = cmp->transposed ? cmp->columns.count : cmp->rows.count;
 
 	for (size_t i = 0; i < count; i++) {
-		struct entry entry = { rows->names.nodes.items[rows->transposed ? 0 : i],
-				       rows->transposed ? i : rows->lead };
-		struct pl_change change = pl_diff_change(rows, entry.name, entry.lead);
-		/* Events have different units. */
-		double size = rows->transposed ? change.percent : change.amount;
+		struct ranked_row entry = { &cmp->rows.items[cmp->transposed ? 0 : i],
+					    cmp->transposed ? i : cmp->lead };
+		struct pl_change change = pl_diff_change(cmp, entry.row, entry.lead);
+		/* Events have different units, so only their percentages can be compared. */
+		double size = cmp->transposed ? change.percent : change.amount;
 
 		entry.size = isnan(size) ? -1 : fabs(size);
-		if (pl_vec_push(entries, entry) != 0)
-			return pl_fail_memory();
+		PL_TRY(pl_vec_push(entries, entry));
 	}
 	pl_vec_sort(entries, compare_largest_first);
 	return 0;
 }
 
-static void put_columns(struct pl_table *table, const struct pl_diff_rows *rows)
+static void put_diff_columns(struct pl_table *table, const struct pl_comparison *cmp)
 {
 	static const struct pl_column columns[] = {
 		{ "old", PL_COUNT, PL_FOR_PROGRAMS },
@@ -60,11 +58,11 @@ static void put_columns(struct pl_table *table, const struct pl_diff_rows *rows)
 		{ "caveat", PL_TEXT },
 	};
 
-	if (!rows->transposed)
+	if (!cmp->transposed)
 		pl_table_column(table,
-				(struct pl_column){ rows->key, PL_TEXT, .heading = table->view });
+				(struct pl_column){ cmp->key, PL_TEXT, .heading = table->view });
 	pl_table_column(table,
-			(struct pl_column){ rows->transposed ? rows->key : "figure", PL_TEXT });
+			(struct pl_column){ cmp->transposed ? cmp->key : "figure", PL_TEXT });
 	pl_table_columns(table, columns, ARRAY_SIZE(columns));
 }
 
@@ -94,8 +92,8 @@ static struct pl_words word_amount(const struct pl_change *change)
 	return words;
 }
 
-static void put_line(struct pl_table *table, const struct pl_diff_rows *rows,
-		     const struct pl_change *change, bool named)
+static void put_change(struct pl_table *table, const struct pl_comparison *cmp,
+		       const struct pl_change *change, bool named)
 {
 	enum pl_column_kind kind = change->column->kind;
 	struct pl_words sides[PL_NR_SIDES] = { 0 }, amount = word_amount(change), percent = { 0 };
@@ -105,7 +103,7 @@ static void put_line(struct pl_table *table, const struct pl_diff_rows *rows,
 			sides[side] = pl_human_figure(table->outlet, kind, change->figures[side]);
 	if (isfinite(change->percent) && change->amount != 0)
 		snprintf(percent.text, sizeof(percent.text), "%+.2f%%", change->percent);
-	if (!rows->transposed)
+	if (!cmp->transposed)
 		pl_table_text(table, named ? change->row : NULL);
 	pl_table_text(table, change->column->name);
 	pl_table_figure(table, change->figures[PL_OLD]);
@@ -123,26 +121,26 @@ static void put_line(struct pl_table *table, const struct pl_diff_rows *rows,
 	pl_table_end_row(table);
 }
 
-/* People get the lead, what has changed among the figures of their reports, and the ranks. */
-static void put_entry(struct pl_table *table, const struct pl_diff_rows *rows,
-		      const struct entry *entry)
+/* Programs get every figure. People get the lead, the prominent changes and the ranks' spread. */
+static void put_changes(struct pl_table *table, const struct pl_comparison *cmp,
+			const struct ranked_row *entry)
 {
 	bool for_programs = table->outlet->format->audience == PL_FOR_PROGRAMS;
-	struct pl_change change = pl_diff_change(rows, entry->name, entry->lead);
+	struct pl_change change = pl_diff_change(cmp, entry->row, entry->lead);
 
-	put_line(table, rows, &change, true);
-	for (size_t i = 0; !rows->transposed && i < rows->columns.count; i++) {
-		change = pl_diff_change(rows, entry->name, i);
+	put_change(table, cmp, &change, true);
+	for (size_t i = 0; !cmp->transposed && i < cmp->columns.count; i++) {
+		change = pl_diff_change(cmp, entry->row, i);
 		if (i == entry->lead || (!change.present[PL_OLD] && !change.present[PL_NEW]))
 			continue;
 		if (for_programs || change.column->of_ranks ||
 		    (change.column->prominent && (change.amount != 0 || *change.caveat)))
-			put_line(table, rows, &change, for_programs);
+			put_change(table, cmp, &change, for_programs);
 	}
 }
 
-static int put_table(const struct pl_diff_request *request, const struct pl_diff_rows *rows,
-		     struct pl_outlet *outlet)
+static int put_diff_table(const struct pl_diff_request *request, const struct pl_comparison *cmp,
+			  struct pl_outlet *outlet)
 {
 	struct pl_table table = { outlet,
 				  NULL,
@@ -151,29 +149,24 @@ static int put_table(const struct pl_diff_request *request, const struct pl_diff
 				  .old = pl_profile_overview(request->old.profile),
 				  .new = pl_profile_overview(request->new.profile) };
 	size_t limit = outlet->limit ? outlet->limit : SIZE_MAX;
-	entry_list entries = { 0 };
+	pl_autovec ranking entries = { 0 };
 
-	/* The table would count lines. */
+	/* --limit counts rows here, but the table would apply it to their lines. */
 	outlet->limit = 0;
-	table.error = rank(rows, &entries);
-	put_columns(&table, rows);
+	table.error = sort_by_change(cmp, &entries);
+	put_diff_columns(&table, cmp);
 	for (size_t i = 0; !table.error && i < entries.count && i < limit; i++)
-		put_entry(&table, rows, &entries.items[i]);
+		put_changes(&table, cmp, &entries.items[i]);
 	table.nr_skipped = pl_minus(entries.count, limit);
-	pl_vec_free(&entries);
-
-	int err = pl_table_finish(&table);
-
-	if (!err && outlet->format->audience == PL_FOR_PEOPLE)
+	PL_TRY(pl_table_finish(&table, 0));
+	if (outlet->format->audience == PL_FOR_PEOPLE)
 		pl_put_legend(outlet);
-	if (!err && (fflush(outlet->file) != 0 || ferror(outlet->file)))
-		err = pl_fail_errno("cannot write the report");
-	return err;
+	return pl_flush_file(outlet->file, "the report");
 }
 
 /* A run that has crashed, or lost records, can look like an improvement. */
-static void warn_about(const struct pl_overview *overview, const char *which,
-		       const struct pl_outlet *remarks)
+static void warn_about_run(const struct pl_overview *overview, const char *which,
+			   const struct pl_outlet *remarks)
 {
 	const struct pl_run_record *run = &overview->run;
 	char text[64];
@@ -193,7 +186,7 @@ static void warn_about(const struct pl_overview *overview, const char *which,
 			pl_put_paragraph(remarks, PL_RED, text, note->text);
 }
 
-/* So can a job of which a file is missing. */
+/* A job that lacks the file of one of its ranks can look like an improvement. */
 static void warn_about_ranks(const struct pl_diff_request *request, const struct pl_outlet *remarks)
 {
 	uint64_t old = pl_max(pl_profile_overview(request->old.profile)->nr_ranks, 1),
@@ -207,17 +200,17 @@ static void warn_about_ranks(const struct pl_diff_request *request, const struct
 	pl_put_paragraph(remarks, PL_YELLOW, "Note: ", text);
 }
 
-/* What is gated is shown, and the first of them ranks the rows. */
-static int feature_gates(const struct pl_diff_request *request, struct pl_diff_rows *rows)
+/* Makes each gate's column prominent, and lets the first gate's column order the rows. */
+static int feature_gates(const struct pl_diff_request *request, struct pl_comparison *cmp)
 {
 	pl_vec_for_each(gate, &request->gates) {
-		int column = pl_gate_column(request, rows, gate);
+		int column = pl_diff_gate_column(request, cmp, gate);
 
 		if (column < 0)
 			return column;
-		rows->columns.items[column].prominent = true;
+		cmp->columns.items[column].prominent = true;
 		if (gate == request->gates.items)
-			rows->lead = (size_t)column;
+			cmp->lead = (size_t)column;
 	}
 	return 0;
 }
@@ -225,21 +218,16 @@ static int feature_gates(const struct pl_diff_request *request, struct pl_diff_r
 int pl_diff(const struct pl_diff_request *request, struct pl_outlet *outlet,
 	    struct pl_outlet *remarks, bool *regressed)
 {
-	struct pl_diff_rows rows;
-	int err = pl_diff_rows_load(request, &rows);
+	pl_cleanup(pl_comparison_free) struct pl_comparison cmp = { 0 };
 
 	*regressed = false;
-	if (!err)
-		err = feature_gates(request, &rows);
-	if (!err)
-		err = put_table(request, &rows, outlet);
-	if (!err) {
-		warn_about(pl_profile_overview(request->old.profile), "old", remarks);
-		warn_about(pl_profile_overview(request->new.profile), "new", remarks);
-		warn_about_ranks(request, remarks);
-	}
-	for (size_t i = 0; !err && i < request->gates.count; i++)
-		err = pl_gate_judge(request, &rows, &request->gates.items[i], remarks, regressed);
-	pl_diff_rows_free(&rows);
-	return err;
+	PL_TRY(pl_comparison_load(request, &cmp));
+	PL_TRY(feature_gates(request, &cmp));
+	PL_TRY(put_diff_table(request, &cmp, outlet));
+	warn_about_run(pl_profile_overview(request->old.profile), "old", remarks);
+	warn_about_run(pl_profile_overview(request->new.profile), "new", remarks);
+	warn_about_ranks(request, remarks);
+	pl_vec_for_each(gate, &request->gates)
+		PL_TRY(pl_diff_gate_judge(request, &cmp, gate, remarks, regressed));
+	return 0;
 }

@@ -1,28 +1,28 @@
-/* Two profiles side by side, and the gate that judges the change. */
+/* Compares two profiles, and judges the changes against the limits of --fail-above. */
 #pragma once
 
 #include "views/view.h"
 
-/* Fails a row whose figure has risen by more than this. */
-struct pl_gate {
-	char *figure;	   /* as typed */
-	const char *alias; /* perf's name for it as an event, or NULL */
+/* One limit of --fail-above. A row fails it if the figure has risen by more than `percent`. */
+struct pl_diff_gate {
+	char *figure;	   /* The figure's name, as the user typed it. */
+	const char *alias; /* perf's name for the event that was typed, or NULL. */
 	double percent;
 };
 
 struct pl_diff_input {
-	const char *name; /* for messages */
+	const char *name; /* What messages call the profile. */
 	struct pl_profile *profile;
 };
 
 struct pl_diff_request {
 	struct pl_diff_input old, new;
-	struct pl_query query; /* with a view of pl_diff_view_at() */
-	PL_VEC(struct pl_gate) gates;
-	bool allow_mixed; /* gates judge numbers of different quality too */
+	struct pl_query query; /* Its view must be one that pl_diff_view_at() gives. */
+	PL_VEC(struct pl_diff_gate) gates;
+	bool allow_mixed; /* Let the gates compare numbers of different quality. */
 };
 
-/* The views whose rows can be matched by name. NULL past the last. */
+/* Lists the views whose rows can be matched by name. Gives NULL past the last. */
 const struct pl_view *pl_diff_view_at(int index);
 
 /*

@@ -8,33 +8,35 @@
 
 #define WIDEST_NAME 200
 
+/* The judging of all rows against one gate. */
 struct trial {
 	const struct pl_diff_request *request;
-	const struct pl_diff_rows *rows;
-	const struct pl_gate *gate;
+	const struct pl_comparison *cmp;
+	const struct pl_diff_gate *gate;
 	struct pl_outlet *remarks;
-	struct pl_figure largest; /* of the old figures */
+	struct pl_figure largest; /* The largest old figure in the gate's column. */
 	size_t nr_judged, nr_regressed;
 };
 
-static const char *name_of(const struct pl_diff_request *request, bool old)
+static const char *input_name(const struct pl_diff_request *request, bool old)
 {
 	return old ? request->old.name : request->new.name;
 }
 
-static const struct pl_diff_column *find_column(const struct pl_diff_rows *rows, const char *name)
+static const struct pl_diff_column *find_column(const struct pl_comparison *cmp, const char *name)
 {
-	pl_vec_for_each(column, &rows->columns)
+	pl_vec_for_each(column, &cmp->columns)
 		if (pl_same_name(column->name, name))
 			return column;
 	return NULL;
 }
 
-static int fail_unknown(const struct pl_diff_rows *rows, const char *figure, const char *view)
+static int fail_unknown_figure(const struct pl_comparison *cmp, const char *figure,
+			       const char *view)
 {
 	struct pl_suggestion suggestion = { .typed = figure };
 
-	pl_vec_for_each(column, &rows->columns)
+	pl_vec_for_each(column, &cmp->columns)
 		pl_suggestion_offer(&suggestion, column->name);
 	if (suggestion.best)
 		return pl_fail(ENOENT, "neither profile has '%s' by %s; did you mean '%s'?", figure,
@@ -45,25 +47,26 @@ static int fail_unknown(const struct pl_diff_rows *rows, const char *figure, con
 		figure, view);
 }
 
-int pl_gate_column(const struct pl_diff_request *request, const struct pl_diff_rows *rows,
-		   const struct pl_gate *gate)
+int pl_diff_gate_column(const struct pl_diff_request *request, const struct pl_comparison *cmp,
+			const struct pl_diff_gate *gate)
 {
-	const struct pl_diff_column *column = find_column(rows, gate->figure);
+	const struct pl_diff_column *column = find_column(cmp, gate->figure);
 	const char *view = request->query.view->name;
 
 	if (!column && gate->alias)
-		column = find_column(rows, gate->alias);
+		column = find_column(cmp, gate->alias);
 	if (!column)
-		return fail_unknown(rows, gate->figure, view);
+		return fail_unknown_figure(cmp, gate->figure, view);
 	if (column->kind == PL_ID)
 		return pl_fail(EINVAL, "cannot judge %s: it is a label, and no amount",
 			       column->name);
 	if (!column->sides[PL_OLD].present || !column->sides[PL_NEW].present)
 		return pl_fail(ENOENT, "%s has no '%s' by %s; %s",
-			       name_of(request, column->sides[PL_NEW].present), column->name, view,
+			       input_name(request, column->sides[PL_NEW].present), column->name,
+			       view,
 			       column->of_ranks ? "that takes several ranks" :
 						  "count it in both runs, with -e");
-	return (int)(column - rows->columns.items);
+	return (int)(column - cmp->columns.items);
 }
 
 static void put_regression(const struct trial *t, const struct pl_change *change)
@@ -76,7 +79,7 @@ static void put_regression(const struct trial *t, const struct pl_change *change
 	fputs("Regression: ", out);
 	pl_set_style(remarks, PL_PLAIN);
 	pl_put_printable(remarks, change->column->name, WIDEST_NAME);
-	if (!t->rows->transposed) {
+	if (!t->cmp->transposed) {
 		fputs(" of '", out);
 		pl_put_printable(remarks, change->row, WIDEST_NAME);
 		fputc('\'', out);
@@ -93,18 +96,18 @@ static void put_regression(const struct trial *t, const struct pl_change *change
 		change->present[PL_OLD] ? "" : " of the largest old row");
 }
 
-static int refuse(const struct trial *t, const struct pl_change *change, const char *reason,
-		  const char *detail)
+static int fail_to_judge(const struct trial *t, const struct pl_change *change, const char *reason,
+			 const char *detail)
 {
-	bool named = !t->rows->transposed;
+	bool named = !t->cmp->transposed;
 
 	return pl_fail(EINVAL, "cannot judge %s%s%.80s%s: %s%s", change->column->name,
 		       named ? " of '" : "", change->row, named ? "'" : "", reason, detail);
 }
 
 /*
- * A new row has no figure of its own to rise from. It is held against the largest old one, so that
- * work cannot pass under a new name, while a trifle does not fail the gate.
+ * A new row has no old figure to rise from, so it is compared with the largest old one. Then much
+ * work cannot pass by changing its name, while a small new row does not fail the gate.
  */
 static int judge_row(struct trial *t, struct pl_change change)
 {
@@ -114,13 +117,13 @@ static int judge_row(struct trial *t, struct pl_change change)
 	if (!change.present[PL_NEW])
 		return 0;
 	if (!pl_known(base) || !pl_known(change.figures[PL_NEW]))
-		return refuse(t, &change, "it is unknown in ",
-			      name_of(t->request, !pl_known(base)));
+		return fail_to_judge(t, &change, "it is unknown in ",
+				     input_name(t->request, !pl_known(base)));
 	if (is_new)
-		pl_diff_find_caveat(t->rows, &change, base, change.figures[PL_NEW]);
+		pl_diff_find_caveat(t->cmp, &change, base, change.figures[PL_NEW]);
 	if (*change.caveat && !t->request->allow_mixed)
-		return refuse(t, &change, change.caveat,
-			      "; --allow-mixed compares them all the same");
+		return fail_to_judge(t, &change, change.caveat,
+				     "; --allow-mixed compares them all the same");
 	t->nr_judged++;
 	if (100 * change.amount > t->gate->percent * (double)base.value) {
 		t->nr_regressed++;
@@ -129,25 +132,22 @@ static int judge_row(struct trial *t, struct pl_change change)
 	return 0;
 }
 
-int pl_gate_judge(const struct pl_diff_request *request, const struct pl_diff_rows *rows,
-		  const struct pl_gate *gate, struct pl_outlet *remarks, bool *regressed)
+int pl_diff_gate_judge(const struct pl_diff_request *request, const struct pl_comparison *cmp,
+		       const struct pl_diff_gate *gate, struct pl_outlet *remarks, bool *regressed)
 {
-	struct trial t = { request, rows, gate, remarks, PL_NO_FIGURE };
-	int column = pl_gate_column(request, rows, gate), err = 0;
+	struct trial t = { request, cmp, gate, remarks, PL_NO_FIGURE };
+	int column = pl_diff_gate_column(request, cmp, gate);
 
 	if (column < 0)
 		return column;
-	pl_vec_for_each(name, &rows->names.nodes) {
-		struct pl_figure old = pl_diff_change(rows, *name, (size_t)column).figures[PL_OLD];
+	pl_vec_for_each(row, &cmp->rows) {
+		struct pl_figure old = pl_diff_change(cmp, row, (size_t)column).figures[PL_OLD];
 
 		if (pl_known(old) && (!pl_known(t.largest) || old.value > t.largest.value))
 			t.largest = old;
 	}
-	for (size_t i = 0; !err && i < rows->names.nodes.count; i++)
-		err = judge_row(&t,
-				pl_diff_change(rows, rows->names.nodes.items[i], (size_t)column));
-	if (err)
-		return err;
+	pl_vec_for_each(row, &cmp->rows)
+		PL_TRY(judge_row(&t, pl_diff_change(cmp, row, (size_t)column)));
 	if (!t.nr_judged)
 		return pl_fail(ENOENT, "cannot judge %s: %s has no %s", gate->figure,
 			       request->new.name, request->query.view->name);
@@ -156,7 +156,7 @@ int pl_gate_judge(const struct pl_diff_request *request, const struct pl_diff_ro
 		return 0;
 	}
 	fputs("Passed: ", remarks->file);
-	pl_put_printable(remarks, rows->columns.items[column].name, WIDEST_NAME);
+	pl_put_printable(remarks, cmp->columns.items[column].name, WIDEST_NAME);
 	fprintf(remarks->file, " rose by no more than %g%%\n", gate->percent);
 	return 0;
 }

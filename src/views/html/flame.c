@@ -1,6 +1,6 @@
 /* The page's call tree: stacks merged by function, and pruned to what a browser opens at once. */
 #include "base/error.h"
-#include "base/paths.h"
+#include "base/map.h"
 #include "base/progress.h"
 #include "profile/regions.h"
 #include "views/filter.h"
@@ -9,33 +9,49 @@
 #define MOST_NODES 100000
 #define MOST_ROWS 150000
 
-struct node {
-	uint32_t function_id;
-	uint32_t home; /* the page's id for it, or for the nearest of its callers that is kept */
+/* A function, as called through one path of functions. */
+struct flame_node {
+	struct {
+		uint32_t parent_id, function_id;
+	} key;
+	uint64_t weight; /* It includes the weight of all that the function calls. */
+	uint32_t
+		page_id; /* Its id in the page. If it is pruned, that of its nearest kept caller. */
 };
 
-struct row {
-	uint32_t node, thread_id, region_id;
-	bool pruned; /* the stack goes on below `node` */
+/* The sum of the samples that the page does not tell apart. */
+struct flame_row {
+	struct flame_row_key {
+		uint32_t page_id, thread_id, region_id;
+		uint32_t pruned; /* 1 if the stack goes on below that node, and else 0. */
+	} key;
 	uint64_t count, weight;
 };
 
 struct flame {
 	struct pl_samples samples;
-	struct pl_paths tree;
-	uint32_t *node_of_stack;
-	uint64_t lightest; /* of the nodes that are kept */
-	PL_VEC(struct row) rows;
+	PL_MAP(struct flame_node) nodes;
+	uint32_t *node_of_stack; /* The id of a node for each stack id. */
+	uint64_t lightest;	 /* Nodes of less weight than this are pruned. */
+	PL_MAP(struct flame_row) rows;
 };
 
-static struct pl_path *path_at(const struct flame *f, size_t id)
+static void free_flame(struct flame *f)
 {
-	return f->tree.nodes.items[id - 1];
+	pl_samples_free(&f->samples);
+	pl_map_free(&f->nodes);
+	free(f->node_of_stack);
+	pl_map_free(&f->rows);
 }
 
-static struct node *node_at(const struct flame *f, size_t id)
+static struct flame_node *node_at(const struct flame *f, size_t id)
 {
-	return path_at(f, id)->data;
+	return &f->nodes.items[id - 1];
+}
+
+static uint32_t caller_page_id(const struct flame *f, const struct flame_node *node)
+{
+	return node->key.parent_id ? node_at(f, node->key.parent_id)->page_id : 0;
 }
 
 static int grow_tree(struct flame *f)
@@ -44,47 +60,39 @@ static int grow_tree(struct flame *f)
 	if (!f->node_of_stack)
 		return pl_fail_memory();
 	for (uint32_t id = 1; id <= f->samples.stacks.count; id++) {
-		uint32_t function_id = pl_stack_function(&f->samples, id);
 		uint32_t parent = f->node_of_stack[f->samples.stacks.items[id - 1].parent_id];
-		struct pl_path *path = pl_paths_add(&f->tree, parent, (const char *)&function_id,
-						    sizeof(function_id));
+		struct flame_node *node =
+			pl_map_get(&f->nodes, { parent, pl_stack_function(&f->samples, id) });
 
-		if (!path)
-			return pl_fail_memory();
+		if (!node)
+			return -ENOMEM;
 		pl_progress("merging stacks", id, f->samples.stacks.count);
-		((struct node *)path->data)->function_id = function_id;
-		f->node_of_stack[id] = (uint32_t)path->id;
+		f->node_of_stack[id] = pl_map_id(&f->nodes, node);
 	}
 	pl_vec_for_each(sample, &f->samples.samples)
-		path_at(f, f->node_of_stack[sample->stack_id])->weight += sample->weight;
-	for (size_t id = f->tree.nodes.count; id; id--)
-		if (path_at(f, id)->parent)
-			path_at(f, path_at(f, id)->parent)->weight += path_at(f, id)->weight;
+		node_at(f, f->node_of_stack[sample->stack_id])->weight += sample->weight;
+	for (size_t id = f->nodes.count; id; id--)
+		if (node_at(f, id)->key.parent_id)
+			node_at(f, node_at(f, id)->key.parent_id)->weight += node_at(f, id)->weight;
 	return 0;
 }
 
-/* Gives how many are kept. No node is heavier than its parent, so they form a tree. */
+/* Gives how many nodes are kept. No node is heavier than its parent, so they form a tree. */
 static uint32_t number_nodes(struct flame *f)
 {
 	uint32_t count = 0;
 
-	for (size_t id = 1; id <= f->tree.nodes.count; id++) {
-		const struct pl_path *path = path_at(f, id);
-
-		if (path->weight >= f->lightest)
-			node_at(f, id)->home = ++count;
-		else
-			node_at(f, id)->home = path->parent ? node_at(f, path->parent)->home : 0;
-	}
+	pl_vec_for_each(node, &f->nodes)
+		node->page_id = node->weight >= f->lightest ? ++count : caller_page_id(f, node);
 	return count;
 }
 
 static int compare_rows(const void *left, const void *right)
 {
-	const struct row *a = left, *b = right;
+	const struct flame_row_key *a = left, *b = right;
 
-	if (a->node != b->node)
-		return pl_compare(a->node, b->node);
+	if (a->page_id != b->page_id)
+		return pl_compare(a->page_id, b->page_id);
 	if (a->thread_id != b->thread_id)
 		return pl_compare(a->thread_id, b->thread_id);
 	return a->region_id != b->region_id ? pl_compare(a->region_id, b->region_id) :
@@ -93,31 +101,22 @@ static int compare_rows(const void *left, const void *right)
 
 static int sum_rows(struct flame *f)
 {
-	size_t kept = 0;
-
-	f->rows.count = 0;
+	pl_map_free(&f->rows);
 	pl_vec_for_each(sample, &f->samples.samples) {
-		uint32_t id = f->node_of_stack[sample->stack_id];
-		struct row row = { node_at(f, id)->home, sample->thread_id,
-				   sample->region_id,	 path_at(f, id)->weight < f->lightest,
-				   sample->count,	 sample->weight };
+		const struct flame_node *node = node_at(f, f->node_of_stack[sample->stack_id]);
+		struct flame_row_key key = { node->page_id, sample->thread_id, sample->region_id,
+					     node->weight < f->lightest };
+		struct flame_row *row = pl_map_get(&f->rows, key);
 
-		if (pl_vec_push(&f->rows, row) != 0)
-			return pl_fail_memory();
+		if (!row)
+			return -ENOMEM;
+		row->count += sample->count;
+		row->weight += sample->weight;
 	}
-	pl_vec_sort(&f->rows, compare_rows);
-	pl_vec_for_each(row, &f->rows) {
-		if (kept && compare_rows(&f->rows.items[kept - 1], row) == 0) {
-			f->rows.items[kept - 1].count += row->count;
-			f->rows.items[kept - 1].weight += row->weight;
-		} else {
-			f->rows.items[kept++] = *row;
-		}
-	}
-	f->rows.count = kept;
 	return 0;
 }
 
+/* Doubles the least weight that is kept, until the nodes and the rows are few enough. */
 static int prune(struct flame *f)
 {
 	uint64_t one_sample = f->samples.weight / pl_max(f->samples.count, 1);
@@ -127,94 +126,87 @@ static int prune(struct flame *f)
 
 		if (number_nodes(f) > MOST_NODES && !last)
 			continue;
-
-		int err = sum_rows(f);
-
-		if (err || last || f->rows.count <= MOST_ROWS)
-			return err;
+		PL_TRY(sum_rows(f));
+		if (last || f->rows.count <= MOST_ROWS)
+			return 0;
 	}
 }
 
-/* Only the functions of kept nodes go along, numbered from 0. */
-static int add_nodes(const struct flame *f, json_t *flame)
+/* The page gets only the functions of the kept nodes, and numbers them from 0. */
+static int append_nodes(const struct flame *f, json_t *flame)
 {
 	pl_autofree size_t *numbers = calloc(f->samples.functions.count + 1, sizeof(*numbers));
-	json_t *functions = json_object_get(flame, "functions");
-	int err = 0;
+	json_t *functions = json_object_get(flame, "functions"),
+	       *nodes = json_object_get(flame, "nodes");
 
 	if (!numbers)
 		return pl_fail_memory();
-	for (size_t id = 1; !err && id <= f->tree.nodes.count; id++) {
-		const struct pl_path *path = path_at(f, id);
-		uint32_t function_id = node_at(f, id)->function_id;
-		const struct pl_function_record *function =
-			&f->samples.functions.items[function_id - 1];
+	pl_vec_for_each(node, &f->nodes) {
+		uint32_t id = node->key.function_id;
+		const struct pl_function_record *function = &f->samples.functions.items[id - 1];
 
-		if (path->weight < f->lightest)
+		if (node->weight < f->lightest)
 			continue;
-		if (!numbers[function_id]) {
-			err = pl_html_append(functions,
-					     json_pack("[sss]", function->name,
-						       pl_function_module(&f->samples, function_id),
-						       function->file));
-			numbers[function_id] = json_array_size(functions);
+		if (!numbers[id]) {
+			PL_TRY(pl_json_append(functions,
+					      json_pack("[sss]", function->name,
+							pl_function_module(&f->samples, id),
+							function->file)));
+			numbers[id] = json_array_size(functions);
 		}
 
-		uint64_t fields[] = { path->parent ? node_at(f, path->parent)->home : 0,
-				      numbers[function_id] - 1 };
+		uint64_t fields[] = { caller_page_id(f, node), numbers[id] - 1 };
 
-		if (!err)
-			err = pl_html_append_numbers(json_object_get(flame, "nodes"), fields,
-						     ARRAY_SIZE(fields));
+		PL_TRY(pl_html_append_numbers(nodes, fields, ARRAY_SIZE(fields)));
 	}
-	return err;
+	return 0;
 }
 
-static int add_rows(const struct flame *f, json_t *flame)
+static json_t *describe_thread(const struct pl_sampled_thread *thread)
+{
+	return json_pack("{so so so ss ss so}", "process", pl_json_number(thread->process_id),
+			 "pid", pl_json_number(thread->pid), "tid", pl_json_number(thread->tid),
+			 "command", thread->command, "name", thread->name, "rank",
+			 pl_json_number(thread->rank));
+}
+
+/* This sorts the rows in place, after which their map can no longer be searched. */
+static int append_rows(struct flame *f, json_t *flame)
 {
 	json_t *rows = json_object_get(flame, "rows"), *threads = json_object_get(flame, "threads");
-	int err = 0;
 
+	pl_vec_sort(&f->rows, compare_rows);
 	pl_vec_for_each(row, &f->rows) {
-		const struct pl_sampled_thread *thread =
-			&f->samples.threads.items[row->thread_id - 1];
-		uint64_t fields[] = { row->node,      row->pruned, row->thread_id,
-				      row->region_id, row->count,  row->weight };
+		uint32_t id = row->key.thread_id;
+		uint64_t fields[] = { row->key.page_id,	  row->key.pruned, id,
+				      row->key.region_id, row->count,	   row->weight };
 		char key[16];
 
-		snprintf(key, sizeof(key), "%u", row->thread_id);
+		snprintf(key, sizeof(key), "%u", id);
 		if (!json_object_get(threads, key))
-			err = pl_html_set(threads, key,
-					  json_pack("{so so so ss ss so}", "process",
-						    pl_json_number(thread->process_id), "pid",
-						    pl_json_number(thread->pid), "tid",
-						    pl_json_number(thread->tid), "command",
-						    thread->command, "name", thread->name, "rank",
-						    pl_json_number(thread->rank)));
-		if (!err)
-			err = pl_html_append_numbers(rows, fields, ARRAY_SIZE(fields));
-		if (err)
-			break;
+			PL_TRY(pl_json_set(threads, key,
+					   describe_thread(&f->samples.threads.items[id - 1])));
+		PL_TRY(pl_html_append_numbers(rows, fields, ARRAY_SIZE(fields)));
 	}
-	return err;
+	return 0;
 }
 
-static int add_region(const struct pl_region_record *region, void *regions)
+static int append_region(const struct pl_region_record *region, void *regions)
 {
-	return pl_html_append(regions,
+	return pl_json_append(regions,
 			      json_pack("[os]", pl_json_number(region->parent_id), region->name));
 }
 
 static bool has_regions(const struct flame *f)
 {
 	pl_vec_for_each(row, &f->rows)
-		if (row->region_id)
+		if (row->key.region_id)
 			return true;
 	return false;
 }
 
-static json_t *describe(const struct flame *f, const struct pl_sampling_record *sampling,
-			const struct pl_sample_filter *filter)
+static json_t *describe_flame(const struct flame *f, const struct pl_sampling_record *sampling,
+			      const struct pl_sample_filter *filter)
 {
 	return json_pack("{ss ss ss sb so so so s{so so ss?} s[] s[] s[] s{} s[]}", "event",
 			 sampling->event, "unit", sampling->unit, "sampler", sampling->sampler,
@@ -228,7 +220,7 @@ static json_t *describe(const struct flame *f, const struct pl_sampling_record *
 int pl_html_add_flame(struct pl_profile *profile, const struct pl_query *query, json_t *page)
 {
 	const struct pl_sampling_record *sampling = &pl_profile_overview(profile)->sampling;
-	struct flame f = { .tree.data_size = sizeof(struct node) };
+	pl_cleanup(free_flame) struct flame f = { 0 };
 
 	if (!sampling->event && pl_filter_is_set(&query->filter))
 		return pl_fail(ENOENT,
@@ -236,28 +228,16 @@ int pl_html_add_flame(struct pl_profile *profile, const struct pl_query *query, 
 			       "and this profile has none");
 	if (!sampling->event)
 		return 0;
+	PL_TRY(pl_filter_samples(profile, &query->filter, &f.samples));
+	PL_TRY(grow_tree(&f));
+	PL_TRY(prune(&f));
 
-	int err = pl_filter_samples(profile, &query->filter, &f.samples);
+	json_t *flame = describe_flame(&f, sampling, &query->filter);
 
-	if (!err)
-		err = grow_tree(&f);
-	if (!err)
-		err = prune(&f);
-	if (!err)
-		err = pl_html_set(page, "flame", describe(&f, sampling, &query->filter));
-
-	json_t *flame = json_object_get(page, "flame");
-
-	if (!err)
-		err = add_nodes(&f, flame);
-	if (!err)
-		err = add_rows(&f, flame);
-	if (!err && has_regions(&f))
-		err = pl_profile_each_region(profile, add_region,
-					     json_object_get(flame, "regions"));
-	pl_vec_free(&f.rows);
-	free(f.node_of_stack);
-	pl_paths_free(&f.tree);
-	pl_samples_free(&f.samples);
-	return err;
+	PL_TRY(pl_json_set(page, "flame", flame));
+	PL_TRY(append_nodes(&f, flame));
+	PL_TRY(append_rows(&f, flame));
+	if (!has_regions(&f))
+		return 0;
+	return pl_profile_each_region(profile, append_region, json_object_get(flame, "regions"));
 }

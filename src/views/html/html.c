@@ -12,26 +12,14 @@
 
 #define DATA_MARK "@DATA@"
 
-int pl_html_set(json_t *object, const char *key, json_t *value)
-{
-	return json_object_set_new(object, key, value) == 0 ? 0 : pl_fail_memory();
-}
-
-int pl_html_append(json_t *array, json_t *value)
-{
-	return json_array_append_new(array, value) == 0 ? 0 : pl_fail_memory();
-}
-
 int pl_html_append_numbers(json_t *array, const uint64_t *numbers, size_t count)
 {
-	int err = 0;
-
-	for (size_t i = 0; !err && i < count; i++)
-		err = pl_html_append(array, pl_json_number(numbers[i]));
-	return err;
+	for (size_t i = 0; i < count; i++)
+		PL_TRY(pl_json_append(array, pl_json_number(numbers[i])));
+	return 0;
 }
 
-static json_t *describe_run(const struct pl_overview *overview)
+static json_t *summarise_run(const struct pl_overview *overview)
 {
 	const struct pl_run_record *run = &overview->run;
 
@@ -44,7 +32,7 @@ static json_t *describe_run(const struct pl_overview *overview)
 		pl_json_number(overview->nr_threads), "ranks", pl_json_number(overview->nr_ranks));
 }
 
-static json_t *describe_event(const struct pl_event_record *event)
+static json_t *summarise_event(const struct pl_event_record *event)
 {
 	struct pl_words total =
 		pl_human_figure(&(struct pl_outlet){ 0 }, pl_event_kind(event), event->total);
@@ -56,21 +44,18 @@ static json_t *describe_event(const struct pl_event_record *event)
 
 static int add_summary(const struct pl_overview *overview, json_t *page)
 {
-	int err = pl_html_set(
-		page, "summary",
-		json_pack("{so s[] s[]}", "run", describe_run(overview), "events", "notes"));
-	json_t *summary = json_object_get(page, "summary");
+	json_t *summary =
+		json_pack("{so s[] s[]}", "run", summarise_run(overview), "events", "notes");
+	json_t *events = json_object_get(summary, "events"),
+	       *notes = json_object_get(summary, "notes");
 
+	PL_TRY(pl_json_set(page, "summary", summary));
 	pl_vec_for_each(event, &overview->events)
-		if (!err)
-			err = pl_html_append(json_object_get(summary, "events"),
-					     describe_event(event));
+		PL_TRY(pl_json_append(events, summarise_event(event)));
 	pl_vec_for_each(note, &overview->notes)
-		if (!err)
-			err = pl_html_append(
-				json_object_get(summary, "notes"),
-				json_pack("{sb ss}", "isLoss", note->is_loss, "text", note->text));
-	return err;
+		PL_TRY(pl_json_append(
+			notes, json_pack("{sb ss}", "isLoss", note->is_loss, "text", note->text)));
+	return 0;
 }
 
 static int add_last_regions(struct pl_profile *profile, json_t *page)
@@ -84,11 +69,12 @@ static int add_last_regions(struct pl_profile *profile, json_t *page)
 
 	int err = pl_put_last_regions(profile, &(struct pl_outlet){ stream });
 
-	err = pl_close_memstream(stream, &text) ?: err;
-	return err ? err : pl_html_set(page, "lastRegions", json_string_nocheck(text));
+	PL_TRY(pl_close_memstream(stream, &text));
+	PL_TRY(err);
+	return pl_json_set(page, "lastRegions", json_string_nocheck(text));
 }
 
-/* Only a "<" can end a script element or start a comment, and JSON has them only in strings. */
+/* Escapes each "<", which could end the script element. In JSON, it occurs only in strings. */
 static int put_escaped(const char *bytes, size_t size, void *out)
 {
 	for (size_t i = 0; i < size; i++) {
@@ -107,26 +93,22 @@ static int put_page(const json_t *page, FILE *out)
 	fwrite(html, 1, (size_t)(mark - html), out);
 
 	int failed = json_dump_callback(page, put_escaped, out, JSON_COMPACT);
-	int err = pl_json_check();
 
-	if (err || failed)
-		return err ?: pl_fail(EINVAL, "cannot encode the data of the page");
+	PL_TRY(pl_json_check());
+	if (failed)
+		return pl_fail(EINVAL, "cannot encode the data of the page");
 	fputs(mark + strlen(DATA_MARK), out);
-	return fflush(out) != 0 || ferror(out) ? pl_fail_errno("cannot write the page") : 0;
+	return pl_flush_file(out, "the page");
 }
 
 int pl_export_html(struct pl_profile *profile, const struct pl_query *query, FILE *out)
 {
 	json_auto_t *page = json_object();
-	int err = add_summary(pl_profile_overview(profile), page);
 
-	if (!err)
-		err = add_last_regions(profile, page);
-	if (!err)
-		err = pl_html_add_flame(profile, query, page);
-	if (!err)
-		err = pl_html_add_timeline(profile, page);
-	if (!err)
-		err = pl_html_add_tables(profile, query, out, page);
-	return err ? err : put_page(page, out);
+	PL_TRY(add_summary(pl_profile_overview(profile), page));
+	PL_TRY(add_last_regions(profile, page));
+	PL_TRY(pl_html_add_flame(profile, query, page));
+	PL_TRY(pl_html_add_timeline(profile, page));
+	PL_TRY(pl_html_add_tables(profile, query, out, page));
+	return put_page(page, out);
 }

@@ -9,7 +9,7 @@
 
 #define MOST_ROWS 2000
 
-/* Words that stand for a number sort by the column of the same name that programs get. */
+/* Finds the number to sort a PL_WORDED cell by, in the column of the same name for programs. */
 static json_t *value_behind(const struct pl_table *table, const struct pl_column *worded)
 {
 	for (size_t i = 0; i < table->columns.count; i++) {
@@ -42,15 +42,15 @@ static json_t *describe_cell(const struct pl_table *table, size_t i)
 			 rated ? pl_quality_name(cell->figure.quality) : NULL);
 }
 
-static int keep_row(struct pl_table *table)
+static int keep_page_row(struct pl_table *table)
 {
-	json_auto_t *row = json_array();
-	int err = 0;
+	json_t *row = json_array();
 
-	for (size_t i = 0; !err && i < table->columns.count; i++)
+	PL_TRY(pl_json_append(json_object_get(table->state, "rows"), row));
+	for (size_t i = 0; i < table->columns.count; i++)
 		if (pl_table_shows(table, i))
-			err = pl_html_append(row, describe_cell(table, i));
-	return err ? err : pl_html_append(json_object_get(table->state, "rows"), json_incref(row));
+			PL_TRY(pl_json_append(row, describe_cell(table, i)));
+	return 0;
 }
 
 static json_t *describe_column(const struct pl_column *column)
@@ -60,46 +60,42 @@ static json_t *describe_column(const struct pl_column *column)
 			 column->kind == PL_TEXT, "shown", pl_is_worth_showing(column));
 }
 
-static int finish(struct pl_table *table)
+static int finish_page_table(struct pl_table *table)
 {
-	int err = pl_html_set(table->state, "omitted", pl_json_number(table->nr_skipped));
+	json_t *columns = json_object_get(table->state, "columns");
 
-	for (size_t i = 0; !err && i < table->columns.count; i++)
+	for (size_t i = 0; i < table->columns.count; i++)
 		if (pl_table_shows(table, i))
-			err = pl_html_append(json_object_get(table->state, "columns"),
-					     describe_column(&table->columns.items[i]));
-	return err;
+			PL_TRY(pl_json_append(columns, describe_column(&table->columns.items[i])));
+	return pl_json_set(table->state, "omitted", pl_json_number(table->nr_skipped));
 }
 
 static int add_table(struct pl_profile *profile, const struct pl_view *view,
 		     const struct pl_query *query, FILE *out, json_t *tables)
 {
-	static const struct pl_format format = { "html", PL_FOR_PEOPLE, keep_row, finish };
+	static const struct pl_format format = { "html", PL_FOR_PEOPLE, keep_page_row,
+						 finish_page_table };
 	json_t *kept = json_pack("{ss ss* s[] s[]}", "view", view->name, "howToGet",
 				 view->how_to_get, "columns", "rows");
 	struct pl_outlet outlet = { out, &format, .limit = MOST_ROWS };
 	struct pl_table table = { &outlet, pl_profile_overview(profile), view->name, query,
 				  .state = kept };
-	int err = pl_html_append(tables, kept);
 
-	if (err)
-		return err;
+	PL_TRY(pl_json_append(tables, kept));
 	pl_progress_begin();
-	err = view->fill(profile, &table);
-	if (!table.error)
-		table.error = err;
-	err = pl_table_finish(&table);
-	/* That is how a view says that the profile lacks its data, and how to get it. */
-	return err == -ENOENT ? pl_html_set(kept, "missing", json_string(perfloom_last_error())) :
+
+	int err = pl_table_finish(&table, view->fill(profile, &table));
+
+	/* ENOENT means that the profile lacks the view's data. The message says how to get it. */
+	return err == -ENOENT ? pl_json_set(kept, "missing", json_string(perfloom_last_error())) :
 				err;
 }
 
 int pl_html_add_tables(struct pl_profile *profile, const struct pl_query *query, FILE *out,
 		       json_t *page)
 {
-	int err = pl_html_set(page, "tables", json_array());
-
-	for (const struct pl_view *const *view = pl_views; !err && *view; view++)
-		err = add_table(profile, *view, query, out, json_object_get(page, "tables"));
-	return err;
+	PL_TRY(pl_json_set(page, "tables", json_array()));
+	for (const struct pl_view *const *view = pl_views; *view; view++)
+		PL_TRY(add_table(profile, *view, query, out, json_object_get(page, "tables")));
+	return 0;
 }

@@ -2,23 +2,23 @@
 #include <string.h>
 
 #include "base/error.h"
-#include "base/paths.h"
 #include "profile/dispatches.h"
 #include "views/html/parts.h"
+#include "views/region_list.h"
 
 #define MOST_TASKS 10000
 #define MOST_BARS 100000
 #define FINEST_NS 1000
 
-enum lane_kind {
-	CALLS,	  /* of a thread, at one depth */
-	LAUNCHES, /* of a process, in one queue */
+enum bar_kind {
+	CALLS,	  /* Calls of regions. The bar's owner is a thread, and its level is a depth. */
+	LAUNCHES, /* GPU launches. The bar's owner is a process, and its level is a queue. */
 };
 
 struct bar {
-	enum lane_kind kind;
+	enum bar_kind kind;
 	uint32_t owner_id, level;
-	uint32_t name; /* counted from 1; 0 if it stands for several */
+	uint32_t name; /* An id in the timeline's names, or 0 if it merges bars of several names. */
 	uint64_t start_ns, end_ns;
 	uint64_t count, busy_ns;
 	bool open;
@@ -26,42 +26,30 @@ struct bar {
 
 struct timeline {
 	uint64_t wall_ns;
-	json_t *tasks; /* the list in hand */
-	struct pl_paths names;
-	PL_VEC(uint32_t) depths; /* by region id, less 1 */
+	struct pl_names names;
+	struct pl_region_list regions;
 	PL_VEC(struct bar) bars;
-	uint64_t untimed;
-	uint64_t merged_ns; /* the longest stretch in which bars were merged */
+	uint64_t untimed;   /* Counts what has no bar, for lack of times. */
+	uint64_t merged_ns; /* Neighbours that fit into this time together have been merged. */
 };
 
-static int add_task(const struct pl_task_record *task, void *data)
+static void free_timeline(struct timeline *t)
 {
-	struct timeline *t = data;
+	pl_names_free(&t->names);
+	pl_region_list_free(&t->regions);
+	pl_vec_free(&t->bars);
+}
 
-	if (json_array_size(t->tasks) == MOST_TASKS)
+static int append_task(const struct pl_task_record *task, void *tasks)
+{
+	if (json_array_size(tasks) == MOST_TASKS)
 		return 0;
-	return pl_html_append(t->tasks,
-			      json_pack("{so so so so ss so so so}", "id", pl_json_number(task->id),
-					"process", pl_json_number(task->process_id), "pid",
-					pl_json_number(task->pid), "tid", pl_json_number(task->tid),
-					"name", task->name, "start", pl_json_number(task->start_ns),
-					"end", pl_json_number(task->end_ns), "rank",
-					pl_json_number(task->rank)));
-}
-
-static int add_tasks(struct pl_profile *profile, struct timeline *t, enum pl_task_kind kind,
-		     json_t *list)
-{
-	t->tasks = list;
-	return pl_profile_each_task(profile, kind, 0, add_task, t);
-}
-
-static int note_depth(const struct pl_region_record *region, void *data)
-{
-	struct timeline *t = data;
-	uint32_t depth = region->parent_id ? t->depths.items[region->parent_id - 1] + 1 : 0;
-
-	return pl_vec_push(&t->depths, depth);
+	return pl_json_append(
+		tasks, json_pack("{so so so so ss so so so}", "id", pl_json_number(task->id),
+				 "process", pl_json_number(task->process_id), "pid",
+				 pl_json_number(task->pid), "tid", pl_json_number(task->tid),
+				 "name", task->name, "start", pl_json_number(task->start_ns), "end",
+				 pl_json_number(task->end_ns), "rank", pl_json_number(task->rank)));
 }
 
 static int add_bar(struct timeline *t, struct bar bar, const char *name)
@@ -70,33 +58,29 @@ static int add_bar(struct timeline *t, struct bar bar, const char *name)
 		t->untimed++;
 		return 0;
 	}
-
-	const struct pl_path *known = pl_paths_add(&t->names, 0, name, strlen(name));
-
-	if (!known)
-		return pl_fail_memory();
-	bar.name = (uint32_t)known->id;
+	bar.name = pl_names_add(&t->names, name, strlen(name));
+	if (!bar.name)
+		return -ENOMEM;
 	bar.end_ns = pl_max(bar.start_ns, bar.end_ns);
 	bar.count = 1;
 	bar.busy_ns = bar.end_ns - bar.start_ns;
 	return pl_vec_push(&t->bars, bar);
 }
 
-static int add_span(const struct pl_span_record *span, void *data)
+static int add_span_bar(const struct pl_span_record *span, void *data)
 {
 	struct timeline *t = data;
 	bool open = span->end_ns == PERFLOOM_UNKNOWN;
-	uint32_t depth =
-		span->region_id - 1 < t->depths.count ? t->depths.items[span->region_id - 1] : 0;
+	const struct pl_listed_region *region = pl_region_at(&t->regions, span->region_id);
 
 	return add_bar(t,
-		       (struct bar){ CALLS, (uint32_t)span->thread_id, depth,
+		       (struct bar){ CALLS, (uint32_t)span->thread_id, region ? region->depth : 0,
 				     .start_ns = span->start_ns,
 				     .end_ns = open ? t->wall_ns : span->end_ns, .open = open },
 		       span->name);
 }
 
-static int add_launch(const struct pl_dispatch_record *launch, void *data)
+static int add_launch_bar(const struct pl_dispatch_record *launch, void *data)
 {
 	uint32_t queue = launch->queue == PERFLOOM_UNKNOWN ? 0 : (uint32_t)launch->queue;
 
@@ -122,7 +106,7 @@ static int compare_bars(const void *left, const void *right)
 	return order ? order : pl_compare(a->start_ns, b->start_ns);
 }
 
-/* Neighbours that fit into `merged_ns` together become one, so a long bar always stays itself. */
+/* Merges neighbours that fit into `merged_ns` together, so a longer bar is never merged. */
 static void merge_neighbours(struct timeline *t)
 {
 	size_t kept = 1;
@@ -145,7 +129,7 @@ static void merge_neighbours(struct timeline *t)
 	t->bars.count = kept;
 }
 
-static int add_bars(struct timeline *t, json_t *timeline)
+static int append_bars(struct timeline *t, json_t *timeline)
 {
 	json_t *names = json_object_get(timeline, "names");
 	json_t *bars = json_object_get(timeline, "bars");
@@ -155,44 +139,32 @@ static int add_bars(struct timeline *t, json_t *timeline)
 		t->merged_ns = pl_max(2 * t->merged_ns, FINEST_NS);
 		merge_neighbours(t);
 	}
-
-	int err = pl_html_set(timeline, "merged", pl_json_number(t->merged_ns));
-
-	if (!err)
-		err = pl_html_set(timeline, "untimed", pl_json_number(t->untimed));
-	for (size_t i = 0; !err && i < t->names.nodes.count; i++)
-		err = pl_html_append(names, json_string(t->names.nodes.items[i]->name));
-	for (size_t i = 0; !err && i < t->bars.count; i++) {
-		const struct bar *bar = &t->bars.items[i];
+	PL_TRY(pl_json_set(timeline, "merged", pl_json_number(t->merged_ns)));
+	PL_TRY(pl_json_set(timeline, "untimed", pl_json_number(t->untimed)));
+	for (uint32_t id = 1; id <= pl_names_count(&t->names); id++)
+		PL_TRY(pl_json_append(names, json_string(pl_names_text(&t->names, id))));
+	pl_vec_for_each(bar, &t->bars) {
 		uint64_t fields[] = { bar->kind,  bar->owner_id, bar->level,
 				      bar->name,  bar->start_ns, bar->end_ns - bar->start_ns,
 				      bar->count, bar->busy_ns,	 bar->open };
 
-		err = pl_html_append_numbers(bars, fields, ARRAY_SIZE(fields));
+		PL_TRY(pl_html_append_numbers(bars, fields, ARRAY_SIZE(fields)));
 	}
-	return err;
+	return 0;
 }
 
 int pl_html_add_timeline(struct pl_profile *profile, json_t *page)
 {
-	struct timeline t = { pl_profile_overview(profile)->run.wall_ns };
+	pl_cleanup(free_timeline) struct timeline t = { pl_profile_overview(profile)->run.wall_ns };
 	json_t *timeline = json_pack("{s[] s[] s[] s[]}", "processes", "threads", "names", "bars");
-	int err = pl_html_set(page, "timeline", timeline);
 
-	if (!err)
-		err = add_tasks(profile, &t, PL_PROCESSES, json_object_get(timeline, "processes"));
-	if (!err)
-		err = add_tasks(profile, &t, PL_THREADS, json_object_get(timeline, "threads"));
-	if (!err)
-		err = pl_profile_each_region(profile, note_depth, &t);
-	if (!err)
-		err = pl_profile_each_span(profile, add_span, &t);
-	if (!err)
-		err = pl_profile_each_dispatch(profile, add_launch, &t);
-	if (!err)
-		err = add_bars(&t, timeline);
-	pl_vec_free(&t.bars);
-	pl_vec_free(&t.depths);
-	pl_paths_free(&t.names);
-	return err;
+	PL_TRY(pl_json_set(page, "timeline", timeline));
+	PL_TRY(pl_profile_each_task(profile, PL_PROCESSES, 0, append_task,
+				    json_object_get(timeline, "processes")));
+	PL_TRY(pl_profile_each_task(profile, PL_THREADS, 0, append_task,
+				    json_object_get(timeline, "threads")));
+	PL_TRY(pl_region_list_load(profile, NULL, &t.regions));
+	PL_TRY(pl_profile_each_span(profile, add_span_bar, &t));
+	PL_TRY(pl_profile_each_dispatch(profile, add_launch_bar, &t));
+	return append_bars(&t, timeline);
 }
