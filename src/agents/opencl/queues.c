@@ -7,7 +7,7 @@
 #include "gpu/launches.h"
 
 struct entry {
-	cl_command_queue key;
+	const void *key;	   /* The cl_command_queue. */
 	struct pl_cl_queue *queue; /* It lies outside the map, since launches point to it. */
 };
 
