@@ -1,37 +1,90 @@
-add_subdirectory(lib)
+option(PERFLOOM_WIDE_TESTS "Beside the light tests, build those of tests/wide.tsv and the benchmarks" ON)
 
-if(PERFLOOM_COMMAND)
-	add_subdirectory(programs)
-	add_subdirectory(cuda)
-	add_subdirectory(hip)
+if(NOT PERFLOOM_WIDE_TESTS)
+	# The light suite is the same whatever else is installed.
+	set(PERFLOOM_PEERS "")
+	set(OpenCL_FOUND OFF)
+	set_property(DIRECTORY ../bench PROPERTY EXCLUDE_FROM_ALL ON)
+	if(NOT PERFLOOM_EXAMPLES)
+		set_property(DIRECTORY ../examples PROPERTY EXCLUDE_FROM_ALL ON)
+	endif()
 endif()
 
-if(PERFLOOM_COMMAND AND NOT CMAKE_CROSSCOMPILING)
-	add_subdirectory(fuzz)
+add_subdirectory(lib)
 
-	find_package(Python3 REQUIRED COMPONENTS Interpreter)
-	file(GLOB modules CONFIGURE_DEPENDS e2e/test_*.py)
-	foreach(module ${modules})
-		get_filename_component(name ${module} NAME_WE)
-		string(REPLACE test_ e2e. test ${name})
-		add_test(NAME ${test} COMMAND Python3::Interpreter -B -m unittest -v ${name}
-			WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/e2e)
-		set_tests_properties(${test} PROPERTIES LABELS e2e TIMEOUT 600)
-		set_property(TEST ${test} PROPERTY ENVIRONMENT PERFLOOM_BUILD=${PROJECT_BINARY_DIR}
-			PERFLOOM_LIBDIR=${CMAKE_INSTALL_LIBDIR} PERFLOOM_PEERS=${PERFLOOM_PEERS})
+if(NOT PERFLOOM_COMMAND)
+	return()
+endif()
+
+add_subdirectory(programs)
+if(PERFLOOM_WIDE_TESTS)
+	add_subdirectory(cuda)
+	add_subdirectory(hip)
+else()
+	foreach(target mpi_ranks nvtx_user)
+		if(TARGET ${target})
+			set_property(TARGET ${target} PROPERTY EXCLUDE_FROM_ALL ON)
+		endif()
 	endforeach()
+endif()
 
-	add_test(NAME papi.suite COMMAND Python3::Interpreter -B
-		${CMAKE_CURRENT_SOURCE_DIR}/papi/check.py native ${PROJECT_BINARY_DIR})
-	# The label says that a run with sanitizers would add nothing.
-	set_tests_properties(papi.suite PROPERTIES LABELS plain SKIP_RETURN_CODE 77 TIMEOUT 1200 RUN_SERIAL ON)
+if(CMAKE_CROSSCOMPILING)
+	return()
+endif()
 
-	if(TARGET perfloom-exact)
-		add_test(NAME papi.exact COMMAND Python3::Interpreter -B
-			${CMAKE_CURRENT_SOURCE_DIR}/papi/check.py exact ${PROJECT_BINARY_DIR}
-			"/(zero_fork|overflow3_pthreads|krentel_pthreads_race|profile|papi_(tot_ins|br_ins|br_tkn|ld_ins|fp_ops))$")
-		set_tests_properties(papi.exact PROPERTIES LABELS plain SKIP_RETURN_CODE 77 TIMEOUT 1200 RUN_SERIAL ON)
+add_subdirectory(fuzz)
+find_package(Python3 REQUIRED COMPONENTS Interpreter)
+
+# The label "plain" says that a run with sanitizers would add nothing. These modules make builds of
+# their own, or read files and run nothing new.
+set(plain_modules abi manual package)
+# These start first, so that no core idles at the end.
+set(long_modules counts record unwind)
+
+function(add_e2e_test test module suite)
+	if(suite STREQUAL wide AND NOT PERFLOOM_WIDE_TESTS)
+		return()
 	endif()
-	# These make builds of their own, or read files and run nothing new.
-	set_property(TEST e2e.abi e2e.package e2e.manual APPEND PROPERTY LABELS plain)
+	add_test(NAME ${test} COMMAND Python3::Interpreter -B ../tools/run-e2e.py ${module} ${suite}
+		WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/e2e)
+	set_tests_properties(${test} PROPERTIES LABELS "e2e;${suite}" SKIP_RETURN_CODE 77 TIMEOUT 600)
+	set_property(TEST ${test} PROPERTY ENVIRONMENT PERFLOOM_BUILD=${PROJECT_BINARY_DIR}
+		PERFLOOM_LIBDIR=${CMAKE_INSTALL_LIBDIR} PERFLOOM_PEERS=${PERFLOOM_PEERS})
+	if(module IN_LIST plain_modules)
+		set_property(TEST ${test} APPEND PROPERTY LABELS plain)
+	endif()
+	if(module IN_LIST long_modules)
+		set_property(TEST ${test} PROPERTY COST 100)
+	endif()
+endfunction()
+
+# test_NAME.py becomes e2e.NAME. If only a part of it is wide, that part becomes e2e.NAME.wide.
+file(READ wide.tsv wide_table)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS wide.tsv)
+file(GLOB modules CONFIGURE_DEPENDS e2e/test_*.py)
+list(TRANSFORM modules REPLACE "^.*/test_(.*)\\.py$" "\\1")
+foreach(module ${modules})
+	if(wide_table MATCHES "\ne2e\\.${module}\t")
+		add_e2e_test(e2e.${module} ${module} wide)
+	else()
+		add_e2e_test(e2e.${module} ${module} light)
+		if(wide_table MATCHES "\ne2e\\.${module}\\.")
+			add_e2e_test(e2e.${module}.wide ${module} wide)
+		endif()
+	endif()
+endforeach()
+
+function(add_papi_test name where)
+	add_test(NAME papi.${name} COMMAND Python3::Interpreter -B
+		${CMAKE_CURRENT_SOURCE_DIR}/papi/check.py ${where} ${PROJECT_BINARY_DIR} ${ARGN})
+	set_tests_properties(papi.${name} PROPERTIES
+		LABELS "plain;wide" SKIP_RETURN_CODE 77 TIMEOUT 1200 RUN_SERIAL ON)
+endfunction()
+
+if(PERFLOOM_WIDE_TESTS)
+	add_papi_test(suite native)
+	if(TARGET perfloom-exact)
+		add_papi_test(exact exact
+			"/(zero_fork|overflow3_pthreads|krentel_pthreads_race|profile|papi_(tot_ins|br_ins|br_tkn|ld_ins|fp_ops))$")
+	endif()
 endif()

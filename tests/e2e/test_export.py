@@ -176,7 +176,7 @@ class Trace(Export):
 
     def test_chromes_trace_engine_reads_it(self):
         if not TRACE_ENGINE.exists() or not shutil.which("node"):
-            self.skipTest("needs node and @paulirish/trace_engine, which './dev test' installs")
+            self.skipTest("needs node and @paulirish/trace_engine, which './dev test-all' installs")
         self.made(TIMELINE)
         self.events()
         read = subprocess.run(["node", Path(__file__).with_name("read_trace.mjs"), TRACE_ENGINE, self.dir / "x.json"],

@@ -1,0 +1,47 @@
+"""run-e2e.py NAME light|wide: runs one suite's share of tests/e2e/test_NAME.py.
+
+A test is wide if tests/wide.tsv lists it, its class or its module, and light otherwise. The table's
+names have the form e2e.NAME.CLASS.TEST, where CLASS and TEST are shell patterns.
+"""
+import csv
+import importlib
+import sys
+import unittest
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+TESTS = Path(__file__).resolve().parents[1]
+SKIP = 77
+
+
+def tests_of(suite):
+    for item in suite:
+        yield from tests_of(item) if isinstance(item, unittest.TestSuite) else [item]
+
+
+def matches(test, pattern):
+    return all(map(fnmatchcase, test.id().split(".")[1:], pattern.split(".")[2:]))
+
+
+def main(name, suite):
+    sys.path.insert(0, str(TESTS / "e2e"))
+    tests = list(tests_of(unittest.defaultTestLoader.loadTestsFromModule(importlib.import_module(f"test_{name}"))))
+    with open(TESTS / "wide.tsv") as table:
+        patterns = [row["test"] for row in csv.DictReader(table, delimiter="\t")
+                    if row["test"].split(".")[:2] == ["e2e", name]]
+    for pattern in patterns:
+        if not any(matches(test, pattern) for test in tests):
+            return f"tests/wide.tsv lists {pattern}, but there is no such test"
+    chosen = [test for test in tests
+              if suite == ("wide" if any(matches(test, pattern) for pattern in patterns) else "light")]
+    if not chosen:
+        return f"test_{name}.py has no test in the {suite} suite; see tests/wide.tsv"
+    result = unittest.TextTestRunner(verbosity=2).run(unittest.TestSuite(chosen))
+    if not result.wasSuccessful():
+        return 1
+    skipped = [test for test, _ in result.skipped]
+    return SKIP if all(test in skipped for test in chosen) else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]))
