@@ -1,4 +1,7 @@
 /* Hardware counts of a known loop. */
+#include <linux/perf_event.h>
+#include <sys/syscall.h>
+
 #include "support/loop.h"
 
 static uint64_t count_loop(struct perfloom_set *set, uint64_t rounds)
@@ -85,7 +88,7 @@ static void both_sides_of_a_fork_get_their_own_count(void)
 
 static void *run_loop(void *unused)
 {
-	count_down(10 * ROUNDS);
+	count_down(15 * ROUNDS);
 	return NULL;
 }
 
@@ -99,21 +102,84 @@ static void a_process_and_an_inheriting_set_sum_the_threads(void)
 	for (size_t i = 0; i < ARRAY_SIZE(sets); i++) {
 		assert_ok(perfloom_set_start(sets[i]));
 		join_thread(start_thread(run_loop, NULL));
-		run_loop(NULL);
+		count_down(5 * ROUNDS);
 		assert_ok(perfloom_set_stop(sets[i]));
-		assert_in_range(value_of(sets[i], 0), 40 * ROUNDS, 45 * ROUNDS);
+		/* Starting the thread counts too. */
+		assert_in_range(value_of(sets[i], 0), 40 * ROUNDS,
+				40 * ROUNDS + 10 * INSTRUCTION_SLACK);
 		perfloom_set_close(sets[i]);
 	}
 }
 
+/* A counter that the library knows nothing of, for counts that no loop fixes. */
+static int open_witness(uint64_t config, bool user_only)
+{
+	struct perf_event_attr attr = { .size = sizeof(attr),
+					.type = PERF_TYPE_HARDWARE,
+					.config = config,
+					.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED |
+						       PERF_FORMAT_TOTAL_TIME_RUNNING,
+					.exclude_kernel = user_only,
+					.exclude_hv = user_only };
+	int fd = (int)syscall(SYS_perf_event_open, &attr, 0, -1, -1, 0);
+
+	assert_true(fd >= 0);
+	return fd;
+}
+
+static uint64_t read_witness(int fd)
+{
+	struct {
+		uint64_t value, enabled, running;
+	} reading;
+
+	assert_int_equal(read(fd, &reading, sizeof(reading)), sizeof(reading));
+	if (reading.running != reading.enabled)
+		skip_because(
+			"the test's own counter was displaced, or is for another type of core");
+	return reading.value;
+}
+
+/*
+ * Counts some work. An event of the set has to lie between what the witness counts inside the start
+ * and stop, and outside them, to 0.1%. The first run takes the cost of first calls.
+ */
+static void count_beside(int witness, struct perfloom_set *set, size_t index, void (*work)(void))
+{
+	count_loop(set, 1);
+	read_witness(witness);
+	assert_ok(perfloom_set_reset(set));
+
+	uint64_t before_start = read_witness(witness);
+
+	perfloom_set_start(set);
+
+	uint64_t after_start = read_witness(witness);
+
+	work();
+
+	uint64_t least = read_witness(witness) - after_start;
+
+	perfloom_set_stop(set);
+
+	uint64_t most = read_witness(witness) - before_start;
+
+	assert_in_range(value_of(set, index), least - least / 1000, most + most / 1000);
+}
+
+static void run_ten_loops(void)
+{
+	count_down(10 * ROUNDS);
+}
+
 static void a_group_counts_the_same_span_beside_other_sources(void)
 {
+	pl_autoclose int cycles = open_witness(PERF_COUNT_HW_CPU_CYCLES, true);
 	struct perfloom_set *set = open_set("instructions:u,task-clock,cycles:u,faults",
 					    OPTIONS(.flags = PERFLOOM_SET_NO_MULTIPLEX));
 
-	count_loop(set, 1);
-	assert_rounds(count_loop(set, ROUNDS), ROUNDS);
-	assert_in_range(value_of(set, 2), ROUNDS / 4, 100 * ROUNDS);
+	count_beside(cycles, set, 2, run_ten_loops);
+	assert_rounds(value_of(set, 0), 10 * ROUNDS);
 	for (size_t i = 0; i < 4; i++)
 		assert_int_equal(info_of(set, i).quality, PERFLOOM_MEASURED);
 	perfloom_set_close(set);
@@ -137,15 +203,23 @@ static void nested_sets_leave_out_their_own_pauses(void)
 	perfloom_set_close(inner);
 }
 
+static void work_in_both_modes(void)
+{
+	count_down(ROUNDS);
+	touch_pages(2000);
+}
+
 static void the_kernel_is_counted_where_it_may_be(void)
 {
-	struct perfloom_set *set = start_set("instructions,instructions:u", NULL);
+	pl_autoclose int all = open_witness(PERF_COUNT_HW_INSTRUCTIONS, !may_count_kernel());
+	pl_autoclose int user = open_witness(PERF_COUNT_HW_INSTRUCTIONS, true);
+	struct perfloom_set *set = open_set("instructions,instructions:u", NULL);
 
-	touch_pages(100);
-	assert_ok(perfloom_set_stop(set));
+	count_beside(all, set, 0, work_in_both_modes);
+	count_beside(user, set, 1, work_in_both_modes);
 	assert_int_equal(info_of(set, 0).user_only, !may_count_kernel());
 	if (may_count_kernel())
-		assert_true(value_of(set, 0) > value_of(set, 1) + 100 * 100);
+		assert_true(value_of(set, 0) > value_of(set, 1) + 2000 * 100);
 	else
 		assert_int_equal(value_of(set, 0), value_of(set, 1));
 	perfloom_set_close(set);
