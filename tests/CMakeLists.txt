@@ -74,17 +74,17 @@ foreach(module ${modules})
 	endif()
 endforeach()
 
-function(add_papi_test name where)
-	add_test(NAME papi.${name} COMMAND Python3::Interpreter -B
-		${CMAKE_CURRENT_SOURCE_DIR}/papi/check.py ${where} ${PROJECT_BINARY_DIR} ${ARGN})
+function(add_papi_test name)
+	add_test(NAME papi.${name} COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/papi/check.py ${ARGN})
 	set_tests_properties(papi.${name} PROPERTIES
 		LABELS "plain;wide" SKIP_RETURN_CODE 77 TIMEOUT 1200 RUN_SERIAL ON)
 endfunction()
 
 if(PERFLOOM_WIDE_TESTS)
-	add_papi_test(suite native)
+	add_papi_test(suite native ${PROJECT_BINARY_DIR})
+	add_papi_test(unprivileged --unprivileged native ${PROJECT_BINARY_DIR})
 	if(TARGET perfloom-exact)
-		add_papi_test(exact exact
+		add_papi_test(exact exact ${PROJECT_BINARY_DIR}
 			"/(zero_fork|overflow3_pthreads|krentel_pthreads_race|profile|papi_(tot_ins|br_ins|br_tkn|ld_ins|fp_ops))$")
 	endif()
 endif()
