@@ -177,6 +177,8 @@ struct perfloom_region {
 	uint64_t self_wall_ns;
 	size_t nr_events;
 	const struct perfloom_region_event *events; /* the first is "task-clock" */
+	uint64_t min_wall_ns; /* the shortest call that has ended, or PERFLOOM_UNKNOWN */
+	uint64_t max_wall_ns; /* the longest call, ended or not, or PERFLOOM_UNKNOWN */
 };
 
 /* The region lasts for the call. Anything but 0 ends the walk, which then gives that. */

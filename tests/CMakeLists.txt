@@ -39,7 +39,7 @@ find_package(Python3 REQUIRED COMPONENTS Interpreter)
 # their own, or read files and run nothing new.
 set(plain_modules abi manual package)
 # These start first, so that no core idles at the end.
-set(long_modules counts record unwind)
+set(long_modules checkpoints counts record shares unwind)
 
 function(add_e2e_test test module suite)
 	if(suite STREQUAL wide AND NOT PERFLOOM_WIDE_TESTS)

@@ -1,6 +1,7 @@
 #include "base/file_bytes.h"
 
 #include <fcntl.h>
+#include <pthread.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -8,12 +9,14 @@
 #include "base/clock.h"
 
 /* Half of the default vm.max_map_count: malloc needs mappings too. */
-#define MAX_IMAGES 32768
+#define MAX_FILES 32768
 
+/* The mapped files. Entries never move, since the handler reads them without the lock. */
 static struct {
 	uintptr_t start, size;
-} guarded[MAX_IMAGES];
-static size_t nr_guarded;
+} guarded[MAX_FILES];
+static size_t nr_guarded; /* The places from here on have never been used. */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static uintptr_t page_size;
 static struct sigaction earlier_action;
 
@@ -33,26 +36,26 @@ static void fill_with_zeros(int number, siginfo_t *info, void *context)
 	raise(number);
 }
 
-static void guard(const struct pl_file_bytes *image)
+/* Replaces the entry that starts at `old`, which is 0 for a free one. False if there is none. */
+static bool set_guard(const void *old, const void *start, size_t size)
 {
 	struct sigaction action = { .sa_sigaction = fill_with_zeros, .sa_flags = SA_SIGINFO };
+	size_t i = 0;
 
+	pthread_mutex_lock(&lock);
 	if (!page_size) {
 		page_size = (uintptr_t)getpagesize();
 		sigaction(SIGBUS, &action, &earlier_action);
 	}
-	guarded[nr_guarded].start = (uintptr_t)image->bytes;
-	guarded[nr_guarded++].size = image->size;
-}
-
-static void unguard(const struct pl_file_bytes *image)
-{
-	for (size_t i = nr_guarded; i--;) {
-		if (guarded[i].start == (uintptr_t)image->bytes) {
-			guarded[i] = guarded[--nr_guarded];
-			return;
-		}
+	while (i < MAX_FILES && guarded[i].start != (uintptr_t)old)
+		i++;
+	if (i < MAX_FILES) {
+		guarded[i].start = (uintptr_t)start;
+		guarded[i].size = size;
+		nr_guarded = pl_max(nr_guarded, i + 1);
 	}
+	pthread_mutex_unlock(&lock);
+	return i < MAX_FILES;
 }
 
 /* In stat(), overlayfs may put the number of a layer in the upper bits of the inode. */
@@ -61,12 +64,12 @@ static bool is_wanted(const struct stat *status, uint64_t inode)
 	return S_ISREG(status->st_mode) && (!inode || (uint32_t)status->st_ino == (uint32_t)inode);
 }
 
-bool pl_file_bytes_open(struct pl_file_bytes *image, const char *path, uint64_t inode)
+bool pl_file_bytes_open(struct pl_file_bytes *file, const char *path, uint64_t inode)
 {
 	struct stat status;
 
 	/* Just opening a device or a FIFO has effects. The second check closes the race. */
-	if (nr_guarded == MAX_IMAGES || stat(path, &status) || !is_wanted(&status, inode))
+	if (stat(path, &status) || !is_wanted(&status, inode))
 		return false;
 
 	pl_autoclose int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
@@ -79,55 +82,58 @@ bool pl_file_bytes_open(struct pl_file_bytes *image, const char *path, uint64_t 
 
 	if (bytes == MAP_FAILED)
 		return false;
-	*image = (struct pl_file_bytes){
+	if (!set_guard(NULL, bytes, (size_t)status.st_size)) {
+		munmap(bytes, (size_t)status.st_size);
+		return false;
+	}
+	*file = (struct pl_file_bytes){
 		.bytes = bytes,
 		.size = (size_t)status.st_size,
 		.inode = status.st_ino,
 		.modified_ns = pl_timespec_ns(status.st_mtim),
 		.owner = status.st_uid,
 	};
-	guard(image);
 	return true;
 }
 
-void pl_file_bytes_close(struct pl_file_bytes *image)
+void pl_file_bytes_close(struct pl_file_bytes *file)
 {
-	if (image->copied) {
-		free(image->bytes);
-	} else if (image->bytes) {
-		unguard(image);
-		munmap(image->bytes, image->size);
+	if (file->copied) {
+		free(file->bytes);
+	} else if (file->bytes) {
+		set_guard(file->bytes, NULL, 0);
+		munmap(file->bytes, file->size);
 	}
-	*image = (struct pl_file_bytes){ 0 };
+	*file = (struct pl_file_bytes){ 0 };
 }
 
-bool pl_file_bytes_from_memory(struct pl_file_bytes *image, const void *bytes, size_t size)
+bool pl_file_bytes_from_memory(struct pl_file_bytes *file, const void *bytes, size_t size)
 {
 	char *copy = malloc(size);
 
 	if (!copy)
 		return false;
-	image->bytes = memcpy(copy, bytes, size);
-	image->size = size;
-	image->copied = true;
+	file->bytes = memcpy(copy, bytes, size);
+	file->size = size;
+	file->copied = true;
 	return true;
 }
 
-bool pl_file_bytes_detach(struct pl_file_bytes *image)
+bool pl_file_bytes_detach(struct pl_file_bytes *file)
 {
-	struct pl_file_bytes mapped = *image;
+	struct pl_file_bytes mapped = *file;
 
-	if (!pl_file_bytes_from_memory(image, mapped.bytes, mapped.size))
+	if (!pl_file_bytes_from_memory(file, mapped.bytes, mapped.size))
 		return false;
 	pl_file_bytes_close(&mapped);
 	return true;
 }
 
-bool pl_file_bytes_is_overwritten(const struct pl_file_bytes *image, const char *path)
+bool pl_file_bytes_are_overwritten(const struct pl_file_bytes *file, const char *path)
 {
 	struct stat status;
 
-	return image->inode && !stat(path, &status) && status.st_ino == image->inode &&
-	       ((size_t)status.st_size != image->size ||
-		pl_timespec_ns(status.st_mtim) != image->modified_ns);
+	return file->inode && !stat(path, &status) && status.st_ino == file->inode &&
+	       ((size_t)status.st_size != file->size ||
+		pl_timespec_ns(status.st_mtim) != file->modified_ns);
 }

@@ -18,13 +18,13 @@ struct pl_file_bytes {
  * Takes only a regular file, and only one with that inode, unless it is 0. If the file shrinks
  * later, the lost part reads as zeros.
  */
-bool pl_file_bytes_open(struct pl_file_bytes *image, const char *path, uint64_t inode);
-void pl_file_bytes_close(struct pl_file_bytes *image);
+bool pl_file_bytes_open(struct pl_file_bytes *file, const char *path, uint64_t inode);
+void pl_file_bytes_close(struct pl_file_bytes *file);
 
-bool pl_file_bytes_from_memory(struct pl_file_bytes *image, const void *bytes, size_t size);
+bool pl_file_bytes_from_memory(struct pl_file_bytes *file, const void *bytes, size_t size);
 
 /* Makes it independent of later writes to the file. */
-bool pl_file_bytes_detach(struct pl_file_bytes *image);
+bool pl_file_bytes_detach(struct pl_file_bytes *file);
 
 /* Whether the file at `path` is the same one, with other contents by now. */
-bool pl_file_bytes_is_overwritten(const struct pl_file_bytes *image, const char *path);
+bool pl_file_bytes_are_overwritten(const struct pl_file_bytes *file, const char *path);

@@ -2,20 +2,13 @@
 
 #include "base/error.h"
 
-#define FEWEST_SLOTS 16
+#define FEWEST_ITEMS 8
 
-static bool grow_slots(struct pl_map_index *map, size_t key_size, size_t item_size)
+/* There are twice as many slots as there is room for items. */
+static void fill_slots(struct pl_map_index *map, uint32_t *slots, size_t key_size, size_t item_size)
 {
-	size_t size = pl_max(2 * (map->mask + 1), FEWEST_SLOTS);
-	uint32_t *slots = size <= UINT32_MAX ? calloc(size, sizeof(*slots)) : NULL;
-
-	if (!slots) {
-		pl_fail_memory();
-		return false;
-	}
-	free(map->slots);
 	map->slots = slots;
-	map->mask = size - 1;
+	map->mask = 2 * map->capacity - 1;
 	for (uint32_t id = 1; id <= map->count; id++) {
 		size_t at = pl_hash(map->items + (id - 1) * item_size, key_size);
 
@@ -23,13 +16,34 @@ static bool grow_slots(struct pl_map_index *map, size_t key_size, size_t item_si
 			at++;
 		slots[at & map->mask] = id;
 	}
+}
+
+void pl_map_index_move(struct pl_map_index *map, void *memory, size_t capacity, size_t key_size,
+		       size_t item_size)
+{
+	map->items = map->count ? memcpy(memory, map->items, map->count * item_size) : memory;
+	map->capacity = capacity;
+	fill_slots(map, (uint32_t *)(map->items + capacity * item_size), key_size, item_size);
+}
+
+static bool grow(struct pl_map_index *map, size_t key_size, size_t item_size)
+{
+	size_t capacity = pl_max(2 * map->capacity, FEWEST_ITEMS);
+	uint32_t *slots = capacity <= INT32_MAX ? calloc(2 * capacity, sizeof(*slots)) : NULL;
+
+	if (!slots || !pl_vec_reserve(&map->items, &map->capacity, capacity, item_size)) {
+		free(slots);
+		pl_fail_memory();
+		return false;
+	}
+	free(map->slots);
+	fill_slots(map, slots, key_size, item_size);
 	return true;
 }
 
 void *pl_map_index_add(struct pl_map_index *map, const void *key, size_t key_size, size_t item_size)
 {
-	if ((2 * map->count >= map->mask && !grow_slots(map, key_size, item_size)) ||
-	    !pl_vec_reserve(&map->items, &map->capacity, map->count + 1, item_size))
+	if (map->count == map->capacity && !grow(map, key_size, item_size))
 		return NULL;
 
 	char *item = memset(map->items + map->count * item_size, 0, item_size);

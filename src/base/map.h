@@ -19,13 +19,13 @@ struct pl_map_index {
 	size_t mask;
 };
 
-#define PL_MAP(type)                             \
-	union {                                  \
-		struct {                         \
-			__typeof__(type) *items; \
-			size_t count;            \
-		};                               \
-		struct pl_map_index index;       \
+#define PL_MAP(...)                                     \
+	union {                                         \
+		struct {                                \
+			__typeof__(__VA_ARGS__) *items; \
+			size_t count;                   \
+		};                                      \
+		struct pl_map_index index;              \
 	}
 
 /* Gives the item with this key, or NULL. */
@@ -40,6 +40,15 @@ struct pl_map_index {
 
 /* Ids count from 1. */
 #define pl_map_id(map, item) ((uint32_t)((item) - (map)->items) + 1)
+
+/*
+ * For code that must not call malloc(): moves the map into zeroed memory of the caller's, with
+ * pl_map_bytes() for `capacity` items, a power of two. It takes that many, and is never freed.
+ */
+#define pl_map_move(map, memory, capacity)                                            \
+	pl_map_index_move(&(map)->index, memory, capacity, sizeof((map)->items->key), \
+			  sizeof(*(map)->items))
+#define pl_map_bytes(map, capacity) ((capacity) * (sizeof(*(map)->items) + 2 * sizeof(uint32_t)))
 
 /* Leaves it empty. */
 #define pl_map_free(map) pl_map_index_free(&(map)->index)
@@ -72,16 +81,19 @@ PL_INLINE uint64_t pl_hash(const void *bytes, size_t size)
 
 /* The rest serves the macros above. A search is inline, so that the sizes are constants in it. */
 
-#define PL_MAP_CALL(function, map, ...)                                                      \
-	({                                                                                   \
-		const __typeof__((map)->items->key) map_key = __VA_ARGS__;                   \
-		(__typeof__((map)->items))function(&(map)->index, &map_key, sizeof(map_key), \
-						   sizeof(*(map)->items));                   \
+#define PL_MAP_CALL(function, map, ...)                                         \
+	({                                                                      \
+		const __typeof__((map)->items->key) map_key = __VA_ARGS__;      \
+		(__typeof__((map)->items))function(&(map)->index, &map_key,     \
+						   sizeof(__typeof__(map_key)), \
+						   sizeof(*(map)->items));      \
 	})
 
 void *pl_map_index_add(struct pl_map_index *map, const void *key, size_t key_size,
 		       size_t item_size);
 void pl_map_index_remove(struct pl_map_index *map, void *item, size_t key_size, size_t item_size);
+void pl_map_index_move(struct pl_map_index *map, void *memory, size_t capacity, size_t key_size,
+		       size_t item_size);
 void pl_map_index_free(struct pl_map_index *map);
 
 /* Gives the slot that leads to the key, or else the free one where the search ended. */

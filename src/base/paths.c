@@ -1,43 +1,34 @@
 #include "base/paths.h"
 
-#include <search.h>
-#include <string.h>
-
 #include "base/error.h"
-
-static int compare_keys(const void *left, const void *right)
-{
-	const struct pl_path *a = left, *b = right;
-
-	if (a->parent != b->parent)
-		return pl_compare(a->parent, b->parent);
-	return a->length != b->length ? pl_compare(a->length, b->length) :
-					memcmp(a->name, b->name, a->length);
-}
 
 struct pl_path *pl_paths_add(struct pl_paths *paths, size_t parent, const char *name, size_t length)
 {
-	struct pl_path key = { .parent = parent, .length = length, .name = name };
-	struct pl_path **found = tfind(&key, &paths->index, compare_keys);
+	uint32_t name_id = pl_names_add(&paths->names, name, length);
+	const struct pl_path_key *known = pl_map_find(&paths->index, { (uint32_t)parent, name_id });
 
-	if (found)
-		return *found;
+	if (known)
+		return paths->nodes.items[pl_map_id(&paths->index, known) - 1];
 
-	struct pl_path *path = calloc(1, sizeof(*path) + paths->data_size + length + 1);
+	struct pl_path *path = calloc(1, sizeof(*path) + paths->data_size);
 
-	if (path && pl_vec_push(&paths->nodes, path) == 0) {
-		*path = key;
-		path->id = paths->nodes.count;
-		path->depth = parent ? paths->nodes.items[parent - 1]->depth + 1 : 0;
-		path->data = path + 1;
-		path->name = memcpy((char *)path->data + paths->data_size, name, length);
-		if (tsearch(path, &paths->index, compare_keys))
-			return path;
-		paths->nodes.count--;
+	if (!name_id || !path ||
+	    !pl_vec_reserve(&paths->nodes.items, &paths->nodes.capacity, paths->nodes.count + 1,
+			    sizeof(struct pl_path *)) ||
+	    !pl_map_get(&paths->index, { (uint32_t)parent, name_id })) {
+		free(path);
+		pl_fail_memory();
+		return NULL;
 	}
-	free(path);
-	pl_fail_memory();
-	return NULL;
+	*path = (struct pl_path){
+		.id = paths->nodes.count + 1,
+		.parent = parent,
+		.depth = parent ? paths->nodes.items[parent - 1]->depth + 1 : 0,
+		.length = length,
+		.name = pl_names_text(&paths->names, name_id),
+		.data = path + 1,
+	};
+	return paths->nodes.items[paths->nodes.count++] = path;
 }
 
 static int compare_lightest_first(const void *left, const void *right)
@@ -56,7 +47,6 @@ int pl_paths_walk(const struct pl_paths *paths, pl_path_visitor *visit, void *da
 	pl_autofree struct {
 		size_t child, sibling;
 	} *links = calloc(count + 1, sizeof(*links));
-	int err = 0;
 
 	if (!sorted || !links)
 		return pl_fail_memory();
@@ -67,8 +57,11 @@ int pl_paths_walk(const struct pl_paths *paths, pl_path_visitor *visit, void *da
 		links[sorted[i]->id].sibling = links[sorted[i]->parent].child;
 		links[sorted[i]->parent].child = sorted[i]->id;
 	}
-	for (size_t id = links[0].child; id && !err;) {
-		err = visit(paths->nodes.items[id - 1], data);
+	for (size_t id = links[0].child; id;) {
+		int result = visit(paths->nodes.items[id - 1], data);
+
+		if (result)
+			return result;
 		if (links[id].child) {
 			id = links[id].child;
 			continue;
@@ -77,12 +70,14 @@ int pl_paths_walk(const struct pl_paths *paths, pl_path_visitor *visit, void *da
 			id = paths->nodes.items[id - 1]->parent;
 		id = links[id].sibling;
 	}
-	return err;
+	return 0;
 }
 
 void pl_paths_free(struct pl_paths *paths)
 {
-	tdestroy(paths->index, free);
-	paths->index = NULL;
+	pl_vec_for_each(path, &paths->nodes)
+		free(*path);
+	pl_map_free(&paths->index);
+	pl_names_free(&paths->names);
 	pl_vec_free(&paths->nodes);
 }

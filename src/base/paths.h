@@ -1,7 +1,7 @@
 /* A tree of names in which equal paths are one node: how call trees are merged. */
 #pragma once
 
-#include "base/vec.h"
+#include "base/names.h"
 
 struct pl_path {
 	size_t id;     /* counted from 1 */
@@ -17,7 +17,13 @@ struct pl_path {
 struct pl_paths {
 	size_t data_size;
 	PL_VEC(struct pl_path *) nodes; /* by id, less 1 */
-	void *index;
+	struct pl_names names;
+	PL_MAP(struct pl_path_key {
+		struct {
+			uint32_t parent, name;
+		} key;
+	})
+	index; /* in the order of the nodes */
 };
 
 /* Finds or adds a node. NULL if there is no memory. */

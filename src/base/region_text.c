@@ -27,8 +27,8 @@ void pl_print_thread_heading(struct pl_printer *printer, uint64_t tid, const cha
 			     bool leaving, uint64_t unrecorded)
 {
 	print_task(printer, "  thread ", tid, name);
-	pl_print_text(printer,
-		      leaving ? ", last leaving (backward)\n" : ", last entering (forward)\n");
+	pl_print_text(printer, leaving ? ", whose last mark was an end\n" :
+					 ", whose last mark was a begin\n");
 	if (!unrecorded)
 		return;
 	pl_print_text(printer, "    ... ");

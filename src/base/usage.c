@@ -90,7 +90,9 @@ static int read_stat(pid_t pid, pid_t tid, struct pl_task_status *status)
 	if (!name || !at || at < name || strlen(at) < 4)
 		return -ESRCH;
 
-	*status = (struct pl_task_status){ .ended = at[2] == 'Z' || at[2] == 'X' };
+	*status = (struct pl_task_status){ .runnable = at[2] == 'R',
+					   .sleeping = at[2] == 'S',
+					   .ended = at[2] == 'Z' || at[2] == 'X' };
 	memcpy(status->name, name + 1, pl_min((size_t)(at - name - 1), PL_COMM_SIZE - 1));
 	at += 3;
 	for (int field = STAT_STATE + 1; field <= STAT_STARTTIME; field++)
@@ -140,14 +142,19 @@ static clockid_t cpu_clock(pid_t id, bool thread)
 	return (clockid_t)(~(unsigned int)id << 3 | (thread ? 4 : 0) | 2);
 }
 
+uint64_t pl_proc_cpu_ns(pid_t pid, pid_t tid)
+{
+	long ns;
+
+	return pl_read_number(proc_path(pid, tid, "schedstat").text, &ns) && ns > 0 ? (uint64_t)ns :
+										      0;
+}
+
 int pl_proc_thread(pid_t pid, pid_t tid, struct pl_task_status *status)
 {
 	struct timespec time;
-	long ns;
-	int err = read_stat(pid, tid, status);
 
-	if (err)
-		return err;
+	PL_TRY(read_stat(pid, tid, status));
 
 	int64_t switches = sum_status(pid, tid, "voluntary_ctxt_switches:");
 
@@ -158,8 +165,9 @@ int pl_proc_thread(pid_t pid, pid_t tid, struct pl_task_status *status)
 	/* Only its own process may read a thread's clock. schedstat lags by a tick at most. */
 	if (clock_gettime(cpu_clock(tid, true), &time) == 0)
 		status->usage.values[PL_USAGE_CPU_NS] = pl_timespec_ns(time);
-	else if (pl_read_number(proc_path(pid, tid, "schedstat").text, &ns) && ns > 0)
-		status->usage.values[PL_USAGE_CPU_NS] = (uint64_t)ns;
+	else
+		status->usage.values[PL_USAGE_CPU_NS] =
+			pl_proc_cpu_ns(pid, tid) ?: status->usage.values[PL_USAGE_CPU_NS];
 	return 0;
 }
 

@@ -38,6 +38,8 @@ struct pl_task_status {
 	char name[PL_COMM_SIZE];
 	pid_t ppid;
 	unsigned int nr_threads;
+	bool runnable;
+	bool sleeping;	   /* and not waiting for a disk */
 	bool ended;	   /* a zombie, whose figures are final */
 	uint64_t birth_ns; /* on CLOCK_BOOTTIME, rounded down to a clock tick */
 	struct pl_usage usage;
@@ -46,6 +48,9 @@ struct pl_task_status {
 /* These give 0 or -errno, and set no message. */
 
 int pl_proc_thread(pid_t pid, pid_t tid, struct pl_task_status *status);
+
+/* Only the CPU time of a thread of another process, which is quicker. 0 if it is unknown. */
+uint64_t pl_proc_cpu_ns(pid_t pid, pid_t tid);
 
 /* The usage includes threads that have exited, but for switches, which /proc lacks: they are 0. */
 int pl_proc_process(pid_t pid, struct pl_task_status *status);

@@ -31,8 +31,7 @@
 #define READ_ONCE(x) __atomic_load_n(&(x), __ATOMIC_RELAXED)
 #define WRITE_ONCE(x, value) __atomic_store_n(&(x), (value), __ATOMIC_RELAXED)
 
-/* A releasing store that other threads may race with. Helgrind takes only an exchange for atomic.
- */
+/* A releasing store that others may race with. It is an exchange, so that Helgrind accepts it. */
 #define PUBLISH(x, value) ((void)__atomic_exchange_n(&(x), (value), __ATOMIC_RELEASE))
 
 static inline uint64_t pl_min(uint64_t a, uint64_t b)
@@ -49,6 +48,11 @@ static inline uint64_t pl_max(uint64_t a, uint64_t b)
 static inline uint64_t pl_minus(uint64_t a, uint64_t b)
 {
 	return a > b ? a - b : 0;
+}
+
+static inline uint64_t pl_round_up(uint64_t value, uint64_t step)
+{
+	return (value + step - 1) / step * step;
 }
 
 /* For qsort(): -1, 0 or 1. */
@@ -91,6 +95,14 @@ static inline void pl_restore_errno(const int *saved)
 		if (tried < 0)                   \
 			return tried;            \
 	} while (0)
+
+/* Takes a pointer out of a variable, so that the variable's cleanup leaves it alone. */
+#define pl_steal(variable)                                    \
+	({                                                    \
+		__typeof__(*(variable)) stolen = *(variable); \
+		*(variable) = NULL;                           \
+		stolen;                                       \
+	})
 
 /* Cleanups that run at the end of the variable's block. */
 #define pl_cleanup(function) __attribute__((cleanup(function)))

@@ -1,7 +1,5 @@
 #include "base/vec.h"
 
-#include <string.h>
-
 #include "base/error.h"
 
 bool pl_vec_reserve(void *items, size_t *capacity, size_t wanted, size_t item_size)
@@ -21,4 +19,19 @@ bool pl_vec_reserve(void *items, size_t *capacity, size_t wanted, size_t item_si
 	memcpy(items, &array, sizeof(array));
 	*capacity = larger;
 	return true;
+}
+
+int pl_strings_add(pl_strings *strings, char *string)
+{
+	if (string && pl_vec_push(strings, string) == 0)
+		return 0;
+	free(string);
+	return pl_fail_memory();
+}
+
+void pl_strings_free(pl_strings *strings)
+{
+	pl_vec_for_each(string, strings)
+		free(*string);
+	pl_vec_free(strings);
 }

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 
 #include "base/fork.h"
@@ -11,7 +12,7 @@
 #define CACHE_LINE 64
 #define LARGEST_STEP (128 << 20)
 
-struct pl_channel *pl_arena_channel;
+struct pl_channel_header *pl_arena_channel;
 struct pl_extents pl_arena_extents;
 
 /* Under PL_LOCK_CHANNEL. */
@@ -32,13 +33,14 @@ static bool holds_own_file(void)
 }
 
 /* The descriptor goes high up, so that the program's own get the numbers that they would alone. */
-static struct pl_channel *make_own_channel(void)
+static struct pl_channel_header *make_own_channel(void)
 {
-	struct pl_channel *channel;
 	struct rlimit limit = { 0 };
-	pl_autoclose int fd = pl_channel_make(&channel);
+	pl_autoclose int fd = pl_channel_make();
+	struct pl_channel_header *channel =
+		fd < 0 ? NULL : pl_channel_map(fd, 0, sizeof(*channel), PROT_READ | PROT_WRITE);
 
-	if (fd >= 0) {
+	if (channel) {
 		getrlimit(RLIMIT_NOFILE, &limit);
 		arena.fd =
 			fcntl(fd, F_DUPFD_CLOEXEC, (int)pl_max(pl_min(limit.rlim_cur / 2, 500), 3));
@@ -49,12 +51,12 @@ static struct pl_channel *make_own_channel(void)
 		       -1, 0);
 	if (channel == MAP_FAILED)
 		return NULL;
-	channel->header.used = PL_ARENA_START;
+	channel->used = PL_ARENA_GRAIN;
 	return channel;
 }
 
 /* A forked child keeps its parent's extents mapped, since its open regions are in them. */
-static void start(struct pl_channel *collectors)
+static void start(struct pl_channel_header *collectors)
 {
 	if (holds_own_file())
 		close(arena.fd);
@@ -84,7 +86,7 @@ static char *map_without_descriptor(uint64_t offset, uint64_t size)
 
 static char *map_shared(uint64_t offset, uint64_t size)
 {
-	uint64_t file_size = pl_arena_channel->header.size;
+	uint64_t file_size = pl_arena_channel->size;
 
 	if (offset > file_size || size > file_size - offset)
 		return NULL;
@@ -107,8 +109,7 @@ static bool extend(uint64_t wanted)
 	while (size < wanted)
 		size *= 2;
 
-	uint64_t offset =
-		__atomic_fetch_add(&pl_arena_channel->header.used, size, __ATOMIC_RELAXED);
+	uint64_t offset = __atomic_fetch_add(&pl_arena_channel->used, size, __ATOMIC_RELAXED);
 	char *memory = map_shared(offset, size);
 	bool shared = memory;
 
@@ -117,7 +118,7 @@ static bool extend(uint64_t wanted)
 			      0);
 		if (memory == MAP_FAILED)
 			return false;
-		__atomic_fetch_add(&pl_arena_channel->header.unshared, 1, __ATOMIC_RELAXED);
+		__atomic_fetch_add(&pl_arena_channel->unshared, 1, __ATOMIC_RELAXED);
 	}
 	arena.spare = (struct pl_block){ memory, offset, size };
 	pl_arena_extents.items[count] = (struct pl_extent){ offset, size, memory, shared };
@@ -128,7 +129,7 @@ static bool extend(uint64_t wanted)
 struct pl_block pl_arena_take(uint64_t size)
 {
 	PL_KEEP_ERRNO;
-	struct pl_channel *collectors = pl_channel_attach();
+	struct pl_channel_header *collectors = pl_channel_attach();
 	PL_GUARD(PL_LOCK_CHANNEL);
 
 	if (arena.generation != pl_generation())
@@ -137,4 +138,22 @@ struct pl_block pl_arena_take(uint64_t size)
 	if (size > arena.spare.size && !extend(size))
 		return (struct pl_block){ 0 };
 	return pl_block_cut(&arena.spare, size);
+}
+
+bool pl_arena_publish(uint64_t *list, uint64_t *next, uint64_t offset)
+{
+	unsigned int i = PL_FOLLOW(pl_arena_extents.count);
+
+	while (i && pl_arena_extents.items[i - 1].offset > offset)
+		i--;
+	if (!i || !pl_arena_extents.items[i - 1].shared)
+		return false;
+
+	uint64_t newest = PL_FOLLOW(*list);
+
+	do
+		*next = newest;
+	while (!__atomic_compare_exchange_n(list, &newest, offset, true, __ATOMIC_RELEASE,
+					    __ATOMIC_RELAXED));
+	return true;
 }

@@ -28,6 +28,12 @@ static inline struct pl_block pl_block_cut(struct pl_block *block, uint64_t size
 	return piece;
 }
 
+/*
+ * Puts the record at `offset`, whose link is `*next`, at the front of one of the header's lists.
+ * False if it is in private memory: readers could not get past it to those of other processes.
+ */
+bool pl_arena_publish(uint64_t *list, uint64_t *next, uint64_t offset);
+
 /* These are valid once this process has taken a block. */
-extern struct pl_channel *pl_arena_channel;
+extern struct pl_channel_header *pl_arena_channel;
 extern struct pl_extents pl_arena_extents;

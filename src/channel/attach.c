@@ -14,32 +14,35 @@ int pl_channel_reopen(void)
 	return pl_channel_open(address, O_RDWR);
 }
 
-void *pl_channel_map_part(uint64_t offset, uint64_t size)
+struct pl_queue pl_channel_map_queue(struct pl_queue_place place)
 {
-	pl_autoclose int fd = pl_channel_reopen();
+	pl_autoclose int fd = place.offset && place.nr_slots ? pl_channel_reopen() : -1;
 
-	return fd < 0 ? NULL : pl_channel_map(fd, offset, size, PROT_READ | PROT_WRITE);
+	return (struct pl_queue){ fd < 0 ? NULL :
+					   pl_channel_map(fd, place.offset, pl_queue_size(place),
+							  PROT_READ | PROT_WRITE),
+				  place };
 }
 
-static struct pl_channel *map_channel(void)
+static struct pl_channel_header *map_channel(void)
 {
 	const char *value = secure_getenv(PL_CHANNEL_VARIABLE);
 
 	snprintf(address, sizeof(address), "%s", value ? value : "");
 
 	pl_autoclose int fd = pl_channel_reopen();
-	struct pl_channel *channel =
+	struct pl_channel_header *channel =
 		fd < 0 ? NULL : pl_channel_map(fd, 0, sizeof(*channel), PROT_READ | PROT_WRITE);
 
-	if (!channel || channel->header.magic == PL_CHANNEL_MAGIC)
+	if (!channel || channel->magic == PL_CHANNEL_MAGIC)
 		return channel;
 	munmap(channel, sizeof(*channel));
 	return NULL;
 }
 
-struct pl_channel *pl_channel_attach(void)
+struct pl_channel_header *pl_channel_attach(void)
 {
-	static struct pl_channel *channel;
+	static struct pl_channel_header *channel;
 	static bool tried;
 	PL_KEEP_ERRNO;
 	PL_GUARD(PL_LOCK_CHANNEL);

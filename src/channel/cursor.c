@@ -3,40 +3,43 @@
 
 #include "base/usage.h"
 
-struct pl_cursor pl_cursor_over(const struct pl_extents *extents)
+struct pl_cursor pl_cursor_over(struct pl_extents *extents, bool *damaged)
 {
-	struct pl_cursor cursor = { .extents = extents };
+	struct pl_cursor cursor = { .extents = extents, .damaged = damaged };
 
 	for (unsigned int i = PL_FOLLOW(extents->count); i--;)
 		cursor.budget += 2 * extents->items[i].size;
-	if (extents->written)
-		cursor.budget = pl_min(cursor.budget, 2 * extents->written);
 	return cursor;
 }
 
-static const void *fail(struct pl_cursor *cursor)
+void *pl_cursor_fail(struct pl_cursor *cursor)
 {
-	cursor->damaged = true;
+	*cursor->damaged = true;
 	return NULL;
 }
 
-const void *pl_cursor_take(struct pl_cursor *cursor, uint64_t offset, uint64_t size)
+void *pl_cursor_take_sparse(struct pl_cursor *cursor, uint64_t offset, uint64_t size, uint64_t head)
 {
-	const void *memory = pl_extents_at(cursor->extents, offset, size);
+	void *memory = pl_extents_at(cursor->extents, offset, size);
 
 	if (!offset)
 		return NULL;
-	if (!memory || size > cursor->budget)
-		return fail(cursor);
-	cursor->budget -= size;
+	if (!memory || head > cursor->budget)
+		return pl_cursor_fail(cursor);
+	cursor->budget -= head;
 	return memory;
 }
 
+void *pl_cursor_take(struct pl_cursor *cursor, uint64_t offset, uint64_t size)
+{
+	return pl_cursor_take_sparse(cursor, offset, size, size);
+}
+
 /* Word by word, since the writer may be at work. */
-static const void *take_copy(struct pl_cursor *cursor, uint64_t offset, void *copy, size_t size)
+static void *take_copy(struct pl_cursor *cursor, uint64_t offset, void *copy, size_t size)
 {
 	typedef uint64_t __attribute__((may_alias)) word;
-	const word *words = pl_cursor_take(cursor, offset, size);
+	word *words = pl_cursor_take(cursor, offset, size);
 
 	for (size_t i = 0; words && i < size / sizeof(word); i++)
 		((word *)copy)[i] = PL_FOLLOW(words[i]);
@@ -55,18 +58,17 @@ const struct pl_image *pl_cursor_image(struct pl_cursor *cursor, uint64_t offset
 
 	if (!image || copy->magic != PL_IMAGE_MAGIC || !pl_is_pid(copy->pid) ||
 	    !pl_is_pid(copy->outer_pid) || copy->nr_events > PERFLOOM_MAX_EVENTS)
-		return fail(cursor);
+		return pl_cursor_fail(cursor);
 	return image;
 }
 
-const struct pl_track *pl_cursor_track(struct pl_cursor *cursor, uint64_t offset,
-				       struct pl_track *copy)
+struct pl_track *pl_cursor_track(struct pl_cursor *cursor, uint64_t offset, struct pl_track *copy)
 {
-	const struct pl_track *track = take_copy(cursor, offset, copy, sizeof(*copy));
+	struct pl_track *track = take_copy(cursor, offset, copy, sizeof(*copy));
 
 	if (track && (copy->magic != PL_TRACK_MAGIC || !pl_is_pid(copy->tid) ||
 		      !pl_is_pid(copy->outer_tid) || (copy->next && copy->next <= offset)))
-		return fail(cursor);
+		return pl_cursor_fail(cursor);
 	return track;
 }
 
@@ -81,7 +83,7 @@ const struct pl_node *pl_cursor_node(struct pl_cursor *cursor, uint64_t offset, 
 
 	if (!node || copy->offset != offset || copy->parent >= offset ||
 	    (copy->next && copy->next <= offset) || copy->length > PERFLOOM_MAX_REGION_NAME)
-		return fail(cursor);
+		return pl_cursor_fail(cursor);
 	return node;
 }
 

@@ -29,10 +29,9 @@ enum pl_dispatch_state {
 	PL_DISPATCH_UNTIMED, /* it was launched, and no times are to be had */
 	PL_DISPATCH_FAILED,
 	PL_DISPATCH_WITHDRAWN, /* it was no launch after all */
-	PL_DISPATCH_NOTE,      /* no launch either: `kernel` is a sentence for the user */
 };
 
-/* Who launched, and when. */
+/* Who launched, when, and inside which region. */
 struct pl_launch_site {
 	uint64_t time_ns; /* CLOCK_MONOTONIC, as all times here */
 	uint64_t region;  /* the offset of the thread's innermost open node, or 0 */
@@ -61,6 +60,12 @@ struct pl_dispatch {
 struct pl_text {
 	uint64_t length;
 	char bytes[];
+};
+
+/* A sentence that an agent wants the report to show. */
+struct pl_agent_note {
+	uint64_t next; /* in the channel, the newest first */
+	uint64_t text;
 };
 
 struct pl_dispatch_counters {

@@ -12,8 +12,7 @@ enum pl_exact_kind {
 	PL_EXACT_FILES
 };
 
-/* The head of a run of records of one kind, from one process between its fork or exec and the next.
- */
+/* The head of a page of records. All are of one kind, and of one image of a process. */
 struct pl_exact_page {
 	uint32_t magic;
 	int32_t pid;
@@ -24,8 +23,7 @@ struct pl_exact_page {
 	char command[16];
 };
 
-/* Its counts are stored whenever it stops running the program's code, at least every millisecond or
- * so. */
+/* A thread's counts. The tool stores them at each of its pauses, about every millisecond. */
 struct pl_exact_thread {
 	int32_t tid; /* 0 until it first runs */
 	uint32_t running;

@@ -1,4 +1,4 @@
-/* The parts of a channel that are mapped in this process, and the one way to read them. */
+/* The parts of a channel that are mapped in this process, and the one way to get at them. */
 #pragma once
 
 #include "base/util.h"
@@ -13,27 +13,28 @@ struct pl_extents {
 		char *memory;
 		bool shared;
 	} items[PL_MAX_EXTENTS];
-	uint64_t written; /* bytes, which can be far fewer than are mapped; 0 if unknown */
+	/* For a reader outside the program: adds an extent that reaches from 0 to `end`. */
+	bool (*map_more)(struct pl_extents *extents, uint64_t end);
 };
 
-/* NULL unless the bytes are mapped and aligned. Async-signal-safe. */
-static inline const void *pl_extents_at(const struct pl_extents *extents, uint64_t offset,
-					uint64_t size)
+/* NULL unless the bytes are mapped and aligned. Async-signal-safe without `map_more`. */
+static inline void *pl_extents_at(struct pl_extents *extents, uint64_t offset, uint64_t size)
 {
-	unsigned int count = __atomic_load_n(&extents->count, __ATOMIC_ACQUIRE);
-
-	for (unsigned int i = 0; offset && offset % 8 == 0 && i < count; i++) {
+	if (!offset || offset % 8 || offset + size < offset)
+		return NULL;
+	for (unsigned int i = __atomic_load_n(&extents->count, __ATOMIC_ACQUIRE); i--;) {
 		const struct pl_extent *extent = &extents->items[i];
 
-		if (offset - extent->offset < extent->size &&
-		    size <= extent->size - (offset - extent->offset))
+		if (offset >= extent->offset && offset + size <= extent->offset + extent->size)
 			return extent->memory + (offset - extent->offset);
 	}
-	return NULL;
+	return extents->map_more && extents->map_more(extents, offset + size) ?
+		       extents->items[extents->count - 1].memory + offset :
+		       NULL;
 }
 
 /* Follows a link that another thread or process may be setting. */
 #define PL_FOLLOW(link) __atomic_load_n(&(link), __ATOMIC_ACQUIRE)
 
-/* Sets one, once what it leads to is whole. */
+/* Sets a link, once what it leads to is whole. */
 #define PL_LINK(link, offset) __atomic_store_n(&(link), (offset), __ATOMIC_RELEASE)

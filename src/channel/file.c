@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 
 /* Only the pages that are written take up memory. */
@@ -18,35 +19,35 @@ void *pl_channel_map(int fd, uint64_t offset, uint64_t size, int protection)
 	return memory;
 }
 
-int pl_channel_make(struct pl_channel **header)
+int pl_channel_make(void)
 {
 	struct rlimit limit = { RLIM_INFINITY };
+	uint64_t page = (uint64_t)getpagesize();
 
-	/* Going past this limit would raise a signal. */
+	/* The limit on the size of files holds for this one too, and passing it raises a signal. */
 	getrlimit(RLIMIT_FSIZE, &limit);
 
-	uint64_t size = pl_min(CHANNEL_SIZE, limit.rlim_cur);
+	const struct pl_channel_header header = {
+		.magic = PL_CHANNEL_MAGIC,
+		.size = pl_min(CHANNEL_SIZE, limit.rlim_cur) / page * page,
+		.used = page,
+	};
 
-	if (size < PL_ARENA_START)
+	if (!header.size)
 		return -EFBIG;
 
 	int fd = memfd_create(PL_CHANNEL_NAME, MFD_CLOEXEC | MFD_ALLOW_SEALING);
 
-	*header = NULL;
 	/* Sealed, so that nobody can shrink it under another's mapping. */
-	if (fd >= 0 && fchmod(fd, 0600) == 0 && ftruncate(fd, (off_t)size) == 0 &&
+	if (fd >= 0 && fchmod(fd, 0600) == 0 && ftruncate(fd, (off_t)header.size) == 0 &&
+	    pwrite(fd, &header, sizeof(header), 0) == sizeof(header) &&
 	    fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) == 0)
-		*header = pl_channel_map(fd, 0, sizeof(**header), PROT_READ | PROT_WRITE);
-	if (!*header) {
-		int err = -errno;
+		return fd;
 
-		pl_close_at_exit(&fd);
-		return err;
-	}
-	(*header)->header.magic = PL_CHANNEL_MAGIC;
-	(*header)->header.size = size;
-	(*header)->header.used = PL_ARENA_START;
-	return fd;
+	int err = errno ? -errno : -EIO;
+
+	pl_close_at_exit(&fd);
+	return err;
 }
 
 int pl_channel_open(const char *address, int flags)
@@ -65,7 +66,7 @@ int pl_channel_open(const char *address, int flags)
 		return -errno;
 	/* A daemon can outlive the collector, whose pid may by now be another program's. */
 	if (status.st_ino != fields[2] || !S_ISREG(status.st_mode) ||
-	    status.st_size < (off_t)PL_ARENA_START)
+	    status.st_size < getpagesize())
 		return -ENOENT;
 
 	int fd = open(path, flags | O_CLOEXEC);

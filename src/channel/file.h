@@ -1,12 +1,12 @@
 /* The channel as a file. These give a descriptor or -errno, and set no message. */
 #pragma once
 
+#include "base/util.h"
 #include "channel/layout.h"
 
 #define PL_CHANNEL_NAME "perfloom-channel"
 
-/* A new channel, with its header mapped. */
-int pl_channel_make(struct pl_channel **header);
+int pl_channel_make(void);
 
 /* `address` is a value of PL_CHANNEL_VARIABLE, or NULL. */
 int pl_channel_open(const char *address, int flags);

@@ -21,7 +21,7 @@ static void read_name(pid_t pid, pid_t tid, char name[PL_COMM_SIZE + 1])
 static bool print_track(struct pl_printer *printer, struct pl_cursor *cursor,
 			const struct pl_image *image, const struct pl_track *track, pid_t pid)
 {
-	uint64_t offset = track->top & ~(uint64_t)PL_TOP_LEAVING, index = 0;
+	uint64_t offset = pl_top_node(track->top), index = 0;
 	struct pl_image_clock clock = pl_image_clock(image);
 	const struct pl_node *node;
 	char name[PL_COMM_SIZE + 1];
@@ -39,10 +39,9 @@ static bool print_track(struct pl_printer *printer, struct pl_cursor *cursor,
 	return true;
 }
 
-void pl_print_open_regions(struct pl_printer *printer, const struct pl_extents *extents,
-			   uint64_t offset, pid_t pid)
+void pl_print_open_regions(struct pl_printer *printer, struct pl_cursor cursor, uint64_t offset,
+			   pid_t pid)
 {
-	struct pl_cursor cursor = pl_cursor_over(extents);
 	char name[PL_COMM_SIZE + 1];
 	struct pl_image image;
 	struct pl_track track;
@@ -55,7 +54,7 @@ void pl_print_open_regions(struct pl_printer *printer, const struct pl_extents *
 		     offset = track.next)
 			any |= print_track(printer, &cursor, &image, &track, pid);
 	}
-	if (cursor.damaged)
+	if (*cursor.damaged)
 		pl_print_text(printer, "  (some records are damaged, or out of reach)\n");
 	else if (!any)
 		pl_print_text(printer, "  none\n");

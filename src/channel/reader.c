@@ -1,7 +1,6 @@
 #include "channel/reader.h"
 
 #include <stdio.h>
-#include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 
@@ -10,64 +9,106 @@
 
 #define MAX_FIGURE (1ULL << 56)
 
-int pl_channel_create(struct pl_channel_reader *reader)
+/*
+ * Maps the channel anew from its start, up to `end` and as much again, since it is likely to grow.
+ * The earlier mappings stay, so that pointers into them do.
+ */
+static bool map_more(struct pl_extents *extents, uint64_t end)
+{
+	struct pl_channel_reader *reader = container_of(extents, struct pl_channel_reader, extents);
+	uint64_t used = reader->header ? READ_ONCE(reader->header->used) : end;
+
+	if (end > pl_min(used, reader->size) || extents->count == PL_MAX_EXTENTS)
+		return false;
+	for (uint64_t size = pl_min(2 * end, reader->size);; size = end) {
+		char *memory = pl_channel_map(reader->fd, 0, size, reader->protection);
+
+		if (memory) {
+			extents->items[extents->count++] =
+				(struct pl_extent){ 0, size, memory, true };
+			return true;
+		}
+		if (size == end)
+			break;
+	}
+	reader->out_of_reach = true;
+	return false;
+}
+
+static int start_reading(struct pl_channel_reader *reader, int fd, int protection)
 {
 	struct stat status = { 0 };
 
-	*reader = (struct pl_channel_reader){ 0 };
-	reader->fd = pl_channel_make(&reader->channel);
-	if (reader->fd < 0)
-		return pl_fail(-reader->fd,
-			       "cannot create shared memory for the program's reports: %s",
-			       strerror(-reader->fd));
-	fstat(reader->fd, &status);
-	snprintf(reader->address, sizeof(reader->address), "%d:%d:%llu", getpid(), reader->fd,
+	fstat(fd, &status);
+	*reader = (struct pl_channel_reader){ .fd = fd,
+					      .protection = protection,
+					      .size = (uint64_t)status.st_size,
+					      .extents.map_more = map_more };
+	if (!map_more(&reader->extents, sizeof(*reader->header))) {
+		close(fd);
+		return pl_fail(ENOMEM, "cannot map the program's shared memory");
+	}
+	reader->header = (struct pl_channel_header *)reader->extents.items[0].memory;
+	return 0;
+}
+
+int pl_channel_create(struct pl_channel_reader *reader, char address[PL_ADDRESS_SIZE])
+{
+	struct stat status = { 0 };
+	int fd = pl_channel_make();
+
+	if (fd < 0)
+		return pl_fail(-fd, "cannot create shared memory for the program's reports: %s",
+			       strerror(-fd));
+	fstat(fd, &status);
+	snprintf(address, PL_ADDRESS_SIZE, "%d:%d:%llu", getpid(), fd,
 		 (unsigned long long)status.st_ino);
-	return 0;
+	return start_reading(reader, fd, PROT_READ | PROT_WRITE);
 }
 
-uint64_t pl_channel_written(int fd)
+int pl_channel_watch(struct pl_channel_reader *reader, int fd)
+{
+	return start_reading(reader, fd, PROT_READ);
+}
+
+void pl_channel_close(struct pl_channel_reader *reader)
+{
+	for (unsigned int i = 0; i < reader->extents.count; i++)
+		munmap(reader->extents.items[i].memory, reader->extents.items[i].size);
+	if (reader->header)
+		close(reader->fd);
+	*reader = (struct pl_channel_reader){ 0 };
+}
+
+/* The pages that hold anything bound the length of every list, and no program can fake those. */
+struct pl_cursor pl_channel_cursor(struct pl_channel_reader *reader)
 {
 	struct stat status;
+	uint64_t written = fstat(reader->fd, &status) == 0 && status.st_blocks ?
+				   (uint64_t)status.st_blocks * S_BLKSIZE :
+				   UINT32_MAX;
 
-	/* A live program may add a little while we read. */
-	return fstat(fd, &status) == 0 && status.st_blocks ?
-		       (uint64_t)status.st_blocks * S_BLKSIZE + PL_ARENA_GRAIN :
-		       UINT32_MAX;
+	/* A live program may add some while we read. */
+	return (struct pl_cursor){ &reader->extents, 2 * written + 16 * PL_ARENA_GRAIN,
+				   &reader->damaged };
 }
 
-int pl_channel_view(int fd, struct pl_extents *extents)
+struct pl_queue pl_channel_add_queue(struct pl_channel_reader *reader, struct pl_queue_place *place,
+				     uint64_t most_bytes)
 {
-	struct stat status;
-	uint64_t used = 0;
+	uint64_t offset = reader->header->used;
 
-	if (fstat(fd, &status) != 0 ||
-	    pread(fd, &used, sizeof(used), offsetof(struct pl_channel_header, used)) < 0)
-		return pl_fail_errno("cannot read the program's shared memory");
-	if ((uint64_t)status.st_size < PL_ARENA_START)
-		return pl_fail(EINVAL, "the program's shared memory is not a channel");
-	used = pl_min(pl_max(used, PL_ARENA_START), (uint64_t)status.st_size);
+	most_bytes = pl_min(most_bytes, pl_minus(reader->size, offset));
+	while (place->nr_slots && pl_queue_size(*place) > most_bytes)
+		place->nr_slots = place->nr_slots * 7 / 8;
+	if (!place->nr_slots)
+		return (struct pl_queue){ 0 };
+	reader->header->used += pl_round_up(pl_queue_size(*place), (uint64_t)getpagesize());
 
-	char *memory = pl_channel_map(fd, 0, used, PROT_READ);
+	void *head = pl_extents_at(&reader->extents, offset, pl_queue_size(*place));
 
-	if (!memory)
-		return pl_fail_errno("cannot map the program's shared memory");
-	*extents = (struct pl_extents){ 1, { { 0, used, memory, true } }, pl_channel_written(fd) };
-	return 0;
-}
-
-void pl_channel_unview(struct pl_extents *extents)
-{
-	munmap(extents->items[0].memory, extents->items[0].size);
-}
-
-void pl_channel_destroy(struct pl_channel_reader *reader)
-{
-	if (!reader->channel)
-		return;
-	munmap(reader->channel, sizeof(*reader->channel));
-	close(reader->fd);
-	reader->channel = NULL;
+	place->offset = head ? offset : 0;
+	return (struct pl_queue){ head, *place };
 }
 
 static bool makes_sense(const struct pl_task_report *report)
@@ -80,37 +121,22 @@ static bool makes_sense(const struct pl_task_report *report)
 	       (pl_is_pid(report->ppid) || !report->ppid);
 }
 
-int pl_channel_receive(struct pl_channel_reader *reader, pl_report_list *reports)
+int pl_receive_reports(const struct pl_queue *queue, pl_report_list *reports, uint64_t *rejected)
 {
-	struct pl_channel *channel = reader->channel;
-
-	for (size_t slot = 0; slot < PL_QUEUE_SLOTS; slot++) {
-		uint8_t state = __atomic_load_n(&channel->states[slot], __ATOMIC_ACQUIRE);
-
-		if (state == PL_SLOT_FREE || state == PL_SLOT_WRITING)
+	for (uint64_t index = 0; queue->head && index < queue->place.nr_slots; index++) {
+		if (!pl_queue_is_ready(queue, index))
 			continue;
 
 		/* Check a copy, which nobody can change afterwards. */
-		struct pl_task_report report = channel->slots[slot];
+		const struct pl_task_report *slot = pl_queue_slot(queue, index);
+		struct pl_task_report report = *slot;
 
-		__atomic_store_n(&channel->states[slot], PL_SLOT_FREE, __ATOMIC_RELEASE);
+		pl_queue_mark(queue, slot, PL_SLOT_FREE);
 		report.name[PL_COMM_SIZE - 1] = '\0';
-		if (state != PL_SLOT_READY || !makes_sense(&report))
-			reader->rejected++;
-		else if (pl_vec_push(reports, report) != 0)
-			return -ENOMEM;
+		if (makes_sense(&report))
+			PL_TRY(pl_vec_push(reports, report));
+		else
+			++*rejected;
 	}
 	return 0;
-}
-
-uint64_t pl_channel_lost(const struct pl_channel_reader *reader)
-{
-	return pl_min(READ_ONCE(reader->channel->dropped), MAX_FIGURE) + reader->rejected;
-}
-
-bool pl_channel_fetch(const struct pl_channel_reader *reader, uint64_t offset, void *to,
-		      size_t size)
-{
-	return offset >= PL_ARENA_START && offset <= INT64_MAX &&
-	       pread(reader->fd, to, size, (off_t)offset) == (ssize_t)size;
 }

@@ -1,37 +1,41 @@
-/* The collector's end of the channel. A program with a wild pointer can write anything there. */
+/* Reading a channel from outside. A program with a wild pointer can write anything there. */
 #pragma once
 
 #include "base/vec.h"
-#include "channel/extents.h"
-#include "channel/layout.h"
+#include "channel/cursor.h"
+#include "channel/queue.h"
+#include "channel/reports.h"
 
+/* All zeros is one with no channel. It must not move, and what it has mapped never does. */
 struct pl_channel_reader {
+	struct pl_channel_header *header; /* NULL if there is no channel */
 	int fd;
-	struct pl_channel *channel;
-	uint64_t rejected;	       /* reports that made no sense */
-	char address[PL_ADDRESS_SIZE]; /* the value for PL_CHANNEL_VARIABLE */
+	int protection;
+	uint64_t size; /* of the file, as the kernel has it */
+	struct pl_extents extents;
+	bool out_of_reach; /* A part of the channel could not be mapped. */
+	bool damaged;	   /* A cursor has met nonsense. */
 };
+
+/* Makes the collector's channel. `address` gets the value for PL_CHANNEL_VARIABLE. */
+int pl_channel_create(struct pl_channel_reader *reader, char address[PL_ADDRESS_SIZE]);
+
+/* Reads the channel of another process. It takes over the descriptor, also on failure. */
+int pl_channel_watch(struct pl_channel_reader *reader, int fd);
+
+void pl_channel_close(struct pl_channel_reader *reader);
+
+/* A cursor that can read each record of the channel twice. It sets `damaged` in the reader. */
+struct pl_cursor pl_channel_cursor(struct pl_channel_reader *reader);
+
+/*
+ * Before the program starts: sets up a queue with the sizes in `*place`, which is in the header. It
+ * has fewer slots if it would take more than `most_bytes`, and no head if there is no room at all.
+ */
+struct pl_queue pl_channel_add_queue(struct pl_channel_reader *reader, struct pl_queue_place *place,
+				     uint64_t most_bytes);
 
 typedef PL_VEC(struct pl_task_report) pl_report_list;
 
-int pl_channel_create(struct pl_channel_reader *reader);
-void pl_channel_destroy(struct pl_channel_reader *reader);
-
-/* Appends the reports that are ready, checked and in no order. */
-int pl_channel_receive(struct pl_channel_reader *reader, pl_report_list *reports);
-
-/* How many reports were dropped by writers or rejected here. */
-uint64_t pl_channel_lost(const struct pl_channel_reader *reader);
-
-/* A bound on the bytes that hold anything, and so on the length of any list. No program can fake
- * it. */
-uint64_t pl_channel_written(int fd);
-
-/* Maps, for reading, all of a channel that is in use by now. The one extent starts with the header.
- */
-int pl_channel_view(int fd, struct pl_extents *extents);
-void pl_channel_unview(struct pl_extents *extents);
-
-/* Copies bytes out of the arena. False if they are not in it. */
-bool pl_channel_fetch(const struct pl_channel_reader *reader, uint64_t offset, void *to,
-		      size_t size);
+/* Appends the reports that are ready, in no order, and counts those that make no sense. */
+int pl_receive_reports(const struct pl_queue *queue, pl_report_list *reports, uint64_t *rejected);

@@ -1,6 +1,6 @@
 /*
- * How regions lie in the channel's arena. Records refer to each other by offset, with 0 for none,
- * and each has one writer. The pointers among them mean something to that writer alone.
+ * How regions lie in the channel's arena. Each record has one writer, and the pointers in records
+ * mean something to that writer alone. Times are in ticks, unless their name says otherwise.
  */
 #pragma once
 
@@ -11,41 +11,38 @@
 #define PL_IMAGE_MAGIC 0x67616d69
 #define PL_TRACK_MAGIC 0x6b617274
 
-/* Every region has these two, and then one for each event of its image. */
-enum {
-	PL_METER_WALL,
-	PL_METER_CPU,
-	PL_FIXED_METERS
-};
-
-#define PL_MAX_METERS (PL_FIXED_METERS + PERFLOOM_MAX_EVENTS)
-
 /*
- * A begin stores `base`, the total less the reading, and an end stores `total`, the base plus the
- * reading. Neither changes what it reads, so a kill at any instant leaves the right value.
+ * A sum over the calls of a region. A begin stores `base`, the total less the reading, and an end
+ * stores `total`, the base plus the reading. Neither changes what it reads, so a kill at any
+ * instant leaves the right value.
  */
 struct pl_meter {
 	uint64_t total;
 	uint64_t base;
 };
 
-/* A region at one place in one thread's call tree. Its name follows, and then its events' meters.
- */
+/* A region at one place in one thread's tree. Its name follows, and then a meter for each event. */
 struct pl_node {
 	uint64_t hash;
 	struct pl_node *up;
 	uint64_t offset;
-	uint64_t calls;
-	struct pl_meter wall; /* in ticks */
-	struct pl_meter cpu;
 	uint64_t parent; /* 0 for the root, which stands for the thread */
-	uint64_t next;	 /* in the thread; always a higher offset */
+	uint64_t calls;
+	struct pl_meter wall;
+	uint64_t shortest; /* of the calls that have ended; UINT64_MAX before the first */
+	uint64_t longest;
+	/*
+	 * How long the thread was off its CPU while this was the innermost region. CPU time is wall
+	 * time less this, so that the marks round a short interval need not read the CPU clock.
+	 */
+	int64_t idle;
+	uint64_t next; /* in the thread; always a higher offset */
 	struct pl_span *span;
 	uint32_t left_open; /* calls that the end of a thread has ended */
 	uint16_t depth;
 	uint16_t length : 14;
-	uint16_t cut : 1;      /* the name was longer */
-	uint16_t detached : 1; /* a range that is on no stack, and so has wall time only */
+	uint16_t cut : 1;      /* The name was longer. */
+	uint16_t detached : 1; /* A range that nests in nothing, and so has wall time only. */
 	char name[];
 };
 
@@ -68,6 +65,25 @@ struct pl_span_block {
 	struct pl_span spans[];
 };
 
+/*
+ * The time between two marks of a thread is an interval. It is long if it lasts more than this.
+ * Neither a sample nor a context switch fits into less, so only long intervals need any work.
+ */
+#define PL_LONG_INTERVAL_NS 600
+
+/*
+ * The kernel's samples cannot tell a thread's region, so the thread logs its long intervals. A
+ * sample lies in the first that ends after it, or else in the region that is open now.
+ */
+struct pl_interval_log {
+	uint64_t size;	   /* a power of two; interval number N is at N modulo this */
+	uint64_t outgrown; /* the offset of the log before this one, or 0 */
+	struct pl_logged_interval {
+		uint64_t end;
+		uint64_t node;
+	} items[];
+};
+
 enum pl_mishap {
 	PL_TOO_DEEP,
 	PL_NO_ROOM,
@@ -77,12 +93,15 @@ enum pl_mishap {
 	PL_NR_MISHAPS,
 };
 
-#define PL_TOP_LEAVING 1 /* in `top`: the last mark was an end */
+#define PL_TOP_LEAVING 1 /* A flag in `top`: the last mark was an end. */
 #define PL_NOT_COUNTED 0xff
 
 /* The regions of one thread. */
 struct pl_track {
-	uint64_t top; /* the innermost open node, or the root */
+	uint64_t top;	 /* the innermost open node, or the root */
+	uint64_t marked; /* the time of the last mark */
+	/* The thread's CPU clock at the time up to which its idle time is in the nodes. */
+	struct pl_instant cpu_clock;
 	uint32_t magic;
 	int32_t tid;
 	uint32_t earlier_threads; /* that have had this track, and whose counts are in it */
@@ -92,9 +111,19 @@ struct pl_track {
 	uint64_t spans;
 	uint64_t began_ns;
 	uint64_t unrecorded; /* open regions inside `top` that are past a limit */
+	struct {
+		uint64_t log; /* A larger one replaces it when it is full, up to a limit. */
+		uint64_t nr_written;
+		uint64_t nr_spent; /* The collector writes here how many it no longer needs. */
+	} intervals;
 	uint64_t mishaps[PL_NR_MISHAPS];
 	uint8_t qualities[PERFLOOM_MAX_EVENTS]; /* enum perfloom_quality, or PL_NOT_COUNTED */
 };
+
+static inline uint64_t pl_top_node(uint64_t top)
+{
+	return top & ~(uint64_t)PL_TOP_LEAVING;
+}
 
 #define PL_IMAGE_NAME_SIZE 254
 
@@ -104,7 +133,7 @@ struct pl_image_event {
 	uint8_t user_only;
 };
 
-/* A process, from its fork or exec to its end or next exec. */
+/* An image is a process from its fork or exec to its end or next exec. */
 struct pl_image {
 	uint32_t magic;
 	int32_t pid;

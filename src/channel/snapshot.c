@@ -40,105 +40,143 @@ struct source {
 	bool open;
 };
 
-/* The meter as an end at `reading` would leave it. */
-static uint64_t ended_at(struct pl_meter meter, uint64_t reading)
+/* How long the thread has been off its CPU since its last mark. If that is unknown, all along. */
+static uint64_t idle_since_mark_ns(const struct pl_track *track, struct pl_horizon horizon)
 {
-	return meter.total + pl_minus(reading, meter.total - meter.base);
+	uint64_t most = pl_mul_q32(pl_minus(horizon.ticks, track->marked), horizon.scale);
+	uint64_t passed =
+		pl_mul_q32(pl_minus(horizon.ticks, track->cpu_clock.ticks), horizon.scale);
+
+	if (!pl_known(horizon.cpu_ns))
+		return most;
+	return pl_min(most, pl_minus(passed, pl_minus(horizon.cpu_ns.value, track->cpu_clock.ns)));
 }
 
-static struct pl_figure read_meter(const struct source *from, size_t meter)
+static int64_t read_idle_ns(const struct source *from)
 {
 	const struct pl_node *node = &from->copy;
-	struct pl_figure cpu = from->horizon.cpu_ns;
+	uint64_t scale = from->horizon.scale, ticks = (uint64_t)node->idle;
+	uint64_t ns = node->idle < 0 ? -pl_mul_q32(-ticks, scale) : pl_mul_q32(ticks, scale);
 
-	if (meter == PL_METER_WALL)
-		return pl_measured(pl_mul_q32(
-			from->open ? ended_at(node->wall, from->horizon.ticks) : node->wall.total,
-			from->horizon.scale));
-	if (node->detached)
-		return PL_NO_FIGURE;
-	if (meter == PL_METER_CPU && from->open)
-		return (struct pl_figure){ pl_known(cpu) ? ended_at(node->cpu, cpu.value) :
-							   node->cpu.total,
-					   cpu.quality };
-	if (meter == PL_METER_CPU)
-		return pl_measured(node->cpu.total);
+	if (node->offset == pl_top_node(from->track->top))
+		ns += idle_since_mark_ns(from->track, from->horizon);
+	return (int64_t)ns;
+}
 
+static struct pl_figure read_event(const struct source *from, size_t index)
+{
 	const struct pl_meter *meters =
-		(const void *)((const char *)from->node + pl_node_size(node->length, 0));
-	uint8_t quality = from->track->qualities[meter - PL_FIXED_METERS];
+		(const void *)((const char *)from->node + pl_node_size(from->copy.length, 0));
+	uint8_t quality = from->track->qualities[index];
 
-	if (quality >= PL_NR_QUALITIES)
+	if (from->copy.detached || quality >= PL_NR_QUALITIES)
 		return PL_NO_FIGURE;
-	/* Only the thread itself can read its counters. */
-	return (struct pl_figure){ READ_ONCE(meters[meter - PL_FIXED_METERS].total),
+	/* Only the thread itself can read its counters, so they lack a call that is open. */
+	return (struct pl_figure){ READ_ONCE(meters[index].total),
 				   from->open ? PERFLOOM_PARTIAL : quality };
 }
 
 static int add_region(struct pl_snapshot *snapshot, const struct source *from, size_t parent)
 {
 	const struct pl_node *node = &from->copy;
+	uint64_t scale = from->horizon.scale;
+	uint64_t age_ns = from->open ? pl_node_age(node, from->horizon.ticks, scale) : 0;
 	struct pl_snapshot_region region = {
-		.offset = node->offset,
-		.parent = parent,
-		.name = from->node->name,
-		.length = node->length,
-		.calls = node->calls,
-		.open = (uint64_t)node->left_open + from->open,
-		.on_stack = from->open,
-		.age_ns = from->open ? pl_node_age(node, from->horizon.ticks, from->horizon.scale) :
-				       0,
+		node->offset,
+		parent,
+		from->node->name,
+		node->length,
+		.age_ns = age_ns,
+		.idle_ns = read_idle_ns(from),
+		.sum = { .calls = node->calls,
+			 .open = (uint64_t)node->left_open + from->open,
+			 .wall_ns = pl_mul_q32(node->wall.total, scale) + age_ns,
+			 .min_wall_ns = PERFLOOM_UNKNOWN,
+			 .max_wall_ns = PERFLOOM_UNKNOWN },
 	};
-	int err = pl_vec_push(&snapshot->regions, region);
 
-	for (size_t i = 0; !err && i < snapshot->nr_meters; i++)
-		err = pl_vec_push(&snapshot->figures, read_meter(from, i));
-	/* Until work_out_selves(), these sum up the children. */
-	for (size_t i = 0; !err && i < snapshot->nr_meters; i++)
-		err = pl_vec_push(&snapshot->figures, (struct pl_figure){ 0 });
-	return err;
+	/* Its value follows from the wall and idle times, in work_out_self(). */
+	struct pl_figure cpu = { 0, from->open ? from->horizon.cpu_ns.quality : PERFLOOM_MEASURED };
+
+	if (node->calls)
+		region.sum.max_wall_ns = pl_max(pl_mul_q32(node->longest, scale), age_ns);
+	if (node->calls && node->shortest != UINT64_MAX)
+		region.sum.min_wall_ns = pl_mul_q32(node->shortest, scale);
+	PL_TRY(pl_vec_push(&snapshot->regions, region));
+	PL_TRY(pl_vec_push(&snapshot->figures, node->detached ? PL_NO_FIGURE : cpu));
+	for (size_t i = 1; i < snapshot->nr_events; i++)
+		PL_TRY(pl_vec_push(&snapshot->figures, read_event(from, i - 1)));
+	for (size_t i = 0; i < snapshot->nr_events; i++)
+		PL_TRY(pl_vec_push(&snapshot->figures, (struct pl_figure){ 0 }));
+	return 0;
 }
 
+/* At first `*self` is the sum over the children. A torn read may have made that the larger one. */
+static void split(uint64_t *whole, uint64_t *self)
+{
+	*whole = pl_max(*whole, *self);
+	*self = *whole - *self;
+}
+
+static void work_out_self(struct pl_region_sum *sum, int64_t idle_ns, size_t nr_events)
+{
+	struct pl_figure *cpu = &sum->wholes[0];
+
+	split(&sum->wall_ns, &sum->self_wall_ns);
+	if (pl_known(*cpu)) {
+		int64_t own = (int64_t)(sum->self_wall_ns - (uint64_t)idle_ns);
+
+		cpu->value = sum->selves[0].value + (uint64_t)(own < 0 ? 0 : own);
+	}
+	for (size_t i = 0; i < nr_events; i++) {
+		if (pl_known(sum->wholes[i]))
+			split(&sum->wholes[i].value, &sum->selves[i].value);
+		else
+			sum->selves[i] = PL_NO_FIGURE;
+		sum->selves[i].quality = sum->wholes[i].quality;
+	}
+}
+
+/* Backwards, so that each region is done after its children have added themselves to it. */
 static void work_out_selves(struct pl_snapshot *snapshot)
 {
-	size_t nr_meters = snapshot->nr_meters;
+	size_t nr_events = snapshot->nr_events;
+	struct pl_figure *figures = snapshot->figures.items;
 
+	pl_vec_for_each(region, &snapshot->regions) {
+		region->sum.wholes = figures;
+		region->sum.selves = figures + nr_events;
+		figures += 2 * nr_events;
+	}
 	for (size_t index = snapshot->regions.count; index--;) {
-		const struct pl_snapshot_region *region = &snapshot->regions.items[index];
-		struct pl_figure *wholes = pl_snapshot_figures(snapshot, index),
-				 *selves = wholes + nr_meters;
+		struct pl_snapshot_region *region = &snapshot->regions.items[index];
 
-		for (size_t i = 0; i < nr_meters; i++) {
-			if (!pl_known(wholes[i])) {
-				selves[i] = PL_NO_FIGURE;
-				continue;
-			}
-			wholes[i].value = pl_max(wholes[i].value, selves[i].value);
-			selves[i] = (struct pl_figure){ wholes[i].value - selves[i].value,
-							wholes[i].quality };
-			if (region->parent)
-				pl_snapshot_figures(snapshot, region->parent - 1)[nr_meters + i]
-					.value += wholes[i].value;
-		}
+		work_out_self(&region->sum, region->idle_ns, nr_events);
+		if (!region->parent)
+			continue;
+
+		struct pl_region_sum *parent = &snapshot->regions.items[region->parent - 1].sum;
+
+		parent->self_wall_ns += region->sum.wall_ns;
+		for (size_t i = 0; i < nr_events; i++)
+			if (pl_known(region->sum.wholes[i]))
+				parent->selves[i].value += region->sum.wholes[i].value;
 	}
 }
 
 typedef PL_VEC(uint64_t) offset_list;
 
-/* The innermost first, which is also the highest. */
-static int list_open(const struct pl_cursor *cursor, const struct pl_track *track,
-		     offset_list *open)
+/* The innermost comes first, and has the highest offset. */
+static int list_open(struct pl_cursor cursor, const struct pl_track *track, offset_list *open)
 {
-	struct pl_cursor own = *cursor;
-	uint64_t offset = track->top & ~(uint64_t)PL_TOP_LEAVING;
 	struct pl_node node;
-	int err = 0;
 
-	for (; !err && open->count < PERFLOOM_MAX_REGION_DEPTH &&
-	       pl_cursor_node(&own, offset, 0, &node) && node.parent;
+	for (uint64_t offset = pl_top_node(track->top);
+	     open->count < PERFLOOM_MAX_REGION_DEPTH && pl_cursor_node(&cursor, offset, 0, &node) &&
+	     node.parent;
 	     offset = node.parent)
-		err = pl_vec_push(open, offset);
-	return err;
+		PL_TRY(pl_vec_push(open, offset));
+	return 0;
 }
 
 int pl_snapshot_take(struct pl_snapshot *snapshot, struct pl_cursor *cursor,
@@ -146,30 +184,28 @@ int pl_snapshot_take(struct pl_snapshot *snapshot, struct pl_cursor *cursor,
 		     struct pl_horizon horizon)
 {
 	struct source from = { track, horizon };
-	offset_list open = { 0 };
-	int err = list_open(cursor, track, &open);
+	pl_autovec offset_list open = { 0 };
 
-	snapshot->nr_meters = PL_FIXED_METERS + image->nr_events;
+	snapshot->nr_events = 1 + (size_t)image->nr_events;
 	snapshot->regions.count = snapshot->figures.count = 0;
+	PL_TRY(list_open(*cursor, track, &open));
 	from.node = pl_cursor_node(cursor, track->root, 0, &from.copy);
-	while (!err && from.node &&
+	while (from.node &&
 	       (from.node = pl_cursor_node(cursor, from.copy.next, image->nr_events, &from.copy))) {
 		const struct pl_snapshot_region *parent =
 			pl_snapshot_find(snapshot, from.copy.parent);
 
 		if (!parent && from.copy.parent != track->root) {
-			cursor->damaged = true;
+			pl_cursor_fail(cursor);
 			break;
 		}
 		from.open = open.count && open.items[open.count - 1] == from.copy.offset;
 		open.count -= from.open;
-		err = add_region(snapshot, &from,
-				 parent ? (size_t)(parent - snapshot->regions.items) + 1 : 0);
+		PL_TRY(add_region(snapshot, &from,
+				  parent ? (size_t)(parent - snapshot->regions.items) + 1 : 0));
 	}
-	pl_vec_free(&open);
-	if (!err)
-		work_out_selves(snapshot);
-	return err;
+	work_out_selves(snapshot);
+	return 0;
 }
 
 void pl_snapshot_free(struct pl_snapshot *snapshot)

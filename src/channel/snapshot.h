@@ -1,7 +1,7 @@
-/* The call tree of one thread, copied out of the channel and worked out into figures. */
+/* The regions of one thread, copied out of the channel and worked out into figures. */
 #pragma once
 
-#include "base/figure.h"
+#include "base/region_sum.h"
 #include "base/vec.h"
 #include "channel/cursor.h"
 
@@ -10,25 +10,24 @@ struct pl_snapshot_region {
 	size_t parent;	  /* its index plus 1; 0 at the top */
 	const char *name; /* in the channel, and so not to be taken for terminated */
 	size_t length;
-	uint64_t calls;
-	uint64_t open;	 /* calls that never ended */
-	bool on_stack;	 /* one of them is open right now, */
-	uint64_t age_ns; /* since this long */
+	struct pl_region_sum sum;
+	uint64_t age_ns; /* of the call that is open now, if there is one */
+	int64_t idle_ns; /* how long the thread was off its CPU while this was the innermost */
 	size_t id;	 /* for the caller's use */
 };
 
 /* Parents come before their children. All zeros is an empty one, and it can be used again. */
 struct pl_snapshot {
-	size_t nr_meters;
+	size_t nr_events; /* CPU time is the first, and the image's events follow. */
 	PL_VEC(struct pl_snapshot_region) regions;
 	PL_VEC(struct pl_figure) figures;
 };
 
-/* Up to when open regions count. */
+/* The moment up to which open regions count. */
 struct pl_horizon {
 	uint64_t ticks;
 	uint64_t scale;
-	struct pl_figure cpu_ns; /* the thread's clock at that time */
+	struct pl_figure cpu_ns; /* the thread's clock at that moment */
 };
 
 /* Stops at damage, which the cursor then shows. Fails only for lack of memory. */
@@ -40,13 +39,6 @@ void pl_snapshot_free(struct pl_snapshot *snapshot);
 
 /* NULL if there is none. */
 struct pl_snapshot_region *pl_snapshot_find(const struct pl_snapshot *snapshot, uint64_t offset);
-
-/* A region's figure for each meter, and after those the same without its children's. */
-static inline struct pl_figure *pl_snapshot_figures(const struct pl_snapshot *snapshot,
-						    size_t index)
-{
-	return &snapshot->figures.items[2 * index * snapshot->nr_meters];
-}
 
 /* For a count of mishaps: the topic of its note, and a sentence that follows the number. */
 extern const struct pl_mishap_text {

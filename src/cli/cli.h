@@ -40,6 +40,7 @@ int pl_parse_number(const char *option, const char *text, uint64_t most, uint64_
 struct pl_report_options {
 	struct pl_query query;
 	struct pl_outlet outlet;
+	struct pl_window window;
 };
 
 enum {
@@ -50,6 +51,8 @@ enum {
 	PL_OPTION_PID,
 	PL_OPTION_TID,
 	PL_OPTION_REGION,
+	PL_OPTION_FROM,
+	PL_OPTION_TO,
 	PL_OPTION_CALLERS,
 	PL_OPTION_CALLEES,
 	PL_FIRST_OWN_OPTION
@@ -81,6 +84,14 @@ enum {
 	"      --pid PID        only the samples of this process,\n"   \
 	"      --tid TID        of this thread,\n"                     \
 	"      --region NAME    or inside this region\n"
+
+#define PL_WINDOW_OPTIONS                                    \
+	{ "from", required_argument, NULL, PL_OPTION_FROM }, \
+	{ "to", required_argument, NULL, PL_OPTION_TO }
+
+#define PL_WINDOW_HELP                                                               \
+	"      --from TIME      only what ran from this time after the start,\n"     \
+	"      --to TIME        and before this one; in seconds, or as in 250ms, 1h30m\n"
 /* clang-format on */
 
 /* Gives an outlet for people, in colour if the file is a terminal. */
@@ -98,11 +109,9 @@ int pl_choose(const char *option, const char *typed, const char *(*name_at)(int)
 /* Fills in %r, %h and %p, and adds the rank to a name that ranks would share. Free the result. */
 char *pl_output_path(const char *pattern);
 
-/* Opens a command's profiles and folders as one profile. With none, it opens the default. */
-int pl_open_operands(char *const *paths, int count, struct pl_profile **profile);
-
-/* For pl_cleanup(), on a pointer that starts as NULL. */
-static inline void pl_close_operands(struct pl_profile **profile)
-{
-	pl_profile_close(*profile);
-}
+/*
+ * Opens a command's profiles and folders as one profile. With none, it opens the default.
+ * Close the profile also after a failure.
+ */
+int pl_open_operands(char *const *paths, int count, struct pl_window window,
+		     struct pl_profile **profile);

@@ -20,7 +20,7 @@ static const char help[] =
 	"      --by VIEW        event (the default), process, thread, region, function\n"
 	"                       or kernel\n"
 	"      --format FORMAT  table (the default), csv or json\n"
-	"      --limit N        only the N largest changes; the gate still sees all\n"
+	"      --limit N        only the N largest changes; the gate still sees all\n" PL_WINDOW_HELP
 	"      --fail-above EVENT=PERCENT[,...]\n"
 	"                       fail if an event, or a figure such as wall_ns, has risen\n"
 	"                       by more than this in any row\n"
@@ -149,24 +149,27 @@ static int take_option(int option, const char *value, void *data)
 }
 
 static int open_input(char *const *paths, size_t count, const char *name_of_many,
-		      struct pl_diff_input *input)
+		      struct pl_window window, struct pl_diff_input *input)
 {
 	input->name = count == 1 ? paths[0] : name_of_many;
-	return pl_open_operands(paths, (int)count, &input->profile);
+	return pl_open_operands(paths, (int)count, window, &input->profile);
 }
 
 static int compare_operands(struct diff_options *options, bool *regressed)
 {
 	struct pl_diff_request *request = &options->request;
 	struct pl_outlet remarks = pl_outlet_to(stderr);
+	struct pl_window window = options->report.window;
 	char *const *paths = options->paths.items;
 	size_t count = options->paths.count, nr_old = options->nr_old ? options->nr_old : 1;
 
 	if (options->nr_old ? count == nr_old : count != 2)
 		return fail_operands();
 	request->query = options->report.query;
-	PL_TRY(open_input(paths, nr_old, "the old run", &request->old));
-	PL_TRY(open_input(paths + nr_old, count - nr_old, "the new run", &request->new));
+	if (!request->query.view)
+		request->query.view = pl_window_is_set(window) ? &pl_function_view : &pl_event_view;
+	PL_TRY(open_input(paths, nr_old, "the old run", window, &request->old));
+	PL_TRY(open_input(paths + nr_old, count - nr_old, "the new run", window, &request->new));
 	return pl_diff(request, &options->report.outlet, &remarks, regressed);
 }
 
@@ -179,13 +182,14 @@ static int run(int argc, char **argv, int *status)
 		{ "allow-mixed", no_argument, NULL, OPTION_ALLOW_MIXED },
 		{ "vs", no_argument, NULL, OPTION_VS },
 		PL_FORMAT_OPTION,
+		PL_WINDOW_OPTIONS,
 		PL_HELP_OPTION,
 		{ 0 },
 	};
 	pl_cleanup(free_diff_options) struct diff_options options = { 0 };
 	bool regressed;
 
-	options.report = (struct pl_report_options){ { &pl_event_view }, pl_outlet_to(stdout) };
+	options.report.outlet = pl_outlet_to(stdout);
 	PL_TRY(pl_take_options(argc, argv, "-:h", known, take_option, &options));
 	/* getopt() leaves the operands that follow a "--". */
 	for (int i = optind; i < argc; i++)

@@ -18,7 +18,7 @@ static const char help[] =
 	"                         folded  .folded  call stacks for flamegraph.pl\n"
 	"      --pid PID        only this process\n"
 	"      --tid TID        only this thread\n"
-	"      --region NAME    only what ran inside this region\n";
+	"      --region NAME    only what ran inside this region\n" PL_WINDOW_HELP;
 
 #define REGIONS_FOR_STACKS                                                                          \
 	"This profile has no samples, so the stacks are its regions, by wall time in nanoseconds. " \
@@ -121,11 +121,12 @@ static int run(int argc, char **argv, int *status)
 		{ "output", required_argument, NULL, 'o' },
 		PL_FORMAT_OPTION,
 		PL_FILTER_OPTIONS,
+		PL_WINDOW_OPTIONS,
 		PL_HELP_OPTION,
 		{ 0 },
 	};
 	struct export_options options = { 0 };
-	pl_cleanup(pl_close_operands) struct pl_profile *profile = NULL;
+	pl_autoprofile struct pl_profile *profile = NULL;
 
 	PL_TRY(pl_take_options(argc, argv, ":ho:", known, take_option, &options));
 	if (!options.output || !*options.output)
@@ -138,7 +139,7 @@ static int run(int argc, char **argv, int *status)
 			"the name '%s' tells no format; --format takes html, pprof, trace or folded",
 			options.output);
 	PL_TRY(pl_check_output(options.output));
-	PL_TRY(pl_open_operands(argv + optind, argc - optind, &profile));
+	PL_TRY(pl_open_operands(argv + optind, argc - optind, options.report.window, &profile));
 	return export_profile(profile, &options);
 }
 

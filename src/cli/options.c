@@ -2,6 +2,7 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/spelling.h"
 #include "base/usage.h"
@@ -56,6 +57,58 @@ int pl_parse_number(const char *option, const char *text, uint64_t most, uint64_
 	    *number > most)
 		return pl_fail(EINVAL, "%s takes a whole number from 1 to %llu, not '%s'", option,
 			       (unsigned long long)most, text);
+	return 0;
+}
+
+/* Gives the nanoseconds in the unit that the text starts with, and moves past it. 0 for none. */
+static uint64_t take_time_unit(const char **text)
+{
+	static const struct {
+		const char *name;
+		uint64_t ns;
+	} units[] = {
+		{ "ns", 1 },
+		{ "us", 1000 },
+		{ "ms", NS_PER_MS },
+		{ "sec", NS_PER_S },
+		{ "s", NS_PER_S },
+		{ "min", 60 * NS_PER_S },
+		{ "m", 60 * NS_PER_S },
+		{ "h", 3600 * NS_PER_S },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(units); i++) {
+		if (strncasecmp(*text, units[i].name, strlen(units[i].name)) == 0) {
+			*text = skip_blanks(*text + strlen(units[i].name));
+			return units[i].ns;
+		}
+	}
+	return 0;
+}
+
+/* Takes seconds, or a sum of numbers with units. */
+static int parse_time(const char *option, const char *text, uint64_t *ns)
+{
+	const char *first = skip_blanks(text), *at = first;
+	double sum = 0;
+
+	do {
+		const char *start = at;
+		char *end;
+		double number = strtod(start, &end);
+
+		at = skip_blanks(end);
+
+		uint64_t unit = start == first && !*at ? NS_PER_S : take_time_unit(&at);
+
+		sum += number * (double)unit;
+		if (end == start || !unit || !(number >= 0 && sum < 0x1p62))
+			return pl_fail(
+				EINVAL,
+				"%s takes a time since the start, as in 2.5, 250ms or 1h30m, not '%s'",
+				option, text);
+	} while (*at);
+	*ns = (uint64_t)(sum + 0.5);
 	return 0;
 }
 
@@ -130,6 +183,11 @@ int pl_take_report_option(int option, const char *value, void *data)
 	case PL_OPTION_REGION:
 		options->query.filter.region = value;
 		return 0;
+	case PL_OPTION_FROM:
+		return parse_time("--from", value, &options->window.from_ns);
+	case PL_OPTION_TO:
+		PL_TRY(parse_time("--to", value, &options->window.to_ns));
+		return options->window.to_ns ? 0 : pl_fail(EINVAL, "--to has to be later than 0");
 	case PL_OPTION_CALLERS:
 		options->query.callers = value;
 		return 0;

@@ -8,6 +8,7 @@
 #include "base/rank.h"
 #include "cli/cli.h"
 #include "profile/merge.h"
+#include "views/human.h"
 
 #define DEFAULT_RANK_PROFILES "perfloom.[0-9]*.db"
 
@@ -54,20 +55,34 @@ char *pl_output_path(const char *pattern)
 	return path;
 }
 
-int pl_open_operands(char *const *paths, int count, struct pl_profile **profile)
+static int open_default(struct pl_window window, struct pl_profile **profile)
 {
 	glob_t ranks;
 
-	if (count)
-		return pl_profile_open_all(paths, (size_t)count, profile);
 	if (access(PL_DEFAULT_PROFILE, F_OK) == 0)
-		return pl_profile_open(PL_DEFAULT_PROFILE, profile);
+		return pl_profile_open_all((char *[]){ PL_DEFAULT_PROFILE }, 1, window, profile);
 	if (glob(DEFAULT_RANK_PROFILES, 0, NULL, &ranks) != 0)
 		return pl_fail(ENOENT, "there is no " PL_DEFAULT_PROFILE
 				       " here; name a profile, or make one with 'perfloom record'");
 
-	int err = pl_profile_open_all(ranks.gl_pathv, ranks.gl_pathc, profile);
+	int err = pl_profile_open_all(ranks.gl_pathv, ranks.gl_pathc, window, profile);
 
 	globfree(&ranks);
 	return err;
+}
+
+int pl_open_operands(char *const *paths, int count, struct pl_window window,
+		     struct pl_profile **profile)
+{
+	if (window.to_ns && window.to_ns <= window.from_ns)
+		return pl_fail(EINVAL, "--to has to be later than --from");
+	PL_TRY(count ? pl_profile_open_all(paths, (size_t)count, window, profile) :
+		       open_default(window, profile));
+
+	uint64_t wall_ns = pl_profile_overview(*profile)->run.wall_ns;
+
+	if (window.from_ns && window.from_ns >= wall_ns)
+		return pl_fail(EINVAL, "--from is past the end of %s, which covers %s",
+			       count == 1 ? paths[0] : "the profile", pl_human_time(wall_ns).text);
+	return 0;
 }

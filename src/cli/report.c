@@ -6,7 +6,7 @@
 static const char help[] =
 	"Usage: perfloom report [PROFILE|FOLDER]... [OPTION]...\n"
 	"Shows a stored profile, by default " PL_DEFAULT_PROFILE
-	", or many as one.\n\n" PL_REPORT_HELP "\nFor functions:\n"
+	", or many as one.\n\n" PL_REPORT_HELP PL_WINDOW_HELP "\nFor functions:\n"
 	"      --callers NAME   only the callers of this function\n"
 	"      --callees NAME   only the functions that it calls\n" PL_FILTER_HELP;
 
@@ -31,18 +31,19 @@ static int run(int argc, char **argv, int *status)
 		{ "callers", required_argument, NULL, PL_OPTION_CALLERS },
 		{ "callees", required_argument, NULL, PL_OPTION_CALLEES },
 		PL_FILTER_OPTIONS,
+		PL_WINDOW_OPTIONS,
 		PL_REPORT_OPTIONS,
 		PL_HELP_OPTION,
 		{ 0 },
 	};
 	struct pl_report_options options = { .outlet = pl_outlet_to(stdout) };
 	struct pl_outlet remarks = pl_outlet_to(stderr);
-	pl_cleanup(pl_close_operands) struct pl_profile *profile = NULL;
+	pl_autoprofile struct pl_profile *profile = NULL;
 
 	PL_TRY(pl_take_options(argc, argv, ":h", known, pl_take_report_option, &options));
 	PL_TRY(check_function_options(&options.query));
 	PL_TRY(pl_check_report_options(&options));
-	PL_TRY(pl_open_operands(argv + optind, argc - optind, &profile));
+	PL_TRY(pl_open_operands(argv + optind, argc - optind, options.window, &profile));
 
 	int err = pl_report(profile, &options.query, &options.outlet);
 

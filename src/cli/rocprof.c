@@ -83,9 +83,9 @@ struct rocprof_options {
 
 static void free_rocprof_options(struct rocprof_options *options)
 {
-	pl_pmc_free(&options->pmc);
+	pl_strings_free(&options->pmc);
 	pl_vec_for_each(pass, &options->passes)
-		pl_pmc_free(pass);
+		pl_strings_free(pass);
 	pl_vec_free(&options->passes);
 	pl_rocprof_filter_free(&options->request.filter);
 }

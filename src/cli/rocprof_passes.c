@@ -13,9 +13,9 @@
 static int check_place(const struct pl_rocprof_place *place)
 {
 	pl_autofree char *prefix = NULL;
-	int err = pl_rocprof_prefix(place, (uint64_t)getpid(), &prefix);
 
-	return err ? err : pl_rocprof_check_prefix(prefix);
+	PL_TRY(pl_rocprof_prefix(place, (uint64_t)getpid(), &prefix));
+	return pl_rocprof_check_prefix(prefix);
 }
 
 static int run_pass(char *const *command, const pl_pmc_list *counters,
@@ -27,17 +27,16 @@ static int run_pass(char *const *command, const pl_pmc_list *counters,
 		.timeline = request->wanted[PL_ROCPROF_MARKERS] ? MOST_MARKER_RANGES : 0,
 		.rocm = true,
 	};
-	struct pl_profile *profile;
-	int err = pl_collect(&options, &profile, status);
+	pl_autoprofile struct pl_profile *profile = NULL;
 
-	if (err)
-		return err;
+	PL_TRY(pl_collect(&options, &profile, status));
 	request->counters = counters->items;
 	request->nr_counters = counters->count;
-	err = pl_rocprof_write(profile, request, stderr);
+
+	int err = pl_rocprof_write(profile, request, stderr);
+
 	if (err)
 		*status = PL_EXIT_FAILURE;
-	pl_profile_close(profile);
 	return err;
 }
 
@@ -54,16 +53,14 @@ static int wait_relaying(const struct pl_spawner *spawner, pid_t child, bool *st
 }
 
 /*
- * pl_collect() gives up the signals and the stdio of its process, which the next pass needs. This
- * gives 0 in a child that is as we were started, and in the parent its pid, once it has ended.
+ * Each pass but the last runs in a child, since pl_collect() blocks signals and closes stdio for
+ * good. This gives 0 in the child. In the parent it gives the child's pid, once that has ended.
  */
 static pid_t fork_and_wait(int *status, bool *stop)
 {
 	struct pl_spawner spawner;
-	int err = pl_spawner_init(&spawner);
 
-	if (err)
-		return err;
+	PL_TRY(pl_spawner_init(&spawner));
 
 	pl_autoclose int signal_fd = spawner.signal_fd;
 	pid_t child = fork();
@@ -86,11 +83,7 @@ int pl_rocprof_run(char *const *command, const pl_rocprof_passes *passes, bool n
 
 	for (size_t pass = 1; pass <= passes->count; pass++) {
 		request->place.pass = numbered ? pass : 0;
-
-		int err = check_place(&request->place);
-
-		if (err)
-			return err;
+		PL_TRY(check_place(&request->place));
 	}
 	for (size_t pass = 1;; pass++) {
 		bool stop = false;

@@ -12,16 +12,12 @@ static const char help[] =
 static int run(int argc, char **argv, int *status)
 {
 	static const struct option known[] = { PL_HELP_OPTION, { 0 } };
-	int err = pl_take_options(argc, argv, ":h", known, NULL, NULL);
 	uint64_t pid;
 
-	if (err)
-		return err;
+	PL_TRY(pl_take_options(argc, argv, ":h", known, NULL, NULL));
 	if (argc - optind != 1)
 		return pl_fail(EINVAL, "stacks takes one process id");
-	err = pl_parse_number("stacks", argv[optind], PL_MAX_PID, &pid);
-	if (err)
-		return err;
+	PL_TRY(pl_parse_number("stacks", argv[optind], PL_MAX_PID, &pid));
 
 	int count = pl_print_live_regions((pid_t)pid, STDOUT_FILENO);
 

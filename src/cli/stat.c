@@ -35,10 +35,10 @@ static const char record_help[] =
 	"Does what 'perfloom stat' does, takes call stacks too, and stores a profile.\n\n"
 	"  -e, --event EVENTS   what to count; the first is also what to sample on\n"
 	"  -o, --output FILE    the profile (" PL_DEFAULT_PROFILE ")\n"
-	"  -F, --freq HZ        samples in a second of CPU time (1000)\n"
+	"  -F, --freq HZ        samples in a second of CPU time (about 1000)\n"
 	"  -c, --count N        a sample for every N of the event, instead\n"
-	"      --sampler KIND   auto (the default), kernel, or signal, whose samples\n"
-	"                       know their region\n"
+	"      --sampler KIND   auto (the default), kernel, or signal, which needs no\n"
+	"                       perf_event\n"
 	"  -g                   perf's habit; call stacks are always taken\n"
 	COMMON_HELP;
 /* clang-format on */
@@ -62,7 +62,6 @@ struct stat_options {
 	PL_VEC(const char *) event_lists;
 	const char *path;
 	bool quiet;
-	bool frequency_given;
 };
 
 static bool is_listed(const pl_tid_list *pids, pid_t wanted)
@@ -77,19 +76,19 @@ static bool is_listed(const pl_tid_list *pids, pid_t wanted)
 static int take_pids(const char *text, pl_tid_list *pids)
 {
 	pl_autofree char *copy = strdup(text);
-	int err = copy ? 0 : pl_fail_memory();
 
-	for (char *rest = copy, *item; !err && (item = strsep(&rest, ", \t\r\n"));) {
+	if (!copy)
+		return pl_fail_memory();
+	for (char *rest = copy, *item; (item = strsep(&rest, ", \t\r\n"));) {
 		uint64_t pid;
 
 		if (!*item)
 			continue;
-		err = pl_parse_number("-p", item, PL_MAX_PID, &pid);
-		if (!err && !is_listed(pids, (pid_t)pid))
-			err = pl_vec_push(pids, (pid_t)pid);
+		PL_TRY(pl_parse_number("-p", item, PL_MAX_PID, &pid));
+		if (!is_listed(pids, (pid_t)pid))
+			PL_TRY(pl_vec_push(pids, (pid_t)pid));
 	}
-	return err || pids->count ? err :
-				    pl_fail(EINVAL, "the list of processes after -p is empty");
+	return pids->count ? 0 : pl_fail(EINVAL, "the list of processes after -p is empty");
 }
 
 static const char *sampler_name(int index)
@@ -120,8 +119,9 @@ static int take_sampling_option(int option, const char *value, struct pl_collect
 
 	int index = pl_choose("--sampler", value, sampler_name);
 
-	collect->sampler = (enum pl_sampler)index;
-	return index < 0 ? index : 0;
+	PL_TRY(index);
+	collect->sampler = (enum pl_sampler_choice)index;
+	return 0;
 }
 
 static int take_option(int option, const char *value, void *data)
@@ -146,7 +146,7 @@ static int take_option(int option, const char *value, void *data)
 	case 'F':
 	case 'g':
 	case OPTION_SAMPLER:
-		options->frequency_given |= option == 'F';
+		options->collect.frequency_given |= option == 'F';
 		return take_sampling_option(option, value, &options->collect);
 	case OPTION_TIMELINE:
 		options->collect.timeline = DEFAULT_TIMELINE;
@@ -179,7 +179,7 @@ static int check_options(const struct stat_options *options, const char *verb)
 		return pl_fail(
 			EINVAL,
 			"--timeline and --pmc need a program that perfloom starts; 'perfloom stacks' reads the regions of a running one");
-	if (options->frequency_given && collect->period)
+	if (options->collect.frequency_given && collect->period)
 		return pl_fail(EINVAL, "choose one of -F and -c");
 	if (!collect->frequency && options->report.query.view == &pl_function_view)
 		return fail_no_samples();
@@ -193,61 +193,67 @@ static int set_up_exact(struct stat_options *options)
 {
 	if (options->collect.pids.count)
 		return pl_fail(EINVAL, "--exact needs a program that perfloom starts");
-	if (options->frequency_given || options->collect.period || options->collect.sampler)
+	if (options->collect.frequency_given || options->collect.period || options->collect.sampler)
 		return pl_fail(EINVAL, "--exact counts every instruction, and takes no samples");
 	pl_exact_choose();
-
-	int err = pl_exact_check();
-
-	return err || options->event_lists.count ?
-		       err :
-		       pl_vec_push(&options->event_lists, "instructions,task-clock");
+	PL_TRY(pl_exact_check());
+	if (options->event_lists.count)
+		return 0;
+	return pl_vec_push(&options->event_lists, "instructions,task-clock");
 }
 
-/* After all options, since --exact changes what the names mean. */
+/* Call it after all options are taken, since --exact changes what the names of events mean. */
 static int parse_events(struct stat_options *options)
 {
-	int err = options->collect.exact ? set_up_exact(options) : 0;
-
+	if (options->collect.exact)
+		PL_TRY(set_up_exact(options));
 	pl_vec_for_each(list, &options->event_lists)
-		if (!err)
-			err = pl_event_list_parse(*list, &options->collect.events);
-	return err;
+		PL_TRY(pl_event_list_parse(*list, &options->collect.events));
+	return 0;
 }
 
-static void summarise(struct pl_profile *profile, struct pl_report_options *report)
+static void summarise(struct pl_profile *profile, struct pl_report_options report)
 {
-	if (report->outlet.format->audience == PL_FOR_PEOPLE)
+	if (report.outlet.format->audience == PL_FOR_PEOPLE)
 		fputc('\n', stderr);
-	pl_report(profile, &report->query, &report->outlet);
-	if (report->outlet.format == &pl_csv_format)
-		pl_put_losses(&report->outlet, pl_profile_overview(profile));
+	pl_report(profile, &report.query, &report.outlet);
+	if (report.outlet.format == &pl_csv_format)
+		pl_put_losses(&report.outlet, pl_profile_overview(profile));
 }
 
-static int measure(struct stat_options *options, int *status)
+static int measure(const struct stat_options *options, int *status)
 {
-	struct pl_profile *profile;
 	pl_autofree char *path = options->path ? pl_output_path(options->path) : NULL;
-	int err = path ? pl_profile_check_path(path) : options->path ? pl_fail_memory() : 0;
+	pl_cleanup(pl_destination_free) struct pl_destination destination = { 0 };
+	pl_autoprofile struct pl_profile *profile = NULL;
+	struct pl_collect_options collect = options->collect;
 
-	if (!err)
-		err = pl_collect(&options->collect, &profile, status);
-	if (err)
-		return err;
+	if (options->path) {
+		PL_TRY(path ? pl_destination_init(&destination, path) : pl_fail_memory());
+		collect.destination = &destination;
+	}
+	PL_TRY(pl_collect(&collect, &profile, status));
 
-	/* The file comes first, since stderr may block. If it fails, the summary is all there is.
-	 */
-	err = path ? pl_profile_save(profile, path) : 0;
+	/* The file comes first, since stderr may block. */
+	int err = path ? pl_destination_finish(&destination, profile) : 0;
+
 	if (err)
 		*status = PL_EXIT_FAILURE;
-	/* A summary that nobody reads is no reason to hide the program's status. */
+	/* A summary that cannot be written is no reason to hide the program's status. */
 	if (err || !options->quiet)
-		summarise(profile, &options->report);
-	pl_profile_close(profile);
+		summarise(profile, options->report);
 	return err;
 }
 
-static int run(int argc, char **argv, struct stat_options options, int *status)
+static void free_stat_options(struct stat_options *options)
+{
+	pl_vec_free(&options->collect.events);
+	pl_vec_free(&options->collect.pids);
+	pl_vec_free(&options->event_lists);
+	pl_strings_free(&options->collect.pmc);
+}
+
+static int run(int argc, char **argv, struct stat_options defaults, int *status)
 {
 	static const struct option known[] = {
 		{ "event", required_argument, NULL, 'e' },
@@ -266,23 +272,14 @@ static int run(int argc, char **argv, struct stat_options options, int *status)
 		PL_HELP_OPTION,
 		{ 0 },
 	};
+	pl_cleanup(free_stat_options) struct stat_options options = defaults;
 
 	options.report.outlet = pl_outlet_to(stderr);
-
-	int err = pl_take_options(argc, argv, "+:c:e:F:go:p:qh", known, take_option, &options);
-
+	PL_TRY(pl_take_options(argc, argv, "+:c:e:F:go:p:qh", known, take_option, &options));
 	options.collect.command = optind < argc ? argv + optind : NULL;
-	if (!err)
-		err = check_options(&options, argv[0]);
-	if (!err)
-		err = parse_events(&options);
-	if (!err)
-		err = measure(&options, status);
-	pl_vec_free(&options.collect.events);
-	pl_vec_free(&options.collect.pids);
-	pl_vec_free(&options.event_lists);
-	pl_pmc_free(&options.collect.pmc);
-	return err;
+	PL_TRY(check_options(&options, argv[0]));
+	PL_TRY(parse_events(&options));
+	return measure(&options, status);
 }
 
 static int run_stat(int argc, char **argv, int *status)

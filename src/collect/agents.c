@@ -31,23 +31,23 @@ char *pl_agent_path(const char *name)
 
 static int preload(struct pl_run *run, char *agent)
 {
-	/* gcc's AddressSanitizer aborts a program if any library is loaded before its own. */
-	int err = pl_run_prepend_env(run, "ASAN_OPTIONS", "verify_asan_link_order=0");
 	char *slash = strrchr(agent, '/');
 
-	if (err || !strchr(agent, ' '))
-		return err ? err : pl_run_prepend_env(run, "LD_PRELOAD", agent);
+	/* gcc's AddressSanitizer aborts a program if any library is loaded before its own. */
+	PL_TRY(pl_run_prepend_env(run, "ASAN_OPTIONS", "verify_asan_link_order=0"));
+	if (!strchr(agent, ' '))
+		return pl_run_prepend_env(run, "LD_PRELOAD", agent);
 	/* A space ends an item of LD_PRELOAD, but not one of LD_LIBRARY_PATH. */
 	*slash = '\0';
-	err = pl_run_prepend_env(run, "LD_LIBRARY_PATH", agent);
-	return err ? err : pl_run_prepend_env(run, "LD_PRELOAD", slash + 1);
+	PL_TRY(pl_run_prepend_env(run, "LD_LIBRARY_PATH", agent));
+	return pl_run_prepend_env(run, "LD_PRELOAD", slash + 1);
 }
 
 int pl_preload_agent(struct pl_run *run, const char *name)
 {
 	pl_autofree char *agent = pl_agent_path(name);
 
-	if (!run->channel.channel)
+	if (!run->channel.header)
 		return 0;
 	if (!agent || strchr(agent, ':')) {
 		pl_run_note(
@@ -56,10 +56,7 @@ int pl_preload_agent(struct pl_run *run, const char *name)
 			name);
 		return 0;
 	}
-
-	int err = preload(run, agent);
-
-	return err ? err : 1;
+	return preload(run, agent) ?: 1;
 }
 
 /* For a runtime that loads one tool by a variable. The user's own choice stands. */
@@ -105,22 +102,30 @@ static int pass_counters_on(struct pl_run *run)
 	return *names || getenv(PL_PMC_VARIABLE) ? pl_run_setenv(run, PL_PMC_VARIABLE, names) : 0;
 }
 
+/*
+ * ROCm has no hook for tools, so its agents are preloaded. That has a cost, and so takes a sign of
+ * ROCm. With --exact it takes --rocm, since loading an agent would add to the counts.
+ */
+static bool wants_rocm(const struct pl_collect_options *options, const char *const *libraries)
+{
+	return options->rocm || (!options->exact && pl_may_load(options->command, libraries));
+}
+
 /* A back end that was not built is not missed. */
 static int prepare_gpu_agents(struct pl_run *run)
 {
 	static const char *const hip[] = { "libamdhip64.so", NULL };
 	pl_autofree char *layer = pl_agent_path("opencl");
-	int err = pass_counters_on(run);
 
-	/* The first layer is the nearest to the driver, so the user's own see what they would
-	 * alone. */
-	if (!err && layer && !strchr(layer, ':'))
-		err = pl_run_prepend_env(run, "OPENCL_LAYERS", layer);
-	if (!err)
-		err = inject(run, "CUDA_INJECTION64_PATH", "cuda");
-	if (!err && (run->options->rocm || pl_may_load(run->options->command, hip)))
-		err = pl_preload_agent(run, "hip");
-	return err < 0 ? err : 0;
+	PL_TRY(pass_counters_on(run));
+	/* The first layer is nearest to the driver, so the user's layers see what they would alone.
+	 */
+	if (layer && !strchr(layer, ':'))
+		PL_TRY(pl_run_prepend_env(run, "OPENCL_LAYERS", layer));
+	PL_TRY(inject(run, "CUDA_INJECTION64_PATH", "cuda"));
+	if (wants_rocm(run->options, hip))
+		PL_TRY(pl_preload_agent(run, "hip"));
+	return 0;
 }
 
 int pl_prepare_agents(struct pl_run *run)
@@ -128,21 +133,15 @@ int pl_prepare_agents(struct pl_run *run)
 	static const char *const roctx[] = { "libroctx64.so", "librocprofiler-sdk-roctx.so", NULL };
 	const struct pl_collect_options *options = run->options;
 
-	if (!run->channel.channel)
+	if (!run->channel.header)
 		return 0;
-	run->channel.channel->header.timeline = run->channel.channel->header.spans_left =
-		options->timeline;
-
-	int err = pl_run_setenv(run, PL_CHANNEL_VARIABLE, run->channel.address);
-
-	if (!err && options->events.count)
-		err = pass_events_on(run);
-	if (!err)
-		err = inject(run, "NVTX_INJECTION64_PATH", "nvtx");
-	if (!err && !options->no_gpu)
-		err = prepare_gpu_agents(run);
-	/* ROCm has no hook for tools, and a preload has a cost, so it takes a sign of ROCm. */
-	if (!err && (options->rocm || pl_may_load(options->command, roctx)))
-		err = pl_preload_agent(run, "roctx");
-	return err < 0 ? err : 0;
+	PL_TRY(pl_run_setenv(run, PL_CHANNEL_VARIABLE, run->channel_address));
+	if (options->events.count)
+		PL_TRY(pass_events_on(run));
+	PL_TRY(inject(run, "NVTX_INJECTION64_PATH", "nvtx"));
+	if (!options->no_gpu)
+		PL_TRY(prepare_gpu_agents(run));
+	if (wants_rocm(options, roctx))
+		PL_TRY(pl_preload_agent(run, "roctx"));
+	return 0;
 }

@@ -3,7 +3,7 @@
 
 #include "collect/run.h"
 
-/* Before the launch. Where the channel cannot be made, the run goes on without, and says so. */
+/* Comes before the command starts. A run with no channel gets no agents. */
 int pl_prepare_agents(struct pl_run *run);
 
 /* Gives 1 if the agent will be preloaded, 0 if it cannot be, or an error. */

@@ -4,13 +4,13 @@
 #include "collect/pmc.h"
 #include "counters/tasks.h"
 #include "events/event.h"
-#include "profile/profile.h"
+#include "profile/destination.h"
 
 /* The command's exit statuses, beside the program's own. */
 #define PL_EXIT_NOT_EXECUTABLE 126
 #define PL_EXIT_NOT_FOUND 127
 
-enum pl_sampler {
+enum pl_sampler_choice {
 	PL_SAMPLER_BEST,
 	PL_SAMPLER_KERNEL,
 	PL_SAMPLER_SIGNAL,
@@ -22,22 +22,24 @@ struct pl_collect_options {
 	pl_event_list events; /* empty for the default ones */
 	uint64_t timeline;    /* how many calls of regions to keep */
 	uint64_t frequency;   /* of samples on the first event; 0 for none */
+	bool frequency_given; /* by the user, and so to be kept exactly */
 	uint64_t period;      /* in its place, if not 0 */
-	enum pl_sampler sampler;
+	enum pl_sampler_choice sampler;
 	pl_pmc_list pmc;
+	struct pl_destination *destination; /* for checkpoints; NULL for none */
 	bool exact;  /* under the Valgrind tool; parse the events after pl_exact_choose() */
 	bool no_gpu; /* leave the runtimes to another tool */
 	bool rocm;   /* preload its agents, even with no sign of it */
 };
 
 /*
- * Gives a finished profile, and in `*status` the status to exit with, also on failure. It leaves
- * most signals blocked, so that Ctrl-C cannot cut the result short, and stdin and stdout closed.
+ * Gives a finished profile to save, and in `*status` the status to exit with, also on failure. It
+ * leaves most signals blocked, so that Ctrl-C cannot cut the result short, and stdin and stdout
+ * closed.
  */
 int pl_collect(const struct pl_collect_options *options, struct pl_profile **profile, int *status);
 
-/* The path of an agent library of this installation, for the caller to free; NULL if it has none.
- */
+/* The path of one of this installation's agents, for the caller to free. NULL if it lacks it. */
 char *pl_agent_path(const char *name);
 
 /* The same for any file below LIBDIR/perfloom. */

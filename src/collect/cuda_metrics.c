@@ -55,8 +55,7 @@ static char *run(const char **arguments)
 		return NULL;
 	}
 
-	int err = spawn(arguments, ends[1], &child);
-
+	spawn(arguments, ends[1], &child);
 	close(ends[1]);
 
 	char *answer = read_all(ends[0]);
@@ -68,7 +67,7 @@ static char *run(const char **arguments)
 		return answer;
 	if (answer && *answer == '!')
 		pl_set_error("%.*s", (int)strcspn(answer + 1, "\n"), answer + 1);
-	else if (!err)
+	else if (child > 0)
 		pl_set_error("CUPTI crashed when asked");
 	free(answer);
 	return NULL;

@@ -43,13 +43,7 @@ static int add(pl_pmc_list *list, const char *name)
 			return 0;
 	if (list->count == PL_MAX_DISPATCH_COUNTERS)
 		return pl_fail(E2BIG, "more than %d counters", PL_MAX_DISPATCH_COUNTERS);
-
-	char *copy = strdup(name);
-
-	if (copy && pl_vec_push(list, copy) == 0)
-		return 0;
-	free(copy);
-	return pl_fail_memory();
+	return pl_strings_add(list, strdup(name));
 }
 
 static int check_hardware(const pl_pmc_list *list)
@@ -66,16 +60,18 @@ static int check_hardware(const pl_pmc_list *list)
 int pl_pmc_parse(const char *names, pl_pmc_list *list)
 {
 	pl_autofree char *copy = strdup(names);
-	int err = copy ? 0 : pl_fail_memory();
 
-	for (char *rest = copy, *item; !err && (item = strsep(&rest, ", \t\r\n"));) {
+	if (!copy)
+		return pl_fail_memory();
+	for (char *rest = copy, *item; (item = strsep(&rest, ", \t\r\n"));) {
 		const char *name = *item ? check(item) : "";
 
 		if (!name)
 			return -ENOENT;
-		err = *name ? add(list, name) : 0;
+		if (*name)
+			PL_TRY(add(list, name));
 	}
-	return err ? err : check_hardware(list);
+	return check_hardware(list);
 }
 
 int pl_pmc_each(pl_pmc_visitor *visit, void *data)
@@ -91,11 +87,4 @@ int pl_pmc_each(pl_pmc_visitor *visit, void *data)
 			visit(name, line, data);
 	}
 	return lines ? 0 : -ENODEV;
-}
-
-void pl_pmc_free(pl_pmc_list *list)
-{
-	pl_vec_for_each(name, list)
-		free(*name);
-	pl_vec_free(list);
 }

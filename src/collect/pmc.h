@@ -3,10 +3,9 @@
 
 #include "base/vec.h"
 
-typedef PL_VEC(char *) pl_pmc_list;
+typedef pl_strings pl_pmc_list;
 
-/* Appends the names of a list with commas or blanks, each once. It refuses one that we lack, by
- * name. */
+/* Appends each name of a list with commas or blanks once. Fails on a counter that we lack. */
 int pl_pmc_parse(const char *names, pl_pmc_list *list);
 
 /* Whether every back end gives it, with no help from the hardware. */
@@ -19,5 +18,3 @@ typedef void pl_pmc_visitor(const char *name, const char *description, void *dat
  * none of those, it gives -ENODEV after the common ones, and the message says why.
  */
 int pl_pmc_each(pl_pmc_visitor *visit, void *data);
-
-void pl_pmc_free(pl_pmc_list *list);

@@ -2,38 +2,102 @@
 
 #include <stdarg.h>
 #include <stdio.h>
-#include <string.h>
-#include <sys/epoll.h>
 
+#include "base/clock.h"
 #include "base/error.h"
-#include "collect/feeds/gpu.h"
-#include "collect/sampling.h"
+#include "events/exact.h"
+
+#define DEFAULT_EVENTS "task-clock,context-switches,page-faults,cycles,instructions"
+
+static bool is_planned(const struct pl_plan *plan, const char *name)
+{
+	pl_vec_for_each(formula, &plan->formulas)
+		if (strcasecmp(formula->name, name) == 0)
+			return true;
+	return false;
+}
+
+/* What this machine lacks of the default events is left out. */
+static int plan_defaults(struct pl_plan *plan, bool with_hardware)
+{
+	pl_autovec pl_event_list defaults = { 0 };
+
+	PL_TRY(pl_event_list_parse(DEFAULT_EVENTS, &defaults));
+	pl_vec_for_each(event, &defaults)
+		if ((with_hardware || !pl_counter_is_hardware(&event->terms[0].counter)) &&
+		    pl_plan_add(plan, event, PL_ESTIMATES_REFUSED) == -ENOMEM)
+			return -ENOMEM;
+	return plan->formulas.count ? 0 : pl_fail_memory();
+}
+
+/* CPU time scales hardware counts and completes open regions, so it is always counted. */
+static int find_or_add_clock(struct pl_plan *plan)
+{
+	for (size_t slot = 0; slot < plan->counters.count; slot++)
+		if (pl_counter_is_time(&plan->counters.items[slot]))
+			return (int)slot;
+	if (plan->counters.count == PL_MAX_COUNTERS)
+		return pl_fail(E2BIG, "the events need more than %d counters", PL_MAX_COUNTERS - 1);
+	PL_TRY(pl_vec_push(&plan->counters, pl_software_counter(PERF_COUNT_SW_TASK_CLOCK)));
+	return (int)plan->counters.count - 1;
+}
+
+static int make_plan(struct pl_run *run)
+{
+	pl_vec_for_each(event, &run->options->events)
+		if (!is_planned(&run->plan, event->name))
+			PL_TRY(pl_plan_add(&run->plan, event, PL_ESTIMATES_ALLOWED));
+	if (!run->options->events.count)
+		PL_TRY(plan_defaults(&run->plan, !run->perf_denial));
+
+	int clock_slot = find_or_add_clock(&run->plan);
+
+	PL_TRY(clock_slot);
+	run->clock_slot = (size_t)clock_slot;
+	for (size_t slot = 0; slot < run->plan.counters.count; slot++) {
+		const struct pl_counter *counter = &run->plan.counters.items[slot];
+
+		run->fields[slot] = pl_counter_usage_field(counter);
+		if (run->perf_denial && run->fields[slot] == PL_USAGE_NONE &&
+		    !pl_counter_is_exact(counter))
+			return pl_fail(EACCES, "%s", run->perf_denial);
+	}
+	return 0;
+}
+
+int pl_run_init(struct pl_run *run, const struct pl_collect_options *options,
+		const char *perf_denial, int epoll_fd)
+{
+	*run = (struct pl_run){ .options = options,
+				.attached = options->pids.count > 0,
+				.perf_denial = perf_denial,
+				.regions.channel = &run->channel,
+				.start_ns = pl_now_ns() };
+	pl_rings_init(&run->rings, epoll_fd);
+	PL_TRY(make_plan(run));
+	PL_TRY(pl_tree_init(&run->tree, run->plan.counters.count));
+	PL_TRY(pl_writer_create(&run->writer, options->destination));
+	if (!run->attached && pl_channel_create(&run->channel, run->channel_address) != 0)
+		pl_run_note(run, "no-channel", "Regions and agents are off: %s.",
+			    perfloom_last_error());
+	if (perf_denial)
+		pl_run_note(run, "no-perf-event",
+			    "The figures come from the kernel's accounting: %s.", perf_denial);
+	return 0;
+}
 
 void pl_run_free(struct pl_run *run)
 {
-	pl_vec_for_each(setting, &run->environment)
-		free(*setting);
-	pl_vec_free(&run->environment);
-	pl_vec_for_each(argument, &run->wrapper)
-		free(*argument);
-	pl_vec_free(&run->wrapper);
-	pl_free_dispatches(run);
-	pl_sampling_free(run);
-	pl_paths_free(&run->regions);
-	pl_paths_free(&run->region_offsets);
-	pl_channel_destroy(&run->channel);
+	pl_writer_destroy(run->writer);
+	pl_strings_free(&run->environment);
+	pl_strings_free(&run->wrapper);
+	pl_run_drop_notes(run, 0);
+	pl_vec_free(&run->notes);
+	pl_rings_free(&run->rings);
+	pl_region_index_free(&run->regions);
+	pl_channel_close(&run->channel);
 	pl_tree_free(&run->tree);
 	pl_plan_free(&run->plan);
-}
-
-int pl_run_watch(struct pl_run *run, int fd)
-{
-	/* By edge, since an event whose thread has exited stays "hung up". */
-	struct epoll_event event = { .events = EPOLLIN | EPOLLET };
-
-	if (epoll_ctl(run->epoll_fd, EPOLL_CTL_ADD, fd, &event) != 0)
-		return pl_fail_errno("cannot watch a descriptor");
-	return 0;
 }
 
 /* The variable as the program will get it, or NULL. A later setting overrides an earlier one. */
@@ -53,12 +117,7 @@ static int set_list(struct pl_run *run, const char *name, const char *first, con
 
 	if (asprintf(&setting, "%s=%s%s%s", name, first, *rest ? ":" : "", rest) < 0)
 		return pl_fail_memory();
-
-	int err = pl_vec_push(&run->environment, setting);
-
-	if (err)
-		free(setting);
-	return err;
+	return pl_strings_add(&run->environment, setting);
 }
 
 int pl_run_setenv(struct pl_run *run, const char *name, const char *value)
@@ -75,6 +134,11 @@ int pl_run_prepend_env(struct pl_run *run, const char *name, const char *item)
 	return set_list(run, name, item, rest ? rest : "");
 }
 
+static int spoil(struct pl_profile *profile, void *context, const void *bytes, size_t size)
+{
+	return -ENOMEM;
+}
+
 PL_PRINTF(3, 0)
 static void add_note(struct pl_run *run, struct pl_note_record note, const char *format,
 		     va_list arguments)
@@ -82,8 +146,18 @@ static void add_note(struct pl_run *run, struct pl_note_record note, const char 
 	char text[1024];
 
 	vsnprintf(text, sizeof(text), format, arguments);
-	note.text = text;
-	pl_profile_add_note(run->profile, &note);
+	note.text = strdup(text);
+	if (note.text && pl_vec_push(&run->notes, note) == 0)
+		return;
+	/* A profile that lacks one of its notes could mislead. */
+	free((char *)note.text);
+	pl_writer_call(run->writer, spoil, NULL, NULL, 0);
+}
+
+void pl_run_drop_notes(struct pl_run *run, size_t count)
+{
+	while (run->notes.count > count)
+		free((char *)run->notes.items[--run->notes.count].text);
 }
 
 void pl_run_note(struct pl_run *run, const char *topic, const char *format, ...)

@@ -1,43 +1,63 @@
-/* The state of one collection, and the interface of what follows the program's threads. */
+/* The state of one collection, which the follower and the feeds share. */
 #pragma once
 
-#include <sys/resource.h>
-
-#include "base/paths.h"
 #include "channel/reader.h"
 #include "collect/collect.h"
+#include "collect/region_index.h"
+#include "collect/rings.h"
 #include "collect/tree.h"
+#include "profile/writer.h"
 
+/* Times are on CLOCK_MONOTONIC. */
 struct pl_run {
 	const struct pl_collect_options *options;
 	bool attached;
+	const char *perf_denial; /* why there is no perf_event; NULL if there is */
+	const char *method;	 /* how the threads are followed */
+
 	struct pl_plan plan;
 	enum pl_usage_field fields[PL_MAX_COUNTERS]; /* what can stand in for each counter */
-	struct pl_tree tree;
+	size_t clock_slot;			     /* the counter of CPU time */
 	struct pl_figure totals[PL_MAX_COUNTERS];
-	struct pl_profile *profile;
+	struct pl_tree tree;
+
 	struct pl_channel_reader channel;
-	struct pl_dispatch_reader *dispatches;
-	struct pl_sampling *sampling;
-	struct pl_paths regions;
-	struct pl_paths region_offsets;
-	PL_VEC(char *) environment; /* NAME=VALUE, to be set for the program */
-	PL_VEC(char *) wrapper;	    /* arguments that go in front of the command */
-	int epoll_fd;
+	char channel_address[PL_ADDRESS_SIZE];
+	struct pl_region_index regions;
+	struct pl_rings rings;
+	struct pl_perf_sampler *perf_sampler; /* NULL unless a feed wants the kernel's samples */
+	struct pl_sampling *sampling;	      /* NULL unless the run takes samples */
+	struct pl_writer *writer;
+	PL_VEC(struct pl_note_record) notes;
+	uint64_t wait_ns; /* the longest that the loop may sleep after this round */
+
+	pl_strings environment; /* NAME=VALUE, to be set for the program */
+	pl_strings wrapper;	/* arguments that go in front of the command */
 
 	pid_t child; /* the command, or 0 */
 	uint64_t started_unix_ns;
 	uint64_t start_ns;
-	uint64_t end_ns;
+	uint64_t end_ns; /* of the run, or until then the time of the latest checkpoint */
+	bool finished;
 	int wait_status;
 	struct pl_usage waited; /* by the command and the descendants that were waited for */
 };
 
-/* Frees all but the profile. */
+/* Plans the events, and sets up the tree, the channel and the writer. Free the run in any case. */
+int pl_run_init(struct pl_run *run, const struct pl_collect_options *options,
+		const char *perf_denial, int epoll_fd);
 void pl_run_free(struct pl_run *run);
 
-/* Has the run's loop wake up when the descriptor has news. */
-int pl_run_watch(struct pl_run *run, int fd);
+/* Asks for the next drain to come within this time. */
+static inline void pl_run_wake_within(struct pl_run *run, uint64_t ns)
+{
+	run->wait_ns = pl_min(run->wait_ns, ns);
+}
+
+static inline uint64_t pl_run_time(const struct pl_run *run, uint64_t time_ns)
+{
+	return pl_minus(time_ns, run->start_ns);
+}
 
 /* Sets a variable for the program. */
 int pl_run_setenv(struct pl_run *run, const char *name, const char *value);
@@ -45,40 +65,15 @@ int pl_run_setenv(struct pl_run *run, const char *name, const char *value);
 /* Adds to a variable that is a list with colons, in front of what it holds. */
 int pl_run_prepend_env(struct pl_run *run, const char *name, const char *item);
 
+/*
+ * A note that is added during a checkpoint is dropped after it, so feeds add theirs each time. Any
+ * other stays for the whole run. `topic` is a literal.
+ */
 void pl_run_note(struct pl_run *run, const char *topic, const char *format, ...) PL_PRINTF(3, 4);
 
-/* `count` may be PERFLOOM_UNKNOWN. */
+/* The same for something that was lost. `count` may be PERFLOOM_UNKNOWN. */
 void pl_run_loss(struct pl_run *run, const char *topic, uint64_t count, const char *format, ...)
 	PL_PRINTF(4, 5);
 
-/* Finds or stores a region. `parent` is 0 at the top. PERFLOOM_UNKNOWN if there is no memory. */
-uint64_t pl_run_region_id(struct pl_run *run, uint64_t parent, const char *name, size_t length);
-
-/* The same for the node at an offset in the channel. PERFLOOM_UNKNOWN for 0, or for nonsense. */
-uint64_t pl_run_region_at(struct pl_run *run, uint64_t offset);
-
-struct pl_follower;
-
-struct pl_follower_ops {
-	/* Takes in what has happened. Gives the most milliseconds to wait, or an error. */
-	int (*drain)(struct pl_follower *follower);
-	/* Fills in all figures and the totals. The command has ended, and is still in /proc. */
-	int (*finish)(struct pl_follower *follower);
-	void (*destroy)(struct pl_follower *follower);
-};
-
-struct pl_follower {
-	const struct pl_follower_ops *ops;
-	const char *method;
-	struct pl_run *run;
-};
-
-/* Each makes ready for the command's launch, or attaches. */
-int pl_follow_by_perf(struct pl_run *run, struct pl_follower **follower);
-int pl_follow_by_accounting(struct pl_run *run, struct pl_follower **follower);
-
-/* Writes the run into its profile. */
-int pl_run_store(struct pl_run *run, const char *method);
-
-/* The part of that which is regions. It adds the threads that only they know of. */
-int pl_run_store_regions(struct pl_run *run);
+/* Forgets all notes but the first `count`. */
+void pl_run_drop_notes(struct pl_run *run, size_t count);

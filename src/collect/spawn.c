@@ -3,9 +3,13 @@
 #include <fcntl.h>
 #include <string.h>
 #include <sys/signalfd.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include "base/error.h"
+
+/* glibc takes this signal over when we start a thread, and keeps it from sigaction(). */
+#define SIGSETXID 33
 
 int pl_spawner_init(struct pl_spawner *spawner)
 {
@@ -20,6 +24,7 @@ int pl_spawner_init(struct pl_spawner *spawner)
 	sigprocmask(SIG_BLOCK, &blocked, &spawner->mask);
 	/* If SIGCHLD is ignored, the kernel throws the exit status away. */
 	sigaction(SIGCHLD, &(struct sigaction){ .sa_handler = SIG_DFL }, &spawner->on_child);
+	syscall(SYS_rt_sigaction, SIGSETXID, NULL, spawner->on_setxid, sizeof(uint64_t));
 
 	getrlimit(RLIMIT_NOFILE, &spawner->descriptors);
 	setrlimit(RLIMIT_NOFILE,
@@ -51,14 +56,15 @@ static void execute(const struct pl_run *run)
 static _Noreturn void become_command(const struct pl_spawner *spawner, const struct pl_run *run,
 				     int report_fd)
 {
-	int err = 0;
+	bool failed = false;
 
 	pl_vec_for_each(setting, &run->environment)
-		err = err ?: putenv(*setting);
+		failed |= putenv(*setting) != 0;
 	setrlimit(RLIMIT_NOFILE, &spawner->descriptors);
 	sigaction(SIGCHLD, &spawner->on_child, NULL);
+	syscall(SYS_rt_sigaction, SIGSETXID, spawner->on_setxid, NULL, sizeof(uint64_t));
 	sigprocmask(SIG_SETMASK, &spawner->mask, NULL);
-	if (!err)
+	if (!failed)
 		execute(run);
 
 	int cause = errno;
@@ -117,8 +123,8 @@ static bool is_for_child(const struct signalfd_siginfo *signal, pid_t child)
 		return false;
 	if (signal->ssi_code != SI_KERNEL)
 		return true;
-	/* The terminal signals the whole process group, but sends its hang-up to the session
-	 * leader. */
+	/* A terminal signals the whole process group, but hangs up on the session's leader alone.
+	 */
 	if (signal->ssi_signo == SIGHUP || signal->ssi_signo == SIGCONT)
 		return getsid(0) == getpid();
 	/* An alarm that was set before we were started is meant for the command. */

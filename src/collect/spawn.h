@@ -2,6 +2,7 @@
 #pragma once
 
 #include <signal.h>
+#include <sys/resource.h>
 
 #include "collect/run.h"
 
@@ -11,6 +12,7 @@ struct pl_spawner {
 	sigset_t mask;
 	struct sigaction on_child;
 	struct rlimit descriptors;
+	uint64_t on_setxid[4]; /* as the kernel has it */
 };
 
 /* Blocks the signals, which then arrive on `signal_fd`, and raises our limit on descriptors. */
@@ -19,6 +21,5 @@ int pl_spawner_init(struct pl_spawner *spawner);
 /* Sets run->child. If the command cannot be run, `*status` is the shell's status for that. */
 int pl_spawn(const struct pl_spawner *spawner, struct pl_run *run, int *status);
 
-/* Passes the pending signals on to `child`, if there is one. True if one of them asks us to stop.
- */
+/* Passes the pending signals on to `child`, if any. True if one of them asks us to stop. */
 bool pl_relay_signals(const struct pl_spawner *spawner, pid_t child);

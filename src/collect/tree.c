@@ -21,7 +21,7 @@ int pl_tree_init(struct pl_tree *tree, size_t nr_counters)
 void pl_tree_clear(struct pl_tree *tree)
 {
 	pl_vec_for_each(task, &tree->tasks) {
-		tree->by_tid[(*task)->tid] = NULL;
+		tree->by_tid[(*task)->tid] = tree->by_tid[(*task)->present_tid] = NULL;
 		free(*task);
 	}
 	pl_vec_for_each(process, &tree->processes) {
@@ -81,14 +81,14 @@ struct pl_task *pl_tree_add_task(struct pl_tree *tree, struct pl_process *proces
 	task->process = process;
 	task->next = process->threads;
 	task->earlier = tree->by_tid[tid];
-	task->tid = tid;
+	task->tid = task->present_tid = tid;
 	task->start_ns = time_ns;
 	task->extra = (char *)task + size;
 	pl_copy_name(task->name, name);
 	set_unknown(tree, task->figures);
 
 	process->threads = task;
-	process->nr_live++;
+	process->nr_live_threads++;
 	process->end_ns = 0;
 	tree->by_tid[tid] = task;
 	return task;
@@ -157,13 +157,28 @@ int pl_tree_add_running(struct pl_tree *tree, pid_t pid, pid_t tid, uint64_t tim
 	return 0;
 }
 
-void pl_task_end(struct pl_task *task, uint64_t time_ns)
+void pl_task_end(struct pl_tree *tree, struct pl_task *task, uint64_t time_ns)
 {
 	if (task->end_ns)
 		return;
 	task->end_ns = pl_max(time_ns, task->start_ns);
-	if (--task->process->nr_live == 0)
+	if (--task->process->nr_live_threads == 0)
 		task->process->end_ns = task->end_ns;
+	pl_tree_tell(tree, ended, task);
+}
+
+void pl_process_end(struct pl_tree *tree, struct pl_process *process, uint64_t time_ns)
+{
+	for (struct pl_task *task = process->threads; task; task = task->next)
+		pl_task_end(tree, task, time_ns);
+}
+
+int pl_task_exec(struct pl_tree *tree, struct pl_task *task, const char *name, uint64_t time_ns)
+{
+	pl_copy_name(task->process->command, name);
+	pl_copy_name(task->name, name);
+	pl_tree_tell(tree, execed, task, time_ns);
+	return pl_vec_push(&task->process->execs, time_ns);
 }
 
 struct pl_figure pl_process_sum(const struct pl_process *process, size_t slot)

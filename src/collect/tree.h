@@ -3,6 +3,8 @@
 
 #include "counters/plan.h"
 
+struct pl_mapping;
+
 struct pl_process {
 	uint64_t id;
 	pid_t pid;
@@ -12,7 +14,7 @@ struct pl_process {
 	uint64_t end_ns;
 	PL_VEC(uint64_t) execs;
 	struct pl_task *threads;
-	size_t nr_live;		    /* threads */
+	size_t nr_live_threads;
 	struct pl_usage baseline;   /* at the time of attaching */
 	struct pl_figure figures[]; /* for each counter, where known as a whole */
 };
@@ -20,9 +22,10 @@ struct pl_process {
 struct pl_task {
 	uint64_t id;
 	struct pl_process *process;
-	struct pl_task *next;	 /* in the process */
-	struct pl_task *earlier; /* with the same tid */
+	struct pl_task *next;	 /* the next thread of the process */
+	struct pl_task *earlier; /* the previous holder of its tid */
 	pid_t tid;
+	pid_t present_tid; /* It differs after an exec, in which a thread takes over the pid. */
 	char name[PL_COMM_SIZE];
 	uint64_t start_ns;
 	uint64_t end_ns;
@@ -31,7 +34,33 @@ struct pl_task {
 	struct pl_figure figures[];
 };
 
+enum pl_cpu_state {
+	PL_ON_CPU,
+	PL_PREEMPTED,
+	PL_BLOCKED,
+};
+
+/* Hears what happens to the tasks of a tree, in order of time, whichever follower has found it. */
+struct pl_task_observer {
+	/* A process has been born of `ppid`, or was running when we attached to it. */
+	void (*started)(struct pl_task_observer *observer, const struct pl_process *process,
+			bool was_running);
+	void (*execed)(struct pl_task_observer *observer, const struct pl_task *task,
+		       uint64_t time_ns);
+	void (*ended)(struct pl_task_observer *observer, const struct pl_task *task);
+	/* Only perf_event tells these two, and only if a sampler has asked for them. */
+	void (*mapped)(struct pl_task_observer *observer, pid_t pid,
+		       const struct pl_mapping *mapping);
+	void (*switched)(struct pl_task_observer *observer, const struct pl_task *task,
+			 enum pl_cpu_state state, uint64_t time_ns);
+};
+
+/* Tells the tree's observer, if it has one. */
+#define pl_tree_tell(tree, event, ...) \
+	((tree)->observer ? (tree)->observer->event((tree)->observer, __VA_ARGS__) : (void)0)
+
 struct pl_tree {
+	struct pl_task_observer *observer;
 	size_t nr_counters;
 	size_t extra_size;
 	PL_VEC(struct pl_process *) processes;
@@ -55,8 +84,7 @@ struct pl_task *pl_tree_add_process(struct pl_tree *tree, pid_t pid, pid_t ppid,
 struct pl_task *pl_tree_add_task(struct pl_tree *tree, struct pl_process *process, pid_t tid,
 				 const char *name, uint64_t time_ns);
 
-/* The thread that had these ids at that time. One whose birth went unseen gets a row all the same.
- */
+/* The thread that had these ids at that time. One whose birth went unseen is added. */
 struct pl_task *pl_tree_find_or_add(struct pl_tree *tree, pid_t pid, pid_t tid, uint64_t time_ns);
 
 /* Adds a running thread as /proc shows it, and its process if that is new. -ESRCH if it is gone. */
@@ -64,7 +92,11 @@ int pl_tree_add_running(struct pl_tree *tree, pid_t pid, pid_t tid, uint64_t tim
 			struct pl_task **task);
 
 /* The process ends with its last thread. Ending a thread again changes nothing. */
-void pl_task_end(struct pl_task *task, uint64_t time_ns);
+void pl_task_end(struct pl_tree *tree, struct pl_task *task, uint64_t time_ns);
+void pl_process_end(struct pl_tree *tree, struct pl_process *process, uint64_t time_ns);
+
+/* The thread has loaded the program with this name. */
+int pl_task_exec(struct pl_tree *tree, struct pl_task *task, const char *name, uint64_t time_ns);
 
 void pl_copy_name(char to[PL_COMM_SIZE], const char *from);
 

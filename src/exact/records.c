@@ -11,7 +11,7 @@
 #include <pub_tool_mallocfree.h>
 #include <pub_tool_vki.h>
 
-#include "channel/header.h"
+#include "channel/layout.h"
 
 /* Valgrind's core has this, and its interface for tools does not. */
 extern SysRes VG_(am_shared_mmap_file_float_valgrind)(SizeT length, UInt protection, Int fd,

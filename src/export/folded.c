@@ -15,7 +15,7 @@ struct folded_line {
 
 struct folding {
 	struct pl_export_stacks stacks;
-	bool by_weight; /* A line's number is the weight of its samples, and not their count. */
+	uint64_t period; /* The weight of one sample. If it is 0, lines show weights, not counts. */
 	struct pl_paths paths;	 /* Stacks that differ only in their source lines share a path. */
 	PL_VEC(size_t) path_ids; /* Indexed by stack id. */
 	PL_VEC(struct folded_line) lines;
@@ -52,6 +52,12 @@ static int compare_lines(const void *left, const void *right)
 	return order ? order : pl_compare(a->path_id, b->path_id);
 }
 
+/* Time that no sample stands for gets the samples that it would have had. */
+static uint64_t value_of(const struct folding *f, const struct pl_sample_record *sample)
+{
+	return f->period && sample->count ? sample->count * f->period : sample->weight;
+}
+
 static int list_lines(struct folding *f)
 {
 	const struct pl_samples *s = &f->stacks.samples;
@@ -59,7 +65,7 @@ static int list_lines(struct folding *f)
 	pl_vec_for_each(sample, &s->samples) {
 		struct folded_line line = { s->threads.items[sample->thread_id - 1].command,
 					    f->path_ids.items[sample->stack_id],
-					    f->by_weight ? sample->weight : sample->count };
+					    value_of(f, sample) };
 
 		if (line.value)
 			PL_TRY(pl_vec_push(&f->lines, line));
@@ -101,6 +107,9 @@ static int put_lines(const struct folding *f, FILE *out)
 		sum += line->value;
 		if (i + 1 < f->lines.count && compare_lines(line, line + 1) == 0)
 			continue;
+		sum = f->period ? (sum + f->period / 2) / f->period : sum;
+		if (!sum)
+			continue;
 		for (size_t id = line->path_id; id; id = f->paths.nodes.items[id - 1]->parent)
 			names[depth++] = f->paths.nodes.items[id - 1]->name;
 		put_frame_name(out, line->command);
@@ -120,7 +129,7 @@ int pl_export_folded(struct pl_profile *profile, const struct pl_query *query, F
 
 	PL_TRY(pl_export_stacks_load(profile, &query->filter, &f.stacks));
 	/* Counts are in proportion only if all samples stand for the same amount. */
-	f.by_weight = f.stacks.of_regions || !pl_profile_overview(profile)->sampling.period;
+	f.period = f.stacks.of_regions ? 0 : pl_profile_overview(profile)->sampling.period;
 	PL_TRY(merge_stacks(&f));
 	PL_TRY(list_lines(&f));
 	PL_TRY(put_lines(&f, out));

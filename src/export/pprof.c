@@ -11,6 +11,7 @@
 #include "base/error.h"
 #include "export/export.h"
 #include "export/stacks.h"
+#include "views/window.h"
 
 /* pprof wants addresses, and a profile has file offsets. So each module gets a made-up range. */
 #define MODULE_SPAN (UINT64_C(1) << 40)
@@ -99,8 +100,9 @@ static void put_header(struct pprof_writer *w, const struct pl_overview *overvie
 
 	header.quantities = quantities;
 	header.n_quantities = ARRAY_SIZE(quantities);
-	header.started_unix_ns = (int64_t)overview->run.started_unix_ns;
-	header.wall_ns = (int64_t)overview->run.wall_ns;
+	header.started_unix_ns =
+		(int64_t)(overview->run.started_unix_ns + overview->window.from_ns);
+	header.wall_ns = (int64_t)(pl_shown_end_ns(overview) - overview->window.from_ns);
 	header.period_quantity = &weight;
 	header.period = of_regions ? 0 : (int64_t)sampling->period;
 	pprof__profile__pack_to_buffer(&header, &w->buffer);
@@ -217,7 +219,7 @@ static int list_locations(struct pprof_writer *w, uint32_t stack_id)
 
 static int put_sample(struct pprof_writer *w, const struct pl_sample_record *record)
 {
-	const struct pl_sampled_thread *thread =
+	const struct pl_thread_label *thread =
 		&w->stacks.samples.threads.items[record->thread_id - 1];
 	const struct pl_listed_region *region = pl_region_at(&w->stacks.regions, record->region_id);
 	/* The ids are labelled as text, since pprof would scale and round a number. */

@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "export/rocprof_files.h"
+#include "profile/regions.h"
 #include "views/human.h"
 
 struct rocprof_process {
@@ -100,7 +101,7 @@ static double counter_value(const struct pl_overview *overview,
 	if (strcmp(name, "work_groups") == 0)
 		return known_or_nan(dispatch->work_groups);
 	for (size_t i = 0; i < overview->gpu_counters.count; i++)
-		if (strcasecmp(name, overview->gpu_counters.items[i]) == 0)
+		if (strcasecmp(name, overview->gpu_counters.items[i].name) == 0)
 			return dispatch->counters[i];
 	return NAN;
 }

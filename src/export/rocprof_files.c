@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "base/error.h"
+#include "profile/draft.h"
 #include "views/human.h"
 
 /* Each stream holds a buffer, and a run can have any number of processes. */
@@ -57,18 +58,6 @@ int pl_rocprof_check_prefix(const char *prefix)
 			continue;
 		return pl_fail(cause, "cannot write in '%.*s': %s; choose another folder with -d",
 			       length ? (int)length : 1, length ? prefix : ".", strerror(cause));
-	}
-}
-
-/* Errors are ignored here, since creating the file then fails with a better message. */
-static void make_folders(const char *prefix)
-{
-	pl_autofree char *path = strdup(prefix);
-
-	for (char *slash = path; slash && (slash = strchr(slash, '/')); slash++) {
-		*slash = '\0';
-		mkdir(path, 0777);
-		*slash = '/';
 	}
 }
 
@@ -174,7 +163,7 @@ int pl_rocprof_output_get(struct pl_rocprof_files *files, const char *prefix, ui
 	if (id <= files->outputs.count)
 		return id ? (int)id : -ENOMEM;
 	PL_TRY(pl_vec_push(&files->outputs, (struct pl_rocprof_output){ 0 }));
-	make_folders(prefix);
+	pl_make_folders(prefix);
 
 	struct pl_rocprof_output *output = &files->outputs.items[id - 1];
 	int err = create_csvs(files, output, prefix, "");

@@ -1,7 +1,6 @@
 #include "export/stacks.h"
 
 #include "base/error.h"
-#include "views/filter.h"
 
 static int add_use_as_sample(const struct pl_use_record *use, void *data)
 {
@@ -9,16 +8,14 @@ static int add_use_as_sample(const struct pl_use_record *use, void *data)
 	struct pl_samples *samples = &stacks->samples;
 	uint32_t id = (uint32_t)use->region_id;
 	struct pl_sample_record sample = {
-		(uint32_t)use->thread_id,
-		id,
-		id,
-		use->calls == PERFLOOM_UNKNOWN ? 0 : use->calls,
-		use->self_wall_ns == PERFLOOM_UNKNOWN ? 0 : use->self_wall_ns,
+		.thread_id = (uint32_t)use->thread_id,
+		.stack_id = id,
+		.region_id = id,
+		.count = use->sum.calls == PERFLOOM_UNKNOWN ? 0 : use->sum.calls,
+		.weight = use->sum.self_wall_ns == PERFLOOM_UNKNOWN ? 0 : use->sum.self_wall_ns,
 	};
 
-	if (use->thread_id - 1 >= samples->threads.count ||
-	    !pl_region_at(&stacks->regions, use->region_id) ||
-	    !pl_thread_passes(stacks->filter, use->thread.pid, use->thread.tid) ||
+	if (!pl_thread_passes(stacks->filter, use->thread.pid, use->thread.tid) ||
 	    !pl_region_passes(&stacks->regions, id))
 		return 0;
 	samples->count += sample.count;
@@ -31,22 +28,28 @@ static int load_regions_as_samples(struct pl_profile *profile, struct pl_export_
 {
 	struct pl_samples *s = &stacks->samples;
 
-	/* There are no samples, but this also loads the threads. */
-	PL_TRY(pl_profile_load_samples(profile, stacks->filter, s));
+	if (pl_window_is_set(pl_profile_overview(profile)->window))
+		return pl_fail(ENOENT,
+			       "this profile has no samples, and the totals of its regions "
+			       "cannot honour --from and --to; 'perfloom record' takes samples");
+	/* This is for the threads alone. */
+	PL_TRY(pl_filter_samples(profile, &(struct pl_filter){ 0 }, s));
 	s->functions.count = s->locations.count = s->stacks.count = s->samples.count = 0;
+	s->weight = 0;
 	for (uint32_t id = 1; id <= stacks->regions.regions.count; id++) {
 		const struct pl_listed_region *region = pl_region_at(&stacks->regions, id);
 
 		PL_TRY(pl_vec_push(&s->functions,
-				   (struct pl_function_record){ 0, region->name, "" }));
-		PL_TRY(pl_vec_push(&s->locations, (struct pl_location_record){ id }));
-		PL_TRY(pl_vec_push(&s->stacks, (struct pl_stack_record){ region->parent_id, id }));
+				   (struct pl_function_record){ id, 0, region->name, "", "" }));
+		PL_TRY(pl_vec_push(&s->locations, (struct pl_location_record){ id, id }));
+		PL_TRY(pl_vec_push(&s->stacks,
+				   (struct pl_stack_record){ id, region->parent_id, id }));
 	}
 	PL_TRY(pl_profile_each_use(profile, add_use_as_sample, stacks));
 	return s->samples.count ? 0 : pl_filter_found_nothing(stacks->filter);
 }
 
-int pl_export_stacks_load(struct pl_profile *profile, const struct pl_sample_filter *filter,
+int pl_export_stacks_load(struct pl_profile *profile, const struct pl_filter *filter,
 			  struct pl_export_stacks *stacks)
 {
 	const struct pl_sampling_record *sampling = &pl_profile_overview(profile)->sampling;

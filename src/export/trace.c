@@ -6,6 +6,7 @@
 #include "export/trace_lanes.h"
 #include "profile/dispatches.h"
 #include "views/filter.h"
+#include "views/window.h"
 
 /* Linux never gives a pid as high as this. */
 #define FIRST_MADE_UP_ID 5000000
@@ -32,7 +33,7 @@ typedef PL_MAP(struct {
 struct tracing {
 	struct pl_trace_file file;
 	const struct pl_overview *overview;
-	const struct pl_sample_filter *filter;
+	const struct pl_filter *filter;
 	struct pl_region_list regions;
 	uint64_t nr_made_up;
 	trace_id_map pids, tids; /* The keys are the kernel's ids that have been seen. */
@@ -206,7 +207,7 @@ static json_t *describe_dispatch(const struct tracing *t, const struct pl_dispat
 
 	/* Jansson refuses NAN, which leaves out the counters that are unknown. */
 	for (size_t i = 0; i < t->overview->gpu_counters.count; i++)
-		json_object_set_new(args, t->overview->gpu_counters.items[i],
+		json_object_set_new(args, t->overview->gpu_counters.items[i].name,
 				    json_real(d->counters[i]));
 	return args;
 }
@@ -256,7 +257,8 @@ static int trace_thread_lives(struct tracing *t)
 	for (uint64_t id = 1; id <= t->overview->nr_threads; id++) {
 		const struct traced_thread *thread = owner_of(t, id, 0);
 
-		if (thread)
+		if (thread && thread->end_ns >= t->overview->window.from_ns &&
+		    thread->start_ns <= pl_shown_end_ns(t->overview))
 			PL_TRY(pl_trace_slice(&t->file, thread->track, "thread", thread->name,
 					      thread->start_ns, thread->end_ns, json_object()));
 	}

@@ -1,8 +1,12 @@
 #include "gpu/launches.h"
 
-#include "base/paths.h"
+#include "base/clock.h"
+#include "base/fork.h"
+#include "base/names.h"
+#include "base/usage.h"
+#include "channel/arena.h"
 #include "channel/writer.h"
-#include "regions/tracer.h"
+#include "regions/position.h"
 
 /* With half a million launches in flight or unread, further ones are dropped. */
 #define MOST_BLOCKS 2048
@@ -13,7 +17,13 @@ static struct {
 	unsigned int generation;
 	PL_VEC(struct pl_dispatch_block *) blocks;
 	size_t next_slot; /* over all blocks, round and round */
-	struct pl_paths texts;
+	struct pl_names texts;
+	PL_MAP(struct sent_text {
+		uint32_t key; /* its id among `texts` */
+		bool is_noted;
+		uint64_t offset;
+	})
+	sent;
 } own;
 
 /* The parent's lists are left behind, since a thread may have been changing them. */
@@ -23,7 +33,6 @@ static void settle(void)
 		return;
 	memset(&own, 0, sizeof(own));
 	own.generation = pl_generation();
-	own.texts.data_size = sizeof(uint64_t);
 }
 
 bool pl_launches_wanted(void)
@@ -31,27 +40,37 @@ bool pl_launches_wanted(void)
 	return pl_channel_attach();
 }
 
-uint64_t pl_launch_text(const char *text)
+/* Under PL_LOCK_LAUNCHES. NULL if there is no room. */
+static struct sent_text *send_text(const char *text)
 {
-	PL_KEEP_ERRNO;
 	size_t length = strnlen(text, PL_MAX_TEXT);
-	PL_GUARD(PL_LOCK_LAUNCHES);
 
 	settle();
 
-	struct pl_path *known = pl_paths_add(&own.texts, 0, text, length);
+	uint32_t id = pl_names_add(&own.texts, text, length);
+	struct sent_text *sent = id ? pl_map_get(&own.sent, id) : NULL;
 
-	if (!known || *(uint64_t *)known->data)
-		return known ? *(uint64_t *)known->data : 0;
+	if (!sent || sent->offset)
+		return sent;
 
 	struct pl_block block = pl_arena_take(sizeof(struct pl_text) + length);
 	struct pl_text *stored = (struct pl_text *)block.memory;
 
-	if (stored) {
-		stored->length = length;
-		memcpy(stored->bytes, text, length);
-	}
-	return *(uint64_t *)known->data = block.offset;
+	if (!stored)
+		return NULL;
+	stored->length = length;
+	memcpy(stored->bytes, text, length);
+	sent->offset = block.offset;
+	return sent;
+}
+
+uint64_t pl_launch_text(const char *text)
+{
+	PL_KEEP_ERRNO;
+	PL_GUARD(PL_LOCK_LAUNCHES);
+	const struct sent_text *sent = send_text(text);
+
+	return sent ? sent->offset : 0;
 }
 
 static bool add_block(void)
@@ -61,21 +80,14 @@ static bool add_block(void)
 					(struct pl_block){ 0 };
 	struct pl_dispatch_block *block = (struct pl_dispatch_block *)taken.memory;
 
-	/* The collector could not get past a block in private memory to those of other processes.
-	 */
-	if (!block || !pl_arena_extents.items[pl_arena_extents.count - 1].shared ||
-	    pl_vec_push(&own.blocks, block) != 0)
+	if (!block || pl_vec_push(&own.blocks, block) != 0)
 		return false;
 	block->magic = PL_DISPATCH_MAGIC;
 	block->pid = pl_proc_own_id("/proc/self", getpid());
-
-	uint64_t newest = PL_FOLLOW(pl_arena_channel->header.dispatches);
-
-	do
-		block->next = newest;
-	while (!__atomic_compare_exchange_n(&pl_arena_channel->header.dispatches, &newest,
-					    taken.offset, true, __ATOMIC_RELEASE,
-					    __ATOMIC_RELAXED));
+	if (!pl_arena_publish(&pl_arena_channel->dispatches, &block->next, taken.offset)) {
+		own.blocks.count--;
+		return false;
+	}
 	own.next_slot = (own.blocks.count - 1) * PL_BLOCK_SLOTS;
 	return true;
 }
@@ -145,14 +157,34 @@ void pl_launch_end(struct pl_dispatch *record, enum pl_dispatch_state state)
 
 void pl_launches_dropped(uint64_t count)
 {
-	struct pl_channel *channel = pl_channel_attach();
+	struct pl_channel_header *channel = pl_channel_attach();
 
 	if (channel)
-		__atomic_fetch_add(&channel->header.launches_dropped, count, __ATOMIC_RELAXED);
+		__atomic_fetch_add(&channel->launches_dropped, count, __ATOMIC_RELAXED);
 }
 
 void pl_launches_note(const char *sentence)
 {
-	pl_launch_end(pl_launch_begin(&(struct pl_dispatch){ .kernel = pl_launch_text(sentence) }),
-		      PL_DISPATCH_NOTE);
+	PL_KEEP_ERRNO;
+	PL_GUARD(PL_LOCK_LAUNCHES);
+	struct sent_text *sent = send_text(sentence);
+
+	if (!sent || sent->is_noted)
+		return;
+
+	struct pl_block block = pl_arena_take(sizeof(struct pl_agent_note));
+	struct pl_agent_note *note = (struct pl_agent_note *)block.memory;
+
+	if (!note)
+		return;
+	note->text = sent->offset;
+	sent->is_noted = true;
+	pl_arena_publish(&pl_arena_channel->notes, &note->next, block.offset);
+}
+
+struct pl_launch_site pl_launch_site(void)
+{
+	struct pl_position position = pl_own_position();
+
+	return (struct pl_launch_site){ pl_now_ns(), position.region, position.tid };
 }

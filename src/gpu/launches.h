@@ -9,7 +9,7 @@
 /* False if no collector is there, and the agent should then stay out of the way. */
 bool pl_launches_wanted(void);
 
-/* The calling thread, its innermost open region, and the time. Async-signal-safe. */
+/* The calling thread, its innermost open region, and the time. */
 struct pl_launch_site pl_launch_site(void);
 
 /* Equal texts are stored once. It takes a lock, and gives 0 if there is no room. */

@@ -12,6 +12,7 @@
 #include <sys/stat.h>
 
 #include "base/error.h"
+#include "base/memstream.h"
 #include "channel/cursor.h"
 #include "channel/file.h"
 #include "channel/reader.h"
@@ -23,9 +24,10 @@ struct mapping {
 
 typedef PL_VEC(struct mapping) mapping_list;
 
+typedef PL_VEC(pid_t) pid_list;
+
 struct search {
-	struct pl_printer printer;
-	PL_VEC(pid_t) processes;
+	pid_list *processes;
 	pid_t parent;
 };
 
@@ -39,44 +41,37 @@ static FILE *open_proc(pid_t pid, const char *name)
 
 static int list_mappings(pid_t pid, mapping_list *list)
 {
-	FILE *maps = open_proc(pid, "maps");
+	pl_autofclose FILE *maps = open_proc(pid, "maps");
 	pl_autofree char *line = NULL;
 	size_t size;
-	int err = 0;
 
 	if (!maps && errno == EACCES)
 		return pl_fail(EACCES, "cannot read process %d: that takes %s", pid,
 			       geteuid() ? "the same user as its owner, or root" :
 					   "CAP_SYS_PTRACE");
-	while (maps && !err && getline(&line, &size, maps) > 0) {
+	while (maps && getline(&line, &size, maps) > 0) {
 		struct mapping m;
 
 		if (strstr(line, "/memfd:" PL_CHANNEL_NAME) &&
 		    sscanf(line, "%" SCNx64 "-%" SCNx64 " %*s %" SCNx64 " %*s %" SCNu64, &m.start,
 			   &m.end, &m.offset, &m.inode) == 4 &&
 		    m.offset)
-			err = pl_vec_push(list, m);
+			PL_TRY(pl_vec_push(list, m));
 	}
-	if (maps)
-		fclose(maps);
-	return err;
+	return 0;
 }
 
-/* The text after `key` in the first record of a /proc file that starts so; for the caller to free.
- */
+/* Gives what follows `key` in the first record of a /proc file that starts so. The caller frees. */
 static char *find_record(pid_t pid, const char *name, int separator, const char *key)
 {
-	FILE *file = open_proc(pid, name);
+	pl_autofclose FILE *file = open_proc(pid, name);
 	pl_autofree char *record = NULL;
-	char *value = NULL;
 	size_t size;
 
-	while (file && !value && getdelim(&record, &size, separator, file) > 0)
+	while (file && getdelim(&record, &size, separator, file) > 0)
 		if (strncmp(record, key, strlen(key)) == 0)
-			value = strdup(record + strlen(key));
-	if (file)
-		fclose(file);
-	return value;
+			return strdup(record + strlen(key));
+	return NULL;
 }
 
 /* In a container, a process knows itself by another pid than we do. */
@@ -124,18 +119,16 @@ static int open_channel(pid_t pid, const struct mapping *mapping)
 	return fd >= 0 ? fd : open(path, O_RDONLY | O_CLOEXEC);
 }
 
-/* An image that the process has mapped is not one from before an exec, or of an earlier owner of
- * its pid. */
-static uint64_t find_image(const struct pl_extents *extents, pid_t pid,
+/* Only an image in memory that the process has mapped is its present one, and not a former one. */
+static uint64_t find_image(struct pl_channel_reader *channel, pid_t pid,
 			   const struct mapping *mapping)
 {
-	const struct pl_channel *channel = (const void *)extents->items[0].memory;
-	struct pl_cursor cursor = pl_cursor_over(extents);
+	struct pl_cursor cursor = pl_channel_cursor(channel);
 	struct pl_image image;
 
-	if (channel->header.magic != PL_CHANNEL_MAGIC)
+	if (channel->header->magic != PL_CHANNEL_MAGIC)
 		return 0;
-	for (uint64_t at = PL_FOLLOW(channel->header.images); pl_cursor_image(&cursor, at, &image);
+	for (uint64_t at = PL_FOLLOW(channel->header->images); pl_cursor_image(&cursor, at, &image);
 	     at = image.next)
 		if (image.pid == pid && at - mapping->offset < mapping->end - mapping->start)
 			return at;
@@ -146,25 +139,20 @@ static uint64_t find_image(const struct pl_extents *extents, pid_t pid,
 static int print_from(struct pl_printer *printer, pid_t pid, pid_t tid,
 		      const struct mapping *mapping)
 {
-	pl_autoclose int fd = open_channel(tid, mapping);
-	struct pl_extents extents;
+	pl_cleanup(pl_channel_close) struct pl_channel_reader channel = { 0 };
+	int fd = open_channel(tid, mapping);
 
 	if (fd < 0)
 		return pl_fail(
 			EACCES,
 			"only root can read the regions of process %d: it has closed their descriptor, or outlived its 'perfloom stat'",
 			pid);
+	PL_TRY(pl_channel_watch(&channel, fd));
 
-	int err = pl_channel_view(fd, &extents);
-
-	if (err)
-		return err;
-
-	uint64_t image = find_image(&extents, innermost_pid(pid), mapping);
+	uint64_t image = find_image(&channel, innermost_pid(pid), mapping);
 
 	if (image)
-		pl_print_open_regions(printer, &extents, image, pid);
-	pl_channel_unview(&extents);
+		pl_print_open_regions(printer, pl_channel_cursor(&channel), image, pid);
 	return image != 0;
 }
 
@@ -179,7 +167,7 @@ static int take_live_thread(pid_t tid, void *pid)
 /* A forked child also has its ancestors' mappings, which may be out of reach by now. */
 static int print_process(struct pl_printer *printer, pid_t pid)
 {
-	mapping_list mappings = { 0 };
+	pl_autovec mapping_list mappings = { 0 };
 	pid_t tid = pl_proc_each_thread(pid, take_live_thread, &pid);
 	int result = tid > 0 ? list_mappings(tid, &mappings) : 0;
 
@@ -188,13 +176,12 @@ static int print_process(struct pl_printer *printer, pid_t pid)
 
 		result = found ? found : result;
 	}
-	pl_vec_free(&mappings);
 	return result;
 }
 
 static int add_child(pid_t child, void *data)
 {
-	return pl_vec_push(&((struct search *)data)->processes, child);
+	return pl_vec_push(((struct search *)data)->processes, child);
 }
 
 static int add_children(pid_t tid, void *data)
@@ -208,26 +195,27 @@ static int add_children(pid_t tid, void *data)
 int pl_print_live_regions(pid_t pid, int fd)
 {
 	char buffer[4096];
-	struct search search = { PL_PRINTER(buffer, fd) };
+	struct pl_printer printer = PL_PRINTER(buffer, fd);
+	pl_autovec pid_list processes = { 0 };
 	pid_t owner = pl_proc_owner(pid);
 	int count = 0, first_error = 0;
-	int err = owner > 0 ? pl_vec_push(&search.processes, owner) :
-			      pl_fail(ESRCH, "there is no process %d", pid);
 
+	if (owner <= 0)
+		return pl_fail(ESRCH, "there is no process %d", pid);
+	PL_TRY(pl_vec_push(&processes, owner));
 	pl_ticks_init();
-	for (size_t i = 0; !err && i < search.processes.count; i++) {
-		int found = print_process(&search.printer, search.processes.items[i]);
+	for (size_t i = 0; i < processes.count; i++) {
+		struct search search = { &processes, processes.items[i] };
+		int found = print_process(&printer, search.parent);
 
 		count += found > 0;
 		if (found < 0 && !first_error)
 			first_error = found;
-		search.parent = search.processes.items[i];
 		if (pl_proc_each_thread(search.parent, add_children, &search) == -ENOMEM)
-			err = -ENOMEM;
+			return -ENOMEM;
 	}
-	pl_vec_free(&search.processes);
-	errno = -pl_print_flush(&search.printer);
+	errno = -pl_print_flush(&printer);
 	if (errno)
 		return pl_fail_errno("cannot write the open regions");
-	return err ? err : first_error ? first_error : count;
+	return first_error ?: count;
 }

@@ -3,6 +3,5 @@
 
 #include <sys/types.h>
 
-/* Writes those of a process and of its descendants. Gives how many of them mark regions, or an
- * error. */
+/* Writes those of a process and its descendants. Gives how many mark regions, or an error. */
 int pl_print_live_regions(pid_t pid, int fd);

@@ -1,29 +1,51 @@
 #include "profile/database.h"
 
-#include <string.h>
-
 #include "base/error.h"
-#include "base/progress.h"
-#include "profile/text.h"
+#include "base/scratch.h"
 
 void pl_profile_close(struct pl_profile *profile)
 {
 	if (!profile)
 		return;
-	pl_vec_for_each(insert, &profile->inserts)
-		sqlite3_finalize(insert->statement);
-	pl_vec_free(&profile->inserts);
+	for (int table = 0; table < PL_NR_TABLES; table++) {
+		sqlite3_finalize(profile->inserts[table]);
+		sqlite3_finalize(profile->lookups[table]);
+	}
 	sqlite3_close(profile->db);
-	pl_vec_for_each(string, &profile->strings)
-		free(*string);
-	pl_vec_free(&profile->strings);
-	pl_vec_free(&profile->row_strings);
+	pl_strings_free(&profile->strings);
 	pl_vec_free(&profile->overview.events);
 	pl_vec_free(&profile->overview.region_events);
 	pl_vec_free(&profile->overview.gpu_counters);
 	pl_vec_free(&profile->overview.notes);
+	pl_vec_free(&profile->processes);
+	pl_vec_free(&profile->threads);
+	pl_vec_free(&profile->regions);
+	pl_vec_free(&profile->kernels);
+	pl_vec_free(&profile->devices);
 	free(profile->path);
 	free(profile);
+}
+
+int pl_open_scratch_database(sqlite3 **db)
+{
+	int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX;
+
+	/* What outgrows the cache spills into a file with no name. So do large sorts. */
+	if (!sqlite3_temp_directory && pl_scratch_folder())
+		sqlite3_temp_directory = sqlite3_mprintf("%s", pl_scratch_folder());
+	return sqlite3_open_v2("", db, flags, NULL) ?:
+		       sqlite3_exec(*db, "PRAGMA journal_mode = OFF; PRAGMA cache_size = -16384",
+				    NULL, NULL, NULL);
+}
+
+int pl_copy_database(sqlite3 *to, sqlite3 *from)
+{
+	sqlite3_backup *backup = sqlite3_backup_init(to, "main", from, "main");
+
+	if (!backup)
+		return sqlite3_errcode(to) ?: SQLITE_NOMEM;
+	sqlite3_backup_step(backup, -1);
+	return sqlite3_backup_finish(backup);
 }
 
 int pl_profile_fail(const struct pl_profile *profile)
@@ -31,7 +53,7 @@ int pl_profile_fail(const struct pl_profile *profile)
 	int code = sqlite3_errcode(profile->db);
 	const char *cause = sqlite3_errmsg(profile->db);
 
-	if (code == SQLITE_NOMEM)
+	if (code == SQLITE_NOMEM || code == SQLITE_OK)
 		return pl_fail_memory();
 	if (!profile->path)
 		return pl_fail(EIO, "cannot build the profile: %s", cause);
@@ -42,79 +64,20 @@ int pl_profile_fail(const struct pl_profile *profile)
 	return pl_fail(EIO, "cannot read '%s': %s", profile->path, cause);
 }
 
-int pl_profile_query_with(struct pl_profile *profile, const char *sql, uint64_t parameter,
-			  pl_row_reader *read_row, void *data)
+int pl_profile_fail_damaged(const struct pl_profile *profile, enum pl_table_id table)
 {
-	pl_autofinalize sqlite3_stmt *statement = NULL;
-	int code = sqlite3_prepare_v2(profile->db, sql, -1, &statement, NULL);
-
-	if (code == SQLITE_OK && sqlite3_bind_parameter_count(statement))
-		code = sqlite3_bind_int64(statement, 1, (int64_t)parameter);
-	while (code == SQLITE_OK || code == SQLITE_ROW) {
-		pl_progress("reading the profile", 0, 0);
-
-		size_t outer_strings = profile->row_strings.count;
-		int err = code == SQLITE_ROW ? read_row(profile, statement, data) : 0;
-
-		while (profile->row_strings.count > outer_strings)
-			free(profile->row_strings.items[--profile->row_strings.count]);
-		if (err || profile->out_of_memory)
-			return err ? err : pl_fail_memory();
-		code = sqlite3_step(statement);
-	}
-	return code == SQLITE_DONE ? 0 : pl_profile_fail(profile);
+	return pl_fail(EINVAL, "%s is damaged: its table '%s' does not fit the others",
+		       profile->path ?: "the profile", pl_schema[table].name);
 }
 
-uint64_t pl_column_number(sqlite3_stmt *row, int column)
+int pl_profile_ask(struct pl_profile *profile, const char *sql, uint64_t *answer)
 {
-	if (sqlite3_column_type(row, column) != SQLITE_INTEGER ||
-	    sqlite3_column_int64(row, column) < 0)
-		return PERFLOOM_UNKNOWN;
-	return (uint64_t)sqlite3_column_int64(row, column);
-}
+	sqlite3_stmt *statement = NULL;
 
-struct pl_figure pl_column_figure(sqlite3_stmt *row, int column)
-{
-	const char *name = (const char *)sqlite3_column_text(row, column + 1);
-	uint64_t value = pl_column_number(row, column);
-
-	for (int quality = 0; name && value != PERFLOOM_UNKNOWN && quality < PL_NR_QUALITIES;
-	     quality++)
-		if (strcmp(name, pl_quality_name(quality)) == 0)
-			return (struct pl_figure){ value, quality };
-	return PL_NO_FIGURE;
-}
-
-const char *pl_column_text(struct pl_profile *profile, sqlite3_stmt *row, int column)
-{
-	const char *bytes = (const char *)sqlite3_column_text(row, column);
-	char *text = pl_valid_text(bytes ? bytes : "");
-
-	if (text && pl_vec_push(&profile->row_strings, text) == 0)
-		return text;
-	free(text);
-	profile->out_of_memory = true;
-	return "";
-}
-
-const char *pl_column_kept(struct pl_profile *profile, sqlite3_stmt *row, int column)
-{
-	const char *text = pl_column_text(profile, row, column);
-
-	if (profile->out_of_memory || pl_vec_push(&profile->strings, (char *)text) != 0)
-		profile->out_of_memory = true;
-	else
-		profile->row_strings.count--;
-	return text;
-}
-
-struct pl_thread_label pl_column_thread(struct pl_profile *profile, sqlite3_stmt *row, int first)
-{
-	return (struct pl_thread_label){ pl_column_number(row, first),
-					 pl_column_number(row, first + 1),
-					 pl_column_number(row, first + 2),
-					 pl_column_text(profile, row, first + 3),
-					 pl_column_text(profile, row, first + 4),
-					 pl_column_number(row, first + 5),
-					 pl_column_text(profile, row, first + 6) };
+	if (sqlite3_prepare_v2(profile->db, sql, -1, &statement, NULL) != SQLITE_OK)
+		return pl_profile_fail(profile);
+	*answer = sqlite3_step(statement) == SQLITE_ROW ?
+			  (uint64_t)sqlite3_column_int64(statement, 0) :
+			  0;
+	return sqlite3_finalize(statement) == SQLITE_OK ? 0 : pl_profile_fail(profile);
 }

@@ -1,192 +1,211 @@
 #include "profile/dispatches.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "base/error.h"
-#include "profile/insert.h"
+#include "base/map.h"
+#include "profile/database.h"
 
-void pl_profile_add_kernel(struct pl_profile *profile, const struct pl_kernel_record *kernel)
+static bool is_timed(const struct pl_dispatch_record *d)
 {
-	PL_INSERT(profile, "kernel", PL_NUMBER(kernel->id), PL_STRING(kernel->name),
-		  PL_STRING(kernel->symbol));
+	return d->end_ns != PERFLOOM_UNKNOWN && d->start_ns <= d->end_ns;
 }
 
-void pl_profile_add_device(struct pl_profile *profile, uint64_t id, const char *backend,
-			   const char *name)
+static bool has_failed(const struct pl_dispatch_record *d)
 {
-	PL_INSERT(profile, "device", PL_NUMBER(id), PL_STRING(backend), PL_STRING(name));
+	return strcmp(d->status, "failed") == 0;
 }
 
-void pl_profile_add_gpu_counter(struct pl_profile *profile, uint64_t id, const char *name)
+static bool is_shown(const struct pl_profile *profile, const struct pl_dispatch_record *d)
 {
-	PL_INSERT(profile, "gpu_counter", PL_NUMBER(id), PL_STRING(name));
+	struct pl_window window = profile->overview.window;
+
+	return d->kernel_id && d->device_id &&
+	       (is_timed(d) ? d->end_ns : d->launch_ns) >= window.from_ns &&
+	       (!window.to_ns || (is_timed(d) ? d->start_ns : d->launch_ns) < window.to_ns);
 }
 
-uint64_t pl_profile_add_dispatch(struct pl_profile *profile, const struct pl_dispatch_record *d)
+static uint64_t multiply(uint64_t a, uint64_t b)
 {
-	PL_INSERT(profile, "dispatch", PL_NUMBER(PERFLOOM_UNKNOWN), PL_NUMBER(d->thread_id),
-		  PL_NUMBER(d->kernel_id), PL_NUMBER(d->device_id), PL_NUMBER(d->region_id),
-		  PL_NUMBER(d->queue), PL_STRING(d->status),
-		  d->error ? PL_REAL((double)d->error) : PL_NUMBER(PERFLOOM_UNKNOWN),
-		  PL_NUMBER(d->launch_ns), PL_NUMBER(d->start_ns), PL_NUMBER(d->end_ns),
-		  PL_NUMBER(d->grid[0]), PL_NUMBER(d->grid[1]), PL_NUMBER(d->grid[2]),
-		  PL_NUMBER(d->group[0]), PL_NUMBER(d->group[1]), PL_NUMBER(d->group[2]),
-		  PL_NUMBER(d->local_bytes));
-	return (uint64_t)sqlite3_last_insert_rowid(profile->db);
+	return a == PERFLOOM_UNKNOWN || b == PERFLOOM_UNKNOWN || (b && a > INT64_MAX / b) ?
+		       PERFLOOM_UNKNOWN :
+		       a * b;
 }
 
-void pl_profile_add_dispatch_count(struct pl_profile *profile, uint64_t key, uint64_t counter_id,
-				   double value)
+/* A launch that has failed did no work. */
+static void work_out_sizes(struct pl_dispatch_record *d)
 {
-	PL_INSERT(profile, "dispatch_count", PL_NUMBER(key), PL_NUMBER(counter_id), PL_REAL(value));
+	d->work_items = d->work_groups = has_failed(d) ? PERFLOOM_UNKNOWN : 1;
+	for (int i = 0; i < 3; i++) {
+		bool known = d->grid[i] <= INT64_MAX && d->group[i] - 1 < INT64_MAX;
+
+		d->work_items = multiply(d->work_items, d->grid[i]);
+		d->work_groups = multiply(d->work_groups,
+					  known ? (d->grid[i] + d->group[i] - 1) / d->group[i] :
+						  PERFLOOM_UNKNOWN);
+	}
 }
 
-/* A launch that has failed did no work. A product past 63 bits turns into a real, and so unknown.
- */
-#define WORK_ITEMS "iif(status = 'failed', NULL, grid_x * grid_y * grid_z)"
-#define WORK_GROUPS                                                                                   \
-	"iif(status = 'failed', NULL, ((grid_x - 1) / group_x + 1) * ((grid_y - 1) / group_y + 1) * " \
-	"((grid_z - 1) / group_z + 1))"
-
-struct walk {
-	union {
-		pl_kernel_visitor *kernel;
-		pl_dispatch_visitor *dispatch;
-	} visit;
-	void *data;
-	uint64_t count;
-	sqlite3_stmt *counts;
-	struct pl_spread *spreads; /* by kernel */
+struct kernel_sums {
+	struct pl_kernel_record *kernels; /* by id, less 1 */
+	struct timed_launches {
+		uint64_t count, ns; /* The time is the whole, also where the window cuts it. */
+	} * timed;
+	PL_MAP(struct rank_time {
+		struct {
+			uint64_t kernel_id, rank;
+		} key;
+		uint64_t ns;
+	})
+	by_rank;
 };
 
-/* From a total, and in the next column the number of its terms. */
-static struct pl_figure column_sum(sqlite3_stmt *row, int column, uint64_t launches)
+static void add_size(struct pl_figure *sum, uint64_t size, bool is_first)
 {
-	double total = sqlite3_column_double(row, column);
-	uint64_t terms = pl_column_number(row, column + 1);
+	struct pl_figure figure = size == PERFLOOM_UNKNOWN ? PL_NO_FIGURE : pl_measured(size);
 
-	if (!terms || total < 0 || total > 0x1p62)
-		return PL_NO_FIGURE;
-	return (struct pl_figure){ (uint64_t)total,
-				   terms < launches ? PERFLOOM_PARTIAL : PERFLOOM_MEASURED };
+	*sum = is_first ? figure : pl_figure_add(*sum, figure);
 }
 
-static int read_kernel(struct pl_profile *profile, sqlite3_stmt *row, void *data)
+static int add_launch(struct pl_profile *profile, void *record, void *data)
 {
-	struct walk *walk = data;
-	struct pl_kernel_record kernel = {
-		.id = pl_column_number(row, 0),
-		.name = pl_column_text(profile, row, 1),
-		.symbol = pl_column_text(profile, row, 2),
-		.calls = pl_column_number(row, 3),
-		.failed = pl_column_number(row, 4),
-		.untimed = pl_column_number(row, 5),
-		.min_ns = pl_column_number(row, 6),
-		.max_ns = pl_column_number(row, 7),
-		.total_ns = column_sum(row, 8, 0).value,
-	};
+	struct pl_window window = profile->overview.window;
+	struct pl_dispatch_record *d = record;
+	struct kernel_sums *sums = data;
 
-	kernel.work_items = column_sum(row, 10, kernel.calls - kernel.failed);
-	kernel.work_groups = column_sum(row, 12, kernel.calls - kernel.failed);
-	if (kernel.id - 1 < profile->overview.nr_kernels)
-		kernel.spread = walk->spreads[kernel.id - 1];
-	return walk->visit.kernel(&kernel, walk->data);
-}
+	if (!is_shown(profile, d))
+		return 0;
 
-static int read_rank_time(struct pl_profile *profile, sqlite3_stmt *row, void *spreads)
-{
-	uint64_t index = pl_column_number(row, 0) - 1;
-	struct pl_figure total = column_sum(row, 2, 0);
+	struct pl_kernel_record *kernel = &sums->kernels[d->kernel_id - 1];
 
-	if (index < profile->overview.nr_kernels && pl_known(total))
-		pl_spread_add((struct pl_spread *)spreads + index, pl_column_number(row, 1),
-			      total.value);
+	work_out_sizes(d);
+	if (!has_failed(d)) {
+		add_size(&kernel->work_items, d->work_items, kernel->calls == kernel->failed);
+		add_size(&kernel->work_groups, d->work_groups, kernel->calls == kernel->failed);
+	}
+	kernel->calls++;
+	kernel->failed += has_failed(d);
+	kernel->untimed += strcmp(d->status, "untimed") == 0;
+	if (!is_timed(d))
+		return 0;
+
+	uint64_t inside = pl_minus(pl_min(d->end_ns, window.to_ns ?: UINT64_MAX),
+				   pl_max(d->start_ns, window.from_ns));
+	struct rank_time *of_rank = pl_map_get(
+		&sums->by_rank, { d->kernel_id, pl_label_of_thread(profile, d->thread_id).rank });
+
+	if (!of_rank)
+		return -ENOMEM;
+	if (kernel->total_ns == PERFLOOM_UNKNOWN)
+		kernel->total_ns = kernel->max_ns = 0;
+	kernel->total_ns += inside;
+	kernel->min_ns = pl_min(kernel->min_ns, d->end_ns - d->start_ns);
+	kernel->max_ns = pl_max(kernel->max_ns, d->end_ns - d->start_ns);
+	of_rank->ns += inside;
+
+	struct timed_launches *timed = &sums->timed[d->kernel_id - 1];
+
+	timed->ns += d->end_ns - d->start_ns;
+	kernel->mean_ns = timed->ns / ++timed->count;
 	return 0;
+}
+
+static int sum_up_kernels(struct pl_profile *profile, struct pl_kernel_record *kernels)
+{
+	pl_autofree struct timed_launches *timed =
+		calloc(profile->kernels.count + 1, sizeof(*timed));
+	struct kernel_sums sums = { kernels, timed };
+
+	if (!timed)
+		return pl_fail_memory();
+	pl_vec_for_each(kernel, &profile->kernels) {
+		struct pl_kernel_record *sum = &kernels[kernel->id - 1];
+
+		*sum = *kernel;
+		sum->total_ns = sum->mean_ns = sum->min_ns = sum->max_ns = PERFLOOM_UNKNOWN;
+		sum->work_items = sum->work_groups = PL_NO_FIGURE;
+	}
+
+	int err = pl_profile_each_row(profile, PL_TABLE_dispatch, "", 0, add_launch, &sums);
+
+	pl_vec_for_each(time, &sums.by_rank)
+		if (profile->overview.nr_ranks > 1)
+			pl_spread_add(&kernels[time->key.kernel_id - 1].spread, time->key.rank,
+				      time->ns);
+	pl_map_free(&sums.by_rank);
+	return err;
+}
+
+/* An unknown time wraps round to 0, and so comes last. */
+static int busiest_first(const void *left, const void *right)
+{
+	const struct pl_kernel_record *a = left, *b = right;
+
+	return pl_compare(b->total_ns + 1, a->total_ns + 1) ?: pl_compare(a->id, b->id);
 }
 
 int pl_profile_each_kernel(struct pl_profile *profile, pl_kernel_visitor *visit, void *data)
 {
-	pl_autofree struct pl_spread *spreads =
-		calloc(profile->overview.nr_kernels + 1, sizeof(*spreads));
-	int err = spreads ? 0 : pl_fail_memory();
+	PL_TRY(pl_profile_load_labels(profile));
 
-	if (!err && profile->overview.nr_ranks > 1)
-		err = pl_profile_query(
-			profile,
-			"SELECT kernel_id, rank, total(d.end_ns - d.start_ns), count(d.end_ns) "
-			"FROM dispatch d " PL_JOIN_THREAD "GROUP BY kernel_id, rank",
-			read_rank_time, spreads);
-	if (err)
-		return err;
-	return pl_profile_query(
-		profile,
-		"SELECT k.id, name, symbol, count(*), sum(status = 'failed'), sum(status = 'untimed'), "
-		"min(ns), max(ns), total(ns) AS busy, count(ns), total(items), count(items), total(teams), count(teams) "
-		"FROM (SELECT kernel_id, status, end_ns - start_ns AS ns, " WORK_ITEMS
-		" AS items, " WORK_GROUPS " AS teams "
-		"FROM dispatch) JOIN kernel k ON k.id = kernel_id GROUP BY kernel_id ORDER BY busy DESC, k.id",
-		read_kernel, &(struct walk){ { .kernel = visit }, data, .spreads = spreads });
+	size_t count = profile->kernels.count;
+	pl_autofree struct pl_kernel_record *kernels = calloc(count + 1, sizeof(*kernels));
+
+	if (!kernels)
+		return pl_fail_memory();
+	PL_TRY(sum_up_kernels(profile, kernels));
+	qsort(kernels, count, sizeof(*kernels), busiest_first);
+	for (size_t i = 0; i < count; i++)
+		if (kernels[i].calls)
+			PL_TRY(visit(&kernels[i], data));
+	return 0;
 }
 
-static int read_counts(struct pl_profile *profile, sqlite3_stmt *counts, uint64_t key,
-		       double *values)
-{
-	size_t nr_counters = profile->overview.gpu_counters.count;
+struct walk {
+	pl_dispatch_visitor *visit;
+	void *data;
+	uint64_t count;
+};
 
-	for (size_t i = 0; i < nr_counters; i++)
-		values[i] = NAN;
-	sqlite3_bind_int64(counts, 1, (int64_t)key);
-	while (nr_counters && sqlite3_step(counts) == SQLITE_ROW)
-		if (pl_column_number(counts, 0) - 1 < nr_counters)
-			values[pl_column_number(counts, 0) - 1] = sqlite3_column_double(counts, 1);
-	return sqlite3_reset(counts) == SQLITE_OK ? 0 : pl_profile_fail(profile);
+static int take_count(struct pl_profile *profile, void *record, void *values)
+{
+	const struct pl_dispatch_count_record *count = record;
+
+	((double *)values)[count->counter_id - 1] = count->value;
+	return 0;
 }
 
-static int read_dispatch(struct pl_profile *profile, sqlite3_stmt *row, void *data)
+static int visit_dispatch(struct pl_profile *profile, void *record, void *data)
 {
+	struct pl_dispatch_record *d = record;
 	struct walk *walk = data;
-	double counters[profile->overview.gpu_counters.count + 1];
-	struct pl_dispatch_record d = { .id = ++walk->count, .counters = counters };
-	uint64_t key, *numbers[] = {
-		&key,		&d.thread_id,  &d.kernel_id,   &d.device_id, &d.region_id,
-		&d.queue,	&d.launch_ns,  &d.start_ns,    &d.end_ns,    &d.grid[0],
-		&d.grid[1],	&d.grid[2],    &d.group[0],    &d.group[1],  &d.group[2],
-		&d.local_bytes, &d.work_items, &d.work_groups,
-	};
-	const char **texts[] = {
-		&d.status, &d.kernel, &d.symbol, &d.backend, &d.device, &d.region
-	};
-	int column = 0;
+	size_t nr_counters = profile->overview.gpu_counters.count;
+	double counters[nr_counters + 1];
 
-	for (size_t i = 0; i < ARRAY_SIZE(numbers); i++)
-		*numbers[i] = pl_column_number(row, column++);
-	for (size_t i = 0; i < ARRAY_SIZE(texts); i++)
-		*texts[i] = pl_column_text(profile, row, column++);
-	d.error = sqlite3_column_int(row, column++);
-	d.thread = pl_column_thread(profile, row, column);
-	if (d.region_id == PERFLOOM_UNKNOWN)
-		d.region = NULL;
-
-	int err = read_counts(profile, walk->counts, key, counters);
-
-	return err ? err : walk->visit.dispatch(&d, walk->data);
+	walk->count++;
+	if (!is_shown(profile, d))
+		return 0;
+	for (size_t i = 0; i < nr_counters; i++)
+		counters[i] = NAN;
+	if (nr_counters)
+		PL_TRY(pl_profile_look_up(profile, PL_TABLE_dispatch_count, d->id, take_count,
+					  counters));
+	work_out_sizes(d);
+	d->id = walk->count;
+	d->kernel = profile->kernels.items[d->kernel_id - 1].name;
+	d->symbol = profile->kernels.items[d->kernel_id - 1].symbol;
+	d->backend = profile->devices.items[d->device_id - 1].backend;
+	d->device = profile->devices.items[d->device_id - 1].name;
+	d->region = d->region_id ? profile->regions.items[d->region_id - 1].name : NULL;
+	d->counters = counters;
+	d->thread = pl_label_of_thread(profile, d->thread_id);
+	return walk->visit(d, walk->data);
 }
 
 int pl_profile_each_dispatch(struct pl_profile *profile, pl_dispatch_visitor *visit, void *data)
 {
-	pl_autofinalize sqlite3_stmt *counts = NULL;
-
-	if (sqlite3_prepare_v2(profile->db,
-			       "SELECT counter_id, value FROM dispatch_count WHERE dispatch_id = ?",
-			       -1, &counts, NULL))
-		return pl_profile_fail(profile);
-	return pl_profile_query(
-		profile,
-		"SELECT d.id, thread_id, kernel_id, device_id, region_id, queue, launch_ns, d.start_ns, d.end_ns, "
-		"grid_x, grid_y, grid_z, group_x, group_y, group_z, local_bytes, " WORK_ITEMS
-		", " WORK_GROUPS ", "
-		"status, k.name, symbol, backend, v.name, r.name, error, " PL_THREAD_COLUMNS
-		"FROM dispatch d JOIN kernel k ON k.id = kernel_id JOIN device v ON v.id = device_id "
-		"LEFT JOIN region r ON r.id = region_id " PL_JOIN_THREAD "ORDER BY launch_ns, d.id",
-		read_dispatch, &(struct walk){ { .dispatch = visit }, data, 0, counts });
+	PL_TRY(pl_profile_load_labels(profile));
+	return pl_profile_each_row(profile, PL_TABLE_dispatch, "ORDER BY launch_ns, id", 0,
+				   visit_dispatch, &(struct walk){ visit, data });
 }

@@ -7,14 +7,23 @@
 
 #include "base/error.h"
 
-static int inspect(struct pl_draft *draft, const char *name)
+/* Reading the umask takes setting it, so that happens before there are threads or children. */
+static mode_t default_mode;
+
+__attribute__((constructor)) static void find_default_mode(void)
 {
 	mode_t mask = umask(0);
-	struct stat status;
 
 	umask(mask);
+	default_mode = 0666 & ~mask;
+}
+
+static int inspect(struct pl_draft *draft, const char *name)
+{
+	struct stat status;
+
 	draft->name = name;
-	draft->mode = 0666 & ~mask;
+	draft->mode = default_mode;
 	if (stat(name, &status) != 0) {
 		if (errno != ENOENT || !*name || name[strlen(name) - 1] == '/')
 			return pl_fail_errno("cannot write '%s'", name);
@@ -42,10 +51,7 @@ static bool sticky_bit_forbids(const char *folder, const char *path)
 
 int pl_draft_create(struct pl_draft *draft, const char *name)
 {
-	int err = inspect(draft, name);
-
-	if (err)
-		return err;
+	PL_TRY(inspect(draft, name));
 
 	const char *slash = strrchr(draft->target, '/');
 	pl_autofree char *given =
@@ -71,4 +77,14 @@ int pl_draft_finish(const struct pl_draft *draft, int result)
 	if (result < 0)
 		unlink(draft->path);
 	return result;
+}
+
+void pl_make_folders(const char *path)
+{
+	char folder[PATH_MAX];
+
+	for (const char *slash = path; (slash = strchr(slash, '/')); slash++) {
+		snprintf(folder, sizeof(folder), "%.*s", (int)(slash - path), path);
+		mkdir(folder, 0777);
+	}
 }

@@ -16,3 +16,6 @@ int pl_draft_create(struct pl_draft *draft, const char *name);
 
 /* Puts the draft in its place, or removes it if `result` is an error. Gives that or its own. */
 int pl_draft_finish(const struct pl_draft *draft, int result);
+
+/* Makes the folders on the way to a file. A failure shows when the file is opened. */
+void pl_make_folders(const char *path);

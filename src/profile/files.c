@@ -9,36 +9,34 @@
 #include <sys/stat.h>
 
 #include "base/error.h"
-#include "base/paths.h"
-#include "profile/database.h"
+#include "base/map.h"
+#include "profile/schema.h"
 
 #define APPLICATION_ID_OFFSET 68 /* in SQLite's header */
 
 struct search {
-	pl_file_list *files;
-	struct pl_paths seen; /* by device and inode */
+	pl_strings *files;
+	PL_MAP(struct {
+		struct {
+			uint64_t device, inode;
+		} key;
+	})
+	seen;
 };
 
 static int add_file(struct search *search, const char *path, const struct stat *status)
 {
-	const uint64_t identity[] = { status->st_dev, status->st_ino };
-	size_t known = search->seen.nodes.count;
-	const struct pl_path *seen =
-		pl_paths_add(&search->seen, 0, (const char *)identity, sizeof(identity));
-
-	if (seen && seen->id <= known)
+	if (pl_map_find(&search->seen, { status->st_dev, status->st_ino }))
 		return 0;
-
-	char *copy = seen ? strdup(path) : NULL;
-
-	if (copy && pl_vec_push(search->files, copy) == 0)
-		return 0;
-	free(copy);
-	return pl_fail_memory();
+	if (!pl_map_get(&search->seen, { status->st_dev, status->st_ino }))
+		return -ENOMEM;
+	return pl_strings_add(search->files, strdup(path));
 }
 
-/* A job's folder holds its logs too. What is named like a profile has to be one, or a rank would go
- * missing. */
+/*
+ * Whether a file in a folder is meant as a profile. A job's folder holds its logs too. A file named
+ * like a profile counts even if it is none, so that a damaged rank does not vanish in silence.
+ */
 static bool is_meant(const char *path)
 {
 	const char *extension = strrchr(path, '.');
@@ -56,6 +54,18 @@ static int is_visible(const struct dirent *entry)
 	return entry->d_name[0] != '.';
 }
 
+static int add_entry(struct search *search, const char *folder, const char *name, int *found)
+{
+	char path[PATH_MAX];
+	struct stat status;
+
+	snprintf(path, sizeof(path), "%s/%s", folder, name);
+	if (stat(path, &status) != 0 || !S_ISREG(status.st_mode) || !is_meant(path))
+		return 0;
+	++*found;
+	return add_file(search, path, &status);
+}
+
 static int add_folder(struct search *search, const char *folder)
 {
 	pl_autofree struct dirent **entries = NULL;
@@ -64,40 +74,27 @@ static int add_folder(struct search *search, const char *folder)
 	if (count < 0)
 		return pl_fail_errno("cannot read '%s'", folder);
 	for (int i = 0; i < count; i++) {
-		char path[PATH_MAX];
-		struct stat status;
-
-		snprintf(path, sizeof(path), "%s/%s", folder, entries[i]->d_name);
-		if (!err && stat(path, &status) == 0 && S_ISREG(status.st_mode) && is_meant(path)) {
-			err = add_file(search, path, &status);
-			found++;
-		}
+		err = err ?: add_entry(search, folder, entries[i]->d_name, &found);
 		free(entries[i]);
 	}
 	return err || found ? err : pl_fail(ENOENT, "there is no profile in '%s'", folder);
 }
 
-int pl_find_profiles(char *const *paths, size_t count, pl_file_list *files)
+static void end_search(struct search *search)
 {
-	struct search search = { files };
-	int err = 0;
-
-	for (size_t i = 0; !err && i < count; i++) {
-		struct stat status;
-
-		if (stat(paths[i], &status) != 0)
-			err = pl_fail_errno("cannot read '%s'", paths[i]);
-		else
-			err = S_ISDIR(status.st_mode) ? add_folder(&search, paths[i]) :
-							add_file(&search, paths[i], &status);
-	}
-	pl_paths_free(&search.seen);
-	return err;
+	pl_map_free(&search->seen);
 }
 
-void pl_file_list_free(pl_file_list *files)
+int pl_find_profiles(char *const *paths, size_t count, pl_strings *files)
 {
-	pl_vec_for_each(path, files)
-		free(*path);
-	pl_vec_free(files);
+	pl_cleanup(end_search) struct search search = { files };
+	struct stat status;
+
+	for (size_t i = 0; i < count; i++) {
+		if (stat(paths[i], &status) != 0)
+			return pl_fail_errno("cannot read '%s'", paths[i]);
+		PL_TRY(S_ISDIR(status.st_mode) ? add_folder(&search, paths[i]) :
+						 add_file(&search, paths[i], &status));
+	}
+	return 0;
 }

@@ -1,4 +1,4 @@
-/* The profile: one SQLite file. */
+/* The profile: one SQLite file. This is what all its readers need. */
 #pragma once
 
 #include "base/vec.h"
@@ -8,30 +8,27 @@
 
 struct pl_profile;
 
+/* Refuses a file that is damaged, foreign or newer than this program. Never changes the file. */
+int pl_profile_open(const char *path, struct pl_profile **profile);
 void pl_profile_close(struct pl_profile *profile);
 
-/*
- * Writing. A new profile has no name, and lives in memory as far as it fits. The add functions keep
- * their first failure for pl_profile_finish(). Events come before the tasks.
- */
-int pl_profile_create(struct pl_profile **profile);
-void pl_profile_add_run(struct pl_profile *profile, const struct pl_run_record *run);
-void pl_profile_add_event(struct pl_profile *profile, const struct pl_event_record *event);
-void pl_profile_add_task(struct pl_profile *profile, enum pl_task_kind kind,
-			 const struct pl_task_record *task);
-void pl_profile_add_note(struct pl_profile *profile, const struct pl_note_record *note);
+static inline void pl_profile_close_at_exit(struct pl_profile **profile)
+{
+	pl_profile_close(*profile);
+}
 
-/* Makes the profile ready to be read or saved. */
-int pl_profile_finish(struct pl_profile *profile);
+#define pl_autoprofile pl_cleanup(pl_profile_close_at_exit)
 
-/* Says whether pl_profile_save() could write there, and leaves no trace. */
-int pl_profile_check_path(const char *path);
+/* A part of the run, as --from and --to give it. All zeros is the whole run. */
+struct pl_window {
+	uint64_t from_ns;
+	uint64_t to_ns; /* 0 for no end */
+};
 
-/* Whatever happens, `path` is afterwards what it was before, or the whole new profile. */
-int pl_profile_save(struct pl_profile *profile, const char *path);
-
-/* Reading. Refuses a file that is damaged, foreign or newer than this program. */
-int pl_profile_open(const char *path, struct pl_profile **profile);
+static inline bool pl_window_is_set(struct pl_window window)
+{
+	return window.from_ns || window.to_ns;
+}
 
 typedef PL_VEC(struct pl_event_record) pl_event_records;
 
@@ -40,16 +37,24 @@ struct pl_overview {
 	struct pl_run_record run;
 	struct pl_sampling_record sampling;
 	pl_event_records events;
-	pl_event_records region_events;	   /* task-clock first; none without regions */
-	PL_VEC(const char *) gpu_counters; /* those of the hardware */
+	pl_event_records region_events; /* task-clock first; none without regions */
+	PL_VEC(struct pl_gpu_counter_record) gpu_counters;
 	PL_VEC(struct pl_note_record) notes;
 	uint64_t nr_kernels;
 	uint64_t nr_ranks;
 	uint64_t nr_processes;
 	uint64_t nr_threads;
+	bool has_spans;
+	/* Readers get only the samples, spans and launches in it. Counts know no time. */
+	struct pl_window window;
 };
 
 const struct pl_overview *pl_profile_overview(const struct pl_profile *profile);
+
+enum pl_task_kind {
+	PL_PROCESSES,
+	PL_THREADS,
+};
 
 /* The record lasts for the call. A visitor that gives an error ends the walk. */
 typedef int pl_task_visitor(const struct pl_task_record *task, void *data);

@@ -1,119 +1,55 @@
-/* From the tables back to records. */
+/* The overview of a profile, and its processes and threads. */
+#include <stdio.h>
+
 #include "base/error.h"
 #include "profile/database.h"
+#include "profile/regions.h"
 
-/* Reads the first columns as text that lasts as long as the profile. */
-static void keep_texts(struct pl_profile *profile, sqlite3_stmt *row, const char **const *texts,
-		       int count)
+#define MOST_GPU_COUNTERS 256
+
+static int find_last_ids(struct pl_profile *profile)
 {
-	for (int i = 0; i < count; i++)
-		*texts[i] = pl_column_kept(profile, row, i);
-}
+	for (int id = 0; id < PL_NR_TABLES; id++) {
+		const struct pl_schema_table *table = &pl_schema[id];
+		char sql[64];
 
-static int read_run(struct pl_profile *profile, sqlite3_stmt *row, void *unused)
-{
-	struct pl_run_record *run = &profile->overview.run;
-	const char **texts[] = { &run->command, &run->host, &run->kernel, &run->version,
-				 &run->method };
-
-	run->started_unix_ns = pl_column_number(row, 5);
-	run->wall_ns = pl_column_number(row, 6);
-	run->exit_code = pl_column_number(row, 7);
-	run->signal = pl_column_number(row, 8);
-	profile->overview.nr_processes = pl_column_number(row, 9);
-	profile->overview.nr_threads = pl_column_number(row, 10);
-	profile->overview.nr_kernels = pl_column_number(row, 11);
-	run->rank = pl_column_number(row, 12);
-	profile->overview.nr_ranks = pl_column_number(row, 13);
-	keep_texts(profile, row, texts, ARRAY_SIZE(texts));
+		if (table->since > profile->version || !pl_id_column(table))
+			continue;
+		snprintf(sql, sizeof(sql), "SELECT max(0, max(rowid)) FROM %s", table->name);
+		PL_TRY(pl_profile_ask(profile, sql, &profile->last_ids[id]));
+	}
 	return 0;
-}
-
-static int read_event(struct pl_profile *profile, sqlite3_stmt *row, void *data)
-{
-	pl_event_records *events = data;
-	struct pl_event_record event = {
-		.user_only = sqlite3_column_int(row, 2),
-		.total = pl_column_figure(row, 3),
-	};
-	const char **texts[] = { &event.name, &event.unit };
-	size_t most =
-		events == &profile->overview.events ? PERFLOOM_MAX_EVENTS : PL_MAX_REGION_EVENTS;
-
-	if (pl_column_number(row, 5) != events->count + 1 || events->count == most)
-		return pl_fail(EINVAL, "%s is damaged: its events are misnumbered", profile->path);
-
-	keep_texts(profile, row, texts, ARRAY_SIZE(texts));
-	return pl_vec_push(events, event);
-}
-
-static int read_gpu_counter(struct pl_profile *profile, sqlite3_stmt *row, void *unused)
-{
-	const char *name = pl_column_kept(profile, row, 0);
-
-	return pl_vec_push(&profile->overview.gpu_counters, name);
-}
-
-static int read_sampling(struct pl_profile *profile, sqlite3_stmt *row, void *unused)
-{
-	profile->overview.sampling = (struct pl_sampling_record){
-		pl_column_kept(profile, row, 0), pl_column_kept(profile, row, 1),
-		pl_column_kept(profile, row, 2), pl_column_number(row, 3),
-		sqlite3_column_int(row, 4),	 pl_column_number(row, 5),
-		pl_column_number(row, 6),
-	};
-	return 0;
-}
-
-static int read_note(struct pl_profile *profile, sqlite3_stmt *row, void *unused)
-{
-	struct pl_note_record note = {
-		.is_loss = sqlite3_column_int(row, 2),
-		.count = pl_column_number(row, 3),
-	};
-	const char **texts[] = { &note.topic, &note.text };
-
-	keep_texts(profile, row, texts, ARRAY_SIZE(texts));
-	return pl_vec_push(&profile->overview.notes, note);
 }
 
 int pl_profile_load_overview(struct pl_profile *profile)
 {
-	int err =
-		pl_profile_query(profile,
-				 "SELECT command, host, kernel, version, method, started_unix_ns, "
-				 "wall_ns, exit_code, signal, (SELECT count(*) FROM process), "
-				 "(SELECT count(*) FROM thread), "
-				 "(SELECT count(*) FROM kernel), rank, "
-				 "(SELECT count(DISTINCT rank) FROM process) FROM run LIMIT 1",
-				 read_run, NULL);
+	struct pl_overview *overview = &profile->overview;
+	pl_autovec PL_VEC(struct pl_run_record) runs = { 0 };
+	pl_autovec PL_VEC(struct pl_sampling_record) samplings = { 0 };
 
-	if (!err)
-		err = pl_profile_query(
-			profile,
-			"SELECT name, unit, user_only, total, quality, id FROM event ORDER BY id",
-			read_event, &profile->overview.events);
-	if (!err)
-		err = pl_profile_query(
-			profile,
-			"SELECT name, unit, user_only, NULL, NULL, id FROM region_event ORDER BY id",
-			read_event, &profile->overview.region_events);
-	if (!err)
-		err = pl_profile_query(
-			profile, "SELECT topic, text, is_loss, count FROM note ORDER BY rowid",
-			read_note, NULL);
-	if (!err)
-		err = pl_profile_query(profile,
-				       "SELECT name FROM gpu_counter ORDER BY id LIMIT 256",
-				       read_gpu_counter, NULL);
-	if (!err)
-		err = pl_profile_query(
-			profile,
-			"SELECT event, unit, sampler, coalesce(period, 0), user_only, count, cut FROM sampling LIMIT 1",
-			read_sampling, NULL);
-	if (!err && (!profile->overview.run.command || !profile->overview.events.count))
-		err = pl_fail(EINVAL, "%s is damaged: it holds no run", profile->path);
-	return err;
+	PL_TRY(find_last_ids(profile));
+	PL_TRY(pl_profile_load(profile, run, &runs));
+	PL_TRY(pl_profile_load(profile, sampling, &samplings));
+	PL_TRY(pl_profile_load(profile, event, &overview->events));
+	PL_TRY(pl_profile_load(profile, region_event, &overview->region_events));
+	PL_TRY(pl_profile_load(profile, gpu_counter, &overview->gpu_counters));
+	PL_TRY(pl_profile_load(profile, note, &overview->notes));
+	if (!runs.count || !overview->events.count)
+		return pl_fail(EINVAL, "%s is damaged: it holds no run", profile->path);
+	if (overview->events.count > PERFLOOM_MAX_EVENTS ||
+	    overview->region_events.count > PL_MAX_REGION_EVENTS ||
+	    overview->gpu_counters.count > MOST_GPU_COUNTERS)
+		return pl_fail(E2BIG, "%s has more events or GPU counters than perfloom can show",
+			       profile->path ?: "the merged profile");
+	overview->run = runs.items[0];
+	if (samplings.count)
+		overview->sampling = samplings.items[0];
+	overview->nr_processes = profile->last_ids[PL_TABLE_process];
+	overview->nr_threads = profile->last_ids[PL_TABLE_thread];
+	overview->nr_kernels = profile->last_ids[PL_TABLE_kernel];
+	overview->has_spans = profile->last_ids[PL_TABLE_span];
+	return pl_profile_ask(profile, "SELECT count(DISTINCT rank) FROM process",
+			      &overview->nr_ranks);
 }
 
 const struct pl_overview *pl_profile_overview(const struct pl_profile *profile)
@@ -121,80 +57,80 @@ const struct pl_overview *pl_profile_overview(const struct pl_profile *profile)
 	return &profile->overview;
 }
 
+int pl_profile_load_labels(struct pl_profile *profile)
+{
+	if (profile->has_labels)
+		return 0;
+	PL_TRY(pl_profile_load(profile, process, &profile->processes));
+	PL_TRY(pl_profile_load(profile, thread, &profile->threads));
+	PL_TRY(pl_profile_load(profile, region, &profile->regions));
+	PL_TRY(pl_profile_load(profile, kernel, &profile->kernels));
+	PL_TRY(pl_profile_load(profile, device, &profile->devices));
+	pl_vec_for_each(thread, &profile->threads)
+		profile->processes.items[thread->process_id - 1].nr_threads++;
+	profile->has_labels = true;
+	return 0;
+}
+
+struct pl_thread_label pl_label_of_thread(const struct pl_profile *profile, uint64_t thread_id)
+{
+	const struct pl_task_record *thread = &profile->threads.items[thread_id - 1];
+	const struct pl_task_record *process = &profile->processes.items[thread->process_id - 1];
+
+	return (struct pl_thread_label){ process->id,  process->pid,  thread->tid,  process->name,
+					 thread->name, process->rank, process->host };
+}
+
 struct task_walk {
+	enum pl_task_kind kind;
 	pl_task_visitor *visit;
 	void *data;
-	sqlite3_stmt *counts; /* of one task */
 };
 
-static int read_counts(struct pl_profile *profile, sqlite3_stmt *counts, uint64_t id,
-		       struct pl_figure *figures)
+static int take_count(struct pl_profile *profile, void *record, void *figures)
 {
-	size_t nr_events = profile->overview.events.count;
+	const struct pl_count_record *count = record;
 
-	for (size_t i = 0; i < nr_events; i++)
-		figures[i] = PL_NO_FIGURE;
-	sqlite3_bind_int64(counts, 1, (int64_t)id);
-	while (sqlite3_step(counts) == SQLITE_ROW) {
-		uint64_t index = pl_column_number(counts, 0) - 1;
-
-		if (index < nr_events)
-			figures[index] = pl_column_figure(counts, 1);
-	}
-	return sqlite3_reset(counts) == SQLITE_OK ? 0 : pl_profile_fail(profile);
+	((struct pl_figure *)figures)[count->event_id - 1] = count->figure;
+	return 0;
 }
 
-static int read_task(struct pl_profile *profile, sqlite3_stmt *row, void *data)
+static int visit_task(struct pl_profile *profile, void *record, void *data)
 {
-	struct task_walk *walk = data;
+	const struct task_walk *walk = data;
+	struct pl_task_record *task = record;
 	struct pl_figure figures[PERFLOOM_MAX_EVENTS];
+	bool is_thread = walk->kind == PL_THREADS;
+	const struct pl_task_record *process =
+		&profile->processes.items[(is_thread ? task->process_id : task->id) - 1];
 
-	struct pl_task_record task = {
-		.id = pl_column_number(row, 0),
-		.process_id = pl_column_number(row, 1),
-		.pid = pl_column_number(row, 2),
-		.ppid = pl_column_number(row, 3),
-		.tid = pl_column_number(row, 4),
-		.nr_threads = pl_column_number(row, 5),
-		.name = pl_column_text(profile, row, 6),
-		.start_ns = pl_column_number(row, 7),
-		.end_ns = pl_column_number(row, 8),
-		.rank = pl_column_number(row, 9),
-		.host = pl_column_text(profile, row, 10),
-		.figures = figures,
-	};
-	int err = read_counts(profile, walk->counts, task.id, figures);
-
-	return err ? err : walk->visit(&task, walk->data);
+	for (size_t i = 0; i < profile->overview.events.count; i++)
+		figures[i] = PL_NO_FIGURE;
+	PL_TRY(pl_profile_look_up(profile,
+				  is_thread ? PL_TABLE_thread_count : PL_TABLE_process_count,
+				  task->id, take_count, figures));
+	task->process_id = process->id;
+	task->pid = process->pid;
+	task->ppid = process->ppid;
+	task->tid = is_thread ? task->tid : PERFLOOM_UNKNOWN;
+	task->rank = process->rank;
+	task->host = process->host;
+	task->nr_threads = is_thread ? 1 : process->nr_threads;
+	task->figures = figures;
+	return walk->visit(task, walk->data);
 }
+
+#define BUSIEST_FIRST(table) \
+	"LEFT JOIN " table "_count ON " table "_id = id AND event_id = :key ORDER BY value DESC, id"
 
 int pl_profile_each_task(struct pl_profile *profile, enum pl_task_kind kind, size_t rank_by,
 			 pl_task_visitor *visit, void *data)
 {
-	/* clang-format off */
-	static const char *const tasks_sql[] = {
-		[PL_PROCESSES] =
-			"SELECT id, id, pid, ppid, NULL, threads, command, start_ns, end_ns, rank, host "
-			"FROM process "
-			"LEFT JOIN (SELECT process_id AS owner, count(*) AS threads FROM thread "
-			"GROUP BY owner) ON owner = id "
-			"LEFT JOIN process_count ON process_id = id AND event_id = ? "
-			"ORDER BY value DESC, id",
-		[PL_THREADS] =
-			"SELECT t.id, process_id, pid, ppid, tid, 1, name, t.start_ns, t.end_ns, rank, host "
-			"FROM thread t LEFT JOIN process p ON p.id = process_id "
-			"LEFT JOIN thread_count ON thread_id = t.id AND event_id = ? "
-			"ORDER BY value DESC, t.id",
-	};
-	static const char *const counts_sql[] = {
-		[PL_PROCESSES] = "SELECT event_id, value, quality FROM process_count WHERE process_id = ?",
-		[PL_THREADS] = "SELECT event_id, value, quality FROM thread_count WHERE thread_id = ?",
-	};
-	/* clang-format on */
-	pl_autofinalize sqlite3_stmt *counts = NULL;
+	bool threads = kind == PL_THREADS;
 
-	if (sqlite3_prepare_v2(profile->db, counts_sql[kind], -1, &counts, NULL) != SQLITE_OK)
-		return pl_profile_fail(profile);
-	return pl_profile_query_with(profile, tasks_sql[kind], rank_by + 1, read_task,
-				     &(struct task_walk){ visit, data, counts });
+	PL_TRY(pl_profile_load_labels(profile));
+	return pl_profile_each_row(profile, threads ? PL_TABLE_thread : PL_TABLE_process,
+				   threads ? BUSIEST_FIRST("thread") : BUSIEST_FIRST("process"),
+				   rank_by + 1, visit_task,
+				   &(struct task_walk){ kind, visit, data });
 }

@@ -1,10 +1,13 @@
 /*
- * What a profile holds, as the writer takes it and the reader gives it. docs/profile-format.md has
- * the schema. A number that is not known is PERFLOOM_UNKNOWN here, and NULL in the file.
+ * The rows of a profile, as writers give them and readers get them. schema.c ties each member to
+ * its column, and docs/profile-format.md describes the columns.
+ *
+ * Ids count from 1, and 0 stands for none. Any other number that is not known is PERFLOOM_UNKNOWN
+ * here, and NULL in the file. Times count from the start of the run.
  */
 #pragma once
 
-#include "base/figure.h"
+#include "base/region_sum.h"
 
 struct pl_run_record {
 	const char *command;
@@ -17,6 +20,7 @@ struct pl_run_record {
 	uint64_t exit_code;
 	uint64_t signal;
 	uint64_t rank;
+	bool finished; /* false in a checkpoint */
 };
 
 struct pl_event_record {
@@ -24,27 +28,96 @@ struct pl_event_record {
 	const char *unit;
 	bool user_only;
 	struct pl_figure total;
+	uint64_t id;
 };
 
-enum pl_task_kind {
-	PL_PROCESSES,
-	PL_THREADS,
+/* Something that the reader of the numbers has to know. */
+struct pl_note_record {
+	const char *topic;
+	bool is_loss;
+	uint64_t count; /* of what was lost */
+	const char *text;
 };
 
-/* A process or a thread. Ids count from 1, and unlike pids they are never used twice. */
+/* A process or a thread. Unlike a pid, an id is never used twice. */
 struct pl_task_record {
 	uint64_t id;
-	uint64_t process_id; /* of a thread */
+	uint64_t process_id;
 	uint64_t pid;
-	uint64_t ppid;	     /* of a process */
-	uint64_t tid;	     /* of a thread */
-	uint64_t nr_threads; /* of a process, when read */
-	uint64_t rank;	     /* of the process, */
-	const char *host;    /* and where it ran */
+	uint64_t ppid;
+	uint64_t tid;
+	uint64_t rank;
+	const char *host;
 	const char *name;
-	uint64_t start_ns;		 /* since the start of the run */
-	uint64_t end_ns;		 /* unknown if it outlived the run */
+	uint64_t start_ns;
+	uint64_t end_ns; /* unknown if it outlived the run */
+
+	/* Only readers get these. */
+	uint64_t nr_threads;
 	const struct pl_figure *figures; /* one for each event */
+};
+
+/* How much of an event a process, a thread or a use of a region has had. */
+struct pl_count_record {
+	uint64_t owner_id;
+	uint64_t event_id;
+	struct pl_figure figure;
+	uint64_t self; /* for a region: without its children's */
+};
+
+/* What readers are told about the thread of a record. */
+struct pl_thread_label {
+	uint64_t process_id;
+	uint64_t pid;
+	uint64_t tid;
+	const char *command;
+	const char *name;
+	uint64_t rank;
+	const char *host;
+};
+
+/* One path of region names, for all threads. A parent's id is lower than its children's. */
+struct pl_region_record {
+	uint64_t id;
+	uint64_t parent_id;
+	const char *name;
+};
+
+/* What a thread has spent in a region. After an exec it can have a second such record. */
+struct pl_use_record {
+	uint64_t id;
+	uint64_t region_id;
+	uint64_t thread_id;
+	struct pl_region_sum sum; /* Only readers get its figures, one for each region event. */
+
+	/* Only readers get this. */
+	struct pl_thread_label thread;
+};
+
+/* One call of a region, on the timeline. */
+struct pl_span_record {
+	uint64_t id;
+	uint64_t thread_id;
+	uint64_t region_id;
+	uint64_t start_ns;
+	uint64_t end_ns; /* unknown if it never ended */
+
+	/* Only readers get these. */
+	const char *name;
+	struct pl_thread_label thread;
+};
+
+/* A region that was open when its thread was last seen. The innermost of a thread comes first. */
+struct pl_last_region_record {
+	uint64_t thread_id;
+	uint64_t region_id;
+	uint64_t open_ns;
+	bool leaving;
+	uint64_t unrecorded;
+
+	/* Only readers get these. */
+	const char *name;
+	struct pl_thread_label thread;
 };
 
 /* How a time is spread over the ranks that have any of it. */
@@ -62,20 +135,135 @@ static inline void pl_spread_add(struct pl_spread *spread, uint64_t rank, uint64
 	spread->total_ns += ns;
 }
 
+struct pl_kernel_record {
+	uint64_t id;
+	const char *name;   /* demangled */
+	const char *symbol; /* as the runtime has it */
+
+	/* Only readers get these. The times are over the launches that have any. */
+	uint64_t calls, failed, untimed;
+	uint64_t total_ns, mean_ns, min_ns, max_ns;
+	struct pl_figure work_items, work_groups;
+	struct pl_spread spread; /* if there are several ranks */
+};
+
+struct pl_device_record {
+	uint64_t id;
+	const char *backend;
+	const char *name;
+};
+
+struct pl_gpu_counter_record {
+	uint64_t id;
+	const char *name;
+};
+
+/* One launch of a GPU kernel. */
+struct pl_dispatch_record {
+	uint64_t id; /* Readers get the launch's place in the order of launches instead. */
+	uint64_t thread_id;
+	uint64_t kernel_id;
+	uint64_t device_id;
+	uint64_t region_id;
+	uint64_t stack_id;
+	const char *status; /* "ok", "untimed" or "failed" */
+	int64_t error;	    /* the runtime's code, if it has failed */
+	uint64_t queue;	    /* counted from 1 in each process */
+	uint64_t launch_ns, start_ns, end_ns;
+	uint64_t grid[3], group[3]; /* in work-items */
+	uint64_t local_bytes;
+
+	/* Only readers get these. */
+	uint64_t work_items, work_groups;
+	const char *kernel, *symbol, *backend, *device;
+	const char *region;	/* the innermost that was open, or NULL */
+	const double *counters; /* for each of the overview's `gpu_counters`; NAN where unknown */
+	struct pl_thread_label thread;
+};
+
+struct pl_dispatch_count_record {
+	uint64_t dispatch_id;
+	uint64_t counter_id;
+	double value;
+};
+
+/* One copy or fill of a GPU's memory. */
+struct pl_copy_record {
+	uint64_t id;
+	uint64_t thread_id;
+	uint64_t device_id;
+	uint64_t region_id;
+	uint64_t stack_id;
+	uint64_t queue;
+	const char *direction;
+	uint64_t bytes;
+	uint64_t launch_ns, start_ns, end_ns;
+};
+
 struct pl_sampling_record {
 	const char *event; /* NULL if the profile has no samples */
 	const char *unit;
 	const char *sampler; /* "kernel", "signal" or "exact" */
 	uint64_t period;     /* 0 if it varies */
 	bool user_only;
-	uint64_t count; /* of samples, */
-	uint64_t cut;	/* and of those whose stack is not whole */
+	uint64_t count;
+	uint64_t cut;	   /* how many of the samples have a stack that is not whole */
+	uint64_t slice_ns; /* how finely their times are known; 0 if they have none */
+	bool thinned;	   /* Each slice of time holds only a random draw of its rare stacks. */
+	bool has_regions;  /* The samples know their region. */
 };
 
-/* Something that the reader of the numbers has to know. */
-struct pl_note_record {
-	const char *topic;
-	bool is_loss;
-	uint64_t count; /* of what was lost */
-	const char *text;
+struct pl_module_record {
+	const char *path;
+	const char *build_id; /* in hex, or empty */
+	uint32_t id;
+};
+
+/* One with no symbol is named MODULE+0xOFFSET. */
+struct pl_function_record {
+	uint32_t id;
+	uint32_t module_id;
+	const char *name;
+	const char *file;     /* of its source, or empty */
+	const char *language; /* of an interpreter's frame; empty for native code */
+};
+
+/* A place in a function. */
+struct pl_location_record {
+	uint32_t id;
+	uint32_t function_id;
+	uint32_t line;	 /* or 0 */
+	bool inlined;	 /* into the frame that is its parent in a stack */
+	uint64_t offset; /* in the module's file, or 0 */
+};
+
+/* The innermost frame of a stack, on top of the stack of its callers, which has a lower id. */
+struct pl_stack_record {
+	uint32_t id;
+	uint32_t parent_id;
+	uint32_t location_id;
+};
+
+/* All samples of one thread that ran with one stack in one region. */
+struct pl_sample_record {
+	uint32_t id;
+	uint32_t thread_id;
+	uint32_t stack_id;
+	uint32_t region_id;
+	uint64_t count;
+	uint64_t weight; /* how much of the event they stand for */
+};
+
+/* The same for a thread that waited, and for one reason. The weight is wall time. */
+struct pl_wait_record {
+	struct pl_sample_record sample;
+	const char *reason;
+};
+
+/* The part of a sample record, or of a wait record, that lies in one slice of time. */
+struct pl_slice_record {
+	uint64_t time_ns; /* the middle of the slice */
+	uint32_t owner_id;
+	uint64_t count;
+	uint64_t weight;
 };

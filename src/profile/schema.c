@@ -1,103 +1,358 @@
-#include "profile/database.h"
+/*
+ * docs/profile-format.md describes each column. A released format never changes: a new column goes
+ * at the end of its table, and it and a new table say `since` which format they exist.
+ */
+#include "profile/schema.h"
 
-/* docs/profile-format.md describes each column. A change here needs a new PL_FORMAT_VERSION. */
 /* clang-format off */
-const char pl_profile_schema[] =
-	"CREATE TABLE run (\n"
-	"  command TEXT NOT NULL, host TEXT NOT NULL, kernel TEXT NOT NULL,\n"
-	"  version TEXT NOT NULL, method TEXT NOT NULL, started_unix_ns INTEGER NOT NULL,\n"
-	"  wall_ns INTEGER NOT NULL, exit_code INTEGER, signal INTEGER, rank INTEGER);\n"
+#define NAMED(column, member, kind, ...) \
+	{ column, offsetof(ROW, member), sizeof(((ROW *)0)->member), PL_SQL_##kind, __VA_ARGS__ }
+#define COLUMN(member, kind, ...) NAMED(#member, member, kind, __VA_ARGS__)
+#define REQUIRED .required = true
+#define IDENTIFIES .identifies = true
+#define TO(table) .target = PL_TABLE_##table
+#define COUNT_COLUMNS(owner)                                      \
+	NAMED(#owner "_id", owner_id, REFERENCE, REQUIRED, TO(owner)), \
+	COLUMN(event_id, REFERENCE, REQUIRED, TO(event)),         \
+	NAMED("value", figure.value, NUMBER, REQUIRED),           \
+	NAMED("quality", figure, QUALITY, REQUIRED)
+#define SLICE_COLUMNS(owner)                                      \
+	COLUMN(time_ns, TIME, REQUIRED),                          \
+	NAMED(#owner "_id", owner_id, REFERENCE, REQUIRED, TO(owner)), \
+	COLUMN(count, NUMBER, REQUIRED),                          \
+	COLUMN(weight, NUMBER, REQUIRED)
 
-	"CREATE TABLE event (\n"
-	"  id INTEGER PRIMARY KEY, name TEXT NOT NULL, unit TEXT NOT NULL,\n"
-	"  user_only INTEGER NOT NULL, total INTEGER, quality TEXT);\n"
+#define ROW pl_run_row
+static const struct pl_schema_column run_columns[] = {
+	COLUMN(command, TEXT, REQUIRED),
+	COLUMN(host, TEXT, REQUIRED),
+	COLUMN(kernel, TEXT, REQUIRED),
+	COLUMN(version, TEXT, REQUIRED),
+	COLUMN(method, TEXT, REQUIRED),
+	COLUMN(started_unix_ns, NUMBER, REQUIRED),
+	COLUMN(wall_ns, NUMBER, REQUIRED),
+	COLUMN(exit_code, NUMBER),
+	COLUMN(signal, NUMBER),
+	COLUMN(rank, NUMBER),
+	COLUMN(finished, FLAG, .since = 2, .before = "1"),
+};
+#undef ROW
 
-	"CREATE TABLE process (\n"
-	"  id INTEGER PRIMARY KEY, pid INTEGER NOT NULL, ppid INTEGER, command TEXT NOT NULL,\n"
-	"  start_ns INTEGER, end_ns INTEGER, rank INTEGER, host TEXT);\n"
+#define ROW pl_event_row
+static const struct pl_schema_column event_columns[] = {
+	COLUMN(id, ID),
+	COLUMN(name, TEXT, REQUIRED, IDENTIFIES),
+	COLUMN(unit, TEXT, REQUIRED),
+	COLUMN(user_only, FLAG, REQUIRED),
+	NAMED("total", total.value, NUMBER),
+	NAMED("quality", total, QUALITY),
+};
 
-	"CREATE TABLE thread (\n"
-	"  id INTEGER PRIMARY KEY, process_id INTEGER NOT NULL REFERENCES process,\n"
-	"  tid INTEGER NOT NULL, name TEXT NOT NULL, start_ns INTEGER, end_ns INTEGER);\n"
+static const struct pl_schema_column region_event_columns[] = {
+	COLUMN(id, ID),
+	COLUMN(name, TEXT, REQUIRED, IDENTIFIES),
+	COLUMN(unit, TEXT, REQUIRED),
+	COLUMN(user_only, FLAG, REQUIRED),
+};
+#undef ROW
 
-	"CREATE TABLE process_count (\n"
-	"  process_id INTEGER NOT NULL REFERENCES process,\n"
-	"  event_id INTEGER NOT NULL REFERENCES event,\n"
-	"  value INTEGER NOT NULL, quality TEXT NOT NULL,\n"
-	"  PRIMARY KEY (process_id, event_id)) WITHOUT ROWID;\n"
+#define ROW pl_sampling_row
+static const struct pl_schema_column sampling_columns[] = {
+	COLUMN(event, TEXT, REQUIRED),
+	COLUMN(unit, TEXT, REQUIRED),
+	COLUMN(sampler, TEXT, REQUIRED),
+	COLUMN(period, NONZERO),
+	COLUMN(user_only, FLAG, REQUIRED),
+	COLUMN(count, NUMBER, REQUIRED),
+	COLUMN(cut, NUMBER, REQUIRED),
+	COLUMN(slice_ns, NONZERO, .since = 2),
+	COLUMN(thinned, FLAG, .since = 2),
+	COLUMN(has_regions, FLAG, .since = 2, .before = "sampler = 'signal'"),
+};
+#undef ROW
 
-	"CREATE TABLE thread_count (\n"
-	"  thread_id INTEGER NOT NULL REFERENCES thread,\n"
-	"  event_id INTEGER NOT NULL REFERENCES event,\n"
-	"  value INTEGER NOT NULL, quality TEXT NOT NULL,\n"
-	"  PRIMARY KEY (thread_id, event_id)) WITHOUT ROWID;\n"
+#define ROW pl_note_row
+static const struct pl_schema_column note_columns[] = {
+	COLUMN(topic, TEXT, REQUIRED),
+	COLUMN(is_loss, FLAG, REQUIRED),
+	COLUMN(count, NUMBER),
+	COLUMN(text, TEXT, REQUIRED),
+};
+#undef ROW
 
-	"CREATE TABLE region (\n"
-	"  id INTEGER PRIMARY KEY, parent_id INTEGER REFERENCES region, name TEXT NOT NULL);\n"
+#define ROW pl_process_row
+static const struct pl_schema_column process_columns[] = {
+	COLUMN(id, ID),
+	COLUMN(pid, NUMBER, REQUIRED),
+	COLUMN(ppid, NUMBER),
+	NAMED("command", name, TEXT, REQUIRED),
+	COLUMN(start_ns, TIME),
+	COLUMN(end_ns, TIME),
+	COLUMN(rank, NUMBER),
+	COLUMN(host, TEXT),
+};
 
-	"CREATE TABLE region_event (\n"
-	"  id INTEGER PRIMARY KEY, name TEXT NOT NULL, unit TEXT NOT NULL,\n"
-	"  user_only INTEGER NOT NULL);\n"
+static const struct pl_schema_column thread_columns[] = {
+	COLUMN(id, ID),
+	COLUMN(process_id, REFERENCE, REQUIRED, TO(process)),
+	COLUMN(tid, NUMBER, REQUIRED),
+	COLUMN(name, TEXT, REQUIRED),
+	COLUMN(start_ns, TIME),
+	COLUMN(end_ns, TIME),
+};
+#undef ROW
 
-	"CREATE TABLE region_use (\n"
-	"  id INTEGER PRIMARY KEY, region_id INTEGER NOT NULL REFERENCES region,\n"
-	"  thread_id INTEGER NOT NULL REFERENCES thread, calls INTEGER, open INTEGER,\n"
-	"  wall_ns INTEGER, self_wall_ns INTEGER);\n"
+#define ROW pl_process_count_row
+static const struct pl_schema_column process_count_columns[] = { COUNT_COLUMNS(process) };
+static const struct pl_schema_column thread_count_columns[] = { COUNT_COLUMNS(thread) };
 
-	"CREATE TABLE region_count (\n"
-	"  use_id INTEGER NOT NULL REFERENCES region_use,\n"
-	"  event_id INTEGER NOT NULL REFERENCES region_event,\n"
-	"  self INTEGER, value INTEGER NOT NULL, quality TEXT NOT NULL,\n"
-	"  PRIMARY KEY (use_id, event_id)) WITHOUT ROWID;\n"
+static const struct pl_schema_column region_count_columns[] = {
+	NAMED("use_id", owner_id, REFERENCE, REQUIRED, TO(region_use)),
+	COLUMN(event_id, REFERENCE, REQUIRED, TO(region_event)),
+	COLUMN(self, NUMBER),
+	NAMED("value", figure.value, NUMBER, REQUIRED),
+	NAMED("quality", figure, QUALITY, REQUIRED),
+};
+#undef ROW
 
-	"CREATE TABLE span (\n"
-	"  thread_id INTEGER NOT NULL REFERENCES thread,\n"
-	"  region_id INTEGER NOT NULL REFERENCES region, start_ns INTEGER, end_ns INTEGER);\n"
+#define ROW pl_region_row
+static const struct pl_schema_column region_columns[] = {
+	COLUMN(id, ID),
+	COLUMN(parent_id, REFERENCE, IDENTIFIES, TO(region)),
+	COLUMN(name, TEXT, REQUIRED, IDENTIFIES),
+};
+#undef ROW
 
-	"CREATE TABLE last_region (\n"
-	"  thread_id INTEGER NOT NULL REFERENCES thread,\n"
-	"  region_id INTEGER NOT NULL REFERENCES region,\n"
-	"  open_ns INTEGER, leaving INTEGER NOT NULL, unrecorded INTEGER);\n"
+#define ROW pl_region_use_row
+static const struct pl_schema_column region_use_columns[] = {
+	COLUMN(id, ID),
+	COLUMN(region_id, REFERENCE, REQUIRED, TO(region)),
+	COLUMN(thread_id, REFERENCE, REQUIRED, TO(thread)),
+	NAMED("calls", sum.calls, NUMBER),
+	NAMED("open", sum.open, NUMBER),
+	NAMED("wall_ns", sum.wall_ns, NUMBER),
+	NAMED("self_wall_ns", sum.self_wall_ns, NUMBER),
+	NAMED("min_wall_ns", sum.min_wall_ns, NUMBER, .since = 2),
+	NAMED("max_wall_ns", sum.max_wall_ns, NUMBER, .since = 2),
+};
+#undef ROW
 
-	"CREATE TABLE kernel (id INTEGER PRIMARY KEY, name TEXT NOT NULL, symbol TEXT NOT NULL);\n"
-	"CREATE TABLE device (id INTEGER PRIMARY KEY, backend TEXT NOT NULL, name TEXT NOT NULL);\n"
-	"CREATE TABLE gpu_counter (id INTEGER PRIMARY KEY, name TEXT NOT NULL);\n"
+#define ROW pl_span_row
+static const struct pl_schema_column span_columns[] = {
+	COLUMN(thread_id, REFERENCE, REQUIRED, TO(thread)),
+	COLUMN(region_id, REFERENCE, REQUIRED, TO(region)),
+	COLUMN(start_ns, TIME),
+	COLUMN(end_ns, TIME),
+	NAMED("span_id", id, ID, .since = 2, .before = "x.rowid"),
+};
+#undef ROW
 
-	"CREATE TABLE dispatch (\n"
-	"  id INTEGER PRIMARY KEY, thread_id INTEGER NOT NULL REFERENCES thread,\n"
-	"  kernel_id INTEGER REFERENCES kernel, device_id INTEGER REFERENCES device,\n"
-	"  region_id INTEGER REFERENCES region, queue INTEGER, status TEXT NOT NULL,\n"
-	"  error INTEGER, launch_ns INTEGER, start_ns INTEGER, end_ns INTEGER,\n"
-	"  grid_x INTEGER, grid_y INTEGER, grid_z INTEGER,\n"
-	"  group_x INTEGER, group_y INTEGER, group_z INTEGER, local_bytes INTEGER);\n"
+#define ROW pl_last_region_row
+static const struct pl_schema_column last_region_columns[] = {
+	COLUMN(thread_id, REFERENCE, REQUIRED, TO(thread)),
+	COLUMN(region_id, REFERENCE, REQUIRED, TO(region)),
+	COLUMN(open_ns, NUMBER),
+	COLUMN(leaving, FLAG, REQUIRED),
+	COLUMN(unrecorded, NUMBER),
+};
+#undef ROW
 
-	"CREATE TABLE dispatch_count (\n"
-	"  dispatch_id INTEGER NOT NULL REFERENCES dispatch,\n"
-	"  counter_id INTEGER NOT NULL REFERENCES gpu_counter, value REAL NOT NULL,\n"
-	"  PRIMARY KEY (dispatch_id, counter_id)) WITHOUT ROWID;\n"
+#define ROW pl_module_row
+static const struct pl_schema_column module_columns[] = {
+	COLUMN(id, ID),
+	COLUMN(path, TEXT, REQUIRED, IDENTIFIES),
+	COLUMN(build_id, TEXT, REQUIRED, IDENTIFIES),
+};
+#undef ROW
 
-	"CREATE TABLE sampling (\n"
-	"  event TEXT NOT NULL, unit TEXT NOT NULL, sampler TEXT NOT NULL, period INTEGER,\n"
-	"  user_only INTEGER NOT NULL, count INTEGER NOT NULL, cut INTEGER NOT NULL);\n"
+#define ROW pl_function_row
+static const struct pl_schema_column function_columns[] = {
+	COLUMN(id, ID),
+	COLUMN(module_id, REFERENCE, IDENTIFIES, TO(module)),
+	COLUMN(name, TEXT, REQUIRED, IDENTIFIES),
+	COLUMN(file, TEXT, REQUIRED, IDENTIFIES),
+	COLUMN(language, TEXT, IDENTIFIES, .since = 2),
+};
+#undef ROW
 
-	"CREATE TABLE module (id INTEGER PRIMARY KEY, path TEXT NOT NULL, build_id TEXT NOT NULL);\n"
+#define ROW pl_location_row
+static const struct pl_schema_column location_columns[] = {
+	COLUMN(id, ID),
+	COLUMN(function_id, REFERENCE, REQUIRED, IDENTIFIES, TO(function)),
+	COLUMN(line, NONZERO, IDENTIFIES),
+	NAMED("file_offset", offset, NONZERO, IDENTIFIES),
+	COLUMN(inlined, FLAG, REQUIRED, IDENTIFIES),
+};
+#undef ROW
 
-	"CREATE TABLE function (\n"
-	"  id INTEGER PRIMARY KEY, module_id INTEGER REFERENCES module,\n"
-	"  name TEXT NOT NULL, file TEXT NOT NULL);\n"
+#define ROW pl_stack_row
+static const struct pl_schema_column stack_columns[] = {
+	COLUMN(id, ID),
+	COLUMN(parent_id, REFERENCE, IDENTIFIES, TO(stack)),
+	COLUMN(location_id, REFERENCE, REQUIRED, IDENTIFIES, TO(location)),
+};
+#undef ROW
 
-	"CREATE TABLE location (\n"
-	"  id INTEGER PRIMARY KEY, function_id INTEGER NOT NULL REFERENCES function,\n"
-	"  line INTEGER, file_offset INTEGER, inlined INTEGER NOT NULL);\n"
+#define ROW pl_sample_row
+static const struct pl_schema_column sample_columns[] = {
+	COLUMN(thread_id, REFERENCE, REQUIRED, TO(thread)),
+	COLUMN(stack_id, REFERENCE, REQUIRED, TO(stack)),
+	COLUMN(region_id, REFERENCE, TO(region)),
+	COLUMN(count, NUMBER, REQUIRED),
+	COLUMN(weight, NUMBER, REQUIRED),
+	NAMED("sample_id", id, ID, .since = 2, .before = "x.rowid"),
+};
+#undef ROW
 
-	"CREATE TABLE stack (\n"
-	"  id INTEGER PRIMARY KEY, parent_id INTEGER REFERENCES stack,\n"
-	"  location_id INTEGER NOT NULL REFERENCES location);\n"
+#define ROW pl_wait_row
+static const struct pl_schema_column wait_columns[] = {
+	NAMED("wait_id", sample.id, ID),
+	NAMED("thread_id", sample.thread_id, REFERENCE, REQUIRED, TO(thread)),
+	NAMED("stack_id", sample.stack_id, REFERENCE, REQUIRED, TO(stack)),
+	NAMED("region_id", sample.region_id, REFERENCE, TO(region)),
+	COLUMN(reason, TEXT),
+	NAMED("count", sample.count, NUMBER, REQUIRED),
+	NAMED("weight", sample.weight, NUMBER, REQUIRED),
+};
+#undef ROW
 
-	"CREATE TABLE sample (\n"
-	"  thread_id INTEGER NOT NULL REFERENCES thread, stack_id INTEGER NOT NULL REFERENCES stack,\n"
-	"  region_id INTEGER REFERENCES region, count INTEGER NOT NULL, weight INTEGER NOT NULL);\n"
+#define ROW pl_sample_time_row
+static const struct pl_schema_column sample_time_columns[] = { SLICE_COLUMNS(sample) };
+static const struct pl_schema_column wait_time_columns[] = { SLICE_COLUMNS(wait) };
+#undef ROW
 
-	"CREATE TABLE note (\n"
-	"  topic TEXT NOT NULL, is_loss INTEGER NOT NULL, count INTEGER, text TEXT NOT NULL);\n";
+#define ROW pl_kernel_row
+static const struct pl_schema_column kernel_columns[] = {
+	COLUMN(id, ID),
+	COLUMN(name, TEXT, REQUIRED, IDENTIFIES),
+	COLUMN(symbol, TEXT, REQUIRED, IDENTIFIES),
+};
+#undef ROW
+
+#define ROW pl_device_row
+static const struct pl_schema_column device_columns[] = {
+	COLUMN(id, ID),
+	COLUMN(backend, TEXT, REQUIRED, IDENTIFIES),
+	COLUMN(name, TEXT, REQUIRED, IDENTIFIES),
+};
+#undef ROW
+
+#define ROW pl_gpu_counter_row
+static const struct pl_schema_column gpu_counter_columns[] = {
+	COLUMN(id, ID),
+	COLUMN(name, TEXT, REQUIRED, IDENTIFIES),
+};
+#undef ROW
+
+#define ROW pl_dispatch_row
+static const struct pl_schema_column dispatch_columns[] = {
+	COLUMN(id, ID),
+	COLUMN(thread_id, REFERENCE, REQUIRED, TO(thread)),
+	COLUMN(kernel_id, REFERENCE, TO(kernel)),
+	COLUMN(device_id, REFERENCE, TO(device)),
+	COLUMN(region_id, REFERENCE, TO(region)),
+	COLUMN(queue, NUMBER),
+	COLUMN(status, TEXT, REQUIRED),
+	COLUMN(error, NONZERO),
+	COLUMN(launch_ns, TIME),
+	COLUMN(start_ns, TIME),
+	COLUMN(end_ns, TIME),
+	NAMED("grid_x", grid[0], NUMBER),
+	NAMED("grid_y", grid[1], NUMBER),
+	NAMED("grid_z", grid[2], NUMBER),
+	NAMED("group_x", group[0], NUMBER),
+	NAMED("group_y", group[1], NUMBER),
+	NAMED("group_z", group[2], NUMBER),
+	COLUMN(local_bytes, NUMBER),
+	COLUMN(stack_id, REFERENCE, TO(stack), .since = 2),
+};
+#undef ROW
+
+#define ROW pl_dispatch_count_row
+static const struct pl_schema_column dispatch_count_columns[] = {
+	COLUMN(dispatch_id, REFERENCE, REQUIRED, TO(dispatch)),
+	COLUMN(counter_id, REFERENCE, REQUIRED, TO(gpu_counter)),
+	COLUMN(value, REAL, REQUIRED),
+};
+#undef ROW
+
+#define ROW pl_copy_row
+static const struct pl_schema_column copy_columns[] = {
+	COLUMN(id, ID),
+	COLUMN(thread_id, REFERENCE, REQUIRED, TO(thread)),
+	COLUMN(device_id, REFERENCE, TO(device)),
+	COLUMN(region_id, REFERENCE, TO(region)),
+	COLUMN(stack_id, REFERENCE, TO(stack)),
+	COLUMN(queue, NUMBER),
+	COLUMN(direction, TEXT, REQUIRED),
+	COLUMN(bytes, NUMBER),
+	COLUMN(launch_ns, TIME),
+	COLUMN(start_ns, TIME),
+	COLUMN(end_ns, TIME),
+};
+#undef ROW
+
+#define TABLE(table, ...)                                                             \
+	[PL_TABLE_##table] = { #table, table##_columns, ARRAY_SIZE(table##_columns), \
+			       sizeof(pl_##table##_row), __VA_ARGS__ }
+
+const struct pl_schema_table pl_schema[PL_NR_TABLES] = {
+	TABLE(run),
+	TABLE(event),
+	TABLE(sampling),
+	TABLE(note),
+	TABLE(process),
+	TABLE(thread),
+	TABLE(process_count, .keyed_by_pair = true),
+	TABLE(thread_count, .keyed_by_pair = true),
+	TABLE(region),
+	TABLE(region_event),
+	TABLE(region_use),
+	TABLE(region_count, .keyed_by_pair = true),
+	TABLE(span),
+	TABLE(last_region),
+	TABLE(module),
+	TABLE(function),
+	TABLE(location),
+	TABLE(stack),
+	TABLE(sample),
+	TABLE(sample_time, .keyed_by_pair = true, .since = 2),
+	TABLE(wait, .since = 2),
+	TABLE(wait_time, .keyed_by_pair = true, .since = 2),
+	TABLE(kernel),
+	TABLE(device),
+	TABLE(gpu_counter),
+	TABLE(dispatch),
+	TABLE(dispatch_count, .keyed_by_pair = true),
+	TABLE(copy, .since = 2),
+};
 /* clang-format on */
+
+const struct pl_schema_column *pl_id_column(const struct pl_schema_table *table)
+{
+	pl_for_each_column(column, table)
+		if (column->type == PL_SQL_ID)
+			return column;
+	return NULL;
+}
+
+uint64_t pl_member_number(const void *record, const struct pl_schema_column *column)
+{
+	const void *member = pl_member(record, column);
+
+	if (column->size == sizeof(uint64_t))
+		return *(const uint64_t *)member;
+	return column->size == sizeof(uint32_t) ? *(const uint32_t *)member : *(const bool *)member;
+}
+
+void pl_set_member_number(void *record, const struct pl_schema_column *column, uint64_t number)
+{
+	void *member = pl_member(record, column);
+
+	if (column->size == sizeof(uint64_t))
+		*(uint64_t *)member = number;
+	else if (column->size == sizeof(uint32_t))
+		*(uint32_t *)member = (uint32_t)pl_min(number, UINT32_MAX);
+	else
+		*(bool *)member = number;
+}

@@ -2,31 +2,36 @@
 
 #include <stdio.h>
 #include <string.h>
-#include <wchar.h>
 
-#include "base/util.h"
+#include "base/print.h"
 
-#define LAST_CODE_POINT 0x10ffff
+/* How many bytes from the start are valid. */
+static size_t valid_length(const char *bytes, size_t size)
+{
+	size_t at = 0, length;
+
+	while (at < size && (length = pl_utf8_length(bytes + at, size - at)))
+		at += length;
+	return at;
+}
+
+bool pl_is_valid_text(const char *bytes)
+{
+	return !bytes[valid_length(bytes, strlen(bytes))];
+}
 
 char *pl_valid_text(const char *bytes)
 {
-	size_t left = strlen(bytes);
-	char *text = malloc(4 * left + 1), *out = text;
+	const char *end = bytes + strlen(bytes);
+	char *text = calloc(1, 4 * (size_t)(end - bytes) + 1), *out = text;
 
-	while (text && left) {
-		wchar_t c = 0;
-		size_t length = mbrtowc(&c, bytes, left, &(mbstate_t){ 0 });
+	while (text && bytes < end) {
+		size_t length = valid_length(bytes, (size_t)(end - bytes));
 
-		if (length <= left && c <= LAST_CODE_POINT) {
-			out = mempcpy(out, bytes, length);
-		} else {
-			out += snprintf(out, 5, "\\x%02x", (unsigned char)*bytes);
-			length = 1;
-		}
+		out = mempcpy(out, bytes, length);
 		bytes += length;
-		left -= length;
+		if (bytes < end)
+			out += snprintf(out, 5, "\\x%02x", (unsigned char)*bytes++);
 	}
-	if (text)
-		*out = '\0';
 	return text;
 }

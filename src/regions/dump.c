@@ -31,11 +31,13 @@ int perfloom_regions_dump(int fd)
 	char buffer[1024];
 	struct pl_printer printer = PL_PRINTER(buffer, fd);
 	uint64_t image = pl_own_image();
+	bool damaged = false;
 
 	if (fd < 0)
 		return pl_fail_literal(EBADF, "cannot write the open regions");
 	if (image)
-		pl_print_open_regions(&printer, &pl_arena_extents, image, getpid());
+		pl_print_open_regions(&printer, pl_cursor_over(&pl_arena_extents, &damaged), image,
+				      getpid());
 	else
 		print_without_image(&printer);
 
@@ -44,8 +46,7 @@ int perfloom_regions_dump(int fd)
 	return err ? pl_fail_literal(-err, "cannot write the open regions") : 0;
 }
 
-/* Threads that crash together take turns. The wait is bounded, in case the one before never ends.
- */
+/* Threads that crash together take turns. The wait is bounded, in case one of them hangs. */
 static void dump_in_turn(int signal)
 {
 	static unsigned int taken_in; /* a generation */

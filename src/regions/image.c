@@ -80,16 +80,7 @@ bool pl_image_start(void)
 		.ticks_from_cpu = pl_tick_state.from_cpu,
 	};
 	describe_events(image);
-
-	/* Readers could not get past an image in private memory to those of other processes. */
-	uint64_t newest = PL_FOLLOW(pl_arena_channel->header.images);
-
-	do
-		image->next = newest;
-	while (pl_arena_extents.items[0].shared &&
-	       !__atomic_compare_exchange_n(&pl_arena_channel->header.images, &newest, block.offset,
-					    true, __ATOMIC_RELEASE, __ATOMIC_RELAXED));
-
+	pl_arena_publish(&pl_arena_channel->images, &image->next, block.offset);
 	pl_regions.offset = block.offset;
 	pl_regions.image = image;
 	pl_regions.last_track = NULL;

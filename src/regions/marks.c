@@ -1,4 +1,6 @@
-/* Begin and end. The fast paths make no call; all that is unusual takes the plain ones beside them.
+/*
+ * The marks: a region's begin and end. After a short interval they read the time counter and make
+ * no call. A long interval takes one call more, and all that is unusual takes the plain path.
  */
 #include "base/error.h"
 #include "base/exact.h"
@@ -10,22 +12,31 @@ PL_INLINE bool is_fast(const struct pl_tracer *tracer)
 	return likely(pl_generation_is(READ_ONCE(tracer->fast_generation)));
 }
 
-PL_INLINE void push(struct pl_tracer *tracer, struct pl_node *node, uint64_t ticks, uint64_t cpu_ns,
-		    bool is_call)
+PL_INLINE bool ends_long_interval(const struct pl_tracer *tracer, uint64_t ticks)
 {
-	WRITE_ONCE(node->wall.base, node->wall.total - ticks);
-	WRITE_ONCE(node->cpu.base, node->cpu.total - cpu_ns);
-	WRITE_ONCE(node->calls, node->calls + is_call);
-	tracer->current = node;
-	PL_LINK(tracer->track->top, node->offset);
+	return ticks - tracer->track->marked > tracer->long_ticks;
 }
 
-PL_INLINE void pop(struct pl_tracer *tracer, struct pl_node *node, uint64_t ticks, uint64_t cpu_ns)
+PL_INLINE void push(struct pl_tracer *tracer, struct pl_node *node, uint64_t ticks, bool is_call)
 {
-	WRITE_ONCE(node->wall.total, node->wall.base + ticks);
-	WRITE_ONCE(node->cpu.total, node->cpu.base + cpu_ns);
+	struct pl_track *track = tracer->track;
+
+	WRITE_ONCE(track->marked, ticks);
+	WRITE_ONCE(node->wall.base, node->wall.total - ticks);
+	WRITE_ONCE(node->calls, node->calls + is_call);
+	tracer->current = node;
+	PL_LINK(track->top, node->offset);
+}
+
+PL_INLINE void pop(struct pl_tracer *tracer, uint64_t ticks)
+{
+	struct pl_track *track = tracer->track;
+	struct pl_node *node = tracer->current;
+
+	WRITE_ONCE(track->marked, ticks);
+	pl_add_call(node, node->wall.base + ticks);
 	tracer->current = node->up;
-	PL_LINK(tracer->track->top, node->parent | PL_TOP_LEAVING);
+	PL_LINK(track->top, node->parent | PL_TOP_LEAVING);
 }
 
 static struct pl_meter *meters_of(struct pl_node *node)
@@ -55,15 +66,11 @@ static bool read_events(struct pl_tracer *tracer, uint64_t *values)
 	return !failed;
 }
 
-/* Both as of one instant, after any system call that the CPU time takes. */
-static uint64_t read_clocks(struct pl_tracer *tracer, uint64_t *cpu_ns)
+static uint64_t end_interval(struct pl_tracer *tracer)
 {
-	*cpu_ns = pl_cputime_read(tracer->clock);
-
 	uint64_t ticks = pl_ticks();
 
-	pl_cputime_at(tracer->clock, ticks, cpu_ns);
-	return ticks;
+	return ends_long_interval(tracer, ticks) ? pl_end_long_interval(tracer, ticks) : ticks;
 }
 
 void pl_enter(struct pl_tracer *tracer, struct pl_node *node, bool is_call)
@@ -74,9 +81,9 @@ void pl_enter(struct pl_tracer *tracer, struct pl_node *node, bool is_call)
 	if (tracer->on_timeline)
 		node->span = pl_add_span(tracer, node, pl_ticks());
 
-	uint64_t cpu_ns, ticks = read_clocks(tracer, &cpu_ns);
+	uint64_t ticks = end_interval(tracer);
 
-	push(tracer, node, ticks, cpu_ns, is_call);
+	push(tracer, node, ticks, is_call);
 	if (node->span)
 		WRITE_ONCE(node->span->begin, ticks);
 	if (read_events(tracer, values))
@@ -94,11 +101,11 @@ void pl_leave(struct pl_tracer *tracer)
 		for (size_t i = 0; i < tracer->nr_events; i++)
 			WRITE_ONCE(meters[i].total, meters[i].base + values[i]);
 
-	uint64_t cpu_ns, ticks = read_clocks(tracer, &cpu_ns);
+	uint64_t ticks = end_interval(tracer);
 
 	if (node->span)
 		WRITE_ONCE(node->span->end, ticks);
-	pop(tracer, node, ticks, cpu_ns);
+	pop(tracer, ticks);
 }
 
 static inline void resume_counting(const uint64_t *paused)
@@ -117,7 +124,7 @@ static int fail_no_tracer(void)
 	return pl_fail_literal(ENOMEM, "there is no memory for this thread's regions");
 }
 
-/* Past a limit regions are only counted, so that the stack stays balanced. */
+/* Past a limit regions are only counted, so that begins and ends still pair up. */
 static PL_NOINLINE int begin_plainly(const char *text)
 {
 	UNCOUNTED;
@@ -142,25 +149,37 @@ static PL_NOINLINE int begin_plainly(const char *text)
 	return 0;
 }
 
-PL_INLINE bool begin_fast(struct pl_tracer *tracer, uint64_t hash)
+static PL_NOINLINE int begin_after_long(struct pl_tracer *tracer, struct pl_node *node,
+					uint64_t ticks)
 {
-	struct pl_node *node = pl_find_child(tracer, tracer->current, hash);
-	uint64_t ticks = pl_cpu_counter(), cpu_ns;
-
-	if (unlikely(!node || !pl_cputime_at(tracer->clock, ticks, &cpu_ns)))
-		return false;
-	push(tracer, node, ticks, cpu_ns, true);
-	return true;
+	push(tracer, node, pl_end_long_interval(tracer, ticks), true);
+	return 0;
 }
 
-PL_INLINE bool end_fast(struct pl_tracer *tracer)
+PL_INLINE int begin_fast(struct pl_tracer *tracer, struct pl_node *node)
 {
-	uint64_t ticks = pl_cpu_counter(), cpu_ns;
+	uint64_t ticks = pl_cpu_counter();
 
-	if (unlikely(!pl_cputime_at(tracer->clock, ticks, &cpu_ns)))
-		return false;
-	pop(tracer, tracer->current, ticks, cpu_ns);
-	return true;
+	if (unlikely(ends_long_interval(tracer, ticks)))
+		return begin_after_long(tracer, node, ticks);
+	push(tracer, node, ticks, true);
+	return 0;
+}
+
+static PL_NOINLINE int end_after_long(struct pl_tracer *tracer, uint64_t ticks)
+{
+	pop(tracer, pl_end_long_interval(tracer, ticks));
+	return 0;
+}
+
+PL_INLINE int end_fast(struct pl_tracer *tracer)
+{
+	uint64_t ticks = pl_cpu_counter();
+
+	if (unlikely(ends_long_interval(tracer, ticks)))
+		return end_after_long(tracer, ticks);
+	pop(tracer, ticks);
+	return 0;
 }
 
 int perfloom_region_begin(const char *name)
@@ -169,9 +188,12 @@ int perfloom_region_begin(const char *name)
 
 	if (unlikely(!name))
 		return pl_fail_literal(EINVAL, "a region needs a name");
-	if (is_fast(tracer) && begin_fast(tracer, pl_name_of(name).hash))
-		return 0;
-	return begin_plainly(name);
+
+	const struct pl_child *child =
+		is_fast(tracer) ? pl_find_child(tracer, tracer->current, pl_name_of(name).hash) :
+				  NULL;
+
+	return likely(child) ? begin_fast(tracer, child->node) : begin_plainly(name);
 }
 
 static PL_NOINLINE void begin_site_plainly(struct perfloom_site *site)
@@ -186,8 +208,13 @@ static PL_NOINLINE void begin_site_plainly(struct perfloom_site *site)
 void perfloom_scope_begin(struct perfloom_site *site)
 {
 	struct pl_tracer *tracer = pl_tracer;
+	const struct pl_child *child =
+		is_fast(tracer) ? pl_find_child(tracer, tracer->current, READ_ONCE(site->key)) :
+				  NULL;
 
-	if (!is_fast(tracer) || !begin_fast(tracer, READ_ONCE(site->key)))
+	if (likely(child))
+		begin_fast(tracer, child->node);
+	else
 		begin_site_plainly(site);
 }
 
@@ -223,9 +250,8 @@ int perfloom_region_end(const char *name)
 {
 	struct pl_tracer *tracer = pl_tracer;
 
-	if (is_fast(tracer) && likely(tracer->current->up && is_named(tracer->current, name)) &&
-	    end_fast(tracer))
-		return 0;
+	if (is_fast(tracer) && likely(tracer->current->up && is_named(tracer->current, name)))
+		return end_fast(tracer);
 	return end_plainly(name);
 }
 
@@ -254,8 +280,9 @@ void perfloom_scope_end(struct perfloom_site *site)
 {
 	struct pl_tracer *tracer = pl_tracer;
 
-	if (!is_fast(tracer) || unlikely(tracer->current->hash != READ_ONCE(site->key)) ||
-	    !end_fast(tracer))
+	if (is_fast(tracer) && likely(tracer->current->hash == READ_ONCE(site->key)))
+		end_fast(tracer);
+	else
 		end_site_plainly(site);
 }
 

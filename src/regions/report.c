@@ -12,7 +12,7 @@
 struct report {
 	struct pl_printer printer;
 	struct pl_paths paths;
-	size_t nr_meters;
+	size_t nr_events;
 	uint64_t mishaps[PL_NR_MISHAPS];
 	unsigned int qualities; /* a bit for each that was printed */
 };
@@ -21,7 +21,7 @@ static int add_track(const struct pl_track *track, struct pl_snapshot *snapshot,
 {
 	struct report *report = data;
 
-	report->nr_meters = snapshot->nr_meters;
+	report->nr_events = snapshot->nr_events;
 	for (int i = 0; i < PL_NR_MISHAPS; i++)
 		report->mishaps[i] += track->mishaps[i];
 	return pl_merge_snapshot(&report->paths, snapshot);
@@ -51,34 +51,34 @@ static void print_figure(struct report *report, const char *heading, struct pl_f
 static int print_region(const struct pl_path *path, void *data)
 {
 	struct report *report = data;
-	const struct pl_merged_region *region = path->data;
+	const struct pl_region_sum *sum = path->data;
 
-	print_figure(report, "", pl_measured(region->calls), false);
-	for (size_t i = 0; i < report->nr_meters; i++) {
-		print_figure(report, pl_meter_name(i), region->figures[i],
-			     i < PL_FIXED_METERS ||
-				     pl_regions.image->events[i - PL_FIXED_METERS].is_time);
-		if (i < PL_FIXED_METERS)
-			print_figure(report, "", region->figures[report->nr_meters + i], true);
-	}
+	print_figure(report, "", pl_measured(sum->calls), false);
+	print_figure(report, "", pl_measured(sum->wall_ns), true);
+	print_figure(report, "", pl_measured(sum->self_wall_ns), true);
+	print_figure(report, "", sum->wholes[0], true);
+	print_figure(report, "", sum->selves[0], true);
+	for (size_t i = 1; i < report->nr_events; i++)
+		print_figure(report, pl_region_event_name(i), sum->wholes[i],
+			     pl_regions.image->events[i - 1].is_time);
 	for (size_t i = 0; i <= pl_min(path->depth, DEEPEST_INDENT); i++)
 		pl_print_text(&report->printer, "  ");
 	pl_print_name(&report->printer, path->name, path->length);
-	pl_print_text(&report->printer, region->open ? " (open)\n" : "\n");
+	pl_print_text(&report->printer, sum->open ? " (open)\n" : "\n");
 	return 0;
 }
 
 static void print_headings(struct report *report)
 {
+	static const char *const fixed[] = { "calls", "wall", "self", "task-clock", "self" };
+
 	pl_print_text(&report->printer, "perfloom: regions of process ");
 	pl_print_number(&report->printer, (uint64_t)getpid());
 	pl_print_text(&report->printer, ", summed over its threads\n");
-	print_cell(report, "", "calls");
-	for (size_t i = 0; i < report->nr_meters; i++) {
-		print_cell(report, pl_meter_name(i), pl_meter_name(i));
-		if (i < PL_FIXED_METERS)
-			print_cell(report, "", "self");
-	}
+	for (size_t i = 0; i < ARRAY_SIZE(fixed); i++)
+		print_cell(report, "", fixed[i]);
+	for (size_t i = 1; i < report->nr_events; i++)
+		print_cell(report, pl_region_event_name(i), pl_region_event_name(i));
 	pl_print_text(&report->printer, "  region\n");
 }
 

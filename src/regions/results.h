@@ -9,13 +9,8 @@ typedef int pl_track_visitor(const struct pl_track *track, struct pl_snapshot *s
 
 int pl_each_own_track(pl_track_visitor *visit, void *data);
 
-const char *pl_meter_name(size_t meter);
+/* The name of a snapshot's event. */
+const char *pl_region_event_name(size_t index);
 
-/* The data of a path. The figures are as in a snapshot. */
-struct pl_merged_region {
-	uint64_t calls;
-	uint64_t open;
-	struct pl_figure figures[];
-};
-
+/* Adds a thread's regions to a tree in which the data of each path is a struct pl_region_sum. */
 int pl_merge_snapshot(struct pl_paths *paths, struct pl_snapshot *snapshot);

@@ -18,8 +18,8 @@ PL_TLS struct pl_tracer *pl_tracer = &idle;
 
 static void review(struct pl_tracer *tracer)
 {
-	bool fast = !tracer->nr_events && !tracer->on_timeline && !tracer->unrecorded &&
-		    !pl_exact_request(PL_EXACT_HELLO, 0);
+	bool fast = pl_tick_state.from_cpu && !tracer->nr_events && !tracer->on_timeline &&
+		    !tracer->unrecorded && !pl_exact_request(PL_EXACT_HELLO, 0);
 
 	WRITE_ONCE(tracer->fast_generation, fast ? tracer->generation : PL_NOT_FAST);
 }
@@ -37,8 +37,11 @@ static void end_open_regions(struct pl_tracer *tracer)
 	pl_set_unrecorded(tracer, 0);
 	while (tracer->current->up) {
 		struct pl_node *node = tracer->current;
+		uint64_t shortest = node->shortest;
 
 		pl_leave(tracer);
+		WRITE_ONCE(node->shortest,
+			   shortest); /* A call that was cut short is not a short one. */
 		WRITE_ONCE(node->left_open, node->left_open + 1);
 	}
 }
@@ -109,7 +112,8 @@ static struct pl_tracer *make_tracer(void)
 	tracer->generation = pl_generation();
 	tracer->fast_generation = PL_NOT_FAST;
 	tracer->clock = clock;
-	tracer->on_timeline = pl_arena_channel->header.timeline;
+	pl_start_intervals(tracer);
+	tracer->on_timeline = pl_arena_channel->timeline;
 	tracer->nr_events = pl_regions.image->nr_events;
 	tracer->events = pl_image_open_events();
 	for (size_t i = 0; i < tracer->nr_events && !tracer->events; i++)
@@ -119,16 +123,16 @@ static struct pl_tracer *make_tracer(void)
 }
 
 /* The parent goes on writing to its nodes, but never to their names or their links upward. */
-static void inherit_stack(struct pl_tracer *tracer, const struct pl_tracer *parents)
+static void inherit_open_regions(struct pl_tracer *tracer, const struct pl_tracer *parents)
 {
 	size_t depth = parents->current->depth;
-	pl_autofree const struct pl_node **stack = calloc(depth + 1, sizeof(struct pl_node *));
+	pl_autofree const struct pl_node **path = calloc(depth + 1, sizeof(struct pl_node *));
 	size_t entered = 0;
 
-	for (const struct pl_node *node = parents->current; stack && node->up; node = node->up)
-		stack[node->depth - 1] = node;
-	for (; stack && stack[entered]; entered++) {
-		const struct pl_node *old = stack[entered];
+	for (const struct pl_node *node = parents->current; path && node->up; node = node->up)
+		path[node->depth - 1] = node;
+	for (; path && path[entered]; entered++) {
+		const struct pl_node *old = path[entered];
 		struct pl_name name = { old->name, (size_t)old->length + old->cut, old->hash };
 		struct pl_node *node = pl_get_child(tracer, tracer->current, name);
 
@@ -146,7 +150,7 @@ static struct pl_tracer *replace(struct pl_tracer *old)
 	struct pl_tracer *tracer = make_tracer();
 
 	if (tracer && old->track) {
-		inherit_stack(tracer, old);
+		inherit_open_regions(tracer, old);
 		tracer->signal_stack = old->signal_stack;
 		perfloom_set_close(old->events);
 		free(old);

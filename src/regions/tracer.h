@@ -1,5 +1,4 @@
-/* A thread's means of writing its track. The open regions are the path from `current` to the root.
- */
+/* A tracer is how a thread writes its track. Its open regions lead from `current` to the root. */
 #pragma once
 
 #include <string.h>
@@ -9,25 +8,31 @@
 #include "channel/regions.h"
 #include "counters/thread.h"
 
-/* In `fast_generation`: equal to no generation, nor to the 0 of a child that has none yet. */
+/* No process has this generation, and neither is it the 0 of a child that has none yet. */
 #define PL_NOT_FAST UINT32_MAX
 
 struct pl_tracer {
-	/* The generation, as long as a mark takes no more than the two clocks. */
+	/* The generation while a mark has only the clock to read, and otherwise PL_NOT_FAST. */
 	unsigned int fast_generation;
-	unsigned int index_shift;
 	struct pl_node *current;
-	struct pl_node **index; /* of all nodes, by parent and hash; at most half full */
-	size_t index_mask;
-	struct pl_cputime *clock;
 	struct pl_track *track;
+	uint64_t long_ticks; /* PL_LONG_INTERVAL_NS in ticks */
+	PL_MAP(struct pl_child {
+		uint64_t key; /* the hash of its name, plus the address of its parent */
+		struct pl_node *node;
+	})
+	children; /* of all nodes. It lies in the arena, since an allocator may make marks. */
+
+	struct pl_cputime *clock;
+	uint64_t clock_synced; /* when the clock had last asked the kernel, as the track knows it */
+	struct pl_interval_log *log;
+	uint64_t most_intervals;
 
 	unsigned int generation;
 	bool needs_review;
 	uint64_t unrecorded; /* as in the track, which a forked child shares with its parent */
 	struct pl_block spare;
 	uint64_t bytes_taken;
-	size_t nr_nodes;
 	struct pl_node *last_node;
 	struct perfloom_set *events; /* NULL if there are none, or they did not open */
 	size_t nr_events;
@@ -77,7 +82,7 @@ struct perfloom_set *pl_image_open_events(void);
 void *pl_signal_stack_make(void);
 void pl_signal_stack_free(void *stack);
 
-/* The call tree. */
+/* The tree of regions. */
 
 struct pl_name {
 	const char *text;
@@ -93,23 +98,11 @@ PL_INLINE struct pl_name pl_name_of(const char *text)
 	return (struct pl_name){ text, length, pl_hash(text, length) | 1 };
 }
 
-PL_INLINE size_t pl_index_slot(const struct pl_tracer *tracer, const struct pl_node *parent,
-			       uint64_t hash)
-{
-	return (hash + (uintptr_t)parent * 0x9e3779b97f4a7c15) >> tracer->index_shift;
-}
-
 /* Names are the same if their 63-bit hashes are. NULL if the parent has no such child yet. */
-PL_INLINE struct pl_node *pl_find_child(const struct pl_tracer *tracer,
-					const struct pl_node *parent, uint64_t hash)
+PL_INLINE struct pl_child *pl_find_child(const struct pl_tracer *tracer,
+					 const struct pl_node *parent, uint64_t hash)
 {
-	for (size_t slot = pl_index_slot(tracer, parent, hash);;
-	     slot = (slot + 1) & tracer->index_mask) {
-		struct pl_node *node = tracer->index[slot];
-
-		if (unlikely(!node) || likely(node->hash == hash && node->up == parent))
-			return node;
-	}
+	return pl_map_find(&tracer->children, hash + (uintptr_t)parent);
 }
 
 /* Gives the tracer a new track with an empty tree. Under PL_LOCK_REGIONS. */
@@ -124,6 +117,27 @@ struct pl_span *pl_add_span(struct pl_tracer *tracer, const struct pl_node *node
 static inline void pl_count_mishap(struct pl_tracer *tracer, enum pl_mishap mishap)
 {
 	WRITE_ONCE(tracer->track->mishaps[mishap], tracer->track->mishaps[mishap] + 1);
+}
+
+/* Gives zeroed memory in the arena, or a block with none. `size` is a multiple of 8. */
+struct pl_block pl_tracer_take(struct pl_tracer *tracer, uint64_t size);
+
+/* Starts the first interval of the calling thread, and its log if the collector wants one. */
+void pl_start_intervals(struct pl_tracer *tracer);
+
+/* Accounts for a long interval that has ended at `ticks`. Gives the time for the mark. */
+uint64_t pl_end_long_interval(struct pl_tracer *tracer, uint64_t ticks);
+
+/* Adds a call that has ended to a node. The rare cases are branches, which cost less than moves. */
+PL_INLINE void pl_add_call(struct pl_node *node, uint64_t total)
+{
+	uint64_t length = total - node->wall.total;
+
+	WRITE_ONCE(node->wall.total, total);
+	if (unlikely(length < node->shortest))
+		WRITE_ONCE(node->shortest, length);
+	if (unlikely(length > node->longest))
+		WRITE_ONCE(node->longest, length);
 }
 
 /* Entering and leaving in full, with events and the timeline. */

@@ -1,14 +1,15 @@
-/* Growing a thread's call tree and timeline. */
+/* Growing a thread's tree of regions and timeline. */
+#include "base/usage.h"
 #include "regions/tracer.h"
 
 #define FIRST_BLOCK 1024
 #define LARGEST_BLOCK (64 << 10)
-#define FIRST_INDEX_BITS 4
+#define FEWEST_CHILDREN 8
 #define FEWEST_SPANS 2
 #define MOST_SPANS 2048
 
 /* Blocks double, so that neither ten thousand small threads nor one large one waste much. */
-static struct pl_block take(struct pl_tracer *tracer, uint64_t size)
+struct pl_block pl_tracer_take(struct pl_tracer *tracer, uint64_t size)
 {
 	if (size > tracer->spare.size) {
 		uint64_t step = pl_min(pl_max(tracer->bytes_taken, FIRST_BLOCK), LARGEST_BLOCK);
@@ -19,37 +20,25 @@ static struct pl_block take(struct pl_tracer *tracer, uint64_t size)
 	return tracer->spare.memory ? pl_block_cut(&tracer->spare, size) : tracer->spare;
 }
 
-static void add_to_index(struct pl_tracer *tracer, struct pl_node *node)
+static bool make_room_for_child(struct pl_tracer *tracer)
 {
-	size_t slot = pl_index_slot(tracer, node->up, node->hash);
+	if (tracer->children.count < tracer->children.index.capacity)
+		return true;
 
-	while (tracer->index[slot])
-		slot = (slot + 1) & tracer->index_mask;
-	tracer->index[slot] = node;
-}
+	size_t capacity = pl_max(2 * tracer->children.count, FEWEST_CHILDREN);
+	struct pl_block block = pl_tracer_take(tracer, pl_map_bytes(&tracer->children, capacity));
 
-static bool make_index(struct pl_tracer *tracer, unsigned int bits)
-{
-	struct pl_node **old = tracer->index;
-	size_t old_size = old ? tracer->index_mask + 1 : 0;
-	struct pl_block block = take(tracer, sizeof(struct pl_node *) << bits);
-
-	if (!block.memory)
-		return false;
-	tracer->index = (struct pl_node **)block.memory;
-	tracer->index_mask = ((size_t)1 << bits) - 1;
-	tracer->index_shift = 64 - bits;
-	for (size_t slot = 0; slot < old_size; slot++)
-		if (old[slot])
-			add_to_index(tracer, old[slot]);
-	return true;
+	if (block.memory)
+		pl_map_move(&tracer->children, block.memory, capacity);
+	return block.memory;
 }
 
 bool pl_tree_start(struct pl_tracer *tracer)
 {
-	struct pl_block block = take(tracer, sizeof(struct pl_track) + pl_node_size(0, 0));
+	struct pl_block block =
+		pl_tracer_take(tracer, sizeof(struct pl_track) + pl_node_size(0, 0));
 
-	if (!block.memory || !make_index(tracer, FIRST_INDEX_BITS))
+	if (!block.memory)
 		return false;
 
 	struct pl_block track = pl_block_cut(&block, sizeof(struct pl_track));
@@ -79,12 +68,10 @@ static struct pl_node *add_child(struct pl_tracer *tracer, struct pl_node *paren
 {
 	size_t length = pl_min(name.length, PERFLOOM_MAX_REGION_NAME);
 
-	if (tracer->nr_nodes == PERFLOOM_MAX_REGIONS ||
-	    (2 * tracer->nr_nodes > tracer->index_mask &&
-	     !make_index(tracer, 64 - tracer->index_shift + 1)))
+	if (tracer->children.count == PERFLOOM_MAX_REGIONS || !make_room_for_child(tracer))
 		return NULL;
 
-	struct pl_block block = take(tracer, pl_node_size(length, tracer->nr_events));
+	struct pl_block block = pl_tracer_take(tracer, pl_node_size(length, tracer->nr_events));
 	struct pl_node *node = (struct pl_node *)block.memory;
 
 	if (!node)
@@ -94,6 +81,7 @@ static struct pl_node *add_child(struct pl_tracer *tracer, struct pl_node *paren
 		.up = parent,
 		.offset = block.offset,
 		.parent = parent->offset,
+		.shortest = UINT64_MAX,
 		.depth = parent->depth + 1,
 		.length = length,
 		.cut = length < name.length,
@@ -102,37 +90,40 @@ static struct pl_node *add_child(struct pl_tracer *tracer, struct pl_node *paren
 	memcpy(node->name, name.text, length);
 	if (node->cut)
 		pl_count_mishap(tracer, PL_NAME_CUT);
-	add_to_index(tracer, node);
+	pl_map_get(&tracer->children, name.hash + (uintptr_t)parent)->node = node;
 	PL_LINK(tracer->last_node->next, node->offset);
 	tracer->last_node = node;
-	tracer->nr_nodes++;
 	return node;
 }
 
 struct pl_node *pl_get_child(struct pl_tracer *tracer, struct pl_node *parent, struct pl_name name)
 {
 	bool too_deep = parent->depth == PERFLOOM_MAX_REGION_DEPTH;
-	struct pl_node *node = pl_find_child(tracer, parent, name.hash);
+	const struct pl_child *child = pl_find_child(tracer, parent, name.hash);
 
-	if (!node && !too_deep)
-		node = add_child(tracer, parent, name);
+	if (child)
+		return child->node;
+
+	struct pl_node *node = too_deep ? NULL : add_child(tracer, parent, name);
+
 	if (!node)
 		pl_count_mishap(tracer, too_deep ? PL_TOO_DEEP : PL_NO_ROOM);
 	return node;
 }
 
-/* All processes draw on one allowance, a block at a time. What a thread leaves unused is lost
+/*
+ * All processes draw on one allowance, a block at a time. What a thread leaves unused is lost
  * to the others, so the blocks shrink with what is left.
  */
 static uint64_t reserve_spans(uint64_t wanted)
 {
-	uint64_t left = READ_ONCE(pl_arena_channel->header.spans_left), granted;
+	uint64_t left = READ_ONCE(pl_arena_channel->spans_left), granted;
 
 	do
 		granted = pl_min(wanted, (left + 1023) / 1024);
-	while (granted && !__atomic_compare_exchange_n(&pl_arena_channel->header.spans_left, &left,
-						       left - granted, true, __ATOMIC_RELAXED,
-						       __ATOMIC_RELAXED));
+	while (granted &&
+	       !__atomic_compare_exchange_n(&pl_arena_channel->spans_left, &left, left - granted,
+					    true, __ATOMIC_RELAXED, __ATOMIC_RELAXED));
 	return granted;
 }
 

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "symbols/places.h"
+#include "symbols/table.h"
 
 /* Reads a number and the blanks after it. The text is not terminated, so strtoull() will not do. */
 static bool read_hex(const char **cursor, const char *end, uint64_t *value)
@@ -25,32 +25,54 @@ static bool read_hex(const char **cursor, const char *end, uint64_t *value)
 	return true;
 }
 
-static void read_line(const char *at, const char *end, struct pl_places *places)
+static int read_line(struct pl_symbol_table *table, const char *at, const char *end)
 {
 	uint64_t start, size;
 
 	while (end > at && isspace((unsigned char)end[-1]))
 		end--;
-	if (!read_hex(&at, end, &start) || !read_hex(&at, end, &size))
-		return;
-	pl_places_for_each_in(place, places, start, start + size)
-		place->symbol = (struct pl_symbol){ .name = at, .length = (size_t)(end - at) };
+	if (!read_hex(&at, end, &start) || !read_hex(&at, end, &size) || !size)
+		return 0;
+	return pl_symbols_add(table, start, size, (struct pl_symbol){ at, (size_t)(end - at) });
 }
 
-void pl_find_jit_symbols(pid_t pid, struct pl_file_bytes *map, struct pl_places *places)
+static int read_map(struct pl_symbol_table *table, pid_t pid, struct pl_file_bytes *map,
+		    bool may_grow)
 {
 	char path[32];
 
 	snprintf(path, sizeof(path), "/tmp/perf-%d.map", pid);
-	if (!pl_file_bytes_open(map, path, 0))
-		return;
+	if (!pid || !pl_file_bytes_open(map, path, 0))
+		return 0;
 	/* Anyone can leave a file in /tmp. Only root samples the processes of others. */
 	if (geteuid() != 0 && map->owner != 0 && map->owner != geteuid())
-		return;
+		return 0;
 	for (size_t at = 0, length; at < map->size; at += length + 1) {
 		const char *line = map->bytes + at, *newline = memchr(line, '\n', map->size - at);
 
+		if (!newline && may_grow)
+			break;
 		length = newline ? (size_t)(newline - line) : map->size - at;
-		read_line(line, line + length, places);
+		PL_TRY(read_line(table, line, line + length));
 	}
+	return 0;
+}
+
+/* A forked child runs code that only its parent's map may list. */
+int pl_read_jit_symbols(struct pl_symbol_table *table, const struct pl_code *code, bool may_grow)
+{
+	PL_TRY(read_map(table, code->forked_from, &table->files[0], may_grow));
+	PL_TRY(read_map(table, code->pid, &table->files[1], may_grow));
+	pl_ranges_sort(&table->ranges);
+	return 0;
+}
+
+const struct pl_symbol *pl_find_jit_symbol(const struct pl_symbol_table *table, uint64_t address)
+{
+	const struct pl_symbol *latest = NULL;
+
+	pl_ranges_for_each_at(range, &table->ranges, address)
+		if (!latest || &table->symbols.items[range->value] > latest)
+			latest = &table->symbols.items[range->value];
+	return latest;
 }

@@ -1,26 +1,25 @@
-/* Lines and inlined functions from DWARF, in one pass over each unit that has a place in it. */
-#include <dwarf.h>
-#include <string.h>
+/* Each level is listed when it is first needed: units, a unit's functions, a function's scopes. */
+#include "symbols/scopes.h"
 
-#include "base/progress.h"
-#include "symbols/places.h"
+#include <dwarf.h>
+
+#include "base/error.h"
 
 /* Bounds for damaged files. */
 #define MAX_NESTING 512
 #define MAX_ORIGINS 16
 
-struct ranges {
-	ptrdiff_t next;
-	Dwarf_Addr base, start, end;
+/* A unit, a function, or an inlined copy of one. */
+struct pl_scope {
+	Dwarf_Die die;
+	uint32_t parent; /* the id of the scope that holds it, or 0 */
+	bool is_listed;
+	pl_ranges inside; /* of its functions, or of a function's inlined copies, with their ids */
 };
 
-/* The linker moves the ranges of code that it dropped to 0 or 1. */
-static bool next_range(Dwarf_Die *die, struct ranges *r)
+static struct pl_scope *scope_at(const struct pl_scopes *scopes, uint64_t id)
 {
-	do
-		r->next = dwarf_ranges(die, r->next, &r->base, &r->start, &r->end);
-	while (r->next > 0 && r->start <= 1);
-	return r->next > 0;
+	return scopes->all.items[id - 1];
 }
 
 static uint32_t number_of(Dwarf_Die *die, unsigned int name)
@@ -66,6 +65,7 @@ static const char *file_of(Dwarf_Die *die)
 	return dwarf_filesrc(files, index, NULL, NULL);
 }
 
+/* It is the same for all copies of a function in one unit, inlined or not. */
 static const void *origin_of(Dwarf_Die die)
 {
 	Dwarf_Attribute attribute;
@@ -80,89 +80,193 @@ static const void *origin_of(Dwarf_Die die)
 	return die.addr;
 }
 
-/* Gives the id of the new scope, 0 if no place is in it, or an error. */
-static int add_scope(Dwarf_Die *die, uint32_t parent, struct pl_places *places)
+/* Lists the ranges of a scope that has any. Gives its id, 0 if it has no code, or an error. */
+static int add_scope(struct pl_scopes *scopes, Dwarf_Die *die, uint32_t parent, pl_ranges *list)
 {
-	uint32_t id = (uint32_t)places->scopes.count + 1;
-	bool used = false;
+	struct pl_range range = { .value = scopes->all.count + 1 };
+	size_t known = list->count;
+	Dwarf_Addr base;
 
-	for (struct ranges range = { 0 }; next_range(die, &range);) {
-		pl_places_for_each_in(place, places, range.start, range.end) {
-			place->scope = id;
-			used = true;
-		}
-	}
-	if (!used)
+	/* The linker moves the ranges of code that it has dropped to 0 or 1. */
+	for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &range.start, &range.end)) > 0;)
+		if (range.start > 1)
+			PL_TRY(pl_vec_push(list, range));
+	if (list->count == known)
 		return 0;
 
-	struct pl_scope scope = { parent, number_of(die, DW_AT_call_line), name_of(die),
-				  file_of(die), origin_of(*die) };
+	pl_autofree struct pl_scope *scope = malloc(sizeof(*scope));
 
-	return pl_vec_push(&places->scopes, scope) ? -ENOMEM : (int)id;
+	if (!scope)
+		return pl_fail_memory();
+	*scope = (struct pl_scope){ *die, parent };
+	PL_TRY(pl_vec_push(&scopes->all, scope));
+	scope = NULL;
+	return (int)range.value;
 }
 
-/* Inner scopes come later, and so have the last word. Functions also nest in types and functions.
- */
-static int visit_children(Dwarf_Die *die, uint32_t scope, int nesting, struct pl_places *places)
+static int add_function(struct pl_scopes *scopes, Dwarf_Die *die, pl_ranges *list)
+{
+	size_t first_range = list->count;
+	int id = add_scope(scopes, die, 0, list);
+
+	if (id <= 0)
+		return id;
+
+	struct pl_whole_copy *copy = pl_map_get(&scopes->whole_copies, origin_of(*die));
+
+	if (!copy)
+		return -ENOMEM;
+	copy->address = copy->address ?: list->items[first_range].start;
+	return 0;
+}
+
+/* Functions also nest in namespaces, types and other functions. */
+static int list_functions(struct pl_scopes *scopes, Dwarf_Die *die, int nesting, pl_ranges *list)
 {
 	Dwarf_Die child;
 
 	if (nesting == MAX_NESTING || dwarf_child(die, &child))
 		return 0;
 	do {
-		int tag = dwarf_tag(&child), inner = (int)scope;
-
-		if (tag == DW_TAG_subprogram) {
-			inner = add_scope(&child, 0, places);
-		} else if (tag == DW_TAG_inlined_subroutine) {
-			inner = scope ? add_scope(&child, scope, places) : 0;
-			if (!inner)
-				continue;
-		}
-		if (inner < 0 || visit_children(&child, (uint32_t)inner, nesting + 1, places))
-			return -ENOMEM;
+		if (dwarf_tag(&child) == DW_TAG_subprogram)
+			PL_TRY(add_function(scopes, &child, list));
+		if (dwarf_tag(&child) != DW_TAG_inlined_subroutine)
+			PL_TRY(list_functions(scopes, &child, nesting + 1, list));
 	} while (!dwarf_siblingof(&child, &child));
 	return 0;
 }
 
-/* Gives the number of places in the unit. */
-static size_t find_lines(Dwarf_Die *unit, struct pl_places *places)
+static int list_inlined(struct pl_scopes *scopes, Dwarf_Die *die, uint32_t parent, int nesting,
+			pl_ranges *list)
 {
-	size_t count = 0;
-	int line;
+	Dwarf_Die child;
 
-	for (struct ranges range = { 0 }; next_range(unit, &range);) {
-		pl_places_for_each_in(place, places, range.start, range.end) {
-			if (!dwarf_lineno(dwarf_getsrc_die(unit, place->address), &line) &&
-			    line > 0)
-				place->line = (uint32_t)line;
-			count++;
+	if (nesting == MAX_NESTING || dwarf_child(die, &child))
+		return 0;
+	do {
+		int tag = dwarf_tag(&child);
+		int id = tag == DW_TAG_inlined_subroutine ?
+				 add_scope(scopes, &child, parent, list) :
+				 (int)parent;
+
+		PL_TRY(id);
+		if (id && tag != DW_TAG_subprogram)
+			PL_TRY(list_inlined(scopes, &child, (uint32_t)id, nesting + 1, list));
+	} while (!dwarf_siblingof(&child, &child));
+	return 0;
+}
+
+static int list_unit(struct pl_scopes *scopes, struct pl_scope *unit)
+{
+	Dwarf_Die split = { 0 };
+	uint8_t type = 0;
+
+	dwarf_cu_info(unit->die.cu, NULL, &type, NULL, &split, NULL, NULL, NULL);
+	return list_functions(scopes, type == DW_UT_skeleton && split.addr ? &split : &unit->die, 0,
+			      &unit->inside);
+}
+
+/* Inner scopes are listed later, so the one with the highest id is the innermost. 0 if none. */
+static uint32_t innermost(const pl_ranges *list, uint64_t address)
+{
+	uint64_t id = 0;
+
+	pl_ranges_for_each_at(range, list, address)
+		id = pl_max(id, range->value);
+	return (uint32_t)id;
+}
+
+/* Gives the id of the innermost scope that a unit or function lists, 0 if none, or an error. */
+static int look_inside(struct pl_scopes *scopes, uint32_t id, uint64_t address)
+{
+	struct pl_scope *scope = scope_at(scopes, id);
+
+	if (!scope->is_listed) {
+		PL_TRY(dwarf_tag(&scope->die) == DW_TAG_subprogram ?
+			       list_inlined(scopes, &scope->die, id, 0, &scope->inside) :
+			       list_unit(scopes, scope));
+		pl_ranges_sort(&scope->inside);
+		scope->is_listed = true;
+	}
+	return (int)innermost(&scope->inside, address);
+}
+
+static int visit_scope(struct pl_scopes *scopes, uint32_t id, uint32_t line,
+		       pl_source_frame_visitor *visit, void *data)
+{
+	struct pl_scope *scope = scope_at(scopes, id);
+	const struct pl_whole_copy *copy =
+		pl_map_find(&scopes->whole_copies, origin_of(scope->die));
+
+	if (scope->parent)
+		PL_TRY(visit_scope(scopes, scope->parent, number_of(&scope->die, DW_AT_call_line),
+				   visit, data));
+	return visit(&(struct pl_source_frame){ name_of(&scope->die) ?: "",
+						file_of(&scope->die) ?: "", line,
+						copy ? copy->address : 0 },
+		     data);
+}
+
+int pl_scopes_visit(struct pl_scopes *scopes, uint64_t address, pl_source_frame_visitor *visit,
+		    void *data)
+{
+	uint32_t unit = innermost(&scopes->units, address);
+	int line = 0;
+
+	if (!unit)
+		return 0;
+	if (dwarf_lineno(dwarf_getsrc_die(&scope_at(scopes, unit)->die, address), &line) ||
+	    line < 0)
+		line = 0;
+
+	int function = look_inside(scopes, unit, address);
+
+	if (function <= 0)
+		return function ?: visit(&(struct pl_source_frame){ "", "", (uint32_t)line }, data);
+
+	int inlined = look_inside(scopes, (uint32_t)function, address);
+
+	PL_TRY(inlined);
+	return visit_scope(scopes, (uint32_t)(inlined ?: function), (uint32_t)line, visit, data);
+}
+
+/* libdw inflates every section that it knows, also those about variables and macros. */
+static void hide_unused_sections(Elf *elf)
+{
+	static const char *const unused[] = { "loc", "loclists", "macro", "macinfo", "pubnames" };
+	GElf_Shdr header;
+
+	for (size_t i = 0; i < ARRAY_SIZE(unused); i++) {
+		Elf_Scn *section = pl_debug_section(elf, unused[i]);
+
+		if (section && gelf_getshdr(section, &header)) {
+			header.sh_type = SHT_NOBITS;
+			gelf_update_shdr(section, &header);
 		}
 	}
-	return count;
+}
+
+__attribute__((noreturn)) static void give_up(void)
+{
+	_exit(EXIT_FAILURE);
 }
 
 /* It goes through all units, because clang writes no .debug_aranges. */
-int pl_find_scopes(Dwarf *dwarf, struct pl_places *places)
+int pl_scopes_open(struct pl_scopes *scopes, Elf *elf)
 {
 	Dwarf_CU *unit = NULL;
-	Dwarf_Die die, split;
-	size_t done = 0;
-	uint8_t type;
+	Dwarf_Die die;
 
-	while (!dwarf_get_units(dwarf, unit, &unit, NULL, &type, &die, NULL)) {
-		size_t count = die.addr ? find_lines(&die, places) : 0;
+	hide_unused_sections(elf);
 
-		if (!count)
-			continue;
-		if (type == DW_UT_skeleton &&
-		    !dwarf_cu_info(unit, NULL, NULL, NULL, &split, NULL, NULL, NULL) && split.addr)
-			die = split;
-		if (visit_children(&die, 0, 0, places))
-			return -ENOMEM;
-		done += count;
-		pl_progress("Reading debug information", pl_min(done, places->count),
-			    places->count);
-	}
+	Dwarf *dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
+
+	if (!dwarf)
+		return 0;
+	dwarf_new_oom_handler(dwarf, give_up);
+	while (!dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &die, NULL))
+		if (die.addr)
+			PL_TRY(add_scope(scopes, &die, 0, &scopes->units));
+	pl_ranges_sort(&scopes->units);
 	return 0;
 }

@@ -1,8 +1,8 @@
 #include "unwind/rules.h"
 
 #include <dwarf.h>
-#include <signal.h>
 
+#include "unwind/arch.h"
 #include "unwind/expression.h"
 
 /* The loader's _start has no rules, and is shorter than this. */
@@ -20,10 +20,7 @@ static int keep_expression(struct pl_rule_pool *pool, const Dwarf_Op *ops, size_
 		return -EINVAL;
 	save->operand = (int32_t)pool->ops.count;
 	save->nr_ops = (uint16_t)count;
-	for (size_t i = 0; i < count; i++)
-		if (pl_vec_push(&pool->ops, ops[i]))
-			return -ENOMEM;
-	return 0;
+	return pl_vec_append(&pool->ops, ops, count);
 }
 
 static int compile_cfa(struct pl_rule_pool *pool, Dwarf_Frame *row, struct pl_rule *rule)
@@ -72,10 +69,7 @@ static int compile_register(struct pl_rule_pool *pool, Dwarf_Frame *row, uint8_t
 	    fits_operand(ops[1].number)) {
 		save.operand = (int32_t)ops[1].number;
 	} else {
-		int err = keep_expression(pool, ops, count, &save);
-
-		if (err)
-			return err;
+		PL_TRY(keep_expression(pool, ops, count, &save));
 		save.is_value |= ops[0].atom == DW_OP_regx;
 		rule->kind = PL_RULE_GENERAL;
 	}
@@ -91,51 +85,13 @@ static int compile_row(struct pl_rule_pool *pool, Dwarf_Frame *row, struct pl_ru
 		return -EINVAL;
 	rule->kind = PL_RULE_PLAIN;
 	rule->return_register = (uint8_t)column;
-
-	int err = compile_cfa(pool, row, rule);
-
-	for (uint8_t number = 0; !err && number < PL_NR_REGISTERS; number++)
+	PL_TRY(compile_cfa(pool, row, rule));
+	for (uint8_t number = 0; number < PL_NR_REGISTERS; number++)
 		if (number != column)
-			err = compile_register(pool, row, number, rule);
-	/* Last, so that "outermost" stands. */
-	return err ? err : compile_register(pool, row, rule->return_register, rule);
+			PL_TRY(compile_register(pool, row, number, rule));
+	/* The return address comes last, since it may turn the rule into the outermost. */
+	return compile_register(pool, row, rule->return_register, rule);
 }
-
-#if defined(__aarch64__)
-/* The vDSO's trampoline has no rules that can be used. Like libgcc, we know it by its code. */
-static bool is_sigreturn(const struct pl_module *module, uint64_t offset)
-{
-	static const uint32_t code[] = { 0xd2801168, 0xd4000001 }; /* mov x8, #139; svc #0 */
-	uint64_t start = (offset + 1) & -4;
-
-	for (uint64_t back = 0; back <= 4; back += 4) {
-		const uint8_t *bytes = pl_module_bytes(module, start - back, sizeof(code));
-
-		if (bytes && memcmp(bytes, code, sizeof(code)) == 0)
-			return true;
-	}
-	return false;
-}
-
-/* The kernel's frame has x0 to x30, SP and PC in the same order as we do. */
-static int compile_sigreturn(struct pl_rule_pool *pool, struct pl_rule *rule)
-{
-	size_t start = sizeof(siginfo_t) + offsetof(ucontext_t, uc_mcontext.regs);
-
-	rule->kind = PL_RULE_PLAIN;
-	rule->is_signal = true;
-	rule->return_register = PL_PC_REGISTER;
-	rule->cfa.number = PL_SP_REGISTER;
-	for (; rule->nr_saves <= PL_PC_REGISTER; rule->nr_saves++) {
-		struct pl_save save = { rule->nr_saves,
-					.operand = (int32_t)(start + 8 * rule->nr_saves) };
-
-		if (pl_vec_push(&pool->saves, save))
-			return -ENOMEM;
-	}
-	return 0;
-}
-#endif
 
 /* For the caller to free. */
 static Dwarf_Frame *find_row(struct pl_module *module, uint64_t address)
@@ -144,8 +100,8 @@ static Dwarf_Frame *find_row(struct pl_module *module, uint64_t address)
 
 	if (module->eh_frame && !dwarf_cfi_addrframe(module->eh_frame, address, &row))
 		return row;
-	if (pl_module_debug_section(module, "frame") &&
-	    !dwarf_cfi_addrframe(dwarf_getcfi(pl_module_dwarf(module)), address, &row))
+	if (pl_module_debug_frame(module) &&
+	    !dwarf_cfi_addrframe(pl_module_debug_frame(module), address, &row))
 		return row;
 	return NULL;
 }
@@ -159,8 +115,8 @@ static bool has_row(struct pl_module *module, uint64_t address)
 
 static bool is_start(struct pl_module *module, uint64_t address)
 {
-	return module->entry && address - module->entry < MAX_START_SIZE &&
-	       !has_row(module, module->entry);
+	return module->elf.entry && address - module->elf.entry < MAX_START_SIZE &&
+	       !has_row(module, module->elf.entry);
 }
 
 int pl_rule_compile(struct pl_rule_pool *pool, struct pl_module *module, uint64_t offset,
@@ -169,13 +125,14 @@ int pl_rule_compile(struct pl_rule_pool *pool, struct pl_module *module, uint64_
 	uint64_t address;
 
 	*rule = (struct pl_rule){ .first_save = (uint32_t)pool->saves.count };
-	if (!pl_module_address(module, offset, &address) ||
-	    gelf_getclass(module->elf) != ELFCLASS64)
+	if (!pl_elf_address(&module->elf, offset, &address) ||
+	    gelf_getclass(module->elf.elf) != ELFCLASS64)
 		return 0;
-#if defined(__aarch64__)
-	if (is_sigreturn(module, offset))
-		return compile_sigreturn(pool, rule);
-#endif
+
+	int is_trampoline = pl_arch_compile_sigreturn(pool, &module->code, offset, rule);
+
+	if (is_trampoline)
+		return is_trampoline < 0 ? is_trampoline : 0;
 
 	pl_autofree Dwarf_Frame *row = find_row(module, address);
 
@@ -196,33 +153,6 @@ void pl_rule_pool_free(struct pl_rule_pool *pool)
 {
 	pl_vec_free(&pool->saves);
 	pl_vec_free(&pool->ops);
-}
-
-/* On arm64 a frame record lies anywhere in its frame, so following one leaves SP unknown. */
-static bool lacks_sp(const struct pl_rule *rule, const struct pl_frame *frame)
-{
-#if defined(__aarch64__)
-	return frame->by_frame_pointer && rule->cfa.number == PL_SP_REGISTER && !rule->is_signal;
-#else
-	return false;
-#endif
-}
-
-/* If this function has a frame record too, the rule says where that is in its frame. */
-static bool recover_sp(const struct pl_rule_pool *pool, const struct pl_rule *rule,
-		       struct pl_frame *frame)
-{
-	for (uint32_t i = 0; i < rule->nr_saves; i++) {
-		const struct pl_save *save = &pool->saves.items[rule->first_save + i];
-
-		if (save->number == PL_FP_REGISTER && !save->nr_ops) {
-			uint64_t cfa = frame->registers[PL_FP_REGISTER] - (uint64_t)save->operand;
-
-			frame->registers[PL_SP_REGISTER] = cfa - (uint64_t)rule->cfa.operand;
-			return true;
-		}
-	}
-	return false;
 }
 
 static uint64_t plain_cfa(const struct pl_rule *rule, const struct pl_frame *frame)
@@ -290,7 +220,7 @@ static PL_NOINLINE bool apply_general(const struct pl_rule_pool *pool, const str
 bool pl_rule_apply(const struct pl_rule_pool *pool, const struct pl_rule *rule,
 		   struct pl_frame *frame)
 {
-	if (lacks_sp(rule, frame) && !recover_sp(pool, rule, frame))
+	if (frame->by_frame_pointer && !pl_arch_recover_sp(pool, rule, frame))
 		return false;
 	if (!(likely(rule->kind == PL_RULE_PLAIN) ? apply_plain(pool, rule, frame) :
 						    apply_general(pool, rule, frame)))

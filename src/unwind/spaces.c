@@ -4,38 +4,16 @@
 #include <stdio.h>
 
 #include "base/clock.h"
+#include "base/memstream.h"
+#include "symbols/namer.h"
 #include "unwind/unwinder.h"
 
 /* After reading a process's mappings, wait this many times as long as that took. */
 #define POLL_PAUSE 20
 
-static uint32_t hash_space(const void *spaces, uint32_t id)
-{
-	return pl_hash((uint64_t)((const struct pl_space *)spaces)[id - 1].pid);
-}
-
-static struct pl_space *find_or_add(struct pl_unwinder *unwinder, pid_t pid)
-{
-	struct pl_index *index = &unwinder->space_index;
-
-	if (!pl_index_reserve(index, unwinder->spaces.items, unwinder->spaces.count, hash_space))
-		return NULL;
-
-	uint32_t *slot = pl_index_first(index, pl_hash((uint64_t)pid));
-
-	while (*slot && unwinder->spaces.items[*slot - 1].pid != pid)
-		slot = pl_index_next(index, slot);
-	if (!*slot) {
-		if (pl_vec_push(&unwinder->spaces, (struct pl_space){ .pid = pid }))
-			return NULL;
-		*slot = (uint32_t)unwinder->spaces.count;
-	}
-	return &unwinder->spaces.items[*slot - 1];
-}
-
 struct pl_space *pl_space_of(struct pl_unwinder *unwinder, pid_t pid)
 {
-	struct pl_space *space = find_or_add(unwinder, pid);
+	struct pl_space *space = pl_map_get(&unwinder->spaces, pid);
 
 	unwinder->out_of_memory |= !space;
 	return space;
@@ -67,13 +45,12 @@ const struct pl_area *pl_space_find(const struct pl_space *space, uint64_t addre
 
 struct pl_module *pl_space_anonymous(struct pl_unwinder *unwinder, struct pl_space *space)
 {
-	if (!space->anonymous) {
-		space->anonymous = pl_modules_add_anonymous(&unwinder->modules, space->pid);
-		if (space->anonymous)
-			space->anonymous->forked_from = space->forked_from;
-		else
-			unwinder->out_of_memory = true;
-	}
+	if (!space->anonymous)
+		space->anonymous = pl_modules_add(
+			&unwinder->modules,
+			(struct pl_code){ PL_CODE_ANONYMOUS, PL_JIT_MODULE, .pid = space->key,
+					  .forked_from = space->forked_from });
+	unwinder->out_of_memory |= !space->anonymous;
 	return space->anonymous;
 }
 
@@ -118,7 +95,7 @@ static bool is_shared_memory(const char *path)
 
 static bool is_elf(const struct pl_module *module)
 {
-	const uint8_t *magic = pl_module_bytes(module, 0, SELFMAG);
+	const uint8_t *magic = pl_code_bytes(&module->code, 0, SELFMAG);
 
 	return magic && memcmp(magic, ELFMAG, SELFMAG) == 0;
 }
@@ -184,14 +161,9 @@ void pl_unwinder_read_maps(struct pl_unwinder *unwinder, pid_t pid)
 
 	snprintf(path, sizeof(path), "/proc/%d/maps", pid);
 
-	FILE *file = fopen(path, "re");
+	pl_autofclose FILE *file = fopen(path, "re");
+	ssize_t size = file ? getdelim(&text, &capacity, '\0', file) : -1;
 
-	if (!file)
-		return;
-
-	ssize_t size = getdelim(&text, &capacity, '\0', file);
-
-	fclose(file);
 	if (size > 0)
 		pl_unwinder_add_maps(unwinder, pid, text, (size_t)size);
 }
@@ -204,7 +176,7 @@ bool pl_space_poll(struct pl_unwinder *unwinder, struct pl_space *space)
 	/* By CPU time, or being preempted here would blind us for long. */
 	uint64_t start = pl_clock_ns(CLOCK_THREAD_CPUTIME_ID);
 
-	pl_unwinder_read_maps(unwinder, space->pid);
+	pl_unwinder_read_maps(unwinder, space->key);
 	space->next_poll_ns =
 		pl_now_ns() + POLL_PAUSE * (pl_clock_ns(CLOCK_THREAD_CPUTIME_ID) - start);
 	return true;
@@ -212,11 +184,11 @@ bool pl_space_poll(struct pl_unwinder *unwinder, struct pl_space *space)
 
 void pl_unwinder_forget(struct pl_unwinder *unwinder, pid_t pid)
 {
-	struct pl_space *space = pl_space_of(unwinder, pid);
+	struct pl_space *space = pl_map_find(&unwinder->spaces, pid);
 
 	if (space) {
 		pl_vec_free(&space->areas);
-		*space = (struct pl_space){ .pid = pid };
+		pl_map_remove(&unwinder->spaces, space);
 	}
 }
 
@@ -226,13 +198,12 @@ void pl_unwinder_fork(struct pl_unwinder *unwinder, pid_t parent, pid_t child)
 		return;
 	pl_unwinder_forget(unwinder, child);
 
-	/* In this order, the second call adds nothing and so moves nothing. */
-	const struct pl_space *from = pl_space_of(unwinder, parent);
 	struct pl_space *to = pl_space_of(unwinder, child);
+	const struct pl_space *from = pl_map_find(&unwinder->spaces, parent);
 
-	if (unwinder->out_of_memory)
-		return;
-	to->forked_from = parent;
-	pl_vec_for_each(area, &from->areas)
-		unwinder->out_of_memory |= pl_vec_push(&to->areas, *area) != 0;
+	if (to)
+		to->forked_from = parent;
+	if (to && from && from->areas.count)
+		unwinder->out_of_memory |=
+			pl_vec_append(&to->areas, from->areas.items, from->areas.count) != 0;
 }

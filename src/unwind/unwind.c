@@ -1,22 +1,24 @@
 /* Keeps each site once, with its rule, and each stack once, in a trie. */
 #include "base/error.h"
+#include "unwind/arch.h"
 #include "unwind/unwinder.h"
+
+#define KERNEL_MODULE "[kernel]"
+#define MOST_KERNEL_FRAMES 256
 
 int pl_unwinder_create(struct pl_unwinder **result, bool polls)
 {
-	struct pl_unwinder *unwinder = calloc(1, sizeof(*unwinder));
+	struct pl_unwinder *unwinder = *result = calloc(1, sizeof(*unwinder));
 
 	if (!unwinder)
 		return pl_fail_memory();
 	unwinder->polls = polls;
-	for (uint32_t id = PL_SITE_CUT; id <= PL_SITE_UNKNOWN; id++) {
-		if (pl_vec_push(&unwinder->sites, (struct pl_site){ .offset = id })) {
-			pl_unwinder_destroy(unwinder);
-			return pl_fail_memory();
-		}
-	}
-	*result = unwinder;
-	return 0;
+	for (uint32_t id = 1; id <= PL_LAST_STAND_IN; id++)
+		if (!pl_map_get(&unwinder->sites, { 0, id }))
+			return -ENOMEM;
+	unwinder->kernel = pl_modules_add(&unwinder->modules,
+					  (struct pl_code){ PL_CODE_KERNEL, KERNEL_MODULE });
+	return unwinder->kernel ? 0 : pl_fail_memory();
 }
 
 void pl_unwinder_destroy(struct pl_unwinder *unwinder)
@@ -25,110 +27,60 @@ void pl_unwinder_destroy(struct pl_unwinder *unwinder)
 		return;
 	pl_vec_for_each(space, &unwinder->spaces)
 		pl_vec_free(&space->areas);
-	pl_vec_free(&unwinder->spaces);
-	pl_vec_free(&unwinder->sites);
-	pl_vec_free(&unwinder->nodes);
-	pl_index_free(&unwinder->space_index);
-	pl_index_free(&unwinder->site_index);
-	pl_index_free(&unwinder->node_index);
+	pl_map_free(&unwinder->spaces);
+	pl_map_free(&unwinder->sites);
+	pl_map_free(&unwinder->nodes);
+	pl_map_free(&unwinder->calls);
 	pl_rule_pool_free(&unwinder->rules);
 	pl_modules_free(&unwinder->modules);
-	free(unwinder->stack_ids);
 	free(unwinder);
-}
-
-static uint32_t hash_place(uint32_t module_id, uint64_t offset)
-{
-	return pl_hash((uint64_t)module_id << 40 ^ offset);
-}
-
-static uint32_t hash_site(const void *sites, uint32_t id)
-{
-	const struct pl_site *site = (const struct pl_site *)sites + id - 1;
-
-	return hash_place(site->module_id, site->offset);
 }
 
 static PL_NOINLINE uint32_t add_site(struct pl_unwinder *unwinder, struct pl_module *module,
 				     uint64_t offset)
 {
-	struct pl_site site = { .offset = offset, .module_id = module->id };
+	struct pl_site *site = pl_map_get(&unwinder->sites, { module->id, offset });
 
-	pl_module_load(&unwinder->modules, module);
-	if (pl_rule_compile(&unwinder->rules, module, offset, &site.rule) ||
-	    pl_vec_push(&unwinder->sites, site)) {
-		unwinder->out_of_memory = true;
-		return 0;
-	}
-	return (uint32_t)unwinder->sites.count;
+	if (site && pl_module_load(&unwinder->modules, module) == 0 &&
+	    pl_rule_compile(&unwinder->rules, module, offset, &site->rule) == 0)
+		return pl_map_id(&unwinder->sites, site);
+	unwinder->out_of_memory = true;
+	return 0;
 }
 
 uint32_t pl_site_of(struct pl_unwinder *unwinder, struct pl_module *module, uint64_t offset)
 {
-	const struct pl_site *sites = unwinder->sites.items;
-	struct pl_index *index = &unwinder->site_index;
+	const struct pl_site *site = pl_map_find(&unwinder->sites, { module->id, offset });
 
-	if (!pl_index_reserve(index, sites, unwinder->sites.count, hash_site)) {
-		unwinder->out_of_memory = true;
-		return 0;
-	}
-
-	uint32_t *slot = pl_index_first(index, hash_place(module->id, offset));
-
-	for (; *slot; slot = pl_index_next(index, slot))
-		if (pl_site_is(&sites[*slot - 1], module, offset))
-			return *slot;
-	return *slot = add_site(unwinder, module, offset);
-}
-
-static uint32_t hash_node(const void *nodes, uint32_t id)
-{
-	const struct pl_stack_node *node = (const struct pl_stack_node *)nodes + id - 1;
-
-	return pl_hash((uint64_t)node->parent << 32 | node->site);
-}
-
-static bool is_node(const struct pl_unwinder *unwinder, uint32_t id, struct pl_stack_node node)
-{
-	const struct pl_stack_node *known = &unwinder->nodes.items[id - 1];
-
-	return known->parent == node.parent && known->site == node.site;
+	return likely(site) ? pl_map_id(&unwinder->sites, site) :
+			      add_site(unwinder, module, offset);
 }
 
 static uint32_t intern_node(struct pl_unwinder *unwinder, struct pl_stack_node node)
 {
-	struct pl_index *index = &unwinder->node_index;
+	const __typeof__(*unwinder->nodes.items) *known = pl_map_get(&unwinder->nodes, node);
 
-	if (!pl_index_reserve(index, unwinder->nodes.items, unwinder->nodes.count, hash_node))
-		return 0;
-
-	uint32_t *slot = pl_index_first(index, hash_node(&node, 1));
-
-	for (; *slot; slot = pl_index_next(index, slot))
-		if (is_node(unwinder, *slot, node))
-			return *slot;
-	if (pl_vec_push(&unwinder->nodes, node))
-		return 0;
-	return *slot = (uint32_t)unwinder->nodes.count;
+	unwinder->out_of_memory |= !known;
+	return unwinder->out_of_memory ? 0 : pl_map_id(&unwinder->nodes, known);
 }
 
 /* Most of a stack is that of the sample before, whose nodes are still in the CPU's cache. */
-static uint32_t intern_trace(struct pl_unwinder *unwinder, const struct pl_trace *trace)
+uint32_t pl_intern_trace(struct pl_unwinder *unwinder, bool whole)
 {
-	uint32_t *path = unwinder->last_path, key = 0;
+	struct pl_trace *trace = &unwinder->trace;
+	uint32_t *path = unwinder->last_path, id = 0;
 
+	if (!whole)
+		trace->sites[trace->depth++] = PL_SITE_CUT;
 	for (size_t level = 0; level < trace->depth; level++) {
-		struct pl_stack_node node = { key, trace->sites[trace->depth - 1 - level] };
+		struct pl_stack_node node = { id, trace->sites[trace->depth - 1 - level] };
 
-		if (!path[level] || !is_node(unwinder, path[level], node))
+		if (!path[level] ||
+		    memcmp(&unwinder->nodes.items[path[level] - 1], &node, sizeof(node)) != 0)
 			path[level] = intern_node(unwinder, node);
-		key = path[level];
-		if (!key) {
-			unwinder->out_of_memory = true;
-			break;
-		}
+		id = path[level];
 	}
-	return key;
+	return unwinder->out_of_memory ? 0 : id;
 }
 
 /* A thread that is exiting has none. During an exec its registers are those of the old program. */
@@ -138,24 +90,63 @@ static bool has_user_stack(const struct pl_space *space, const struct pl_capture
 				      pl_space_find(space, capture->registers->pc));
 }
 
-uint32_t pl_unwind(struct pl_unwinder *unwinder, pid_t pid, const struct pl_capture *capture,
-		   bool *whole)
+uint32_t pl_unwind(struct pl_unwinder *unwinder, pid_t pid, const struct pl_capture *capture)
 {
 	struct pl_space *space = pl_space_of(unwinder, pid);
 	struct pl_trace *trace = &unwinder->trace;
 
-	unwinder->nr_samples++;
+	if (!space)
+		return 0;
 	trace->depth = 0;
+	for (size_t i = 0; i < pl_min(capture->nr_kernel_pcs, MOST_KERNEL_FRAMES); i++)
+		trace->sites[trace->depth++] =
+			pl_site_of(unwinder, unwinder->kernel, capture->kernel_pcs[i] - (i > 0));
 	if (capture->in_kernel)
 		trace->sites[trace->depth++] = PL_SITE_KERNEL;
-	if (!space)
-		*whole = false;
-	else if (has_user_stack(space, capture))
-		*whole = pl_walk(unwinder, space, capture);
-	else
-		*whole = capture->in_kernel;
-	*whole |= capture->leaf_only;
-	if (!*whole)
-		trace->sites[trace->depth++] = PL_SITE_CUT;
-	return intern_trace(unwinder, trace);
+
+	bool whole = has_user_stack(space, capture) ? pl_walk(unwinder, space, capture) :
+						      capture->in_kernel;
+
+	return pl_intern_trace(unwinder, whole || capture->leaf_only);
+}
+
+uint32_t pl_unwinder_extend(struct pl_unwinder *unwinder, uint32_t parent, enum pl_stand_in site)
+{
+	return intern_node(unwinder, (struct pl_stack_node){ parent, site });
+}
+
+uint32_t pl_unwinder_parent(const struct pl_unwinder *unwinder, uint32_t node)
+{
+	return unwinder->nodes.items[node - 1].key.parent;
+}
+
+bool pl_unwinder_is_after_system_call(const struct pl_unwinder *unwinder, uint32_t node)
+{
+	struct pl_code_place place =
+		unwinder->sites.items[unwinder->nodes.items[node - 1].key.site - 1].key;
+	const uint8_t *code = place.module_id ?
+				      pl_code_bytes(&pl_module_at(unwinder, place.module_id)->code,
+						    place.offset - 8, 8) :
+				      NULL;
+
+	return code && pl_arch_ends_in_system_call(code);
+}
+
+int pl_unwinder_take_news(struct pl_unwinder *unwinder, struct pl_trie *news)
+{
+	for (; unwinder->nr_sites_taken < unwinder->sites.count; unwinder->nr_sites_taken++) {
+		const struct pl_site *site = &unwinder->sites.items[unwinder->nr_sites_taken];
+		uint64_t module_id = site->key.module_id;
+
+		/* A handler returns to the first byte of its trampoline, with no call before it. */
+		PL_TRY(pl_vec_push(
+			&news->sites,
+			(struct pl_trie_site){
+				module_id ? &pl_module_at(unwinder, module_id)->code : NULL,
+				site->key.offset + site->rule.is_signal }));
+	}
+	for (; unwinder->nr_nodes_taken < unwinder->nodes.count; unwinder->nr_nodes_taken++)
+		PL_TRY(pl_vec_push(&news->nodes,
+				   unwinder->nodes.items[unwinder->nr_nodes_taken].key));
+	return 0;
 }

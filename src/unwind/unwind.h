@@ -1,14 +1,15 @@
 /*
- * The one unwinder. Both samplers hand it registers and a copy of the stack, in order of time with
- * the changes to each process's address space. It keeps each distinct stack once, and names the
- * frames at the end. What a function cannot do for lack of memory shows in pl_unwinder_store().
+ * The one unwinder. Samplers hand it registers and a copy of the stack, in order of time with the
+ * changes to each process's address space. It keeps each distinct stack once, as a node of a trie.
+ * A function that runs out of memory says nothing; the next one that gives a node gives 0.
  */
 #pragma once
 
 #include <sys/types.h>
 
 #include "base/arch.h"
-#include "profile/profile.h"
+#include "base/vec.h"
+#include "symbols/code.h"
 
 struct pl_unwinder;
 
@@ -25,8 +26,7 @@ struct pl_mapping {
 
 void pl_unwinder_map(struct pl_unwinder *unwinder, pid_t pid, const struct pl_mapping *mapping);
 
-/* The same from lines in the format of /proc/PID/maps, which may be anything; and from that file.
- */
+/* The same from untrusted lines in the format of /proc/PID/maps, and from that file itself. */
 void pl_unwinder_add_maps(struct pl_unwinder *unwinder, pid_t pid, const char *text, size_t size);
 void pl_unwinder_read_maps(struct pl_unwinder *unwinder, pid_t pid);
 
@@ -35,23 +35,78 @@ void pl_unwinder_fork(struct pl_unwinder *unwinder, pid_t parent, pid_t child);
 /* Forgets the process's mappings, as at an exec or its end. */
 void pl_unwinder_forget(struct pl_unwinder *unwinder, pid_t pid);
 
+/* A site is a place in the code that a stack has led to. The first ones stand for something else.
+ */
+enum pl_stand_in {
+	PL_SITE_CUT = 1,
+	PL_SITE_KERNEL,
+	PL_SITE_UNSAMPLED,
+	PL_SITE_UNKNOWN,
+	PL_LAST_STAND_IN = PL_SITE_UNKNOWN
+};
+
+/* The innermost frame of a stack, on top of the node of its callers, which is 0 or a lower one. */
+struct pl_stack_node {
+	uint32_t parent, site;
+};
+
 struct pl_capture {
 	const struct pl_registers *registers; /* of user mode; NULL if there are none */
 	const void *stack; /* from the stack pointer up, not aligned, not trusted */
 	size_t size;
-	bool leaf_only; /* only the PC is known, and no caller is missed */
-	bool in_kernel; /* the stack then ends in the frame PL_KERNEL_FUNCTION */
+	bool leaf_only;		    /* Only the PC is known, and no caller is missed. */
+	bool in_kernel;		    /* The frame PL_SITE_KERNEL then follows those of user mode. */
+	const uint64_t *kernel_pcs; /* the frames inside that one, the innermost first */
+	size_t nr_kernel_pcs;
+};
+
+/* A stack that does not reach the thread's outermost frame starts with PL_SITE_CUT. */
+uint32_t pl_unwind(struct pl_unwinder *unwinder, pid_t pid, const struct pl_capture *capture);
+
+/* Gives the node for one more frame on top of `parent`, which may be 0. */
+uint32_t pl_unwinder_extend(struct pl_unwinder *unwinder, uint32_t parent, enum pl_stand_in site);
+
+uint32_t pl_unwinder_parent(const struct pl_unwinder *unwinder, uint32_t node);
+
+/* Whether the thread was interrupted just as it came back from a system call. */
+bool pl_unwinder_is_after_system_call(const struct pl_unwinder *unwinder, uint32_t node);
+
+/* A part of a thread's stack, copied while the thread ran, and so with no registers. */
+struct pl_stack_copy {
+	const char *bytes;
+	uint64_t start, size;
+	uint32_t sampled_node; /* the stack of a recent sample of the thread, or 0 */
+};
+
+struct pl_found_call {
+	uint32_t caller;  /* the node of the call that leads to the kernel; 0 if none was found */
+	uint32_t node;	  /* the same, with the function that it calls, if that is known */
+	uint64_t address; /* where on the stack it lies */
+	bool is_in_vdso;  /* It goes through the vDSO, and so most likely reads a clock. */
 };
 
 /*
- * Gives a key for the stack; 0 if there is no memory. `*whole` says whether it reached the thread's
- * outermost frame. If not, the stack starts with the frame PL_CUT_FUNCTION.
+ * Finds the stack of the system call that the thread is in. What it finds may also be what is left
+ * of a call that has returned, which only the thread's samples can rule out.
  */
-uint32_t pl_unwind(struct pl_unwinder *unwinder, pid_t pid, const struct pl_capture *capture,
-		   bool *whole);
+struct pl_found_call pl_find_system_call(struct pl_unwinder *unwinder, pid_t pid,
+					 const struct pl_stack_copy *copy);
 
-/* Names all frames, and adds the modules, functions, frames and stacks to the profile. */
-int pl_unwinder_store(struct pl_unwinder *unwinder, struct pl_profile *profile);
+/* Sites and nodes, for another thread to name. Both are numbered from 1 in their order. */
+struct pl_trie {
+	PL_VEC(struct pl_trie_site {
+		const struct pl_code *code; /* NULL for a stand-in; it lasts as the unwinder does */
+		uint64_t offset;
+	})
+	sites;
+	PL_VEC(struct pl_stack_node) nodes;
+};
 
-/* After that: the id in the profile of the stack with this key. */
-uint64_t pl_unwinder_stack_id(const struct pl_unwinder *unwinder, uint32_t key);
+static inline void pl_trie_free(struct pl_trie *trie)
+{
+	pl_vec_free(&trie->sites);
+	pl_vec_free(&trie->nodes);
+}
+
+/* Appends those that have come since the last call. */
+int pl_unwinder_take_news(struct pl_unwinder *unwinder, struct pl_trie *news);

@@ -1,7 +1,6 @@
 /* The inside of the unwinder. */
 #pragma once
 
-#include "unwind/index.h"
 #include "unwind/rules.h"
 
 /* More than the largest copy of a stack can hold. */
@@ -10,59 +9,63 @@
 /* An executable mapping. */
 struct pl_area {
 	uint64_t start, end;
-	uint64_t bias;		  /* an address less this is an offset in the module */
+	uint64_t bias;		  /* An address less this is an offset in the module. */
 	struct pl_module *module; /* NULL if anonymous */
 };
 
+/* The code that a process has. */
 struct pl_space {
-	pid_t pid, forked_from;
+	pid_t key;
+	pid_t forked_from;
 	PL_VEC(struct pl_area) areas; /* in order, and disjoint */
 	struct pl_module *anonymous;
 	uint64_t next_poll_ns;
 };
 
-/* A place in the code that a stack led to. That of a call is the last byte of its instruction. */
-struct pl_site {
+struct pl_code_place {
+	uint64_t module_id; /* 0 for a stand-in, whose offset is its id */
 	uint64_t offset;
-	uint32_t module_id;
-	uint32_t last_caller; /* most often the next one too, which saves a search */
+};
+
+/* The site of a call is the last byte of its instruction. */
+struct pl_site {
+	struct pl_code_place key;
+	/* In the last sample that had this site, or 0. It is most often the next caller too. */
+	uint32_t last_caller;
 	struct pl_rule rule;
-};
-
-/* The first sites are of no module. Their offsets are their ids. */
-enum {
-	PL_SITE_CUT = 1,
-	PL_SITE_KERNEL,
-	PL_SITE_UNKNOWN
-};
-
-/* The innermost frame of a stack. Its id is the stack's key. */
-struct pl_stack_node {
-	uint32_t parent, site;
 };
 
 /* Site ids, from the innermost frame out. */
 struct pl_trace {
 	size_t depth;
 	uint32_t sites[PL_MAX_DEPTH + 2];
+	uint64_t stack_pointers[PL_MAX_DEPTH]; /* of the frames that were walked */
 };
 
 struct pl_unwinder {
 	bool polls;
 	bool out_of_memory;
-	uint64_t nr_samples;
 
 	struct pl_modules modules;
+	struct pl_module *kernel;
 	struct pl_rule_pool rules;
-	PL_VEC(struct pl_space) spaces;
-	PL_VEC(struct pl_site) sites;
-	PL_VEC(struct pl_stack_node) nodes;
-	struct pl_index space_index, site_index, node_index;
+	PL_MAP(struct pl_space) spaces;
+	PL_MAP(struct pl_site) sites;
+	PL_MAP(struct { struct pl_stack_node key; }) nodes;
+	size_t nr_sites_taken, nr_nodes_taken;
 
 	struct pl_trace trace;
 	uint32_t last_path[PL_MAX_DEPTH + 2]; /* the node last seen at each depth */
 
-	uint32_t *stack_ids; /* in the profile, by key */
+	/* What pl_find_system_call() has worked out, by the place of a call. */
+	PL_MAP(struct pl_call {
+		struct pl_code_place key;
+		struct pl_code_place callee; /* with no module if it is unknown */
+		bool enters_kernel;
+		uint32_t known_to_reach; /* The last site that the call was found to lead to. */
+		uint32_t known_to_miss;	 /* The last site that it was found not to lead to. */
+	})
+	calls;
 };
 
 /* Finds or adds it. The pointer lasts until another is added. NULL if there is no memory. */
@@ -79,10 +82,16 @@ struct pl_module *pl_space_anonymous(struct pl_unwinder *unwinder, struct pl_spa
 bool pl_walk(struct pl_unwinder *unwinder, struct pl_space *space,
 	     const struct pl_capture *capture);
 
-static inline bool pl_site_is(const struct pl_site *site, const struct pl_module *module,
-			      uint64_t offset)
+/* The same from a frame whose PC is a return address. The frame is left where the walk ended. */
+bool pl_walk_from_call(struct pl_unwinder *unwinder, struct pl_space *space,
+		       struct pl_frame *frame);
+
+/* Gives the node for `unwinder->trace`. */
+uint32_t pl_intern_trace(struct pl_unwinder *unwinder, bool whole);
+
+static inline struct pl_module *pl_module_at(const struct pl_unwinder *unwinder, uint64_t id)
 {
-	return site->offset == offset && site->module_id == module->id;
+	return unwinder->modules.all.items[id - 1];
 }
 
 /* Finds or adds it, and gives its id; 0 if there is no memory. */

@@ -1,4 +1,5 @@
 /* The walk from a sample's registers to its outermost frame. */
+#include "unwind/arch.h"
 #include "unwind/unwinder.h"
 
 /* What may be true of a function with no rules that was interrupted, in the order of trying. */
@@ -13,6 +14,7 @@ struct walk {
 	struct pl_unwinder *unwinder;
 	struct pl_space *space;
 	struct pl_area area; /* of the last frame, since the next is often in it too */
+	bool is_sample;	     /* and no mere attempt to make sense of what lies on a stack */
 	enum guess guess;
 	bool guessed;
 };
@@ -41,43 +43,24 @@ static uint32_t site_at(struct walk *walk, uint64_t address, uint32_t callee)
 	uint64_t offset = address - walk->area.bias;
 	uint32_t id = unwinder->sites.items[callee - 1].last_caller;
 
-	if (id && pl_site_is(&unwinder->sites.items[id - 1], walk->area.module, offset))
+	if (id && unwinder->sites.items[id - 1].key.offset == offset &&
+	    unwinder->sites.items[id - 1].key.module_id == walk->area.module->id)
 		return id;
 	id = pl_site_of(unwinder, walk->area.module, offset);
-	unwinder->sites.items[callee - 1].last_caller = id;
+	if (walk->is_sample)
+		unwinder->sites.items[callee - 1].last_caller = id;
 	return id;
 }
-
-#if defined(__x86_64__)
-static bool ends_in_call(const uint8_t code[static 8])
-{
-	/* A direct call has five bytes; an indirect one is 0xff with 2 in the next byte's middle.
-	 */
-	for (int length = 2; length <= 7; length++)
-		if (code[8 - length] == 0xff && (code[9 - length] & 0x38) == 0x10)
-			return true;
-	return code[3] == 0xe8;
-}
-#else
-static bool ends_in_call(const uint8_t code[static 8])
-{
-	uint32_t last;
-
-	memcpy(&last, code + 4, sizeof(last));
-	/* BL; BLR and its forms with authentication */
-	return (last & 0xfc000000) == 0x94000000 || (last & 0xfefff000) == 0xd63f0000;
-}
-#endif
 
 /* Code that we have no file of gets the benefit of the doubt. */
 static bool is_return_address(const struct walk *walk, uint64_t address)
 {
 	const struct pl_area *area = pl_space_find(walk->space, address - 1);
-	const uint8_t *code = area && area->module ?
-				      pl_module_bytes(area->module, address - area->bias - 8, 8) :
-				      NULL;
+	const uint8_t *code = area && area->module ? pl_code_bytes(&area->module->code,
+								   address - area->bias - 8, 8) :
+						     NULL;
 
-	return area && (!code || ends_in_call(code));
+	return area && (!code || pl_arch_call_before(code, address).kind != PL_NO_BRANCH);
 }
 
 static bool step_by_frame_pointer(struct pl_frame *frame)
@@ -95,23 +78,8 @@ static bool step_by_frame_pointer(struct pl_frame *frame)
 
 static bool step_without_frame(const struct walk *walk, struct pl_frame *frame)
 {
-	uint64_t *registers = frame->registers, *pc = &registers[PL_PC_REGISTER];
-
-#if defined(__x86_64__)
-	registers[PL_SP_REGISTER] += walk->guess == ONE_PUSH ? 16 : 8;
-	if (!pl_frame_read(frame, registers[PL_SP_REGISTER] - 8, pc))
-		return false;
-#else
-	uint64_t saved = 0;
-
-	*pc = registers[PL_LINK_REGISTER];
-	pl_frame_read(frame, registers[PL_FP_REGISTER] + 8, &saved);
-	if (!((saved ^ *pc) & PL_ADDRESS_MASK))
-		return false;
-	/* The push is that of the frame record, and of any size. */
-	frame->by_frame_pointer = walk->guess == ONE_PUSH;
-#endif
-	return is_return_address(walk, *pc & PL_ADDRESS_MASK);
+	return pl_arch_step_without_frame(frame, walk->guess == ONE_PUSH) &&
+	       is_return_address(walk, frame->registers[PL_PC_REGISTER] & PL_ADDRESS_MASK);
 }
 
 static bool step_without_rule(struct walk *walk, struct pl_frame *frame)
@@ -140,6 +108,7 @@ static bool follow(struct walk *walk, struct pl_frame *frame)
 		if (!id && (!interrupted || unwinder->out_of_memory))
 			return false;
 		id = id ? id : PL_SITE_UNKNOWN;
+		trace->stack_pointers[trace->depth] = sp;
 		trace->sites[trace->depth++] = id;
 
 		const struct pl_rule *rule = &unwinder->sites.items[id - 1].rule;
@@ -155,7 +124,7 @@ static bool follow(struct walk *walk, struct pl_frame *frame)
 		} else if (!pl_rule_apply(&unwinder->rules, rule, frame)) {
 			return false;
 		} else if (!registers[PL_PC_REGISTER] && !rule->is_signal) {
-			/* So Go and coroutine libraries end a stack. */
+			/* Go and coroutine libraries end a stack with the return address 0. */
 			return !interrupted;
 		}
 		registers[PL_PC_REGISTER] &= PL_ADDRESS_MASK;
@@ -163,6 +132,11 @@ static bool follow(struct walk *walk, struct pl_frame *frame)
 			return false;
 	}
 	return false;
+}
+
+bool pl_walk_from_call(struct pl_unwinder *unwinder, struct pl_space *space, struct pl_frame *frame)
+{
+	return follow(&(struct walk){ .unwinder = unwinder, .space = space }, frame);
 }
 
 static bool attempt(struct walk *walk, const struct pl_capture *capture, enum guess guess)
@@ -183,7 +157,7 @@ static bool attempt(struct walk *walk, const struct pl_capture *capture, enum gu
 /* A wrong guess soon leads nowhere. So the one that leads to the end wins, or else the furthest. */
 bool pl_walk(struct pl_unwinder *unwinder, struct pl_space *space, const struct pl_capture *capture)
 {
-	struct walk walk = { .unwinder = unwinder, .space = space };
+	struct walk walk = { .unwinder = unwinder, .space = space, .is_sample = true };
 	struct pl_trace *trace = &unwinder->trace;
 	size_t start = trace->depth, best_depth = 0;
 	enum guess best = NO_FRAME;

@@ -5,6 +5,7 @@
 #include "base/spelling.h"
 #include "views/filter.h"
 #include "views/view.h"
+#include "views/window.h"
 
 struct amount {
 	uint64_t count, weight;
@@ -70,7 +71,7 @@ static int count_all(struct counting *c)
 		add_amount(&by_stack[sample->stack_id],
 			   (struct amount){ sample->count, sample->weight });
 	for (uint32_t id = 1; id <= c->samples.stacks.count; id++)
-		if (by_stack[id].count)
+		if (by_stack[id].count || by_stack[id].weight)
 			count_stack(c, id, by_stack[id]);
 	return 0;
 }
@@ -116,11 +117,16 @@ static int compare_selves(const void *left, const void *right)
 
 static void put_function_rows(struct counting *c, struct pl_table *table)
 {
+	const struct pl_overview *overview = table->overview;
 	size_t count = c->samples.functions.count;
 	struct pl_figure all = pl_measured(c->samples.weight);
-	bool exact = pl_has_exact_samples(table->overview);
-	enum perfloom_quality of_counts = exact ? PERFLOOM_EXACT : PERFLOOM_MEASURED,
-			      of_weights = exact ? PERFLOOM_EXACT : PERFLOOM_ESTIMATED;
+	bool exact = pl_has_exact_samples(overview);
+	bool drawn = overview->sampling.thinned && pl_window_is_set(overview->window);
+	enum perfloom_quality of_counts = pl_quality_of_sums(overview, exact ? PERFLOOM_EXACT :
+								       drawn ? PERFLOOM_ESTIMATED :
+									       PERFLOOM_MEASURED);
+	enum perfloom_quality of_weights =
+		pl_quality_of_sums(overview, exact ? PERFLOOM_EXACT : PERFLOOM_ESTIMATED);
 
 	for (size_t id = 1; id <= count; id++)
 		c->tallies[id].function_id = (uint32_t)id;
@@ -135,7 +141,7 @@ static void put_function_rows(struct counting *c, struct pl_table *table)
 			exact ? (struct amount){ PERFLOOM_UNKNOWN, PERFLOOM_UNKNOWN } :
 				tally->total;
 
-		if (!tally->total.count)
+		if (!tally->total.count && !tally->total.weight)
 			continue;
 		pl_table_figure(table, pl_ratio(pl_measured(tally->self.weight), all));
 		pl_table_figure(table, pl_ratio(pl_measured(total.weight), all));
@@ -189,4 +195,4 @@ static int fill_functions(struct pl_profile *profile, struct pl_table *table)
 	return 0;
 }
 
-const struct pl_view pl_function_view = { "function", fill_functions };
+const struct pl_view pl_function_view = { "function", fill_functions, .knows_time = true };

@@ -4,23 +4,24 @@
 #include "profile/dispatches.h"
 #include "views/rank_columns.h"
 #include "views/view.h"
+#include "views/window.h"
 
 #define HOW_TO_GET "Launches on OpenCL, CUDA and HIP are recorded with no option."
 
-static int put_kernel_row(const struct pl_kernel_record *kernel, void *table)
+static int put_kernel_row(const struct pl_kernel_record *kernel, void *data)
 {
-	uint64_t timed = kernel->calls - kernel->failed - kernel->untimed;
-	bool known = timed && kernel->total_ns != PERFLOOM_UNKNOWN;
-	enum perfloom_quality of_sums = kernel->untimed ? PERFLOOM_PARTIAL : PERFLOOM_MEASURED;
+	struct pl_table *table = data;
+	enum perfloom_quality of_sums = pl_quality_of_sums(
+		table->overview, kernel->untimed ? PERFLOOM_PARTIAL : PERFLOOM_MEASURED);
 
 	pl_table_text(table, kernel->name);
-	pl_table_number(table, kernel->calls);
+	pl_table_sum(table, pl_measured(kernel->calls));
 	pl_table_figure(table, (struct pl_figure){ kernel->total_ns, of_sums });
-	pl_table_number(table, known ? kernel->total_ns / timed : PERFLOOM_UNKNOWN);
+	pl_table_number(table, kernel->mean_ns);
 	pl_table_number(table, kernel->min_ns);
 	pl_table_number(table, kernel->max_ns);
-	pl_table_figure(table, kernel->work_items);
-	pl_table_figure(table, kernel->work_groups);
+	pl_table_sum(table, kernel->work_items);
+	pl_table_sum(table, kernel->work_groups);
 	pl_table_number(table, kernel->failed);
 	pl_table_number(table, kernel->untimed);
 	pl_spread_cells(table, &kernel->spread, of_sums);
@@ -106,10 +107,20 @@ static int fill_dispatches(struct pl_profile *profile, struct pl_table *table)
 
 	pl_rank_columns(table);
 	pl_table_columns(table, columns, ARRAY_SIZE(columns));
-	pl_vec_for_each(name, &table->overview->gpu_counters)
-		pl_table_column(table, (struct pl_column){ *name, PL_COUNT });
+	pl_vec_for_each(counter, &table->overview->gpu_counters)
+		pl_table_column(table, (struct pl_column){ counter->name, PL_COUNT });
 	return pl_profile_each_dispatch(profile, put_dispatch_row, table);
 }
 
-const struct pl_view pl_kernel_view = { "kernel", fill_kernels, .how_to_get = HOW_TO_GET };
-const struct pl_view pl_dispatch_view = { "dispatch", fill_dispatches, .how_to_get = HOW_TO_GET };
+const struct pl_view pl_kernel_view = {
+	"kernel",
+	fill_kernels,
+	.knows_time = true,
+	.how_to_get = HOW_TO_GET,
+};
+const struct pl_view pl_dispatch_view = {
+	"dispatch",
+	fill_dispatches,
+	.knows_time = true,
+	.how_to_get = HOW_TO_GET,
+};

@@ -4,6 +4,7 @@
 #include "views/rank_columns.h"
 #include "views/region_tree.h"
 #include "views/view.h"
+#include "views/window.h"
 
 #define DEEPEST_INDENT 16
 
@@ -17,7 +18,7 @@ struct region_rows {
 static void put_name_cells(const struct region_rows *rows, const struct pl_path *path,
 			   char **indented, char **whole)
 {
-	const struct pl_region_sum *sum = path->data;
+	const struct pl_tree_node *node = path->data;
 	struct pl_table *table = rows->table;
 	char depth[32] = "";
 
@@ -26,7 +27,7 @@ static void put_name_cells(const struct region_rows *rows, const struct pl_path 
 	if (table->outlet->format->audience == PL_FOR_PROGRAMS)
 		*whole = pl_path_text(rows->tree, path);
 	else if (asprintf(indented, "%*s%s%s%s", 2 * (int)pl_min(path->depth, DEEPEST_INDENT), "",
-			  depth, path->name, sum->open ? " (open)" : "") < 0)
+			  depth, path->name, node->sum.open ? " (open)" : "") < 0)
 		*indented = NULL;
 	if (!*whole && !*indented)
 		table->error = pl_fail_memory();
@@ -39,10 +40,10 @@ static void put_name_cells(const struct region_rows *rows, const struct pl_path 
 static int put_region_row(const struct pl_path *path, void *data)
 {
 	const struct region_rows *rows = data;
-	const struct pl_region_sum *sum = path->data;
+	const struct pl_tree_node *node = path->data;
+	const struct pl_region_sum *sum = &node->sum;
 	struct pl_table *table = rows->table;
 	const pl_event_records *events = &table->overview->region_events;
-	struct pl_figure wholes[PL_MAX_REGION_EVENTS];
 	pl_autofree char *indented = NULL;
 	pl_autofree char *whole = NULL;
 
@@ -57,30 +58,32 @@ static int put_region_row(const struct pl_path *path, void *data)
 	if (table->query->per == PL_PER_THREAD)
 		pl_table_number(table, rows->owner->tid);
 	put_name_cells(rows, path, &indented, &whole);
-	pl_table_number(table, sum->calls);
+	pl_table_sum(table, pl_measured(sum->calls));
 	pl_table_number(table, sum->open);
-	pl_table_number(table, path->weight);
-	pl_table_number(table, sum->self_wall_ns);
+	pl_table_sum(table, pl_measured(sum->wall_ns));
+	pl_table_sum(table, pl_measured(sum->self_wall_ns));
 	for (size_t i = 0; i < events->count; i++) {
-		wholes[i] = sum->events[i].whole;
-		pl_table_figure(table, sum->events[i].whole);
-		pl_table_figure(table, sum->events[i].self);
+		pl_table_sum(table, sum->wholes[i]);
+		pl_table_sum(table, sum->selves[i]);
 	}
-	pl_rate_cells(table, events, wholes);
+	pl_rate_cells(table, events, sum->wholes);
 	if (table->query->per != PL_PER_THREAD) {
-		pl_table_number(table, sum->nr_threads);
-		pl_table_figure(table, sum->callers.count > 1 ?
-					       pl_ratio(pl_measured(sum->callers.slowest_ns *
-								    sum->callers.count),
-							pl_measured(sum->callers.total_ns)) :
+		pl_table_number(table, node->nr_threads);
+		pl_table_figure(table, node->callers.count > 1 ?
+					       pl_ratio(pl_measured(node->callers.slowest_ns *
+								    node->callers.count),
+							pl_measured(node->callers.total_ns)) :
 					       PL_NO_FIGURE);
 	}
 	if (table->query->per == PL_PER_RUN) {
-		struct pl_spread spread = sum->spread;
+		struct pl_spread spread = node->spread;
 
-		pl_spread_add(&spread, sum->last_rank.id, sum->last_rank.wall_ns);
-		pl_spread_cells(table, &spread, PERFLOOM_MEASURED);
+		pl_spread_add(&spread, node->last_rank.id, node->last_rank.wall_ns);
+		pl_spread_cells(table, &spread,
+				pl_quality_of_sums(table->overview, PERFLOOM_MEASURED));
 	}
+	pl_table_number(table, sum->min_wall_ns);
+	pl_table_number(table, sum->max_wall_ns);
 	return pl_table_end_row(table);
 }
 
@@ -131,6 +134,10 @@ static int fill_regions(struct pl_profile *profile, struct pl_table *table)
 	};
 	static const struct pl_column spread[] = { { "threads", PL_ID },
 						   { "imbalance", PL_RATIO, .optional = true } };
+	static const struct pl_column extremes[] = {
+		{ "min_wall_ns", PL_TIME, PL_FOR_ALL, "shortest", .optional = true },
+		{ "max_wall_ns", PL_TIME, PL_FOR_ALL, "longest", .optional = true },
+	};
 	const pl_event_records *events = &table->overview->region_events;
 
 	if (table->query->per != PL_PER_RUN)
@@ -153,6 +160,7 @@ static int fill_regions(struct pl_profile *profile, struct pl_table *table)
 		pl_table_columns(table, spread, ARRAY_SIZE(spread));
 	if (table->query->per == PL_PER_RUN)
 		pl_spread_columns(table, "wall_ns");
+	pl_table_columns(table, extremes, ARRAY_SIZE(extremes));
 	return pl_each_region_tree(profile, table->query->per, put_tree, table);
 }
 
@@ -195,5 +203,6 @@ const struct pl_view pl_region_view = {
 const struct pl_view pl_span_view = {
 	"span",
 	fill_spans,
+	.knows_time = true,
 	.how_to_get = "Mark regions, and run with '--timeline'.",
 };

@@ -5,6 +5,7 @@
 #include <wchar.h>
 
 #include "base/print.h"
+#include "views/window.h"
 
 #define ELLIPSIS "..."
 #define LINE_WIDTH 80
@@ -200,6 +201,12 @@ void pl_put_note(const struct pl_outlet *outlet, const struct pl_note_record *no
 {
 	pl_put_paragraph(outlet, note->is_loss ? PL_RED : PL_YELLOW,
 			 note->is_loss ? "Lost: " : "Note: ", note->text);
+}
+
+void pl_put_window(const struct pl_outlet *outlet, const struct pl_overview *overview)
+{
+	if (pl_window_is_set(overview->window))
+		pl_put_paragraph(outlet, PL_YELLOW, "Note: ", pl_describe_window(overview).text);
 }
 
 void pl_put_losses(const struct pl_outlet *outlet, const struct pl_overview *overview)

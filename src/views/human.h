@@ -39,6 +39,9 @@ void pl_put_paragraph(const struct pl_outlet *outlet, enum pl_style style, const
 
 void pl_put_note(const struct pl_outlet *outlet, const struct pl_note_record *note);
 
+/* Writes a note on the part of the run that is shown, unless that is all of it. */
+void pl_put_window(const struct pl_outlet *outlet, const struct pl_overview *overview);
+
 /* Writes the notes about lost data, to go with a format that has no place for them. */
 void pl_put_losses(const struct pl_outlet *outlet, const struct pl_overview *overview);
 

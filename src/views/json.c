@@ -129,18 +129,28 @@ static json_t *describe_notes(const struct pl_table *table, bool losses)
 
 static json_t *describe_run(const struct pl_run_record *run)
 {
-	return json_pack("{ss ss ss ss ss so so so so so}", "command", run->command, "host",
+	return json_pack("{ss ss ss ss ss so so so so so sb}", "command", run->command, "host",
 			 run->host, "kernel", run->kernel, "version", run->version, "method",
 			 run->method, "started_unix_ns", pl_json_number(run->started_unix_ns),
 			 "wall_ns", pl_json_number(run->wall_ns), "exit_code",
 			 pl_json_number(run->exit_code), "signal", pl_json_number(run->signal),
-			 "rank", pl_json_number(run->rank));
+			 "rank", pl_json_number(run->rank), "finished", run->finished);
+}
+
+static json_t *describe_window(const struct pl_overview *overview)
+{
+	if (!pl_window_is_set(overview->window))
+		return json_null();
+	return json_pack("{so so so}", "from_ns", pl_json_number(overview->window.from_ns), "to_ns",
+			 pl_json_number(overview->window.to_ns ?: PERFLOOM_UNKNOWN), "slice_ns",
+			 pl_json_number(overview->sampling.slice_ns ?: PERFLOOM_UNKNOWN));
 }
 
 static json_t *describe_caveats(const struct pl_table *table)
 {
-	return json_pack("{so so so}", "quality", describe_columns(table), "lost",
-			 describe_notes(table, true), "notes", describe_notes(table, false));
+	return json_pack("{so so so so}", "window", describe_window(table->overview ?: table->new),
+			 "quality", describe_columns(table), "lost", describe_notes(table, true),
+			 "notes", describe_notes(table, false));
 }
 
 static json_t *describe_profile(const struct pl_overview *overview)

@@ -47,42 +47,42 @@ static int begin_group(struct tree_builder *b, uint64_t group, const struct pl_t
 	return b->owner.host ? 0 : pl_fail_memory();
 }
 
-static void add_to_sum(struct pl_path *path, const struct pl_use_record *use, size_t nr_events,
-		       bool own_tree)
+static void add_to_spread(struct pl_tree_node *node, const struct pl_use_record *use)
 {
-	struct pl_region_sum *sum = path->data;
-
-	for (size_t i = 0; i < nr_events; i++) {
-		sum->events[i].whole = sum->nr_threads ?
-					       pl_figure_add(sum->events[i].whole, use->wholes[i]) :
-					       use->wholes[i];
-		sum->events[i].self = sum->nr_threads ?
-					      pl_figure_add(sum->events[i].self, use->selves[i]) :
-					      use->selves[i];
+	if (node->nr_threads && node->last_rank.id != use->thread.rank) {
+		pl_spread_add(&node->spread, node->last_rank.id, node->last_rank.wall_ns);
+		node->last_rank.wall_ns = 0;
 	}
-	if (sum->nr_threads && sum->last_rank.id != use->thread.rank) {
-		pl_spread_add(&sum->spread, sum->last_rank.id, sum->last_rank.wall_ns);
-		sum->last_rank.wall_ns = 0;
+	node->last_rank.id = use->thread.rank;
+	node->last_rank.wall_ns += use->sum.wall_ns;
+	if (node->last_thread.id != use->thread_id) {
+		node->last_thread.id = use->thread_id;
+		node->last_thread.wall_ns = 0;
+		node->nr_threads++;
+		node->callers.count += use->sum.calls > 0;
 	}
-	sum->last_rank.id = use->thread.rank;
-	sum->last_rank.wall_ns += use->wall_ns;
-	if (sum->last_thread.id != use->thread_id) {
-		sum->last_thread.id = use->thread_id;
-		sum->last_thread.wall_ns = 0;
-		sum->nr_threads++;
-		sum->callers.count += use->calls > 0;
-	}
-	path->weight += use->wall_ns;
-	sum->calls += use->calls;
-	sum->self_wall_ns += use->self_wall_ns;
-	/* The run's tree must not count an open region again for a child that inherited it. */
-	if (use->calls || own_tree)
-		sum->open += use->open;
-	if (!use->calls)
+	if (!use->sum.calls)
 		return;
-	sum->callers.total_ns += use->wall_ns;
-	sum->last_thread.wall_ns += use->wall_ns;
-	sum->callers.slowest_ns = pl_max(sum->callers.slowest_ns, sum->last_thread.wall_ns);
+	node->callers.total_ns += use->sum.wall_ns;
+	node->last_thread.wall_ns += use->sum.wall_ns;
+	node->callers.slowest_ns = pl_max(node->callers.slowest_ns, node->last_thread.wall_ns);
+}
+
+static void add_to_node(const struct tree_builder *b, struct pl_path *path,
+			const struct pl_use_record *use)
+{
+	struct pl_tree_node *node = path->data;
+	struct pl_region_sum part = use->sum;
+
+	/* The run's tree must not count an open region again for a child that inherited it. */
+	if (!part.calls && b->per == PL_PER_RUN)
+		part.open = 0;
+	if (node->nr_threads)
+		pl_region_sum_add(&node->sum, &part, b->nr_events);
+	else
+		pl_region_sum_start(&node->sum, node->figures, &part, b->nr_events);
+	path->weight = node->sum.wall_ns;
+	add_to_spread(node, use);
 }
 
 static int add_use(const struct pl_use_record *use, void *data)
@@ -107,7 +107,7 @@ static int add_use(const struct pl_use_record *use, void *data)
 	if (!path)
 		return -ENOMEM;
 	b->last_nodes[use->region_id] = (struct last_node){ group, path->id };
-	add_to_sum(path, use, b->nr_events, b->per != PL_PER_RUN);
+	add_to_node(b, path, use);
 	return 0;
 }
 
@@ -117,7 +117,7 @@ int pl_each_region_tree(struct pl_profile *profile, enum pl_grouping per, pl_tre
 	pl_cleanup(free_tree_builder) struct tree_builder b = { per, visit, data };
 
 	b.nr_events = pl_profile_overview(profile)->region_events.count;
-	b.tree.data_size = offsetof(struct pl_region_sum, events[b.nr_events]);
+	b.tree.data_size = offsetof(struct pl_tree_node, figures[2 * b.nr_events]);
 	PL_TRY(pl_region_list_load(profile, NULL, &b.regions));
 	b.last_nodes = calloc(b.regions.regions.count + 1, sizeof(*b.last_nodes));
 	if (!b.last_nodes)

@@ -2,25 +2,22 @@
 #pragma once
 
 #include "base/paths.h"
+#include "base/region_sum.h"
 #include "profile/regions.h"
 #include "views/table.h"
 
 /* The data of each node of such a tree. The node's weight is the region's whole wall time. */
-struct pl_region_sum {
-	uint64_t calls;
-	uint64_t open;
-	uint64_t self_wall_ns;
+struct pl_tree_node {
+	struct pl_region_sum sum;
 	uint64_t nr_threads;
 	struct {
 		uint64_t count, total_ns, slowest_ns;
 	} callers; /* The threads that entered it, and did not just inherit it in a fork. */
 	struct {
 		uint64_t id, wall_ns;
-	} last_rank, last_thread; /* The rank and the thread that were being summed last. */
-	struct pl_spread spread;  /* The wall times of all ranks before `last_rank`. */
-	struct {
-		struct pl_figure whole, self;
-	} events[];
+	} last_rank, last_thread;   /* The rank and the thread that were being summed last. */
+	struct pl_spread spread;    /* The wall times of all ranks before `last_rank`. */
+	struct pl_figure figures[]; /* The room for those of `sum`. */
 };
 
 /* The first thread that was summed into a tree. */

@@ -1,6 +1,8 @@
 /* The report: one view or the summary of several, with the headline, legend and notes. */
 #include <string.h>
+#include <time.h>
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/progress.h"
 #include "views/human.h"
@@ -16,16 +18,56 @@ const struct pl_view *const pl_views[] = { &pl_event_view,    &pl_process_view,	
 const struct pl_format *const pl_formats[] = { &pl_text_format, &pl_csv_format, &pl_json_format,
 					       NULL };
 
+int pl_check_view(const struct pl_view *view, struct pl_window window)
+{
+	if (view->knows_time || !pl_window_is_set(window))
+		return 0;
+	return pl_fail(ENOENT,
+		       "the view by %s has totals for the whole run only, and so cannot honour "
+		       "--from and --to; the views by function, kernel, dispatch and span can",
+		       view->name);
+}
+
 static int put_view(struct pl_profile *profile, const struct pl_view *view,
 		    const struct pl_query *query, struct pl_outlet *outlet)
 {
 	struct pl_table table = { outlet, pl_profile_overview(profile), view->name, query };
 
+	PL_TRY(pl_check_view(view, table.overview->window));
 	/* Flush the lines so far, so that they appear before the progress line does. */
 	if (outlet->format->audience == PL_FOR_PEOPLE && isatty(fileno(outlet->file)))
 		fflush(outlet->file);
 	pl_progress_begin();
 	return pl_table_finish(&table, view->fill(profile, &table));
+}
+
+static void put_beginning(const struct pl_run_record *run, const struct pl_outlet *outlet)
+{
+	time_t seconds = (time_t)(run->started_unix_ns / NS_PER_S);
+	char date[64] = "";
+	struct tm local;
+
+	if (localtime_r(&seconds, &local))
+		strftime(date, sizeof(date), "%F %T %Z", &local);
+	fprintf(outlet->file, "\nbegan %s on ", date);
+	pl_put_printable(outlet, run->host, WIDEST_COMMAND);
+}
+
+static void put_ending(const struct pl_run_record *run, const struct pl_outlet *outlet)
+{
+	if (run->finished && run->signal == PERFLOOM_UNKNOWN) {
+		if (run->exit_code != PERFLOOM_UNKNOWN)
+			fprintf(outlet->file, ", exit status %d", (int)run->exit_code);
+		return;
+	}
+	fputs(", ", outlet->file);
+	pl_set_style(outlet, PL_RED);
+	if (run->signal != PERFLOOM_UNKNOWN)
+		fprintf(outlet->file, "killed by signal %d (%s)", (int)run->signal,
+			strsignal((int)run->signal));
+	else
+		fputs("not finished", outlet->file);
+	pl_set_style(outlet, PL_PLAIN);
 }
 
 static void put_headline(const struct pl_overview *overview, const struct pl_outlet *outlet)
@@ -37,6 +79,7 @@ static void put_headline(const struct pl_overview *overview, const struct pl_out
 	pl_set_style(outlet, PL_BOLD);
 	pl_put_printable(outlet, run->command, WIDEST_COMMAND);
 	pl_set_style(outlet, PL_PLAIN);
+	put_beginning(run, outlet);
 	fprintf(out, "\n%s elapsed, %s process%s, %s thread%s", pl_human_time(run->wall_ns).text,
 		pl_human_count(processes).text, processes == 1 ? "" : "es",
 		pl_human_count(threads).text, threads == 1 ? "" : "s");
@@ -44,15 +87,7 @@ static void put_headline(const struct pl_overview *overview, const struct pl_out
 		fprintf(out, ", %s ranks", pl_human_count(overview->nr_ranks).text);
 	else if (run->rank != PERFLOOM_UNKNOWN)
 		fprintf(out, ", rank %d", (int)run->rank);
-	if (run->signal != PERFLOOM_UNKNOWN) {
-		fputs(", ", out);
-		pl_set_style(outlet, PL_RED);
-		fprintf(out, "killed by signal %d (%s)", (int)run->signal,
-			strsignal((int)run->signal));
-		pl_set_style(outlet, PL_PLAIN);
-	} else if (run->exit_code != PERFLOOM_UNKNOWN) {
-		fprintf(out, ", exit status %d", (int)run->exit_code);
-	}
+	put_ending(run, outlet);
 	if (overview->sampling.event && !pl_has_exact_samples(overview))
 		fprintf(out, "\n%s sample%s on %s, by the %s sampler%s",
 			pl_human_count(overview->sampling.count).text,
@@ -67,6 +102,7 @@ static int put_summary(struct pl_profile *profile, const struct pl_query *query,
 {
 	const struct pl_overview *overview = pl_profile_overview(profile);
 	size_t limit = outlet->limit ? outlet->limit : SUMMARY_ROWS;
+	bool whole = !pl_window_is_set(overview->window);
 	const struct {
 		const struct pl_view *view;
 		bool adds_something;
@@ -75,26 +111,32 @@ static int put_summary(struct pl_profile *profile, const struct pl_query *query,
 		{ &pl_process_view, overview->nr_processes > 1 },
 		{ &pl_thread_view, overview->nr_threads > overview->nr_processes },
 		{ &pl_region_view, overview->region_events.count > 0 },
+		{ &pl_span_view, !whole && overview->has_spans },
 		{ &pl_kernel_view, overview->nr_kernels > 0 },
-		{ &pl_function_view, overview->sampling.count > 0 },
+		{ &pl_function_view, overview->sampling.event != NULL },
 	};
 
+	if (!whole && !overview->sampling.event && !overview->has_spans && !overview->nr_kernels)
+		return pl_fail(ENOENT,
+			       "this profile has only totals, and nothing for --from and --to "
+			       "to choose from; 'perfloom record' takes samples with times");
 	put_headline(overview, outlet);
 	for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
-		if (!parts[i].adds_something)
+		if (!parts[i].adds_something || !(whole || parts[i].view->knows_time))
 			continue;
 		outlet->limit = parts[i].view == &pl_event_view ? 0 : limit;
 		fputc('\n', outlet->file);
 		PL_TRY(put_view(profile, parts[i].view, query, outlet));
 	}
-	return pl_put_last_regions(profile, outlet);
+	return whole ? pl_put_last_regions(profile, outlet) : 0;
 }
 
 static void put_notes(const struct pl_overview *overview, const struct pl_outlet *outlet)
 {
 	pl_put_legend(outlet);
-	if (overview->notes.count)
+	if (overview->notes.count || pl_window_is_set(overview->window))
 		fputc('\n', outlet->file);
+	pl_put_window(outlet, overview);
 	pl_vec_for_each(note, &overview->notes)
 		pl_put_note(outlet, note);
 }
@@ -102,9 +144,11 @@ static void put_notes(const struct pl_overview *overview, const struct pl_outlet
 int pl_report(struct pl_profile *profile, const struct pl_query *query, struct pl_outlet *outlet)
 {
 	bool for_people = outlet->format->audience == PL_FOR_PEOPLE;
+	bool whole = !pl_window_is_set(pl_profile_overview(profile)->window);
+	const struct pl_view *fallback = whole ? &pl_process_view : &pl_function_view;
 
 	if (query->view || !for_people)
-		PL_TRY(put_view(profile, query->view ?: &pl_process_view, query, outlet));
+		PL_TRY(put_view(profile, query->view ?: fallback, query, outlet));
 	else
 		PL_TRY(put_summary(profile, query, outlet));
 	if (for_people)

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/memstream.h"
 #include "base/progress.h"
+#include "views/window.h"
 
 void pl_table_column(struct pl_table *table, struct pl_column column)
 {
@@ -51,6 +52,13 @@ void pl_table_text(struct pl_table *table, const char *text)
 void pl_table_figure(struct pl_table *table, struct pl_figure figure)
 {
 	put_cell(table, (struct pl_cell){ figure, NULL });
+}
+
+void pl_table_sum(struct pl_table *table, struct pl_figure figure)
+{
+	if (pl_known(figure))
+		figure.quality = pl_quality_of_sums(table->overview, figure.quality);
+	pl_table_figure(table, figure);
 }
 
 void pl_table_number(struct pl_table *table, uint64_t number)

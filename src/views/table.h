@@ -7,7 +7,7 @@
 #include <stdio.h>
 
 #include "base/vec.h"
-#include "profile/samples.h"
+#include "views/filter.h"
 
 enum pl_column_kind {
 	PL_TEXT,
@@ -77,7 +77,7 @@ enum pl_grouping {
 struct pl_query {
 	const struct pl_view *view; /* NULL chooses the default. */
 	enum pl_grouping per;
-	struct pl_sample_filter filter;
+	struct pl_filter filter;
 	const char *callers; /* Show only the callers of this function. */
 	const char *callees; /* Show only the functions that this one calls. */
 };
@@ -87,7 +87,7 @@ struct pl_table {
 	const struct pl_overview *overview; /* NULL unless the table shows one profile. */
 	const char *view;
 	const struct pl_query *query;
-	PL_VEC(char *) strings; /* The texts that pl_table_keep() has made. */
+	pl_strings strings; /* The texts that pl_table_keep() has made. */
 	PL_VEC(struct pl_column) columns;
 	PL_VEC(struct pl_cell) cells;	     /* The current row. */
 	size_t nr_rows;			     /* The rows that were written. */
@@ -107,6 +107,9 @@ const char *pl_table_keep(struct pl_table *table, const char *format, ...) PL_PR
 void pl_table_text(struct pl_table *table, const char *text);
 void pl_table_figure(struct pl_table *table, struct pl_figure figure);
 void pl_table_number(struct pl_table *table, uint64_t number);
+
+/* Puts a sum over the run of the table's profile, which is partial if the run has not finished. */
+void pl_table_sum(struct pl_table *table, struct pl_figure figure);
 
 /* NAN stands for an unknown number. */
 void pl_table_real(struct pl_table *table, double number);

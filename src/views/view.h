@@ -10,6 +10,7 @@ struct pl_view {
 	/* Declares the columns and puts the rows, the busiest first. */
 	int (*fill)(struct pl_profile *profile, struct pl_table *table);
 	bool groups;		/* It supports the query's `per`. */
+	bool knows_time;	/* It can show a part of the run, for --from and --to. */
 	const char *how_to_get; /* Advice to show if it has no rows, or NULL. */
 };
 
@@ -20,11 +21,17 @@ extern const struct pl_view pl_event_view, pl_process_view, pl_thread_view, pl_r
 extern const struct pl_view *const pl_views[];
 extern const struct pl_format *const pl_formats[];
 
+/* Fails, with ENOENT, if --from or --to is given and the view cannot honour them. */
+int pl_check_view(const struct pl_view *view, struct pl_window window);
+
 /* True for a profile of --exact, whose "samples" are counts for each function, with no callers. */
 static inline bool pl_has_exact_samples(const struct pl_overview *overview)
 {
 	return overview->sampling.event && strcmp(overview->sampling.sampler, "exact") == 0;
 }
 
-/* If the query names no view, people get the summary, and CSV and JSON get the processes. */
+/*
+ * If the query names no view, people get the summary. CSV and JSON get the processes, or for a part
+ * of the run the functions.
+ */
 int pl_report(struct pl_profile *profile, const struct pl_query *query, struct pl_outlet *outlet);

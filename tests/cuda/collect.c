@@ -10,11 +10,11 @@
 #include "channel/dispatches.h"
 #include "channel/reader.h"
 
-static struct pl_extents extents;
+static struct pl_channel_reader reader;
 
 static const void *at(uint64_t offset)
 {
-	return pl_extents_at(&extents, offset, sizeof(uint64_t));
+	return pl_extents_at(&reader.extents, offset, sizeof(uint64_t));
 }
 
 static void print_text(FILE *file, uint64_t offset)
@@ -30,9 +30,10 @@ static void print_text(FILE *file, uint64_t offset)
 static void print_launch(FILE *file, int pid, const struct pl_dispatch *launch)
 {
 	static const char *const states[] = {
-		[PL_DISPATCH_LAUNCHED] = "untimed", [PL_DISPATCH_TIMED] = "ok",
-		[PL_DISPATCH_UNTIMED] = "untimed",  [PL_DISPATCH_FAILED] = "failed",
-		[PL_DISPATCH_NOTE] = "note",
+		[PL_DISPATCH_LAUNCHED] = "untimed",
+		[PL_DISPATCH_TIMED] = "ok",
+		[PL_DISPATCH_UNTIMED] = "untimed",
+		[PL_DISPATCH_FAILED] = "failed",
 	};
 	const struct pl_dispatch_counters *counters = at(launch->counters);
 
@@ -68,20 +69,27 @@ static int run(char **arguments)
 
 int main(int argc, char **argv)
 {
-	struct pl_channel_reader reader = { 0 };
+	char address[PL_ADDRESS_SIZE];
 
-	if (argc < 3 || pl_channel_create(&reader) != 0)
+	if (argc < 3 || pl_channel_create(&reader, address) != 0)
 		return 125;
-	setenv(PL_CHANNEL_VARIABLE, reader.address, 1);
+	setenv(PL_CHANNEL_VARIABLE, address, 1);
 
 	int status = run(argv + 2);
-	FILE *file = pl_channel_view(reader.fd, &extents) == 0 ? fopen(argv[1], "w") : NULL;
+	FILE *file = fopen(argv[1], "w");
 
-	if (!file)
+	/* This maps all that was written, so that no record reaches past the mapping. */
+	if (!file || !at(reader.header->used - sizeof(uint64_t)))
 		return 125;
-	for (const struct pl_dispatch_block *block = at(reader.channel->header.dispatches); block;
+	for (const struct pl_dispatch_block *block = at(reader.header->dispatches); block;
 	     block = at(block->next))
 		for (size_t i = 0; i < PL_BLOCK_SLOTS; i++)
 			print_launch(file, block->pid, &block->slots[i]);
+	for (const struct pl_agent_note *note = at(reader.header->notes); note;
+	     note = at(note->next)) {
+		fputs("{\"status\": \"note\", \"kernel\": ", file);
+		print_text(file, note->text);
+		fputs("}\n", file);
+	}
 	return fclose(file) == 0 ? status : 125;
 }

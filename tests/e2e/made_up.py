@@ -16,3 +16,8 @@ def profile(case, name, **tables):
             db.executemany(f"INSERT INTO {table} VALUES ({', '.join('?' * width)})",
                            [(*row, *[None] * (width - len(row))) for row in rows])
     return name
+
+
+def change(case, name, sql):
+    with contextlib.closing(sqlite3.connect(case.dir / name)) as db, db:
+        db.execute(sql)

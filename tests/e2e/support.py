@@ -111,6 +111,10 @@ class Case(unittest.TestCase):
     def perfloom(self, *arguments, **options):
         return self.execute(PERFLOOM, *arguments, **options)
 
+    def skip_if_sanitized(self, reason):
+        if "libasan" in self.execute("ldd", PERFLOOM).stdout:
+            self.skipTest(reason)
+
     def stat(self, *command, flags=(), **options):
         return self.perfloom("stat", "-o", "perfloom.db", *flags, "--", *command, **options)
 

@@ -57,7 +57,8 @@ class Unprivileged(AnyMethod, Exact):
     def test_totals_agree_with_cachegrinds_on_real_programs(self):
         (self.dir / "text").write_text(" ".join(str(i * i % 9973) for i in range(60000)))
         for command in (["xz", "-c", "-1", "text"], ["awk", "BEGIN { for (i = 0; i < 400000; i++) s += i % 7 }"]):
-            theirs = self.execute("valgrind", "--tool=cachegrind", "--cache-sim=no", *command).stderr
+            theirs = self.execute("valgrind", "--tool=cachegrind", "--cache-sim=no", "--vex-guest-chase=no",
+                                  *command).stderr
             self.exact(*command)
             self.assertAlmostEqual(self.totals()["instructions"] / int(re.search(r"I +refs: +([\d,]+)", theirs)[1]
                                                                        .replace(",", "")), 1, delta=0.001)

@@ -22,7 +22,7 @@ TASKS = dict(process=[(1, 100, 1, "app"), (2, 200, 100, "child")],
              region=[(1, None, "outer"), (2, 1, "inner"), (3, None, ODD)])
 SAMPLES = dict(
     TASKS,
-    sampling=[("task-clock", "ns", "signal", 1000, 0, 31, 0)],
+    sampling=[("task-clock", "ns", "signal", 1000, 0, 31, 0, None, 0, 1)],
     module=[(1, "/opt/app", "abcd1234")],
     function=[(1, 1, "main", "app.c"), (2, 1, "work", "app.c"), (3, 1, "step", "app.h"), (4, None, ODD, "")],
     location=[(1, 1, 10, 0x100, 0), (2, 2, 20, 0x200, 0), (3, 3, 30, 0x200, 1), (4, 2, 21, 0x210, 0), (5, 4, 0, 0, 0)],
@@ -70,10 +70,10 @@ class Folded(Export):
 
     def test_a_recording_keeps_all_its_samples(self):
         self.perfloom("record", "--", program("workers"), 2, 2, 30)
-        self.assertTrue(self.folded())
-        rows = self.rows("function")
-        self.assertIn(sum(self.folded().values()),
-                      [sum(row[key] for row in rows) for key in ("self", "self_task-clock")])
+        sampled = sum(count for stack, count in self.folded().items() if "[not sampled]" not in stack)
+        self.assertGreater(sampled, 100)
+        self.assertIn(sampled, [sum(row[key] for row in self.rows("function") if row["total"])
+                                for key in ("self", "self_task-clock")])
 
     def test_flamegraph_pl_reads_it(self):
         if not FLAMEGRAPH.exists():
@@ -200,7 +200,7 @@ class Filters(Export):
         for sampler in ("kernel", "exact"):
             self.made(dict(SAMPLES, sampling=[("task-clock", "ns", sampler, 1000, 0, 31, 0)]))
             for command in self.OF_SAMPLES:
-                self.assertRefused([*command, "--region", "outer"], 2, "--sampler signal")
+                self.assertRefused([*command, "--region", "outer"], 2, "do not know their region")
 
     def test_a_page_does_not_ignore_one(self):
         self.made(REGIONS)

@@ -4,6 +4,7 @@ import json
 import sqlite3
 import unittest
 
+import made_up
 from browser import CHROMIUM, Browser
 from support import MS, Case
 
@@ -43,7 +44,7 @@ class Page(Case):
                     VALUES (1, 1, 10, 'a', 0, 1e9), (2, 1, 11, 'b', 0, 1e9), (3, 2, 20, 'c', 0, 1e9);
                 INSERT INTO region VALUES (1, NULL, 'outer'), (2, 1, 'inner');
                 INSERT INTO module VALUES (1, '/bin/program', '');
-                INSERT INTO sampling VALUES ('task-clock', 'ns', 'signal', 1e6, 0, 100, 0);""")
+                INSERT INTO sampling VALUES ('task-clock', 'ns', 'signal', 1e6, 0, 100, 0, 1e7, 0, 1);""")
             yield db
         self.open()
 
@@ -56,19 +57,20 @@ class Page(Case):
         for stack, thread, region, count in samples:
             for depth, name in enumerate(stack):
                 if name not in functions:
-                    functions[name] = db.execute("INSERT INTO function VALUES (NULL, 1, ?, '')", [name]).lastrowid
+                    functions[name] = db.execute("INSERT INTO function VALUES (NULL, 1, ?, '', NULL)", [name]).lastrowid
                 if stack[:depth + 1] not in stacks:
                     place = db.execute("INSERT INTO location VALUES (NULL, ?, 1, 0, 0)", [functions[name]]).lastrowid
                     stacks[stack[:depth + 1]] = db.execute("INSERT INTO stack VALUES (NULL, ?, ?)",
                                                            [stacks[stack[:depth]], place]).lastrowid
-            db.execute("INSERT INTO sample VALUES (?, ?, ?, ?, ?)", [thread, stacks[stack], region, count, count * MS])
+            db.execute("INSERT INTO sample VALUES (?, ?, ?, ?, ?, NULL)",
+                       [thread, stacks[stack], region, count, count * MS])
 
     def open_known(self):
         with self.profile() as db:
             self.add_samples(db, [(("main", "solve", "copy"), 1, 2, 50), (("main", "solve"), 2, 1, 11),
                                   (("main", "parse", "copy"), 2, None, 30), (("main", "write"), 3, None, 9)])
             db.executescript("""
-                INSERT INTO span VALUES (1, 1, 0, 5e8), (1, 2, 1e8, 2e8);
+                INSERT INTO span VALUES (1, 1, 0, 5e8, 1), (1, 2, 1e8, 2e8, 2);
                 INSERT INTO kernel VALUES (1, 'saxpy', 'saxpy'); INSERT INTO device VALUES (1, 'opencl', 'gpu');
                 INSERT INTO dispatch (thread_id, kernel_id, device_id, queue, status, launch_ns, start_ns, end_ns)
                     VALUES (3, 1, 1, 1, 'ok', 0, 0, 25e7), (3, 1, 1, 1, 'untimed', 0, NULL, NULL);""")
@@ -151,7 +153,8 @@ class Page(Case):
             self.add_samples(db, [(("main",), 1, None, 50), (("other",), 3, None, 50)])
             db.executescript("""UPDATE process SET pid = 10, command = 'app', rank = id + 3, host = 'node' || id;
                 INSERT INTO region_event VALUES (1, 'task-clock', 'ns', 0);
-                INSERT INTO region_use VALUES (1, 1, 1, 1, 0, 100, 100), (2, 1, 3, 1, 0, 300, 300);""")
+                INSERT INTO region_use VALUES (1, 1, 1, 1, 0, 100, 100, 100, 100),
+                    (2, 1, 3, 1, 0, 300, 300, 300, 300);""")
         self.choose("process", "app (10, rank 5)")
         self.assertEqual(self.frames(1), [["other", 100]])
         self.assertEqual(self.browser.evaluate("page.timeline.lanes.filter(l => l.isProcess).map(l => l.title)"),
@@ -195,6 +198,16 @@ class Page(Case):
         self.open_table("thread")
         self.assertRegex(self.browser.text("td.scaled"), r"^\*\d")
 
+    def test_a_part_of_a_run_that_has_not_finished(self):
+        self.open_known()
+        made_up.change(self, "perfloom.db", "UPDATE run SET finished = 0, exit_code = NULL")
+        made_up.change(self, "perfloom.db", "INSERT INTO sample_time VALUES (305e6, 4, 9, 9e6)")
+        self.open("--from", 0.25, "--to", 0.5)
+        self.assertIn("not finished", self.browser.text(".card"))
+        self.assertIn("from 0.25 s to 0.5 s", self.browser.text(".note"))
+        self.assertEqual(self.frames(2), [["write", 100]])
+        self.assertRegex(self.browser.text("#timeline-status"), r"^250 ms from 250")
+
     def test_the_dark_theme_reaches_the_canvas(self):
         self.open_known()
         light = self.pixel("flame", 300, ROW + 9)
@@ -209,7 +222,7 @@ class Page(Case):
                                   ("module", "path")):
                 db.execute(f"UPDATE {table} SET {column} = ?", [joined])
             db.execute("INSERT INTO note VALUES ('topic', 0, NULL, ?)", [joined])
-            db.execute("INSERT INTO span VALUES (1, 1, 0, 1e9)")
+            db.execute("INSERT INTO span VALUES (1, 1, 0, 1e9, 1)")
             db.execute("UPDATE function SET file = CAST(x'ff' AS TEXT)")
         names = [spelled(name) for name in AWKWARD]
         self.assertEqual(self.browser.text("h1"), spelled(joined))
@@ -243,12 +256,12 @@ class Page(Case):
         with self.profile() as db:
             self.add_samples(db, [(("main", "hot"), 1, None, 120_000)])
             db.executescript(f"""
-                {COUNT_TO.format(120_000)} INSERT INTO function SELECT i + 2, 1, 'f' || i, '' FROM n;
+                {COUNT_TO.format(120_000)} INSERT INTO function SELECT i + 2, 1, 'f' || i, '', NULL FROM n;
                 INSERT INTO location SELECT id, id, 1, 0, 0 FROM function WHERE id > 2;
                 INSERT INTO stack SELECT id, 1, id FROM function WHERE id > 2;
-                INSERT INTO sample SELECT 1, id, NULL, 1, 1e6 FROM function WHERE id > 2;
-                {COUNT_TO.format(120_000)} INSERT INTO span SELECT 1, 2, i * 4000, i * 4000 + 1000 FROM n;
-                INSERT INTO span VALUES (1, 2, 5e8, 9e8);""")
+                INSERT INTO sample SELECT 1, id, NULL, 1, 1e6, NULL FROM function WHERE id > 2;
+                {COUNT_TO.format(120_000)} INSERT INTO span SELECT 1, 2, i * 4000, i * 4000 + 1000, NULL FROM n;
+                INSERT INTO span VALUES (1, 2, 5e8, 9e8, NULL);""")
         self.assertCountEqual(self.frames(2), [["hot", 50], ["[too small]", 50]])
         self.assertIn("50.0% of the samples", self.browser.text("#flame .omission"))
         self.assertIn("merged", self.browser.text("#timeline .omission"))

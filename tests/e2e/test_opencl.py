@@ -42,6 +42,14 @@ class AnyMethod:
         self.assertEqual({row["queue"] for row in rows}, {"1", "2", "3", "4"})
         self.assertEqual({row["local_bytes"] for row in rows if row["kernel"] == "scale"}, {"256"})
 
+    def test_a_checkpoint_has_the_kernels_so_far(self):
+        job = self.start(support.PERFLOOM, "record", "sh", "-c", f"{LAUNCHES} 1 2 5 >/dev/null; echo; read line")
+        job.stdout.readline()
+        support.wait_until(lambda: self.statuses() == {"ok": 10})
+        job.kill()
+        report = self.report("kernel")
+        self.assertEqual((report["run"]["finished"], report["quality"]["total_ns"]), (False, "partial"))
+
     def test_16000_launches_from_16_threads(self):
         rows = self.check_one_row_for_each_launch(2, 8, 1000)
         durations = [int(row["duration_ns"]) for row in rows if row["kernel"] == "scale"]

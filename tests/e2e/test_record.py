@@ -20,6 +20,9 @@ class Recording(support.Case):
     def functions(self, *flags):
         return {row["function"]: row for row in self.rows("function", *flags)}
 
+    def all_weight(self, *flags):
+        return sum(row["self_task-clock"] for row in self.rows("function", *flags))
+
     def query(self, sql):
         with contextlib.closing(sqlite3.connect(f"file:{self.dir}/perfloom.db?immutable=1", uri=True)) as db:
             return db.execute(sql).fetchall()
@@ -33,6 +36,9 @@ class AnySampler:
     def assertSplit(self, parts):
         for part, expected in zip(parts, (1, 2, 4), strict=True):
             self.assertAlmostEqual(part / sum(parts), expected / 7, delta=0.03, msg=parts)
+
+    def assertSampled(self, function, count):
+        self.assertGreaterEqual(sum(row["total"] for name, row in self.functions().items() if function in name), count)
 
     def test_a_known_split_over_functions_threads_and_processes(self):
         # Sampling at the tick misplaces a few milliseconds at each change of function.
@@ -50,21 +56,28 @@ class AnySampler:
         own = self.functions("--pid", busiest["pid"], "--tid", busiest["tid"])["run_thread"]["task-clock"]
         self.assertAlmostEqual(own / functions["run_thread"]["task-clock"], 16 / 49, delta=0.03)
 
+    def test_the_functions_inside_one_region(self):
+        self.record(program("split"), 3)
+        self.assertEqual({"one", "two", "four"} & set(self.functions("--region", "in two")), {"two"})
+
     def test_equal_threads_that_never_registered_get_equal_shares_that_add_up(self):
-        before = support.stolen_ns()
         self.record(SAMPLED, "equal")
-        for weight in self.weights("thread_id")[-4:]:
-            self.assertBetween(weight, 160 * MS, 215 * MS + support.stolen_ns() - before)
+        for thread in self.rows("thread")[:4]:
+            self.assertAlmostEqual(self.all_weight("--tid", thread["tid"]), thread["task-clock"], delta=5 * MS)
+            self.assertGreater(self.functions("--tid", thread["tid"])["burn_ms(int)"]["task-clock"], 160 * MS)
 
     def test_fork_of_a_large_process_while_sampling_fast_completes(self):
         self.record(SAMPLED, "fork", flags=["-F", 10000])
+        self.assertSampled("fork_large", 100)
         self.assertEqual(len(self.rows("process")), 6)
 
     def test_exec_stop_or_a_reset_of_handlers_with_a_sample_pending(self):
         self.record(SAMPLED, "exec", flags=["-F", 5000])
+        self.assertSampled("reset_stop_and_exec", 25)
 
     def test_a_poll_with_no_retry_gets_no_eintr(self):
         self.record(SAMPLED, "poll", flags=["-F", 2000])
+        self.assertSampled("poll_beside_a_busy_thread", 10)
 
     def test_samples_during_throws_backtrace_dlopen_and_malloc_do_not_deadlock(self):
         self.record(SAMPLED, "locks", flags=["-F", 5000])
@@ -72,11 +85,13 @@ class AnySampler:
 
     def test_a_program_that_closes_our_descriptors_keeps_its_files(self):
         self.record(SAMPLED, "descriptors")
+        self.assertSampled("replace_all_descriptors", 5)
 
     def test_a_crash_or_kill_keeps_the_samples(self):
         for number in (signal.SIGSEGV, signal.SIGKILL):
             self.record(program("oddities"), "die", int(number), status=128 + number)
-            self.assertGreater(self.functions()["work_and_linger"]["task-clock"], 120 * MS)
+            self.assertSampled("work_and_linger", 50)
+            self.assertAlmostEqual(self.all_weight(), self.totals()["task-clock"], delta=6 * MS)
 
 
 class WithPerfEvent:
@@ -88,7 +103,7 @@ class WithPerfEvent:
 class Kernel(AnySampler, WithPerfEvent, Recording, support.WithPerf):
     def test_a_static_program(self):
         self.record(program("workers_static"), 1, 1, 200)
-        self.assertGreater(self.functions()["work"]["total"], 100)
+        self.assertGreater(self.functions()["work"]["total"], 185)
 
     def test_attaching(self):
         server = self.start(program("oddities"), "serve")
@@ -105,7 +120,7 @@ class Kernel(AnySampler, WithPerfEvent, Recording, support.WithPerf):
 
     def test_wrong_questions_get_a_reason(self):
         self.record(program("split"), 1)
-        self.assertRefused(["report", "--region", "in one"], 2, "--sampler signal")
+        self.assertRefused(["report", "--region", "in three"], 2, "nothing in the profile passes")
         self.assertRefused(["report", "--callers", "run_thraed"], 2, "did you mean 'run_thread'")
         self.assertRefused(["report", "--by", "thread", "--pid", 1], 2, "--by function")
         self.assertRefused(["record", "-c", 1000, "true"], 125, "10 microseconds")
@@ -121,18 +136,19 @@ class Kernel(AnySampler, WithPerfEvent, Recording, support.WithPerf):
         self.assertTrue(loss["count"] is None or loss["count"] > 100, loss)
 
     def test_the_top_function_of_a_real_program_agrees_with_perfs(self):
-        (self.dir / "loop.py").write_text("x = 0\nfor i in range(6_000_000): x += i * i\n")
-        if not shutil.which("perf") or self.execute("perf", "record", "-e", "task-clock:u", "-N", "-o", "perf.data",
-                                                    "python3", "loop.py", status=None).returncode:
+        (self.dir / "loop.py").write_text("x = 0\nfor i in range(20_000_000): x += i * i\n")
+        perf = ["perf", "record", "-e", "task-clock:u", "-N", "-o", "perf.data"]
+        if not shutil.which("perf") or self.execute(*perf, "true", status=None).returncode:
             self.skipTest("perf does not work here")
+        # Both watch one run, since the shares differ by several points from one run to the next.
+        self.record(*perf, "python3", "loop.py")
         theirs = self.execute("perf", "report", "-i", "perf.data", "--stdio", "-q", "--sort", "symbol").stdout
         share, name = re.search(r"([\d.]+)% +\[\.\] (?!0x)(\w+)", theirs).groups()
-        self.record("python3", "loop.py")
-        functions = self.functions()
+        rows = [row for row in self.rows("function", "--pid", self.rows("process")[0]["pid"]) if row["module"]]
         # perf splits a stripped function by address, so only those with names can be compared.
-        self.assertEqual(next(function for function in functions if "+0x" not in function), name)
-        self.assertAlmostEqual(100 * functions[name]["self"] / sum(row["self"] for row in functions.values()),
-                               float(share), delta=15)
+        top = next(row for row in rows if "+0x" not in row["function"])
+        self.assertEqual(top["function"], name)
+        self.assertAlmostEqual(100 * top["self"] / sum(row["self"] for row in rows), float(share), delta=5)
 
 
 class Root(Recording, support.AsRoot):
@@ -141,17 +157,11 @@ class Root(Recording, support.AsRoot):
         self.assertIn("touch_pages", self.functions("--callers", "[kernel]"))
 
 
-class KnowsRegions:
-    def test_the_functions_inside_one_region(self):
-        self.record(program("split"), 3)
-        self.assertEqual({"one", "two", "four"} & set(self.functions("--region", "in two")), {"two"})
-
-
-class Signal(AnySampler, WithPerfEvent, KnowsRegions, Recording, support.WithPerf):
+class Signal(AnySampler, WithPerfEvent, Recording, support.WithPerf):
     sampler = ["--sampler", "signal"]
 
 
-class Denied(AnySampler, KnowsRegions, Recording, support.WithoutPerf):
+class Denied(AnySampler, Recording, support.WithoutPerf):
     def test_what_needs_the_kernels_sampler_is_refused(self):
         self.assertRefused(["record", "--sampler", "kernel", "true"], 125, "perf_event is denied")
         self.assertRefused(["record", "-p", self.start("cat").pid], 125, "kernel's sampler")

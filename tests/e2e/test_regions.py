@@ -8,8 +8,8 @@ from support import MS, PERFLOOM, SOURCE, STAGE, parse_csv, program
 
 MARKS = program("marks")
 LIB = STAGE / support.LIBDIR
-STUCK = [r"\(marks\), last entering \(forward\)\n +#0 inner, open for [\d.]+ m?s\n +#1 outer, open for",
-         r"\(backward\), last leaving \(backward\)\n +#0 net, open for"]
+STUCK = [r"\(marks\), whose last mark was a begin\n +#0 inner, open for [\d.]+ m?s\n +#1 outer, open for",
+         r"\(backward\), whose last mark was an end\n +#0 net, open for"]
 
 
 class RegionCase(support.Case):
@@ -87,6 +87,13 @@ class Reports(RegionCase):
         self.assertLess(child["task-clock"], 25 * MS)
         self.assertRegex(self.perfloom("report", "--by", "region").stdout, r"\n  work .*\n    compute +12 ")
         self.assertRefused(["report", "--by", "thread", "--per", "process"], 2, "--by region")
+
+    def test_the_shortest_and_the_longest_call_are_those_of_the_timeline(self):
+        self.stat(MARKS, "tree", flags=["--timeline"])
+        walls = [span["wall_ns"] for span in self.rows("span") if span["name"] == "compute"]
+        row = self.regions()["work/compute"]
+        self.assertAlmostEqual(row["min_wall_ns"], min(walls), delta=1000)
+        self.assertAlmostEqual(row["max_wall_ns"], max(walls), delta=1000)
 
     def test_the_environment_names_events_and_a_missing_one_is_reported(self):
         self.stat(MARKS, "tree", env={"PERFLOOM_EVENTS": " Faults, task-clok\r\n"})

@@ -13,6 +13,11 @@ NAMES = {b'a,"b";c': 'a,"b";c', b"two\nlines": "two\nlines", b"=1+2": "=1+2", b"
 
 
 class Formats(support.Case):
+    def test_the_header_says_when_the_run_began(self):
+        self.stat("true")
+        made_up.change(self, "perfloom.db", "UPDATE run SET started_unix_ns = 1800000000000000000, host = 'node7'")
+        self.assertIn("began 2027-01-15 09:00:00 CET on node7\n", self.perfloom("report", env={"TZ": "CET-1"}).stdout)
+
     def test_csv_and_json_hold_the_same_records_busiest_first(self):
         self.stat(program("workers"), 2, 2, 10)
         for view, columns in (("process", ["pid", "ppid", "command"]), ("thread", ["pid", "tid", "name"])):

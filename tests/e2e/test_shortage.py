@@ -40,10 +40,13 @@ class FullDisk(Shortage):
         self.assertRegex(result.stderr, "cannot write 'perfloom.db': No space left")
         self.assertUntouched()
 
-    def test_a_disk_that_fills_up_leaves_the_summary_and_the_earlier_profile(self):
+    def test_a_disk_that_fills_up_leaves_the_earlier_profile_and_the_new_one_elsewhere(self):
         result = self.on_small_disk('"$PERFLOOM" record sh -c "cat /dev/zero >filler 2>/dev/null; echo ran"')
         self.assertEqual(result.stdout, "ran\n")
         self.assertRegex(result.stderr, "cannot write 'perfloom.db': .*disk is full")
+        rescued = Path(result.stderr.split("the profile is in '")[1].split("'")[0])
+        self.addCleanup(rescued.unlink)
+        self.assertEqual(len(self.rows("process", rescued)), 2)
         self.assertIn("task-clock", result.stderr)
         self.assertUntouched()
 
@@ -94,8 +97,7 @@ class Denied(AnyMethod, Shortage, support.WithoutPerf):
 class FailedAllocations(Shortage):
     def fail_each(self, check, name, *command):
         """Runs the command with one allocation of the program `name` failing, or all from that one on."""
-        if "libasan" in self.execute("ldd", PERFLOOM).stdout:
-            self.skipTest("the sanitizer has an allocator of its own")
+        self.skip_if_sanitized("the sanitizer has an allocator of its own")
         env = {"LD_PRELOAD": FAILING_MALLOC, "FAIL_IN": name}
         self.whole = self.execute(*command, env={**env, "FAIL_AT": "0"})
         count = int((self.dir / "allocations").read_text())
@@ -103,7 +105,6 @@ class FailedAllocations(Shortage):
         for index in random.Random(1).sample(range(1, count + 1), min(count, MOST_FAILURES)):
             for later in ({}, {"FAIL_ALL_LATER": "1"}):
                 (self.dir / "perfloom.db").write_bytes(self.earlier)
-                (self.dir / "in-libdw").unlink(missing_ok=True)
                 with self.subTest(command=command[1:], allocation=index, **later):
                     check(self.execute(*command, env={**env, "FAIL_AT": str(index), **later}, status=None))
 
@@ -123,8 +124,7 @@ class FailedAllocations(Shortage):
     def test_in_the_collector(self):
         def check(result):
             self.assertIn(result.stdout, ("", "done\n"))
-            # libdw leaves some of its allocations unchecked, and crashes.
-            if result.returncode > 0 or (result.returncode and not (self.dir / "in-libdw").exists()):
+            if result.returncode:
                 self.assertBlamesMemory(result, 125)
             if result.returncode == 0 or (self.dir / "perfloom.db").read_bytes() != self.earlier:
                 self.assertEqual(len(self.rows("thread")), 3)
@@ -132,6 +132,18 @@ class FailedAllocations(Shortage):
 
         for command in ("stat", "record"):
             self.fail_each(check, "perfloom", PERFLOOM, command, "-o", "perfloom.db", "--timeline", PATIENT)
+
+    def test_in_libdw_which_leaves_some_unchecked(self):
+        self.skip_if_sanitized("the sanitizer has an allocator of its own")
+        topics = set()
+        for index in (1, 2, 4, 8, 16, 64):
+            self.perfloom("record", program("split"), 2, env={
+                "LD_PRELOAD": FAILING_MALLOC, "FAIL_IN": "perfloom", "FAIL_LIBRARY": "/libdw", "FAIL_AT": str(index),
+                "FAIL_ALL_LATER": "1"})
+            report = self.report("function")
+            self.assertIn("four", [row["function"] for row in report["rows"]])
+            topics.update(loss["topic"] for loss in report["lost"])
+        self.assertIn("debug-information", topics)
 
     def test_a_report_or_an_export_is_whole_or_fails(self):
         def check(result):

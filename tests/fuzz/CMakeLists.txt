@@ -21,4 +21,5 @@ endforeach()
 
 target_sources(fuzz_rocprof_input PRIVATE ${PROJECT_SOURCE_DIR}/src/cli/rocprof_input.c)
 target_compile_definitions(fuzz_profile PRIVATE
-	FIXTURE="${PROJECT_SOURCE_DIR}/tests/fixtures/profile-v1.db")
+	FIXTURES="${PROJECT_SOURCE_DIR}/tests/fixtures")
+add_dependencies(fuzz_channel perfloom-threads)

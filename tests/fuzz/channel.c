@@ -2,58 +2,56 @@
  * The input is what a program writes into the channel: each write has the index of a word in 4
  * bytes, a number of words in 1, and the words. Every reader of the channel then has its turn.
  */
-#include <sys/mman.h>
-
-#include "channel/cursor.h"
-#include "channel/file.h"
-#include "channel/samples.h"
-#include "collect/feeds/exact.h"
-#include "collect/feeds/gpu.h"
+#include "collect/course.h"
 #include "collect/follow/usage.h"
-#include "collect/sampling.h"
 #include "fuzz.h"
 
-#define NR_SLOTS 512
+#define REPORT_SLOTS 32768 /* as in the runs that the seeds come from */
 
-static void print_stacks(const struct pl_channel_reader *reader)
+static struct pl_agent_reports reports;
+
+static int take_reports(struct pl_follower *follower, uint64_t until_ns)
+{
+	return pl_take_reports(follower->run, &reports);
+}
+
+static void print_stacks(struct pl_channel_reader *reader)
 {
 	char text[4096];
 	struct pl_printer printer = PL_PRINTER(text, fileno(nowhere()));
-	struct pl_extents extents;
 
-	REQUIRE(pl_channel_view(reader->fd, &extents) == 0);
-	pl_print_open_regions(&printer, &extents, reader->channel->header.images, 1);
-	pl_channel_unview(&extents);
+	pl_print_open_regions(&printer, pl_channel_cursor(reader), reader->header->images, 1);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	static char *const command[] = { "program", NULL };
-	const struct pl_collect_options options = { command, .frequency = 1000,
-						    .sampler = PL_SAMPLER_SIGNAL };
+	static const struct pl_follower_ops ops = { take_reports, do_nothing, do_nothing,
+						    keep_follower };
+	struct pl_collect_options options = { 0 };
 	struct input input = { data, size };
-	pl_report_list reports = { 0 };
-	struct pl_run run;
+	struct pl_course course;
+	struct pl_channel_reader *channel = &course.run.channel;
+	struct pl_follower follower = { &ops, &course.run };
 
-	start_run(&run, &options);
-	REQUIRE(pl_channel_create(&run.channel) == 0);
-	run.sampling->nr_slots = NR_SLOTS;
-	run.sampling->queue =
-		pl_channel_map(run.channel.fd, PL_ARENA_START, pl_sample_queue_size(NR_SLOTS),
-			       PROT_READ | PROT_WRITE);
-	REQUIRE(run.sampling->queue);
+	start_run(&course, &options, "it is denied");
+	course.follower = &follower;
+	course.run.tree.extra_size = sizeof(uint64_t);
+	/* It comes after the start, which would look for Valgrind. */
+	options.exact = true;
+	channel->header->reports =
+		(struct pl_queue_place){ 0, REPORT_SLOTS, sizeof(struct pl_task_report) };
+	reports = (struct pl_agent_reports){ pl_channel_add_queue(
+		channel, &channel->header->reports, UINT64_MAX) };
 	while (input.left) {
 		uint64_t words[UINT8_MAX], offset = take_number(&input, 4) * sizeof(words[0]);
 		size_t length = take_number(&input, 1) * sizeof(words[0]);
 
 		take(&input, words, length);
-		REQUIRE(pwrite(run.channel.fd, words, length, (off_t)offset) == (ssize_t)length);
+		REQUIRE(pwrite(channel->fd, words, length, (off_t)offset) == (ssize_t)length);
 	}
-	print_stacks(&run.channel);
-	REQUIRE(pl_take_reports(&run, &reports) == 0);
-	pl_vec_free(&reports);
-	REQUIRE(pl_drain_dispatches(&run, run.end_ns) == 0);
-	REQUIRE(pl_exact_finish(&run) == 0);
-	end_run(&run);
+	print_stacks(channel);
+	REQUIRE(pl_course_round(&course) == 0);
+	end_run(&course);
+	pl_vec_free(&reports.buffer);
 	return 0;
 }

@@ -26,6 +26,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	pl_set_error("%s", "");
 	REQUIRE(pl_pmc_parse(text, &counters) == 0 || *perfloom_last_error());
-	pl_pmc_free(&counters);
+	pl_strings_free(&counters);
 	return 0;
 }

@@ -42,14 +42,22 @@ static inline uint64_t take_number(struct input *input, size_t size)
 	return number;
 }
 
-struct pl_run;
 struct pl_collect_options;
+struct pl_course;
+struct pl_follower;
 
-/* A run of no program, with the default software events. Its unwinder looks at no process. */
-void start_run(struct pl_run *run, const struct pl_collect_options *options);
+/*
+ * Starts a run of no program that takes samples, and fills in the options. Its unwinder looks at no
+ * process. The caller adds the follower.
+ */
+void start_run(struct pl_course *course, struct pl_collect_options *options, const char *denial);
 
-/* Whatever a run has taken in, it has to give a profile that can be shown. Frees the run. */
-void end_run(struct pl_run *run);
+/* Whatever a run has taken in, it has to give a profile that can be shown. Frees the course. */
+void end_run(struct pl_course *course);
+
+/* Operations for a follower that lives on the stack. */
+int do_nothing(struct pl_follower *follower);
+void keep_follower(struct pl_follower *follower);
 
 /* Open for writing, to /dev/null. */
 FILE *nowhere(void);

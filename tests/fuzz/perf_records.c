@@ -2,10 +2,14 @@
  * The input is what the kernel writes into rings. Its first byte says whether the threads are
  * traced. Then each write has a ring in 1 byte, a number of words in 1, and the words.
  */
+#include <sys/mman.h>
+
+#include "collect/course.h"
 #include "collect/follow/perf.h"
 #include "fuzz.h"
 
 #define RING_SIZE 4096 /* small, so that records wrap */
+#define STACK_SIZE 256
 #define NR_COUNTERS 3
 #define NR_KINDS (PL_RING_SAMPLES + NR_COUNTERS)
 #define NR_RINGS (NR_KINDS + NR_COUNTERS)
@@ -19,17 +23,34 @@ static void put(struct pl_ring *ring, struct input *input)
 		words[ring->page->data_head % RING_SIZE / 8] = take_number(input, 8);
 }
 
+static struct pl_ring *add_ring(struct pl_run *run, struct pl_ring settings)
+{
+	pl_autoclose int fd = memfd_create("ring", MFD_CLOEXEC);
+	struct pl_ring *ring;
+
+	REQUIRE(ftruncate(fd, getpagesize() + RING_SIZE) == 0);
+	REQUIRE(pl_rings_add(&run->rings, fd, settings, &ring) == 0);
+	return ring;
+}
+
+static int replay(struct pl_follower *follower, uint64_t until_ns)
+{
+	return pl_rings_replay(&follower->run->rings, until_ns);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	static char *const command[] = { "program", NULL };
-	const struct pl_collect_options options = { command, .frequency = 1000 };
+	static const struct pl_follower_ops ops = { replay, do_nothing, pl_perf_settle,
+						    keep_follower };
+	struct pl_collect_options options = { 0 };
 	struct input input = { data, size };
 	struct pl_cpu_ring cpu_rings[NR_KINDS] = { 0 };
 	struct pl_tap taps[NR_COUNTERS] = { 0 };
-	struct pl_ring *rings[NR_RINGS];
-	struct pl_run run;
+	struct pl_ring_source sources[NR_RINGS];
+	struct pl_course course;
+	struct pl_run *run = &course.run;
 	struct pl_perf_follower self = {
-		.follower.run = &run,
+		.follower = { &ops, run },
 		.switch_slot = 1,
 		.traced = take_number(&input, 1) & 1,
 		.nr_anchors = 1,
@@ -39,27 +60,32 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		.cpu_rings = cpu_rings,
 	};
 
-	start_run(&run, &options);
-	run.tree.extra_size = offsetof(struct pl_perf_task, counts[NR_COUNTERS]);
-	for (unsigned int i = 0; i < NR_COUNTERS; i++)
-		taps[i] = (struct pl_tap){ .fd = -1, .anchor = 1, .slot = i };
-	for (size_t i = 0; i < NR_RINGS; i++) {
-		rings[i] = i < NR_KINDS ? &cpu_rings[i].ring : &taps[i - NR_KINDS].ring;
-		*rings[i] =
-			(struct pl_ring){ calloc(1, (size_t)getpagesize() + RING_SIZE), RING_SIZE };
-		REQUIRE(rings[i]->page);
+	start_run(&course, &options, NULL);
+	course.follower = &self.follower;
+	run->tree.extra_size = offsetof(struct pl_perf_task, counts[NR_COUNTERS]);
+	for (unsigned int i = 0; i < NR_KINDS; i++) {
+		struct pl_ring settings = { pl_perf_apply, &sources[i], RING_SIZE };
+
+		sources[i] = (struct pl_ring_source){ &self, 0,
+						      (unsigned int)pl_minus(i, PL_RING_SAMPLES) };
+		if (i == PL_RING_STACKS)
+			settings = (struct pl_ring){ run->perf_sampler->visit, run->perf_sampler,
+						     RING_SIZE, STACK_SIZE };
+		cpu_rings[i].ring = add_ring(run, settings);
+	}
+	for (unsigned int i = 0; i < NR_COUNTERS; i++) {
+		struct pl_ring settings = { pl_perf_apply, &sources[NR_KINDS + i], RING_SIZE };
+
+		sources[NR_KINDS + i] = (struct pl_ring_source){ &self, 1, i };
+		taps[i] = (struct pl_tap){ -1, 1, i, add_ring(run, settings) };
 	}
 	for (uint64_t now = 0; input.left; now += 1000) {
 		uint64_t choice = take_number(&input, 1);
 
-		put(rings[(choice & ~THEN_READ) % NR_RINGS], &input);
+		put(run->rings.all.items[(choice & ~THEN_READ) % NR_RINGS], &input);
 		if (choice & THEN_READ)
-			REQUIRE(pl_perf_replay(&self, now) == 0);
+			REQUIRE(replay(&self.follower, now) == 0);
 	}
-	REQUIRE(pl_perf_finish(&self.follower) == 0);
-	pl_vec_free(&self.pending);
-	for (size_t i = 0; i < NR_RINGS; i++)
-		free(rings[i]->page);
-	end_run(&run);
+	end_run(&course);
 	return 0;
 }

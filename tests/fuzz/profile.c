@@ -1,5 +1,5 @@
 /*
- * Two bytes choose a reader and its options, and the rest is damage to the profile in
+ * Two bytes choose a reader and its options, and the rest is damage to a profile in
  * tests/fixtures. Random bytes would only try SQLite, so most of it is to values: each edit has a
  * kind, a column and a row in 1 byte each, and a value in 8.
  */
@@ -28,13 +28,19 @@ enum edit {
 
 static char path[] = P_tmpdir "/perfloom-fuzz-XXXXXX";
 static int fd = -1;
-static void *original;
-static sqlite3_int64 original_size;
-static PL_VEC(char *) columns; /* each after its table */
+
+static struct fixture {
+	char *path;
+	struct pl_profile *sound;
+	void *bytes;
+	sqlite3_int64 size;
+	PL_VEC(char *) columns; /* each after its table */
+} fixtures[] = { { FIXTURES "/profile-v1.db" }, { FIXTURES "/profile-v2.db" } }, *fixture;
 
 static int note_column(void *unused, int count, char **values, char **names)
 {
-	return pl_vec_push(&columns, strdup(values[0])) || pl_vec_push(&columns, strdup(values[1]));
+	return pl_vec_push(&fixture->columns, strdup(values[0])) ||
+	       pl_vec_push(&fixture->columns, strdup(values[1]));
 }
 
 static void remove_file(void)
@@ -46,21 +52,26 @@ static void prepare(void)
 {
 	sqlite3 *db;
 
-	fd = mkstemp(path);
-	REQUIRE(fd >= 0 && atexit(remove_file) == 0);
-	REQUIRE(sqlite3_open_v2(FIXTURE, &db, SQLITE_OPEN_READONLY, "unix-none") == SQLITE_OK);
+	if (fd < 0) {
+		fd = mkstemp(path);
+		REQUIRE(fd >= 0 && atexit(remove_file) == 0);
+	}
+	REQUIRE(pl_profile_open(fixture->path, &fixture->sound) == 0);
+	REQUIRE(sqlite3_open_v2(fixture->path, &db, SQLITE_OPEN_READONLY, "unix-none") ==
+		SQLITE_OK);
 	REQUIRE(sqlite3_exec(
 			db,
 			"SELECT t.name, c.name FROM sqlite_schema t, pragma_table_info(t.name) c "
 			"ORDER BY t.rowid, c.cid",
 			note_column, NULL, NULL) == SQLITE_OK);
-	original = sqlite3_serialize(db, "main", &original_size, 0);
+	fixture->bytes = sqlite3_serialize(db, "main", &fixture->size, 0);
 	sqlite3_close(db);
 }
 
 static void edit_value(sqlite3 *db, enum edit edit, size_t column, int row, uint64_t value)
 {
-	const char *table = columns.items[2 * column], *name = columns.items[2 * column + 1];
+	const char *table = fixture->columns.items[2 * column],
+		   *name = fixture->columns.items[2 * column + 1];
 	char *change = edit == DELETE ?
 			       sqlite3_mprintf("DELETE FROM %s", table) :
 			       sqlite3_mprintf("UPDATE OR IGNORE %s SET %s = ?1", table, name);
@@ -87,12 +98,13 @@ static void edit_value(sqlite3 *db, enum edit edit, size_t column, int row, uint
 
 static void write_damaged(struct input input)
 {
-	unsigned char *bytes = memcpy(sqlite3_malloc64(original_size), original, original_size);
+	unsigned char *bytes =
+		memcpy(sqlite3_malloc64(fixture->size), fixture->bytes, fixture->size);
 	sqlite3_int64 size;
 	sqlite3 *db;
 
 	REQUIRE(sqlite3_open(":memory:", &db) == SQLITE_OK);
-	REQUIRE(sqlite3_deserialize(db, "main", bytes, original_size, original_size,
+	REQUIRE(sqlite3_deserialize(db, "main", bytes, fixture->size, fixture->size,
 				    SQLITE_DESERIALIZE_FREEONCLOSE |
 					    SQLITE_DESERIALIZE_RESIZEABLE) == SQLITE_OK);
 
@@ -100,7 +112,7 @@ static void write_damaged(struct input input)
 
 	while (input.left) {
 		enum edit edit = take_number(&input, 1) % NR_EDITS;
-		size_t column = take_number(&input, 1) % (columns.count / 2);
+		size_t column = take_number(&input, 1) % (fixture->columns.count / 2);
 		int row = (int)take_number(&input, 1);
 		uint64_t value = take_number(&input, 8);
 
@@ -144,25 +156,24 @@ static int read_with(size_t reader, struct pl_profile *profile, struct pl_profil
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	static struct pl_profile *sound;
 	struct input input = { data, size };
-	size_t reader = take_number(&input, 1) % NR_READERS;
+	size_t first = take_number(&input, 1), reader = first % NR_READERS;
 	unsigned int choice = (unsigned int)take_number(&input, 1);
-	char *const paths[] = { path, FIXTURE };
+	struct pl_window window = { .to_ns = first >= 192 ? 100000000 : 0 };
 	struct pl_profile *profile = NULL;
 
-	if (!sound) {
+	fixture = &fixtures[first >= 128];
+	if (!fixture->sound)
 		prepare();
-		REQUIRE(pl_profile_open(FIXTURE, &sound) == 0);
-	}
 	write_damaged(input);
 	pl_set_error("%s", "");
 
-	int err = pl_profile_open_all(paths, choice < 128 ? 1 : 2, &profile);
+	int err = pl_profile_open_all((char *[]){ path, fixture->path }, choice < 128 ? 1 : 2,
+				      window, &profile);
 
 	REQUIRE(!err || input.left);
 	if (!err)
-		err = read_with(reader, profile, sound, choice);
+		err = read_with(reader, profile, fixture->sound, choice);
 	REQUIRE(err >= 0 || *perfloom_last_error());
 	pl_profile_close(profile);
 	return 0;

@@ -18,7 +18,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	pl_vec_for_each(range, &filter.iterations)
 		REQUIRE(range->first && range->first <= range->last);
 	pl_vec_for_each(pass, &passes)
-		pl_pmc_free(pass);
+		pl_strings_free(pass);
 	pl_vec_free(&passes);
 	pl_rocprof_filter_free(&filter);
 	return 0;

@@ -1,5 +1,8 @@
+#include <sys/epoll.h>
+
 #include "base/clock.h"
-#include "collect/sampling.h"
+#include "collect/course.h"
+#include "collect/feeds/samples/sampling.h"
 #include "fuzz.h"
 #include "views/view.h"
 
@@ -13,30 +16,42 @@ FILE *nowhere(void)
 	return file;
 }
 
-void start_run(struct pl_run *run, const struct pl_collect_options *options)
+void start_run(struct pl_course *course, struct pl_collect_options *options, const char *denial)
 {
-	pl_event_list events = { 0 };
+	static char *const command[] = { "program", NULL };
+	struct pl_run *run = &course->run;
 
-	*run = (struct pl_run){ .options = options, .start_ns = 1, .end_ns = 1000000 * NS_PER_S };
 	pl_ticks_init();
-	REQUIRE(pl_event_list_parse("task-clock,context-switches,page-faults", &events) == 0);
-	pl_vec_for_each(event, &events)
-		REQUIRE(pl_plan_add(&run->plan, event, PL_ESTIMATES_ALLOWED) == 0);
-	pl_vec_free(&events);
-	for (size_t i = 0; i < run->plan.counters.count; i++)
-		run->fields[i] = pl_counter_usage_field(&run->plan.counters.items[i]);
-	REQUIRE(pl_tree_init(&run->tree, run->plan.counters.count) == 0);
-	REQUIRE(pl_profile_create(&run->profile) == 0);
-	REQUIRE(pl_sampling_start(run, true) == 0);
+	options->command = command;
+	options->frequency = 1000;
+	options->no_gpu = true;
+	REQUIRE(pl_event_list_parse("task-clock,context-switches,page-faults", &options->events) ==
+		0);
+	REQUIRE(pl_course_init(course, options, denial, epoll_create1(EPOLL_CLOEXEC)) == 0);
+	pl_vec_free(&options->events);
+	run->method = "fuzz";
+	run->start_ns = 1;
 	pl_unwinder_destroy(run->sampling->unwinder);
 	REQUIRE(pl_unwinder_create(&run->sampling->unwinder, false) == 0);
 }
 
-void end_run(struct pl_run *run)
+void end_run(struct pl_course *course)
 {
-	REQUIRE(pl_run_store(run, "fuzz") == 0);
-	REQUIRE(pl_report(run->profile, &(struct pl_query){ 0 },
+	pl_autoclose int epoll_fd = course->run.rings.epoll_fd;
+	pl_autoprofile struct pl_profile *profile = NULL;
+
+	REQUIRE(pl_course_stop(course) == 0);
+	REQUIRE(pl_course_finish(course, &profile) == 0);
+	REQUIRE(pl_report(profile, &(struct pl_query){ 0 },
 			  &(struct pl_outlet){ nowhere(), &pl_text_format }) == 0);
-	pl_profile_close(run->profile);
-	pl_run_free(run);
+	pl_course_free(course);
+}
+
+int do_nothing(struct pl_follower *follower)
+{
+	return 0;
+}
+
+void keep_follower(struct pl_follower *follower)
+{
 }

@@ -2,6 +2,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 
 #include "channel/arena.h"
@@ -31,14 +32,14 @@ static void memory_grows_with_neither_calls_nor_ended_threads(void)
 		join_thread(start_thread(leave_one_open, NULL));
 	perfloom_region_begin("main");
 
-	uint64_t used = pl_arena_channel->header.used;
+	uint64_t used = pl_arena_channel->used;
 
 	for (int i = 0; i < 2000; i++)
 		join_thread(start_thread(leave_one_open, NULL));
 	for (int i = 0; i < 100000; i++) {
 		PERFLOOM_SCOPE("call");
 	}
-	assert_int_equal(pl_arena_channel->header.used, used);
+	assert_int_equal(pl_arena_channel->used, used);
 	assert_int_equal(find_region("forgotten").calls, 3100);
 	assert_in_range(count_mappings("perf_event"), 0, 1);
 }

@@ -85,9 +85,9 @@ static void a_dump_tells_entering_from_leaving(void)
 
 	pl_autofree char *none = dump_regions();
 
-	assert_has(forward, "entering (forward)\n    #0 conv\\x0a1, open for ");
+	assert_has(forward, "mark was a begin\n    #0 conv\\x0a1, open for ");
 	assert_has(forward, "\n    #1 net, ");
-	assert_has(backward, "leaving (backward)\n    #0 net, ");
+	assert_has(backward, "mark was an end\n    #0 net, ");
 	assert_has(none, "none");
 	assert_fails(perfloom_regions_dump(-1), EBADF, "cannot write");
 }

@@ -1,8 +1,8 @@
 /*
  * Preloaded, it makes one allocation fail: number FAIL_AT, from 1, of the program called FAIL_IN.
  * With FAIL_ALL_LATER, those after it fail too. With FAIL_AT=0 none fails, and the program's first
- * process writes their number to the file "allocations" as it exits. The file "in-libdw" is made
- * if that library has had a failure.
+ * process writes their number to the file "allocations" as it exits. With FAIL_LIBRARY, only the
+ * allocations of the library whose path holds that text count.
  */
 #include <dlfcn.h>
 #include <errno.h>
@@ -21,6 +21,7 @@ void *libc_realloc(void *memory, size_t size) __asm__("__libc_realloc");
 static _Atomic int made;
 static int fail_at;
 static bool all_later;
+static const char *only_in;
 static pid_t chosen;
 
 __attribute__((constructor)) static void choose(void)
@@ -31,6 +32,7 @@ __attribute__((constructor)) static void choose(void)
 		return;
 	fail_at = number(index);
 	all_later = getenv("FAIL_ALL_LATER");
+	only_in = getenv("FAIL_LIBRARY");
 	chosen = getpid();
 }
 
@@ -47,12 +49,14 @@ __attribute__((destructor)) static void tell(void)
 static bool fails(const void *caller)
 {
 	Dl_info library;
+
+	if (only_in && !(dladdr(caller, &library) && strstr(library.dli_fname, only_in)))
+		return false;
+
 	int index = chosen ? ++made : 0;
 
 	if (!fail_at || (all_later ? index < fail_at : index != fail_at))
 		return false;
-	if (dladdr(caller, &library) && strstr(library.dli_fname, "/libdw"))
-		close(creat("in-libdw", 0666));
 	errno = ENOMEM;
 	return true;
 }

@@ -89,7 +89,8 @@ static FRAME void signalled(void)
 
 static FRAME void read_clock(void)
 {
-	for (int i = 0; i < 1000; i++)
+	/* So many that the clock which repeat() reads, through a system call, gets few samples. */
+	for (int i = 0; i < 100000; i++)
 		clock_ns(CLOCK_MONOTONIC_COARSE);
 }
 

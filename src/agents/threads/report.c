@@ -1,3 +1,4 @@
+/* Async-signal-safe. */
 #include "agents/threads/report.h"
 
 #include <string.h>
@@ -7,8 +8,24 @@
 #include "agents/threads/sampler.h"
 #include "base/clock.h"
 
-struct pl_channel *pl_report_channel;
+#define SLOTS_TO_TRY 8
+
+struct pl_queue pl_report_queue;
 void (*pl_next_exit)(int);
+
+/* The tickets spread the writers over the queue, so that a burst of them finds free slots. */
+static void send_report(const struct pl_task_report *report)
+{
+	uint64_t ticket = __atomic_fetch_add(&pl_report_queue.head->tickets, 1, __ATOMIC_RELAXED);
+	struct pl_task_report *slot = pl_queue_claim(&pl_report_queue, ticket, SLOTS_TO_TRY);
+
+	if (!slot) {
+		pl_queue_count_drop(&pl_report_queue);
+		return;
+	}
+	*slot = *report;
+	pl_queue_mark(&pl_report_queue, slot, PL_SLOT_READY);
+}
 
 static struct pl_task_report begin_report(enum pl_task_report_kind kind, pid_t tid)
 {
@@ -25,7 +42,7 @@ void pl_report_self(enum pl_task_report_kind kind)
 {
 	PL_KEEP_ERRNO;
 
-	if (!pl_report_channel)
+	if (!pl_report_queue.head)
 		return;
 
 	struct pl_task_report report = begin_report(kind, gettid());
@@ -33,7 +50,7 @@ void pl_report_self(enum pl_task_report_kind kind)
 	prctl(PR_GET_NAME, report.name);
 	if (kind != PL_REPORT_START && kind != PL_REPORT_FORK)
 		report.usage = pl_usage_own(kind == PL_REPORT_EXIT ? RUSAGE_SELF : RUSAGE_THREAD);
-	pl_channel_send(pl_report_channel, &report);
+	send_report(&report);
 }
 
 static int report_other_thread(pid_t tid, void *unused)
@@ -44,7 +61,7 @@ static int report_other_thread(pid_t tid, void *unused)
 	if (tid != gettid() && pl_proc_thread(report.pid, tid, &status) == 0) {
 		memcpy(report.name, status.name, sizeof(report.name));
 		report.usage = status.usage;
-		pl_channel_send(pl_report_channel, &report);
+		send_report(&report);
 	}
 	return 0;
 }
@@ -55,7 +72,7 @@ void pl_report_exit(void)
 
 	pl_send_last_maps();
 
-	if (!pl_report_channel)
+	if (!pl_report_queue.head)
 		return;
 	pl_proc_each_thread(getpid(), report_other_thread, NULL);
 	pl_report_self(PL_REPORT_END);

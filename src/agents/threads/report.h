@@ -1,9 +1,10 @@
 /* The reports of the threads agent. Async-signal-safe, and safe in a child of vfork(). */
 #pragma once
 
-#include "channel/writer.h"
+#include "channel/queue.h"
+#include "channel/reports.h"
 
-extern struct pl_channel *pl_report_channel PL_HIDDEN; /* NULL: report nothing */
+extern struct pl_queue pl_report_queue PL_HIDDEN; /* It has no head if nobody wants reports. */
 extern void (*pl_next_exit)(int) PL_HIDDEN;
 
 void pl_report_self(enum pl_task_report_kind kind);

@@ -8,24 +8,21 @@
 #include "agents/next.h"
 #include "channel/writer.h"
 #include "counters/set.h"
-#include "gpu/launches.h"
 
 static struct pl_event event;
 static uint64_t period;
 static PL_TLS struct perfloom_set *own_set;
 
-void pl_sampler_attach(struct pl_channel *channel)
+void pl_sampler_attach(struct pl_channel_header *channel)
 {
-	char name[sizeof(channel->header.sampling.event)];
+	char name[sizeof(channel->sample_event)];
 
-	if (!channel || !channel->header.sampling.queue)
+	if (!channel || !channel->samples.offset)
 		return;
-	snprintf(name, sizeof(name), "%.*s", (int)sizeof(name) - 1, channel->header.sampling.event);
-	period = channel->header.sampling.period;
-	pl_sampler.nr_slots = pl_min(channel->header.sampling.nr_slots, PL_MOST_SAMPLE_SLOTS);
-	if (pl_sampler.nr_slots && pl_event_parse(name, &event) == 0)
-		pl_sampler.queue = pl_channel_map_part(channel->header.sampling.queue,
-						       pl_sample_queue_size(pl_sampler.nr_slots));
+	snprintf(name, sizeof(name), "%.*s", (int)sizeof(name) - 1, channel->sample_event);
+	period = channel->sample_period;
+	if (pl_event_parse(name, &event) == 0)
+		pl_sampler.queue = pl_channel_map_queue(channel->samples);
 }
 
 static void find_stack(void)
@@ -38,7 +35,8 @@ static void find_stack(void)
 		return;
 	pthread_attr_getstack(&attr, &low, &size);
 	pthread_attr_destroy(&attr);
-	pl_sampled_stack = (struct pl_sampled_stack){ (uintptr_t)low, (uintptr_t)low + size };
+	pl_sampled_thread.stack_low = (uintptr_t)low;
+	pl_sampled_thread.stack_high = (uintptr_t)low + size;
 }
 
 /* Worker threads commonly start with all signals blocked. Unless handled, this one does nothing. */
@@ -55,7 +53,7 @@ void pl_sampler_start_thread(bool after_fork)
 {
 	PL_KEEP_ERRNO;
 
-	if (!pl_sampler.queue)
+	if (!pl_sampler.queue.head)
 		return;
 	if (after_fork || !pl_sampler.pid) {
 		pl_sampler.pid = pl_proc_own_id("/proc/self", getpid());
@@ -66,6 +64,7 @@ void pl_sampler_start_thread(bool after_fork)
 	if (!after_fork)
 		find_stack();
 	pl_sampler_stop_thread();
+	pl_sampled_thread.times = pl_own_tick_times();
 	if (pl_set_open(&own_set, &event, 1, NULL) == 0 &&
 	    perfloom_set_on_overflow(own_set, 0, period, pl_take_sample, NULL) == 0)
 		perfloom_set_start(own_set);
@@ -77,8 +76,7 @@ void pl_sampler_stop_thread(void)
 	own_set = NULL;
 }
 
-/* Wrapping dlopen() would change where it searches, so the collector finds new libraries by itself.
- */
+/* dlopen() has no wrapper, which would change where it searches. The collector polls instead. */
 int dlclose(void *library)
 {
 	pl_send_last_maps();

@@ -1,48 +1,52 @@
-/* Async-signal-safe. */
+/* Taking a sample. Async-signal-safe. */
 #include <fcntl.h>
 #include <string.h>
 #include <sys/uio.h>
 
 #include "agents/threads/sampler.h"
 #include "base/clock.h"
-#include "gpu/launches.h"
+#include "channel/samples.h"
+#include "regions/position.h"
 
 struct pl_sampler pl_sampler;
-PL_TLS struct pl_sampled_stack pl_sampled_stack;
+PL_TLS struct pl_sampled_thread pl_sampled_thread;
 
-static struct pl_sample_slot *claim_slot(enum pl_sample_kind kind, uint64_t time_ns)
+/* The kernel's names for the calling thread's user time, and for that plus its kernel time. */
+#define THREAD_USER_CLOCK (-3)
+#define THREAD_TOTAL_CLOCK (-4)
+
+struct pl_tick_times pl_own_tick_times(void)
 {
-	struct pl_sample_queue *queue = pl_sampler.queue;
+	uint64_t user_ns = pl_clock_ns(THREAD_USER_CLOCK);
 
-	for (size_t index = 0; index < pl_sampler.nr_slots; index++) {
-		uint8_t expected = PL_SLOT_FREE;
-
-		if (READ_ONCE(queue->states[index]) == expected &&
-		    __atomic_compare_exchange_n(&queue->states[index], &expected, PL_SLOT_WRITING,
-						false, __ATOMIC_ACQUIRE, __ATOMIC_RELAXED)) {
-			struct pl_sample_slot *slot = &queue->slots[index];
-
-			slot->kind = kind;
-			slot->pid = pl_sampler.pid;
-			slot->time_ns = time_ns;
-			slot->size = 0;
-			return slot;
-		}
-	}
-	return NULL;
+	return (struct pl_tick_times){ user_ns,
+				       pl_minus(pl_clock_ns(THREAD_TOTAL_CLOCK), user_ns) };
 }
 
-static void send(const struct pl_sample_slot *slot)
+static size_t room_in_slot(void)
 {
-	__atomic_store_n(&pl_sampler.queue->states[slot - pl_sampler.queue->slots], PL_SLOT_READY,
-			 __ATOMIC_RELEASE);
+	return pl_minus(pl_sampler.queue.place.slot_size, sizeof(struct pl_sample_slot));
+}
+
+/* It takes the lowest free slot, so that it seldom faults on a new page. */
+static struct pl_sample_slot *claim_slot(enum pl_sample_slot_kind kind, uint64_t time_ns)
+{
+	struct pl_sample_slot *slot =
+		pl_queue_claim(&pl_sampler.queue, 0, pl_sampler.queue.place.nr_slots);
+
+	if (slot) {
+		slot->kind = kind;
+		slot->pid = pl_sampler.pid;
+		slot->time_ns = time_ns;
+	}
+	return slot;
 }
 
 /* Reads into the slot, and keeps the whole lines that are of executable mappings. */
 static void read_maps(struct pl_sample_slot *slot)
 {
 	pl_autoclose int fd = open("/proc/self/maps", O_RDONLY | O_CLOEXEC);
-	char *kept = slot->bytes, *end = kept, *limit = kept + sizeof(slot->bytes);
+	char *kept = slot->bytes, *end = kept, *limit = kept + room_in_slot();
 	ssize_t size;
 
 	while (end < limit && (size = read(fd, end, (size_t)(limit - end))) > 0) {
@@ -61,14 +65,14 @@ static void read_maps(struct pl_sample_slot *slot)
 	slot->size = (uint32_t)(kept - slot->bytes);
 }
 
-static bool send_maps(enum pl_sample_kind kind, uint64_t time_ns)
+static bool send_maps(enum pl_sample_slot_kind kind, uint64_t time_ns)
 {
 	struct pl_sample_slot *slot = claim_slot(kind, time_ns);
 
 	if (!slot)
 		return false;
 	read_maps(slot);
-	send(slot);
+	pl_queue_mark(&pl_sampler.queue, slot, PL_SLOT_READY);
 	return true;
 }
 
@@ -77,8 +81,8 @@ void pl_send_last_maps(void)
 {
 	PL_KEEP_ERRNO;
 
-	if (pl_sampler.queue && READ_ONCE(pl_sampler.maps_sent))
-		send_maps(PL_SAMPLE_MORE_MAPS, READ_ONCE(pl_sampler.maps_sent_ns) + 1);
+	if (pl_sampler.queue.head && READ_ONCE(pl_sampler.maps_sent))
+		send_maps(PL_SLOT_MORE_MAPS, READ_ONCE(pl_sampler.maps_sent_ns) + 1);
 }
 
 /* In a program with AddressSanitizer, memcpy() would abort at the gaps between the frames. */
@@ -92,40 +96,45 @@ static size_t copy_words(char *to, uintptr_t from, size_t size)
 	return count * sizeof(word);
 }
 
-/* On a stack that we do not know, such as a coroutine's, only the kernel can copy without a fault.
- */
+/* A stack that we do not know, such as a coroutine's, only the kernel can copy without a fault. */
 static size_t copy_stack(char *to, uintptr_t from)
 {
-	struct pl_sampled_stack stack = pl_sampled_stack;
+	const struct pl_sampled_thread *thread = &pl_sampled_thread;
 
-	if (from >= stack.low && from < stack.high)
-		return copy_words(to, from, pl_min(stack.high - from, PL_SAMPLE_BYTES));
+	if (from >= thread->stack_low && from < thread->stack_high)
+		return copy_words(to, from, pl_min(thread->stack_high - from, room_in_slot()));
 
-	ssize_t size = process_vm_readv(getpid(), &(struct iovec){ to, PL_SAMPLE_BYTES }, 1,
-					&(struct iovec){ (void *)from, PL_SAMPLE_BYTES }, 1, 0);
+	ssize_t size = process_vm_readv(getpid(), &(struct iovec){ to, room_in_slot() }, 1,
+					&(struct iovec){ (void *)from, room_in_slot() }, 1, 0);
 
 	return size < 0 ? 0 : (size_t)size;
 }
 
 void pl_take_sample(const struct perfloom_overflow *overflow, void *unused)
 {
-	struct pl_launch_site site = pl_launch_site();
+	struct pl_tick_times before = pl_sampled_thread.times;
+	struct pl_position position = pl_own_position();
+	uint64_t now = pl_now_ns();
 
+	pl_sampled_thread.times = pl_own_tick_times();
+	/* The mappings get an earlier time, so that the collector takes them before the sample. */
 	if (!__atomic_exchange_n(&pl_sampler.maps_sent, true, __ATOMIC_RELAXED)) {
-		WRITE_ONCE(pl_sampler.maps_sent_ns, site.time_ns - 2);
-		WRITE_ONCE(pl_sampler.maps_sent, send_maps(PL_SAMPLE_NEW_MAPS, site.time_ns - 2));
+		WRITE_ONCE(pl_sampler.maps_sent_ns, now - 2);
+		WRITE_ONCE(pl_sampler.maps_sent, send_maps(PL_SLOT_NEW_MAPS, now - 2));
 	}
 
-	struct pl_sample_slot *slot = claim_slot(PL_SAMPLE_STACK, site.time_ns);
+	struct pl_sample_slot *slot = claim_slot(PL_SLOT_STACK, now);
 
 	if (!slot) {
-		__atomic_fetch_add(&pl_sampler.queue->dropped, 1, __ATOMIC_RELAXED);
+		pl_queue_count_drop(&pl_sampler.queue);
 		return;
 	}
-	slot->tid = site.tid;
-	slot->region = site.region;
-	slot->periods = overflow->periods;
+	slot->tid = position.tid;
+	slot->region = position.region;
+	slot->periods = (uint32_t)overflow->periods;
+	slot->user_ns = pl_minus(pl_sampled_thread.times.user_ns, before.user_ns);
+	slot->kernel_ns = pl_minus(pl_sampled_thread.times.kernel_ns, before.kernel_ns);
 	slot->registers = pl_context_registers(overflow->context);
 	slot->size = (uint32_t)copy_stack(slot->bytes, slot->registers.values[PL_SP_REGISTER]);
-	send(slot);
+	pl_queue_mark(&pl_sampler.queue, slot, PL_SLOT_READY);
 }

@@ -1,7 +1,6 @@
 /*
  * The agent that the command preloads where perf_event is denied, or for the signal sampler.
- * Each thread reports its start,
- * and at its end what the kernel has accounted to it.
+ * Each thread reports its start, and at its end what the kernel has accounted to it.
  */
 #include <dlfcn.h>
 #include <pthread.h>
@@ -10,6 +9,7 @@
 #include "agents/next.h"
 #include "agents/threads/report.h"
 #include "agents/threads/sampler.h"
+#include "channel/writer.h"
 
 struct thread_start {
 	void *(*posix_routine)(void *);
@@ -45,9 +45,10 @@ static void after_fork_in_child(void)
 
 static void attach(void)
 {
-	struct pl_channel *channel = pl_channel_attach();
+	struct pl_channel_header *channel = pl_channel_attach();
 
-	pl_report_channel = channel && channel->header.wants_reports ? channel : NULL;
+	if (channel)
+		pl_report_queue = pl_channel_map_queue(channel->reports);
 	pl_sampler_attach(channel);
 	pl_next_exit = dlsym(RTLD_NEXT, "_exit");
 	have_exit_key = pthread_key_create(&exit_key, on_thread_exit) == 0;
@@ -101,7 +102,7 @@ static struct thread_start *prepare(struct thread_start start)
 	attach_once();
 
 	struct thread_start *copy =
-		pl_report_channel || pl_sampler.queue ? malloc(sizeof(*copy)) : NULL;
+		pl_report_queue.head || pl_sampler.queue.head ? malloc(sizeof(*copy)) : NULL;
 
 	if (copy)
 		*copy = start;

@@ -1,119 +1,46 @@
-#include "collect/feeds/exact.h"
-
-#include <limits.h>
-#include <stdio.h>
-#include <string.h>
+/* The feed of exact counts: what the Valgrind tool has counted for each thread and piece of code.
+ */
+#include "channel/exact.h"
 
 #include "base/error.h"
-#include "channel/exact.h"
-#include "collect/sampling.h"
+#include "collect/feeds/samples/sampling.h"
+#include "collect/valgrind.h"
 #include "events/exact.h"
 
-#define TOOL "perfloom-amd64-linux"
 #define FILE_SIZE (1ULL << 40) /* of the made-up mapping of a file */
+#define PAGE_ROOM (PL_EXACT_PAGE_SIZE - sizeof(struct pl_exact_page))
 
-/* For the caller to free. */
-static char *find_in_path(const char *name)
+struct exact_feed {
+	struct pl_feed feed;
+	struct pl_cursor cursor;
+	/* For each page of blocks: how much of their counts is in the samples already. */
+	PL_MAP(struct taken_page {
+		uint64_t key; /* its offset */
+		uint64_t *counts;
+		bool is_final; /* Its process had ended, and `counts` is gone. */
+	})
+	pages;
+};
+
+static struct exact_feed *self_of(struct pl_feed *feed)
 {
-	const char *list = getenv("PATH");
-	pl_autofree char *copy = strdup(list ? list : "/usr/bin");
-	char path[PATH_MAX];
-
-	for (char *rest = copy, *folder; (folder = strsep(&rest, ":"));) {
-		snprintf(path, sizeof(path), "%s/%s", *folder ? folder : ".", name);
-		if (access(path, X_OK) == 0)
-			return realpath(path, NULL);
-	}
-	return NULL;
+	return container_of(feed, struct exact_feed, feed);
 }
 
-/* Debian's `valgrind` is a script that changes the program's library path and allocator. */
-static int find_parts(char **launcher, char **tool)
+static int prepare(struct pl_feed *feed)
 {
-	*tool = pl_installed_path("valgrind/" TOOL);
-	*launcher = find_in_path("valgrind.bin");
-	if (!*launcher)
-		*launcher = find_in_path("valgrind");
-	if (!*tool)
-		return pl_fail(
-			ENOENT,
-			"this perfloom was built without its Valgrind tool, which is for x86-64; install Valgrind (Debian: apt install valgrind), and build it again");
-	return *launcher ?
-		       0 :
-		       pl_fail(ENOENT,
-			       "--exact needs Valgrind in PATH; on Debian: apt install valgrind");
-}
-
-int pl_exact_check(void)
-{
-	pl_autofree char *launcher = NULL;
-	pl_autofree char *tool = NULL;
-
-	return find_parts(&launcher, &tool);
-}
-
-static int add_argument(struct pl_run *run, const char *start, const char *end)
-{
-	char *argument;
-
-	if (asprintf(&argument, "%s%s", start, end) < 0)
-		return pl_fail_memory();
-
-	int err = pl_vec_push(&run->wrapper, argument);
-
-	if (err)
-		free(argument);
-	return err;
-}
-
-int pl_exact_prepare(struct pl_run *run)
-{
-	/* Without fair scheduling, a spinning thread starves the one that it waits for. */
-	static const char *const fixed[] = {
-		"--tool=perfloom",	 "--command-line-only=yes",  "-q",
-		"--trace-children=yes",	 "--fair-sched=yes",	     "--vgdb=no",
-		"--read-inline-info=no", "--run-libc-freeres=no",    "--run-cxx-freeres=no",
-		"--max-threads=2048",	 "--sigill-diagnostics=yes",
-	};
-	pl_autofree char *launcher = NULL;
-	pl_autofree char *tool = NULL;
-	unsigned int mask = 0;
-	char number[16];
-	int err = find_parts(&launcher, &tool);
-
-	if (err)
-		return err;
-	if (!run->channel.channel)
-		return pl_fail(
-			ENOMEM,
-			"there is no shared memory for the exact counts; see 'ulimit -f' and 'ulimit -v'");
-	pl_vec_for_each(counter, &run->plan.counters)
-		mask |= pl_counter_is_exact(counter) ? 1U << counter->parts[0].config : 0;
-	snprintf(number, sizeof(number), "%u", mask);
-	*strrchr(tool, '/') = '\0';
-
-	const char *const chosen[][2] = {
-		{ "--counters=", number },
-		{ "--channel=", run->channel.address },
-		{ "--blocks=", run->sampling ? "yes" : "no" },
-		{ "--", "" },
-	};
-
-	err = add_argument(run, launcher, "");
-	for (size_t i = 0; !err && i < ARRAY_SIZE(fixed); i++)
-		err = add_argument(run, fixed[i], "");
-	for (size_t i = 0; !err && i < ARRAY_SIZE(chosen); i++)
-		err = add_argument(run, chosen[i][0], chosen[i][1]);
-	/* Valgrind would fetch debug files over the network. */
-	if (!err && getenv("DEBUGINFOD_URLS"))
-		err = pl_run_setenv(run, "DEBUGINFOD_URLS", "");
-	return err ? err : pl_run_setenv(run, "VALGRIND_LIB", tool);
+	if (!feed->run->options->exact)
+		return 0;
+	pl_run_note(
+		feed->run, "exact",
+		"The program ran under Valgrind. Counts that are not labelled exact, and all times, are distorted by that.");
+	return pl_wrap_in_valgrind(feed->run);
 }
 
 /* The kernel knows each process by the tool's name. */
 static void rename_unless_own(char name[PL_COMM_SIZE], const char *command)
 {
-	if (strncmp(name, TOOL, PL_COMM_SIZE - 1) == 0 ||
+	if (strncmp(name, PL_VALGRIND_TOOL, PL_COMM_SIZE - 1) == 0 ||
 	    strncmp(name, "valgrind", strlen("valgrind")) == 0 || !*name)
 		pl_copy_name(name, command);
 }
@@ -121,7 +48,8 @@ static void rename_unless_own(char name[PL_COMM_SIZE], const char *command)
 static int take_thread(struct pl_run *run, const struct pl_exact_page *page,
 		       const struct pl_exact_thread *record)
 {
-	if (!pl_is_pid(record->tid))
+	/* The tree may not know yet of a thread that has only just begun. */
+	if (!pl_is_pid(record->tid) || (!run->finished && record->began_ns > run->end_ns))
 		return 0;
 
 	struct pl_task *task =
@@ -137,7 +65,7 @@ static int take_thread(struct pl_run *run, const struct pl_exact_page *page,
 		if (!pl_counter_is_exact(counter))
 			continue;
 
-		/* It was killed in its stride, or goes on. */
+		/* A thread that was killed while it ran, or that goes on, has counted more. */
 		bool whole = !record->running && task->end_ns;
 		struct pl_figure figure = { record->counts[counter->parts[0].config],
 					    whole ? PERFLOOM_EXACT : PERFLOOM_PARTIAL };
@@ -149,56 +77,103 @@ static int take_thread(struct pl_run *run, const struct pl_exact_page *page,
 	return 0;
 }
 
-/* The unwinder names the block, in an address space that holds its file alone. */
-static int take_block(struct pl_run *run, const struct pl_exact_page *page,
-		      const struct pl_exact_block *block, uint64_t *mapped_file)
+/* The unwinder names a block in an address space that holds the block's file alone. */
+static void map_file(struct exact_feed *self, pid_t pid, uint64_t offset)
 {
-	struct pl_registers registers = { .pc = FILE_SIZE + block->offset };
-	struct pl_exact_file file;
+	const struct pl_exact_file *shared =
+		pl_cursor_take_sparse(&self->cursor, offset, sizeof(*shared), 0);
+	struct pl_exact_file file = shared ? *shared : (struct pl_exact_file){ .path = "//anon" };
 
-	if (!block->instructions || !run->sampling)
-		return 0;
-
-	const struct pl_task *task =
-		pl_tree_find_or_add(&run->tree, page->pid, page->pid, page->began_ns);
-
-	if (!task)
-		return -ENOMEM;
-	if (block->file != *mapped_file) {
-		*mapped_file = block->file;
-		if (!pl_channel_fetch(&run->channel, block->file, &file, sizeof(file)))
-			file = (struct pl_exact_file){ .path = "//anon" };
-		file.path[sizeof(file.path) - 1] = '\0';
-		pl_unwinder_map(
-			run->sampling->unwinder, page->pid,
+	file.path[sizeof(file.path) - 1] = '\0';
+	pl_unwinder_map(self->feed.run->sampling->unwinder, pid,
 			&(struct pl_mapping){ FILE_SIZE, FILE_SIZE, 0, file.inode, file.path });
-	}
-	return pl_sampling_add(run->sampling, task,
-			       &(struct pl_capture){ &registers, .leaf_only = true }, 0,
-			       block->instructions);
 }
 
-static int take_page(struct pl_run *run, struct pl_exact_page *page)
+static int take_blocks(struct exact_feed *self, const struct pl_exact_page *page,
+		       const struct pl_exact_block *blocks, struct taken_page *taken)
 {
-	const struct pl_exact_thread *threads = (const void *)(page + 1);
-	const struct pl_exact_block *blocks = (const void *)(page + 1);
-	size_t size = page->kind == PL_EXACT_THREADS ? sizeof(*threads) : sizeof(*blocks);
-	size_t count = page->kind == PL_EXACT_FILES ?
-			       0 :
-			       pl_min(page->count, (PL_EXACT_PAGE_SIZE - sizeof(*page)) / size);
+	struct pl_run *run = self->feed.run;
+	const struct pl_task *task =
+		pl_tree_find_or_add(&run->tree, page->pid, page->pid, page->began_ns);
 	uint64_t mapped_file = UINT64_MAX;
-	int err = 0;
 
-	page->command[sizeof(page->command) - 1] = '\0';
-	for (size_t i = 0; !err && i < count; i++)
-		err = page->kind == PL_EXACT_THREADS ?
-			      take_thread(run, page, &threads[i]) :
-			      take_block(run, page, &blocks[i], &mapped_file);
-	return err;
+	taken->counts =
+		taken->counts ?: calloc(PAGE_ROOM / sizeof(*blocks), sizeof(*taken->counts));
+	if (!task || !taken->counts)
+		return pl_fail_memory();
+	for (size_t i = 0; i < pl_min(page->count, PAGE_ROOM / sizeof(*blocks)); i++) {
+		struct pl_exact_block block = blocks[i];
+		struct pl_registers registers = { .pc = FILE_SIZE + block.offset };
+		uint64_t count = pl_minus(block.instructions, taken->counts[i]);
+
+		if (!count)
+			continue;
+		if (block.file != mapped_file)
+			map_file(self, page->pid, mapped_file = block.file);
+		taken->counts[i] += count;
+		PL_TRY(pl_sampling_add(
+			run->sampling,
+			(struct pl_sample){
+				.task_id = (uint32_t)task->id,
+				.node = pl_unwind(
+					run->sampling->unwinder, page->pid,
+					&(struct pl_capture){ &registers, .leaf_only = true }),
+				.count = count,
+				.weight = count }));
+	}
+	taken->is_final = task->process->end_ns;
+	if (taken->is_final)
+		free(pl_steal(&taken->counts));
+	return 0;
+}
+
+static int take_page(struct exact_feed *self, uint64_t offset, const struct pl_exact_page *page,
+		     const void *records)
+{
+	const struct pl_exact_thread *threads = records;
+	struct pl_run *run = self->feed.run;
+
+	for (size_t i = 0; page->kind == PL_EXACT_THREADS &&
+			   i < pl_min(page->count, PAGE_ROOM / sizeof(*threads));
+	     i++) {
+		struct pl_exact_thread thread = threads[i];
+
+		PL_TRY(take_thread(run, page, &thread));
+	}
+	if (page->kind != PL_EXACT_BLOCKS || !run->sampling ||
+	    (!run->finished && page->began_ns > run->end_ns))
+		return 0;
+
+	struct taken_page *taken = pl_map_get(&self->pages, offset);
+
+	if (!taken)
+		return -ENOMEM;
+	return taken->is_final ? 0 : take_blocks(self, page, records, taken);
+}
+
+/* The newest come first, and so give a process the name that it had last. */
+static int take_pages(struct exact_feed *self)
+{
+	struct pl_channel_reader *channel = &self->feed.run->channel;
+	const struct pl_exact_page *shared;
+
+	self->cursor = pl_channel_cursor(channel);
+	for (uint64_t at = PL_FOLLOW(channel->header->exact);
+	     (shared = pl_cursor_take_sparse(&self->cursor, at, PL_EXACT_PAGE_SIZE, 4096));) {
+		struct pl_exact_page page = *shared;
+
+		if (page.magic != PL_EXACT_MAGIC || !pl_is_pid(page.pid))
+			break;
+		page.command[sizeof(page.command) - 1] = '\0';
+		PL_TRY(take_page(self, at, &page, shared + 1));
+		at = page.next;
+	}
+	return 0;
 }
 
 static void clear(struct pl_run *run, size_t slot)
 {
+	run->totals[slot] = PL_NO_FIGURE;
 	pl_vec_for_each(task, &run->tree.tasks)
 		(*task)->figures[slot] = PL_NO_FIGURE;
 }
@@ -214,28 +189,28 @@ static void sum_up(struct pl_run *run, size_t slot)
 	}
 }
 
-int pl_exact_finish(struct pl_run *run)
+static int checkpoint(struct pl_feed *feed)
 {
-	const struct pl_channel_header *header = &run->channel.channel->header;
-	pl_autofree struct pl_exact_page *page = malloc(PL_EXACT_PAGE_SIZE);
-	uint64_t offset = PL_FOLLOW(header->exact),
-		 most = pl_channel_written(run->channel.fd) / (uint64_t)getpagesize();
-	int err = page ? 0 : pl_fail_memory();
+	struct pl_run *run = feed->run;
 
+	if (!run->options->exact)
+		return 0;
 	for (size_t slot = 0; slot < run->plan.counters.count; slot++)
 		if (pl_counter_is_exact(&run->plan.counters.items[slot]))
 			clear(run, slot);
-	/* The newest come first, and so give a process the name that it had last. */
-	for (; !err && offset && most-- &&
-	       pl_channel_fetch(&run->channel, offset, page, PL_EXACT_PAGE_SIZE) &&
-	       page->magic == PL_EXACT_MAGIC && pl_is_pid(page->pid);
-	     offset = page->next)
-		err = take_page(run, page);
+	PL_TRY(take_pages(self_of(feed)));
 	for (size_t slot = 0; slot < run->plan.counters.count; slot++)
 		if (pl_counter_is_exact(&run->plan.counters.items[slot]))
 			sum_up(run, slot);
-	pl_run_note(
-		run, "exact",
-		"The program ran under Valgrind. Counts that are not labelled exact, and all times, are distorted by that.");
-	return err;
+	return 0;
 }
+
+static void destroy(struct pl_feed *feed)
+{
+	pl_vec_for_each(page, &self_of(feed)->pages)
+		free(page->counts);
+	pl_map_free(&self_of(feed)->pages);
+}
+
+const struct pl_feed_kind pl_exact_feed = { sizeof(struct exact_feed), prepare,
+					    .checkpoint = checkpoint, .destroy = destroy };

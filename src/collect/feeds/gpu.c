@@ -1,306 +1,392 @@
-#include "collect/feeds/gpu.h"
-
+/* The feed of GPU kernels. It empties the channel's slots as the program runs, so they are no
+ * limit. */
 #include <inttypes.h>
 #include <math.h>
-#include <string.h>
-#include <sys/mman.h>
 
 #include "base/error.h"
 #include "channel/dispatches.h"
-#include "channel/file.h"
-
-#include "profile/dispatches.h"
+#include "collect/feeds/feed.h"
 #include "symbols/demangle.h"
 
-#define NO_ID PERFLOOM_UNKNOWN
-
-struct block {
-	struct pl_dispatch_block *block;
-	pid_t pid;
-	void *mapping;
-	size_t size;
-};
-
-/* What an offset stands for depends on the field that holds it. */
-enum kind {
-	KERNEL = 1,
+/* What a text in the channel stands for depends on the field that leads to it. */
+enum text_kind {
+	KERNEL,
 	DEVICE,
 	COUNTER,
 	NOTE,
-	QUEUE,
-	BLOCK,
-	NR_KINDS
+	NR_TEXT_KINDS
 };
 
-struct pl_dispatch_reader {
-	struct pl_run *run;
-	PL_VEC(struct block) blocks;
-	struct pl_paths keys;		 /* from a kind and offset to an id */
-	struct pl_paths names[NR_KINDS]; /* from a text to an id */
-	struct pl_paths nr_queues;	 /* by process */
-	uint64_t untimed, damaged;
-	int error;
+struct gpu_feed {
+	struct pl_feed feed;
+	struct pl_cursor cursor;
+	uint64_t newest_block, newest_note;
+	PL_VEC(struct block {
+		struct pl_dispatch *slots;
+		pid_t pid;
+		uint64_t found_ns;
+	})
+	blocks;
+
+	struct pl_names texts[NR_TEXT_KINDS]; /* Their ids are those of the profile's rows. */
+	PL_MAP(struct text_id {
+		struct {
+			uint64_t offset;
+			uint32_t kind, backend;
+		} key;
+		uint32_t id;
+	})
+	text_ids;
+	PL_MAP(struct queue {
+		struct {
+			uint64_t process_id, queue;
+		} key;
+		uint64_t number;
+	})
+	queues;
+	PL_MAP(struct queue_count {
+		uint64_t key; /* the id of a process */
+		uint64_t count;
+	})
+	nr_queues;
+	/* The launches that a checkpoint has written before they were complete. */
+	PL_MAP(struct early_row {
+		const void *key; /* the slot */
+		uint64_t id;
+	})
+	early_rows;
+	uint64_t nr_rows, nr_untimed;
 };
 
-/* A place for an id, which is 0 at first. It is a spare one if memory has run out. */
-static uint64_t *slot_for(struct pl_dispatch_reader *r, struct pl_paths *map, uint64_t kind,
-			  uint64_t a, uint64_t b)
+static struct gpu_feed *self_of(struct pl_feed *feed)
 {
-	static uint64_t spare;
-	const uint64_t key[] = { kind, a, b };
-	struct pl_path *path = pl_paths_add(map, 0, (const char *)key, sizeof(key));
-
-	if (path)
-		return &path->weight;
-	r->error = -ENOMEM;
-	spare = NO_ID;
-	return &spare;
+	return container_of(feed, struct gpu_feed, feed);
 }
 
-static void store_name(struct pl_dispatch_reader *r, enum kind kind, uint64_t id, const char *text,
-		       uint8_t backend)
+static void write_text(struct gpu_feed *self, enum text_kind kind, uint32_t id, uint8_t backend)
 {
 	static const char *const backends[PL_NR_BACKENDS] = { "opencl", "cuda", "hip" };
-	struct pl_profile *profile = r->run->profile;
+	struct pl_run *run = self->feed.run;
+	const char *text = pl_names_text(&self->texts[kind], id);
 	pl_autofree char *demangled = kind == KERNEL ? pl_demangle(text) : NULL;
 
 	if (kind == KERNEL)
-		pl_profile_add_kernel(profile, &(struct pl_kernel_record){
-						       id, demangled ? demangled : text, text });
+		pl_writer_put(run->writer,
+			      PL_ROW(kernel, &(pl_kernel_row){ id, demangled ?: text, text }));
 	else if (kind == DEVICE)
-		pl_profile_add_device(profile, id, backends[backend], text + 1);
+		pl_writer_put(run->writer,
+			      PL_ROW(device, &(pl_device_row){ id, backends[backend], text + 1 }));
 	else if (kind == COUNTER)
-		pl_profile_add_gpu_counter(profile, id, text);
+		pl_writer_put(run->writer, PL_ROW(gpu_counter, &(pl_gpu_counter_row){ id, text }));
 	else
-		pl_run_note(r->run, "gpu", "%s", text);
+		pl_run_note(run, "gpu", "%s", text);
 }
 
-static uint64_t id_of_name(struct pl_dispatch_reader *r, enum kind kind, const char *text,
-			   uint8_t backend)
-{
-	size_t known = r->names[kind].nodes.count;
-	const struct pl_path *path = pl_paths_add(&r->names[kind], 0, text, strlen(text));
+/* These two give an id, 0 past the limit of counters, or an error. */
 
-	if (!path)
-		r->error = -ENOMEM;
-	if (!path || (kind == COUNTER && path->id > PL_MAX_DISPATCH_COUNTERS))
-		return NO_ID;
-	if (path->id > known)
-		store_name(r, kind, path->id, path->name, backend);
-	return path->id;
+static int id_of_text(struct gpu_feed *self, enum text_kind kind, const char *text, uint8_t backend)
+{
+	size_t known = pl_names_count(&self->texts[kind]);
+	uint32_t id = pl_names_add(&self->texts[kind], text, strlen(text));
+
+	if (!id || (kind == COUNTER && id > PL_MAX_DISPATCH_COUNTERS))
+		return id ? 0 : -ENOMEM;
+	if (id > known)
+		write_text(self, kind, id, backend);
+	return (int)id;
 }
 
-static uint64_t id_of_text(struct pl_dispatch_reader *r, enum kind kind, uint64_t offset,
-			   uint8_t backend)
+static int id_at(struct gpu_feed *self, enum text_kind kind, uint64_t offset, uint8_t backend)
 {
-	uint64_t *id = slot_for(r, &r->keys, kind, offset, backend), length = 0;
+	struct text_id *known = pl_map_get(&self->text_ids, { offset, kind, backend });
 
-	if (*id)
-		return *id;
-	if (!pl_channel_fetch(&r->run->channel, offset, &length, sizeof(length)) ||
-	    length > PL_MAX_TEXT)
-		length = 0;
+	if (!known || known->id)
+		return known ? (int)known->id : -ENOMEM;
 
-	/* Two back ends can have a device of the same name, so a device's starts with its back end.
-	 */
+	const struct pl_text *head = pl_cursor_take(&self->cursor, offset, sizeof(*head));
+	size_t length = head ? pl_min(READ_ONCE(head->length), PL_MAX_TEXT) : 0;
+	const char *bytes =
+		length ? pl_cursor_take(&self->cursor, offset + sizeof(*head), length) : NULL;
 	pl_autofree char *text = calloc(1, length + 2);
 
 	if (!text)
-		return NO_ID;
+		return pl_fail_memory();
+	/* Two back ends can have devices of one name, so a device's text starts with its back end.
+	 */
 	*text = (char)('0' + backend);
-	if (length)
-		pl_channel_fetch(&r->run->channel, offset + sizeof(length), text + 1, length);
-	return *id = id_of_name(r, kind, text + (kind != DEVICE), backend);
+	if (bytes)
+		memcpy(text + 1, bytes, length);
+
+	int id = id_of_text(self, kind, text + (kind != DEVICE), backend);
+
+	known->id = id < 0 ? 0 : (uint32_t)id;
+	return id;
 }
 
-static uint64_t number_of_queue(struct pl_dispatch_reader *r, const struct pl_process *process,
-				uint64_t queue)
+/* Queues are numbered from 1 in each process. Gives 0 if there is no memory. */
+static uint64_t number_of_queue(struct gpu_feed *self, uint64_t process_id, uint64_t handle)
 {
-	uint64_t *number = slot_for(r, &r->keys, QUEUE, process->id, queue);
+	struct queue *queue = pl_map_get(&self->queues, { process_id, handle });
+	struct queue_count *count =
+		queue && !queue->number ? pl_map_get(&self->nr_queues, process_id) : NULL;
 
-	if (!*number)
-		*number = ++*slot_for(r, &r->nr_queues, 0, process->id, 0);
-	return *number;
+	if (count)
+		queue->number = ++count->count;
+	return queue ? queue->number : 0;
 }
 
-static void store_counters(struct pl_dispatch_reader *r, uint64_t key, uint64_t offset)
+static int write_counters(struct gpu_feed *self, uint64_t dispatch_id, uint64_t offset)
 {
-	struct pl_dispatch_counter items[PL_MAX_DISPATCH_COUNTERS];
-	bool stored[PL_MAX_DISPATCH_COUNTERS + 1] = { false };
-	uint64_t count;
+	const struct pl_dispatch_counters *head =
+		pl_cursor_take(&self->cursor, offset, sizeof(*head));
+	size_t count = head ? pl_min(READ_ONCE(head->count), PL_MAX_DISPATCH_COUNTERS) : 0;
+	const struct pl_dispatch_counter *items =
+		count ? pl_cursor_take(&self->cursor, offset + sizeof(*head),
+				       count * sizeof(*items)) :
+			NULL;
 
-	if (!pl_channel_fetch(&r->run->channel, offset, &count, sizeof(count)) ||
-	    count > ARRAY_SIZE(items) ||
-	    !pl_channel_fetch(&r->run->channel, offset + sizeof(count), items,
-			      count * sizeof(items[0])))
-		return;
-	for (uint64_t i = 0; i < count; i++) {
-		uint64_t id = id_of_text(r, COUNTER, items[i].name, 0);
+	for (size_t i = 0; items && i < count; i++) {
+		struct pl_dispatch_counter item = items[i];
+		int id = id_at(self, COUNTER, item.name, 0);
 
-		if (id == NO_ID || stored[id] || !isfinite(items[i].value) || items[i].value < 0)
-			continue;
-		stored[id] = true;
-		pl_profile_add_dispatch_count(r->run->profile, key, id, items[i].value);
+		PL_TRY(id);
+		if (id && isfinite(item.value) && item.value >= 0)
+			pl_writer_put(self->feed.run->writer,
+				      PL_ROW(dispatch_count,
+					     &(pl_dispatch_count_row){ dispatch_id, (uint64_t)id,
+								       item.value }));
 	}
+	return 0;
 }
 
-static void store(struct pl_dispatch_reader *r, pid_t pid, const struct pl_dispatch *d)
+static bool is_timed(const struct pl_dispatch *d)
 {
-	struct pl_run *run = r->run;
-	struct pl_task *task = pl_tree_find_or_add(&run->tree, pid, d->site.tid, d->site.time_ns);
-	bool timed = d->state == PL_DISPATCH_TIMED && d->end_ns >= d->start_ns,
-	     failed = d->state == PL_DISPATCH_FAILED;
+	return d->state == PL_DISPATCH_TIMED && d->end_ns >= d->start_ns;
+}
 
-	if (!task) {
-		r->error = -ENOMEM;
-		return;
-	}
+static int write_launch(struct gpu_feed *self, pid_t pid, const struct pl_dispatch *d, uint64_t id)
+{
+	struct pl_run *run = self->feed.run;
+	const struct pl_task *task =
+		pl_tree_find_or_add(&run->tree, pid, d->site.tid, d->site.time_ns);
+	int kernel = id_at(self, KERNEL, d->kernel, 0),
+	    device = id_at(self, DEVICE, d->device, d->backend);
+	uint64_t queue = task ? number_of_queue(self, task->process->id, d->queue) : 0;
+	bool failed = d->state == PL_DISPATCH_FAILED;
 
-	struct pl_dispatch_record record = {
+	if (!queue || kernel < 0 || device < 0)
+		return pl_fail_memory();
+
+	pl_dispatch_row row = {
+		.id = id,
 		.thread_id = task->id,
-		.kernel_id = id_of_text(r, KERNEL, d->kernel, 0),
-		.device_id = id_of_text(r, DEVICE, d->device, d->backend),
-		.region_id = pl_run_region_at(run, d->site.region),
-		.status = timed	 ? "ok" :
-			  failed ? "failed" :
-				   "untimed",
+		.kernel_id = (uint64_t)kernel,
+		.device_id = (uint64_t)device,
+		.region_id = pl_region_of_node(&run->regions, d->site.region),
+		.status = is_timed(d) ? "ok" :
+			  failed      ? "failed" :
+					"untimed",
 		.error = failed ? d->error : 0,
-		.queue = number_of_queue(r, task->process, d->queue),
-		.launch_ns = pl_minus(d->site.time_ns, run->start_ns),
-		.start_ns = timed ? pl_minus(d->start_ns, run->start_ns) : PERFLOOM_UNKNOWN,
+		.queue = queue,
+		.launch_ns = pl_run_time(run, d->site.time_ns),
+		.start_ns = is_timed(d) ? pl_run_time(run, d->start_ns) : PERFLOOM_UNKNOWN,
 		.local_bytes =
 			d->local_bytes == PL_UNKNOWN_SIZE ? PERFLOOM_UNKNOWN : d->local_bytes,
 	};
 
-	record.end_ns = timed ? record.start_ns + (d->end_ns - d->start_ns) : PERFLOOM_UNKNOWN;
+	row.end_ns = is_timed(d) ? row.start_ns + (d->end_ns - d->start_ns) : PERFLOOM_UNKNOWN;
 	for (int i = 0; i < 3; i++) {
-		record.grid[i] = d->grid[i] ? d->grid[i] : PERFLOOM_UNKNOWN;
-		record.group[i] = d->group[i] ? d->group[i] : PERFLOOM_UNKNOWN;
+		row.grid[i] = d->grid[i] ?: PERFLOOM_UNKNOWN;
+		row.group[i] = d->group[i] ?: PERFLOOM_UNKNOWN;
 	}
-	r->untimed += !timed && !failed;
-
-	uint64_t key = pl_profile_add_dispatch(run->profile, &record);
-
-	if (d->counters)
-		store_counters(r, key, d->counters);
+	pl_writer_put(run->writer, PL_ROW(dispatch, &row));
+	return write_counters(self, id, d->counters);
 }
 
-static void drain_block(struct pl_dispatch_reader *r, const struct block *block, uint64_t until_ns)
+static int remove_launch(struct pl_profile *profile, void *context, const void *id, size_t size)
 {
-	uint8_t first_wanted = until_ns == UINT64_MAX ? PL_DISPATCH_LAUNCHED : PL_DISPATCH_TIMED;
-
-	for (struct pl_dispatch *slot = block->block->slots;
-	     slot < block->block->slots + PL_BLOCK_SLOTS; slot++) {
-		uint8_t state = PL_FOLLOW(slot->state);
-
-		if (state < first_wanted)
-			continue;
-
-		struct pl_dispatch copy = *slot;
-
-		copy.state = state;
-		if (copy.site.time_ns > until_ns)
-			continue;
-		if (state == PL_DISPATCH_NOTE)
-			id_of_text(r, NOTE, copy.kernel, 0);
-		else if (state > PL_DISPATCH_NOTE || copy.backend >= PL_NR_BACKENDS ||
-			 !pl_is_pid(copy.site.tid))
-			r->damaged++;
-		else if (state != PL_DISPATCH_WITHDRAWN)
-			store(r, block->pid, &copy);
-		if (state != PL_DISPATCH_LAUNCHED)
-			PL_LINK(slot->state, PL_DISPATCH_FREE);
-	}
+	pl_profile_remove(profile, PL_TABLE_dispatch, *(const uint64_t *)id);
+	return 0;
 }
 
-static void map_new_blocks(struct pl_dispatch_reader *r)
+/* One that is not complete gets a row with no times, which is replaced when it is. */
+static int take_launch(struct gpu_feed *self, pid_t pid, const void *slot,
+		       const struct pl_dispatch *d)
 {
-	uint64_t offset = PL_FOLLOW(r->run->channel.channel->header.dispatches), *seen;
+	struct early_row *early = pl_map_find(&self->early_rows, slot);
+	uint64_t id = early ? early->id : self->nr_rows + 1;
 
-	while (offset && !*(seen = slot_for(r, &r->keys, BLOCK, offset, 0))) {
-		size_t skip = offset % (size_t)getpagesize();
-		struct block block = { .size = skip + sizeof(*block.block) };
-		char last;
-
-		*seen = 1;
-		/* A mapping that reaches past the end of the file would raise SIGBUS. */
-		if (offset % 8 == 0 &&
-		    pl_channel_fetch(&r->run->channel, offset + sizeof(*block.block) - 1, &last, 1))
-			block.mapping = pl_channel_map(r->run->channel.fd, offset - skip,
-						       block.size, PROT_READ | PROT_WRITE);
-		if (!block.mapping) {
-			r->damaged++;
-			return;
-		}
-		block.block = (void *)((char *)block.mapping + skip);
-		block.pid = READ_ONCE(block.block->pid);
-		offset = READ_ONCE(block.block->next);
-		if (block.block->magic != PL_DISPATCH_MAGIC || !pl_is_pid(block.pid) ||
-		    pl_vec_push(&r->blocks, block) != 0) {
-			munmap(block.mapping, block.size);
-			r->damaged++;
-		}
+	if (early && d->state != PL_DISPATCH_LAUNCHED) {
+		pl_map_remove(&self->early_rows, early);
+		if (d->state == PL_DISPATCH_WITHDRAWN)
+			pl_writer_call(self->feed.run->writer, remove_launch, NULL, &id,
+				       sizeof(id));
 	}
-}
-
-int pl_drain_dispatches(struct pl_run *run, uint64_t until_ns)
-{
-	struct pl_dispatch_reader *r = run->dispatches;
-
-	if (!run->channel.channel || !READ_ONCE(run->channel.channel->header.dispatches))
+	if (d->state > PL_DISPATCH_WITHDRAWN || d->backend >= PL_NR_BACKENDS ||
+	    !pl_is_pid(d->site.tid)) {
+		pl_cursor_fail(&self->cursor);
 		return 0;
-	if (!r) {
-		r = run->dispatches = calloc(1, sizeof(*r));
-		if (!r)
-			return pl_fail_memory();
-		r->run = run;
-		/* So that a counter that never got a value still has its column. */
-		pl_vec_for_each(name, &run->options->pmc)
-			if (!pl_pmc_is_common(*name))
-				id_of_name(r, COUNTER, *name, 0);
 	}
-	map_new_blocks(r);
-	pl_vec_for_each(block, &r->blocks)
-		drain_block(r, block, until_ns);
-	return r->error ? pl_fail_memory() : 0;
+	if (d->state == PL_DISPATCH_WITHDRAWN)
+		return 0;
+	if (d->state == PL_DISPATCH_LAUNCHED) {
+		if (!(early = pl_map_get(&self->early_rows, slot)))
+			return -ENOMEM;
+		early->id = id;
+	} else {
+		self->nr_untimed += !is_timed(d) && d->state != PL_DISPATCH_FAILED;
+	}
+	self->nr_rows = pl_max(self->nr_rows, id);
+	return write_launch(self, pid, d, id);
 }
 
-int pl_finish_dispatches(struct pl_run *run)
+/* Takes the launches from before a time whose state is in a range. */
+static int take_launches(struct gpu_feed *self, uint8_t first_state, uint8_t last_state,
+			 uint64_t until_ns)
 {
-	int err = pl_drain_dispatches(run, UINT64_MAX);
-	uint64_t dropped =
-		run->channel.channel ? READ_ONCE(run->channel.channel->header.launches_dropped) : 0;
-	const struct pl_dispatch_reader *r = run->dispatches;
+	pl_vec_for_each(block, &self->blocks) {
+		for (struct pl_dispatch *slot = block->slots; slot < block->slots + PL_BLOCK_SLOTS;
+		     slot++) {
+			uint8_t state = PL_FOLLOW(slot->state);
 
+			if (state < first_state || state > last_state)
+				continue;
+
+			struct pl_dispatch copy = *slot;
+
+			copy.state = state;
+			if (copy.site.time_ns > until_ns)
+				continue;
+			PL_TRY(take_launch(self, block->pid, slot, &copy));
+			if (state != PL_DISPATCH_LAUNCHED)
+				PL_LINK(slot->state, PL_DISPATCH_FREE);
+		}
+	}
+	return 0;
+}
+
+static bool is_empty(const struct block *block)
+{
+	for (size_t i = 0; i < PL_BLOCK_SLOTS; i++)
+		if (READ_ONCE(block->slots[i].state) != PL_DISPATCH_FREE)
+			return false;
+	return true;
+}
+
+/* The tree has to be newer than a block, or it might know only an earlier process with that pid. */
+static void forget_spent_blocks(struct gpu_feed *self, uint64_t until_ns)
+{
+	for (size_t i = self->blocks.count; i--;) {
+		const struct block *block = &self->blocks.items[i];
+		const struct pl_process *owner = pl_tree_process(&self->feed.run->tree, block->pid);
+
+		if (block->found_ns < until_ns && owner && owner->end_ns && is_empty(block))
+			pl_vec_drop(&self->blocks, i);
+	}
+}
+
+static int find_new_blocks(struct gpu_feed *self, const struct pl_channel_header *header)
+{
+	uint64_t known = self->newest_block;
+
+	self->newest_block = PL_FOLLOW(header->dispatches);
+	for (uint64_t at = self->newest_block; at != known;) {
+		struct pl_dispatch_block *block =
+			pl_cursor_take_sparse(&self->cursor, at, sizeof(*block), 4096);
+		pid_t pid = block ? READ_ONCE(block->pid) : 0;
+
+		if (!pl_is_pid(pid) || block->magic != PL_DISPATCH_MAGIC) {
+			pl_cursor_fail(&self->cursor);
+			break;
+		}
+		PL_TRY(pl_vec_push(&self->blocks,
+				   (struct block){ block->slots, pid, pl_now_ns() }));
+		at = READ_ONCE(block->next);
+	}
+	return 0;
+}
+
+static int take_new_notes(struct gpu_feed *self, const struct pl_channel_header *header)
+{
+	pl_autovec PL_VEC(uint64_t) texts = { 0 };
+	uint64_t known = self->newest_note;
+	const struct pl_agent_note *note;
+
+	self->newest_note = PL_FOLLOW(header->notes);
+	for (uint64_t at = self->newest_note;
+	     at != known && (note = pl_cursor_take(&self->cursor, at, sizeof(*note)));
+	     at = READ_ONCE(note->next))
+		PL_TRY(pl_vec_push(&texts, READ_ONCE(note->text)));
+	while (texts.count)
+		PL_TRY(id_at(self, NOTE, texts.items[--texts.count], 0));
+	return 0;
+}
+
+/* While the writer is behind, launches wait in the channel, which has room for many. */
+static int drain(struct pl_feed *feed, uint64_t until_ns)
+{
+	struct gpu_feed *self = self_of(feed);
+	struct pl_run *run = feed->run;
+	const struct pl_channel_header *header = run->channel.header;
+
+	if (!header || !(READ_ONCE(header->dispatches) || READ_ONCE(header->notes)) ||
+	    (!run->finished && pl_writer_backlog(run->writer) > PL_MOST_BACKLOG / 2))
+		return 0;
+	/* A counter that never gets a value has its column all the same. */
+	pl_vec_for_each(name, &run->options->pmc)
+		if (!pl_pmc_is_common(*name))
+			PL_TRY(id_of_text(self, COUNTER, *name, 0));
+	self->cursor = pl_channel_cursor(&run->channel);
+	forget_spent_blocks(self, until_ns);
+	PL_TRY(find_new_blocks(self, header));
+	PL_TRY(take_new_notes(self, header));
+	return take_launches(self, PL_DISPATCH_TIMED, UINT8_MAX, until_ns);
+}
+
+static int checkpoint(struct pl_feed *feed)
+{
+	struct gpu_feed *self = self_of(feed);
+	struct pl_run *run = feed->run;
+	uint64_t dropped =
+		run->channel.header ? READ_ONCE(run->channel.header->launches_dropped) : 0;
+
+	/* A process that outlives the command may have completed launches since the last drain. */
+	PL_TRY(run->finished ? take_launches(self, PL_DISPATCH_LAUNCHED, UINT8_MAX, UINT64_MAX) :
+			       take_launches(self, PL_DISPATCH_LAUNCHED, PL_DISPATCH_LAUNCHED,
+					     run->end_ns));
 	if (dropped)
 		pl_run_loss(run, "launches", dropped,
 			    "%" PRIu64 " kernel launches were dropped, since a buffer ran full.",
 			    dropped);
-	if (r && r->untimed)
+	return 0;
+}
+
+static int finish(struct pl_feed *feed)
+{
+	uint64_t count = self_of(feed)->nr_untimed + self_of(feed)->early_rows.count;
+
+	if (count)
 		pl_run_loss(
-			run, "launch-times", r->untimed,
+			feed->run, "launch-times", count,
 			"%" PRIu64
 			" kernel launches have no times: their process ended first, or the runtime gave none.",
-			r->untimed);
-	if (r && r->damaged)
-		pl_run_loss(
-			run, "channel", PERFLOOM_UNKNOWN,
-			"The program has overwritten some of its records, so kernel launches may be missing.");
-	return err;
+			count);
+	return 0;
 }
 
-void pl_free_dispatches(struct pl_run *run)
+static void destroy(struct pl_feed *feed)
 {
-	struct pl_dispatch_reader *r = run->dispatches;
+	struct gpu_feed *self = self_of(feed);
 
-	if (!r)
-		return;
-	pl_vec_for_each(block, &r->blocks)
-		munmap(block->mapping, block->size);
-	pl_vec_free(&r->blocks);
-	pl_paths_free(&r->keys);
-	pl_paths_free(&r->nr_queues);
-	for (int kind = 0; kind < NR_KINDS; kind++)
-		pl_paths_free(&r->names[kind]);
-	free(r);
+	pl_vec_free(&self->blocks);
+	for (int kind = 0; kind < NR_TEXT_KINDS; kind++)
+		pl_names_free(&self->texts[kind]);
+	pl_map_free(&self->text_ids);
+	pl_map_free(&self->queues);
+	pl_map_free(&self->nr_queues);
+	pl_map_free(&self->early_rows);
 }
+
+const struct pl_feed_kind pl_gpu_feed = {
+	sizeof(struct gpu_feed), NULL, drain, checkpoint, finish, destroy
+};

@@ -1,265 +1,371 @@
-/* From the region records in the channel to the profile. The program has ended, or is left running.
- */
+/* The feed of regions: from each thread's records in the channel to the rows of the profile. */
 #include <inttypes.h>
-#include <string.h>
 
 #include "base/error.h"
 #include "base/file.h"
-#include "base/paths.h"
 #include "channel/snapshot.h"
-#include "collect/run.h"
-#include "profile/regions.h"
+#include "collect/feeds/feed.h"
 
-struct harvest {
-	struct pl_run *run;
-	struct pl_cursor cursor;
-	struct pl_snapshot snapshot;
-
-	struct pl_paths events; /* all at the top: a set of names */
-	struct pl_paths troubles;
-	uint64_t mishaps[PL_NR_MISHAPS];
-
-	struct pl_image image; /* the one in hand */
-	struct pl_image_clock clock;
-	uint64_t event_ids[PL_MAX_METERS];
+/* How far a track has been written. */
+struct track_state {
+	bool has_rows;
+	bool is_final;	 /* Its thread had ended, with no open region. */
+	uint64_t marked; /* the time of its last mark then; a later one has it read again */
+	uint64_t span_block, nr_spans_taken; /* in that block */
+	PL_VEC(struct open_span {
+		const struct pl_span *span;
+		uint64_t id;
+	})
+	open_spans;
 };
 
-static uint64_t ticks_at(const struct pl_image_clock *clock, uint64_t ns)
+struct regions_feed {
+	struct pl_feed feed;
+	size_t nr_regions_written;
+	uint64_t nr_spans;
+	struct pl_names events, troubles;
+	PL_VEC(struct track_state) tracks; /* in the order of the index's */
+	/* Each is a row of `region_use`, with its id. */
+	PL_MAP(struct use {
+		uint64_t key;	/* the offset of the node */
+		uint64_t calls; /* 1 more than was written; 0 if it was open, and so changes */
+	})
+	uses;
+	/*
+	 * The time of each checkpoint on both scales. Ticks are converted between these and never
+	 * beyond, so that spans from different checkpoints still nest.
+	 */
+	PL_VEC(struct pl_instant) instants;
+	struct pl_snapshot snapshot;
+};
+
+/* One track at one checkpoint. */
+struct visit {
+	struct regions_feed *self;
+	struct pl_run *run;
+	struct pl_cursor cursor;
+	const struct pl_known_image *image;
+	uint64_t event_ids[1 + PERFLOOM_MAX_EVENTS];
+	struct pl_track track;
+	struct track_state *state;
+	const struct pl_task *task;
+};
+
+static struct regions_feed *self_of(struct pl_feed *feed)
 {
-	return clock->origin.ticks +
-	       pl_mul_div(pl_minus(ns, clock->origin.ns), 1ULL << 32, clock->scale);
+	return container_of(feed, struct regions_feed, feed);
 }
 
-static uint64_t run_time_at(const struct harvest *h, uint64_t ticks)
+static int prepare(struct pl_feed *feed)
 {
-	uint64_t ns = h->clock.origin.ns +
-		      pl_mul_q32(pl_minus(ticks, h->clock.origin.ticks), h->clock.scale);
+	struct pl_channel_header *header = feed->run->channel.header;
 
-	return pl_minus(ns, h->run->start_ns);
+	if (header)
+		header->timeline = header->spans_left = feed->run->options->timeline;
+	return pl_vec_push(&self_of(feed)->instants, pl_instant_now());
 }
 
-/* Gives its id, or 0 past the limit. */
-static uint64_t find_event(struct harvest *h, struct pl_event_record event)
+/* From ticks to nanoseconds, or with `to_ticks` the other way. */
+static uint64_t convert(const struct visit *v, uint64_t time, bool to_ticks)
 {
-	size_t known = h->events.nodes.count;
-	const struct pl_path *path =
-		pl_paths_add(&h->events, 0, event.name, strnlen(event.name, PL_IMAGE_NAME_SIZE));
+	const struct pl_instant *at = v->self->instants.items + v->self->instants.count - 1;
 
-	if (!path || path->id > PERFLOOM_MAX_EVENTS + 1)
-		return 0;
-	event.name = path->name;
-	if (path->id > known)
-		pl_profile_add_region_event(h->run->profile, path->id, &event);
-	return path->id;
+	if (!v->image->copy->ticks_from_cpu)
+		return time;
+	while (at - 1 > v->self->instants.items && time < (to_ticks ? at[-1].ns : at[-1].ticks))
+		at--;
+
+	uint64_t ticks = pl_max(at->ticks - at[-1].ticks, 1), ns = pl_max(at->ns - at[-1].ns, 1);
+
+	return to_ticks ? at[-1].ticks + pl_mul_div(pl_minus(time, at[-1].ns), ticks, ns) :
+			  at[-1].ns + pl_mul_div(pl_minus(time, at[-1].ticks), ns, ticks);
 }
 
-static void take_events(struct harvest *h, const struct pl_image_event *events)
+/* Gives its id, 0 past the limit, or an error. */
+static int find_event(struct visit *v, struct pl_event_record event)
 {
-	size_t known = h->troubles.nodes.count;
+	struct pl_names *events = &v->self->events;
+	size_t known = pl_names_count(events);
 
-	h->event_ids[0] = find_event(h, (struct pl_event_record){ "task-clock", "ns" });
-	for (size_t i = 0; i < h->image.nr_events; i++)
-		h->event_ids[i + 1] = find_event(
-			h, (struct pl_event_record){ events[i].name, events[i].is_time ? "ns" : "",
-						     events[i].user_only });
-	if (*h->image.trouble &&
-	    pl_paths_add(&h->troubles, 0, h->image.trouble, strlen(h->image.trouble)) &&
-	    h->troubles.nodes.count > known)
-		pl_run_loss(h->run, "region-events", PERFLOOM_UNKNOWN, "Regions lack an event: %s",
-			    h->image.trouble);
+	event.id = pl_names_add(events, event.name, strnlen(event.name, PL_IMAGE_NAME_SIZE));
+	if (!event.id || event.id > 1 + PERFLOOM_MAX_EVENTS)
+		return event.id ? 0 : -ENOMEM;
+	event.name = pl_names_text(events, (uint32_t)event.id);
+	if (event.id > known)
+		pl_writer_put(v->run->writer, PL_ROW(region_event, &event));
+	return (int)event.id;
 }
 
-/* The collector's count of a thread's CPU time starts and ends a little apart from its own clock.
- */
-static struct pl_figure last_cpu_time(const struct pl_run *run, const struct pl_task *task)
+static int find_events(struct visit *v)
 {
-	for (size_t slot = 0; slot < run->plan.counters.count; slot++)
-		if (run->fields[slot] == PL_USAGE_CPU_NS && !pl_env_flag("PERFLOOM_STRICT"))
-			return (struct pl_figure){ task->figures[slot].value,
-						   pl_worse(task->figures[slot].quality,
-							    PERFLOOM_ESTIMATED) };
-	return PL_NO_FIGURE;
-}
+	for (size_t i = 0; i <= v->image->copy->nr_events; i++) {
+		struct pl_image_event event = i ? v->image->live->events[i - 1] :
+						  (struct pl_image_event){ "task-clock", true };
+		int id = find_event(v,
+				    (struct pl_event_record){ event.name, event.is_time ? "ns" : "",
+							      event.user_only });
 
-static int store_uses(struct harvest *h, const struct pl_task *task)
-{
-	struct pl_snapshot *snapshot = &h->snapshot;
-
-	for (size_t i = 0; i < snapshot->regions.count; i++) {
-		struct pl_snapshot_region *region = &snapshot->regions.items[i];
-		const struct pl_figure *wholes = pl_snapshot_figures(snapshot, i),
-				       *selves = wholes + snapshot->nr_meters;
-		size_t parent = region->parent ? snapshot->regions.items[region->parent - 1].id : 0;
-
-		region->id = pl_run_region_id(h->run, parent, region->name, region->length);
-		if (region->id == PERFLOOM_UNKNOWN)
-			return -ENOMEM;
-
-		struct pl_use_record use = {
-			.region_id = region->id,
-			.thread_id = task->id,
-			.calls = region->calls,
-			.open = region->open,
-			.wall_ns = wholes[PL_METER_WALL].value,
-			.self_wall_ns = selves[PL_METER_WALL].value,
-			.wholes = wholes + PL_METER_CPU,
-			.selves = selves + PL_METER_CPU,
-		};
-
-		pl_profile_add_use(h->run->profile, &use, h->event_ids,
-				   snapshot->nr_meters - PL_METER_CPU);
+		PL_TRY(id);
+		v->event_ids[i] = (uint64_t)id;
 	}
 	return 0;
 }
 
-static void store_spans(struct harvest *h, const struct pl_task *task, uint64_t offset)
+static void write_use(struct visit *v, const struct pl_snapshot_region *region, uint64_t id,
+		      bool goes_on)
 {
-	const struct pl_span_block *block;
+	const struct pl_region_sum *sum = &region->sum;
 
-	for (; (block = pl_cursor_take(&h->cursor, offset, sizeof(*block)));
-	     offset = PL_FOLLOW(block->next)) {
-		uint64_t count = (uint32_t)PL_FOLLOW(block->count);
-		const struct pl_span *spans =
-			pl_cursor_take(&h->cursor, offset + sizeof(*block), count * sizeof(*spans));
+	pl_writer_put(
+		v->run->writer,
+		PL_ROW(region_use, &(pl_region_use_row){ id, region->id, v->task->id, *sum }));
+	for (size_t i = 0; i < v->self->snapshot.nr_events; i++) {
+		pl_region_count_row count = { id, v->event_ids[i], sum->wholes[i],
+					      sum->selves[i].value };
 
-		for (uint64_t i = 0; spans && i < count; i++) {
-			struct pl_span span = spans[i];
-			const struct pl_snapshot_region *region =
-				pl_snapshot_find(&h->snapshot, span.node);
-
-			if (region)
-				pl_profile_add_span(
-					h->run->profile,
-					&(struct pl_span_record){
-						.thread_id = task->id,
-						.region_id = region->id,
-						.start_ns = run_time_at(h, span.begin),
-						.end_ns =
-							span.end ?
-								run_time_at(h, pl_max(span.end,
-										      span.begin)) :
-								PERFLOOM_UNKNOWN });
-		}
+		if (goes_on)
+			count.figure.quality = PERFLOOM_PARTIAL;
+		if (count.event_id && count.figure.value <= INT64_MAX)
+			pl_writer_put(v->run->writer, PL_ROW(region_count, &count));
 	}
 }
 
-/* Forked children commonly end by _exit(), inside their parent's regions. That is no news,
- * unless the command has failed.
- */
-static void store_last_stack(struct harvest *h, const struct pl_task *task,
-			     const struct pl_track *track)
+static int write_uses(struct visit *v)
 {
-	const struct pl_snapshot_region *region =
-		pl_snapshot_find(&h->snapshot, track->top & ~(uint64_t)PL_TOP_LEAVING);
+	const struct pl_snapshot *snapshot = &v->self->snapshot;
+	bool goes_on = !v->run->finished && !v->task->end_ns;
 
-	if (!region || (!region->calls && h->run->wait_status == 0))
+	pl_vec_for_each(region, &snapshot->regions) {
+		struct use *use = pl_map_get(&v->self->uses, region->offset);
+		uint64_t calls = region->sum.open ? 0 : region->sum.calls + 1;
+
+		region->id = pl_region_of_node(&v->run->regions, region->offset);
+		if (!use)
+			return -ENOMEM;
+		/* A thread's rows are written once more when it has ended, as no longer partial. */
+		if (region->id && (!goes_on || !calls || use->calls != calls))
+			write_use(v, region, pl_map_id(&v->self->uses, use), goes_on);
+		use->calls = calls;
+	}
+	return 0;
+}
+
+/* Writes the span as it was at `now`, so that a later end counts as none. True if it had ended. */
+static bool write_span(struct visit *v, struct open_span known, uint64_t now)
+{
+	struct pl_span span = { READ_ONCE(known.span->node), READ_ONCE(known.span->begin),
+				READ_ONCE(known.span->end) };
+	bool has_ended = span.end && span.end <= now;
+	pl_span_row row = { known.id, v->task->id, pl_region_of_node(&v->run->regions, span.node),
+			    pl_run_time(v->run, convert(v, span.begin, false)),
+			    has_ended ? pl_run_time(v->run, convert(v, pl_max(span.end, span.begin),
+								    false)) :
+					PERFLOOM_UNKNOWN };
+
+	if (row.region_id)
+		pl_writer_put(v->run->writer, PL_ROW(span, &row));
+	return has_ended;
+}
+
+static int write_spans(struct visit *v)
+{
+	const struct pl_instant *latest = &v->self->instants.items[v->self->instants.count - 1];
+	uint64_t now = v->image->copy->ticks_from_cpu ? latest->ticks : latest->ns;
+	struct track_state *state = v->state;
+	const struct pl_span_block *block;
+
+	for (size_t i = state->open_spans.count; i--;)
+		if (write_span(v, state->open_spans.items[i], now))
+			pl_vec_drop(&state->open_spans, i);
+	state->span_block = state->span_block ?: v->track.spans;
+	while ((block = pl_cursor_take(&v->cursor, state->span_block, sizeof(*block)))) {
+		uint64_t next = PL_FOLLOW(block->next), count = (uint32_t)PL_FOLLOW(block->count);
+		const struct pl_span *spans = pl_cursor_take(
+			&v->cursor, state->span_block + sizeof(*block), count * sizeof(*spans));
+
+		for (; spans && state->nr_spans_taken < count; state->nr_spans_taken++) {
+			struct open_span span = { &spans[state->nr_spans_taken],
+						  v->self->nr_spans + 1 };
+
+			if (READ_ONCE(span.span->begin) > now)
+				return 0;
+			v->self->nr_spans++;
+			if (!write_span(v, span, now))
+				PL_TRY(pl_vec_push(&state->open_spans, span));
+		}
+		if (next <= state->span_block)
+			break;
+		state->span_block = next;
+		state->nr_spans_taken = 0;
+	}
+	return 0;
+}
+
+/*
+ * A forked child commonly ends by _exit(), inside its parent's regions. That is no news, unless the
+ * command has failed.
+ */
+static void write_last_regions(struct visit *v)
+{
+	const struct pl_snapshot *snapshot = &v->self->snapshot;
+	const struct pl_snapshot_region *region =
+		pl_snapshot_find(snapshot, pl_top_node(v->track.top));
+
+	if (!region || (!region->sum.calls && v->task->end_ns && v->run->wait_status == 0))
 		return;
-	for (; region;
-	     region = region->parent ? &h->snapshot.regions.items[region->parent - 1] : NULL)
-		pl_profile_add_frame(
-			h->run->profile,
-			&(struct pl_frame_record){ .thread_id = task->id,
-						   .region_id = region->id,
-						   .open_ns = region->age_ns,
-						   .leaving = track->top & PL_TOP_LEAVING,
-						   .unrecorded = track->unrecorded });
+	for (; region && region->id;
+	     region = region->parent ? &snapshot->regions.items[region->parent - 1] : NULL)
+		pl_writer_put(v->run->writer,
+			      PL_ROW(last_region,
+				     &(pl_last_region_row){ v->task->id, region->id, region->age_ns,
+							    v->track.top & PL_TOP_LEAVING,
+							    v->track.unrecorded }));
 }
 
 static bool has_calls(const struct pl_snapshot *snapshot)
 {
 	pl_vec_for_each(region, &snapshot->regions)
-		if (region->calls)
+		if (region->sum.calls)
 			return true;
 	return false;
 }
 
-static int store_track(struct harvest *h, const struct pl_track *track)
+/* The follower's count of a thread's CPU time starts and ends a little apart from its own clock. */
+static struct pl_figure last_cpu_time(const struct pl_run *run, const struct pl_task *task)
 {
-	struct pl_run *run = h->run;
-	struct pl_task *task = pl_tree_find_or_add(&run->tree, h->image.outer_pid, track->outer_tid,
-						   track->began_ns);
+	struct pl_figure figure = task->figures[run->clock_slot];
 
-	if (!task)
-		return -ENOMEM;
+	if (pl_env_flag("PERFLOOM_STRICT"))
+		return PL_NO_FIGURE;
+	return (struct pl_figure){ figure.value, pl_worse(figure.quality, PERFLOOM_ESTIMATED) };
+}
 
-	uint64_t exec_ns = pl_process_next_exec(task->process, h->image.origin.ns);
+static int write_track(struct visit *v)
+{
+	const struct pl_image *image = v->image->copy;
+	const struct pl_task *task = v->task;
+	uint64_t exec_ns = pl_process_next_exec(task->process, image->origin.ns);
 	bool replaced = exec_ns != UINT64_MAX;
-	uint64_t end_ns = pl_min(task->end_ns ? task->end_ns : run->end_ns, exec_ns);
-	struct pl_horizon horizon = { ticks_at(&h->clock, end_ns), h->clock.scale,
-				      replaced ? PL_NO_FIGURE : last_cpu_time(run, task) };
-	int err = pl_snapshot_take(&h->snapshot, &h->cursor, &h->image, track, horizon);
+	struct pl_horizon horizon = {
+		convert(v, pl_min(task->end_ns ?: v->run->end_ns, exec_ns), true),
+		pl_image_clock(image).scale,
+		replaced ? PL_NO_FIGURE : last_cpu_time(v->run, task),
+	};
 
-	for (int i = 0; i < PL_NR_MISHAPS; i++)
-		h->mishaps[i] += track->mishaps[i];
+	PL_TRY(pl_snapshot_take(&v->self->snapshot, &v->cursor, image, &v->track, horizon));
 	/* A child that was forked only to exec has taken no part in its parent's regions. */
-	if (err || (replaced && !has_calls(&h->snapshot)))
-		return err;
-	err = store_uses(h, task);
-	if (err)
-		return err;
-	store_spans(h, task, track->spans);
-	if (!replaced && !h->image.exited && task->process->end_ns)
-		store_last_stack(h, task, track);
+	if (replaced && !has_calls(&v->self->snapshot) && !v->state->has_rows)
+		return 0;
+	v->state->has_rows = true;
+	PL_TRY(find_events(v));
+	PL_TRY(write_uses(v));
+	PL_TRY(write_spans(v));
+	if (!replaced && !READ_ONCE(v->image->live->exited) &&
+	    (task->process->end_ns || !v->run->finished))
+		write_last_regions(v);
+	v->state->is_final = task->end_ns && pl_top_node(v->track.top) == v->track.root;
+	v->state->marked = v->track.marked;
 	return 0;
 }
 
-static int store_images(struct harvest *h, uint64_t offset)
+static int write_tracks(struct regions_feed *self, uint64_t mishaps[PL_NR_MISHAPS])
 {
-	const struct pl_image *image;
-	struct pl_track track;
-	int err = 0;
+	struct pl_run *run = self->feed.run;
+	struct visit v = { self, run, pl_channel_cursor(&run->channel) };
 
-	for (; !err && (image = pl_cursor_image(&h->cursor, offset, &h->image));
-	     offset = h->image.next) {
-		h->clock = pl_image_clock(&h->image);
-		take_events(h, image->events);
-		for (uint64_t at = h->image.tracks; !err && pl_cursor_track(&h->cursor, at, &track);
-		     at = track.next)
-			err = store_track(h, &track);
+	for (size_t i = 0; i < run->regions.tracks.count; i++) {
+		const struct pl_known_track *known = &run->regions.tracks.items[i];
+
+		if (i == self->tracks.count)
+			PL_TRY(pl_vec_push(&self->tracks, (struct track_state){ 0 }));
+		v.state = &self->tracks.items[i];
+		v.image = &run->regions.images.items[known->image];
+		/* The tree may not know yet of a thread that has only just begun. */
+		if ((!run->finished && known->began_ns > run->end_ns) ||
+		    !pl_cursor_track(&v.cursor, known->offset, &v.track))
+			continue;
+		for (int mishap = 0; mishap < PL_NR_MISHAPS; mishap++)
+			mishaps[mishap] += v.track.mishaps[mishap];
+		if (v.state->is_final && v.state->marked == v.track.marked)
+			continue;
+		v.task = pl_tree_find_or_add(&run->tree, v.image->copy->outer_pid, known->tid,
+					     known->began_ns);
+		PL_TRY(v.task ? write_track(&v) : -ENOMEM);
 	}
-	return err;
+	return 0;
 }
 
-static void store_losses(const struct harvest *h, const struct pl_channel *channel)
+static int note_troubles(struct regions_feed *self)
+{
+	struct pl_run *run = self->feed.run;
+
+	pl_vec_for_each(image, &run->regions.images) {
+		char text[sizeof(image->live->trouble)];
+
+		memcpy(text, image->live->trouble, sizeof(text));
+		if (*text && !pl_names_add(&self->troubles, text, strnlen(text, sizeof(text))))
+			return -ENOMEM;
+	}
+	for (uint32_t id = 1; id <= pl_names_count(&self->troubles); id++)
+		pl_run_loss(run, "region-events", PERFLOOM_UNKNOWN, "Regions lack an event: %s",
+			    pl_names_text(&self->troubles, id));
+	return 0;
+}
+
+static void note_losses(struct pl_run *run, const uint64_t mishaps[PL_NR_MISHAPS])
 {
 	for (int i = 0; i < PL_NR_MISHAPS; i++)
-		if (h->mishaps[i])
-			pl_run_loss(h->run, pl_mishap_texts[i].topic, h->mishaps[i],
-				    "%" PRIu64 " %s", h->mishaps[i], pl_mishap_texts[i].text);
-	if (READ_ONCE(channel->header.unshared))
+		if (mishaps[i])
+			pl_run_loss(run, pl_mishap_texts[i].topic, mishaps[i], "%" PRIu64 " %s",
+				    mishaps[i], pl_mishap_texts[i].text);
+	if (READ_ONCE(run->channel.header->unshared) || run->channel.out_of_reach)
 		pl_run_loss(
-			h->run, "channel", PERFLOOM_UNKNOWN,
+			run, "channel", PERFLOOM_UNKNOWN,
 			"A process could not map more shared memory, as at a limit ('ulimit -v', '-f'), so its later records are missing.");
-	else if (h->cursor.damaged)
+	else if (run->channel.damaged)
 		pl_run_loss(
-			h->run, "channel", PERFLOOM_UNKNOWN,
-			"The program has overwritten some of its records, so regions are missing or wrong.");
+			run, "channel", PERFLOOM_UNKNOWN,
+			"The program has overwritten some of its records, so regions or kernel launches are missing or wrong.");
 }
 
-int pl_run_store_regions(struct pl_run *run)
+/* Samples and launches find regions too, so this feed has to come after theirs. */
+static int checkpoint(struct pl_feed *feed)
 {
-	struct pl_channel *channel = run->channel.channel;
-	struct pl_extents extents;
+	struct regions_feed *self = self_of(feed);
+	struct pl_run *run = feed->run;
+	const struct pl_paths *paths = &run->regions.paths;
+	uint64_t mishaps[PL_NR_MISHAPS] = { 0 };
 
-	if (!channel || READ_ONCE(channel->header.used) == PL_ARENA_START)
+	if (!run->channel.header)
 		return 0;
+	PL_TRY(pl_vec_push(&self->instants, pl_instant_now()));
+	pl_region_index_refresh(&run->regions);
+	pl_writer_clear(run->writer, PL_TABLE_last_region);
+	PL_TRY(write_tracks(self, mishaps));
+	for (; self->nr_regions_written < paths->nodes.count; self->nr_regions_written++) {
+		const struct pl_path *path = paths->nodes.items[self->nr_regions_written];
 
-	uint64_t newest = PL_FOLLOW(channel->header.images);
-
-	if (pl_channel_view(run->channel.fd, &extents) != 0) {
-		pl_run_loss(run, "channel", PERFLOOM_UNKNOWN, "The regions are missing: %s.",
-			    perfloom_last_error());
-		return 0;
+		pl_writer_put(run->writer, PL_ROW(region, &(pl_region_row){ path->id, path->parent,
+									    path->name }));
 	}
-
-	struct harvest h = { run, pl_cursor_over(&extents) };
-	int err = store_images(&h, newest);
-
-	store_losses(&h, channel);
-	pl_snapshot_free(&h.snapshot);
-
-	pl_paths_free(&h.events);
-	pl_paths_free(&h.troubles);
-	pl_channel_unview(&extents);
-	return err;
+	PL_TRY(note_troubles(self));
+	note_losses(run, mishaps);
+	return run->regions.out_of_memory ? pl_fail_memory() : 0;
 }
+
+static void destroy(struct pl_feed *feed)
+{
+	struct regions_feed *self = self_of(feed);
+
+	pl_vec_for_each(track, &self->tracks)
+		pl_vec_free(&track->open_spans);
+	pl_vec_free(&self->tracks);
+	pl_vec_free(&self->instants);
+	pl_map_free(&self->uses);
+	pl_names_free(&self->events);
+	pl_names_free(&self->troubles);
+	pl_snapshot_free(&self->snapshot);
+}
+
+const struct pl_feed_kind pl_regions_feed = { sizeof(struct regions_feed), prepare,
+					      .checkpoint = checkpoint, .destroy = destroy };

@@ -23,6 +23,7 @@ static struct pl_task *find_or_add(struct pl_tree *tree, const struct pl_task_re
 		if (!first)
 			return NULL;
 		process = first->process;
+		pl_tree_tell(tree, started, process, false);
 		if (parent && report->kind == PL_REPORT_FORK)
 			pl_copy_name(process->command, parent->command);
 	}
@@ -47,17 +48,15 @@ static int apply(struct pl_run *run, const struct pl_task_report *report)
 	pl_copy_name(task->name, report->name);
 	switch (report->kind) {
 	case PL_REPORT_EXEC:
-
-		pl_copy_name(process->command, report->name);
-		pl_account(run, task->figures, &report->usage, &task->baseline, false);
-		return pl_vec_push(&process->execs, report->time_ns);
+		pl_raise_figures(run, task->figures, &report->usage, &task->baseline, false);
+		return pl_task_exec(&run->tree, task, report->name, report->time_ns);
 	case PL_REPORT_END:
-		pl_account(run, task->figures, &report->usage, &task->baseline, true);
-		pl_task_end(task, report->time_ns);
+		pl_raise_figures(run, task->figures, &report->usage, &task->baseline, true);
+		pl_task_end(&run->tree, task, report->time_ns);
 		break;
 	case PL_REPORT_EXIT:
-		pl_account(run, process->figures, &report->usage, &process->baseline, true);
-		pl_process_end(process, report->time_ns);
+		pl_raise_figures(run, process->figures, &report->usage, &process->baseline, true);
+		pl_process_end(&run->tree, process, report->time_ns);
 		break;
 	default:
 		break;
@@ -73,13 +72,13 @@ static int compare_times(const void *left, const void *right)
 					  pl_compare(a->kind, b->kind);
 }
 
-int pl_take_reports(struct pl_run *run, pl_report_list *buffer)
+int pl_take_reports(struct pl_run *run, struct pl_agent_reports *reports)
 {
-	if (!run->channel.channel)
-		return 0;
-	buffer->count = 0;
+	pl_report_list *buffer = &reports->buffer;
 
-	int err = pl_channel_receive(&run->channel, buffer);
+	buffer->count = 0;
+	PL_TRY(pl_receive_reports(&reports->queue, buffer, &reports->rejected));
+
 	uint64_t now = pl_now_ns();
 
 	/* The program may be in a time namespace of its own. */
@@ -87,7 +86,6 @@ int pl_take_reports(struct pl_run *run, pl_report_list *buffer)
 		report->time_ns = pl_min(pl_max(report->time_ns, run->start_ns), now);
 	pl_vec_sort(buffer, compare_times);
 	pl_vec_for_each(report, buffer)
-		if (!err)
-			err = apply(run, report);
-	return err;
+		PL_TRY(apply(run, report));
+	return 0;
 }

@@ -12,51 +12,35 @@
  */
 #pragma once
 
-#include "collect/ring.h"
-#include "collect/run.h"
+#include "collect/follow/follower.h"
 
 /*
  * One part of one counter, on one anchor and one CPU: the kernel gives no ring to an inherited
- * event that follows its task across CPUs.
+ * event that follows its task across CPUs. Threads write to the ring of a tap from any CPU, which
+ * is safe only because the kernel holds the lock of that one event meanwhile.
  */
 struct pl_tap {
 	int fd;
 	size_t anchor;
 	unsigned int slot;
-	/*
-	 * A ring to itself, unless traced. Threads write here from any CPU, which is safe only
-	 * because the kernel holds the lock of this one event meanwhile.
-	 */
-	struct pl_ring ring;
+	struct pl_ring *ring; /* its own; NULL if traced */
 };
 
-/* A record, cut down to what we use. */
-struct pl_happening {
-	uint64_t time_ns;
-	uint32_t order; /* of arrival, for equal times */
-	uint16_t type;
-	uint16_t misc;
-	pid_t pid, tid;
-	union {
-		struct {
-			pid_t ppid, ptid;
-		};
-		char name[PL_COMM_SIZE];
-		struct pl_mapping *mapping; /* allocated */
-		struct {
-			size_t anchor;
-			unsigned int slot;
-			struct pl_reading reading;
-		};
-	};
+/* The data of a ring of this follower: whose counts its records hold. */
+struct pl_ring_source {
+	struct pl_perf_follower *self;
+	size_t anchor; /* of a tap's ring; 0 for a CPU's */
+	unsigned int slot;
 };
 
-/* The `extra` of a task. */
+/* What this follower keeps in the `extra` of a task. */
 struct pl_perf_task {
 	size_t anchor; /* counted from 1; 0 while unknown */
 	uint64_t switches;
 	uint64_t on_cpu_ns;
 	uint64_t on_cpu_since;
+	struct pl_usage usage; /* as /proc showed it at the last checkpoint, if `has_usage` */
+	bool has_usage;
 	struct {
 		struct pl_reading sum;
 		unsigned int parts; /* that have arrived */
@@ -74,13 +58,12 @@ enum {
 
 struct pl_cpu_ring {
 	int fd;
-	struct pl_ring ring;
+	struct pl_ring *ring;
 };
 
 struct pl_perf_follower {
 	struct pl_follower follower;
 	int switch_slot; /* the counter that is worked out from switch records, or -1 */
-	int clock_slot;	 /* a counter that always runs, and so tells how long others should have */
 	unsigned int nr_parts[PL_MAX_COUNTERS]; /* that a thread reports for each counter */
 	bool traced;
 	size_t nr_anchors;
@@ -91,8 +74,7 @@ struct pl_perf_follower {
 	PL_VEC(struct pl_tap) taps;
 	size_t nr_kinds;
 	struct pl_cpu_ring *cpu_rings; /* all kinds of the first CPU, then of the next */
-	PL_VEC(struct pl_happening) pending;
-	uint32_t arrivals;
+	PL_VEC(struct pl_ring_source *) sources;
 };
 
 static inline struct pl_perf_follower *pl_perf_follower(struct pl_follower *follower)
@@ -100,26 +82,16 @@ static inline struct pl_perf_follower *pl_perf_follower(struct pl_follower *foll
 	return container_of(follower, struct pl_perf_follower, follower);
 }
 
-/* A tap is enabled whichever CPU its thread is on, so only these two add up. */
+/* A tap counts as enabled whichever CPU its thread is on, so that time must not be summed. */
 static inline void pl_add_part(struct pl_reading *sum, struct pl_reading part)
 {
 	sum->value += part.value;
 	sum->running += part.running;
 }
 
-/* Reads the rings, and applies to the tree all that happened up to `until_ns`. */
-int pl_perf_replay(struct pl_perf_follower *self, uint64_t until_ns);
+/* Applies a record to the tree. */
+pl_record_visitor pl_perf_apply;
 
-int pl_perf_finish(struct pl_follower *follower);
+int pl_perf_settle(struct pl_follower *follower);
 
 bool pl_kernel_reports_exits(void);
-
-/* Makes an event a sampler of stacks. Gives the size of its longest record. */
-size_t pl_perf_stacks_attr(const struct pl_run *run, size_t ring_size,
-			   struct perf_event_attr *attr);
-
-/* Unwinds the samples up to `until_ns`, if the run takes any. */
-int pl_perf_take_stacks(struct pl_perf_follower *self, uint64_t until_ns);
-
-/* From the body of a PERF_RECORD_MMAP2; for the caller to free. NULL on failure. */
-struct pl_mapping *pl_perf_decode_mapping(const void *body, size_t size);

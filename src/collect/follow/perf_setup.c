@@ -2,11 +2,10 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/ioctl.h>
 
-#include "base/clock.h"
 #include "base/error.h"
 #include "collect/follow/perf.h"
-#include "collect/sampling.h"
 #include "counters/perf.h"
 #include "events/exact.h"
 
@@ -17,7 +16,6 @@
 #define MOST_TAPS 1024 /* with a ring each, when attaching */
 #define SAMPLES_PER_S 1000
 #define SPARE_DESCRIPTORS 6
-#define DRAIN_MS 100
 
 /* The one error that is worth another try, with smaller rings. */
 #define OVER_LOCK_LIMIT (-EDQUOT)
@@ -25,7 +23,7 @@
 struct attempt {
 	struct pl_perf_follower *self;
 	pid_t pid;
-	size_t nr_fds, nr_taps, nr_anchors; /* before it */
+	size_t nr_fds, nr_taps, nr_rings, nr_anchors; /* how many there were before it */
 };
 
 static size_t ring_size(const struct pl_perf_follower *self, size_t sharers, size_t most)
@@ -91,28 +89,43 @@ static int open_event(struct pl_perf_follower *self, const struct perf_event_att
 	return fd;
 }
 
-static int map_ring(struct pl_ring *ring, int fd, size_t size)
+static int map_ring(struct pl_perf_follower *self, int fd, struct pl_ring settings,
+		    struct pl_ring_source source, struct pl_ring **ring)
 {
-	int err = pl_ring_map(ring, fd, size);
+	pl_autofree struct pl_ring_source *kept = malloc(sizeof(*kept));
+
+	if (!kept)
+		return pl_fail_memory();
+	*kept = source;
+	PL_TRY(pl_vec_push(&self->sources, kept));
+	settings.data = settings.data ?: kept;
+	kept = NULL;
+
+	int err = pl_rings_add(&self->follower.run->rings, fd, settings, ring);
 
 	return err == -EPERM || err == -ENOMEM ? OVER_LOCK_LIMIT : err;
 }
 
-static int redirect(int fd, int to)
-{
-	return ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, to) == 0 ? 0 : -errno;
-}
-
 /* What happens on a CPU is written on that CPU, so all anchors can share its rings. */
-static int use_cpu_ring(struct pl_perf_follower *self, int fd, size_t cpu, size_t kind)
+static int use_cpu_ring(struct pl_perf_follower *self, int fd, size_t cpu, size_t kind,
+			size_t stack_size)
 {
+	struct pl_run *run = self->follower.run;
 	struct pl_cpu_ring *shared = &self->cpu_rings[cpu * self->nr_kinds + kind];
-	int err = shared->ring.page ? redirect(fd, shared->fd) :
-				      map_ring(&shared->ring, fd, cpu_ring_size(self, kind));
+	struct pl_ring settings = { pl_perf_apply, NULL, cpu_ring_size(self, kind), stack_size };
+	struct pl_ring_source source = { self, 0, (unsigned int)pl_minus(kind, PL_RING_SAMPLES) };
 
-	if (!err && shared->fd < 0)
+	if (kind == PL_RING_STACKS) {
+		settings.visit = run->perf_sampler->visit;
+		settings.data = run->perf_sampler;
+	}
+	if (!shared->ring) {
+		PL_TRY(map_ring(self, fd, settings, source, &shared->ring));
 		shared->fd = fd;
-	return err ? err : pl_run_watch(self->follower.run, fd);
+	} else if (ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, shared->fd) != 0) {
+		return -errno;
+	}
+	return pl_rings_watch(&run->rings, shared->ring, fd);
 }
 
 /* Whether an event has not opened because the CPU is offline, or of another core type. */
@@ -126,9 +139,8 @@ static int open_tap(struct pl_perf_follower *self, pid_t tid, size_t cpu, unsign
 {
 	const struct pl_counter *counter = &self->follower.run->plan.counters.items[slot];
 	struct perf_event_attr attr = record_attr(self, counter, part, true);
-	struct pl_tap tap = { .anchor = self->nr_anchors + 1, .slot = slot };
+	struct pl_tap tap = { .anchor = self->nr_anchors, .slot = slot };
 	bool sampled = self->traced && !pl_counter_is_time(counter);
-	int err = 0;
 
 	attr.inherit_stat = !self->traced;
 	attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
@@ -147,37 +159,31 @@ static int open_tap(struct pl_perf_follower *self, pid_t tid, size_t cpu, unsign
 	}
 	if (is_absent(counter, tap.fd))
 		return 0;
-	if (tap.fd < 0)
-		return tap.fd;
+	PL_TRY(tap.fd);
 	if (sampled)
-		err = use_cpu_ring(self, tap.fd, cpu, PL_RING_SAMPLES + slot);
+		PL_TRY(use_cpu_ring(self, tap.fd, cpu, PL_RING_SAMPLES + slot, 0));
 	else if (!self->traced)
-		err = map_ring(&tap.ring, tap.fd, size);
-	if (!err)
-		err = pl_vec_push(&self->taps, tap);
-	if (err)
-		pl_ring_unmap(&tap.ring);
-	return err;
+		PL_TRY(map_ring(self, tap.fd, (struct pl_ring){ pl_perf_apply, NULL, size },
+				(struct pl_ring_source){ self, tap.anchor, slot }, &tap.ring));
+	return pl_vec_push(&self->taps, tap);
 }
 
 /* The clock comes last and is stopped first, so that it never runs for longer than the others. */
 static int open_taps(struct pl_perf_follower *self, pid_t tid, size_t cpu, size_t size)
 {
 	const struct pl_plan *plan = &self->follower.run->plan;
-	int err = 0;
 
 	for (size_t i = 1; i <= plan->counters.count; i++) {
 		unsigned int slot =
-			(unsigned int)(((size_t)self->clock_slot + i) % plan->counters.count);
+			(unsigned int)((self->follower.run->clock_slot + i) % plan->counters.count);
 
 		if ((int)slot == self->switch_slot ||
 		    pl_counter_is_exact(&plan->counters.items[slot]))
 			continue;
-		for (unsigned int part = 0; !err && part < plan->counters.items[slot].nr_parts;
-		     part++)
-			err = open_tap(self, tid, cpu, slot, part, size);
+		for (unsigned int part = 0; part < plan->counters.items[slot].nr_parts; part++)
+			PL_TRY(open_tap(self, tid, cpu, slot, part, size));
 	}
-	return err;
+	return 0;
 }
 
 static int open_cpu_event(struct pl_perf_follower *self, pid_t tid, size_t cpu, size_t kind)
@@ -185,39 +191,34 @@ static int open_cpu_event(struct pl_perf_follower *self, pid_t tid, size_t cpu, 
 	struct perf_event_attr attr = dummy_attr(self, true, cpu_ring_size(self, kind));
 
 	attr.task = attr.comm = attr.comm_exec = kind == PL_RING_TASKS;
-	attr.mmap = attr.mmap2 = kind == PL_RING_TASKS && pl_kernel_sampling(self->follower.run);
+	attr.mmap = attr.mmap2 = kind == PL_RING_TASKS && self->follower.run->perf_sampler;
 	attr.context_switch = kind == PL_RING_SWITCHES;
 
 	int fd = open_event(self, &attr, tid, (int)cpu);
 
 	if (fd < 0)
 		return fd == -ENODEV ? 0 : fd; /* a CPU that is offline */
-	return use_cpu_ring(self, fd, cpu, kind);
+	return use_cpu_ring(self, fd, cpu, kind, 0);
 }
 
-static int open_sampler(struct pl_perf_follower *self, pid_t tid, size_t cpu)
+static int open_sampler(struct pl_perf_follower *self, pid_t tid, size_t cpu, size_t index)
 {
-	struct pl_sampling *sampling = pl_kernel_sampling(self->follower.run);
-	int err = 0;
+	struct pl_perf_sampler *sampler = self->follower.run->perf_sampler;
+	const struct pl_counter *counter = &sampler->counters[index];
 
-	for (unsigned int part = 0; sampling && !err && part < sampling->counter.nr_parts; part++) {
-		struct perf_event_attr attr = record_attr(self, &sampling->counter, part, true);
-		size_t longest = pl_perf_stacks_attr(self->follower.run,
-						     cpu_ring_size(self, PL_RING_STACKS), &attr);
+	for (unsigned int part = 0; part < counter->nr_parts; part++) {
+		struct perf_event_attr attr = record_attr(self, counter, part, true);
+
+		sampler->configure(sampler, index, cpu_ring_size(self, PL_RING_STACKS), &attr);
+
 		int fd = open_event(self, &attr, tid, (int)cpu);
 
-		/* Without privilege a clock can still sample user mode. */
-		if ((fd == -EACCES || fd == -EPERM) && !attr.exclude_kernel &&
-		    pl_counter_is_time(&sampling->counter)) {
-			sampling->counter.mode = PL_MODE_USER;
-			attr.exclude_kernel = 1;
-			fd = open_event(self, &attr, tid, (int)cpu);
-		}
-		if (!is_absent(&sampling->counter, fd))
-			err = fd < 0 ? fd : use_cpu_ring(self, fd, cpu, PL_RING_STACKS);
-		self->cpu_rings[cpu * self->nr_kinds + PL_RING_STACKS].ring.longest = longest;
+		if (is_absent(counter, fd))
+			continue;
+		PL_TRY(fd);
+		PL_TRY(use_cpu_ring(self, fd, cpu, PL_RING_STACKS, attr.sample_stack_user));
 	}
-	return err;
+	return 0;
 }
 
 static int open_anchor(struct pl_perf_follower *self, pid_t tid, size_t nr_anchors)
@@ -231,28 +232,27 @@ static int open_anchor(struct pl_perf_follower *self, pid_t tid, size_t nr_ancho
 	 * child's, after which the child would report nothing.
 	 */
 	struct perf_event_attr marker = dummy_attr(self, false, size);
-	int fd = open_event(self, &marker, tid, -1), err = fd < 0 ? fd : 0;
+	const struct pl_perf_sampler *sampler = run->perf_sampler;
 
-	for (size_t cpu = 0; !err && cpu < self->nr_cpus; cpu++) {
-		err = open_cpu_event(self, tid, cpu, PL_RING_TASKS);
-		if (!err && (self->switch_slot >= 0 || self->traced))
-			err = open_cpu_event(self, tid, cpu, PL_RING_SWITCHES);
-		if (!err)
-			err = open_sampler(self, tid, cpu);
-		if (!err)
-			err = open_taps(self, tid, cpu, size);
-	}
-
-	/* The taps of an anchor fill at the same rate, so one speaks for all. */
-	if (!err && !self->traced && self->taps.count > first_tap)
-		err = pl_run_watch(run, self->taps.items[first_tap].fd);
-	if (!err) {
-		memset(self->nr_parts, 0, sizeof(self->nr_parts));
-		for (size_t i = first_tap; i < self->taps.count; i++)
-			self->nr_parts[self->taps.items[i].slot]++;
-	}
 	self->nr_anchors++;
-	return err;
+	PL_TRY(open_event(self, &marker, tid, -1));
+	for (size_t cpu = 0; cpu < self->nr_cpus; cpu++) {
+		PL_TRY(open_cpu_event(self, tid, cpu, PL_RING_TASKS));
+		if (self->switch_slot >= 0 || self->traced || (sampler && sampler->needs_switches))
+			PL_TRY(open_cpu_event(self, tid, cpu, PL_RING_SWITCHES));
+		for (size_t index = 0; sampler && index < sampler->nr_counters; index++)
+			PL_TRY(open_sampler(self, tid, cpu, index));
+		PL_TRY(open_taps(self, tid, cpu, size));
+	}
+
+	/* The taps of an anchor fill at the same rate, so the first may wake us for all. */
+	if (!self->traced && self->taps.count > first_tap)
+		PL_TRY(pl_rings_watch(&run->rings, self->taps.items[first_tap].ring,
+				      self->taps.items[first_tap].fd));
+	memset(self->nr_parts, 0, sizeof(self->nr_parts));
+	for (size_t i = first_tap; i < self->taps.count; i++)
+		self->nr_parts[self->taps.items[i].slot]++;
+	return 0;
 }
 
 /* Closes what was opened since the attempt began. */
@@ -261,14 +261,12 @@ static void undo(void *data)
 	const struct attempt *attempt = data;
 	struct pl_perf_follower *self = attempt->self;
 
-	while (self->taps.count > attempt->nr_taps)
-		pl_ring_unmap(&self->taps.items[--self->taps.count].ring);
+	pl_rings_truncate(&self->follower.run->rings, attempt->nr_rings);
+	self->taps.count = attempt->nr_taps;
 	while (self->fds.count > attempt->nr_fds)
 		close(self->fds.items[--self->fds.count]);
-	for (size_t i = 0; !attempt->nr_fds && i < self->nr_cpus * self->nr_kinds; i++) {
-		pl_ring_unmap(&self->cpu_rings[i].ring);
-		self->cpu_rings[i].fd = -1;
-	}
+	for (size_t i = 0; !attempt->nr_fds && i < self->nr_cpus * self->nr_kinds; i++)
+		self->cpu_rings[i].ring = NULL;
 	self->nr_anchors = attempt->nr_anchors;
 }
 
@@ -282,12 +280,12 @@ static int open_on_threads(const pl_tid_list *tids, void *data)
 		struct pl_task *task = NULL;
 		int err = pl_tree_add_running(&run->tree, attempt->pid, *tid, run->start_ns, &task);
 
-		if (!err) {
+		if (task && !err) {
 			((struct pl_perf_task *)task->extra)->anchor = self->nr_anchors + 1;
 			err = open_anchor(self, *tid, tids->count * run->options->pids.count);
 		}
-		if (err && err != -ESRCH)
-			return err;
+		if (err != -ESRCH)
+			PL_TRY(err);
 	}
 	return 0;
 }
@@ -313,23 +311,25 @@ static int open_all(struct pl_perf_follower *self, pid_t *culprit)
 	pl_tree_clear(&run->tree);
 
 	pl_vec_for_each(pid, &run->options->pids) {
-		struct attempt attempt = { self, *pid, self->fds.count, self->taps.count,
+		struct attempt attempt = { self,
+					   *pid,
+					   self->fds.count,
+					   self->taps.count,
+					   run->rings.all.count,
 					   self->nr_anchors };
 		struct pl_attacher attacher = { open_on_threads, undo, &attempt };
 		bool partial;
-		int err = pl_attach_to_process(*pid, &attacher, &partial);
 
 		*culprit = *pid;
-		if (err)
-			return err;
+		PL_TRY(pl_attach_to_process(*pid, &attacher, &partial));
 		self->missed_threads |= partial;
-		if (pl_kernel_sampling(run))
-			pl_unwinder_read_maps(run->sampling->unwinder, *pid);
+		if (pl_tree_process(&run->tree, *pid))
+			pl_tree_tell(&run->tree, started, pl_tree_process(&run->tree, *pid), true);
 	}
 	return 0;
 }
 
-/* Launching the command, reading /proc and storing the profile take some too. */
+/* Starting the command, reading /proc and saving the profile take descriptors too. */
 static int check_spare_descriptors(int any_fd)
 {
 	int spares[SPARE_DESCRIPTORS], count = 0;
@@ -354,8 +354,7 @@ static int open_within_limits(struct pl_perf_follower *self)
 		undo(&(struct attempt){ .self = self });
 		err = open_all(self, &culprit);
 	}
-	if (!err)
-		err = check_spare_descriptors(self->follower.run->epoll_fd);
+	err = err ?: check_spare_descriptors(self->follower.run->rings.epoll_fd);
 	if (!err)
 		return 0;
 	getrlimit(RLIMIT_MEMLOCK, &limit);
@@ -384,17 +383,23 @@ static int probe_counters(struct pl_perf_follower *self)
 			return pl_perf_explain_access(err);
 		if (run->fields[slot] == PL_USAGE_SWITCHES && (err || self->traced))
 			self->switch_slot = (int)slot;
-		if (run->fields[slot] == PL_USAGE_CPU_NS)
-			self->clock_slot = (int)slot;
 	}
 	return 0;
 }
 
-static int drain(struct pl_follower *follower)
+static int drain(struct pl_follower *follower, uint64_t until_ns)
 {
-	int err = pl_perf_replay(pl_perf_follower(follower), pl_now_ns());
+	return pl_rings_replay(&follower->run->rings, until_ns);
+}
 
-	return err ? err : DRAIN_MS;
+/* Freezes the threads that go on, so that the sums and the reports agree. */
+static int stop(struct pl_follower *follower)
+{
+	struct pl_perf_follower *self = pl_perf_follower(follower);
+
+	for (size_t i = self->fds.count; i--;)
+		ioctl(self->fds.items[i], PERF_EVENT_IOC_DISABLE, 0);
+	return 0;
 }
 
 static void destroy(struct pl_follower *follower)
@@ -402,38 +407,31 @@ static void destroy(struct pl_follower *follower)
 	struct pl_perf_follower *self = pl_perf_follower(follower);
 
 	undo(&(struct attempt){ .self = self });
+	pl_vec_for_each(source, &self->sources)
+		free(*source);
+	pl_vec_free(&self->sources);
 	pl_vec_free(&self->fds);
 	pl_vec_free(&self->taps);
-	pl_vec_for_each(happening, &self->pending)
-		if (happening->type == PERF_RECORD_MMAP2)
-			free(happening->mapping);
-	pl_vec_free(&self->pending);
 	free(self->cpu_rings);
 	free(self);
 }
 
 int pl_follow_by_perf(struct pl_run *run, struct pl_follower **follower)
 {
-	static const struct pl_follower_ops ops = { drain, pl_perf_finish, destroy };
+	static const struct pl_follower_ops ops = { drain, stop, pl_perf_settle, destroy };
 	struct pl_perf_follower *self = calloc(1, sizeof(*self));
 	size_t nr_cpus = (size_t)sysconf(_SC_NPROCESSORS_CONF);
 
 	if (!self)
 		return pl_fail_memory();
-	self->follower = (struct pl_follower){ &ops, "perf_event", run };
+	self->follower = (struct pl_follower){ &ops, run };
+	*follower = &self->follower;
+	run->method = "perf_event";
 	self->nr_kinds = PL_RING_SAMPLES + run->plan.counters.count;
 	self->cpu_rings = calloc(nr_cpus * self->nr_kinds, sizeof(*self->cpu_rings));
 	self->nr_cpus = self->cpu_rings ? nr_cpus : 0;
 	self->traced = takes_too_many_taps(self) || !pl_kernel_reports_exits();
 	run->tree.extra_size = offsetof(struct pl_perf_task, counts[run->plan.counters.count]);
-
-	int err = self->cpu_rings ? probe_counters(self) : pl_fail_memory();
-
-	if (!err)
-		err = open_within_limits(self);
-	if (err)
-		destroy(&self->follower);
-	else
-		*follower = &self->follower;
-	return err;
+	PL_TRY(self->cpu_rings ? probe_counters(self) : pl_fail_memory());
+	return open_within_limits(self);
 }

@@ -10,13 +10,13 @@ struct poll {
 	uint64_t suspended_ns; /* CLOCK_BOOTTIME less CLOCK_MONOTONIC */
 };
 
-/* A task's `extra`. */
+/* When a poll last found the task. This follower keeps that in the task's `extra`. */
 static uint64_t *last_seen(const struct pl_task *task)
 {
 	return task->extra;
 }
 
-/* Never later than the true time. */
+/* On CLOCK_MONOTONIC. It is rounded down, and so never later than the true time. */
 static uint64_t birth_of(const struct poll *poll, const struct pl_task_status *status)
 {
 	return pl_minus(status->birth_ns, poll->suspended_ns);
@@ -39,10 +39,13 @@ static int visit_child(pid_t pid, void *data)
 		return 0;
 
 	uint64_t birth_ns = pl_max(birth_of(poll, &status), poll->process->start_ns);
+	const struct pl_task *first =
+		pl_tree_add_process(&poll->run->tree, pid, status.ppid, status.name, birth_ns);
 
-	return pl_tree_add_process(&poll->run->tree, pid, status.ppid, status.name, birth_ns) ?
-		       0 :
-		       -ENOMEM;
+	if (!first)
+		return -ENOMEM;
+	pl_tree_tell(&poll->run->tree, started, first->process, false);
+	return 0;
 }
 
 static int visit_thread(pid_t tid, void *data)
@@ -65,10 +68,10 @@ static int visit_thread(pid_t tid, void *data)
 
 	*last_seen(task) = poll->now_ns;
 	pl_copy_name(task->name, status.name);
-	pl_account(poll->run, task->figures, &status.usage, &task->baseline,
-		   status.ended || poll->final);
+	pl_raise_figures(poll->run, task->figures, &status.usage, &task->baseline,
+			 status.ended || poll->final);
 	if (status.ended)
-		pl_task_end(task, pl_now_ns());
+		pl_task_end(&poll->run->tree, task, pl_now_ns());
 	return pl_proc_each_child(process->pid, tid, visit_child, poll) == -ENOMEM ? -ENOMEM : 0;
 }
 
@@ -80,13 +83,13 @@ static bool is_target(const struct pl_run *run, pid_t pid)
 	return false;
 }
 
-static void account_process(struct poll *poll, const struct pl_task_status *status)
+static void update_process(struct poll *poll, const struct pl_task_status *status)
 {
 	struct pl_run *run = poll->run;
 	struct pl_process *process = poll->process;
 
-	pl_account(run, process->figures, &status->usage, &process->baseline,
-		   status->ended || poll->final);
+	pl_raise_figures(run, process->figures, &status->usage, &process->baseline,
+			 status->ended || poll->final);
 	/* /proc has no switches for a whole process. */
 	for (size_t slot = 0; slot < run->plan.counters.count; slot++)
 		if (run->fields[slot] == PL_USAGE_SWITCHES)
@@ -101,10 +104,10 @@ static int poll_process(struct poll *poll)
 	/* The pid of a report may be from another pid namespace, and here be a stranger's. */
 	if (pl_proc_process(process->pid, &status) != 0 ||
 	    (predates_run(poll, &status) && !is_target(poll->run, process->pid))) {
-		pl_process_end(process, pl_now_ns());
+		pl_process_end(&poll->run->tree, process, pl_now_ns());
 		return 0;
 	}
-	account_process(poll, &status);
+	update_process(poll, &status);
 	/* Only the name shows that a static program has been loaded. */
 	if (status.nr_threads == 1 && process->threads->tid == process->pid)
 		pl_copy_name(process->command, status.name);
@@ -115,21 +118,20 @@ static int poll_process(struct poll *poll)
 	for (struct pl_task *task = process->threads; task; task = task->next)
 		if (!task->end_ns && *last_seen(task) != poll->now_ns &&
 		    pl_proc_thread(process->pid, task->tid, &status) != 0)
-			pl_task_end(task, pl_now_ns());
+			pl_task_end(&poll->run->tree, task, pl_now_ns());
 	return 0;
 }
 
 int pl_poll_proc(struct pl_run *run, bool final)
 {
 	struct poll poll = { .run = run, .final = final, .now_ns = pl_now_ns() };
-	int err = 0;
 
 	poll.suspended_ns = pl_clock_ns(CLOCK_BOOTTIME) - poll.now_ns;
 	/* By index, since the list grows by the children that are found. */
-	for (size_t i = 0; !err && i < run->tree.processes.count; i++) {
+	for (size_t i = 0; i < run->tree.processes.count; i++) {
 		poll.process = run->tree.processes.items[i];
 		if (!poll.process->end_ns)
-			err = poll_process(&poll);
+			PL_TRY(poll_process(&poll));
 	}
-	return err;
+	return 0;
 }

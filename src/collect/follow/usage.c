@@ -6,18 +6,19 @@
 #include "base/error.h"
 #include "collect/agents.h"
 
-#define DRAIN_MS 20
+#define DRAIN_NS (20 * NS_PER_MS)
+#define REPORT_SLOTS 32768
 #define LONGEST_POLL_NS (50 * NS_PER_MS)
 #define POLL_DUTY 100 /* polling takes no more than one part in this many of a CPU */
 
-struct accounting_follower {
+struct usage_follower {
 	struct pl_follower follower;
-	pl_report_list reports;
+	struct pl_agent_reports reports;
 	uint64_t next_poll_ns;
 };
 
-void pl_account(const struct pl_run *run, struct pl_figure *figures, const struct pl_usage *usage,
-		const struct pl_usage *baseline, bool final)
+void pl_raise_figures(const struct pl_run *run, struct pl_figure *figures,
+		      const struct pl_usage *usage, const struct pl_usage *baseline, bool final)
 {
 	for (size_t slot = 0; slot < run->plan.counters.count; slot++) {
 		enum pl_usage_field field = run->fields[slot];
@@ -34,46 +35,56 @@ void pl_account(const struct pl_run *run, struct pl_figure *figures, const struc
 	}
 }
 
-void pl_process_end(struct pl_process *process, uint64_t time_ns)
+static struct usage_follower *self_of(struct pl_follower *follower)
 {
-	for (struct pl_task *task = process->threads; task; task = task->next)
-		pl_task_end(task, time_ns);
+	return container_of(follower, struct usage_follower, follower);
 }
 
-static int drain(struct pl_follower *follower)
+static int poll_if_due(struct usage_follower *self, uint64_t now)
 {
-	struct accounting_follower *self =
-		container_of(follower, struct accounting_follower, follower);
-	int err = pl_take_reports(follower->run, &self->reports);
-	uint64_t now = pl_now_ns();
+	struct pl_run *run = self->follower.run;
 
-	if (!err && now >= self->next_poll_ns) {
-		uint64_t before = pl_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+	if (now < self->next_poll_ns)
+		return 0;
 
-		err = pl_poll_proc(follower->run, false);
+	uint64_t before = pl_clock_ns(CLOCK_THREAD_CPUTIME_ID);
 
-		uint64_t cost = pl_clock_ns(CLOCK_THREAD_CPUTIME_ID) - before;
-		uint64_t age = now - follower->run->start_ns;
+	PL_TRY(pl_poll_proc(run, false));
 
-		/* Often at first, so that a short run is seen at all. */
-		self->next_poll_ns =
-			now + pl_max(pl_min(age / 4, LONGEST_POLL_NS), cost * POLL_DUTY);
-	}
-	return err ? err : (int)pl_min((self->next_poll_ns - now) / NS_PER_MS + 1, DRAIN_MS);
+	uint64_t cost = pl_clock_ns(CLOCK_THREAD_CPUTIME_ID) - before;
+
+	/* Often at first, so that a short run is seen at all. */
+	self->next_poll_ns =
+		now + pl_max(pl_min(pl_run_time(run, now) / 4, LONGEST_POLL_NS), cost * POLL_DUTY);
+	return 0;
+}
+
+static int drain(struct pl_follower *follower, uint64_t until_ns)
+{
+	struct usage_follower *self = self_of(follower);
+
+	PL_TRY(pl_take_reports(follower->run, &self->reports));
+	if (follower->run->finished)
+		return 0;
+	PL_TRY(poll_if_due(self, until_ns));
+	pl_run_wake_within(follower->run, pl_min(self->next_poll_ns - until_ns + 1, DRAIN_NS));
+	return 0;
+}
+
+static int stop(struct pl_follower *follower)
+{
+	PL_TRY(pl_take_reports(follower->run, &self_of(follower)->reports));
+	return pl_poll_proc(follower->run, follower->run->attached);
 }
 
 /* Whether a process has used CPU time in threads that have no row. */
 static bool has_unseen_threads(const struct pl_run *run, const struct pl_process *process)
 {
-	for (size_t slot = 0; slot < run->plan.counters.count; slot++) {
-		struct pl_figure whole = process->figures[slot],
-				 sum = pl_process_sum(process, slot);
+	struct pl_figure whole = process->figures[run->clock_slot];
+	struct pl_figure sum = pl_process_sum(process, run->clock_slot);
 
-		if (run->fields[slot] == PL_USAGE_CPU_NS && whole.quality == PERFLOOM_MEASURED)
-			return pl_known(sum) &&
-			       whole.value > sum.value + sum.value / 50 + 4 * NS_PER_MS;
-	}
-	return false;
+	return whole.quality == PERFLOOM_MEASURED && pl_known(sum) &&
+	       whole.value > sum.value + sum.value / 50 + 4 * NS_PER_MS;
 }
 
 static void settle_process(struct pl_run *run, struct pl_process *process, bool unseen_threads)
@@ -91,12 +102,21 @@ static void settle_process(struct pl_run *run, struct pl_process *process, bool 
 	}
 }
 
-static void settle(struct pl_run *run)
+static void note_lost_reports(struct pl_run *run, const struct pl_agent_reports *reports)
 {
-	size_t nr_partial = 0, nr_incomplete = 0, accounted = 0;
+	uint64_t lost = reports->queue.head ? (uint32_t)READ_ONCE(reports->queue.head->dropped) : 0;
 
-	while (run->fields[accounted] == PL_USAGE_NONE)
-		accounted++;
+	if (lost + reports->rejected)
+		pl_run_loss(
+			run, "agent-reports", lost + reports->rejected,
+			"%llu reports of threads were dropped or damaged, so rows may be missing or partial.",
+			(unsigned long long)lost + reports->rejected);
+}
+
+static int settle(struct pl_follower *follower)
+{
+	struct pl_run *run = follower->run;
+	size_t nr_partial = 0, nr_incomplete = 0;
 
 	for (size_t slot = 0; slot < run->plan.counters.count; slot++)
 		run->totals[slot] = pl_measured(0);
@@ -107,14 +127,15 @@ static void settle(struct pl_run *run)
 		settle_process(run, *process, unseen_threads);
 	}
 	/* What the command and the children that it waited for have used is known exactly. */
-	for (size_t slot = 0; !run->attached && slot < run->plan.counters.count; slot++)
+	for (size_t slot = 0; run->finished && !run->attached && slot < run->plan.counters.count;
+	     slot++)
 		if (run->fields[slot] != PL_USAGE_NONE &&
 		    run->waited.values[run->fields[slot]] >= run->totals[slot].value)
 			run->totals[slot] = pl_measured(run->waited.values[run->fields[slot]]);
 
 	pl_vec_for_each(task, &run->tree.tasks)
-		nr_partial +=
-			(*task)->end_ns && (*task)->figures[accounted].quality == PERFLOOM_PARTIAL;
+		nr_partial += (*task)->end_ns &&
+			      (*task)->figures[run->clock_slot].quality == PERFLOOM_PARTIAL;
 	if (nr_partial)
 		pl_run_loss(
 			run, "thread-ends", nr_partial,
@@ -125,51 +146,30 @@ static void settle(struct pl_run *run)
 			run, "threads", PERFLOOM_UNKNOWN,
 			"%zu process%s used more than the threads that were seen: short threads may have no row.",
 			nr_incomplete, nr_incomplete == 1 ? "" : "es");
-}
-
-static int finish(struct pl_follower *follower)
-{
-	struct accounting_follower *self =
-		container_of(follower, struct accounting_follower, follower);
-	struct pl_run *run = follower->run;
-	int err = pl_take_reports(run, &self->reports);
-
-	if (!err)
-		err = pl_poll_proc(run, run->attached);
-	if (!err)
-		err = pl_take_reports(run, &self->reports);
-	if (err)
-		return err;
-	settle(run);
-
-	uint64_t lost = run->channel.channel ? pl_channel_lost(&run->channel) : 0;
-
-	if (lost)
-		pl_run_loss(
-			run, "agent-reports", lost,
-			"%llu reports of threads were dropped or damaged, so rows may be missing or partial.",
-			(unsigned long long)lost);
+	note_lost_reports(run, &self_of(follower)->reports);
 	return 0;
 }
 
 static void destroy(struct pl_follower *follower)
 {
-	struct accounting_follower *self =
-		container_of(follower, struct accounting_follower, follower);
-
-	pl_vec_free(&self->reports);
-	free(self);
+	pl_vec_free(&self_of(follower)->reports.buffer);
+	free(self_of(follower));
 }
 
-static int prepare_agent(struct pl_follower *follower)
+static int prepare_agent(struct usage_follower *self)
 {
-	int loaded = pl_preload_agent(follower->run, "threads");
+	struct pl_run *run = self->follower.run;
+	int loaded = pl_preload_agent(run, "threads");
 
-	if (loaded > 0) {
-		follower->method = "agent";
-		follower->run->channel.channel->header.wants_reports = true;
-	}
-	return loaded < 0 ? loaded : 0;
+	if (loaded <= 0)
+		return loaded;
+	run->channel.header->reports =
+		(struct pl_queue_place){ 0, REPORT_SLOTS, sizeof(struct pl_task_report) };
+	self->reports.queue = pl_channel_add_queue(&run->channel, &run->channel.header->reports,
+						   run->channel.size / 8);
+	if (self->reports.queue.head)
+		run->method = "agent";
+	return 0;
 }
 
 struct target {
@@ -200,21 +200,16 @@ static int attach(struct pl_run *run)
 	return 0;
 }
 
-int pl_follow_by_accounting(struct pl_run *run, struct pl_follower **follower)
+int pl_follow_by_usage(struct pl_run *run, struct pl_follower **follower)
 {
-	static const struct pl_follower_ops ops = { drain, finish, destroy };
-	struct accounting_follower *self = calloc(1, sizeof(*self));
+	static const struct pl_follower_ops ops = { drain, stop, settle, destroy };
+	struct usage_follower *self = calloc(1, sizeof(*self));
 
 	if (!self)
 		return pl_fail_memory();
-	self->follower = (struct pl_follower){ &ops, "procfs", run };
+	self->follower = (struct pl_follower){ &ops, run };
+	*follower = &self->follower;
+	run->method = "procfs";
 	run->tree.extra_size = sizeof(uint64_t);
-
-	int err = run->attached ? attach(run) : prepare_agent(&self->follower);
-
-	if (err)
-		destroy(&self->follower);
-	else
-		*follower = &self->follower;
-	return err;
+	return run->attached ? attach(run) : prepare_agent(self);
 }

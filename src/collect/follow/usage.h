@@ -4,16 +4,21 @@
  */
 #pragma once
 
-#include "collect/run.h"
+#include "collect/follow/follower.h"
 
 /* Raises the figures to what `usage` says. They are partial unless it is `final`. */
-void pl_account(const struct pl_run *run, struct pl_figure *figures, const struct pl_usage *usage,
-		const struct pl_usage *baseline, bool final);
+void pl_raise_figures(const struct pl_run *run, struct pl_figure *figures,
+		      const struct pl_usage *usage, const struct pl_usage *baseline, bool final);
 
-void pl_process_end(struct pl_process *process, uint64_t time_ns);
+/* The collector's end of the threads agent. */
+struct pl_agent_reports {
+	struct pl_queue queue;
+	pl_report_list buffer;
+	uint64_t rejected;
+};
 
-/* Applies the agent's reports that have arrived. `buffer` is kept between calls. */
-int pl_take_reports(struct pl_run *run, pl_report_list *buffer);
+/* Applies the reports that have arrived. */
+int pl_take_reports(struct pl_run *run, struct pl_agent_reports *reports);
 
 /* Looks at every live process in /proc, and finds its threads and children. */
 int pl_poll_proc(struct pl_run *run, bool final);

@@ -221,9 +221,13 @@ int pl_diff(const struct pl_diff_request *request, struct pl_outlet *outlet,
 	pl_cleanup(pl_comparison_free) struct pl_comparison cmp = { 0 };
 
 	*regressed = false;
+	PL_TRY(pl_check_view(request->query.view,
+			     pl_profile_overview(request->new.profile)->window));
 	PL_TRY(pl_comparison_load(request, &cmp));
 	PL_TRY(feature_gates(request, &cmp));
 	PL_TRY(put_diff_table(request, &cmp, outlet));
+	if (outlet->format->audience == PL_FOR_PEOPLE)
+		pl_put_window(remarks, pl_profile_overview(request->new.profile));
 	warn_about_run(pl_profile_overview(request->old.profile), "old", remarks);
 	warn_about_run(pl_profile_overview(request->new.profile), "new", remarks);
 	warn_about_ranks(request, remarks);

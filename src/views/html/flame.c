@@ -162,7 +162,7 @@ static int append_nodes(const struct flame *f, json_t *flame)
 	return 0;
 }
 
-static json_t *describe_thread(const struct pl_sampled_thread *thread)
+static json_t *describe_thread(const struct pl_thread_label *thread)
 {
 	return json_pack("{so so so ss ss so}", "process", pl_json_number(thread->process_id),
 			 "pid", pl_json_number(thread->pid), "tid", pl_json_number(thread->tid),
@@ -206,7 +206,7 @@ static bool has_regions(const struct flame *f)
 }
 
 static json_t *describe_flame(const struct flame *f, const struct pl_sampling_record *sampling,
-			      const struct pl_sample_filter *filter)
+			      const struct pl_filter *filter)
 {
 	return json_pack("{ss ss ss sb so so so s{so so ss?} s[] s[] s[] s{} s[]}", "event",
 			 sampling->event, "unit", sampling->unit, "sampler", sampling->sampler,

@@ -9,6 +9,7 @@
 #include "views/html/parts.h"
 #include "views/human.h"
 #include "views/last_regions.h"
+#include "views/window.h"
 
 #define DATA_MARK "@DATA@"
 
@@ -23,13 +24,16 @@ static json_t *summarise_run(const struct pl_overview *overview)
 {
 	const struct pl_run_record *run = &overview->run;
 
-	return json_pack(
-		"{ss ss ss ss ss so so so so so so so}", "command", run->command, "host", run->host,
-		"kernel", run->kernel, "version", run->version, "method", run->method, "started",
-		pl_json_number(run->started_unix_ns), "wall", pl_json_number(run->wall_ns),
-		"status", pl_json_number(run->exit_code), "signal", pl_json_number(run->signal),
-		"processes", pl_json_number(overview->nr_processes), "threads",
-		pl_json_number(overview->nr_threads), "ranks", pl_json_number(overview->nr_ranks));
+	return json_pack("{ss ss ss ss ss so so so so so so so sb so so}", "command", run->command,
+			 "host", run->host, "kernel", run->kernel, "version", run->version,
+			 "method", run->method, "started", pl_json_number(run->started_unix_ns),
+			 "wall", pl_json_number(run->wall_ns), "status",
+			 pl_json_number(run->exit_code), "signal", pl_json_number(run->signal),
+			 "processes", pl_json_number(overview->nr_processes), "threads",
+			 pl_json_number(overview->nr_threads), "ranks",
+			 pl_json_number(overview->nr_ranks), "finished", run->finished, "from",
+			 pl_json_number(overview->window.from_ns), "to",
+			 pl_json_number(pl_shown_end_ns(overview)));
 }
 
 static json_t *summarise_event(const struct pl_event_record *event)
@@ -52,6 +56,11 @@ static int add_summary(const struct pl_overview *overview, json_t *page)
 	PL_TRY(pl_json_set(page, "summary", summary));
 	pl_vec_for_each(event, &overview->events)
 		PL_TRY(pl_json_append(events, summarise_event(event)));
+	if (pl_window_is_set(overview->window))
+		PL_TRY(pl_json_append(notes,
+				      json_pack("{sb ss+}", "isLoss", false, "text",
+						pl_describe_window(overview).text,
+						" The totals above are those of the whole run.")));
 	pl_vec_for_each(note, &overview->notes)
 		PL_TRY(pl_json_append(
 			notes, json_pack("{sb ss}", "isLoss", note->is_loss, "text", note->text)));

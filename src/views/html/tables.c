@@ -84,7 +84,8 @@ static int add_table(struct pl_profile *profile, const struct pl_view *view,
 	PL_TRY(pl_json_append(tables, kept));
 	pl_progress_begin();
 
-	int err = pl_table_finish(&table, view->fill(profile, &table));
+	int filled = pl_check_view(view, table.overview->window) ?: view->fill(profile, &table);
+	int err = pl_table_finish(&table, filled);
 
 	/* ENOENT means that the profile lacks the view's data. The message says how to get it. */
 	return err == -ENOENT ? pl_json_set(kept, "missing", json_string(perfloom_last_error())) :

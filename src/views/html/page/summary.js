@@ -17,9 +17,11 @@ function addCard(label, value, ...detail) {
 		element("div", { className: "detail" }, ...detail)));
 }
 
-function describeEnd({ signal, status }) {
+function describeEnd({ signal, status, finished }) {
 	if (signal !== null)
 		return element("span", { className: "failed" }, `killed by signal ${signal}`);
+	if (!finished)
+		return element("span", { className: "failed" }, "not finished");
 	return status === null ? "" : element("span", { className: status ? "failed" : "" }, `exit status ${status}`);
 }
 

@@ -13,7 +13,7 @@ class Timeline {
 		this.stage = new Stage(section, () => this.paint());
 		this.stage.setHeight(AXIS_HEIGHT + this.lanes.length * LANE_HEIGHT);
 		this.listen();
-		this.show(0, this.length);
+		this.show(run.from, (run.to < run.wall ? run.to : this.length) - run.from);
 	}
 
 	get left() { return Math.min(190, this.stage.width / 3); }

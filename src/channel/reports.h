@@ -1,0 +1,22 @@
+/* What the threads agent tells a collector that has no perf_event, through a queue. */
+#pragma once
+
+#include "base/usage.h"
+
+enum pl_task_report_kind {
+	PL_REPORT_EXEC = 1, /* a program has been loaded, with this as its only thread */
+	PL_REPORT_FORK,	    /* the first thread of a new process */
+	PL_REPORT_START,    /* a new thread */
+	PL_REPORT_END,	    /* a thread's last figures */
+	PL_REPORT_EXIT,	    /* a process's last figures, with those of its ended threads */
+};
+
+struct pl_task_report {
+	uint32_t kind;
+	int32_t pid;
+	int32_t ppid;
+	int32_t tid;
+	uint64_t time_ns; /* CLOCK_MONOTONIC */
+	char name[PL_COMM_SIZE];
+	struct pl_usage usage;
+};

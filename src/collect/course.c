@@ -1,0 +1,150 @@
+#include "collect/course.h"
+
+#include "base/clock.h"
+#include "base/error.h"
+
+#define LONGEST_WAIT_NS (100 * NS_PER_MS)
+
+/* A kill may lose this much of a run, or one part in this many, whichever is more. */
+#define MOST_LOST_NS (5 * NS_PER_S)
+#define MOST_LOST_PART 50
+
+static const struct pl_feed_kind *const kinds[PL_NR_FEEDS] = {
+	&pl_exact_feed, &pl_gpu_feed, &pl_samples_feed, &pl_regions_feed, &pl_tasks_feed,
+};
+
+/* Calls one function of each feed that has it, up to the first error. */
+#define EACH_FEED(course, function, ...)         \
+	for (size_t i = 0; i < PL_NR_FEEDS; i++) \
+		if (kinds[i]->function)          \
+	PL_TRY(kinds[i]->function((course)->feeds[i], ##__VA_ARGS__))
+
+/* The ranks of a job start together, so chance has to keep them from writing together. */
+static uint64_t draw(uint64_t low, uint64_t high)
+{
+	return low + pl_hash_mix(pl_now_ns(), (uint64_t)getpid()) % (high - low);
+}
+
+int pl_course_init(struct pl_course *course, const struct pl_collect_options *options,
+		   const char *perf_denial, int epoll_fd)
+{
+	*course = (struct pl_course){ .checkpoint_share = draw(200, 700) };
+	PL_TRY(pl_run_init(&course->run, options, perf_denial, epoll_fd));
+	for (size_t i = 0; i < PL_NR_FEEDS; i++) {
+		course->feeds[i] = calloc(1, kinds[i]->size);
+		if (!course->feeds[i])
+			return pl_fail_memory();
+		course->feeds[i]->run = &course->run;
+	}
+	EACH_FEED(course, prepare);
+	return 0;
+}
+
+void pl_course_free(struct pl_course *course)
+{
+	if (!course->run.options)
+		return;
+	pl_writer_destroy(pl_steal(&course->run.writer));
+	if (course->follower)
+		course->follower->ops->destroy(course->follower);
+	for (size_t i = 0; i < PL_NR_FEEDS && course->feeds[i]; i++) {
+		if (kinds[i]->destroy)
+			kinds[i]->destroy(course->feeds[i]);
+		free(course->feeds[i]);
+	}
+	pl_run_free(&course->run);
+	*course = (struct pl_course){ 0 };
+}
+
+static int drain(struct pl_course *course, uint64_t until_ns)
+{
+	PL_TRY(course->follower->ops->drain(course->follower, until_ns));
+	EACH_FEED(course, drain, until_ns);
+	return 0;
+}
+
+static int write_feeds(struct pl_course *course)
+{
+	struct pl_run *run = &course->run;
+
+	pl_writer_clear(run->writer, PL_TABLE_note);
+	EACH_FEED(course, checkpoint);
+	if (run->finished)
+		EACH_FEED(course, finish);
+	pl_vec_for_each(note, &run->notes)
+		pl_writer_put(run->writer, PL_ROW(note, note));
+	return 0;
+}
+
+static int make_checkpoint(struct pl_course *course, uint64_t time_ns, bool durable)
+{
+	struct pl_run *run = &course->run;
+	size_t nr_lasting_notes = run->notes.count;
+
+	run->end_ns = time_ns;
+	PL_TRY(course->follower->ops->settle(course->follower));
+	PL_TRY(write_feeds(course));
+	pl_run_drop_notes(run, nr_lasting_notes);
+	pl_writer_save(run->writer, durable);
+	return 0;
+}
+
+/*
+ * A checkpoint is due early enough to be on disk before the last is `allowed` old, even if saving
+ * takes twice as long as it did. But a slow file system gets to rest for as long as it has worked.
+ */
+static uint64_t next_checkpoint_ns(const struct pl_course *course)
+{
+	const struct pl_run *run = &course->run;
+	uint64_t last_ns = pl_max(run->end_ns, run->start_ns);
+	uint64_t saved_ns = run->end_ns ? pl_writer_saved_ns(run->writer) : last_ns;
+	uint64_t allowed = pl_max(MOST_LOST_NS, pl_run_time(run, last_ns) / MOST_LOST_PART);
+	uint64_t took = pl_minus(saved_ns, last_ns);
+
+	if (!run->options->destination || !saved_ns)
+		return UINT64_MAX;
+	return last_ns + pl_max(pl_min(allowed / 1000 * course->checkpoint_share,
+				       pl_minus(allowed, 2 * took)),
+				2 * took);
+}
+
+int pl_course_round(struct pl_course *course)
+{
+	uint64_t now = pl_now_ns();
+
+	course->run.wait_ns = LONGEST_WAIT_NS;
+	PL_TRY(drain(course, now));
+
+	uint64_t due_ns = next_checkpoint_ns(course);
+
+	if (now < due_ns) {
+		pl_run_wake_within(&course->run, due_ns - now);
+		return 0;
+	}
+	course->checkpoint_share = draw(650, 900);
+	return make_checkpoint(course, now, true);
+}
+
+/* The first, empty profile is saved without fsync(), since losing it loses nothing. */
+int pl_course_save_start(struct pl_course *course)
+{
+	PL_TRY(make_checkpoint(course, course->run.start_ns, false));
+	pl_writer_wait(course->run.writer);
+	course->run.end_ns = 0;
+	return 0;
+}
+
+int pl_course_stop(struct pl_course *course)
+{
+	course->run.end_ns = pl_now_ns();
+	course->run.finished = true;
+	PL_TRY(course->follower->ops->stop(course->follower));
+	PL_TRY(drain(course, UINT64_MAX));
+	return course->follower->ops->settle(course->follower);
+}
+
+int pl_course_finish(struct pl_course *course, struct pl_profile **profile)
+{
+	PL_TRY(write_feeds(course));
+	return pl_writer_finish(course->run.writer, profile);
+}

@@ -1,0 +1,278 @@
+/* The kernel's sampler: perf_event takes registers and a copy of the stack, and the program
+ * nothing. */
+#include "base/error.h"
+#include "collect/feeds/samples/arch.h"
+#include "collect/feeds/samples/gaps.h"
+#include "collect/feeds/samples/kernel_time.h"
+#include "collect/follow/follower.h"
+#include "counters/perf.h"
+#include "symbols/table.h"
+
+#define LONGEST_COPY (32 << 10)
+#define FEWEST_SAMPLES_IN_RING 16
+
+/* The longest log of intervals that a thread may keep, and how long ago a question may be about. */
+#define MOST_INTERVALS (1 << 18)
+#define REGION_LAG_NS (20 * NS_PER_MS)
+
+struct kernel_sampler {
+	struct pl_sample_source source;
+	struct pl_perf_sampler events;
+	struct pl_task_observer observer;
+	struct pl_sampling *sampling;
+	bool sees_kernel, names_kernel;
+	struct pl_gaps *gaps; /* NULL unless the time in the kernel has to be worked out */
+	int error;	      /* of a function of the observer */
+};
+
+/* The events of a ring must have samples of one layout. That of a fault has an address. */
+static void configure(struct pl_perf_sampler *events, size_t index, size_t ring_size,
+		      struct perf_event_attr *attr)
+{
+	const struct kernel_sampler *self = container_of(events, struct kernel_sampler, events);
+	const struct pl_sampling_settings *settings = &self->sampling->settings;
+
+	attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+	attr->sample_type |= self->gaps ? PERF_SAMPLE_ADDR : 0;
+	attr->sample_type |= self->names_kernel ? PERF_SAMPLE_CALLCHAIN : 0;
+	/* Asked for the period, a software event with a fixed one would sample each count. */
+	attr->sample_type |= settings->period ? 0 : PERF_SAMPLE_PERIOD;
+	attr->exclude_callchain_user = 1;
+	attr->sample_regs_user = pl_arch_sampled_registers;
+	attr->sample_stack_user =
+		(uint32_t)pl_min(LONGEST_COPY, ring_size / FEWEST_SAMPLES_IN_RING);
+	attr->freq = !settings->period;
+	attr->sample_period = index	       ? PL_FAULTS_PER_WITNESS :
+			      settings->period ?:
+						 settings->frequency;
+	attr->wakeup_watermark = (uint32_t)(ring_size / 8);
+	if (pl_counter_is_time(&events->counters[index]))
+		attr->exclude_kernel = !self->sees_kernel;
+}
+
+struct words {
+	const uint64_t *at, *end;
+};
+
+/* 0 past the end. */
+static uint64_t next_word(struct words *words)
+{
+	return words->at < words->end ? *words->at++ : 0;
+}
+
+/* The chain starts with a mark that says whose frames follow. */
+static void read_kernel_frames(struct words *words, struct pl_capture *capture)
+{
+	uint64_t count = next_word(words);
+
+	count = pl_min(count, (uint64_t)(words->end - words->at));
+	if (capture->in_kernel && count && *words->at == PERF_CONTEXT_KERNEL) {
+		capture->kernel_pcs = words->at + 1;
+		capture->nr_kernel_pcs = count - 1;
+	}
+	words->at += count;
+}
+
+/* False if the sample has none, or those of a 32-bit program. */
+static bool read_registers(struct words *words, struct pl_registers *registers)
+{
+	uint64_t abi = next_word(words);
+
+	for (int i = 0; abi != PERF_SAMPLE_REGS_ABI_NONE && i <= PL_NR_REGISTERS; i++)
+		*pl_arch_sampled_register(registers, i) = next_word(words);
+	return abi == PERF_SAMPLE_REGS_ABI_64;
+}
+
+static int take_record(const struct pl_ring *ring, const struct perf_event_header *record,
+		       uint64_t time_ns)
+{
+	struct kernel_sampler *self = container_of(ring->data, struct kernel_sampler, events);
+	struct pl_sampling *sampling = self->sampling;
+	struct pl_run *run = sampling->feed.run;
+	struct words words = { (const uint64_t *)(record + 1),
+			       (const uint64_t *)record + record->size / sizeof(uint64_t) };
+	uint64_t ids = next_word(&words);
+	pid_t pid = (pid_t)(uint32_t)ids, tid = (pid_t)(ids >> 32);
+	struct pl_registers registers = { 0 };
+	struct pl_capture capture = { .in_kernel = (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) ==
+						   PERF_RECORD_MISC_KERNEL };
+
+	if (record->type == PERF_RECORD_THROTTLE || record->type == PERF_RECORD_UNTHROTTLE)
+		sampling->throttled_ns = time_ns;
+	/* A thread that is far into its exit has lost its ids. */
+	if (record->type != PERF_RECORD_SAMPLE || !pl_is_pid(pid) || !pl_is_pid(tid))
+		return 0;
+	next_word(&words); /* the time */
+
+	bool is_fault = self->gaps && next_word(&words);
+	uint64_t weight = sampling->settings.period ?: next_word(&words);
+
+	if (self->names_kernel)
+		read_kernel_frames(&words, &capture);
+	capture.registers = read_registers(&words, &registers) ? &registers : NULL;
+	next_word(&words); /* the room for the stack, of which only the used part follows */
+	capture.stack = words.at;
+	capture.size = (size_t)(words.end - words.at) * sizeof(uint64_t);
+
+	const struct pl_task *task = pl_tree_find_or_add(&run->tree, pid, tid, time_ns);
+	struct pl_sample sample = { time_ns, .node = pl_unwind(sampling->unwinder, pid, &capture),
+				    .count = 1, .weight = weight };
+
+	if (!task || !sample.node)
+		return pl_fail_memory();
+	sample.task_id = (uint32_t)task->id;
+	sample.region_id = pl_region_at_time(&run->regions, task, time_ns);
+	if (is_fault)
+		return pl_gaps_faulted(self->gaps, task, &sample);
+	if (self->gaps)
+		PL_TRY(pl_gaps_sampled(self->gaps, task, &sample,
+				       registers.values[PL_SP_REGISTER]));
+	return pl_sampling_add(sampling, sample);
+}
+
+static struct kernel_sampler *self_of(struct pl_task_observer *observer)
+{
+	return container_of(observer, struct kernel_sampler, observer);
+}
+
+static void on_start(struct pl_task_observer *observer, const struct pl_process *process,
+		     bool was_running)
+{
+	struct kernel_sampler *self = self_of(observer);
+	struct pl_task_status status;
+
+	if (!was_running) {
+		pl_unwinder_fork(self->sampling->unwinder, process->ppid, process->pid);
+		return;
+	}
+	pl_unwinder_read_maps(self->sampling->unwinder, process->pid);
+	/* A thread that never leaves its CPU gets no switch record. */
+	for (const struct pl_task *task = process->threads; self->gaps && task; task = task->next)
+		if (pl_proc_thread(process->pid, task->tid, &status) == 0 && status.runnable)
+			self->error =
+				self->error ?:
+					pl_gaps_switched(self->gaps, task, PL_ON_CPU, pl_now_ns());
+}
+
+static void on_exec(struct pl_task_observer *observer, const struct pl_task *task, uint64_t time_ns)
+{
+	struct kernel_sampler *self = self_of(observer);
+
+	pl_unwinder_forget(self->sampling->unwinder, task->process->pid);
+	if (self->gaps)
+		self->error = self->error ?: pl_gaps_execed(self->gaps, task, time_ns);
+}
+
+static void on_end(struct pl_task_observer *observer, const struct pl_task *task)
+{
+	struct kernel_sampler *self = self_of(observer);
+
+	if (task->process->end_ns)
+		pl_unwinder_forget(self->sampling->unwinder, task->process->pid);
+	if (self->gaps)
+		self->error = self->error ?: pl_gaps_ended(self->gaps, task);
+}
+
+static void on_mapping(struct pl_task_observer *observer, pid_t pid,
+		       const struct pl_mapping *mapping)
+{
+	pl_unwinder_map(self_of(observer)->sampling->unwinder, pid, mapping);
+}
+
+static void on_switch(struct pl_task_observer *observer, const struct pl_task *task,
+		      enum pl_cpu_state state, uint64_t time_ns)
+{
+	struct kernel_sampler *self = self_of(observer);
+
+	if (self->gaps)
+		self->error = self->error ?: pl_gaps_switched(self->gaps, task, state, time_ns);
+}
+
+/* The follower has replayed the rings, and so the samples, by now. */
+static int drain(struct pl_sample_source *source, uint64_t until_ns)
+{
+	struct kernel_sampler *self = container_of(source, struct kernel_sampler, source);
+	struct pl_sampling *sampling = self->sampling;
+	struct pl_run *run = sampling->feed.run;
+
+	PL_TRY(self->error);
+	if (self->gaps)
+		PL_TRY(pl_gaps_drain(self->gaps, until_ns));
+	if (!run->finished)
+		pl_region_index_release(&run->regions, &run->tree,
+					pl_minus(until_ns, REGION_LAG_NS));
+	sampling->lost = 0;
+	sampling->lost_more = false;
+	pl_vec_for_each(ring, &run->rings.all) {
+		if (!(*ring)->stack_size)
+			continue;
+		sampling->lost += (*ring)->lost;
+		sampling->lost_more |= READ_ONCE((*ring)->was_full) && !(*ring)->lost;
+	}
+	return 0;
+}
+
+static void destroy(struct pl_sample_source *source)
+{
+	struct kernel_sampler *self = container_of(source, struct kernel_sampler, source);
+
+	pl_gaps_destroy(self->gaps);
+	free(self);
+}
+
+/* A clock counts the kernel's time for any user, but samples it only with privilege. */
+static bool may_sample_kernel(const struct pl_counter *counter)
+{
+	struct perf_event_attr attr = pl_perf_attr(counter, 0);
+
+	if (counter->mode == PL_MODE_USER || !pl_counter_is_time(counter))
+		return counter->mode != PL_MODE_USER;
+	attr.exclude_kernel = 0;
+
+	pl_autoclose int fd = pl_perf_syscall(&attr, 0, -1, -1);
+
+	return fd >= 0;
+}
+
+static int watch_gaps(struct kernel_sampler *self)
+{
+	struct pl_counter faults = pl_software_counter(PERF_COUNT_SW_PAGE_FAULTS);
+
+	faults.mode = PL_MODE_USER;
+	self->events.counters[self->events.nr_counters++] = faults;
+	self->events.needs_switches = true;
+	PL_TRY(pl_kernel_time_create(self->sampling));
+	self->gaps = pl_gaps_create(self->sampling);
+	return self->gaps ? 0 : pl_fail_memory();
+}
+
+int pl_start_kernel_sampler(struct pl_sampling *sampling)
+{
+	struct kernel_sampler *self = malloc(sizeof(*self));
+	struct pl_counter *counter = &sampling->settings.counter;
+	struct pl_run *run = sampling->feed.run;
+
+	if (!self)
+		return pl_fail_memory();
+	*self = (struct kernel_sampler){
+		{ drain, destroy },
+		{ { *counter }, 1, .configure = configure, .visit = take_record },
+		{ on_start, on_exec, on_end, on_mapping, on_switch },
+		sampling,
+		may_sample_kernel(counter),
+	};
+	self->names_kernel = self->sees_kernel && pl_kernel_symbols_are_readable();
+	sampling->source = &self->source;
+	run->perf_sampler = &self->events;
+	run->tree.observer = &self->observer;
+	if (run->channel.header)
+		run->channel.header->most_intervals =
+			pl_min(MOST_INTERVALS, run->channel.size / 1024);
+	pl_rings_start_movers(&run->rings);
+	if (self->sees_kernel || counter->mode == PL_MODE_USER)
+		return 0;
+	if (sampling->settings.period >= PL_RELIABLE_PERIOD_NS)
+		return watch_gaps(self);
+	counter->mode = PL_MODE_USER;
+	return 0;
+}

@@ -1,0 +1,187 @@
+#include "collect/feeds/samples/sampling.h"
+
+#include <inttypes.h>
+
+#include "base/error.h"
+#include "collect/feeds/samples/kernel_time.h"
+#include "profile/samples.h"
+
+#define BATCH_SAMPLES 8192
+
+static struct pl_sampling *self_of(struct pl_feed *feed)
+{
+	return container_of(feed, struct pl_sampling, feed);
+}
+
+static int prepare(struct pl_feed *feed)
+{
+	struct pl_sampling *self = self_of(feed);
+
+	if (!feed->run->options->frequency)
+		return 0;
+	PL_TRY(pl_choose_sampling(feed->run, &self->settings));
+
+	enum pl_sampler_kind sampler = self->settings.sampler;
+
+	PL_TRY(pl_unwinder_create(&self->unwinder, sampler == PL_BY_SIGNAL));
+	self->store = pl_sample_store_create(sampler != PL_BY_EXACT_COUNTS);
+	if (!self->store)
+		return pl_fail_memory();
+	feed->run->sampling = self;
+	if (sampler == PL_BY_EXACT_COUNTS)
+		return 0;
+	return sampler == PL_BY_SIGNAL ? pl_start_signal_sampler(self) :
+					 pl_start_kernel_sampler(self);
+}
+
+static int hand_over(struct pl_sampling *self)
+{
+	pl_cleanup(pl_trie_free) struct pl_trie news = { 0 };
+
+	PL_TRY(pl_unwinder_take_news(self->unwinder, &news));
+	pl_sample_store_add(self->store, self->feed.run->writer, &news, self->batch.items,
+			    self->batch.count);
+	self->batch.count = 0;
+	return 0;
+}
+
+/* What is dropped comes back as time that was not sampled, in far fewer rows. */
+static void drop_batch(struct pl_sampling *self)
+{
+	pl_vec_for_each(sample, &self->batch) {
+		self->tasks.items[sample->task_id - 1].weight -= sample->weight;
+		self->dropped += sample->count;
+	}
+	self->batch.count = 0;
+}
+
+int pl_sampling_add(struct pl_sampling *self, struct pl_sample sample)
+{
+	struct pl_run *run = self->feed.run;
+
+	if (!sample.node)
+		return pl_fail_memory();
+	while (self->tasks.count < sample.task_id)
+		PL_TRY(pl_vec_push(&self->tasks, (struct pl_sampled_task){ 0 }));
+	self->tasks.items[sample.task_id - 1].weight += sample.weight;
+	sample.time_ns = pl_run_time(run, sample.time_ns);
+	PL_TRY(pl_vec_push(&self->batch, sample));
+	if (self->batch.count < BATCH_SAMPLES)
+		return 0;
+	if (run->finished || self->settings.sampler == PL_BY_EXACT_COUNTS ||
+	    pl_writer_backlog(run->writer) < PL_MOST_BACKLOG)
+		return hand_over(self);
+	drop_batch(self);
+	return 0;
+}
+
+static int drain(struct pl_feed *feed, uint64_t until_ns)
+{
+	struct pl_sampling *self = self_of(feed);
+
+	if (self->source)
+		PL_TRY(self->source->drain(self->source, until_ns));
+	return self->kernel_time ? pl_kernel_time_settle_old(self->kernel_time, until_ns) : 0;
+}
+
+static void note_unsampled(struct pl_run *run, const struct pl_sampling *self)
+{
+	const struct pl_sampling_settings *settings = &self->settings;
+	struct pl_figure total = run->totals[settings->slot];
+
+	if (!pl_counter_is_time(&settings->counter) || !pl_known(total) ||
+	    total.value < 100 * settings->period || self->unsampled_weight < total.value / 10)
+		return;
+	pl_run_note(
+		run, "unsampled",
+		"No sample stands for %d%% of the CPU time, which is the row " PL_UNSAMPLED_FUNCTION
+		". Samples miss %s.",
+		(int)pl_mul_div(self->unsampled_weight, 100, total.value),
+		settings->sampler == PL_BY_SIGNAL ?
+			"very short threads, static programs, and threads that block SIGURG or handle it themselves" :
+		settings->period < PL_RELIABLE_PERIOD_NS ?
+			"the periods that the timer skips at this rate; a lower rate helps" :
+			"very short threads, and time that a hypervisor takes");
+}
+
+static void note_losses(struct pl_run *run, const struct pl_sampling *self)
+{
+	uint64_t lost = self->lost;
+
+	if (self->dropped)
+		pl_run_loss(run, "slow-disk", self->dropped,
+			    "%" PRIu64
+			    " samples were dropped while a checkpoint waited for the disk.",
+			    self->dropped);
+	if (lost || self->lost_more)
+		pl_run_loss(
+			run, "samples", lost ?: PERFLOOM_UNKNOWN,
+			"A buffer ran full, and %s%" PRIu64
+			" samples were lost. A lower -F, or more locked memory ('ulimit -l'), helps.",
+			self->lost_more ? "at least " : "", lost);
+	if (self->settings.frequency && self->settings.frequency < run->options->frequency)
+		pl_run_note(
+			run, "frequency",
+			"There are %" PRIu64
+			" samples a second, the most that kernel.perf_event_max_sample_rate allows.",
+			self->settings.frequency);
+	if (self->throttled_ns)
+		pl_run_loss(
+			run, "throttled", PERFLOOM_UNKNOWN,
+			"The kernel paused the sampling at times, since it came too fast (kernel.perf_event_max_sample_rate).");
+	if (run->regions.nr_misses)
+		pl_run_loss(
+			run, "sample-regions", run->regions.nr_misses,
+			"%" PRIu64
+			" samples do not know their region: they were read too long after they were taken.",
+			run->regions.nr_misses);
+}
+
+static int checkpoint(struct pl_feed *feed)
+{
+	static const char *const names[] = {
+		[PL_BY_KERNEL] = "kernel", [PL_BY_SIGNAL] = "signal", [PL_BY_EXACT_COUNTS] = "exact"
+	};
+	struct pl_sampling *self = self_of(feed);
+	const struct pl_sampling_settings *settings = &self->settings;
+	struct pl_run *run = feed->run;
+	bool is_exact = settings->sampler == PL_BY_EXACT_COUNTS;
+
+	if (!run->sampling)
+		return 0;
+	if (self->kernel_time)
+		PL_TRY(pl_kernel_time_settle_all(self->kernel_time));
+	if (!is_exact)
+		PL_TRY(pl_add_unsampled(self));
+	PL_TRY(hand_over(self));
+	pl_sample_store_write(self->store, run->writer,
+			      (struct pl_sampling_record){
+				      .event = settings->event,
+				      .unit = pl_counter_is_time(&settings->counter) ? "ns" : "",
+				      .sampler = names[settings->sampler],
+				      .period = settings->period,
+				      .user_only = settings->counter.mode == PL_MODE_USER,
+				      .has_regions = !is_exact && run->channel.header },
+			      run->finished);
+	note_losses(run, self);
+	note_unsampled(run, self);
+	if (self->kernel_time)
+		pl_kernel_time_note(self->kernel_time);
+	return 0;
+}
+
+static void destroy(struct pl_feed *feed)
+{
+	struct pl_sampling *self = self_of(feed);
+
+	if (self->source)
+		self->source->destroy(self->source);
+	pl_kernel_time_destroy(self->kernel_time);
+	pl_sample_store_destroy(self->store);
+	pl_unwinder_destroy(self->unwinder);
+	pl_vec_free(&self->batch);
+	pl_vec_free(&self->tasks);
+}
+
+const struct pl_feed_kind pl_samples_feed = { sizeof(struct pl_sampling), prepare, drain,
+					      checkpoint, .destroy = destroy };

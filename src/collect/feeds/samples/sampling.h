@@ -1,0 +1,72 @@
+/*
+ * The feed of samples. A sampler unwinds what it gets, and adds struct pl_sample here. They go on
+ * to the writer's thread, where store.h sums them up and names their frames.
+ */
+#pragma once
+
+#include "collect/feeds/feed.h"
+#include "collect/feeds/samples/store.h"
+
+enum pl_sampler_kind {
+	PL_BY_KERNEL,
+	PL_BY_SIGNAL,
+	PL_BY_EXACT_COUNTS, /* The exact feed adds the count of each piece of code. */
+};
+
+/* What to sample on, and how. */
+struct pl_sampling_settings {
+	enum pl_sampler_kind sampler;
+	struct pl_counter counter;
+	size_t slot; /* of that counter in the run's plan */
+	const char *event;
+	uint64_t period;    /* 0 if the kernel adjusts it, to meet the frequency */
+	uint64_t frequency; /* as asked for, or the highest that the kernel takes */
+};
+
+/* Fails with the reason if the run's options ask for what cannot be had. */
+int pl_choose_sampling(const struct pl_run *run, struct pl_sampling_settings *settings);
+
+/* A timer skips periods that are shorter than this. */
+#define PL_RELIABLE_PERIOD_NS (100 * NS_PER_US)
+
+/* The start of each sampler's own struct. */
+struct pl_sample_source {
+	int (*drain)(struct pl_sample_source *source, uint64_t until_ns);
+	void (*destroy)(struct pl_sample_source *source);
+};
+
+struct pl_sampling {
+	struct pl_feed feed;
+	struct pl_sampling_settings settings;
+	struct pl_unwinder *unwinder;
+	struct pl_sample_source *source;
+	struct pl_kernel_time *kernel_time; /* NULL if the samples see the kernel themselves */
+
+	/* The sampler keeps these up to date. */
+	uint64_t lost;
+	bool lost_more;	       /* than it could count */
+	uint64_t throttled_ns; /* when the kernel last paused or resumed the samples, or 0 */
+
+	PL_VEC(struct pl_sample) batch;
+	struct pl_sample_store *store;
+	uint64_t dropped; /* samples that the writer was too far behind for */
+	uint64_t unsampled_weight;
+	uint64_t counted_ns; /* By this time the tasks' counts for the checkpoint had been read. */
+	/* By the id of a task, less 1. */
+	PL_VEC(struct pl_sampled_task {
+		uint64_t weight;
+		uint64_t written_off;	 /* of that, as not sampled since its last signal */
+		uint64_t whole_until_ns; /* Up to this time the weight matches the task's count. */
+	})
+	tasks;
+};
+
+/* `time_ns` is on CLOCK_MONOTONIC here. A node of 0 stands for lack of memory. */
+int pl_sampling_add(struct pl_sampling *sampling, struct pl_sample sample);
+
+/* Adds samples under PL_SITE_UNSAMPLED for what the tasks have counted beyond their samples. */
+int pl_add_unsampled(struct pl_sampling *sampling);
+
+/* Each sets `sampling->source`, also on failure. */
+int pl_start_kernel_sampler(struct pl_sampling *sampling);
+int pl_start_signal_sampler(struct pl_sampling *sampling);

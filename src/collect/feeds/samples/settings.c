@@ -1,0 +1,115 @@
+/* Chooses what to sample on, how often, and with which sampler. */
+#include <inttypes.h>
+
+#include "base/error.h"
+#include "base/file.h"
+#include "collect/feeds/samples/sampling.h"
+#include "counters/perf.h"
+
+/*
+ * A sampler with a round period sees a loop with a round period at the same few points each time.
+ * Of the periods near 1 ms, this one spreads its samples most evenly over such loops.
+ */
+#define DEFAULT_PERIOD_NS 976901
+
+/* The signal sampler cannot adjust its period. These are prime, for the same reason. */
+#define HARDWARE_PERIOD 100003
+#define SOFTWARE_PERIOD 101
+
+/* The kernel stretches a shorter period, and does not say so. */
+#define SHORTEST_PERIOD_NS (10 * NS_PER_US)
+
+static uint64_t choose_period(const struct pl_sampling_settings *sampling,
+			      const struct pl_formula *formula,
+			      const struct pl_collect_options *options)
+{
+	uint64_t period_ns =
+		options->frequency_given ? NS_PER_S / options->frequency : DEFAULT_PERIOD_NS;
+
+	if (options->period)
+		return formula->rate ?
+			       pl_max(pl_mul_div(options->period, 1ULL << 32, formula->rate), 1) :
+			       options->period;
+	if (pl_counter_is_time(&sampling->counter))
+		return period_ns;
+	if (sampling->sampler != PL_BY_SIGNAL)
+		return 0;
+	if (pl_counter_is_cycles(&sampling->counter) ||
+	    strncmp(formula->name, "instructions", strlen("instructions")) == 0)
+		return pl_mul_div(pl_nominal_hz(), period_ns, NS_PER_S);
+	return pl_counter_is_hardware(&sampling->counter) ? HARDWARE_PERIOD : SOFTWARE_PERIOD;
+}
+
+/* The kernel refuses a higher one, and lowers the limit by itself when interrupts take long. */
+static uint64_t choose_frequency(uint64_t wanted)
+{
+	long limit;
+
+	return pl_read_number("/proc/sys/kernel/perf_event_max_sample_rate", &limit) && limit > 0 ?
+		       pl_min(wanted, (uint64_t)limit) :
+		       wanted;
+}
+
+static int check(const struct pl_run *run, struct pl_sampling_settings *sampling,
+		 const struct pl_formula *formula)
+{
+	bool is_time = pl_counter_is_time(&sampling->counter);
+	bool by_signal = sampling->sampler == PL_BY_SIGNAL;
+	const char *denial = run->perf_denial;
+
+	if (denial && run->options->sampler == PL_SAMPLER_KERNEL)
+		return pl_fail(EACCES, "the kernel's sampler is not to be had: %s", denial);
+	if (by_signal && run->attached)
+		return pl_fail(EACCES, "sampling a running process takes the kernel's sampler%s%s",
+			       denial ? ": " : "", denial ?: "");
+	if (formula->nr_terms != 1 || formula->terms[0].factor != 1)
+		return pl_fail(
+			EINVAL,
+			"cannot sample on '%s', which is worked out from several counters; put another event first",
+			formula->name);
+	if (is_time && sampling->period < SHORTEST_PERIOD_NS)
+		return pl_fail(
+			EINVAL,
+			"-c %" PRIu64
+			" is less than 10 microseconds of CPU time, the shortest period that a timer keeps",
+			run->options->period);
+	if (is_time)
+		return 0;
+	if (by_signal && (denial || pl_counter_needs_kernel(&sampling->counter)))
+		return pl_fail(
+			EINVAL,
+			"the signal sampler cannot sample on '%s' here; put task-clock first",
+			formula->name);
+
+	int err = pl_perf_probe(&sampling->counter);
+
+	if (!err)
+		return 0;
+	err = pl_perf_explain_probe(formula->name, &sampling->counter, err);
+	return pl_fail(-err, "samples need the event from perf_event: %s", perfloom_last_error());
+}
+
+int pl_choose_sampling(const struct pl_run *run, struct pl_sampling_settings *settings)
+{
+	const struct pl_formula *formula = &run->plan.formulas.items[0];
+	const struct pl_collect_options *options = run->options;
+
+	if (options->exact) {
+		*settings = (struct pl_sampling_settings){ PL_BY_EXACT_COUNTS,
+							   { .mode = PL_MODE_USER },
+							   .event = "instructions" };
+		return 0;
+	}
+	*settings = (struct pl_sampling_settings){
+		.sampler = run->perf_denial || options->sampler == PL_SAMPLER_SIGNAL ?
+				   PL_BY_SIGNAL :
+				   PL_BY_KERNEL,
+		.counter = run->plan.counters.items[formula->terms[0].slot],
+		.slot = formula->terms[0].slot,
+		.event = formula->rate ? "task-clock" : formula->name,
+	};
+	settings->period = choose_period(settings, formula, options);
+	if (!settings->period)
+		settings->frequency = choose_frequency(options->frequency);
+	return check(run, settings, formula);
+}

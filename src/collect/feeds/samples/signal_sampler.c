@@ -1,0 +1,255 @@
+/* The collector's end of the signal sampler. */
+#include <stdio.h>
+
+#include "base/error.h"
+#include "channel/samples.h"
+#include "collect/agents.h"
+#include "collect/feeds/samples/kernel_time.h"
+
+#define FEWEST_SLOTS 512
+#define SLOTS_PER_CPU 64
+#define MOST_SLOTS 4096
+#define LARGEST_SLOT (64 << 10)
+#define SMALLEST_SLOT (8 << 10)
+#define DRAIN_NS (10 * NS_PER_MS)
+#define LONGEST_TICK_NS (10 * NS_PER_MS)
+#define MOST_TICKS_AT_ONCE 1000000
+
+struct signal_sampler {
+	struct pl_sample_source source;
+	struct pl_sampling *sampling;
+	struct pl_queue queue;
+	PL_MAP(struct balance {
+		uint32_t key;	    /* the id of a task */
+		uint64_t kernel_ns; /* accounted by ticks, and less than a period */
+		int64_t periods;    /* that have passed, and are left for the next sample */
+	})
+	balances;
+};
+
+/*
+ * A signal that the kernel's tick sends from inside the kernel arrives as the thread comes back,
+ * and so with the stack that went in. If ticks of both modes have passed, that place has to tell.
+ */
+static bool was_in_kernel(const struct pl_sampling *sampling, const struct pl_sample_slot *slot,
+			  uint32_t node)
+{
+	if (!pl_counter_is_time(&sampling->settings.counter))
+		return false;
+	if (slot->kernel_ns && !slot->user_ns)
+		return true;
+	return (slot->kernel_ns || (sampling->kernel_time && slot->periods > 1)) &&
+	       pl_unwinder_is_after_system_call(sampling->unwinder, node);
+}
+
+/*
+ * With perf_event, each period that ends in user mode sends a signal at once. So if several have
+ * passed, the others have ended in the kernel, and not necessarily under this stack.
+ */
+static int add_with_missed_ticks(struct pl_sampling *sampling, const struct pl_task *task,
+				 struct pl_sample sample, bool in_kernel)
+{
+	struct pl_kernel_time *kernel_time = sampling->kernel_time;
+	uint64_t period = sampling->settings.period;
+
+	for (uint64_t i = !in_kernel; i < pl_min(sample.count, MOST_TICKS_AT_ONCE); i++)
+		PL_TRY(pl_kernel_time_add_tick(
+			kernel_time, task, pl_minus(sample.time_ns, i * period), sample.region_id,
+			in_kernel ? PL_TICK_SURE : PL_TICK_DOUBTFUL));
+	if (in_kernel)
+		return pl_kernel_time_add_witness(
+			kernel_time, task,
+			(struct pl_witness){ PL_SEEN_ENTERING, sample.region_id, sample.node, 0,
+					     sample.time_ns, sample.weight });
+	sample.count = 1;
+	sample.weight = period;
+	return pl_sampling_add(sampling, sample);
+}
+
+/*
+ * A timer's signal that comes at the end of a long system call would also get the user time from
+ * the last tick to the call. So it gets what the ticks have accounted, and the next sample the
+ * rest.
+ */
+static int even_out(struct signal_sampler *self, const struct pl_sample_slot *slot,
+		    struct pl_sample *sample)
+{
+	struct balance *balance = pl_map_get(&self->balances, sample->task_id);
+	uint64_t period = self->sampling->settings.period, slack = LONGEST_TICK_NS / period;
+
+	if (!balance)
+		return -ENOMEM;
+
+	int64_t due = (int64_t)sample->count + balance->periods;
+	uint64_t count = due > 0 ? (uint64_t)due : 0;
+
+	if (slot->kernel_ns && !slot->user_ns) {
+		uint64_t ticked_ns = balance->kernel_ns + slot->kernel_ns;
+
+		count = pl_min(pl_max(ticked_ns / period, pl_minus(count, slack)), count + slack);
+		balance->kernel_ns = ticked_ns % period;
+	}
+	sample->count = due < -(int64_t)slack ? 0 : count;
+	sample->weight = sample->count * period;
+	balance->periods = due - (int64_t)sample->count;
+	return 0;
+}
+
+/* A checkpoint may have counted some of the periods of a late signal already, as not sampled. */
+static void leave_out_written_off(struct pl_sampling *sampling, struct pl_sample *sample)
+{
+	if (sample->task_id > sampling->tasks.count)
+		return;
+
+	struct pl_sampled_task *task = &sampling->tasks.items[sample->task_id - 1];
+
+	sample->count -= pl_min(sample->count - 1, task->written_off / sampling->settings.period);
+	sample->weight = sample->count * sampling->settings.period;
+	task->written_off = 0;
+}
+
+/* A signal that comes late stands for all the periods that have passed. */
+static int take_stack(struct signal_sampler *self, const struct pl_sample_slot *slot,
+		      const char *stack)
+{
+	struct pl_sampling *sampling = self->sampling;
+	struct pl_run *run = sampling->feed.run;
+	const struct pl_task *task =
+		pl_tree_find_or_add(&run->tree, slot->pid, slot->tid, slot->time_ns);
+	struct pl_sample sample = {
+		.time_ns = slot->time_ns,
+		.region_id = pl_region_of_node(&run->regions, slot->region),
+		.node = pl_unwind(sampling->unwinder, slot->pid,
+				  &(struct pl_capture){ &slot->registers, stack, slot->size }),
+		.count = slot->periods,
+		.weight = slot->periods * sampling->settings.period,
+	};
+
+	if (!task || !sample.node)
+		return pl_fail_memory();
+
+	bool in_kernel = was_in_kernel(sampling, slot, sample.node);
+
+	sample.task_id = (uint32_t)task->id;
+	leave_out_written_off(sampling, &sample);
+	if (sampling->kernel_time)
+		return add_with_missed_ticks(sampling, task, sample, in_kernel);
+	if (pl_counter_is_time(&sampling->settings.counter))
+		PL_TRY(even_out(self, slot, &sample));
+	if (in_kernel)
+		sample.node = pl_unwinder_extend(sampling->unwinder, sample.node, PL_SITE_KERNEL);
+	return sample.count ? pl_sampling_add(sampling, sample) : 0;
+}
+
+static int take(struct signal_sampler *self, const struct pl_sample_slot *shared, uint64_t now_ns)
+{
+	struct pl_sampling *sampling = self->sampling;
+	/* Check a copy, which nobody can change afterwards. */
+	struct pl_sample_slot slot = *shared;
+
+	slot.time_ns = pl_min(slot.time_ns, now_ns);
+	if (slot.kind > PL_SLOT_MORE_MAPS ||
+	    slot.size > self->queue.place.slot_size - sizeof(slot) || !pl_is_pid(slot.pid) ||
+	    (slot.kind == PL_SLOT_STACK && (!pl_is_pid(slot.tid) || !slot.periods))) {
+		sampling->lost_more = true;
+		return 0;
+	}
+	if (slot.kind == PL_SLOT_STACK)
+		return take_stack(self, &slot, shared->bytes);
+	if (slot.kind == PL_SLOT_NEW_MAPS)
+		pl_unwinder_forget(sampling->unwinder, slot.pid);
+	pl_unwinder_add_maps(sampling->unwinder, slot.pid, shared->bytes, slot.size);
+	return 0;
+}
+
+struct ready {
+	uint64_t time_ns;
+	const struct pl_sample_slot *slot;
+};
+
+static int compare_times(const void *a, const void *b)
+{
+	return pl_compare(((const struct ready *)a)->time_ns, ((const struct ready *)b)->time_ns);
+}
+
+static int drain(struct pl_sample_source *source, uint64_t until_ns)
+{
+	struct signal_sampler *self = container_of(source, struct signal_sampler, source);
+	const struct pl_queue *queue = &self->queue;
+	struct ready ready[MOST_SLOTS];
+	uint64_t now = pl_now_ns();
+	size_t count = 0;
+
+	if (!queue->head)
+		return 0;
+	for (size_t i = 0; i < queue->place.nr_slots; i++) {
+		const struct pl_sample_slot *slot = pl_queue_slot(queue, i);
+
+		if (!pl_queue_is_ready(queue, i))
+			continue;
+		ready[count] = (struct ready){ READ_ONCE(slot->time_ns), slot };
+		/* A time that is far ahead is that of another time namespace, and would never come.
+		 */
+		count += ready[count].time_ns <= until_ns || ready[count].time_ns > now + NS_PER_S;
+	}
+	qsort(ready, count, sizeof(ready[0]), compare_times);
+	for (size_t i = 0; i < count; i++) {
+		PL_TRY(take(self, ready[i].slot, now));
+		pl_queue_mark(queue, ready[i].slot, PL_SLOT_FREE);
+	}
+	self->sampling->lost = (uint32_t)READ_ONCE(queue->head->dropped);
+	pl_run_wake_within(self->sampling->feed.run, DRAIN_NS);
+	return 0;
+}
+
+static void destroy(struct pl_sample_source *source)
+{
+	struct signal_sampler *self = container_of(source, struct signal_sampler, source);
+
+	pl_map_free(&self->balances);
+	free(self);
+}
+
+/* Under 'ulimit -f' the channel is small. The queue then gets half, in fewer and smaller slots. */
+static struct pl_queue add_queue(struct pl_channel_reader *channel)
+{
+	uint64_t nr_cpus = (uint64_t)sysconf(_SC_NPROCESSORS_ONLN), room = channel->size / 2;
+
+	if (!channel->header)
+		return (struct pl_queue){ 0 };
+	channel->header->samples = (struct pl_queue_place){
+		.nr_slots = pl_min(pl_max(nr_cpus * SLOTS_PER_CPU, FEWEST_SLOTS), MOST_SLOTS),
+		.slot_size = pl_min(pl_max(room / 32 / 1024 * 1024, SMALLEST_SLOT), LARGEST_SLOT),
+	};
+	return pl_channel_add_queue(channel, &channel->header->samples, room);
+}
+
+int pl_start_signal_sampler(struct pl_sampling *sampling)
+{
+	pl_autofree char *agent = pl_agent_path("threads");
+	struct pl_run *run = sampling->feed.run;
+	struct pl_channel_header *header = run->channel.header;
+
+	if (!agent)
+		return pl_fail(
+			ENOENT,
+			"the signal sampler needs libperfloom-threads.so, which this installation lacks");
+
+	struct signal_sampler *self = malloc(sizeof(*self));
+
+	if (!self)
+		return pl_fail_memory();
+	*self = (struct signal_sampler){ { drain, destroy }, sampling, add_queue(&run->channel) };
+	sampling->source = &self->source;
+	if (!self->queue.head)
+		return pl_fail(
+			ENOMEM,
+			"there is no shared memory for the signal sampler; see 'ulimit -f' and 'ulimit -v'");
+	header->sample_period = sampling->settings.period;
+	snprintf(header->sample_event, sizeof(header->sample_event), "%s",
+		 sampling->settings.event);
+	if (!run->perf_denial && pl_counter_is_time(&sampling->settings.counter))
+		PL_TRY(pl_kernel_time_create(sampling));
+	PL_TRY(pl_preload_agent(run, "threads"));
+	return 0;
+}

@@ -1,0 +1,73 @@
+/*
+ * Turns the unwinder's trie into the rows of `module`, `function`, `location` and `stack`. Only
+ * what a sample uses gets a row, and a row keeps its id for the whole run.
+ */
+#pragma once
+
+#include "base/names.h"
+#include "profile/build.h"
+#include "symbols/namer.h"
+#include "unwind/unwind.h"
+
+/* All zeros is an empty one. */
+struct pl_stack_rows {
+	struct pl_namer *namer;
+	PL_VEC(struct pl_site_row {
+		struct pl_trie_site site;
+		/* Its locations have consecutive ids, from the outermost function in. */
+		uint32_t first_location, nr_locations;
+		enum {
+			PL_SITE_UNUSED,
+			PL_SITE_WANTS_NAME,
+			PL_SITE_NAMED
+		} state;
+	})
+	sites;
+	PL_VEC(struct pl_node_row {
+		struct pl_stack_node node;
+		uint32_t stack_id; /* 0 until it is written */
+		bool is_used, is_cut;
+	})
+	nodes;
+
+	struct pl_names texts;
+	PL_MAP(struct pl_module_row_key {
+		struct {
+			uint32_t path, build_id;
+		} key;
+	})
+	modules;
+	PL_MAP(struct pl_function_row_key {
+		struct {
+			uint32_t module_id, file, name;
+		} key;
+	})
+	functions;
+	PL_MAP(struct pl_function_namesake {
+		struct {
+			uint32_t module, name;
+		} key;
+		uint32_t id; /* of the latest function with that name */
+	})
+	namesakes;
+	uint32_t nr_locations, nr_stacks;
+};
+
+void pl_stack_rows_free(struct pl_stack_rows *rows);
+
+int pl_stack_rows_add_sites(struct pl_stack_rows *rows, const struct pl_trie_site *sites,
+			    size_t count);
+int pl_stack_rows_add_nodes(struct pl_stack_rows *rows, const struct pl_stack_node *nodes,
+			    size_t count);
+
+/* Notes that a sample has this node. Gives whether its stack is whole. */
+bool pl_stack_rows_use(struct pl_stack_rows *rows, uint32_t node);
+
+/* Names and writes what has come into use. `flags` are those of pl_name_places(). */
+int pl_stack_rows_write(struct pl_stack_rows *rows, struct pl_profile *profile, unsigned int flags);
+
+/* After that: the id of the node's row in `stack`. */
+static inline uint32_t pl_stack_rows_id(const struct pl_stack_rows *rows, uint32_t node)
+{
+	return node ? rows->nodes.items[node - 1].stack_id : 0;
+}

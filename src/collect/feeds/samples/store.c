@@ -1,0 +1,166 @@
+#include "collect/feeds/samples/store.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "base/error.h"
+#include "collect/feeds/samples/stack_rows.h"
+#include "collect/feeds/samples/timeline.h"
+#include "profile/samples.h"
+
+/* Inflating glibc's DWARF would take longer than a run with so few samples did. */
+#define FEW_SAMPLES 50
+
+struct pl_sample_store {
+	struct pl_stack_rows stacks;
+	/* Each is a row of the table `sample`, with its id. */
+	PL_MAP(struct tally {
+		struct {
+			uint32_t task_id, node, region_id;
+		} key;
+		bool has_changed;
+		uint64_t count, weight;
+	})
+	tallies;
+	bool keeps_time;
+	struct pl_timeline timeline;
+	uint64_t count, cut;
+	uint64_t nr_writes;
+};
+
+struct pl_sample_store *pl_sample_store_create(bool keeps_time)
+{
+	struct pl_sample_store *store = calloc(1, sizeof(*store));
+
+	if (store) {
+		store->keeps_time = keeps_time;
+		store->timeline = pl_timeline_for(PL_MOST_CELLS);
+	}
+	return store;
+}
+
+void pl_sample_store_destroy(struct pl_sample_store *store)
+{
+	if (!store)
+		return;
+	pl_stack_rows_free(&store->stacks);
+	pl_map_free(&store->tallies);
+	pl_timeline_free(&store->timeline);
+	free(store);
+}
+
+static int add_sites(struct pl_profile *profile, void *context, const void *sites, size_t size)
+{
+	return pl_stack_rows_add_sites(context, sites, size / sizeof(struct pl_trie_site));
+}
+
+static int add_nodes(struct pl_profile *profile, void *context, const void *nodes, size_t size)
+{
+	return pl_stack_rows_add_nodes(context, nodes, size / sizeof(struct pl_stack_node));
+}
+
+static int add_sample(struct pl_sample_store *store, const struct pl_sample *sample)
+{
+	struct tally *tally =
+		pl_map_get(&store->tallies, { sample->task_id, sample->node, sample->region_id });
+
+	if (!tally)
+		return -ENOMEM;
+	tally->has_changed = true;
+	tally->count += sample->count;
+	tally->weight += sample->weight;
+	store->count += sample->count;
+	store->cut += pl_stack_rows_use(&store->stacks, sample->node) ? 0 : sample->count;
+	if (!store->keeps_time)
+		return 0;
+	return pl_timeline_add(&store->timeline, sample->time_ns, pl_map_id(&store->tallies, tally),
+			       sample->count, sample->weight);
+}
+
+static int add_samples(struct pl_profile *profile, void *store, const void *bytes, size_t size)
+{
+	for (size_t i = 0; i < size / sizeof(struct pl_sample); i++)
+		PL_TRY(add_sample(store, (const struct pl_sample *)bytes + i));
+	return 0;
+}
+
+void pl_sample_store_add(struct pl_sample_store *store, struct pl_writer *writer,
+			 const struct pl_trie *news, const struct pl_sample *samples, size_t count)
+{
+	pl_writer_call(writer, add_sites, &store->stacks, news->sites.items,
+		       news->sites.count * sizeof(*news->sites.items));
+	pl_writer_call(writer, add_nodes, &store->stacks, news->nodes.items,
+		       news->nodes.count * sizeof(*news->nodes.items));
+	pl_writer_call(writer, add_samples, store, samples, count * sizeof(*samples));
+}
+
+static void put_loss(struct pl_profile *profile, const char *topic, uint64_t count,
+		     const char *text)
+{
+	if (count)
+		pl_profile_put(profile, PL_ROW(note, &(pl_note_row){ topic, true, count, text }));
+}
+
+static void put_losses(const struct pl_sample_store *store, struct pl_profile *profile)
+{
+	const char *module = "";
+	size_t nr_failures =
+		store->stacks.namer ? pl_namer_failures(store->stacks.namer, &module) : 0;
+	char text[1024];
+
+	snprintf(text, sizeof(text),
+		 "%" PRIu64 " of %" PRIu64
+		 " stacks lack their outer frames, and stand under " PL_CUT_FUNCTION
+		 ": they were deeper than the copy, or ran through code with no unwind rules.",
+		 store->cut, store->count);
+	put_loss(profile, "outer-frames", store->cut, text);
+	snprintf(
+		text, sizeof(text),
+		"Lines and inlined functions are missing in %.800s%s: reading the debug information failed, as it does for lack of memory or of processes.",
+		module, nr_failures > 1 ? " and other modules" : "");
+	put_loss(profile, "debug-information", nr_failures, text);
+}
+
+struct write_order {
+	struct pl_sampling_record sampling;
+	bool is_last;
+};
+
+static int write_rows(struct pl_profile *profile, void *context, const void *bytes, size_t size)
+{
+	struct write_order order = *(const struct write_order *)bytes;
+	struct pl_sample_store *store = context;
+	bool is_brief = order.is_last && !store->nr_writes && store->count < FEW_SAMPLES;
+
+	store->nr_writes += store->tallies.count > 0;
+	PL_TRY(pl_stack_rows_write(&store->stacks, profile,
+				   (order.is_last ? PL_NAME_LAST : 0) |
+					   (is_brief ? PL_NAME_QUICKLY : 0)));
+	pl_vec_for_each(tally, &store->tallies) {
+		if (!tally->has_changed)
+			continue;
+		tally->has_changed = false;
+		pl_profile_put(profile,
+			       PL_ROW(sample,
+				      &(pl_sample_row){
+					      pl_map_id(&store->tallies, tally), tally->key.task_id,
+					      pl_stack_rows_id(&store->stacks, tally->key.node),
+					      tally->key.region_id, tally->count, tally->weight }));
+	}
+	PL_TRY(pl_timeline_write(&store->timeline, profile));
+	order.sampling.count = store->count;
+	order.sampling.cut = store->cut;
+	order.sampling.slice_ns = store->keeps_time ? store->timeline.slice_ns : 0;
+	order.sampling.thinned = store->timeline.least_weight;
+	pl_profile_clear(profile, PL_TABLE_sampling);
+	pl_profile_put(profile, PL_ROW(sampling, &order.sampling));
+	put_losses(store, profile);
+	return 0;
+}
+
+void pl_sample_store_write(struct pl_sample_store *store, struct pl_writer *writer,
+			   struct pl_sampling_record sampling, bool is_last)
+{
+	pl_writer_call(writer, write_rows, store, &(struct write_order){ sampling, is_last },
+		       sizeof(struct write_order));
+}

@@ -1,0 +1,29 @@
+/* The samples of a run, summed up. These functions give orders, and the writer's thread works. */
+#pragma once
+
+#include "profile/writer.h"
+#include "unwind/unwind.h"
+
+/* What every sampler delivers. */
+struct pl_sample {
+	uint64_t time_ns; /* since the start of the run */
+	uint32_t task_id;
+	uint32_t region_id;
+	uint32_t node;	 /* of its stack, in the unwinder's trie */
+	uint64_t count;	 /* how many samples it stands for */
+	uint64_t weight; /* how much of the event they stand for */
+};
+
+struct pl_sample_store;
+
+/* NULL if there is no memory. Destroy it after the writer, and before the unwinder. */
+struct pl_sample_store *pl_sample_store_create(bool keeps_time);
+void pl_sample_store_destroy(struct pl_sample_store *store);
+
+/* `news` is what the unwinder's trie has gained since the last call. */
+void pl_sample_store_add(struct pl_sample_store *store, struct pl_writer *writer,
+			 const struct pl_trie *news, const struct pl_sample *samples, size_t count);
+
+/* Writes the rows that have changed. It completes `sampling`, whose texts have to last. */
+void pl_sample_store_write(struct pl_sample_store *store, struct pl_writer *writer,
+			   struct pl_sampling_record sampling, bool is_last);

@@ -1,0 +1,221 @@
+/* Applies the kernel's records to the tree. They come in order of time. */
+#include <limits.h>
+
+#include "collect/follow/perf.h"
+#include "unwind/unwind.h"
+
+/* A sample starts with this, and all other records end with it. */
+struct sample_id {
+	uint32_t pid, tid;
+	uint64_t time;
+};
+
+/* A record, with its body apart. */
+struct record {
+	const struct pl_ring_source *source;
+	uint32_t type;
+	uint16_t misc;
+	pid_t pid, tid;
+	uint64_t time_ns;
+	const union {
+		struct {
+			uint32_t pid, ppid, tid, ptid;
+		} task;
+		struct {
+			uint32_t pid, tid;
+			char text[];
+		} name;
+		struct {
+			uint32_t pid, tid;
+			struct pl_reading reading;
+		} read;
+		struct {
+			uint32_t pid, tid;
+			uint64_t start, size, offset;
+			uint32_t major, minor;
+			uint64_t inode, generation;
+			uint32_t protection, flags;
+			char path[];
+		} map;
+		uint64_t period;
+	} * body;
+	size_t size; /* of the body */
+};
+
+static struct pl_perf_task *state_of(const struct pl_task *task)
+{
+	return task->extra;
+}
+
+static int apply_fork(struct pl_tree *tree, const struct record *r)
+{
+	struct pl_task *parent = pl_tree_task(tree, (pid_t)r->body->task.ptid);
+	struct pl_task *task = pl_tree_task(tree, r->tid);
+	const char *name = parent ? parent->name : "";
+
+	/* Attaching can find a thread in /proc whose birth the kernel has also recorded. */
+	if (task && !task->end_ns && task->process->pid == r->pid)
+		return 0;
+	if (r->pid == r->tid) {
+		task = pl_tree_add_process(tree, r->pid, (pid_t)r->body->task.ppid, name,
+					   r->time_ns);
+	} else {
+		task = pl_tree_find_or_add(tree, r->pid, r->pid, r->time_ns);
+		task = task ? pl_tree_add_task(tree, task->process, r->tid, name, r->time_ns) :
+			      NULL;
+	}
+	if (!task)
+		return -ENOMEM;
+	if (parent)
+		state_of(task)->anchor = state_of(parent)->anchor;
+	if (parent && r->pid == r->tid)
+		pl_copy_name(task->process->command, parent->process->command);
+	if (r->pid == r->tid)
+		pl_tree_tell(tree, started, task->process, false);
+	return 0;
+}
+
+static int apply_name(struct pl_tree *tree, struct pl_task *task, const struct record *r)
+{
+	char name[PL_COMM_SIZE] = "";
+
+	memcpy(name, r->body->name.text, pl_min(r->size - sizeof(r->body->name), sizeof(name) - 1));
+	if (!(r->misc & PERF_RECORD_MISC_COMM_EXEC)) {
+		pl_copy_name(task->name, name);
+		return 0;
+	}
+	/* An exec ends all other threads, and the one that is left takes the first one's tid. */
+	for (struct pl_task *other = task->process->threads; task->end_ns && other;
+	     other = other->next) {
+		if (!other->end_ns) {
+			other->earlier = task;
+			other->present_tid = r->tid;
+			task = tree->by_tid[r->tid] = other;
+		}
+	}
+	/* The events of a command begin at its exec, so no record tells that it is on a CPU. */
+	if (!state_of(task)->on_cpu_since && !state_of(task)->on_cpu_ns)
+		state_of(task)->on_cpu_since = r->time_ns;
+	return pl_task_exec(tree, task, name, r->time_ns);
+}
+
+static void apply_mapping(struct pl_tree *tree, const struct record *r)
+{
+	char path[PATH_MAX] = "";
+
+	strncat(path, r->body->map.path, pl_min(r->size - sizeof(r->body->map), sizeof(path) - 1));
+	pl_tree_tell(tree, mapped, r->pid,
+		     &(struct pl_mapping){ r->body->map.start, r->body->map.size,
+					   r->body->map.offset, r->body->map.inode, path });
+}
+
+/* A thread that was running when we attached has been on its CPU since then. */
+static void leave_cpu(struct pl_task *task, uint64_t time_ns)
+{
+	struct pl_perf_task *state = state_of(task);
+	uint64_t since = state->on_cpu_since ?: state->on_cpu_ns ? 0 : task->start_ns;
+
+	if (since)
+		state->on_cpu_ns += pl_minus(time_ns, since);
+	state->on_cpu_since = 0;
+}
+
+static void apply_switch(struct pl_tree *tree, struct pl_task *task, const struct record *r)
+{
+	enum pl_cpu_state state = PL_ON_CPU;
+
+	if (r->misc & PERF_RECORD_MISC_SWITCH_OUT) {
+		state = r->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT ? PL_PREEMPTED : PL_BLOCKED;
+		state_of(task)->switches++;
+		leave_cpu(task, r->time_ns);
+	} else {
+		state_of(task)->on_cpu_since = r->time_ns;
+	}
+	pl_tree_tell(tree, switched, task, state, r->time_ns);
+}
+
+static int apply_to_task(struct pl_tree *tree, const struct record *r)
+{
+	struct pl_task *task = pl_tree_find_or_add(tree, r->pid, r->tid, r->time_ns);
+
+	if (!task)
+		return -ENOMEM;
+
+	struct pl_perf_task *state = state_of(task);
+
+	switch (r->type) {
+	case PERF_RECORD_COMM:
+		return apply_name(tree, task, r);
+	case PERF_RECORD_SWITCH:
+		apply_switch(tree, task, r);
+		return 0;
+	case PERF_RECORD_SAMPLE:
+		state->counts[r->source->slot].sampled += r->body->period;
+		return 0;
+	case PERF_RECORD_READ:
+		state->anchor = r->source->anchor;
+		state->counts[r->source->slot].parts++;
+		pl_add_part(&state->counts[r->source->slot].sum, r->body->read.reading);
+		break;
+	default:
+		leave_cpu(task, r->time_ns);
+	}
+	pl_task_end(tree, task, r->time_ns);
+	return 0;
+}
+
+/* Sets the ids to those of the task that the record is about. False if we have no use for it. */
+static bool identify(struct record *r)
+{
+	switch (r->type) {
+	case PERF_RECORD_FORK:
+	case PERF_RECORD_EXIT:
+		if (r->size < sizeof(r->body->task))
+			return false;
+		r->pid = (pid_t)r->body->task.pid;
+		r->tid = (pid_t)r->body->task.tid;
+		return true;
+	case PERF_RECORD_COMM:
+	case PERF_RECORD_READ:
+		if (r->size <
+		    (r->type == PERF_RECORD_COMM ? sizeof(r->body->name) : sizeof(r->body->read)))
+			return false;
+		r->pid = (pid_t)r->body->name.pid;
+		r->tid = (pid_t)r->body->name.tid;
+		return r->type == PERF_RECORD_COMM || r->source->anchor;
+	case PERF_RECORD_MMAP2:
+		return r->size > sizeof(r->body->map);
+	case PERF_RECORD_SAMPLE:
+		return r->size >= sizeof(r->body->period);
+	default:
+		return r->type == PERF_RECORD_SWITCH;
+	}
+}
+
+int pl_perf_apply(const struct pl_ring *ring, const struct perf_event_header *header,
+		  uint64_t time_ns)
+{
+	const char *bytes = (const char *)(header + 1);
+	bool is_sample = header->type == PERF_RECORD_SAMPLE;
+	size_t size = header->size - sizeof(*header) - sizeof(struct sample_id);
+	const struct sample_id *id = (const void *)(is_sample ? bytes : bytes + size);
+	struct record r = { ring->data,
+			    header->type,
+			    header->misc,
+			    (pid_t)id->pid,
+			    (pid_t)id->tid,
+			    time_ns,
+			    (const void *)(is_sample ? bytes + sizeof(*id) : bytes),
+			    size };
+	struct pl_tree *tree = &r.source->self->follower.run->tree;
+
+	/* A thread that is far into its exit has lost its ids. */
+	if (!identify(&r) || !pl_is_pid(r.pid) || !pl_is_pid(r.tid))
+		return 0;
+	if (r.type == PERF_RECORD_FORK)
+		return apply_fork(tree, &r);
+	if (r.type != PERF_RECORD_MMAP2)
+		return apply_to_task(tree, &r);
+	apply_mapping(tree, &r);
+	return 0;
+}

@@ -1,0 +1,66 @@
+#include "inspect/memory.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+
+#include "base/file.h"
+
+#define SMALLEST_PAGE 4096
+#define STAT_STARTSTACK 28 /* the field of /proc/PID/stat */
+
+bool pl_read_memory(pid_t pid, uint64_t address, void *to, size_t size)
+{
+	return process_vm_readv(pid, &(struct iovec){ to, size }, 1,
+				&(struct iovec){ (void *)address, size }, 1, 0) == (ssize_t)size;
+}
+
+/* A read ends at the first page that is not mapped, so the part below goes by pages, downwards. */
+struct pl_memory_range pl_copy_stack(pid_t tid, struct pl_memory_range wanted, uint64_t middle,
+				     char *to)
+{
+	struct iovec local[PL_MOST_STACK_BYTES / SMALLEST_PAGE], remote[ARRAY_SIZE(local)];
+	uint64_t page = (uint64_t)getpagesize();
+	size_t count = 0;
+
+	middle = middle / page * page;
+
+	ssize_t above = process_vm_readv(
+		tid, &(struct iovec){ to + (middle - wanted.start), wanted.end - middle }, 1,
+		&(struct iovec){ (void *)middle, wanted.end - middle }, 1, 0);
+
+	if (above <= 0)
+		return (struct pl_memory_range){ middle, middle };
+	if (pl_read_memory(tid, wanted.start, to, middle - wanted.start))
+		return (struct pl_memory_range){ wanted.start, middle + (uint64_t)above };
+	for (uint64_t at = middle; at > wanted.start; at -= page, count++) {
+		local[count] = (struct iovec){ to + (at - page - wanted.start), page };
+		remote[count] = (struct iovec){ (void *)(at - page), page };
+	}
+
+	ssize_t below = process_vm_readv(tid, local, count, remote, count, 0);
+
+	return (struct pl_memory_range){ middle - (below < 0 ? 0 : (uint64_t)below),
+					 middle + (uint64_t)above };
+}
+
+uint64_t pl_find_stack_top(pid_t pid, pid_t tid)
+{
+	char path[32], text[1024];
+	void *head = NULL;
+	size_t size;
+
+	/* glibc keeps the head of a thread's robust mutexes in a record right above its stack. */
+	if (tid != pid)
+		return syscall(SYS_get_robust_list, tid, &head, &size) == 0 ? (uintptr_t)head : 0;
+	snprintf(path, sizeof(path), "/proc/%d/stat", pid);
+	pl_read_text(path, text, sizeof(text));
+
+	/* The second field, the name, may hold blanks itself. */
+	const char *at = strrchr(text, ')');
+
+	for (int field = 2; at && field < STAT_STARTSTACK; field++)
+		at = strchr(at + 1, ' ');
+	return at ? strtoull(at, NULL, 10) : 0;
+}

@@ -1,0 +1,35 @@
+/* Building a new profile, and giving it a name. */
+#pragma once
+
+#include "profile/profile.h"
+#include "profile/schema.h"
+
+/* A new profile has no name, and lives in memory while it is small. */
+int pl_profile_create(struct pl_profile **profile);
+
+/*
+ * Adds a row, in place of any that has its id or key. Call it as in
+ * pl_profile_put(profile, PL_ROW(note, &note)). A failure is kept for pl_profile_commit().
+ */
+void pl_profile_put(struct pl_profile *profile, enum pl_table_id table, const void *record);
+
+void pl_profile_remove(struct pl_profile *profile, enum pl_table_id table, uint64_t id);
+
+/* Removes all rows of a table. */
+void pl_profile_clear(struct pl_profile *profile, enum pl_table_id table);
+
+/* Records that rows could not be made for lack of memory, so that the profile is never saved. */
+void pl_profile_spoil(struct pl_profile *profile);
+bool pl_profile_is_spoilt(const struct pl_profile *profile);
+
+/* Completes the changes so far, or gives the first failure. More changes may follow. */
+int pl_profile_commit(struct pl_profile *profile);
+
+/* Commits, and makes the profile ready to be read. No changes may follow. */
+int pl_profile_finish(struct pl_profile *profile);
+
+/*
+ * Writes what has been committed. Whatever happens, `path` is afterwards what it was before, or
+ * the whole new profile. With `durable` that also holds if the machine fails.
+ */
+int pl_profile_save(struct pl_profile *profile, const char *path, bool durable);

@@ -1,0 +1,18 @@
+/* Where a module's code comes from. It does not change once samples lie in it. */
+#pragma once
+
+#include "base/file_bytes.h"
+
+enum pl_code_kind {
+	PL_CODE_FILE,	   /* Offsets are those in the file. */
+	PL_CODE_ANONYMOUS, /* A JIT's code in one process. Offsets are addresses. */
+	PL_CODE_KERNEL,	   /* Offsets are addresses. */
+};
+
+struct pl_code {
+	enum pl_code_kind kind;
+	const char *path;
+	struct pl_file_bytes file; /* none if it could not be opened */
+	pid_t pid;		   /* of anonymous code */
+	pid_t forked_from;	   /* the parent of that process, or 0 */
+};
