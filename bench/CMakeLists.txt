@@ -1,7 +1,14 @@
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bench)
+
+if(PERFLOOM_COMMAND)
+	add_executable(bench-day day.c)
+	target_link_libraries(bench-day PRIVATE pl_layers)
+	set_target_properties(bench-day PROPERTIES OUTPUT_NAME day)
+endif()
+
 link_libraries(perfloom::perfloom Threads::Threads)
 
-foreach(name cputime guest_read regions spin)
+foreach(name cputime guest_read regions spin stolen)
 	add_executable(bench-${name} ${name}.c)
 	set_target_properties(bench-${name} PROPERTIES OUTPUT_NAME ${name})
 endforeach()

@@ -6,12 +6,15 @@ import sqlite3
 import statistics
 import subprocess
 import tempfile
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from harness import PERFLOOM, Command, cost, median_seconds, output, peak_megabytes, show
+from harness import BUILD, PERFLOOM, Command, cost, figures, median_seconds, medians, output, peak_megabytes, show
 
-PERF: Command = ["perf", "record", "-q", "-e", "task-clock", "-F", "1000", "--call-graph", "dwarf", "--"]
+PERF: Command = ["perf", "record", "-q", "-e", "task-clock", "-F", "1000", "--call-graph", "dwarf",
+                 "-o", "perf.data", "--"]
+PERF_REPORT: Command = ["perf", "report", "-i", "perf.data", "--stdio", "--no-inline"]
 OURS: Command = [PERFLOOM, "record", "-q", "--"]
 PYTHON = "import json\nfor i in range(60): json.loads(json.dumps([{'k': str(n)} for n in range(20000)], indent=1))"
 CXX = "#include <regex>\nbool f(const char *s) { return std::regex_match(s, std::regex(s)); }"
@@ -28,11 +31,11 @@ def workloads() -> Iterator[dict[str, Command]]:
                "c++": ["c++", "-c", "unit.cpp"]}
 
 
-def own_seconds(prefix: Command, command: Command) -> float:
-    """The program's own elapsed time, without the profiler's start and end."""
-    shell = 'TIMEFORMAT=%R; { time "$@" >/dev/null; } 2>elapsed'
-    cost([*prefix, "bash", "-c", shell, "bash", *command])
-    return float(Path("elapsed").read_text().split()[-1])
+def own_cpu_seconds(prefix: Command, command: Command) -> float:
+    """The profiler's CPU time, without the program's."""
+    shell = 'TIMEFORMAT="%U %S"; { time "$@" >/dev/null; } 2>used'
+    whole = cost([*prefix, "bash", "-c", shell, "bash", *command]).cpu_seconds
+    return whole - sum(map(float, Path("used").read_text().split()[-2:]))
 
 
 def perfs_whole_share() -> float:
@@ -53,20 +56,57 @@ def sampling_counts() -> tuple[int, int]:
 def record() -> None:
     with workloads() as commands:
         for name, command in commands.items():
-            rounds = [[own_seconds(prefix, command) for prefix in ([], PERF, OURS)] for _ in range(15)]
-            alone, under_perf, under_ours = map(statistics.median, zip(*rounds))
-            theirs = cost([*PERF, *command]).seconds + cost(["perf", "report", "--stdio", "--no-inline"]).seconds
-            ours = cost([*OURS, *command]).seconds + cost([PERFLOOM, "report", "--by", "function"]).seconds
+            rounds = [(own_cpu_seconds(PERF, command) + cost(PERF_REPORT).cpu_seconds,
+                       own_cpu_seconds(OURS, command) + cost([PERFLOOM, "report", "--by", "function"]).cpu_seconds)
+                      for _ in range(5)]
+            theirs, ours = medians(rounds)
             (count, cut), perfs = sampling_counts(), 100 * perfs_whole_share()
             sizes = os.path.getsize("perf.data"), os.path.getsize("perfloom.db")
             show(f"record {name}: whole stacks, %", f"perf {perfs:.1f}", 100 * (1 - cut / count),
                  at_least=max(99, round(perfs, 1)))
-            show("  its time over that under perf", f"{under_ours:.2f} s, {under_perf:.2f} s, {alone:.2f} s alone",
-                 statistics.median(times[2] / times[1] for times in rounds), at_most=1)
             show("  file: times smaller", f"{sizes[1] >> 10} KB, {sizes[0] >> 10} KB", sizes[0] / sizes[1], at_least=20)
-            show("  record and report: time over perf's", f"{ours:.1f} s, {theirs:.1f} s", ours / theirs, at_most=1)
+            show("  record and report: own CPU over perf's", f"{ours:.2f} s, {theirs:.2f} s", ours / theirs, at_most=1)
         ours, theirs = median_seconds([[*OURS, "true"], [*PERF, "true"]], 5)
         show("record true: times faster", f"{ours * 1e3:.0f} ms, {theirs * 1e3:.0f} ms", theirs / ours, at_least=20)
+
+
+def stolen() -> None:
+    """The time that a spinning thread loses is far less noisy than the elapsed time of a real program."""
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        rounds = [[figures([*prefix, BUILD / "bench" / "stolen"])["stolen"] for prefix in ([], PERF, OURS)]
+                  for _ in range(11)]
+    alone, theirs, ours = medians(rounds)
+    show("time stolen from a spinning thread, over perf's", f"{ours:.2f}%, {theirs:.2f}%, {alone:.2f}% alone",
+         ours / theirs, at_most=1)
+
+
+def writer_cpu_seconds(pid: int) -> float:
+    tasks = [task for task in Path(f"/proc/{pid}/task").iterdir() if (task / "comm").read_text() == "perfloom-write\n"]
+    return int((tasks[0] / "schedstat").read_text().split()[0]) / 1e9
+
+
+def checkpoints() -> None:
+    """One thread of the collector makes them. Its first seconds go to reading symbols, which any profile needs."""
+    script = f"while True: exec({PYTHON!r})"
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder), \
+            subprocess.Popen([*OURS, "timeout", "72", "/usr/bin/python3", "-c", script]) as job:
+        time.sleep(10)
+        before = writer_cpu_seconds(job.pid)
+        time.sleep(60)
+        used = writer_cpu_seconds(job.pid) - before
+    show("checkpoints in a minute of python3: CPU, % of it", f"{used:.2f} s", 100 * used / 60, at_most=0.5)
+
+
+def day() -> None:
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        used = figures([BUILD / "bench" / "day", "perfloom.db"])
+        show("a day of 128 threads: megabytes in the collector", "", used["peak_megabytes"], at_most=200)
+        show("  megabytes on disk", "", os.path.getsize("perfloom.db") / 2**20, at_most=200)
+        show("  checkpoints: CPU, % of the run", f"{used['checkpoint_seconds']:.0f} s",
+             100 * used["checkpoint_seconds"] / 86400, at_most=0.5)
+        windows: list[Command] = [[PERFLOOM, "report", "--from", f"{hour}h", "--to", f"{hour}h10m"]
+                                  for hour in (0, 11, 23)]
+        show("  seconds to report ten minutes, at worst", "", max(median_seconds(windows, 3)), at_most=1)
 
 
 def million_samples() -> None:
@@ -87,4 +127,4 @@ def million_samples() -> None:
              "page.html"]).seconds, at_most=2)
 
 
-BENCHMARKS = [record, million_samples]
+BENCHMARKS = [record, stolen, checkpoints, day, million_samples]

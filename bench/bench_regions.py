@@ -1,12 +1,22 @@
 """The cost of a region."""
-from harness import BUILD, figures, peak_megabytes, show
+import tempfile
+
+from harness import BUILD, PERFLOOM, Command, figures, peak_megabytes, show
+
+
+def best_of_three(prefix: Command) -> dict[str, float]:
+    runs = [figures([*prefix, BUILD / "bench" / "regions"]) for _ in range(3)]
+    return {name: min(run[name] for run in runs) for name in runs[0]}
 
 
 def regions() -> None:
-    runs = [figures([BUILD / "bench" / "regions"]) for _ in range(3)]
-    ns = {name: min(run[name] for run in runs) for name in runs[0]}
-    show("PERFLOOM_SCOPE: cost over two rdtsc", f"{ns['scope']:.1f} ns, {ns['counter']:.1f} ns",
-         ns["scope"] / ns["counter"], at_most=1.6)
+    with tempfile.TemporaryDirectory() as folder:
+        for verb, most in (("record", 1.6), ("stat", 1.25)):
+            ns = best_of_three([PERFLOOM, verb, "-q", "-o", f"{folder}/p.db"])
+            show(f"PERFLOOM_SCOPE under {verb}: cost over two rdtsc", f"{ns['scope']:.1f} ns, {ns['counter']:.1f} ns",
+                 ns["scope"] / ns["counter"], at_most=most)
+            added = ns["scope_and_work"] - ns["work"]
+            show("  around a microsecond of work", f"{added:.1f} ns", added / ns["counter"], at_most=most)
     show("a name of 16 bytes: cost over two rdtsc", f"{ns['name']:.1f} ns", ns["name"] / ns["counter"], at_most=2.5)
     show("  with 1,000 siblings, over that with one", f"{ns['siblings']:.1f} ns", ns["siblings"] / ns["name"],
          at_most=1.25)

@@ -33,10 +33,13 @@ def cost(command: Command) -> Cost:
     return Cost(seconds, usage.ru_utime + usage.ru_stime)
 
 
+def medians(rounds: Sequence[Sequence[float]]) -> list[float]:
+    return [statistics.median(column) for column in zip(*rounds)]
+
+
 def median_seconds(commands: Sequence[Command], rounds: int) -> list[float]:
     """The commands take turns, so that a noisy spell hits all alike."""
-    times = [[cost(command).seconds for command in commands] for _ in range(rounds)]
-    return [statistics.median(column) for column in zip(*times)]
+    return medians([[cost(command).seconds for command in commands] for _ in range(rounds)])
 
 
 def output(command: Command, env: Mapping[str, str] | None = None) -> str:

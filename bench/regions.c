@@ -8,6 +8,7 @@
 enum {
 	SIBLINGS = 1000,
 	THREADS = 64,
+	FEW_REPEATS = 100, /* so that some batches of slow calls fit between two samples */
 	REPEATS = 100000
 };
 
@@ -32,6 +33,17 @@ static void *mark_in_bursts(void *unused)
 	return NULL;
 }
 
+/* About a microsecond, which is long enough for a mark to check for a wait and to log the time. */
+static __attribute__((noinline)) void work(void)
+{
+	unsigned long state = 1;
+
+	for (int i = 0; i < 1200; i++) {
+		state *= state;
+		__asm__ volatile("" : "+r"(state));
+	}
+}
+
 int main(void)
 {
 	pthread_t threads[THREADS];
@@ -40,6 +52,8 @@ int main(void)
 		snprintf(names[i], sizeof(names[i]), "layer_%010d", i);
 	MEASURE("counter", REPEATS, READ_COUNTER(); READ_COUNTER());
 	MEASURE("scope", REPEATS, PERFLOOM_SCOPE("scope"));
+	MEASURE("work", FEW_REPEATS, work());
+	MEASURE("scope_and_work", FEW_REPEATS, PERFLOOM_SCOPE("work"); work());
 	MEASURE("name", REPEATS, perfloom_region_begin(names[0]); perfloom_region_end(names[0]));
 	MEASURE("siblings", REPEATS, perfloom_region_begin(names[i % SIBLINGS]);
 		perfloom_region_end(names[i % SIBLINGS]));
