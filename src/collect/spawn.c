@@ -34,38 +34,49 @@ int pl_spawner_init(struct pl_spawner *spawner)
 	return spawner->signal_fd < 0 ? pl_fail_errno("cannot receive signals") : 0;
 }
 
-/* Returns only if it fails. */
-static void execute(const struct pl_run *run)
+/* The lists that exec takes. They borrow their strings. */
+typedef PL_VEC(char *) word_list;
+
+static int list_arguments(const struct pl_run *run, word_list *arguments)
 {
-	char *const *command = run->options->command;
-	size_t before = run->wrapper.count, count = 1;
-
-	while (command[count])
-		count++;
-
-	char **arguments = calloc(before + count + 1, sizeof(*arguments));
-
-	if (!arguments)
-		return;
-	memcpy(arguments + before, command, count * sizeof(*arguments));
-	for (size_t i = 0; i < before; i++)
-		arguments[i] = run->wrapper.items[i];
-	execvp(arguments[0], arguments);
+	pl_vec_for_each(word, &run->wrapper)
+		PL_TRY(pl_vec_push(arguments, *word));
+	for (char *const *word = run->options->command; *word; word++)
+		PL_TRY(pl_vec_push(arguments, *word));
+	return pl_vec_push(arguments, NULL);
 }
 
-static _Noreturn void become_command(const struct pl_spawner *spawner, const struct pl_run *run,
-				     int report_fd)
+static int put_setting(word_list *environment, char *setting)
 {
-	bool failed = false;
+	size_t length = strcspn(setting, "=") + 1;
 
+	pl_vec_for_each(old, environment) {
+		if (strncmp(*old, setting, length) == 0) {
+			*old = setting;
+			return 0;
+		}
+	}
+	return pl_vec_push(environment, setting);
+}
+
+static int list_environment(const struct pl_run *run, word_list *environment)
+{
+	for (char **setting = environ; *setting; setting++)
+		PL_TRY(pl_vec_push(environment, *setting));
 	pl_vec_for_each(setting, &run->environment)
-		failed |= putenv(*setting) != 0;
+		PL_TRY(put_setting(environment, *setting));
+	return pl_vec_push(environment, NULL);
+}
+
+/* It must not allocate: another of our threads may have held the allocator's lock at the fork. */
+static _Noreturn void become_command(const struct pl_spawner *spawner, char *const *arguments,
+				     char *const *environment, int report_fd)
+{
 	setrlimit(RLIMIT_NOFILE, &spawner->descriptors);
 	sigaction(SIGCHLD, &spawner->on_child, NULL);
 	syscall(SYS_rt_sigaction, SIGSETXID, spawner->on_setxid, NULL, sizeof(uint64_t));
 	sigprocmask(SIG_SETMASK, &spawner->mask, NULL);
-	if (!failed)
-		execute(run);
+	execvpe(arguments[0], arguments, environment);
 
 	int cause = errno;
 
@@ -86,8 +97,12 @@ static void let_go_of_stdio(void)
 int pl_spawn(const struct pl_spawner *spawner, struct pl_run *run, int *status)
 {
 	const char *name = run->options->command[0];
+	pl_autovec word_list arguments = { 0 };
+	pl_autovec word_list environment = { 0 };
 	int report[2], cause = 0;
 
+	if (list_arguments(run, &arguments) != 0 || list_environment(run, &environment) != 0)
+		return pl_fail_memory();
 	if (pipe2(report, O_CLOEXEC) != 0)
 		return pl_fail_errno("cannot start '%s'", name);
 
@@ -95,7 +110,7 @@ int pl_spawn(const struct pl_spawner *spawner, struct pl_run *run, int *status)
 	pid_t child = fork();
 
 	if (child == 0)
-		become_command(spawner, run, report[1]);
+		become_command(spawner, arguments.items, environment.items, report[1]);
 
 	int err = child < 0 ? pl_fail_errno("cannot start '%s'", name) : 0;
 
@@ -123,8 +138,7 @@ static bool is_for_child(const struct signalfd_siginfo *signal, pid_t child)
 		return false;
 	if (signal->ssi_code != SI_KERNEL)
 		return true;
-	/* A terminal signals the whole process group, but hangs up on the session's leader alone.
-	 */
+	/* A terminal signals the whole process group, but hangs up on only the session's leader. */
 	if (signal->ssi_signo == SIGHUP || signal->ssi_signo == SIGCONT)
 		return getsid(0) == getpid();
 	/* An alarm that was set before we were started is meant for the command. */

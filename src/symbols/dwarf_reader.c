@@ -196,8 +196,7 @@ static bool ask_once(struct pl_dwarf_reader *reader, Elf *elf, const uint64_t *a
 bool pl_dwarf_ask(struct pl_dwarf_reader *reader, Elf *elf, const uint64_t *addresses, size_t count,
 		  struct pl_dwarf_answer *answer)
 {
-	/* A child from an earlier question may have been killed since, through no fault of this
-	 * file. */
+	/* An earlier question's child may have been killed since: that is not this file's fault. */
 	bool is_old = reader->pid;
 
 	return ask_once(reader, elf, addresses, count, answer) ||
