@@ -118,7 +118,8 @@ static int prepare_gpu_agents(struct pl_run *run)
 	pl_autofree char *layer = pl_agent_path("opencl");
 
 	PL_TRY(pass_counters_on(run));
-	/* The first layer is nearest to the driver, so the user's layers see what they would alone.
+	/*
+	 * The first layer is nearest to the driver, so the user's layers see what they would alone.
 	 */
 	if (layer && !strchr(layer, ':'))
 		PL_TRY(pl_run_prepend_env(run, "OPENCL_LAYERS", layer));

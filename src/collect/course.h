@@ -1,4 +1,5 @@
-/* The course of a run once it is set up: the rounds of the follower and the feeds, and checkpoints.
+/*
+ * The course of a run once it is set up: the rounds of the follower and the feeds, and checkpoints.
  */
 #pragma once
 
@@ -14,8 +15,10 @@ struct pl_course {
 	uint64_t checkpoint_share; /* how much of the allowed time the next one waits, in 1000ths */
 };
 
-/* Sets up the run and prepares its feeds. The follower is for the caller to add. Free it in any
- * case. */
+/*
+ * Sets up the run and prepares its feeds. The follower is for the caller to add. Free it in any
+ * case.
+ */
 int pl_course_init(struct pl_course *course, const struct pl_collect_options *options,
 		   const char *perf_denial, int epoll_fd);
 void pl_course_free(struct pl_course *course);

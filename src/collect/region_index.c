@@ -193,7 +193,8 @@ static struct search search_log(struct pl_region_index *index, const struct pl_k
 				low == oldest && oldest > track->nr_spent };
 }
 
-/* The track that a thread had at a time: the last that began by then, unless an exec has ended it.
+/*
+ * The track that a thread had at a time: the last that began by then, unless an exec has ended it.
  */
 static const struct pl_known_track *track_at(const struct pl_region_index *index,
 					     const struct pl_task *task, uint64_t time_ns)

@@ -26,7 +26,8 @@ struct pl_ring {
 	pl_record_visitor *visit;
 	void *data;
 	size_t size; /* of its data, a power of two */
-	/* If its samples end with a copy of the stack: its size. Visitors get only the used part.
+	/*
+	 * If its samples end with a copy of the stack: its size. Visitors get only the used part.
 	 */
 	size_t stack_size;
 

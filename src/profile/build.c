@@ -184,7 +184,8 @@ int pl_profile_finish(struct pl_profile *profile)
 	return pl_profile_load_overview(profile);
 }
 
-/* The draft is ours alone, so it needs no journal, and no locks, which cluster file systems lack.
+/*
+ * The draft is ours alone, so it needs no journal, and no locks, which cluster file systems lack.
  */
 static int fill_draft(struct pl_profile *profile, const struct pl_draft *draft)
 {

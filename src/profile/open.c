@@ -87,7 +87,8 @@ static int open_file(const char *path, const char *absolute, struct pl_profile *
 
 	if (!profile || !(profile->path = strdup(path)))
 		return pl_fail_memory();
-	/* A profile never changes in place, so it needs no locks. Cluster file systems lack them.
+	/*
+	 * A profile never changes in place, so it needs no locks. Cluster file systems lack them.
 	 */
 	if (sqlite3_open_v2(absolute, &profile->db, SQLITE_OPEN_READONLY | SQLITE_OPEN_NOMUTEX,
 			    "unix-none"))

@@ -79,8 +79,10 @@ void pl_handle_crash(int signal, siginfo_t *info, void *context)
 		return;
 	dump_in_turn(signal);
 	if (!pl_has_handler(earlier)) {
-		/* It arrives as we return, so the core dump has the cause and the place of the
-		 * fault. */
+		/*
+		 * It arrives as we return, so the core dump has the cause and the place of the
+		 * fault.
+		 */
 		pl_restore_default(signal);
 		if (!pl_signal_self(signal, info))
 			raise(signal);

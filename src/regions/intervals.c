@@ -45,8 +45,10 @@ static uint64_t charge_idle_time(struct pl_tracer *tracer)
 	struct pl_track *track = tracer->track;
 	struct pl_instant now = read_cpu_clock(tracer), then = track->cpu_clock;
 	int64_t idle = (int64_t)(now.ticks - then.ticks - ticks_in(pl_minus(now.ns, then.ns)));
-	/* Time that a hypervisor took shows late. What this interval cannot hold waits for the
-	 * next. */
+	/*
+	 * Time that a hypervisor took shows late. What this interval cannot hold waits for the
+	 * next.
+	 */
 	uint64_t excess = idle > 0 ? pl_minus((uint64_t)idle, now.ticks - track->marked) : 0;
 
 	WRITE_ONCE(tracer->current->idle, tracer->current->idle + idle - (int64_t)excess);
@@ -80,8 +82,10 @@ static void log_interval(struct pl_tracer *tracer, uint64_t end)
 	uint64_t number = tracer->track->intervals.nr_written;
 	uint64_t size = tracer->log ? tracer->log->size : 0;
 
-	/* It grows at three quarters, since the collector distrusts what is about to be
-	 * overwritten. */
+	/*
+	 * It grows at three quarters, since the collector distrusts what is about to be
+	 * overwritten.
+	 */
 	if (number - READ_ONCE(tracer->track->intervals.nr_spent) >= size - size / 4 &&
 	    size < tracer->most_intervals)
 		grow_log(tracer);

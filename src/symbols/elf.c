@@ -104,7 +104,8 @@ Elf_Scn *pl_debug_section(Elf *elf, const char *name)
 	return pl_section(elf, plain) ?: pl_section(elf, compressed);
 }
 
-/* The debug file of another build would give wrong names. A checksum reads it all, so comes last.
+/*
+ * The debug file of another build would give wrong names. A checksum reads it all, so comes last.
  */
 static bool belongs_to(const struct pl_elf *elf, Elf *debug, const struct pl_file_bytes *file)
 {

@@ -7,8 +7,10 @@
 
 #define KALLSYMS "/proc/kallsyms"
 
-/* A user who may not see addresses gets 0 for all. Per-CPU variables, which come first, have low
- * ones. */
+/*
+ * A user who may not see addresses gets 0 for all. Per-CPU variables, which come first, have low
+ * ones.
+ */
 bool pl_kernel_symbols_are_readable(void)
 {
 	char text[1024];

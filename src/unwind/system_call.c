@@ -121,8 +121,10 @@ static bool leads_to(const struct search *search, struct function from,
 		uint64_t target = follow(search, jump);
 		struct function to = function_at(search, target);
 
-		/* The cold part of a function is entered anywhere, and other functions at their
-		 * start. */
+		/*
+		 * The cold part of a function is entered anywhere, and other functions at their
+		 * start.
+		 */
 		if (to.place.module_id &&
 		    (to.start == target ? leads_to(search, to, goal, jumps - 1) :
 					  goal && is_same(to.place, *goal)))
@@ -385,8 +387,10 @@ struct pl_found_call pl_find_system_call(struct pl_unwinder *unwinder, pid_t pid
 				callee = call.callee;
 			}
 		}
-		/* The functions that start a thread or main() have system calls, and are no
-		 * wrappers. */
+		/*
+		 * The functions that start a thread or main() have system calls, and are no
+		 * wrappers.
+		 */
 		if (best.caller && !call.callee.module_id && is_inside(&search, call.key, callee))
 			best = (struct pl_found_call){ 0 };
 		if (!call.callee.module_id && is_libc(pl_module_at(unwinder, call.key.module_id)) &&

@@ -35,7 +35,8 @@ void pl_unwinder_fork(struct pl_unwinder *unwinder, pid_t parent, pid_t child);
 /* Forgets the process's mappings, as at an exec or its end. */
 void pl_unwinder_forget(struct pl_unwinder *unwinder, pid_t pid);
 
-/* A site is a place in the code that a stack has led to. The first ones stand for something else.
+/*
+ * A site is a place in the code that a stack has led to. The first ones stand for something else.
  */
 enum pl_stand_in {
 	PL_SITE_CUT = 1,

@@ -1,4 +1,5 @@
-/* A set's CPU time against the thread's own clock. With perf_event denied, this is the plain path.
+/*
+ * A set's CPU time against the thread's own clock. With perf_event denied, this is the plain path.
  */
 #include <signal.h>
 #include <sys/time.h>
@@ -58,7 +59,8 @@ static void sleeps_are_left_out(void)
 	compare_with_clock("task-clock", sleep_long);
 }
 
-/* These sleeps end before the clock would ask the kernel anyway, so only the lock word shows them.
+/*
+ * These sleeps end before the clock would ask the kernel anyway, so only the lock word shows them.
  */
 static void short_sleeps_are_left_out(void)
 {

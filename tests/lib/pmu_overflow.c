@@ -8,7 +8,8 @@ static void *overflow_in_loop(void *event)
 	struct overflows seen = { 0 };
 	struct perfloom_set *set = start_watched_set(event, PERIOD, count_overflow, &seen);
 
-	/* No reads in here: QEMU would raise the interrupt at the read, since it looks only then.
+	/*
+	 * No reads in here: QEMU would raise the interrupt at the read, since it looks only then.
 	 */
 	for (int i = 0; READ_ONCE(seen.periods) < 20 && i < 100000; i++)
 		count_down(PERIOD / 100);

@@ -10,7 +10,8 @@ static const int fatal[] = { SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT };
 static pthread_barrier_t turn;
 static int chosen;
 
-/* Gives the wait status of a child that has run `crash`, and checks that its stderr has `expected`.
+/*
+ * Gives the wait status of a child that has run `crash`, and checks that its stderr has `expected`.
  */
 static int run_to_death(void (*crash)(void), const char *expected)
 {

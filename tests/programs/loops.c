@@ -1,5 +1,7 @@
-/* Two processes with three threads each. Thread "loop-N" runs N * 10,000,000 instructions in a
- * loop. */
+/*
+ * Two processes with three threads each. Thread "loop-N" runs N * 10,000,000 instructions in a
+ * loop.
+ */
 #include <pthread.h>
 #include <sys/wait.h>
 

@@ -19,7 +19,8 @@ static void expect(int expected, int result, const char *call, int line)
 	failures += result != expected;
 }
 
-/* For an unknown name, PAPI 7.2 gives the error of its last component. We give the documented one.
+/*
+ * For an unknown name, PAPI 7.2 gives the error of its last component. We give the documented one.
  */
 static int unknown(int result)
 {

@@ -1,4 +1,5 @@
-/* papi_life CASE: PAPI across fork, exec, threads and shutdown. A case exits with 0 if all is well.
+/*
+ * papi_life CASE: PAPI across fork, exec, threads and shutdown. A case exits with 0 if all is well.
  */
 #include <dirent.h>
 #include <papi.h>

@@ -1,4 +1,5 @@
-/* Checks the timers, the rates and the counter calls of PAPI 5: papi_simple timers|rates|counters
+/*
+ * Checks the timers, the rates and the counter calls of PAPI 5: papi_simple timers|rates|counters
  */
 #include <papi.h>
 #include <pthread.h>

@@ -1,4 +1,5 @@
-/* The feed of exact counts: what the Valgrind tool has counted for each thread and piece of code.
+/*
+ * The feed of exact counts: what the Valgrind tool has counted for each thread and piece of code.
  */
 #include "channel/exact.h"
 

@@ -1,5 +1,7 @@
-/* The feed of GPU kernels. It empties the channel's slots as the program runs, so they are no
- * limit. */
+/*
+ * The feed of GPU kernels. It empties the channel's slots as the program runs, so they are no
+ * limit.
+ */
 #include <inttypes.h>
 #include <math.h>
 
@@ -111,7 +113,8 @@ static int id_at(struct gpu_feed *self, enum text_kind kind, uint64_t offset, ui
 
 	if (!text)
 		return pl_fail_memory();
-	/* Two back ends can have devices of one name, so a device's text starts with its back end.
+	/*
+	 * Two back ends can have devices of one name, so a device's text starts with its back end.
 	 */
 	*text = (char)('0' + backend);
 	if (bytes)

@@ -190,7 +190,8 @@ static struct pl_figure from_trace(const struct tally *tally, const struct pl_ta
 
 static void add_to(struct pl_figure *sum, struct pl_figure figure)
 {
-	/* No figure from perf_event is exact, so that quality can stand for a sum with no term yet.
+	/*
+	 * No figure from perf_event is exact, so that quality can stand for a sum with no term yet.
 	 */
 	*sum = sum->quality == PERFLOOM_EXACT ? figure : pl_figure_add(*sum, figure);
 }

@@ -39,7 +39,8 @@ void spin(uint64_t ns)
 {
 	uint64_t now = thread_ns(), end = now + ns, rounds = 1000;
 
-	/* Steps grow until the system call between them is a small part, whatever the CPU's speed.
+	/*
+	 * Steps grow until the system call between them is a small part, whatever the CPU's speed.
 	 */
 	while (now < end) {
 		uint64_t before = now;

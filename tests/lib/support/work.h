@@ -26,7 +26,8 @@ void touch_pages(size_t count);
 /* The most faults that touch_pages() and a few calls add, a sanitizer's included. */
 #define FAULT_SLACK 40
 
-/* Moves this thread, and those that it starts, to the nth of the CPUs it began with, or gives -1.
+/*
+ * Moves this thread, and those that it starts, to the nth of the CPUs it began with, or gives -1.
  */
 int pin_to_cpu(int nth);
 

@@ -116,7 +116,8 @@ static int advance(struct pl_gaps *gaps, struct thread *thread, uint64_t now_ns,
 	thread->recent_cpu_ns += passed;
 	while (thread->phase_ns >= gaps->period + grace_ns) {
 		thread->phase_ns -= gaps->period;
-		/* Threads can share a timer, and one that has had more than its due now gets less.
+		/*
+		 * Threads can share a timer, and one that has had more than its due now gets less.
 		 */
 		if (thread->explained_ns + gaps->period / 2 + thread->phase_ns <= thread->cpu_ns)
 			PL_TRY(miss_tick(gaps, thread, now_ns - thread->phase_ns));
@@ -307,8 +308,10 @@ static int look_at(struct pl_gaps *gaps, struct thread *thread)
 	/* A read of a clock stays on the stack, and proves no more than the missed ticks do. */
 	if (found.is_in_vdso)
 		witness.weight_ns = pl_min(witness.weight_ns, witness.kernel_ns);
-	/* Reading its CPU time often ends a thread's turn, so the next look has to tell whose they
-	 * are. */
+	/*
+	 * Reading its CPU time often ends a thread's turn, so the next look has to tell whose they
+	 * are.
+	 */
 	if (found.is_in_vdso && thread->state == PL_PREEMPTED) {
 		thread->looked_cpu_ns = thread->cpu_ns - witness.weight_ns;
 		return 0;

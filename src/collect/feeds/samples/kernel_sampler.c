@@ -1,5 +1,7 @@
-/* The kernel's sampler: perf_event takes registers and a copy of the stack, and the program
- * nothing. */
+/*
+ * The kernel's sampler: perf_event takes registers and a copy of the stack, and the program
+ * nothing.
+ */
 #include "base/error.h"
 #include "collect/feeds/samples/arch.h"
 #include "collect/feeds/samples/gaps.h"

@@ -95,7 +95,8 @@ int pl_kernel_time_add_user(struct pl_kernel_time *self, const struct pl_task *t
 	return ledger ? pl_vec_push(&ledger->user_nodes, node) : -ENOMEM;
 }
 
-/* For the node of a call: how long calls were seen inside it, and how long its callee itself ran.
+/*
+ * For the node of a call: how long calls were seen inside it, and how long its callee itself ran.
  */
 typedef PL_MAP(struct call {
 	uint32_t key;

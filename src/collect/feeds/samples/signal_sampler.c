@@ -188,7 +188,8 @@ static int drain(struct pl_sample_source *source, uint64_t until_ns)
 		if (!pl_queue_is_ready(queue, i))
 			continue;
 		ready[count] = (struct ready){ READ_ONCE(slot->time_ns), slot };
-		/* A time that is far ahead is that of another time namespace, and would never come.
+		/*
+		 * A time that is far ahead is that of another time namespace, and would never come.
 		 */
 		count += ready[count].time_ns <= until_ns || ready[count].time_ns > now + NS_PER_S;
 	}
