@@ -15,8 +15,9 @@ def regions() -> None:
             ns = best_of_three([PERFLOOM, verb, "-q", "-o", f"{folder}/p.db"])
             show(f"PERFLOOM_SCOPE under {verb}: cost over two rdtsc", f"{ns['scope']:.1f} ns, {ns['counter']:.1f} ns",
                  ns["scope"] / ns["counter"], at_most=most)
-            added = ns["scope_and_work"] - ns["work"]
-            show("  around a microsecond of work", f"{added:.1f} ns", added / ns["counter"], at_most=most)
+            ours, counter = ns["scope_around"], ns["counter_around"]
+            show("  both around a microsecond of work", f"{ours:.1f} ns, {counter:.1f} ns", ours / counter,
+                 at_most=most)
     show("a name of 16 bytes: cost over two rdtsc", f"{ns['name']:.1f} ns", ns["name"] / ns["counter"], at_most=2.5)
     show("  with 1,000 siblings, over that with one", f"{ns['siblings']:.1f} ns", ns["siblings"] / ns["name"],
          at_most=1.25)

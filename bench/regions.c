@@ -1,6 +1,7 @@
 /* A begin and an end, beside two reads of the CPU's time counter. */
 #include <perfloom.h>
 #include <pthread.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "timing.h"
@@ -9,6 +10,7 @@ enum {
 	SIBLINGS = 1000,
 	THREADS = 64,
 	FEW_REPEATS = 100, /* so that some batches of slow calls fit between two samples */
+	PAIRS = 1001,
 	REPEATS = 100000
 };
 
@@ -44,6 +46,30 @@ static __attribute__((noinline)) void work(void)
 	}
 }
 
+static int compare(const void *a, const void *b)
+{
+	return (*(const double *)a > *(const double *)b) -
+	       (*(const double *)a < *(const double *)b);
+}
+
+/* The work's own time drifts by more than a scope costs, so this compares batches side by side. */
+#define MEASURE_AROUND_WORK(name, ...)                                      \
+	do {                                                                \
+		double added[PAIRS];                                        \
+		for (int pair = 0; pair < PAIRS; pair++) {                  \
+			double start = now_ns();                            \
+			for (int i = 0; i < FEW_REPEATS; i++)               \
+				work();                                     \
+			double middle = now_ns();                           \
+			for (int i = 0; i < FEW_REPEATS; i++) {             \
+				__VA_ARGS__;                                \
+			}                                                   \
+			added[pair] = now_ns() - middle - (middle - start); \
+		}                                                           \
+		qsort(added, PAIRS, sizeof(*added), compare);               \
+		printf("%s %.4f\n", name, added[PAIRS / 2] / FEW_REPEATS);  \
+	} while (0)
+
 int main(void)
 {
 	pthread_t threads[THREADS];
@@ -52,8 +78,8 @@ int main(void)
 		snprintf(names[i], sizeof(names[i]), "layer_%010d", i);
 	MEASURE("counter", REPEATS, READ_COUNTER(); READ_COUNTER());
 	MEASURE("scope", REPEATS, PERFLOOM_SCOPE("scope"));
-	MEASURE("work", FEW_REPEATS, work());
-	MEASURE("scope_and_work", FEW_REPEATS, PERFLOOM_SCOPE("work"); work());
+	MEASURE_AROUND_WORK("counter_around", READ_COUNTER(); work(); READ_COUNTER());
+	MEASURE_AROUND_WORK("scope_around", PERFLOOM_SCOPE("work"); work());
 	MEASURE("name", REPEATS, perfloom_region_begin(names[0]); perfloom_region_end(names[0]));
 	MEASURE("siblings", REPEATS, perfloom_region_begin(names[i % SIBLINGS]);
 		perfloom_region_end(names[i % SIBLINGS]));
