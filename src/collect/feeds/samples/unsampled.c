@@ -35,16 +35,18 @@ static uint64_t in_flight(const struct pl_sampling *sampling, const struct pl_ta
 }
 
 /*
- * Sets what each thread of a process lacks, and adds to the sums. What the process has counted in
- * threads that have no count goes to those, or else to its first thread.
+ * Sets what each thread of a process lacks, and adds to the sums. What the process has counted
+ * beyond its threads goes to those that have no count. If all have one, they share it: it is what
+ * each took to exit after it had reported its count.
  */
 static void weigh_process(const struct pl_sampling *sampling, const struct pl_process *process,
 			  uint64_t *lacking, uint64_t *all_due, uint64_t *all_sampled)
 {
-	uint64_t rest = counted(sampling, process->figures), nr_uncounted = 0;
+	uint64_t rest = counted(sampling, process->figures), nr_threads = 0, nr_uncounted = 0;
 
 	for (const struct pl_task *task = process->threads; task; task = task->next) {
 		rest = pl_minus(rest, counted(sampling, task->figures));
+		nr_threads++;
 		nr_uncounted += !pl_known(task->figures[sampling->settings.slot]);
 	}
 	for (const struct pl_task *task = process->threads; task; task = task->next) {
@@ -52,8 +54,8 @@ static void weigh_process(const struct pl_sampling *sampling, const struct pl_pr
 
 		if (nr_uncounted && !pl_known(task->figures[sampling->settings.slot]))
 			due = rest / nr_uncounted;
-		else if (!nr_uncounted && !task->next)
-			due += rest;
+		else if (!nr_uncounted)
+			due += rest / nr_threads;
 		due = pl_minus(due, in_flight(sampling, task));
 		lacking[task->id - 1] = pl_minus(due, sampled(sampling, task));
 		*all_due += due;
