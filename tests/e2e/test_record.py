@@ -1,5 +1,6 @@
 """Both samplers: their shares, and the ways in which peers have broken programs."""
 import contextlib
+import math
 import re
 import shutil
 import signal
@@ -37,6 +38,10 @@ class AnySampler:
         for part, expected in zip(parts, (1, 2, 4), strict=True):
             self.assertAlmostEqual(part / sum(parts), expected / 7, delta=0.03, msg=parts)
 
+    def chance_of(self, thread):
+        """How far chance may take a thread's samples from its CPU time."""
+        return 5 * MS
+
     def assertSampled(self, function, count):
         self.assertGreaterEqual(sum(row["total"] for name, row in self.functions().items() if function in name), count)
 
@@ -62,8 +67,10 @@ class AnySampler:
 
     def test_equal_threads_that_never_registered_get_equal_shares_that_add_up(self):
         self.record(SAMPLED, "equal")
+        self.assertAlmostEqual(self.all_weight() / self.totals()["task-clock"], 1, delta=0.01)
         for thread in self.rows("thread")[:4]:
-            self.assertAlmostEqual(self.all_weight("--tid", thread["tid"]), thread["task-clock"], delta=5 * MS)
+            self.assertAlmostEqual(self.all_weight("--tid", thread["tid"]), thread["task-clock"],
+                                   delta=self.chance_of(thread))
             self.assertGreater(self.functions("--tid", thread["tid"])["burn_ms(int)"]["task-clock"], 160 * MS)
 
     def test_fork_of_a_large_process_while_sampling_fast_completes(self):
@@ -101,9 +108,19 @@ class WithPerfEvent:
 
 
 class Kernel(AnySampler, WithPerfEvent, Recording, support.WithPerf):
+    def chance_of(self, thread):
+        """Threads hand the timer on at a switch. Each turn is then off by 0.41 periods (RMS), and this allows five
+        times the deviation of their sum."""
+        return max(5, 5 * 0.41 * math.sqrt(thread["context-switches"])) * MS
+
     def test_a_static_program(self):
         self.record(program("workers_static"), 1, 1, 200)
-        self.assertGreater(self.functions()["work"]["total"], 185)
+        worker = next(row for row in self.rows("thread") if row["name"] == "worker-1")
+        functions = self.functions("--tid", worker["tid"])
+        # The number of samples depends on the load, but all of those in user mode lead to work().
+        in_user_mode = sum(row["self"] for name, row in functions.items() if name != "[kernel]")
+        self.assertGreater(in_user_mode, 100)
+        self.assertGreaterEqual(functions["work"]["total"], in_user_mode - 2)
 
     def test_attaching(self):
         server = self.start(program("oddities"), "serve")
