@@ -68,7 +68,7 @@ static uint64_t take_time_unit(const char **text)
 		uint64_t ns;
 	} units[] = {
 		{ "ns", 1 },
-		{ "us", 1000 },
+		{ "us", NS_PER_US },
 		{ "ms", NS_PER_MS },
 		{ "sec", NS_PER_S },
 		{ "s", NS_PER_S },

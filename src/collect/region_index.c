@@ -19,8 +19,9 @@ void pl_region_index_free(struct pl_region_index *index)
 	pl_vec_free(&index->live_tracks);
 }
 
-uint32_t pl_region_id(struct pl_region_index *index, uint32_t parent, const char *name,
-		      size_t length)
+/* `parent` is 0 at the top. Gives 0 if there is no memory. */
+static uint32_t find_or_add_region(struct pl_region_index *index, uint32_t parent, const char *name,
+				   size_t length)
 {
 	/* The program may be changing the name, and it has to stay the same while it is added. */
 	char copy[PERFLOOM_MAX_REGION_NAME];
@@ -36,8 +37,9 @@ static uint32_t add_node(struct pl_region_index *index, struct pl_cursor *cursor
 {
 	struct pl_node copy;
 	const struct pl_node *node = pl_cursor_node(cursor, offset, 0, &copy);
-	uint32_t id =
-		node && copy.parent ? pl_region_id(index, parent, node->name, copy.length) : 0;
+	uint32_t id = node && copy.parent ?
+			      find_or_add_region(index, parent, node->name, copy.length) :
+			      0;
 	struct pl_node_id *known = node ? pl_map_get(&index->ids, offset) : NULL;
 
 	if (known)

@@ -54,11 +54,7 @@ void pl_region_index_free(struct pl_region_index *index);
 /* Looks for new images and tracks, also in processes that seem to have ended. */
 void pl_region_index_refresh(struct pl_region_index *index);
 
-/* Finds or adds a region. `parent` is 0 at the top. Gives 0 if there is no memory. */
-uint32_t pl_region_id(struct pl_region_index *index, uint32_t parent, const char *name,
-		      size_t length);
-
-/* The same for the node at an offset in the channel. Gives 0 for none, and for nonsense. */
+/* The region of the node at an offset in the channel. Gives 0 for none, and for nonsense. */
 uint32_t pl_region_of_node(struct pl_region_index *index, uint64_t offset);
 
 /* The innermost region of a thread at a time when it was interrupted or in the kernel, or 0. */

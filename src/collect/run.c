@@ -88,7 +88,6 @@ int pl_run_init(struct pl_run *run, const struct pl_collect_options *options,
 
 void pl_run_free(struct pl_run *run)
 {
-	pl_writer_destroy(run->writer);
 	pl_strings_free(&run->environment);
 	pl_strings_free(&run->wrapper);
 	pl_run_drop_notes(run, 0);

@@ -46,6 +46,8 @@ struct pl_run {
 /* Plans the events, and sets up the tree, the channel and the writer. Free the run in any case. */
 int pl_run_init(struct pl_run *run, const struct pl_collect_options *options,
 		const char *perf_denial, int epoll_fd);
+
+/* The writer is for the caller to destroy, before the feeds whose data its thread uses. */
 void pl_run_free(struct pl_run *run);
 
 /* Asks for the next drain to come within this time. */
@@ -57,6 +59,12 @@ static inline void pl_run_wake_within(struct pl_run *run, uint64_t ns)
 static inline uint64_t pl_run_time(const struct pl_run *run, uint64_t time_ns)
 {
 	return pl_minus(time_ns, run->start_ns);
+}
+
+/* At a checkpoint, the tree may not know yet of a thread that has begun since its time. */
+static inline bool pl_run_is_too_recent(const struct pl_run *run, uint64_t began_ns)
+{
+	return !run->finished && began_ns > run->end_ns;
 }
 
 /* Sets a variable for the program. */

@@ -29,10 +29,11 @@ void pl_profile_close(struct pl_profile *profile)
 int pl_open_scratch_database(sqlite3 **db)
 {
 	int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX;
+	const char *folder = sqlite3_temp_directory ? NULL : pl_scratch_folder();
 
 	/* What outgrows the cache spills into a file with no name. So do large sorts. */
-	if (!sqlite3_temp_directory && pl_scratch_folder())
-		sqlite3_temp_directory = sqlite3_mprintf("%s", pl_scratch_folder());
+	if (folder)
+		sqlite3_temp_directory = sqlite3_mprintf("%s", folder);
 	return sqlite3_open_v2("", db, flags, NULL) ?:
 		       sqlite3_exec(*db, "PRAGMA journal_mode = OFF; PRAGMA cache_size = -16384",
 				    NULL, NULL, NULL);

@@ -75,8 +75,7 @@ struct pl_schema_column {
 	uint8_t size;
 	uint8_t type;
 	bool required;
-	bool identifies; /* When profiles are merged, rows that agree in all such columns are one.
-			  */
+	bool identifies; /* In a merge, rows that agree in all such columns are one. */
 	uint8_t target;
 	uint8_t since;	    /* the format that brought it, if not the first */
 	const char *before; /* SQL for its value in the formats before that; NULL if unknown */

@@ -49,8 +49,7 @@ static void rename_unless_own(char name[PL_COMM_SIZE], const char *command)
 static int take_thread(struct pl_run *run, const struct pl_exact_page *page,
 		       const struct pl_exact_thread *record)
 {
-	/* The tree may not know yet of a thread that has only just begun. */
-	if (!pl_is_pid(record->tid) || (!run->finished && record->began_ns > run->end_ns))
+	if (!pl_is_pid(record->tid) || pl_run_is_too_recent(run, record->began_ns))
 		return 0;
 
 	struct pl_task *task =
@@ -142,7 +141,7 @@ static int take_page(struct exact_feed *self, uint64_t offset, const struct pl_e
 		PL_TRY(take_thread(run, page, &thread));
 	}
 	if (page->kind != PL_EXACT_BLOCKS || !run->sampling ||
-	    (!run->finished && page->began_ns > run->end_ns))
+	    pl_run_is_too_recent(run, page->began_ns))
 		return 0;
 
 	struct taken_page *taken = pl_map_get(&self->pages, offset);

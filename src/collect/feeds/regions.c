@@ -280,8 +280,7 @@ static int write_tracks(struct regions_feed *self, uint64_t mishaps[PL_NR_MISHAP
 			PL_TRY(pl_vec_push(&self->tracks, (struct track_state){ 0 }));
 		v.state = &self->tracks.items[i];
 		v.image = &run->regions.images.items[known->image];
-		/* The tree may not know yet of a thread that has only just begun. */
-		if ((!run->finished && known->began_ns > run->end_ns) ||
+		if (pl_run_is_too_recent(run, known->began_ns) ||
 		    !pl_cursor_track(&v.cursor, known->offset, &v.track))
 			continue;
 		for (int mishap = 0; mishap < PL_NR_MISHAPS; mishap++)

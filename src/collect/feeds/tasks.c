@@ -130,7 +130,7 @@ static uint64_t since_start(const struct pl_run *run, uint64_t time_ns)
 {
 	if (!time_ns)
 		return PERFLOOM_UNKNOWN;
-	return pl_minus(pl_min(time_ns, run->end_ns), run->start_ns);
+	return pl_run_time(run, pl_min(time_ns, run->end_ns));
 }
 
 /* The kernel cuts names short, but we know the command's own in full. */

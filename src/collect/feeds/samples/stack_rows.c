@@ -104,8 +104,7 @@ static int function_id(const struct writing *w, const struct pl_named_frame *fra
 		return -ENOMEM;
 	namesake->id = pl_map_id(&w->rows->functions, function);
 
-	pl_function_row row = { pl_map_id(&w->rows->functions, function), (uint32_t)module,
-				frame->function, frame->file };
+	pl_function_row row = { namesake->id, (uint32_t)module, frame->function, frame->file };
 
 	if (row.id > known)
 		pl_profile_put(w->profile, PL_ROW(function, &row));
