@@ -92,6 +92,7 @@ static int read_stat(pid_t pid, pid_t tid, struct pl_task_status *status)
 
 	*status = (struct pl_task_status){ .runnable = at[2] == 'R',
 					   .sleeping = at[2] == 'S',
+					   .stopped = at[2] == 'T' || at[2] == 't',
 					   .ended = at[2] == 'Z' || at[2] == 'X' };
 	memcpy(status->name, name + 1, pl_min((size_t)(at - name - 1), PL_COMM_SIZE - 1));
 	at += 3;

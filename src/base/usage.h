@@ -40,6 +40,7 @@ struct pl_task_status {
 	unsigned int nr_threads;
 	bool runnable;
 	bool sleeping;	   /* and not waiting for a disk */
+	bool stopped;	   /* by a signal, or by a debugger */
 	bool ended;	   /* a zombie, whose figures are final */
 	uint64_t birth_ns; /* on CLOCK_BOOTTIME, rounded down to a clock tick */
 	struct pl_usage usage;

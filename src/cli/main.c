@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/spelling.h"
 #include "cli/cli.h"
+#include "collect/collect.h"
 #include "views/human.h"
 
 static const struct pl_command *const commands[] = {
@@ -65,6 +66,18 @@ static void reserve_standard_descriptors(void)
 	pl_close_at_exit(&fd);
 }
 
+static void die_of_interrupt(void)
+{
+	sigset_t interrupt;
+
+	fflush(stderr);
+	sigemptyset(&interrupt);
+	sigaddset(&interrupt, SIGINT);
+	signal(SIGINT, SIG_DFL);
+	raise(SIGINT);
+	sigprocmask(SIG_UNBLOCK, &interrupt, NULL);
+}
+
 static int run_command(const struct pl_command *command, int argc, char **argv, bool wants_help)
 {
 	int status = 0;
@@ -74,6 +87,8 @@ static int run_command(const struct pl_command *command, int argc, char **argv, 
 		fputs(command->help, stdout);
 	if (err >= 0 || err == PL_WANTS_HELP)
 		err = pl_flush_file(stdout, "the output");
+	if (!err && status == PL_EXIT_INTERRUPTED)
+		die_of_interrupt();
 	return err < 0 ? complain(status ? status : command->failure_status) : status;
 }
 

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "cli/rocprof.h"
 #include "collect/collect.h"
+#include "collect/relay.h"
 #include "collect/spawn.h"
 #include "export/rocprof_files.h"
 
@@ -40,16 +41,16 @@ static int run_pass(char *const *command, const pl_pmc_list *counters,
 	return err;
 }
 
-/* Gives the child's status. `*stop` is set if a signal has asked us to end. */
-static int wait_relaying(const struct pl_spawner *spawner, pid_t child, bool *stop)
+/* Gives the child's status. */
+static int wait_relaying(struct pl_relay *relay, pid_t child)
 {
 	int how = 0;
 
 	do {
-		poll(&(struct pollfd){ .fd = spawner->signal_fd, .events = POLLIN }, 1, -1);
-		*stop |= pl_relay_signals(spawner, child);
+		poll(&(struct pollfd){ .fd = relay->signal_fd, .events = POLLIN }, 1, -1);
+		pl_relay_signals(relay, child);
 	} while (waitpid(child, &how, WNOHANG) == 0);
-	return WIFSIGNALED(how) ? 128 + WTERMSIG(how) : WEXITSTATUS(how);
+	return pl_relay_status(relay, how);
 }
 
 /*
@@ -58,21 +59,23 @@ static int wait_relaying(const struct pl_spawner *spawner, pid_t child, bool *st
  */
 static pid_t fork_and_wait(int *status, bool *stop)
 {
+	pl_cleanup(pl_relay_free) struct pl_relay relay;
 	struct pl_spawner spawner;
 
-	PL_TRY(pl_spawner_init(&spawner));
+	pl_spawner_init(&spawner);
+	PL_TRY(pl_relay_init(&relay, true));
+	sigpending(&relay.early);
 
-	pl_autoclose int signal_fd = spawner.signal_fd;
 	pid_t child = fork();
 
 	if (child < 0)
 		return pl_fail_errno("cannot start a pass");
 	if (child)
-		*status = wait_relaying(&spawner, child, stop);
-	setrlimit(RLIMIT_NOFILE, &spawner.descriptors);
-	sigaction(SIGCHLD, &spawner.on_child, NULL);
+		*status = wait_relaying(&relay, child);
+	*stop = relay.asked_to_end;
+	pl_relay_free(&relay);
 	if (!*stop && !*status)
-		sigprocmask(SIG_SETMASK, &spawner.mask, NULL);
+		pl_spawner_undo(&spawner);
 	return child;
 }
 

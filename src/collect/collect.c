@@ -8,6 +8,7 @@
 #include "base/progress.h"
 #include "collect/agents.h"
 #include "collect/course.h"
+#include "collect/relay.h"
 #include "collect/spawn.h"
 #include "counters/perf.h"
 
@@ -60,17 +61,17 @@ static bool targets_have_ended(const pl_tid_list *pids)
 }
 
 /* If following fails, this still waits for the command, which is not ours to end. */
-static int wait_for_end(struct pl_course *course, const struct pl_spawner *spawner, int epoll_fd,
-			int err)
+static int wait_for_end(struct pl_course *course, struct pl_relay *relay, int epoll_fd, int err)
 {
 	struct pl_run *run = &course->run;
 
 	for (;;) {
 		struct epoll_event ready[64];
-		bool stop = pl_relay_signals(spawner, run->child);
 
+		pl_relay_signals(relay, run->child);
 		if (run->child ? child_has_ended(run) :
-				 err || stop || targets_have_ended(&run->options->pids))
+				 err || relay->asked_to_end ||
+					 targets_have_ended(&run->options->pids))
 			return err ?: pl_course_stop(course);
 		err = err ?: pl_course_round(course);
 		if (!err || run->child)
@@ -79,13 +80,14 @@ static int wait_for_end(struct pl_course *course, const struct pl_spawner *spawn
 	}
 }
 
-static int reap(struct pl_run *run)
+static int reap(struct pl_run *run, struct pl_relay *relay)
 {
 	if (!run->child)
 		return 0;
+	/* The signal that has ended the child may have come to us only since the last look. */
+	pl_relay_signals(relay, run->child);
 	waitpid(run->child, &run->wait_status, 0);
-	return WIFSIGNALED(run->wait_status) ? 128 + WTERMSIG(run->wait_status) :
-					       WEXITSTATUS(run->wait_status);
+	return pl_relay_status(relay, run->wait_status);
 }
 
 static void start_clock(struct pl_run *run)
@@ -99,7 +101,8 @@ static void start_clock(struct pl_run *run)
  * A profile is there from the start, so that a kill at any moment leaves one. But an empty profile
  * does not replace that of an earlier run, which stays until the first checkpoint.
  */
-static int start(struct pl_course *course, const struct pl_spawner *spawner, int *status)
+static int start(struct pl_course *course, const struct pl_spawner *spawner,
+		 struct pl_relay *relay, int *status)
 {
 	struct pl_run *run = &course->run;
 	const struct pl_destination *destination = run->options->destination;
@@ -110,6 +113,7 @@ static int start(struct pl_course *course, const struct pl_spawner *spawner, int
 	if (saves)
 		PL_TRY(pl_course_save_start(course));
 	start_clock(run);
+	sigpending(&relay->early);
 
 	int err = run->options->command ? pl_spawn(spawner, run, status) : 0;
 
@@ -143,26 +147,27 @@ static int check_targets(const pl_tid_list *pids)
 
 int pl_collect(const struct pl_collect_options *options, struct pl_profile **profile, int *status)
 {
+	pl_cleanup(pl_relay_free) struct pl_relay relay;
 	struct pl_spawner spawner;
 
 	*status = PL_EXIT_FAILURE;
 	pl_ticks_init();
-	PL_TRY(pl_spawner_init(&spawner));
+	pl_spawner_init(&spawner);
+	PL_TRY(pl_relay_init(&relay, options->command));
 
-	pl_autoclose int signal_fd = spawner.signal_fd;
 	pl_autoclose int epoll_fd = epoll_create1(EPOLL_CLOEXEC);
 	pl_autofree char *denial = NULL;
 	pl_cleanup(pl_course_free) struct pl_course course = { 0 };
 
-	if (epoll_fd < 0 || epoll_ctl(epoll_fd, EPOLL_CTL_ADD, signal_fd,
+	if (epoll_fd < 0 || epoll_ctl(epoll_fd, EPOLL_CTL_ADD, relay.signal_fd,
 				      &(struct epoll_event){ .events = EPOLLIN }) != 0)
 		return pl_fail_errno("cannot wait for events");
 	PL_TRY(check_targets(&options->pids));
 	PL_TRY(set_up(&course, options, epoll_fd, &denial));
-	PL_TRY(start(&course, &spawner, status));
+	PL_TRY(start(&course, &spawner, &relay, status));
 
-	int err = wait_for_end(&course, &spawner, epoll_fd, add_command(&course.run));
-	int own_status = reap(&course.run);
+	int err = wait_for_end(&course, &relay, epoll_fd, add_command(&course.run));
+	int own_status = reap(&course.run, &relay);
 
 	PL_TRY(err);
 	pl_progress_begin();

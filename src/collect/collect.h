@@ -1,6 +1,8 @@
 /* Running or attaching to a program, and turning what it used into a profile. */
 #pragma once
 
+#include <signal.h>
+
 #include "collect/pmc.h"
 #include "counters/tasks.h"
 #include "events/event.h"
@@ -9,6 +11,9 @@
 /* The command's exit statuses, beside the program's own. */
 #define PL_EXIT_NOT_EXECUTABLE 126
 #define PL_EXIT_NOT_FOUND 127
+
+/* The command is to die of SIGINT, as the program has. Only then does a shell end its script. */
+#define PL_EXIT_INTERRUPTED (256 + 128 + SIGINT)
 
 enum pl_sampler_choice {
 	PL_SAMPLER_BEST,

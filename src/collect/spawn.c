@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <string.h>
-#include <sys/signalfd.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
@@ -11,17 +10,9 @@
 /* glibc takes this signal over when we start a thread, and keeps it from sigaction(). */
 #define SIGSETXID 33
 
-int pl_spawner_init(struct pl_spawner *spawner)
+void pl_spawner_init(struct pl_spawner *spawner)
 {
-	/* Job control has to stop us along with the program, and a fault of ours has to show. */
-	static const int left_alone[] = { SIGTSTP, SIGTTIN, SIGTTOU, SIGSEGV,
-					  SIGBUS,  SIGILL,  SIGFPE,  SIGSYS };
-	sigset_t blocked;
-
-	sigfillset(&blocked);
-	for (size_t i = 0; i < ARRAY_SIZE(left_alone); i++)
-		sigdelset(&blocked, left_alone[i]);
-	sigprocmask(SIG_BLOCK, &blocked, &spawner->mask);
+	sigprocmask(SIG_BLOCK, NULL, &spawner->mask);
 	/* If SIGCHLD is ignored, the kernel throws the exit status away. */
 	sigaction(SIGCHLD, &(struct sigaction){ .sa_handler = SIG_DFL }, &spawner->on_child);
 	syscall(SYS_rt_sigaction, SIGSETXID, NULL, spawner->on_setxid, sizeof(uint64_t));
@@ -29,9 +20,13 @@ int pl_spawner_init(struct pl_spawner *spawner)
 	getrlimit(RLIMIT_NOFILE, &spawner->descriptors);
 	setrlimit(RLIMIT_NOFILE,
 		  &(struct rlimit){ spawner->descriptors.rlim_max, spawner->descriptors.rlim_max });
+}
 
-	spawner->signal_fd = signalfd(-1, &blocked, SFD_CLOEXEC | SFD_NONBLOCK);
-	return spawner->signal_fd < 0 ? pl_fail_errno("cannot receive signals") : 0;
+void pl_spawner_undo(const struct pl_spawner *spawner)
+{
+	setrlimit(RLIMIT_NOFILE, &spawner->descriptors);
+	sigaction(SIGCHLD, &spawner->on_child, NULL);
+	sigprocmask(SIG_SETMASK, &spawner->mask, NULL);
 }
 
 /* The lists that exec takes. They borrow their strings. */
@@ -72,10 +67,8 @@ static int list_environment(const struct pl_run *run, word_list *environment)
 static _Noreturn void become_command(const struct pl_spawner *spawner, char *const *arguments,
 				     char *const *environment, int report_fd)
 {
-	setrlimit(RLIMIT_NOFILE, &spawner->descriptors);
-	sigaction(SIGCHLD, &spawner->on_child, NULL);
 	syscall(SYS_rt_sigaction, SIGSETXID, spawner->on_setxid, NULL, sizeof(uint64_t));
-	sigprocmask(SIG_SETMASK, &spawner->mask, NULL);
+	pl_spawner_undo(spawner);
 	execvpe(arguments[0], arguments, environment);
 
 	int cause = errno;
@@ -129,41 +122,4 @@ int pl_spawn(const struct pl_spawner *spawner, struct pl_run *run, int *status)
 	if (cause == ENOENT && !strchr(name, '/'))
 		return pl_fail(cause, "cannot run '%s': command not found", name);
 	return pl_fail(cause, "cannot run '%s': %s", name, strerror(cause));
-}
-
-static bool is_for_child(const struct signalfd_siginfo *signal, pid_t child)
-{
-	if (signal->ssi_signo == SIGCHLD || (pid_t)signal->ssi_pid == child ||
-	    (pid_t)signal->ssi_pid == getpid())
-		return false;
-	if (signal->ssi_code != SI_KERNEL)
-		return true;
-	/* A terminal signals the whole process group, but hangs up on only the session's leader. */
-	if (signal->ssi_signo == SIGHUP || signal->ssi_signo == SIGCONT)
-		return getsid(0) == getpid();
-	/* An alarm that was set before we were started is meant for the command. */
-	return signal->ssi_signo == SIGALRM;
-}
-
-static bool asks_to_stop(int signal)
-{
-	struct sigaction action;
-
-	/* nohup(1) ignores SIGHUP, but a blocked signal arrives all the same. */
-	if (signal == SIGHUP)
-		return sigaction(signal, NULL, &action) == 0 && action.sa_handler != SIG_IGN;
-	return signal == SIGINT || signal == SIGTERM || signal == SIGQUIT;
-}
-
-bool pl_relay_signals(const struct pl_spawner *spawner, pid_t child)
-{
-	struct signalfd_siginfo signal;
-	bool stop = false;
-
-	while (read(spawner->signal_fd, &signal, sizeof(signal)) == sizeof(signal)) {
-		if (child && is_for_child(&signal, child))
-			kill(child, (int)signal.ssi_signo);
-		stop |= asks_to_stop((int)signal.ssi_signo);
-	}
-	return stop;
 }
