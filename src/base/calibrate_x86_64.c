@@ -1,5 +1,5 @@
 /* How fast ticks and cycles pass on x86-64. */
-#include <cpuid.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "base/calibrate.h"
@@ -7,25 +7,40 @@
 
 #define CALIBRATION_NS (20 * NS_PER_US)
 
-static bool tsc_is_steady(void)
+static bool lists_source(const char *file, const char *source)
 {
-	unsigned int eax, ebx, ecx, edx;
-	char source[32];
+	char path[96], text[256] = "";
 
-	/* The kernel tests the TSC before it keeps time by it. */
-	if (pl_read_text("/sys/devices/system/clocksource/clocksource0/current_clocksource", source,
-			 sizeof(source)) > 0 &&
-	    strcmp(source, "tsc") == 0)
+	snprintf(path, sizeof(path), "/sys/devices/system/clocksource/clocksource0/%s", file);
+	pl_read_text(path, text, sizeof(text));
+	for (char *rest = text, *word; (word = strsep(&rest, " "));)
+		if (strcmp(word, source) == 0)
+			return true;
+	return false;
+}
+
+/*
+ * The kernel tests the TSC on all CPUs, and stops offering one that fails. A guest often prefers
+ * its hypervisor's clock all the same. Any other choice is a sign of distrust.
+ */
+static bool kernel_trusts_tsc(void)
+{
+	static const char *const of_guests[] = { "kvm-clock", "hyperv_clocksource_tsc_page",
+						 "xen" };
+
+	if (lists_source("current_clocksource", "tsc"))
 		return true;
-	/* A guest often prefers the hypervisor's clock, although its TSC is invariant. */
-	return __get_cpuid(0x80000007, &eax, &ebx, &ecx, &edx) && (edx & (1U << 8));
+	for (size_t i = 0; i < ARRAY_SIZE(of_guests); i++)
+		if (lists_source("current_clocksource", of_guests[i]))
+			return lists_source("available_clocksource", "tsc");
+	return false;
 }
 
 void pl_arch_calibrate(struct pl_tick_state *state)
 {
 	struct pl_instant end;
 
-	state->from_cpu = tsc_is_steady();
+	state->from_cpu = kernel_trusts_tsc();
 	if (!state->from_cpu) {
 		state->scale = 1ULL << 32;
 		state->settled = true;
