@@ -44,13 +44,14 @@ void pl_print_number(struct pl_printer *printer, uint64_t number)
 		pl_print_char(printer, digits[--count]);
 }
 
-size_t pl_utf8_length(const char *text, size_t size)
+/* Gives the length of the first character, or 0 if it is not valid. */
+static size_t decode_utf8(const char *text, size_t size, uint32_t *code)
 {
 	static const uint32_t lowest[] = { 0, 0, 0x80, 0x800, 0x10000 };
 	const unsigned char *bytes = (const unsigned char *)text;
 	size_t length = (size_t)__builtin_clz(~((uint32_t)bytes[0] << 24));
-	uint32_t code = bytes[0] & (0x7fU >> length);
 
+	*code = bytes[0] & (0x7fU >> length);
 	if (!length)
 		return 1;
 	if (length < 2 || length > 4 || length > size)
@@ -58,28 +59,47 @@ size_t pl_utf8_length(const char *text, size_t size)
 	for (size_t i = 1; i < length; i++) {
 		if ((bytes[i] & 0xc0) != 0x80)
 			return 0;
-		code = code << 6 | (bytes[i] & 0x3f);
+		*code = *code << 6 | (bytes[i] & 0x3f);
 	}
-	return code >= lowest[length] && code <= 0x10ffff && (code & ~0x7ffU) != 0xd800 ? length :
-											  0;
+	return *code >= lowest[length] && *code <= 0x10ffff && (*code & ~0x7ffU) != 0xd800 ?
+		       length :
+		       0;
+}
+
+size_t pl_utf8_length(const char *text, size_t size)
+{
+	uint32_t code;
+
+	return decode_utf8(text, size, &code);
+}
+
+bool pl_is_control(uint32_t code)
+{
+	return code < ' ' || (code >= 0x7f && code < 0xa0) || code == 0x61c || code == 0x200e ||
+	       code == 0x200f || (code >= 0x2028 && code <= 0x202e) ||
+	       (code >= 0x2066 && code <= 0x206f);
+}
+
+static void print_escape(struct pl_printer *printer, uint32_t code, bool is_byte)
+{
+	pl_print_text(printer, is_byte ? "\\x" : "\\u");
+	for (int shift = is_byte ? 4 : 12; shift >= 0; shift -= 4)
+		pl_print_char(printer, "0123456789abcdef"[code >> shift & 15]);
 }
 
 void pl_print_name(struct pl_printer *printer, const char *name, size_t size)
 {
-	for (size_t at = 0; at < size;) {
-		unsigned char first = (unsigned char)name[at];
-		size_t length = pl_utf8_length(name + at, size - at);
+	for (size_t at = 0, length; at < size; at += pl_max(length, 1)) {
+		uint32_t code;
 
-		if (length && first >= ' ' && first != 0x7f &&
-		    !(first == 0xc2 && (unsigned char)name[at + 1] < 0xa0)) {
-			while (length--)
-				pl_print_char(printer, name[at++]);
-			continue;
-		}
-		pl_print_text(printer, "\\x");
-		pl_print_char(printer, "0123456789abcdef"[first >> 4]);
-		pl_print_char(printer, "0123456789abcdef"[first & 15]);
-		at++;
+		length = decode_utf8(name + at, size - at, &code);
+		if (!length)
+			print_escape(printer, (unsigned char)name[at], true);
+		else if (pl_is_control(code))
+			print_escape(printer, code, length == 1);
+		else
+			for (size_t i = 0; i < length; i++)
+				pl_print_char(printer, name[at + i]);
 	}
 }
 

@@ -7,6 +7,7 @@
 #include "cli/rocprof.h"
 
 #define SEPARATORS PL_BLANKS ","
+#define BLANK_LINE 1
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 /* These two skip blanks, and then consume what follows only if it is what they look for. */
@@ -111,6 +112,7 @@ static int parse_pass(const char *text, pl_rocprof_passes *passes)
 	return counters->count ? 0 : pl_fail(EINVAL, "pmc: names no counter");
 }
 
+/* Gives BLANK_LINE for a line that says nothing. */
 static int parse_line(char *line, pl_rocprof_passes *passes, struct pl_rocprof_filter *filter)
 {
 	/* Any line can start with a byte order mark, since files may have been joined. */
@@ -121,7 +123,7 @@ static int parse_line(char *line, pl_rocprof_passes *passes, struct pl_rocprof_f
 	const char *key = pl_trim(strsep(&line, ":"));
 
 	if (!line && !*key)
-		return 0;
+		return BLANK_LINE;
 	if (line && strcasecmp(key, "pmc") == 0)
 		return parse_pass(line, passes);
 	if (line && strcasecmp(key, "range") == 0)
@@ -145,6 +147,7 @@ int pl_rocprof_parse_input(const char *text, size_t size, pl_rocprof_passes *pas
 
 	pl_autofree char *copy = strndup(text, size);
 	char *line = copy;
+	bool is_empty = true;
 
 	if (!copy)
 		return pl_fail_memory();
@@ -156,9 +159,13 @@ int pl_rocprof_parse_input(const char *text, size_t size, pl_rocprof_passes *pas
 
 		int err = parse_line(line, passes, filter);
 
-		if (err)
+		if (err < 0)
 			return pl_fail(-err, "line %zu: %s", number, perfloom_last_error());
+		is_empty &= err == BLANK_LINE;
 		line = next;
 	}
-	return 0;
+	return is_empty ?
+		       pl_fail(EINVAL,
+			       "which is empty or has only comments: write a 'pmc: COUNTER...' line for each run") :
+		       0;
 }

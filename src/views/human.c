@@ -77,12 +77,6 @@ struct pl_words pl_human_figure(struct pl_outlet *outlet, enum pl_column_kind ki
 	return words;
 }
 
-/* The characters that turn the direction of the text after them. */
-static bool is_bidi_control(wchar_t c)
-{
-	return (c >= 0x202a && c <= 0x202e) || (c >= 0x2066 && c <= 0x2069);
-}
-
 /* Copies the first character to `piece`, escaped if need be. Gives its length in `text`. */
 static size_t spell(const char *text, char piece[static 16], size_t *width)
 {
@@ -99,7 +93,7 @@ static size_t spell(const char *text, char piece[static 16], size_t *width)
 					  c == '\n' ? 'n' :
 					  c == '\t' ? 't' :
 						      'r');
-	} else if (wcwidth(c) < 0 || is_bidi_control(c)) {
+	} else if (wcwidth(c) < 0 || pl_is_control((uint32_t)c)) {
 		*width = (size_t)snprintf(piece, 16, c < 0x80 ? "\\x%02x" : "\\u%04x",
 					  (unsigned int)c);
 	} else {

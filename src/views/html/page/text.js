@@ -12,7 +12,7 @@ function element(tag, properties, ...children) {
 // Escapes characters that are invisible, or would turn the direction of the text after them.
 function printable(text) {
 	const short = { "\n": "\\n", "\t": "\\t", "\r": "\\r" };
-	return text.replace(/[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]/g,
+	return text.replace(/[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u206f]/g,
 		c => short[c] ?? "\\u" + c.charCodeAt(0).toString(16).padStart(4, "0"));
 }
 
