@@ -77,9 +77,10 @@ static uint64_t make_checkpoint(uint64_t time_ns)
 	uint64_t start = pl_clock_ns(CLOCK_PROCESS_CPUTIME_ID);
 
 	pl_writer_clear(writer, PL_TABLE_run);
-	pl_writer_put(writer, PL_ROW(run, &(pl_run_row){ "day", "", "", "", "", 1, time_ns, 0,
-							 PERFLOOM_UNKNOWN, PERFLOOM_UNKNOWN,
-							 time_ns == DAY_NS }));
+	pl_writer_put(writer,
+		      PL_ROW(run, &(pl_run_row){ "day", "", "", "", "", 1, time_ns, 0,
+						 PERFLOOM_UNKNOWN, PERFLOOM_UNKNOWN,
+						 time_ns == DAY_NS, "", PERFLOOM_UNKNOWN }));
 	pl_sample_store_write(
 		store, writer,
 		(struct pl_sampling_record){ "task-clock", "ns", "kernel", PERIOD_NS },

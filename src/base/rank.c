@@ -1,6 +1,37 @@
 #include "base/rank.h"
 
+#include <stdio.h>
+#include <string.h>
+
 #include "base/util.h"
+
+/* The names of a launcher's variables. */
+struct launcher {
+	const char *rank, *size;
+	const char *ids[2];
+	bool needs_company; /* Its variables are also set for a lone process that is no rank. */
+};
+
+static const struct launcher launchers[] = {
+	{ "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", { "PMIX_NAMESPACE" } },
+	{ "PMIX_RANK", "PMIX_SIZE", { "PMIX_NAMESPACE" } },
+	{ "PMI_RANK", "PMI_SIZE", { "PMI_JOBID" } },
+	{ "MV2_COMM_WORLD_RANK", "MV2_COMM_WORLD_SIZE" },
+	{ "PALS_RANKID", "PMI_SIZE", { "PALS_APID" } },
+	{ "ALPS_APP_PE", "PMI_SIZE", { "ALPS_APP_ID" } },
+	{ "JSM_NAMESPACE_RANK", "JSM_NAMESPACE_SIZE" },
+	{ "MPI_RANKID", "MPI_NRANKS" },
+	{ "MP_CHILD", "MP_PROCS" },
+	{ "HOROVOD_RANK", "HOROVOD_SIZE" },
+	/* torchrun, DeepSpeed, Accelerate and Kubeflow */
+	{ "RANK", "WORLD_SIZE", { "TORCHELASTIC_RUN_ID", "TORCHELASTIC_RESTART_COUNT" }, true },
+};
+
+/* Any launcher inside a scheduler's job knows better than the scheduler. */
+static const struct launcher schedulers[] = {
+	{ "FLUX_TASK_RANK", "FLUX_JOB_SIZE", { "FLUX_JOB_ID" }, true },
+	{ "SLURM_PROCID", "SLURM_STEP_NUM_TASKS", { "SLURM_JOB_ID", "SLURM_STEP_ID" } },
+};
 
 static long number_in(const char *variable)
 {
@@ -11,23 +42,43 @@ static long number_in(const char *variable)
 	return number >= 0 && number <= INT32_MAX && end != text && !*end ? number : -1;
 }
 
-/* Slurm gives a batch script and an interactive shell rank 0 too. */
-static bool is_alone_in_slurm(void)
+static struct pl_job ask(const struct launcher *launcher)
 {
-	return getenv("SLURM_JOB_ID") && number_in("SLURM_PROCID") == 0 &&
-	       number_in("SLURM_STEP_NUM_TASKS") < 2;
+	struct pl_job job = { number_in(launcher->rank), number_in(launcher->size) };
+
+	if (job.size <= job.rank)
+		job.size = -1;
+	if (job.rank < 0 || (launcher->needs_company && job.size < 2))
+		return (struct pl_job){ -1, -1 };
+	for (size_t i = 0; i < ARRAY_SIZE(launcher->ids) && launcher->ids[i]; i++)
+		if (getenv(launcher->ids[i]))
+			snprintf(job.id + strlen(job.id), sizeof(job.id) - strlen(job.id), "%s%s",
+				 *job.id ? "." : "", getenv(launcher->ids[i]));
+	return job;
 }
 
-long pl_job_rank(void)
+/* Where one launcher has started another, as mpirun may torchrun, the inner has more ranks. */
+static struct pl_job ask_all(const struct launcher *list, size_t count)
 {
-	/* An MPI launcher inside a Slurm job knows better than Slurm. */
-	static const char *const variables[] = {
-		"OMPI_COMM_WORLD_RANK", "PMIX_RANK",   "PMI_RANK",
-		"MV2_COMM_WORLD_RANK",	"PALS_RANKID", "ALPS_APP_PE"
-	};
+	struct pl_job best = { -1, -1 };
 
-	for (size_t i = 0; i < ARRAY_SIZE(variables); i++)
-		if (number_in(variables[i]) >= 0)
-			return number_in(variables[i]);
-	return is_alone_in_slurm() ? -1 : number_in("SLURM_PROCID");
+	for (size_t i = 0; i < count; i++) {
+		struct pl_job job = ask(&list[i]);
+
+		if (best.rank < 0 || job.size > best.size)
+			best = job;
+	}
+	return best;
+}
+
+struct pl_job pl_find_job(void)
+{
+	struct pl_job job = ask_all(launchers, ARRAY_SIZE(launchers));
+
+	if (job.rank >= 0)
+		return job;
+	job = ask_all(schedulers, ARRAY_SIZE(schedulers));
+	/* Slurm gives a batch script and an interactive shell rank 0 too. */
+	return getenv("SLURM_JOB_ID") && job.rank == 0 && job.size < 2 ? (struct pl_job){ -1, -1 } :
+									 job;
 }

@@ -31,14 +31,28 @@ static const struct export_format {
 	const char *name;
 	int (*write)(struct pl_profile *profile, const struct pl_query *query, FILE *out);
 	const char *endings[3];
-	const char *fallback; /* The note to show after PL_EXPORT_FELL_BACK. */
+	const char *first_line; /* A pattern that tells an earlier export from another file. */
+	const char *fallback;	/* The note to show after PL_EXPORT_FELL_BACK. */
 	bool binary;
 	bool shows_losses; /* The file shows what was lost, so stderr need not. */
 } formats[] = {
-	{ "html", pl_export_html, { ".html", ".htm" }, .shows_losses = true },
-	{ "pprof", pl_export_pprof, { ".pb.gz", ".pprof", ".pprof.gz" }, REGIONS_FOR_STACKS, true },
-	{ "trace", pl_export_trace, { ".json", ".trace" }, THREADS_FOR_SPANS },
-	{ "folded", pl_export_folded, { ".folded", ".collapsed" }, REGIONS_FOR_STACKS },
+	{ "html", pl_export_html, { ".html", ".htm" }, "<!DOCTYPE html>", .shows_losses = true },
+	{ "pprof",
+	  pl_export_pprof,
+	  { ".pb.gz", ".pprof", ".pprof.gz" },
+	  "\x1f\x8b\x08",
+	  REGIONS_FOR_STACKS,
+	  true },
+	{ "trace",
+	  pl_export_trace,
+	  { ".json", ".trace" },
+	  "{\"displayTimeUnit\"*",
+	  THREADS_FOR_SPANS },
+	{ "folded",
+	  pl_export_folded,
+	  { ".folded", ".collapsed" },
+	  "*;* +([0-9])",
+	  REGIONS_FOR_STACKS },
 };
 
 struct export_options {
@@ -104,8 +118,8 @@ static int write_export(FILE *out, void *data)
 static int export_profile(struct pl_profile *profile, const struct export_options *options)
 {
 	struct pl_outlet outlet = pl_outlet_to(stderr);
-	int result = pl_write_output(options->output, write_export,
-				     &(struct export_job){ profile, options });
+	int result = pl_write_output(options->output, pl_profile_overview(profile)->readers,
+				     write_export, &(struct export_job){ profile, options });
 
 	PL_TRY(result);
 	if (result == PL_EXPORT_FELL_BACK && options->format->fallback)
@@ -138,7 +152,10 @@ static int run(int argc, char **argv, int *status)
 			EINVAL,
 			"the name '%s' tells no format; --format takes html, pprof, trace or folded",
 			options.output);
-	PL_TRY(pl_check_output(options.output));
+	/* A name that tells the format shows that the file is meant to be an export. */
+	PL_TRY(pl_check_output(options.output, format_of(options.output) == options.format ?
+						       NULL :
+						       options.format->first_line));
 	PL_TRY(pl_open_operands(argv + optind, argc - optind, options.report.window, &profile));
 	return export_profile(profile, &options);
 }

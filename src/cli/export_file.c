@@ -1,12 +1,13 @@
 #include "cli/export_file.h"
 
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <string.h>
 #include <sys/stat.h>
 
 #include "base/error.h"
 #include "profile/draft.h"
-#include "profile/profile.h"
+#include "profile/files.h"
 
 struct export_file {
 	const char *path; /* As the user typed it, for messages. */
@@ -19,15 +20,31 @@ static bool is_stdout(const char *path)
 	return strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0;
 }
 
-int pl_check_output(const char *path)
+int pl_check_output(const char *path, const char *earlier_export)
 {
-	struct pl_profile *profile;
+	const char *file = is_stdout(path) ? "/proc/self/fd/1" : path;
+	char line[64 << 10] = "";
+	struct stat status;
 
-	if (pl_profile_open(is_stdout(path) ? "/proc/self/fd/1" : path, &profile) != 0)
+	if (stat(file, &status) != 0 || !S_ISREG(status.st_mode) || !status.st_size)
 		return 0;
-	pl_profile_close(profile);
-	return pl_fail(EEXIST, "cannot write '%s': it is a profile; name another file with -o",
-		       path);
+
+	pl_autoclose int fd = open(file, O_RDONLY | O_CLOEXEC);
+
+	if (pl_is_profile(fd))
+		return pl_fail(EEXIST,
+			       "cannot write '%s': it is a profile; name another file with -o",
+			       path);
+	if (is_stdout(path) || !earlier_export)
+		return 0;
+	if (read(fd, line, sizeof(line) - 1) > 0)
+		line[strcspn(line, "\n")] = '\0';
+	if (fnmatch(earlier_export, line, FNM_EXTMATCH) == 0)
+		return 0;
+	return pl_fail(
+		EEXIST,
+		"'%s' is no earlier export in this format, and so is not replaced; name another file with -o",
+		path);
 }
 
 static int fail_to_write(const struct export_file *output)
@@ -59,7 +76,18 @@ static int write_descriptor(const struct export_file *output, int fd)
 	return fclose(out) != 0 && result >= 0 ? fail_to_write(output) : result;
 }
 
-int pl_write_output(const char *path, pl_output_writer *write, void *data)
+/* The group's rights carry over only if the group is the same. */
+static mode_t mode_for(int fd, struct pl_readers readers)
+{
+	struct stat status;
+	bool same_group = fstat(fd, &status) == 0 && status.st_gid == readers.group;
+	mode_t for_group = same_group || (readers.mode & S_IROTH) ? readers.mode & S_IRGRP : 0;
+
+	return S_IRWXU | (for_group ? S_IRWXG : 0) | (readers.mode & S_IROTH ? S_IRWXO : 0);
+}
+
+int pl_write_output(const char *path, struct pl_readers readers, pl_output_writer *write,
+		    void *data)
 {
 	const struct export_file output = { path, write, data };
 	struct pl_draft draft;
@@ -72,5 +100,7 @@ int pl_write_output(const char *path, pl_output_writer *write, void *data)
 
 	int fd = pl_draft_create(&draft, path);
 
-	return fd < 0 ? fd : pl_draft_finish(&draft, write_descriptor(&output, fd));
+	PL_TRY(fd);
+	draft.mode &= mode_for(fd, readers);
+	return pl_draft_finish(&draft, write_descriptor(&output, fd));
 }

@@ -39,7 +39,7 @@ char *pl_output_path(const char *pattern)
 	const char *name = basename(pattern), *end = pattern + strlen(pattern),
 		   *dot = strrchr(name, '.');
 	const char *extension = dot && dot != name && !strchr(dot, '%') ? dot : end;
-	long rank = pl_job_rank();
+	long rank = pl_find_job().rank;
 	char *path = NULL;
 	size_t size;
 	FILE *out = open_memstream(&path, &size);
@@ -60,12 +60,13 @@ static int open_default(struct pl_window window, struct pl_profile **profile)
 	glob_t ranks;
 
 	if (access(PL_DEFAULT_PROFILE, F_OK) == 0)
-		return pl_profile_open_all((char *[]){ PL_DEFAULT_PROFILE }, 1, window, profile);
+		return pl_profile_open_all((char *[]){ PL_DEFAULT_PROFILE }, 1, false, window,
+					   profile);
 	if (glob(DEFAULT_RANK_PROFILES, 0, NULL, &ranks) != 0)
 		return pl_fail(ENOENT, "there is no " PL_DEFAULT_PROFILE
 				       " here; name a profile, or make one with 'perfloom record'");
 
-	int err = pl_profile_open_all(ranks.gl_pathv, ranks.gl_pathc, window, profile);
+	int err = pl_profile_open_all(ranks.gl_pathv, ranks.gl_pathc, true, window, profile);
 
 	globfree(&ranks);
 	return err;
@@ -76,7 +77,7 @@ int pl_open_operands(char *const *paths, int count, struct pl_window window,
 {
 	if (window.to_ns && window.to_ns <= window.from_ns)
 		return pl_fail(EINVAL, "--to has to be later than --from");
-	PL_TRY(count ? pl_profile_open_all(paths, (size_t)count, window, profile) :
+	PL_TRY(count ? pl_profile_open_all(paths, (size_t)count, false, window, profile) :
 		       open_default(window, profile));
 
 	uint64_t wall_ns = pl_profile_overview(*profile)->run.wall_ns;

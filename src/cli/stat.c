@@ -17,7 +17,7 @@
 	"      --rocm           follow ROCm's libraries, where they are not found by themselves\n" \
 	"  -q, --quiet          print no summary\n"                                                \
 	PL_REPORT_HELP "\n"                                                                        \
-	"In FILE, %r is the MPI or Slurm rank, %h the host and %p the pid of perfloom.\n"         \
+	"In FILE, %r is the rank in a parallel job, %h the host and %p the pid of perfloom.\n"         \
 	"Exits with the program's status: 128+N after signal N, 127 if it was not found,\n"        \
 	"126 if it could not be run, and 125 if perfloom itself failed.\n"
 
@@ -26,7 +26,7 @@ static const char stat_help[] =
 	"       perfloom stat [OPTION]... -p PID[,PID]... [-- sleep SECONDS]\n"
 	"Counts every thread and process of a program, and prints a summary on stderr.\n\n"
 	"  -e, --event EVENTS   what to count, with commas; see 'perfloom list'\n"
-	"  -o, --output FILE    also store a profile, for 'perfloom report'\n"
+	"  -o, --output FILE    also store a binary profile, for 'perfloom report'\n"
 	COMMON_HELP;
 
 static const char record_help[] =
@@ -221,10 +221,28 @@ static void summarise(struct pl_profile *profile, struct pl_report_options repor
 		pl_put_losses(&report.outlet, pl_profile_overview(profile));
 }
 
+/* `perf stat -o` writes text, so people expect that here too. */
+static void say_that_it_is_no_text(const struct stat_options *options, const char *path)
+{
+	static const char *const of_text[] = { ".txt", ".log", ".out", ".csv", ".json" };
+	const char *extension = strrchr(basename(path), '.') ?: "";
+	bool expects_text = !options->collect.frequency && !options->quiet &&
+			    options->report.outlet.format->audience == PL_FOR_PEOPLE &&
+			    strcasecmp(extension, ".db") != 0;
+	char text[2 * PATH_MAX + 128];
+
+	for (size_t i = 0; i < ARRAY_SIZE(of_text); i++)
+		expects_text |= strcasecmp(extension, of_text[i]) == 0;
+	snprintf(text, sizeof(text),
+		 "'%s' is a binary profile. For text, use 'perfloom report %s'.", path, path);
+	if (expects_text)
+		pl_put_paragraph(&options->report.outlet, PL_YELLOW, "Note: ", text);
+}
+
 static int measure(const struct stat_options *options, int *status)
 {
 	pl_autofree char *path = options->path ? pl_output_path(options->path) : NULL;
-	pl_cleanup(pl_destination_free) struct pl_destination destination = { 0 };
+	pl_cleanup(pl_destination_free) struct pl_destination destination = { .held_fd = -1 };
 	pl_autoprofile struct pl_profile *profile = NULL;
 	struct pl_collect_options collect = options->collect;
 
@@ -242,6 +260,8 @@ static int measure(const struct stat_options *options, int *status)
 	/* A summary that cannot be written is no reason to hide the program's status. */
 	if (err || !options->quiet)
 		summarise(profile, options->report);
+	if (!err && path)
+		say_that_it_is_no_text(options, destination.name);
 	return err;
 }
 

@@ -69,9 +69,9 @@ static int wait_for_end(struct pl_course *course, struct pl_relay *relay, int ep
 		struct epoll_event ready[64];
 
 		pl_relay_signals(relay, run->child);
-		if (run->child ? child_has_ended(run) :
-				 err || relay->asked_to_end ||
-					 targets_have_ended(&run->options->pids))
+		if (run->child ?
+			    child_has_ended(run) :
+			    err || relay->asked_to_end || targets_have_ended(&run->options->pids))
 			return err ?: pl_course_stop(course);
 		err = err ?: pl_course_round(course);
 		if (!err || run->child)
@@ -101,8 +101,8 @@ static void start_clock(struct pl_run *run)
  * A profile is there from the start, so that a kill at any moment leaves one. But an empty profile
  * does not replace that of an earlier run, which stays until the first checkpoint.
  */
-static int start(struct pl_course *course, const struct pl_spawner *spawner,
-		 struct pl_relay *relay, int *status)
+static int start(struct pl_course *course, const struct pl_spawner *spawner, struct pl_relay *relay,
+		 int *status)
 {
 	struct pl_run *run = &course->run;
 	const struct pl_destination *destination = run->options->destination;

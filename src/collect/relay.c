@@ -118,7 +118,8 @@ static bool is_ours(const struct pl_relay *relay, const struct signalfd_siginfo 
 	       (sender && sender == relay->sentry);
 }
 
-/* As in the kernel, a standard signal merges with its like, and a stop and SIGCONT undo each other. */
+/* As in the kernel, a standard signal merges with its like, and a stop and SIGCONT undo each other.
+ */
 static void add_to_batch(struct batch *batch, const struct signalfd_siginfo *info)
 {
 	uint32_t signal = info->ssi_signo;
@@ -227,7 +228,8 @@ static void pass_on(struct pl_relay *relay, pid_t child, const struct arrival *a
 	sigdelset(&relay->early, signal);
 	relay->interrupted |= to_group && signal == SIGINT;
 	if (to_group && !is_early) {
-		/* Alone, the child would lead this group, and could not have left it for its own. */
+		/* Alone, the child would lead this group, and could not have left it for its own.
+		 */
 		if (getpgrp() == getpid() && getpgid(child) == child)
 			kill(-child, signal);
 	} else if (info->ssi_code == SI_QUEUE) {

@@ -11,7 +11,7 @@ struct pl_relay {
 	int signal_fd;
 	int sentry_fd; /* -1 if there is no sentry; see sentry/protocol.h */
 	pid_t sentry;
-	sigset_t early;	  /* signals that came before the child was there to get them */
+	sigset_t early;	   /* signals that came before the child was there to get them */
 	bool asked_to_end; /* by a signal such as SIGTERM */
 	bool interrupted;  /* The whole job has got SIGINT, as from Ctrl-C. */
 };

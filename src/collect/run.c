@@ -70,6 +70,7 @@ int pl_run_init(struct pl_run *run, const struct pl_collect_options *options,
 {
 	*run = (struct pl_run){ .options = options,
 				.attached = options->pids.count > 0,
+				.job = pl_find_job(),
 				.perf_denial = perf_denial,
 				.regions.channel = &run->channel,
 				.start_ns = pl_now_ns() };

@@ -1,6 +1,7 @@
 /* The state of one collection, which the follower and the feeds share. */
 #pragma once
 
+#include "base/rank.h"
 #include "channel/reader.h"
 #include "collect/collect.h"
 #include "collect/region_index.h"
@@ -12,6 +13,7 @@
 struct pl_run {
 	const struct pl_collect_options *options;
 	bool attached;
+	struct pl_job job;
 	const char *perf_denial; /* why there is no perf_event; NULL if there is */
 	const char *method;	 /* how the threads are followed */
 

@@ -222,9 +222,9 @@ static int write_files(struct rocprof_writer *writer, struct pl_profile *profile
 
 	if (wanted[PL_ROCPROF_KERNEL_TRACE] || wanted[PL_ROCPROF_COUNTERS] ||
 	    wanted[PL_ROCPROF_KERNEL_STATS])
-		PL_TRY(pl_profile_each_dispatch(profile, write_dispatch, writer));
+		PL_TRY(pl_profile_each_dispatch(profile, PL_BY_TIME, write_dispatch, writer));
 	if (wanted[PL_ROCPROF_MARKERS])
-		PL_TRY(pl_profile_each_span(profile, write_span, writer));
+		PL_TRY(pl_profile_each_span(profile, PL_BY_TIME, write_span, writer));
 	if (wanted[PL_ROCPROF_KERNEL_STATS])
 		pl_vec_for_each(output, &writer->files.outputs)
 			PL_TRY(put_stats(writer, output));

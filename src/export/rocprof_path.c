@@ -77,7 +77,7 @@ static int put_expanded(FILE *out, const char *text, const struct pl_rocprof_pla
 					     NULL };
 	static const char *const jobs[] = { "SLURM_JOB_ID", NULL };
 	char host[HOST_NAME_MAX + 1] = "localhost", process[24], rank[24], started[32] = "";
-	long job_rank = pl_job_rank();
+	long job_rank = pl_find_job().rank;
 	struct tm local;
 
 	gethostname(host, sizeof(host) - 1);

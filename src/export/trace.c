@@ -278,9 +278,9 @@ int pl_export_trace(struct pl_profile *profile, const struct pl_query *query, FI
 	PL_TRY(pl_trace_begin(&t.file, t.overview));
 	PL_TRY(pl_profile_each_task(profile, PL_PROCESSES, 0, trace_process, &t));
 	PL_TRY(pl_profile_each_task(profile, PL_THREADS, 0, trace_thread, &t));
-	PL_TRY(pl_profile_each_span(profile, gather_span, &t));
+	PL_TRY(pl_profile_each_span(profile, PL_BY_TIME, gather_span, &t));
 	PL_TRY(trace_gathered_spans(&t));
-	PL_TRY(pl_profile_each_dispatch(profile, trace_dispatch, &t));
+	PL_TRY(pl_profile_each_dispatch(profile, PL_BY_TIME, trace_dispatch, &t));
 
 	bool empty = !t.file.nr_slices;
 

@@ -210,17 +210,8 @@ static int fill_draft(struct pl_profile *profile, const struct pl_draft *draft)
 	return code ? pl_fail(EIO, "cannot write '%s': %s", draft->name, sqlite3_errstr(code)) : 0;
 }
 
-int pl_profile_save(struct pl_profile *profile, const char *path, bool durable)
+int pl_profile_save(struct pl_profile *profile, const struct pl_draft *draft, int fd, bool durable)
 {
-	struct pl_draft draft;
-	pl_autoclose int fd = pl_draft_create(&draft, path);
-
-	if (fd < 0)
-		return fd;
-
-	int err = fill_draft(profile, &draft);
-
-	if (!err && durable && fsync(fd) != 0)
-		err = pl_fail_errno("cannot write '%s'", path);
-	return pl_draft_finish(&draft, err);
+	PL_TRY(fill_draft(profile, draft));
+	return durable && fsync(fd) != 0 ? pl_fail_errno("cannot write '%s'", draft->name) : 0;
 }

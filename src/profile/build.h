@@ -1,6 +1,7 @@
 /* Building a new profile, and giving it a name. */
 #pragma once
 
+#include "profile/draft.h"
 #include "profile/profile.h"
 #include "profile/schema.h"
 
@@ -28,8 +29,6 @@ int pl_profile_commit(struct pl_profile *profile);
 /* Commits, and makes the profile ready to be read. No changes may follow. */
 int pl_profile_finish(struct pl_profile *profile);
 
-/*
- * Writes what has been committed. Whatever happens, `path` is afterwards what it was before, or
- * the whole new profile. With `durable` that also holds if the machine fails.
+/* Writes what has been committed to a draft. With `durable` it survives a failure of the machine.
  */
-int pl_profile_save(struct pl_profile *profile, const char *path, bool durable);
+int pl_profile_save(struct pl_profile *profile, const struct pl_draft *draft, int fd, bool durable);

@@ -1,4 +1,10 @@
-/* Where the profile of a run goes: at the start, at each checkpoint, and at the end. */
+/*
+ * Where the profile of a run goes: at the start, at each checkpoint, and at the end.
+ *
+ * A run replaces only a file that it holds, by a lock on an open descriptor: its own last
+ * checkpoint, or the profile or empty file that it found at its start. If anything else has the
+ * name, such as the profile of a run that goes on, this run takes another name and says so.
+ */
 #pragma once
 
 #include <limits.h>
@@ -6,7 +12,8 @@
 #include "profile/profile.h"
 
 struct pl_destination {
-	const char *name;     /* as typed */
+	char name[PATH_MAX];  /* as typed, until another file is in the way */
+	int held_fd;	      /* -1 if it holds no file */
 	char *folder;	      /* absolute, since the program may remove it and make it again */
 	bool was_taken;	      /* by a file from before the run */
 	bool is_failing;      /* at the last checkpoint */

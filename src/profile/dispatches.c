@@ -203,9 +203,13 @@ static int visit_dispatch(struct pl_profile *profile, void *record, void *data)
 	return walk->visit(d, walk->data);
 }
 
-int pl_profile_each_dispatch(struct pl_profile *profile, pl_dispatch_visitor *visit, void *data)
+int pl_profile_each_dispatch(struct pl_profile *profile, enum pl_order order,
+			     pl_dispatch_visitor *visit, void *data)
 {
 	PL_TRY(pl_profile_load_labels(profile));
-	return pl_profile_each_row(profile, PL_TABLE_dispatch, "ORDER BY launch_ns, id", 0,
-				   visit_dispatch, &(struct walk){ visit, data });
+	return pl_profile_each_row(profile, PL_TABLE_dispatch,
+				   order == PL_BY_TIME ?
+					   "ORDER BY launch_ns, id" :
+					   "ORDER BY end_ns - start_ns DESC, launch_ns, id",
+				   0, visit_dispatch, &(struct walk){ visit, data });
 }

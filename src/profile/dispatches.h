@@ -12,5 +12,6 @@ typedef int pl_dispatch_visitor(const struct pl_dispatch_record *dispatch, void 
 /* The busiest first. The total time of a kernel is that which lies in the window. */
 int pl_profile_each_kernel(struct pl_profile *profile, pl_kernel_visitor *visit, void *data);
 
-/* In the order of launch. */
-int pl_profile_each_dispatch(struct pl_profile *profile, pl_dispatch_visitor *visit, void *data);
+/* By time, they come in the order of launch. */
+int pl_profile_each_dispatch(struct pl_profile *profile, enum pl_order order,
+			     pl_dispatch_visitor *visit, void *data);

@@ -24,6 +24,7 @@ static int inspect(struct pl_draft *draft, const char *name)
 
 	draft->name = name;
 	draft->mode = default_mode;
+	draft->is_new = lstat(name, &status) != 0;
 	if (stat(name, &status) != 0) {
 		if (errno != ENOENT || !*name || name[strlen(name) - 1] == '/')
 			return pl_fail_errno("cannot write '%s'", name);
@@ -69,10 +70,18 @@ int pl_draft_create(struct pl_draft *draft, const char *name)
 	return fd >= 0 ? fd : pl_fail_errno("cannot write '%s'", name);
 }
 
+/* Of the ways to take a name only if it is free, link() is the one that NFS has too. */
+static int put_in_place(const struct pl_draft *draft)
+{
+	if (draft->is_new && link(draft->path, draft->target) == 0)
+		return unlink(draft->path);
+	return draft->is_new && errno == EEXIST ? -1 : rename(draft->path, draft->target);
+}
+
 int pl_draft_finish(const struct pl_draft *draft, int result)
 {
 	chmod(draft->path, draft->mode); /* some file systems have no modes */
-	if (result >= 0 && rename(draft->path, draft->target) != 0)
+	if (result >= 0 && put_in_place(draft) != 0)
 		result = pl_fail_errno("cannot write '%s'", draft->name);
 	if (result < 0)
 		unlink(draft->path);

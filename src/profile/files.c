@@ -33,6 +33,14 @@ static int add_file(struct search *search, const char *path, const struct stat *
 	return pl_strings_add(search->files, strdup(path));
 }
 
+bool pl_is_profile(int fd)
+{
+	uint32_t id = 0;
+
+	return pread(fd, &id, sizeof(id), APPLICATION_ID_OFFSET) == sizeof(id) &&
+	       be32toh(id) == PL_APPLICATION_ID;
+}
+
 /*
  * Whether a file in a folder is meant as a profile. A job's folder holds its logs too. A file named
  * like a profile counts even if it is none, so that a damaged rank does not vanish in silence.
@@ -41,12 +49,8 @@ static bool is_meant(const char *path)
 {
 	const char *extension = strrchr(path, '.');
 	pl_autoclose int fd = open(path, O_RDONLY | O_CLOEXEC);
-	uint32_t id = 0;
 
-	if (extension && strcasecmp(extension, ".db") == 0)
-		return true;
-	return pread(fd, &id, sizeof(id), APPLICATION_ID_OFFSET) == sizeof(id) &&
-	       be32toh(id) == PL_APPLICATION_ID;
+	return (extension && strcasecmp(extension, ".db") == 0) || pl_is_profile(fd);
 }
 
 static int is_visible(const struct dirent *entry)

@@ -8,3 +8,6 @@
  * that is named twice counts once.
  */
 int pl_find_profiles(char *const *paths, size_t count, pl_strings *files);
+
+/* Whether a file starts as a profile of any version does. It may still be damaged. */
+bool pl_is_profile(int fd);

@@ -5,7 +5,9 @@
  */
 #include "profile/merge.h"
 
+#include <signal.h>
 #include <stdio.h>
+#include <sys/stat.h>
 
 #include "base/error.h"
 #include "base/names.h"
@@ -13,6 +15,7 @@
 #include "profile/build.h"
 #include "profile/copy.h"
 #include "profile/files.h"
+#include "profile/job.h"
 
 /* All notes on one topic. */
 struct topic {
@@ -21,17 +24,36 @@ struct topic {
 	size_t first_file, last_file, nr_files;
 };
 
+/* The rank whose ending speaks for the job. */
+struct culprit {
+	enum blame {
+		SUCCEEDED,
+		NOT_KNOWN,
+		TOLD_TO_END,
+		FAILED,
+		CRASHED
+	} blame;
+	uint64_t rank, end_unix_ns;
+};
+
 struct merge {
-	pl_strings files;
-	size_t index; /* of the file in hand */
+	pl_strings found;
+	bool is_whole_job; /* The user has named a job's folder, and has not picked the files. */
+	pl_job_members members;
+	bool has_own_ranks; /* The files are the ranks of one job. */
+	struct pl_rank_list earlier, missing;
+
+	PL_VEC(char *) files; /* those of `found` that count */
+	size_t index;	      /* of the file in hand */
 	struct pl_profile *to;
 	struct pl_copier *copier;
 
 	uint64_t start_unix_ns, end_unix_ns;
 	struct pl_names texts, hosts;
-	PL_MAP(struct { uint64_t key; }) ranks;
 	PL_MAP(struct topic) topics;
 	struct pl_run_record run;
+	struct pl_readers readers;
+	struct culprit culprit;
 	pl_event_records events;
 	size_t files_with[PERFLOOM_MAX_EVENTS];
 	struct pl_sampling_record sampling;
@@ -56,25 +78,47 @@ static int keep_texts(struct merge *m, enum pl_table_id table, const void *recor
 	return 0;
 }
 
-static bool has_failed(const struct pl_run_record *run)
+/* When one rank fails, the launcher ends the others, which may pass that on as an exit status. */
+static enum blame blame_for(const struct pl_run_record *run)
 {
-	return run->signal != PERFLOOM_UNKNOWN ||
-	       (run->exit_code != 0 && run->exit_code != PERFLOOM_UNKNOWN);
+	uint64_t signal = run->signal != PERFLOOM_UNKNOWN ? run->signal : run->exit_code - 128;
+
+	if (run->signal == PERFLOOM_UNKNOWN &&
+	    (!run->exit_code || run->exit_code == PERFLOOM_UNKNOWN))
+		return run->exit_code ? NOT_KNOWN : SUCCEEDED;
+	switch (signal) {
+	case SIGTERM:
+	case SIGINT:
+	case SIGHUP:
+	case SIGPIPE:
+		return TOLD_TO_END;
+	case SIGSEGV:
+	case SIGBUS:
+	case SIGFPE:
+	case SIGILL:
+		return CRASHED;
+	default:
+		return FAILED;
+	}
 }
 
-/* The first rank to fail speaks for the job, or else one whose status is unknown. */
-static int add_run(struct merge *m, const struct pl_run_record *run)
+/* Of the ranks that are most to blame, the first to end gives the job its status. */
+static int add_run(struct merge *m, const struct pl_run_record *run, uint64_t rank)
 {
+	struct culprit own = { blame_for(run), rank, run->started_unix_ns + run->wall_ns };
+
 	if (!m->index) {
 		m->run = *run;
 		PL_TRY(keep_texts(m, PL_ROW(run, &m->run)));
 	}
-	if (!has_failed(&m->run) && run->exit_code != 0) {
+	if (own.blame > m->culprit.blame ||
+	    (own.blame == m->culprit.blame && own.end_unix_ns < m->culprit.end_unix_ns)) {
+		m->culprit = own;
 		m->run.exit_code = run->exit_code;
 		m->run.signal = run->signal;
 	}
 	m->run.finished &= run->finished;
-	m->end_unix_ns = pl_max(m->end_unix_ns, run->started_unix_ns + run->wall_ns);
+	m->end_unix_ns = pl_max(m->end_unix_ns, own.end_unix_ns);
 	return pl_names_add(&m->hosts, run->host, strlen(run->host)) ? 0 : -ENOMEM;
 }
 
@@ -158,28 +202,51 @@ static int add_note(struct merge *m, const struct pl_note_record *note)
 
 static int survey(struct merge *m, struct pl_profile *from)
 {
-	const struct pl_run_record *run = &from->overview.run;
-
-	m->start_unix_ns = pl_min(m->start_unix_ns, run->started_unix_ns);
-	return run->rank == PERFLOOM_UNKNOWN || pl_map_get(&m->ranks, run->rank) ? 0 : -ENOMEM;
+	return pl_job_add(&m->members, m->files.items[m->index], &from->overview.run);
 }
 
-static bool has_own_ranks(const struct merge *m)
+/* What an earlier job has left in the folder is left out. Files that the user has picked all count.
+ */
+static void choose_files(struct merge *m)
 {
-	return m->ranks.count == m->files.count;
+	m->has_own_ranks = pl_job_sort_out(&m->members);
+	if (m->has_own_ranks && m->is_whole_job) {
+		m->earlier = pl_job_earlier_ranks(&m->members);
+		m->files.count = 0;
+	} else if (m->has_own_ranks) {
+		m->has_own_ranks = !pl_job_earlier_ranks(&m->members).count;
+	}
+	if (m->has_own_ranks)
+		m->missing = pl_job_missing_ranks(&m->members);
+	pl_vec_for_each(member, &m->members) {
+		if (m->earlier.count && member->is_of_earlier_job)
+			continue;
+		if (m->has_own_ranks && m->is_whole_job)
+			m->files.items[m->files.count++] = member->path;
+		m->start_unix_ns = pl_min(m->start_unix_ns, member->start_unix_ns);
+	}
+}
+
+static void add_readers(struct merge *m, struct pl_readers readers)
+{
+	if (!m->index)
+		m->readers = readers;
+	m->readers.mode &= readers.mode & (readers.group == m->readers.group ? 0777 : 0707);
 }
 
 static int absorb(struct merge *m, struct pl_profile *from)
 {
 	const struct pl_overview *overview = &from->overview;
+	uint64_t rank = m->has_own_ranks ? overview->run.rank : m->index;
 
-	PL_TRY(add_run(m, &overview->run));
+	add_readers(m, overview->readers);
+	PL_TRY(add_run(m, &overview->run, rank));
 	PL_TRY(add_sampling(m, &overview->sampling));
 	pl_vec_for_each(event, &overview->events)
 		PL_TRY(add_event(m, *event));
 	pl_vec_for_each(note, &overview->notes)
 		PL_TRY(add_note(m, note));
-	return pl_copy_profile(m->copier, from, has_own_ranks(m) ? overview->run.rank : m->index,
+	return pl_copy_profile(m->copier, from, rank,
 			       pl_minus(overview->run.started_unix_ns, m->start_unix_ns));
 }
 
@@ -200,6 +267,29 @@ static void put_remark(const struct merge *m, const char *topic, const char *tex
 	pl_profile_put(m->to, PL_ROW(note, &(pl_note_row){ topic, false, PERFLOOM_UNKNOWN, text }));
 }
 
+static void put_rank_notes(const struct merge *m)
+{
+	char text[512];
+
+	if (m->earlier.count) {
+		snprintf(
+			text, sizeof(text),
+			m->earlier.count == 1 ?
+				"The profile of rank %s is from an earlier job, and is left out." :
+				"The profiles of ranks %s are from an earlier job, and are left out.",
+			m->earlier.text);
+		put_remark(m, "earlier-job", text);
+	}
+	if (m->missing.count) {
+		snprintf(text, sizeof(text),
+			 m->missing.count == 1 ? "Rank %s of the job is missing." :
+						 "Ranks %s of the job are missing.",
+			 m->missing.text);
+		pl_profile_put(m->to, PL_ROW(note, &(pl_note_row){ "missing-ranks", true,
+								   m->missing.count, text }));
+	}
+}
+
 static void put_notes(const struct merge *m)
 {
 	char text[2048];
@@ -213,10 +303,11 @@ static void put_notes(const struct merge *m)
 		note.text = text;
 		pl_profile_put(m->to, PL_ROW(note, &note));
 	}
+	put_rank_notes(m);
 	if (m->mixes_modes)
 		put_remark(m, "modes",
 			   "Some of the profiles count user mode only, and others the kernel too.");
-	if (!has_own_ranks(m))
+	if (!m->has_own_ranks)
 		put_remark(
 			m, "ranks",
 			"The profiles are not the ranks of one job, so they are numbered from 0 in their order.");
@@ -234,7 +325,8 @@ static void put_overview(struct merge *m)
 	run.rank = PERFLOOM_UNKNOWN;
 	pl_profile_put(m->to, PL_ROW(run, &run));
 	pl_vec_for_each(event, &m->events) {
-		if (m->files_with[event->id - 1] < m->files.count)
+		if (m->files_with[event->id - 1] < m->files.count ||
+		    (m->is_whole_job && m->missing.count))
 			event->total.quality = PERFLOOM_PARTIAL;
 		pl_profile_put(m->to, PL_ROW(event, event));
 	}
@@ -245,7 +337,9 @@ static void put_overview(struct merge *m)
 
 static int merge_files(struct merge *m, struct pl_window window)
 {
+	PL_TRY(pl_vec_append(&m->files, m->found.items, m->found.count));
 	PL_TRY(each_file(m, survey));
+	choose_files(m);
 	PL_TRY(pl_profile_create(&m->to));
 	m->to->overview.window = window;
 	m->copier = pl_copier_create(m->to);
@@ -253,7 +347,11 @@ static int merge_files(struct merge *m, struct pl_window window)
 		return pl_fail_memory();
 	PL_TRY(each_file(m, absorb));
 	put_overview(m);
-	return pl_profile_finish(m->to);
+	PL_TRY(pl_profile_finish(m->to));
+	m->to->overview.readers = m->readers;
+	if (m->culprit.blame >= TOLD_TO_END)
+		m->to->overview.failed_rank = m->culprit.rank;
+	return 0;
 }
 
 static void end_merge(struct merge *m)
@@ -261,23 +359,39 @@ static void end_merge(struct merge *m)
 	pl_progress_end();
 	pl_copier_destroy(m->copier);
 	pl_profile_close(m->to);
-	pl_strings_free(&m->files);
+	pl_strings_free(&m->found);
+	pl_vec_free(&m->members);
+	pl_vec_free(&m->files);
 	pl_vec_free(&m->events);
 	pl_names_free(&m->texts);
 	pl_names_free(&m->hosts);
-	pl_map_free(&m->ranks);
 	pl_map_free(&m->topics);
 }
 
-int pl_profile_open_all(char *const *paths, size_t count, struct pl_window window,
-			struct pl_profile **profile)
+/* One rank's file needs no merge, unless it stands for a job whose other ranks are missing. */
+static bool lacks_company(const struct merge *m)
+{
+	const struct pl_run_record *run = &m->to->overview.run;
+
+	return m->is_whole_job && run->job_size != PERFLOOM_UNKNOWN && run->job_size > 1;
+}
+
+int pl_profile_open_all(char *const *paths, size_t count, bool is_whole_job,
+			struct pl_window window, struct pl_profile **profile)
 {
 	pl_cleanup(end_merge) struct merge m = { .start_unix_ns = UINT64_MAX };
+	struct stat status;
 
-	PL_TRY(pl_find_profiles(paths, count, &m.files));
+	m.is_whole_job = is_whole_job ||
+			 (count == 1 && stat(*paths, &status) == 0 && S_ISDIR(status.st_mode));
+	PL_TRY(pl_find_profiles(paths, count, &m.found));
 	pl_progress_begin();
-	PL_TRY(m.files.count == 1 ? pl_profile_open(m.files.items[0], &m.to) :
-				    merge_files(&m, window));
+	if (m.found.count == 1)
+		PL_TRY(pl_profile_open(m.found.items[0], &m.to));
+	if (m.to && lacks_company(&m))
+		pl_profile_close(pl_steal(&m.to));
+	if (!m.to)
+		PL_TRY(merge_files(&m, window));
 	m.to->overview.window = window;
 	*profile = pl_steal(&m.to);
 	return 0;

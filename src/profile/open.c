@@ -117,6 +117,9 @@ int pl_profile_open(const char *path, struct pl_profile **profile)
 	for (int attempt = 1;; attempt++, before = after) {
 		int err = open_file(path, absolute, profile);
 
+		if (!err)
+			(*profile)->overview.readers =
+				(struct pl_readers){ before.st_mode & 0777, before.st_gid };
 		/* Only a file that a checkpoint has replaced meanwhile is worth another try. */
 		if (!err || attempt == MOST_ATTEMPTS || stat(absolute, &after) != 0 ||
 		    after.st_ino == before.st_ino)

@@ -1,6 +1,8 @@
 /* The profile: one SQLite file. This is what all its readers need. */
 #pragma once
 
+#include <sys/types.h>
+
 #include "base/vec.h"
 #include "profile/records.h"
 
@@ -32,6 +34,12 @@ static inline bool pl_window_is_set(struct pl_window window)
 
 typedef PL_VEC(struct pl_event_record) pl_event_records;
 
+/* Who may read all the files of a profile. */
+struct pl_readers {
+	mode_t mode;
+	gid_t group;
+};
+
 /* The small tables. All text is valid UTF-8, and lasts until the profile is closed. */
 struct pl_overview {
 	struct pl_run_record run;
@@ -44,12 +52,20 @@ struct pl_overview {
 	uint64_t nr_ranks;
 	uint64_t nr_processes;
 	uint64_t nr_threads;
+	uint64_t failed_rank; /* whose status the merged run has; otherwise PERFLOOM_UNKNOWN */
+	struct pl_readers readers;
 	bool has_spans;
 	/* Readers get only the samples, spans and launches in it. Counts know no time. */
 	struct pl_window window;
 };
 
 const struct pl_overview *pl_profile_overview(const struct pl_profile *profile);
+
+/* The order in which spans and launches are read. */
+enum pl_order {
+	PL_BY_TIME,
+	PL_LONGEST_FIRST,
+};
 
 enum pl_task_kind {
 	PL_PROCESSES,

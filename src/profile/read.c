@@ -42,6 +42,7 @@ int pl_profile_load_overview(struct pl_profile *profile)
 		return pl_fail(E2BIG, "%s has more events or GPU counters than perfloom can show",
 			       profile->path ?: "the merged profile");
 	overview->run = runs.items[0];
+	overview->failed_rank = PERFLOOM_UNKNOWN;
 	if (samplings.count)
 		overview->sampling = samplings.items[0];
 	overview->nr_processes = profile->last_ids[PL_TABLE_process];

@@ -20,7 +20,9 @@ struct pl_run_record {
 	uint64_t exit_code;
 	uint64_t signal;
 	uint64_t rank;
-	bool finished; /* false in a checkpoint */
+	bool finished;	   /* false in a checkpoint */
+	const char *job;   /* the id that the launcher has given all ranks, or empty */
+	uint64_t job_size; /* how many ranks the launcher has started */
 };
 
 struct pl_event_record {

@@ -2,6 +2,13 @@
 
 #include "profile/database.h"
 
+#define SPANS_IN_WINDOW \
+	PL_JOIN_THREAD  \
+		"WHERE ifnull(x.start_ns, 0) < :to AND coalesce(x.end_ns, t.end_ns, :from) >= :from "
+
+/* A span that never ended has lasted to the end of its thread, or of the run. */
+#define SPAN_LENGTH "coalesce(x.end_ns, t.end_ns, (SELECT wall_ns FROM run)) - x.start_ns"
+
 struct walk {
 	union {
 		pl_use_visitor *use;
@@ -67,16 +74,16 @@ static int visit_span(struct pl_profile *profile, void *record, void *data)
 	return walk->visit.span(span, walk->data);
 }
 
-int pl_profile_each_span(struct pl_profile *profile, pl_span_visitor *visit, void *data)
+int pl_profile_each_span(struct pl_profile *profile, enum pl_order order, pl_span_visitor *visit,
+			 void *data)
 {
 	PL_TRY(pl_profile_load_labels(profile));
-	return pl_profile_each_row(
-		profile, PL_TABLE_span,
-		PL_JOIN_THREAD
-		"WHERE ifnull(x.start_ns, 0) < :to "
-		"AND coalesce(x.end_ns, t.end_ns, :from) >= :from " PL_ORDER_BY_THREAD
-		", x.start_ns, x.rowid",
-		0, visit_span, &(struct walk){ { .span = visit }, data });
+	return pl_profile_each_row(profile, PL_TABLE_span,
+				   order == PL_BY_TIME ? SPANS_IN_WINDOW PL_ORDER_BY_THREAD
+					   ", x.start_ns, x.rowid" :
+							 SPANS_IN_WINDOW
+					   "ORDER BY " SPAN_LENGTH " DESC, x.start_ns, x.rowid",
+				   0, visit_span, &(struct walk){ { .span = visit }, data });
 }
 
 static int visit_last_region(struct pl_profile *profile, void *record, void *data)

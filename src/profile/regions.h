@@ -14,10 +14,12 @@ typedef int pl_last_region_visitor(const struct pl_last_region_record *last, voi
 int pl_profile_each_region(struct pl_profile *profile, pl_region_visitor *visit, void *data);
 
 /*
- * These go by process and then by thread. Uses then go by region, and spans by time. A span is in
+ * These go by process and then by thread. Uses then go by region, and spans by time, unless
+ * the longest of all are to come first. A span is in
  * the profile's window if any part of it is.
  */
 int pl_profile_each_use(struct pl_profile *profile, pl_use_visitor *visit, void *data);
-int pl_profile_each_span(struct pl_profile *profile, pl_span_visitor *visit, void *data);
+int pl_profile_each_span(struct pl_profile *profile, enum pl_order order, pl_span_visitor *visit,
+			 void *data);
 int pl_profile_each_last_region(struct pl_profile *profile, pl_last_region_visitor *visit,
 				void *data);

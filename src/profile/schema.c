@@ -35,6 +35,8 @@ static const struct pl_schema_column run_columns[] = {
 	COLUMN(signal, NUMBER),
 	COLUMN(rank, NUMBER),
 	COLUMN(finished, FLAG, .since = 2, .before = "1"),
+	COLUMN(job, TEXT, .since = 2),
+	COLUMN(job_size, NUMBER, .since = 2),
 };
 #undef ROW
 

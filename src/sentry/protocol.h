@@ -1,6 +1,6 @@
 /*
- * The sentry is an idle process in the collector's process group, with all signals blocked. A signal
- * that reaches both was sent to the whole job, and so has reached the program too.
+ * The sentry is an idle process in the collector's process group, with all signals blocked. A
+ * signal that reaches both was sent to the whole job, and so has reached the program too.
  *
  * Its stdin is a socket of packets. Each request is a pid_t, and it exits when the socket closes.
  */
@@ -14,8 +14,8 @@
 #define PL_SENTRY_REPORT 0
 
 /*
- * A positive request is the pid of a stopped process. Whenever that is not stopped, the sentry sends
- * SIGCONT to its own parent, until this request comes.
+ * A positive request is the pid of a stopped process. Whenever that is not stopped, the sentry
+ * sends SIGCONT to its own parent, until this request comes.
  */
 #define PL_SENTRY_REST (-1)
 

@@ -109,7 +109,7 @@ static int fill_dispatches(struct pl_profile *profile, struct pl_table *table)
 	pl_table_columns(table, columns, ARRAY_SIZE(columns));
 	pl_vec_for_each(counter, &table->overview->gpu_counters)
 		pl_table_column(table, (struct pl_column){ counter->name, PL_COUNT });
-	return pl_profile_each_dispatch(profile, put_dispatch_row, table);
+	return pl_profile_each_dispatch(profile, pl_table_order(table), put_dispatch_row, table);
 }
 
 const struct pl_view pl_kernel_view = {

@@ -25,7 +25,8 @@ static void put_name_cells(const struct region_rows *rows, const struct pl_path 
 	if (path->depth > DEEPEST_INDENT)
 		snprintf(depth, sizeof(depth), "[%zu] ", path->depth);
 	if (table->outlet->format->audience == PL_FOR_PROGRAMS)
-		*whole = pl_path_text(rows->tree, path);
+		*whole = pl_path_text(rows->tree, path,
+				      table->outlet->format->skips_paths ? 1 : SIZE_MAX);
 	else if (asprintf(indented, "%*s%s%s%s", 2 * (int)pl_min(path->depth, DEEPEST_INDENT), "",
 			  depth, path->name, node->sum.open ? " (open)" : "") < 0)
 		*indented = NULL;
@@ -191,7 +192,7 @@ static int fill_spans(struct pl_profile *profile, struct pl_table *table)
 
 	pl_rank_columns(table);
 	pl_table_columns(table, columns, ARRAY_SIZE(columns));
-	return pl_profile_each_span(profile, put_span_row, table);
+	return pl_profile_each_span(profile, pl_table_order(table), put_span_row, table);
 }
 
 const struct pl_view pl_region_view = {

@@ -127,14 +127,17 @@ static json_t *describe_notes(const struct pl_table *table, bool losses)
 			   notes);
 }
 
-static json_t *describe_run(const struct pl_run_record *run)
+static json_t *describe_run(const struct pl_overview *overview)
 {
-	return json_pack("{ss ss ss ss ss so so so so so sb}", "command", run->command, "host",
+	const struct pl_run_record *run = &overview->run;
+
+	return json_pack("{ss ss ss ss ss so so so so so so sb}", "command", run->command, "host",
 			 run->host, "kernel", run->kernel, "version", run->version, "method",
 			 run->method, "started_unix_ns", pl_json_number(run->started_unix_ns),
 			 "wall_ns", pl_json_number(run->wall_ns), "exit_code",
 			 pl_json_number(run->exit_code), "signal", pl_json_number(run->signal),
-			 "rank", pl_json_number(run->rank), "finished", run->finished);
+			 "rank", pl_json_number(run->rank), "failed_rank",
+			 pl_json_number(overview->failed_rank), "finished", run->finished);
 }
 
 static json_t *describe_window(const struct pl_overview *overview)
@@ -156,7 +159,7 @@ static json_t *describe_caveats(const struct pl_table *table)
 static json_t *describe_profile(const struct pl_overview *overview)
 {
 	return json_pack("{so so}", "events", describe_totals(overview), "run",
-			 describe_run(&overview->run));
+			 describe_run(overview));
 }
 
 static int finish_json(struct pl_table *table)

@@ -5,6 +5,8 @@
 #include "base/error.h"
 #include "views/region_list.h"
 
+#define ELLIPSIS "..."
+
 /* The node that a region was last summed into, and the group whose tree that node is in. */
 struct last_node {
 	uint64_t group;
@@ -131,12 +133,13 @@ static const struct pl_path *parent_of(const struct pl_paths *tree, const struct
 	return path->parent ? tree->nodes.items[path->parent - 1] : NULL;
 }
 
-char *pl_path_text(const struct pl_paths *tree, const struct pl_path *path)
+char *pl_path_text(const struct pl_paths *tree, const struct pl_path *path, size_t most_names)
 {
-	size_t size = 1;
+	const struct pl_path *left_out = path;
+	size_t size = sizeof(ELLIPSIS);
 
-	for (const struct pl_path *at = path; at; at = parent_of(tree, at))
-		size += 2 * at->length + 1;
+	for (; left_out && most_names--; left_out = parent_of(tree, left_out))
+		size += 2 * left_out->length + 1;
 
 	char *text = malloc(size);
 
@@ -146,7 +149,7 @@ char *pl_path_text(const struct pl_paths *tree, const struct pl_path *path)
 	char *start = text + size - 1;
 
 	*start = '\0';
-	for (const struct pl_path *at = path; at; at = parent_of(tree, at)) {
+	for (const struct pl_path *at = path; at != left_out; at = parent_of(tree, at)) {
 		for (size_t i = at->length; i--;) {
 			*--start = at->name[i];
 			if (at->name[i] == '/' || at->name[i] == '\\')
@@ -155,5 +158,7 @@ char *pl_path_text(const struct pl_paths *tree, const struct pl_path *path)
 		if (at->parent)
 			*--start = '/';
 	}
+	if (left_out)
+		start = memcpy(start - strlen(ELLIPSIS), ELLIPSIS, strlen(ELLIPSIS));
 	return memmove(text, start, (size_t)(text + size - start));
 }

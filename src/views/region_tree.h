@@ -32,5 +32,8 @@ typedef int pl_tree_visitor(const struct pl_paths *tree, const struct pl_tree_ow
 int pl_each_region_tree(struct pl_profile *profile, enum pl_grouping per, pl_tree_visitor *visit,
 			void *data);
 
-/* Joins the names from the top with "/", and escapes "/" and "\" in them. The caller frees it. */
-char *pl_path_text(const struct pl_paths *tree, const struct pl_path *path);
+/*
+ * Joins the names from the top with "/", and escapes "/" and "\" in them. Of a longer path, "..."
+ * stands for all but the last `most_names`. The caller frees it.
+ */
+char *pl_path_text(const struct pl_paths *tree, const struct pl_path *path, size_t most_names);

@@ -1,4 +1,5 @@
 /* The report: one view or the summary of several, with the headline, legend and notes. */
+#include <signal.h>
 #include <string.h>
 #include <time.h>
 
@@ -53,20 +54,30 @@ static void put_beginning(const struct pl_run_record *run, const struct pl_outle
 	pl_put_printable(outlet, run->host, WIDEST_COMMAND);
 }
 
-static void put_ending(const struct pl_run_record *run, const struct pl_outlet *outlet)
+static void put_ending(const struct pl_overview *overview, const struct pl_outlet *outlet)
 {
-	if (run->finished && run->signal == PERFLOOM_UNKNOWN) {
-		if (run->exit_code != PERFLOOM_UNKNOWN)
-			fprintf(outlet->file, ", exit status %d", (int)run->exit_code);
-		return;
+	const struct pl_run_record *run = &overview->run;
+	const char *name = run->signal < NSIG ? sigabbrev_np((int)run->signal) : NULL;
+	FILE *out = outlet->file;
+
+	if (run->signal != PERFLOOM_UNKNOWN || run->exit_code != PERFLOOM_UNKNOWN)
+		fputs(", ", out);
+	if (overview->failed_rank != PERFLOOM_UNKNOWN)
+		fprintf(out, "rank %d %s", (int)overview->failed_rank,
+			run->signal == PERFLOOM_UNKNOWN ? "failed with " : "");
+	if (run->signal != PERFLOOM_UNKNOWN) {
+		pl_set_style(outlet, PL_RED);
+		fprintf(out, "killed by signal %d (%s)%s%s", (int)run->signal,
+			strsignal((int)run->signal), name ? ", SIG" : "", name ?: "");
+		pl_set_style(outlet, PL_PLAIN);
+	} else if (run->exit_code != PERFLOOM_UNKNOWN) {
+		fprintf(out, "exit status %d", (int)run->exit_code);
 	}
-	fputs(", ", outlet->file);
+	if (run->finished)
+		return;
+	fputs(", ", out);
 	pl_set_style(outlet, PL_RED);
-	if (run->signal != PERFLOOM_UNKNOWN)
-		fprintf(outlet->file, "killed by signal %d (%s)", (int)run->signal,
-			strsignal((int)run->signal));
-	else
-		fputs("not finished", outlet->file);
+	fputs("not finished", out);
 	pl_set_style(outlet, PL_PLAIN);
 }
 
@@ -87,7 +98,7 @@ static void put_headline(const struct pl_overview *overview, const struct pl_out
 		fprintf(out, ", %s ranks", pl_human_count(overview->nr_ranks).text);
 	else if (run->rank != PERFLOOM_UNKNOWN)
 		fprintf(out, ", rank %d", (int)run->rank);
-	put_ending(run, outlet);
+	put_ending(overview, outlet);
 	if (overview->sampling.event && !pl_has_exact_samples(overview))
 		fprintf(out, "\n%s sample%s on %s, by the %s sampler%s",
 			pl_human_count(overview->sampling.count).text,

@@ -53,6 +53,7 @@ struct pl_format {
 	enum pl_audience audience;
 	int (*row)(struct pl_table *table);
 	int (*finish)(struct pl_table *table); /* Also runs after a failure, to free `state`. */
+	bool skips_paths; /* It reads no region's `path`, whose length grows with the depth. */
 };
 
 extern const struct pl_format pl_text_format, pl_csv_format, pl_json_format;
@@ -163,3 +164,9 @@ bool pl_table_has_figures(const struct pl_table *table);
  * the same quality, or else "COLUMN=WORD" for each that is not plainly measured.
  */
 char *pl_row_quality(const struct pl_table *table);
+
+/* A limit on rows is to keep the busiest. */
+static inline enum pl_order pl_table_order(const struct pl_table *table)
+{
+	return table->outlet->limit ? PL_LONGEST_FIRST : PL_BY_TIME;
+}

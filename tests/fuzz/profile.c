@@ -169,7 +169,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	pl_set_error("%s", "");
 
 	int err = pl_profile_open_all((char *[]){ path, fixture->path }, choice < 128 ? 1 : 2,
-				      window, &profile);
+				      choice & 64, window, &profile);
 
 	REQUIRE(!err || input.left);
 	if (!err)

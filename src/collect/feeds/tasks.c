@@ -6,8 +6,7 @@
 
 #include "base/clock.h"
 #include "base/error.h"
-#include "base/memstream.h"
-#include "base/rank.h"
+#include "collect/command_text.h"
 #include "collect/feeds/feed.h"
 
 typedef PL_VEC(uint64_t) digest_list;
@@ -25,49 +24,12 @@ static struct tasks_feed *self_of(struct pl_feed *feed)
 	return container_of(feed, struct tasks_feed, feed);
 }
 
-/* Writes an argument as a shell would need it. */
-static void put_argument(FILE *out, const char *argument)
-{
-	if (*argument && !strpbrk(argument, " \t\n\"'\\$`&|;<>(){}[]*?!#~")) {
-		fputs(argument, out);
-		return;
-	}
-	fputc('\'', out);
-	for (; *argument; argument++) {
-		if (*argument == '\'')
-			fputs("'\\''", out);
-		else
-			fputc(*argument, out);
-	}
-	fputc('\'', out);
-}
-
-static char *describe_command(const struct pl_run *run)
-{
-	const struct pl_collect_options *options = run->options;
-	char *text = NULL;
-	size_t size;
-	FILE *out = open_memstream(&text, &size);
-
-	if (!out)
-		return NULL;
-	for (size_t i = 0; i < options->pids.count; i++)
-		fprintf(out, "%s%d", i ? "," : "process ", options->pids.items[i]);
-	for (size_t i = 0; !run->attached && options->command[i]; i++) {
-		if (i)
-			fputc(' ', out);
-		put_argument(out, options->command[i]);
-	}
-	pl_close_memstream(out, &text);
-	return text;
-}
-
 static int prepare(struct pl_feed *feed)
 {
 	struct tasks_feed *self = self_of(feed);
 
 	uname(&self->machine);
-	self->command = describe_command(feed->run);
+	self->command = pl_command_text(feed->run->options);
 	return self->command ? 0 : pl_fail_memory();
 }
 
@@ -85,7 +47,9 @@ static void write_run(const struct tasks_feed *self)
 					   .kernel = self->machine.release,
 					   .version = perfloom_version(),
 					   .method = run->method,
-					   .rank = (uint64_t)pl_job_rank(),
+					   .rank = (uint64_t)run->job.rank,
+					   .job = run->job.id,
+					   .job_size = (uint64_t)run->job.size,
 					   .started_unix_ns = run->started_unix_ns,
 					   .wall_ns = pl_run_time(run, run->end_ns),
 					   .exit_code = has_status && WIFEXITED(status) ?
@@ -179,7 +143,7 @@ static int write_task(struct tasks_feed *self, enum pl_task_kind kind, struct pl
 static int write_tasks(struct tasks_feed *self)
 {
 	const struct pl_tree *tree = &self->feed.run->tree;
-	uint64_t rank = (uint64_t)pl_job_rank();
+	uint64_t rank = (uint64_t)self->feed.run->job.rank;
 
 	pl_vec_for_each(item, &tree->processes) {
 		const struct pl_process *process = *item;

@@ -148,7 +148,7 @@ static int configure(struct pl_hl_config *config)
 	config->verbose = pl_env_flag("PAPI_HL_VERBOSE");
 	config->report = pl_env_flag("PAPI_REPORT");
 	config->mirrored = pl_channel_attach() != NULL;
-	config->rank = (int)pl_job_rank();
+	config->rank = (int)pl_find_job().rank;
 	if (!config->recording)
 		return pl_implicit_init();
 	PL_TRY(choose_events(config, list));

@@ -6,6 +6,9 @@
 
 #include "base/error.h"
 #include "views/event_columns.h"
+#include "views/region_tree.h"
+
+#define MOST_NAMES_FOR_PEOPLE 16 /* of a region's path */
 
 static const struct matching {
 	const struct pl_view *view;
@@ -26,6 +29,7 @@ const struct pl_view *pl_diff_view_at(int index)
 struct collector {
 	struct pl_comparison *cmp;
 	int side;
+	size_t last_path; /* The id of the region in the previous row. */
 };
 
 static bool starts_with(const char *text, const char *start)
@@ -82,6 +86,24 @@ static struct pl_diff_row *match_row(struct pl_comparison *cmp, const char *name
 	return id && id <= cmp->rows.count ? &cmp->rows.items[id - 1] : NULL;
 }
 
+/* Regions come depth first, so a row's parent is on the path of the row before it. */
+static struct pl_diff_row *match_region(struct collector *c, const char *name, size_t depth)
+{
+	struct pl_comparison *cmp = c->cmp;
+	size_t parent = c->last_path;
+
+	while (parent && cmp->paths.nodes.items[parent - 1]->depth >= depth)
+		parent = cmp->paths.nodes.items[parent - 1]->parent;
+
+	const struct pl_path *path = pl_paths_add(&cmp->paths, parent, name, strlen(name));
+
+	if (!path || (path->id > cmp->rows.count &&
+		      pl_vec_push(&cmp->rows, (struct pl_diff_row){ path->name }) != 0))
+		return NULL;
+	c->last_path = path->id;
+	return &cmp->rows.items[path->id - 1];
+}
+
 /* Combines the figures of two rows that have the same name in one profile. */
 static struct pl_figure combine(const struct pl_column *column, struct pl_figure a,
 				struct pl_figure b)
@@ -120,18 +142,21 @@ static bool is_compared(const struct pl_table *table, size_t i)
 	       (column->kind == PL_COUNT || column->kind == PL_TIME || column->of_ranks);
 }
 
-static const char *name_of_row(const struct pl_table *table, const char *key)
+static struct pl_cell cell_in(const struct pl_table *table, const char *column)
 {
 	for (size_t i = 0; i < table->columns.count; i++)
-		if (table->cells.items[i].text && strcmp(table->columns.items[i].name, key) == 0)
-			return table->cells.items[i].text;
-	return "";
+		if (strcmp(table->columns.items[i].name, column) == 0 && pl_table_shows(table, i))
+			return table->cells.items[i];
+	return (struct pl_cell){ 0 };
 }
 
 static int keep_diff_row(struct pl_table *table)
 {
-	const struct collector *c = table->state;
-	struct pl_diff_row *row = match_row(c->cmp, name_of_row(table, c->cmp->key));
+	struct collector *c = table->state;
+	struct pl_diff_row *row = table->query->view == &pl_region_view ?
+					  match_region(c, cell_in(table, "name").text,
+						       cell_in(table, "depth").figure.value) :
+					  match_row(c->cmp, cell_in(table, c->cmp->key).text ?: "");
 
 	if (!row)
 		return -ENOMEM;
@@ -173,7 +198,7 @@ static int load_side(const struct pl_diff_input *input, const struct pl_query *q
 		     struct collector collector)
 {
 	static const struct pl_format keeper = { "diff", PL_FOR_PROGRAMS, keep_diff_row,
-						 keep_columns };
+						 keep_columns, .skips_paths = true };
 	/* Nothing is written to the file. */
 	struct pl_outlet outlet = { stdout, &keeper };
 	struct pl_table table = { &outlet, pl_profile_overview(input->profile), query->view->name,
@@ -244,6 +269,16 @@ void pl_comparison_free(struct pl_comparison *cmp)
 	pl_vec_free(&cmp->columns);
 	pl_names_free(&cmp->row_names);
 	pl_names_free(&cmp->column_names);
+	pl_paths_free(&cmp->paths);
+}
+
+char *pl_diff_row_name(const struct pl_comparison *cmp, const struct pl_diff_row *row,
+		       enum pl_audience audience)
+{
+	if (!cmp->paths.nodes.count)
+		return strdup(row->name);
+	return pl_path_text(&cmp->paths, cmp->paths.nodes.items[row - cmp->rows.items],
+			    audience == PL_FOR_PEOPLE ? MOST_NAMES_FOR_PEOPLE : SIZE_MAX);
 }
 
 static void add_caveat(struct pl_change *change, const char *old, const char *new)
@@ -281,7 +316,7 @@ void pl_diff_find_caveat(const struct pl_comparison *cmp, struct pl_change *chan
 struct pl_change pl_diff_change(const struct pl_comparison *cmp, const struct pl_diff_row *row,
 				size_t column)
 {
-	struct pl_change change = { row->name, &cmp->columns.items[column], .percent = NAN };
+	struct pl_change change = { row, &cmp->columns.items[column], .percent = NAN };
 	/* A long double holds any 64-bit count, so the difference of two is not rounded. */
 	long double values[PL_NR_SIDES];
 

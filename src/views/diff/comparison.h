@@ -1,7 +1,7 @@
 /* One view of two profiles, with the rows and the columns matched by name. */
 #pragma once
 
-#include "base/names.h"
+#include "base/paths.h"
 #include "views/diff/diff.h"
 
 enum {
@@ -38,16 +38,21 @@ struct pl_comparison {
 	PL_VEC(struct pl_diff_column) columns;
 	PL_VEC(struct pl_diff_row) rows;
 	struct pl_names column_names,
-		row_names; /* A name's id, less 1, is the index of its item. */
+		row_names;     /* A name's id, less 1, is the index of its item. */
+	struct pl_paths paths; /* In place of `row_names`, if the rows are regions. */
 };
 
 /* Free the comparison also after a failure. */
 int pl_comparison_load(const struct pl_diff_request *request, struct pl_comparison *cmp);
 void pl_comparison_free(struct pl_comparison *cmp);
 
+/* For a region it is the path, of which people get the end. The caller frees it. May be NULL. */
+char *pl_diff_row_name(const struct pl_comparison *cmp, const struct pl_diff_row *row,
+		       enum pl_audience audience);
+
 /* How one figure of one row has changed. In `amount`, a row that a profile lacks counts as 0. */
 struct pl_change {
-	const char *row;
+	const struct pl_diff_row *row;
 	const struct pl_diff_column *column;
 	bool present[PL_NR_SIDES]; /* That profile has both the row and the column. */
 	struct pl_figure figures[PL_NR_SIDES];

@@ -93,7 +93,7 @@ static struct pl_words word_amount(const struct pl_change *change)
 }
 
 static void put_change(struct pl_table *table, const struct pl_comparison *cmp,
-		       const struct pl_change *change, bool named)
+		       const struct pl_change *change, const char *name)
 {
 	enum pl_column_kind kind = change->column->kind;
 	struct pl_words sides[PL_NR_SIDES] = { 0 }, amount = word_amount(change), percent = { 0 };
@@ -104,7 +104,7 @@ static void put_change(struct pl_table *table, const struct pl_comparison *cmp,
 	if (isfinite(change->percent) && change->amount != 0)
 		snprintf(percent.text, sizeof(percent.text), "%+.2f%%", change->percent);
 	if (!cmp->transposed)
-		pl_table_text(table, named ? change->row : NULL);
+		pl_table_text(table, name);
 	pl_table_text(table, change->column->name);
 	pl_table_figure(table, change->figures[PL_OLD]);
 	pl_table_figure(table, change->figures[PL_NEW]);
@@ -127,15 +127,18 @@ static void put_changes(struct pl_table *table, const struct pl_comparison *cmp,
 {
 	bool for_programs = table->outlet->format->audience == PL_FOR_PROGRAMS;
 	struct pl_change change = pl_diff_change(cmp, entry->row, entry->lead);
+	pl_autofree char *name = pl_diff_row_name(cmp, entry->row, table->outlet->format->audience);
 
-	put_change(table, cmp, &change, true);
+	if (!name)
+		table->error = pl_fail_memory();
+	put_change(table, cmp, &change, name);
 	for (size_t i = 0; !cmp->transposed && i < cmp->columns.count; i++) {
 		change = pl_diff_change(cmp, entry->row, i);
 		if (i == entry->lead || (!change.present[PL_OLD] && !change.present[PL_NEW]))
 			continue;
 		if (for_programs || change.column->of_ranks ||
 		    (change.column->prominent && (change.amount != 0 || *change.caveat)))
-			put_change(table, cmp, &change, for_programs);
+			put_change(table, cmp, &change, for_programs ? name : NULL);
 	}
 }
 

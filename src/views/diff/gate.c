@@ -73,6 +73,7 @@ static void put_regression(const struct trial *t, const struct pl_change *change
 {
 	struct pl_outlet *remarks = t->remarks;
 	enum pl_column_kind kind = change->column->kind;
+	pl_autofree char *name = pl_diff_row_name(t->cmp, change->row, PL_FOR_PEOPLE);
 	FILE *out = remarks->file;
 
 	pl_set_style(remarks, PL_RED);
@@ -81,7 +82,7 @@ static void put_regression(const struct trial *t, const struct pl_change *change
 	pl_put_printable(remarks, change->column->name, WIDEST_NAME);
 	if (!t->cmp->transposed) {
 		fputs(" of '", out);
-		pl_put_printable(remarks, change->row, WIDEST_NAME);
+		pl_put_printable(remarks, name ?: change->row->name, WIDEST_NAME);
 		fputc('\'', out);
 	}
 	if (change->present[PL_OLD])
@@ -99,10 +100,12 @@ static void put_regression(const struct trial *t, const struct pl_change *change
 static int fail_to_judge(const struct trial *t, const struct pl_change *change, const char *reason,
 			 const char *detail)
 {
+	pl_autofree char *name = pl_diff_row_name(t->cmp, change->row, PL_FOR_PEOPLE);
 	bool named = !t->cmp->transposed;
 
 	return pl_fail(EINVAL, "cannot judge %s%s%.80s%s: %s%s", change->column->name,
-		       named ? " of '" : "", change->row, named ? "'" : "", reason, detail);
+		       named ? " of '" : "", name ?: change->row->name, named ? "'" : "", reason,
+		       detail);
 }
 
 /*

@@ -24,16 +24,16 @@ static json_t *summarise_run(const struct pl_overview *overview)
 {
 	const struct pl_run_record *run = &overview->run;
 
-	return json_pack("{ss ss ss ss ss so so so so so so so sb so so}", "command", run->command,
-			 "host", run->host, "kernel", run->kernel, "version", run->version,
-			 "method", run->method, "started", pl_json_number(run->started_unix_ns),
-			 "wall", pl_json_number(run->wall_ns), "status",
-			 pl_json_number(run->exit_code), "signal", pl_json_number(run->signal),
-			 "processes", pl_json_number(overview->nr_processes), "threads",
-			 pl_json_number(overview->nr_threads), "ranks",
-			 pl_json_number(overview->nr_ranks), "finished", run->finished, "from",
-			 pl_json_number(overview->window.from_ns), "to",
-			 pl_json_number(pl_shown_end_ns(overview)));
+	return json_pack(
+		"{ss ss ss ss ss so so so so so so so so sb so so}", "command", run->command,
+		"host", run->host, "kernel", run->kernel, "version", run->version, "method",
+		run->method, "started", pl_json_number(run->started_unix_ns), "wall",
+		pl_json_number(run->wall_ns), "status", pl_json_number(run->exit_code), "signal",
+		pl_json_number(run->signal), "failedRank", pl_json_number(overview->failed_rank),
+		"processes", pl_json_number(overview->nr_processes), "threads",
+		pl_json_number(overview->nr_threads), "ranks", pl_json_number(overview->nr_ranks),
+		"finished", run->finished, "from", pl_json_number(overview->window.from_ns), "to",
+		pl_json_number(pl_shown_end_ns(overview)));
 }
 
 static json_t *summarise_event(const struct pl_event_record *event)

@@ -164,7 +164,7 @@ int pl_html_add_timeline(struct pl_profile *profile, json_t *page)
 	PL_TRY(pl_profile_each_task(profile, PL_THREADS, 0, append_task,
 				    json_object_get(timeline, "threads")));
 	PL_TRY(pl_region_list_load(profile, NULL, &t.regions));
-	PL_TRY(pl_profile_each_span(profile, add_span_bar, &t));
-	PL_TRY(pl_profile_each_dispatch(profile, add_launch_bar, &t));
+	PL_TRY(pl_profile_each_span(profile, PL_BY_TIME, add_span_bar, &t));
+	PL_TRY(pl_profile_each_dispatch(profile, PL_BY_TIME, add_launch_bar, &t));
 	return append_bars(&t, timeline);
 }

@@ -17,12 +17,13 @@ function addCard(label, value, ...detail) {
 		element("div", { className: "detail" }, ...detail)));
 }
 
-function describeEnd({ signal, status, finished }) {
+function describeEnd({ signal, status, finished, failedRank }) {
+	const who = failedRank === null ? "" : `rank ${failedRank}: `;
 	if (signal !== null)
-		return element("span", { className: "failed" }, `killed by signal ${signal}`);
+		return element("span", { className: "failed" }, `${who}killed by signal ${signal}`);
 	if (!finished)
 		return element("span", { className: "failed" }, "not finished");
-	return status === null ? "" : element("span", { className: status ? "failed" : "" }, `exit status ${status}`);
+	return status === null ? "" : element("span", { className: status ? "failed" : "" }, `${who}exit status ${status}`);
 }
 
 function showSummary({ summary: { run, events, notes }, flame, lastRegions }) {
