@@ -4,7 +4,7 @@
 #include "base/signals.h"
 
 struct sigaction pl_earlier_actions[NSIG];
-int pl_queued_signal;
+int pl_other_overflow_signal;
 
 uint64_t pl_periods_owed(const struct perfloom_set *set, size_t index,
 			 const struct pl_reading *totals)
@@ -81,8 +81,18 @@ static void drop_pending(int signal)
 	}
 }
 
+/* While a set's own signal is blocked, one of it is kept pending, to bring the calls afterwards. */
+static bool is_held_back(struct perfloom_set *set, int signal, const ucontext_t *context)
+{
+	bool is_blocked = set->signal != signal && sigismember(&context->uc_sigmask, set->signal);
+
+	if (is_blocked && !set->awaits_signal)
+		pl_raise_overflow(set->signal);
+	return set->awaits_signal = is_blocked;
+}
+
 /* If the gate is taken, the sets are being changed, and the calls wait for the next signal. */
-static void call_back_all(void *context)
+static void call_back_all(int signal, void *context)
 {
 	struct pl_thread *thread = pl_self;
 
@@ -92,7 +102,8 @@ static void call_back_all(void *context)
 	for (struct pl_link *link = thread->sets; link; link = link->next) {
 		struct perfloom_set *set = container_of(link, struct perfloom_set, link);
 
-		if (set->watched && set->state == PL_SET_RUNNING && !call_back(set, context))
+		if (set->watched && set->state == PL_SET_RUNNING &&
+		    !is_held_back(set, signal, context) && !call_back(set, context))
 			break;
 	}
 	pl_gate_leave(thread);
@@ -107,21 +118,11 @@ void pl_deliver_overflow(int signal, siginfo_t *info, void *context)
 			pl_call_handler(&pl_earlier_actions[signal], signal, info, context);
 		return;
 	}
-	call_back_all(context);
+	call_back_all(signal, context);
 	/* Otherwise a callback that outlasts its period would never let the program run. */
-	drop_pending(signal);
-}
-
-void pl_survive_full_queue(int signal, siginfo_t *info, void *context)
-{
-	PL_KEEP_ERRNO;
-
-	if (info->si_code != SI_KERNEL) {
-		pl_restore_default(signal);
-		pl_signal_self(signal, info);
-		return;
-	}
-	if (!sigismember(&((ucontext_t *)context)->uc_sigmask, pl_queued_signal))
-		call_back_all(context);
-	drop_pending(pl_queued_signal);
+	drop_pending(PL_EVENT_SIGNAL);
+	if (pl_other_overflow_signal &&
+	    (signal == pl_other_overflow_signal ||
+	     !sigismember(&((ucontext_t *)context)->uc_sigmask, pl_other_overflow_signal)))
+		drop_pending(pl_other_overflow_signal);
 }

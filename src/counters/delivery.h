@@ -3,8 +3,11 @@
  *
  * A signal only says "look": the handler reads the watched sets of its thread, and calls back for
  * every period that has passed. So signals may merge, come late or come from a mere timer, and no
- * period is lost. That lets the default be SIGURG, which does not queue and is ignored by default:
- * one that is pending at an exec, or when the program resets its handlers, does no harm.
+ * period is lost. That lets perf events send SIGURG, which does not queue and is ignored by
+ * default: one that is pending at an exec, or when the program resets its handlers, does no harm.
+ *
+ * A set may have another signal, as PAPI's do, whose blocking holds its callbacks back. The kernel
+ * sends that one only from timers, whose signals neither pile up nor outlive an exec.
  */
 #pragma once
 
@@ -12,18 +15,15 @@
 
 #include "counters/set.h"
 
+#define PL_EVENT_SIGNAL SIGURG
+
 /* The handlers that the program had installed before ours. */
 extern struct sigaction pl_earlier_actions[NSIG];
 
-void pl_deliver_overflow(int signal, siginfo_t *info, void *context);
+/* The signal of those sets that do not have PL_EVENT_SIGNAL, or 0. */
+extern int pl_other_overflow_signal;
 
-/*
- * A real-time signal, as PAPI's is, queues while it is blocked. Once the user's queue is full the
- * kernel sends SIGIO in its place, which by default kills. This handler of SIGIO empties the queue
- * instead, and leaves a SIGIO that a process has sent as deadly as it was.
- */
-extern int pl_queued_signal;
-void pl_survive_full_queue(int signal, siginfo_t *info, void *context);
+void pl_deliver_overflow(int signal, siginfo_t *info, void *context);
 
 /* Gives how many periods of an event have passed at `totals` and have had no callback yet. */
 uint64_t pl_periods_owed(const struct perfloom_set *set, size_t index,

@@ -4,17 +4,12 @@
 #include "counters/delivery.h"
 #include "counters/set.h"
 
-/* A program that handles or ignores SIGIO survives a full queue by itself. */
-static void handle_full_queue(int signal)
+/* A callback runs with the signal of its set blocked, whichever has brought it. */
+static void block_both_signals(struct sigaction *action)
 {
-	struct sigaction now, ours = {
-		.sa_sigaction = pl_survive_full_queue,
-		.sa_flags = SA_SIGINFO | SA_RESTART,
-	};
-
-	pl_queued_signal = signal;
-	if (sigaction(SIGIO, NULL, &now) == 0 && now.sa_handler == SIG_DFL)
-		sigaction(SIGIO, &ours, NULL);
+	sigaddset(&action->sa_mask, PL_EVENT_SIGNAL);
+	if (pl_other_overflow_signal)
+		sigaddset(&action->sa_mask, pl_other_overflow_signal);
 }
 
 /* The handler stays for good, since a signal can be pending after its source is gone. */
@@ -25,8 +20,10 @@ static int install_handler(int signal)
 
 	if (sigaction(signal, NULL, &now) != 0)
 		return pl_fail_errno("cannot handle signal %d", signal);
-	if (now.sa_sigaction == pl_deliver_overflow)
-		return 0;
+	if (now.sa_sigaction == pl_deliver_overflow) {
+		block_both_signals(&now);
+		return sigaction(signal, &now, NULL);
+	}
 	/* The program's new handler may pass signals on to ours, which would pass them back. */
 	if (installed[signal] && pl_has_handler(&now))
 		return pl_fail(EBUSY, "the program has replaced the overflow handler of signal %d",
@@ -38,12 +35,11 @@ static int install_handler(int signal)
 		.sa_flags = SA_SIGINFO | SA_RESTART | (now.sa_flags & SA_ONSTACK),
 	};
 
+	block_both_signals(&ours);
 	pl_earlier_actions[signal] = now;
 	if (sigaction(signal, &ours, NULL) != 0)
 		return pl_fail_errno("cannot handle signal %d", signal);
 	installed[signal] = true;
-	if (signal >= SIGRTMIN)
-		handle_full_queue(signal);
 	return 0;
 }
 
@@ -94,8 +90,12 @@ int pl_set_watch(struct perfloom_set *set, size_t index, const struct pl_watch *
 
 	PL_GUARD(PL_LOCK_THREADS);
 
-	if (watch->period)
+	if (watch->period && signal != PL_EVENT_SIGNAL) {
+		PUBLISH(pl_other_overflow_signal, signal);
 		PL_TRY(install_handler(signal));
+	}
+	if (watch->period)
+		PL_TRY(install_handler(PL_EVENT_SIGNAL));
 
 	PL_IN_GATE(set->target.owner, PL_GATE_OWNER);
 
@@ -108,5 +108,5 @@ int perfloom_set_on_overflow(struct perfloom_set *set, size_t index, uint64_t pe
 {
 	struct pl_watch watch = { .period = period, .callback = callback, .data = data };
 
-	return pl_set_watch(set, index, &watch, SIGURG);
+	return pl_set_watch(set, index, &watch, PL_EVENT_SIGNAL);
 }

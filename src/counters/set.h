@@ -67,6 +67,7 @@ struct perfloom_set {
 	bool armed;
 	bool watched; /* Some event has overflow callbacks. */
 	int signal;
+	bool awaits_signal; /* Its signal is blocked, and one of it is pending. */
 	struct pl_target target;
 	struct pl_link link;
 };

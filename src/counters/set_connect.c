@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "counters/delivery.h"
 #include "counters/perf.h"
 #include "counters/set.h"
 #include "events/exact.h"
@@ -53,6 +54,15 @@ static bool signals_by_itself(const struct pl_formula *formula, struct pl_counte
 	       pl_perf_probe(counter) == 0;
 }
 
+/* A thread that lets only the set's own signal through gets its callbacks from the timer. */
+static bool needs_timer(const struct perfloom_set *set)
+{
+	sigset_t blocked;
+
+	return set->signal != PL_EVENT_SIGNAL && pthread_sigmask(SIG_BLOCK, NULL, &blocked) == 0 &&
+	       sigismember(&blocked, PL_EVENT_SIGNAL);
+}
+
 static void wire_watches(struct perfloom_set *set, struct wiring *wiring)
 {
 	for (size_t i = 0; i < set->plan.formulas.count; i++) {
@@ -77,7 +87,8 @@ static void wire_watches(struct perfloom_set *set, struct wiring *wiring)
 			else
 				wiring->periods[slot] = watch->period;
 			watch->settles = true;
-			continue;
+			if (!needs_timer(set))
+				continue;
 		}
 		/* The ticker drifts against the clock, so the nearest signal brings a callback. */
 		if (pl_counter_is_time(counter)) {
@@ -132,7 +143,7 @@ static int wire_counter(struct perfloom_set *set, unsigned int slot, struct wiri
 static int open_route(struct perfloom_set *set, const struct wiring *wiring, enum route route,
 		      struct pl_sources *sources, unsigned int *source_of)
 {
-	struct pl_request request = { .signal = set->signal };
+	struct pl_request request = { .signal = PL_EVENT_SIGNAL };
 
 	for (unsigned int slot = 0; slot < set->plan.counters.count; slot++) {
 		if (wiring->routes[slot] != route)
@@ -161,7 +172,7 @@ static int open_perf_ticker(struct perfloom_set *set, const struct wiring *wirin
 	struct pl_counter clock = pl_software_counter(PERF_COUNT_SW_TASK_CLOCK);
 	struct pl_counter minor = pl_software_counter(PERF_COUNT_SW_PAGE_FAULTS_MIN);
 	struct pl_counter major = pl_software_counter(PERF_COUNT_SW_PAGE_FAULTS_MAJ);
-	struct pl_request request = { .signal = set->signal };
+	struct pl_request request = { .signal = PL_EVENT_SIGNAL };
 
 	if (wiring->tick_ns)
 		request.wanted[request.count++] = (struct pl_wanted){ &clock, 0, wiring->tick_ns };

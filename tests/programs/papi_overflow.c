@@ -2,6 +2,7 @@
  * papi_overflow CASE EVENT THRESHOLD: overflow with handlers and programs that are awkward.
  * A case exits with 0 if all is well.
  */
+#include <fcntl.h>
 #include <papi.h>
 #include <signal.h>
 #include <string.h>
@@ -73,10 +74,49 @@ static void blocked_signal(const char *event)
 	CHECK(calls >= passed / threshold && calls <= value / threshold + 1);
 }
 
+/* It is the kernel that sends this SIGIO, as it would for a full queue of signals. */
 static void killed_by_sigio(const char *event)
 {
+	struct sigaction action;
+	int ends[2];
+
 	start(event, count);
-	raise(SIGIO);
+	CHECK(sigaction(SIGIO, NULL, &action) == 0 && action.sa_handler == SIG_DFL);
+	CHECK(pipe(ends) == 0 && fcntl(ends[0], F_SETOWN, getpid()) == 0);
+	CHECK(fcntl(ends[0], F_SETFL, O_ASYNC) == 0 && write(ends[1], "", 1) == 1);
+}
+
+/* All signals but PAPI's stay blocked, as in a thread that a tool has taken over. */
+static void only_papis_signal(const char *event)
+{
+	sigset_t signals;
+
+	sigfillset(&signals);
+	sigdelset(&signals, SIGRTMIN + 2);
+	CHECK(sigprocmask(SIG_SETMASK, &signals, NULL) == 0);
+	start(event, count);
+	for (int i = 0; !calls; i++) {
+		CHECK(i < 1000);
+		touch_pages(10);
+		burn_ms(1);
+	}
+}
+
+/* The new program unblocks all signals, and so would die of one that is still pending. */
+static void exec_with_signal_pending(const char *event, char *self)
+{
+	sigset_t overflow;
+
+	sigemptyset(&overflow);
+	sigaddset(&overflow, SIGRTMIN + 2);
+	CHECK(sigprocmask(SIG_BLOCK, &overflow, NULL) == 0);
+	start(event, count);
+	do {
+		touch_pages(100);
+		burn_ms(20);
+		CHECK(sigpending(&overflow) == 0);
+	} while (!sigismember(&overflow, SIGRTMIN + 2));
+	CHECK(execl(self, self, "unblock", "", "0", NULL) == 0);
 }
 
 static void clean_up(int set, void *pc, long long vector, void *context)
@@ -124,6 +164,12 @@ int main(int argc, char **argv)
 		cleanup_in_handler(argv[2]);
 	else if (strcmp(argv[1], "exec") == 0)
 		exec_while_running(argv[2]);
+	else if (strcmp(argv[1], "masked") == 0)
+		only_papis_signal(argv[2]);
+	else if (strcmp(argv[1], "pending") == 0)
+		exec_with_signal_pending(argv[2], argv[0]);
+	else if (strcmp(argv[1], "unblock") == 0)
+		sigprocmask(SIG_SETMASK, &(sigset_t){ 0 }, NULL);
 	else
 		killed_by_sigio(argv[2]);
 	return 0;
