@@ -1,5 +1,6 @@
 add_subdirectory(threads)
 add_subdirectory(nvtx)
+add_subdirectory(rocm)
 add_subdirectory(roctx)
 add_subdirectory(opencl)
 add_subdirectory(hip)

@@ -103,18 +103,25 @@ static int pass_counters_on(struct pl_run *run)
 }
 
 /*
- * ROCm has no hook for tools, so its agents are preloaded. That has a cost, and so takes a sign of
- * ROCm. With --exact it takes --rocm, since loading an agent would add to the counts.
+ * Even the stub has a small cost in each process, and so takes a sign of ROCm. With --exact it
+ * takes
+ * --rocm, since loading it would add to the counts.
  */
-static bool wants_rocm(const struct pl_collect_options *options, const char *const *libraries)
+static int prepare_rocm(struct pl_run *run)
 {
-	return options->rocm || (!options->exact && pl_may_load(options->command, libraries));
+	static const char *const libraries[] = { "libamdhip64.so", "libroctx64.so",
+						 "librocprofiler-sdk-roctx.so", NULL };
+	const struct pl_collect_options *options = run->options;
+
+	if (!options->rocm &&
+	    (options->exact || !pl_may_load(options->command, libraries + options->no_gpu)))
+		return 0;
+	return pl_preload_agent(run, options->no_gpu ? "roctx" : "rocm");
 }
 
 /* A back end that was not built is not missed. */
 static int prepare_gpu_agents(struct pl_run *run)
 {
-	static const char *const hip[] = { "libamdhip64.so", NULL };
 	pl_autofree char *layer = pl_agent_path("opencl");
 
 	PL_TRY(pass_counters_on(run));
@@ -123,15 +130,11 @@ static int prepare_gpu_agents(struct pl_run *run)
 	 */
 	if (layer && !strchr(layer, ':'))
 		PL_TRY(pl_run_prepend_env(run, "OPENCL_LAYERS", layer));
-	PL_TRY(inject(run, "CUDA_INJECTION64_PATH", "cuda"));
-	if (wants_rocm(run->options, hip))
-		PL_TRY(pl_preload_agent(run, "hip"));
-	return 0;
+	return inject(run, "CUDA_INJECTION64_PATH", "cuda");
 }
 
 int pl_prepare_agents(struct pl_run *run)
 {
-	static const char *const roctx[] = { "libroctx64.so", "librocprofiler-sdk-roctx.so", NULL };
 	const struct pl_collect_options *options = run->options;
 
 	if (!run->channel.header)
@@ -142,7 +145,6 @@ int pl_prepare_agents(struct pl_run *run)
 	PL_TRY(inject(run, "NVTX_INJECTION64_PATH", "nvtx"));
 	if (!options->no_gpu)
 		PL_TRY(prepare_gpu_agents(run));
-	if (wants_rocm(options, roctx))
-		PL_TRY(pl_preload_agent(run, "roctx"));
+	PL_TRY(prepare_rocm(run));
 	return 0;
 }

@@ -4,7 +4,7 @@
 
 #define SPANS_IN_WINDOW \
 	PL_JOIN_THREAD  \
-		"WHERE ifnull(x.start_ns, 0) < :to AND coalesce(x.end_ns, t.end_ns, :from) >= :from "
+	"WHERE ifnull(x.start_ns, 0) < :to AND coalesce(x.end_ns, t.end_ns, :from) >= :from "
 
 /* A span that never ended has lasted to the end of its thread, or of the run. */
 #define SPAN_LENGTH "coalesce(x.end_ns, t.end_ns, (SELECT wall_ns FROM run)) - x.start_ns"

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from support import LIBDIR, MS, SOURCE, STAGE, Case, parse_csv, program
 
-AGENT = STAGE / LIBDIR / "perfloom" / "libperfloom-hip.so"
+AGENT = STAGE / LIBDIR / "perfloom" / "libperfloom-rocm.so"
 SCENES = program("hip/hip_scenes")
 STAND_IN = {"LD_LIBRARY_PATH": program("hip")}
 REFERENCE = SOURCE.parent / "shared" / "reference-programs" / "gpu_multiprocess.cpp"

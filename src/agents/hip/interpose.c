@@ -1,4 +1,4 @@
-/* The agent is preloaded, and stands in for these functions of libamdhip64. */
+/* The agent stands in for these functions of libamdhip64, whose calls the ROCm stub passes on. */
 #include "agents/hip/launch.h"
 #include "agents/hip/names.h"
 #include "agents/hip/runtime.h"

@@ -4,6 +4,7 @@
 #include <link.h>
 #include <string.h>
 
+#include "agents/rocm/stub.h"
 #include "gpu/launches.h"
 
 #define STRING(name) #name
@@ -30,7 +31,7 @@ static void *open_loaded_runtime(void)
 /* RTLD_NEXT keeps other interposers in the chain, but cannot see what came with RTLD_LOCAL. */
 static void *look_up(void *library, const char *name)
 {
-	void *function = dlsym(RTLD_NEXT, name);
+	void *function = pl_find_after_stub(name);
 
 	if (!function && library)
 		function = dlsym(library, name);

@@ -1,4 +1,4 @@
-/* Turns roctx ranges into regions. It is preloaded, and stands in for libroctx64's functions. */
+/* Turns roctx ranges into regions. It stands in for libroctx64's functions. */
 #include <perfloom.h>
 
 #include "regions/ranges.h"
