@@ -5,6 +5,8 @@
 #include <fcntl.h>
 #include <string.h>
 #include <sys/auxv.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
 
 #include "base/clock.h"
 #include "base/file.h"
@@ -22,6 +24,8 @@ enum {
 	STAT_STARTTIME = 22,
 };
 
+#define OWN_THREAD (-1) /* in place of a pid */
+
 struct path {
 	char text[64];
 };
@@ -33,7 +37,10 @@ static struct path proc_path(pid_t pid, pid_t tid, const char *leaf)
 	struct pl_printer printer = PL_PRINTER(path.text, -1);
 
 	pl_print_text(&printer, "/proc/");
-	pl_print_number(&printer, (uint64_t)pid);
+	if (pid == OWN_THREAD)
+		pl_print_text(&printer, "thread-self");
+	else
+		pl_print_number(&printer, (uint64_t)pid);
 	if (tid) {
 		pl_print_text(&printer, "/task/");
 		pl_print_number(&printer, (uint64_t)tid);
@@ -240,14 +247,32 @@ int pl_proc_each_child(pid_t pid, pid_t tid, pl_pid_visitor *visit, void *data)
 	return count < 0 ? -errno : 0;
 }
 
-pid_t pl_proc_own_id(const char *link, pid_t otherwise)
+pid_t pl_proc_own_pid(void)
 {
-	char target[48] = "";
+	char target[16] = "";
 
-	if (readlink(link, target, sizeof(target) - 1) <= 0)
-		return otherwise;
+	return readlinkat(AT_FDCWD, "/proc/self", target, sizeof(target) - 1) > 0 ?
+		       (pid_t)strtol(target, NULL, 10) :
+		       0;
+}
 
-	const char *slash = strrchr(target, '/');
+uint64_t pl_own_namespace(const char *kind)
+{
+	struct stat status;
+	char leaf[16];
+	struct pl_printer printer = PL_PRINTER(leaf, -1);
 
-	return (pid_t)strtol(slash ? slash + 1 : target, NULL, 10);
+	pl_print_text(&printer, "ns/");
+	pl_print_text(&printer, kind);
+	return stat(proc_path(OWN_THREAD, 0, leaf).text, &status) == 0 ? status.st_ino : 0;
+}
+
+unsigned int pl_count_seccomp_filters(void)
+{
+	int64_t count = sum_status(OWN_THREAD, 0, "Seccomp_filters:");
+
+	/* Before Linux 5.9 there is only the mode. */
+	if (count == 0)
+		count = sum_status(OWN_THREAD, 0, "Seccomp:") > 0;
+	return count < 0 ? prctl(PR_GET_SECCOMP) > 0 : (unsigned int)count;
 }

@@ -65,5 +65,11 @@ int pl_proc_each_child(pid_t pid, pid_t tid, pl_pid_visitor *visit, void *data);
 /* The process that a thread is in. */
 pid_t pl_proc_owner(pid_t tid);
 
-/* The id under which /proc has the caller: `link` is "/proc/self" or "/proc/thread-self". */
-pid_t pl_proc_own_id(const char *link, pid_t otherwise);
+/* The pid under which /proc has the caller, or 0. */
+pid_t pl_proc_own_pid(void);
+
+/* The number of the calling thread's namespace of a kind such as "pid", or 0 if it is unknown. */
+uint64_t pl_own_namespace(const char *kind);
+
+/* How many the calling thread is under. Where the kernel does not count them, it is 0 or 1. */
+unsigned int pl_count_seccomp_filters(void);

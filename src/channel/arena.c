@@ -70,32 +70,14 @@ static void start(struct pl_channel_header *collectors)
 	pl_arena_channel = collectors ? collectors : make_own_channel();
 }
 
-/*
- * For a process that has closed its descriptors, or changed its user: mremap() makes a second
- * mapping of a shared one, as long as we like.
- */
-static char *map_without_descriptor(uint64_t offset, uint64_t size)
-{
-	char *memory = mremap(pl_arena_channel, 0, offset + size, MREMAP_MAYMOVE);
-
-	if (memory == MAP_FAILED)
-		return NULL;
-	munmap(memory, offset);
-	return memory + offset;
-}
-
 static char *map_shared(uint64_t offset, uint64_t size)
 {
 	uint64_t file_size = pl_arena_channel->size;
 
 	if (offset > file_size || size > file_size - offset)
 		return NULL;
-
-	pl_autoclose int reopened = arena.own_channel ? -1 : pl_channel_reopen();
-	int fd = holds_own_file() ? arena.fd : reopened;
-
-	return fd < 0 ? map_without_descriptor(offset, size) :
-			pl_channel_map(fd, offset, size, PROT_READ | PROT_WRITE);
+	return holds_own_file() ? pl_channel_map(arena.fd, offset, size, PROT_READ | PROT_WRITE) :
+				  pl_channel_map_part(pl_arena_channel, offset, size);
 }
 
 static bool extend(uint64_t wanted)

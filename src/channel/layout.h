@@ -2,8 +2,9 @@
  * The channel: shared memory through which measured programs write to the collector.
  *
  * It is a sealed memfd that the collector holds. A program finds it through PERFLOOM_CHANNEL,
- * "PID:FD:INODE", opens /proc/PID/fd/FD, maps it and closes the descriptor. So it needs no
- * inherited descriptor, only its own user can open it, and it goes away with its last user.
+ * "PID:FD:INODE:DOOR:NETWORK", opens /proc/PID/fd/FD, maps it and closes the descriptor. So it
+ * needs no inherited descriptor, only its own user can open it, and it goes away with its last
+ * user. Where that fails, the program asks at the door; see door.h.
  *
  * The first page holds the header. The rest is the arena, of which processes take whole pages.
  * Records there refer to each other by their offset in the file, with 0 for none. The Valgrind tool
@@ -14,10 +15,10 @@
 #include <stdint.h>
 
 #define PL_CHANNEL_VARIABLE "PERFLOOM_CHANNEL"
-#define PL_ADDRESS_SIZE 64
+#define PL_ADDRESS_SIZE 96
 
 /* The last byte is the version of this layout. Writer and reader have to agree on it. */
-#define PL_CHANNEL_MAGIC 0x706c6f6f6d636802ULL
+#define PL_CHANNEL_MAGIC 0x706c6f6f6d636803ULL
 
 /* The least that a process takes of the arena. It is a multiple of every page size. */
 #define PL_ARENA_GRAIN (64ULL << 10)
@@ -27,6 +28,18 @@ struct pl_queue_place {
 	uint64_t offset;
 	uint64_t nr_slots;
 	uint64_t slot_size;
+};
+
+#define PL_MOST_SAMPLE_EVENTS 4
+
+/* The groups of system calls that the threads agent makes, and that a seccomp filter may forbid. */
+enum pl_agent_need {
+	PL_NEEDS_SIGNALS = 1, /* to take samples */
+	PL_NEEDS_TIMERS = 2,  /* to start sampling a thread */
+	PL_NEEDS_USAGE = 4,   /* to report a thread's start and end */
+	PL_NEEDS_FILES = 8,   /* to read /proc */
+	PL_NEEDS_PEEKS = 16,  /* to copy a stack whose bounds it does not know */
+	PL_NEEDS_EVENTS = 32, /* to open perf events */
 };
 
 struct pl_channel_header {
@@ -48,6 +61,17 @@ struct pl_channel_header {
 
 	struct pl_queue_place reports;
 	struct pl_queue_place samples;
-	uint64_t sample_period;
-	char sample_event[256];
+	uint64_t sample_period_ns; /* 0 if samples are not taken by CPU time */
+	/* The perf events that are to signal each thread: each a struct perf_event_attr, or zeros.
+	 */
+	uint64_t sample_events[PL_MOST_SAMPLE_EVENTS][32];
+
+	uint64_t pid_namespace; /* the collector's */
+	struct {
+		uint32_t own_filters;	/* how many seccomp filters the collector is under */
+		uint32_t known_filters; /* the most that a process has whose agent has read them all
+					 */
+		uint32_t forbidden;	/* what any of those forbids, as enum pl_agent_need */
+		uint32_t given_up;	/* what an agent has had to do without, for any filter */
+	} sandbox;
 };

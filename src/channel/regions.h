@@ -105,7 +105,7 @@ struct pl_track {
 	uint32_t magic;
 	int32_t tid;
 	uint32_t earlier_threads; /* that have had this track, and whose counts are in it */
-	int32_t outer_tid;	  /* as /proc has it, which differs in a new pid namespace */
+	int32_t outer_tid;	  /* as the collector has it, which differs in a pid namespace */
 	uint64_t next;		  /* in the image; always a higher offset */
 	uint64_t root;
 	uint64_t spans;

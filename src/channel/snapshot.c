@@ -208,6 +208,33 @@ int pl_snapshot_take(struct pl_snapshot *snapshot, struct pl_cursor *cursor,
 	return 0;
 }
 
+static void subtract_figure(struct pl_figure *figure, struct pl_figure earlier)
+{
+	if (pl_known(*figure) && pl_known(earlier))
+		*figure = (struct pl_figure){ pl_minus(figure->value, earlier.value),
+					      pl_worse(figure->quality, earlier.quality) };
+}
+
+/* Nodes are only ever added at the end, so the two lists start alike. */
+void pl_snapshot_subtract(struct pl_snapshot *snapshot, const struct pl_snapshot *earlier)
+{
+	for (size_t i = 0; i < pl_min(snapshot->regions.count, earlier->regions.count); i++) {
+		const struct pl_snapshot_region *was = &earlier->regions.items[i];
+		struct pl_snapshot_region *region = &snapshot->regions.items[i];
+		struct pl_region_sum *sum = &region->sum;
+
+		sum->calls = pl_minus(sum->calls, was->sum.calls);
+		sum->open = pl_minus(sum->open, was->sum.open - (was->age_ns != 0));
+		sum->wall_ns = pl_minus(sum->wall_ns, was->sum.wall_ns);
+		sum->self_wall_ns = pl_minus(sum->self_wall_ns, was->sum.self_wall_ns);
+		sum->min_wall_ns = sum->max_wall_ns = PERFLOOM_UNKNOWN;
+		for (size_t event = 0; event < snapshot->nr_events; event++) {
+			subtract_figure(&sum->wholes[event], was->sum.wholes[event]);
+			subtract_figure(&sum->selves[event], was->sum.selves[event]);
+		}
+	}
+}
+
 void pl_snapshot_free(struct pl_snapshot *snapshot)
 {
 	pl_vec_free(&snapshot->regions);

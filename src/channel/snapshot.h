@@ -35,6 +35,12 @@ int pl_snapshot_take(struct pl_snapshot *snapshot, struct pl_cursor *cursor,
 		     const struct pl_image *image, const struct pl_track *track,
 		     struct pl_horizon horizon);
 
+/*
+ * Leaves what has happened since an earlier snapshot of the same track, taken with the same scale.
+ * The shortest and longest call of a region that was there already are then unknown.
+ */
+void pl_snapshot_subtract(struct pl_snapshot *snapshot, const struct pl_snapshot *earlier);
+
 void pl_snapshot_free(struct pl_snapshot *snapshot);
 
 /* NULL if there is none. */

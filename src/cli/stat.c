@@ -64,14 +64,6 @@ struct stat_options {
 	bool quiet;
 };
 
-static bool is_listed(const pl_tid_list *pids, pid_t wanted)
-{
-	pl_vec_for_each(pid, pids)
-		if (*pid == wanted)
-			return true;
-	return false;
-}
-
 /* Blanks separate too, so that the output of pgrep and pidof will do. */
 static int take_pids(const char *text, pl_tid_list *pids)
 {
@@ -85,7 +77,7 @@ static int take_pids(const char *text, pl_tid_list *pids)
 		if (!*item)
 			continue;
 		PL_TRY(pl_parse_number("-p", item, PL_MAX_PID, &pid));
-		if (!is_listed(pids, (pid_t)pid))
+		if (!pl_is_listed(pids, (pid_t)pid))
 			PL_TRY(pl_vec_push(pids, (pid_t)pid));
 	}
 	return pids->count ? 0 : pl_fail(EINVAL, "the list of processes after -p is empty");

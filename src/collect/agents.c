@@ -56,6 +56,7 @@ int pl_preload_agent(struct pl_run *run, const char *name)
 			name);
 		return 0;
 	}
+	run->has_threads_agent |= strcmp(name, "threads") == 0;
 	return preload(run, agent) ?: 1;
 }
 

@@ -4,13 +4,16 @@
 #include "base/error.h"
 
 #define LONGEST_WAIT_NS (100 * NS_PER_MS)
+#define STRAGGLER_WAIT_NS (200 * NS_PER_MS)
+#define STRAGGLER_PAUSE_NS (2 * NS_PER_MS)
 
 /* A kill may lose this much of a run, or one part in this many, whichever is more. */
 #define MOST_LOST_NS (5 * NS_PER_S)
 #define MOST_LOST_PART 50
 
 static const struct pl_feed_kind *const kinds[PL_NR_FEEDS] = {
-	&pl_exact_feed, &pl_gpu_feed, &pl_samples_feed, &pl_regions_feed, &pl_tasks_feed,
+	&pl_door_feed,	  &pl_reach_feed,   &pl_exact_feed, &pl_gpu_feed,
+	&pl_samples_feed, &pl_regions_feed, &pl_tasks_feed,
 };
 
 /* Calls one function of each feed that has it, up to the first error. */
@@ -134,9 +137,36 @@ int pl_course_save_start(struct pl_course *course)
 	return 0;
 }
 
+static bool has_stragglers(const struct pl_run *run)
+{
+	struct pl_task_status status;
+
+	pl_vec_for_each(process, &run->tree.processes)
+		if (pl_process_lives(*process) && pl_proc_process((*process)->pid, &status) == 0 &&
+		    !status.ended)
+			return true;
+	return false;
+}
+
+/* Helpers that end with their parent, such as a container's init, must not count as daemons. */
+static int wait_for_stragglers(struct pl_course *course)
+{
+	struct timespec pause = pl_ns_timespec(STRAGGLER_PAUSE_NS);
+
+	for (uint64_t now; (now = pl_now_ns()) < course->run.end_ns + STRAGGLER_WAIT_NS;) {
+		PL_TRY(drain(course, now));
+		if (!has_stragglers(&course->run))
+			break;
+		nanosleep(&pause, NULL);
+	}
+	return 0;
+}
+
 int pl_course_stop(struct pl_course *course)
 {
 	course->run.end_ns = pl_now_ns();
+	if (!course->run.attached)
+		PL_TRY(wait_for_stragglers(course));
 	course->run.finished = true;
 	PL_TRY(course->follower->ops->stop(course->follower));
 	PL_TRY(drain(course, UINT64_MAX));

@@ -60,13 +60,31 @@ static bool library_path_has(const char *const *names)
 	return false;
 }
 
-bool pl_may_load(char *const *command, const char *const *names)
+/* Any argument may be the real program, behind a launcher such as env or mpirun. */
+static bool command_links(char *const *command, const char *const *names)
 {
-	/* Any argument may be the real program, behind a launcher such as env or mpirun. */
 	for (size_t i = 0; i < MOST_ARGUMENTS && command[i]; i++)
 		if (mentions(command[i], ELFMAG, names))
 			return true;
-	return mentions("/etc/ld.so.cache", "", names) || library_path_has(names) ||
-	       folder_has(getenv("ROCM_PATH"), "/lib", names) ||
+	return false;
+}
+
+char *const *pl_find_gpu_program_behind_env(char *const *command)
+{
+	static const char *const runtimes[] = { "libOpenCL.so", "libcuda.so", "libcudart.so",
+						"libamdhip64.so", NULL };
+
+	if (strcmp(basename(command[0]), "env") != 0 || !command[1] || !command[2] ||
+	    *command[2] == '-' ||
+	    (strcmp(command[1], "-i") != 0 && strcmp(command[1], "-") != 0 &&
+	     strcmp(command[1], "--ignore-environment") != 0))
+		return NULL;
+	return command_links(command + 2, runtimes) ? command + 2 : NULL;
+}
+
+bool pl_may_load(char *const *command, const char *const *names)
+{
+	return command_links(command, names) || mentions("/etc/ld.so.cache", "", names) ||
+	       library_path_has(names) || folder_has(getenv("ROCM_PATH"), "/lib", names) ||
 	       folder_has("/opt/rocm", "/lib", names);
 }

@@ -8,3 +8,9 @@
  * one of `names`, or a program on the command line mentions one. Both lists end with NULL.
  */
 bool pl_may_load(char *const *command, const char *const *names);
+
+/*
+ * A GPU runtime finds its agent only by a variable. For `env -i` with a program that links a
+ * runtime, this gives the word after the option. For any other command it gives NULL.
+ */
+char *const *pl_find_gpu_program_behind_env(char *const *command);

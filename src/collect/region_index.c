@@ -10,7 +10,6 @@ void pl_region_index_free(struct pl_region_index *index)
 {
 	pl_vec_for_each(image, &index->images)
 		free(image->copy);
-	pl_paths_free(&index->paths);
 	pl_vec_free(&index->images);
 	pl_vec_free(&index->tracks);
 	pl_map_free(&index->ids);
@@ -25,7 +24,7 @@ static uint32_t find_or_add_region(struct pl_region_index *index, uint32_t paren
 {
 	/* The program may be changing the name, and it has to stay the same while it is added. */
 	char copy[PERFLOOM_MAX_REGION_NAME];
-	const struct pl_path *path = pl_paths_add(&index->paths, parent, copy,
+	const struct pl_path *path = pl_paths_add(index->paths, parent, copy,
 						  strnlen(memcpy(copy, name, length), length));
 
 	index->out_of_memory |= !path;
@@ -72,24 +71,44 @@ uint32_t pl_region_of_node(struct pl_region_index *index, uint64_t offset)
 	return id;
 }
 
+/* Gives 1, or 0 if there is no image at the offset, or an error. */
+static int add_image(struct pl_region_index *index, uint64_t offset)
+{
+	pl_autofree struct pl_image *copy = malloc(sizeof(*copy));
+	struct pl_known_image image = { copy };
+
+	if (!copy)
+		return pl_fail_memory();
+	image.live = pl_cursor_image(&index->cursor, offset, copy);
+	if (!image.live)
+		return 0;
+	PL_TRY(pl_vec_push(&index->images, image));
+	copy = NULL;
+	return pl_vec_push(&index->live_images, (uint32_t)index->images.count - 1) ?: 1;
+}
+
 static int add_images(struct pl_region_index *index)
 {
 	uint64_t known = index->newest_image;
 
 	index->newest_image = PL_FOLLOW(index->channel->header->images);
-	for (uint64_t at = index->newest_image; at != known;) {
-		pl_autofree struct pl_image *copy = malloc(sizeof(*copy));
-		struct pl_known_image image = { copy };
+	for (uint64_t at = index->newest_image; at != known;
+	     at = index->images.items[index->images.count - 1].copy->next) {
+		int result = add_image(index, at);
 
-		if (!copy)
-			return pl_fail_memory();
-		image.live = pl_cursor_image(&index->cursor, at, copy);
-		if (!image.live)
-			break;
-		PL_TRY(pl_vec_push(&index->images, image));
-		at = pl_steal(&copy)->next;
-		PL_TRY(pl_vec_push(&index->live_images, (uint32_t)index->images.count - 1));
+		if (result <= 0)
+			return result;
 	}
+	return 0;
+}
+
+int pl_region_index_adopt(struct pl_region_index *index, uint64_t offset, pid_t pid)
+{
+	index->has_adopted = true;
+	index->cursor = pl_channel_cursor(index->channel);
+	PL_TRY(add_image(index, offset));
+	pl_vec_for_each(image, &index->images)
+		image->copy->outer_pid = pid;
 	return 0;
 }
 
@@ -132,7 +151,7 @@ static void look(struct pl_region_index *index)
 	if (!index->channel->header || !READ_ONCE(index->channel->header->images))
 		return;
 	index->cursor = pl_channel_cursor(index->channel);
-	index->out_of_memory |= add_images(index) != 0;
+	index->out_of_memory |= !index->has_adopted && add_images(index) != 0;
 	pl_vec_for_each(image, &index->live_images)
 		index->out_of_memory |= add_tracks(index, *image) != 0;
 }

@@ -21,10 +21,10 @@ struct pl_known_track {
 	uint64_t nr_spent; /* of its logged intervals */
 };
 
-/* Set `channel`; the rest starts as zeros. Lists only grow, and ids count from 1. */
+/* Set `channel` and `paths`; the rest starts as zeros. Lists only grow, and ids count from 1. */
 struct pl_region_index {
 	struct pl_channel_reader *channel;
-	struct pl_paths paths; /* A region's id is that of its path. */
+	struct pl_paths *paths; /* A region's id is that of its path. All channels share them. */
 	PL_VEC(struct pl_known_image) images;
 	PL_VEC(struct pl_known_track) tracks;
 	uint64_t nr_misses; /* questions that came after the interval was overwritten */
@@ -44,12 +44,16 @@ struct pl_region_index {
 	})
 	by_thread;
 	uint64_t newest_image;
+	bool has_adopted;
 	PL_VEC(uint32_t) live_images, live_tracks; /* indexes of those that may still grow */
 	struct pl_cursor cursor;
 	struct pl_instant instants[3]; /* of the latest look, and of two earlier ones */
 };
 
 void pl_region_index_free(struct pl_region_index *index);
+
+/* For another process's channel: makes the image at an offset the only one, and that of `pid`. */
+int pl_region_index_adopt(struct pl_region_index *index, uint64_t offset, pid_t pid);
 
 /* Looks for new images and tracks, also in processes that seem to have ended. */
 void pl_region_index_refresh(struct pl_region_index *index);

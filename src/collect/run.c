@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "collect/libraries.h"
 #include "events/exact.h"
 
 #define DEFAULT_EVENTS "task-clock,context-switches,page-faults,cycles,instructions"
@@ -72,9 +73,11 @@ int pl_run_init(struct pl_run *run, const struct pl_collect_options *options,
 				.attached = options->pids.count > 0,
 				.job = pl_find_job(),
 				.perf_denial = perf_denial,
-				.regions.channel = &run->channel,
+				.regions = { &run->channel, &run->region_paths },
 				.start_ns = pl_now_ns() };
 	pl_rings_init(&run->rings, epoll_fd);
+	if (!run->attached && !options->no_gpu && !options->exact)
+		run->after_cleared_environment = pl_find_gpu_program_behind_env(options->command);
 	PL_TRY(make_plan(run));
 	PL_TRY(pl_tree_init(&run->tree, run->plan.counters.count));
 	PL_TRY(pl_writer_create(&run->writer, options->destination));
@@ -95,6 +98,7 @@ void pl_run_free(struct pl_run *run)
 	pl_vec_free(&run->notes);
 	pl_rings_free(&run->rings);
 	pl_region_index_free(&run->regions);
+	pl_paths_free(&run->region_paths);
 	pl_channel_close(&run->channel);
 	pl_tree_free(&run->tree);
 	pl_plan_free(&run->plan);
@@ -103,7 +107,7 @@ void pl_run_free(struct pl_run *run)
 /* The variable as the program will get it, or NULL. A later setting overrides an earlier one. */
 static const char *value_of(const struct pl_run *run, const char *name)
 {
-	const char *value = getenv(name);
+	const char *value = run->after_cleared_environment ? NULL : getenv(name);
 
 	pl_vec_for_each(setting, &run->environment)
 		if (strncmp(*setting, name, strlen(name)) == 0 && (*setting)[strlen(name)] == '=')

@@ -25,6 +25,8 @@ struct pl_run {
 
 	struct pl_channel_reader channel;
 	char channel_address[PL_ADDRESS_SIZE];
+	unsigned int door; /* its number; 0 if there is none */
+	struct pl_paths region_paths;
 	struct pl_region_index regions;
 	struct pl_rings rings;
 	struct pl_perf_sampler *perf_sampler; /* NULL unless a feed wants the kernel's samples */
@@ -34,7 +36,10 @@ struct pl_run {
 	uint64_t wait_ns; /* the longest that the loop may sleep after this round */
 
 	pl_strings environment; /* NAME=VALUE, to be set for the program */
-	pl_strings wrapper;	/* arguments that go in front of the command */
+	/* If the command is `env -i`: the word in front of which those settings go once more. */
+	char *const *after_cleared_environment;
+	bool has_threads_agent;
+	pl_strings wrapper; /* arguments that go in front of the command */
 
 	pid_t child; /* the command, or 0 */
 	uint64_t started_unix_ns;
@@ -42,7 +47,8 @@ struct pl_run {
 	uint64_t end_ns; /* of the run, or until then the time of the latest checkpoint */
 	bool finished;
 	int wait_status;
-	struct pl_usage waited; /* by the command and the descendants that were waited for */
+	struct pl_usage before_exec; /* by the command's process, while it was still ours */
+	struct pl_usage waited;	     /* by the command and the descendants that were waited for */
 };
 
 /* Plans the events, and sets up the tree, the channel and the writer. Free the run in any case. */

@@ -2,10 +2,12 @@
 
 #include <fcntl.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include "base/error.h"
+#include "channel/door.h"
 
 /* glibc takes this signal over when we start a thread, and keeps it from sigaction(). */
 #define SIGSETXID 33
@@ -36,8 +38,12 @@ static int list_arguments(const struct pl_run *run, word_list *arguments)
 {
 	pl_vec_for_each(word, &run->wrapper)
 		PL_TRY(pl_vec_push(arguments, *word));
-	for (char *const *word = run->options->command; *word; word++)
+	for (char *const *word = run->options->command; *word; word++) {
+		if (word == run->after_cleared_environment)
+			pl_vec_for_each(setting, &run->environment)
+				PL_TRY(pl_vec_push(arguments, *setting));
 		PL_TRY(pl_vec_push(arguments, *word));
+	}
 	return pl_vec_push(arguments, NULL);
 }
 
@@ -64,12 +70,19 @@ static int list_environment(const struct pl_run *run, word_list *environment)
 }
 
 /* It must not allocate: another of our threads may have held the allocator's lock at the fork. */
-static _Noreturn void become_command(const struct pl_spawner *spawner, char *const *arguments,
-				     char *const *environment, int report_fd)
+static _Noreturn void become_command(const struct pl_spawner *spawner, unsigned int door,
+				     char *const *arguments, char *const *environment,
+				     int report_fd)
 {
 	syscall(SYS_rt_sigaction, SIGSETXID, spawner->on_setxid, NULL, sizeof(uint64_t));
+	if (door && pl_slack_can_hold_door(prctl(PR_GET_TIMERSLACK)))
+		prctl(PR_SET_TIMERSLACK, (unsigned long)PL_DEFAULT_SLACK_NS + door);
 	pl_spawner_undo(spawner);
-	execvpe(arguments[0], arguments, environment);
+
+	struct pl_usage usage = pl_usage_own(RUSAGE_SELF);
+
+	if (write(report_fd, &usage, sizeof(usage)) == sizeof(usage))
+		execvpe(arguments[0], arguments, environment);
 
 	int cause = errno;
 
@@ -103,7 +116,7 @@ int pl_spawn(const struct pl_spawner *spawner, struct pl_run *run, int *status)
 	pid_t child = fork();
 
 	if (child == 0)
-		become_command(spawner, arguments.items, environment.items, report[1]);
+		become_command(spawner, run->door, arguments.items, environment.items, report[1]);
 
 	int err = child < 0 ? pl_fail_errno("cannot start '%s'", name) : 0;
 
@@ -111,7 +124,8 @@ int pl_spawn(const struct pl_spawner *spawner, struct pl_run *run, int *status)
 	if (err)
 		return err;
 	/* A successful exec closes the pipe. */
-	if (read(from_child, &cause, sizeof(cause)) <= 0) {
+	if (read(from_child, &run->before_exec, sizeof(run->before_exec)) <= 0 ||
+	    read(from_child, &cause, sizeof(cause)) <= 0) {
 		run->child = child;
 		let_go_of_stdio();
 		return 0;

@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 
 #include "base/error.h"
+#include "channel/door.h"
 
 #define INDEX_SIZE ((PL_MAX_PID + 1) * sizeof(struct pl_task *))
 
@@ -28,6 +29,7 @@ void pl_tree_clear(struct pl_tree *tree)
 		free((*process)->execs.items);
 		free(*process);
 	}
+	pl_vec_free(&tree->knocks);
 	pl_vec_free(&tree->tasks);
 	pl_vec_free(&tree->processes);
 }
@@ -143,6 +145,7 @@ int pl_tree_add_running(struct pl_tree *tree, pid_t pid, pid_t tid, uint64_t tim
 		*task = pl_tree_add_process(tree, pid, status.ppid, status.name, time_ns);
 		if (!*task)
 			return -ENOMEM;
+		(*task)->process->was_running = true;
 		(*task)->process->baseline = status.usage;
 	}
 	if (pl_proc_thread(pid, tid, &status) != 0)
@@ -179,6 +182,26 @@ int pl_task_exec(struct pl_tree *tree, struct pl_task *task, const char *name, u
 	pl_copy_name(task->name, name);
 	pl_tree_tell(tree, execed, task, time_ns);
 	return pl_vec_push(&task->process->execs, time_ns);
+}
+
+int pl_task_rename(struct pl_tree *tree, struct pl_task *task, const char *name)
+{
+	if (strncmp(name, PL_KNOCK, strlen(PL_KNOCK)) == 0)
+		return pl_vec_push(
+			&tree->knocks,
+			(struct pl_knock){ task->process->pid,
+					   (int)strtol(name + strlen(PL_KNOCK), NULL, 10) });
+	pl_copy_name(task->name, name);
+	return 0;
+}
+
+void pl_task_take_over_pid(struct pl_tree *tree, struct pl_task *task)
+{
+	pid_t pid = task->process->pid;
+
+	task->earlier = tree->by_tid[pid];
+	task->present_tid = pid;
+	tree->by_tid[pid] = task;
 }
 
 struct pl_figure pl_process_sum(const struct pl_process *process, size_t slot)

@@ -15,7 +15,8 @@ struct pl_process {
 	PL_VEC(uint64_t) execs;
 	struct pl_task *threads;
 	size_t nr_live_threads;
-	struct pl_usage baseline;   /* at the time of attaching */
+	bool was_running;	    /* when we attached */
+	struct pl_usage baseline;   /* at that time */
 	struct pl_figure figures[]; /* for each counter, where known as a whole */
 };
 
@@ -65,6 +66,11 @@ struct pl_tree {
 	size_t extra_size;
 	PL_VEC(struct pl_process *) processes;
 	PL_VEC(struct pl_task *) tasks;
+	PL_VEC(struct pl_knock {
+		pid_t pid;
+		int fd;
+	})
+	knocks;			 /* for the door to answer */
 	struct pl_task **by_tid; /* the latest holder of each tid */
 };
 
@@ -98,7 +104,19 @@ void pl_process_end(struct pl_tree *tree, struct pl_process *process, uint64_t t
 /* The thread has loaded the program with this name. */
 int pl_task_exec(struct pl_tree *tree, struct pl_task *task, const char *name, uint64_t time_ns);
 
+/* A name that is a knock at the door (see channel/door.h) is not kept, but added to `knocks`. */
+int pl_task_rename(struct pl_tree *tree, struct pl_task *task, const char *name);
+
+/* After an exec from another thread than the first, that thread has the pid for its tid. */
+void pl_task_take_over_pid(struct pl_tree *tree, struct pl_task *task);
+
 void pl_copy_name(char to[PL_COMM_SIZE], const char *from);
+
+/* One whose birth went unseen may well have ended unseen too. */
+static inline bool pl_process_lives(const struct pl_process *process)
+{
+	return process->start_ns && !process->end_ns;
+}
 
 /* The sum over the threads of a process. */
 struct pl_figure pl_process_sum(const struct pl_process *process, size_t slot);

@@ -21,3 +21,11 @@ struct pl_attacher {
  * attempt, and sets `*partial`.
  */
 int pl_attach_to_process(pid_t pid, const struct pl_attacher *attacher, bool *partial);
+
+static inline bool pl_is_listed(const pl_tid_list *list, pid_t id)
+{
+	pl_vec_for_each(item, list)
+		if (*item == id)
+			return true;
+	return false;
+}

@@ -3,7 +3,6 @@
 #include "base/clock.h"
 #include "base/fork.h"
 #include "base/names.h"
-#include "base/usage.h"
 #include "channel/arena.h"
 #include "channel/writer.h"
 #include "regions/position.h"
@@ -83,7 +82,7 @@ static bool add_block(void)
 	if (!block || pl_vec_push(&own.blocks, block) != 0)
 		return false;
 	block->magic = PL_DISPATCH_MAGIC;
-	block->pid = pl_proc_own_id("/proc/self", getpid());
+	block->pid = pl_own_ids().pid;
 	if (!pl_arena_publish(&pl_arena_channel->dispatches, &block->next, taken.offset)) {
 		own.blocks.count--;
 		return false;
@@ -184,7 +183,7 @@ void pl_launches_note(const char *sentence)
 
 struct pl_launch_site pl_launch_site(void)
 {
-	struct pl_position position = pl_own_position();
+	pid_t tid = pl_own_ids().tid;
 
-	return (struct pl_launch_site){ pl_now_ns(), position.region, position.tid };
+	return (struct pl_launch_site){ pl_now_ns(), pl_own_region(), tid };
 }

@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "counters/set.h"
+#include "regions/position.h"
 #include "regions/tracer.h"
 
 struct pl_process_regions pl_regions;
@@ -75,7 +76,7 @@ bool pl_image_start(void)
 	*image = (struct pl_image){
 		.magic = PL_IMAGE_MAGIC,
 		.pid = getpid(),
-		.outer_pid = pl_proc_own_id("/proc/self", getpid()),
+		.outer_pid = pl_own_ids().pid,
 		.origin = pl_instant_now(),
 		.ticks_from_cpu = pl_tick_state.from_cpu,
 	};

@@ -1,24 +1,25 @@
 /* Async-signal-safe. */
 #include "regions/position.h"
 
-#include "base/usage.h"
 #include "regions/tracer.h"
 
-struct pl_position pl_own_position(void)
+struct pl_ids pl_own_ids(void)
 {
 	static PL_TLS struct {
 		unsigned int generation;
-		pid_t tid;
+		struct pl_ids ids;
 	} self;
-	const struct pl_tracer *tracer = pl_tracer;
 
 	if (self.generation != pl_generation()) {
-		PL_KEEP_ERRNO;
-
+		pl_find_own_ids(&self.ids);
 		self.generation = pl_generation();
-		self.tid = pl_proc_own_id("/proc/thread-self", gettid());
 	}
-	return (struct pl_position){ self.tid, tracer->track && tracer->current->up ?
-						       tracer->current->offset :
-						       0 };
+	return self.ids;
+}
+
+uint64_t pl_own_region(void)
+{
+	const struct pl_tracer *tracer = pl_tracer;
+
+	return tracer->track && tracer->current->up ? tracer->current->offset : 0;
 }

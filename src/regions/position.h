@@ -1,12 +1,10 @@
-/* Where the calling thread is, for tagging a sample or a GPU launch. Async-signal-safe. */
+/* Who the calling thread is to the collector, and where it is. Async-signal-safe. */
 #pragma once
 
-#include <stdint.h>
-#include <sys/types.h>
+#include "channel/identity.h"
 
-struct pl_position {
-	pid_t tid;	 /* as the collector knows it, which differs in a new pid namespace */
-	uint64_t region; /* the offset of the innermost open node, or 0 */
-};
+/* It remembers them, and so is not for a child of vfork(). */
+struct pl_ids pl_own_ids(void);
 
-struct pl_position pl_own_position(void);
+/* The offset of the innermost open node in the channel, or 0. */
+uint64_t pl_own_region(void);

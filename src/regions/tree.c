@@ -1,5 +1,6 @@
 /* Growing a thread's tree of regions and timeline. */
 #include "base/usage.h"
+#include "regions/position.h"
 #include "regions/tracer.h"
 
 #define FIRST_BLOCK 1024
@@ -50,9 +51,7 @@ bool pl_tree_start(struct pl_tracer *tracer)
 		.top = block.offset,
 		.magic = PL_TRACK_MAGIC,
 		.tid = pl_self->tid,
-		.outer_tid = pl_regions.image->outer_pid == pl_regions.image->pid ?
-				     pl_self->tid :
-				     pl_proc_own_id("/proc/thread-self", pl_self->tid),
+		.outer_tid = pl_own_ids().tid,
 		.root = block.offset,
 		.began_ns = pl_now_ns(),
 	};

@@ -13,6 +13,7 @@ struct pl_code {
 	enum pl_code_kind kind;
 	const char *path;
 	struct pl_file_bytes file; /* none if it could not be opened */
+	const char *root;	   /* the way into the container that has the file, or NULL */
 	pid_t pid;		   /* of anonymous code */
 	pid_t forked_from;	   /* the parent of that process, or 0 */
 };

@@ -140,8 +140,8 @@ static PL_PRINTF(2, 3) bool try_debug_file(struct pl_elf *elf, const char *forma
 	return false;
 }
 
-/* These are the places where gdb looks on this machine. */
-static bool find_debug_file(struct pl_elf *elf)
+/* These are the places where gdb looks, below `top`. */
+static bool find_debug_file(struct pl_elf *elf, const char *top)
 {
 	const char *id = elf->build_id, *path = elf->code->path;
 	const char *roots[] = { getenv("PERFLOOM_DEBUG_DIR"), "/usr/lib/debug" };
@@ -153,19 +153,19 @@ static bool find_debug_file(struct pl_elf *elf)
 		if (!roots[i])
 			continue;
 		if (id[0] &&
-		    try_debug_file(elf, "%s/.build-id/%.2s/%s.debug", roots[i], id, id + 2))
+		    try_debug_file(elf, "%s%s/.build-id/%.2s/%s.debug", top, roots[i], id, id + 2))
 			return true;
-		if (link && try_debug_file(elf, "%s%.*s%s", roots[i], folder, path, link))
+		if (link && try_debug_file(elf, "%s%s%.*s%s", top, roots[i], folder, path, link))
 			return true;
 	}
-	return link && (try_debug_file(elf, "%.*s%s", folder, path, link) ||
-			try_debug_file(elf, "%.*s.debug/%s", folder, path, link));
+	return link && (try_debug_file(elf, "%s%.*s%s", top, folder, path, link) ||
+			try_debug_file(elf, "%s%.*s.debug/%s", top, folder, path, link));
 }
 
 Elf *pl_elf_debug_file(struct pl_elf *elf)
 {
-	if (!elf->sought_debug_file && elf->elf)
-		find_debug_file(elf);
+	if (!elf->sought_debug_file && elf->elf && !find_debug_file(elf, "") && elf->code->root)
+		find_debug_file(elf, elf->code->root);
 	elf->sought_debug_file = true;
 	return elf->debug_elf;
 }

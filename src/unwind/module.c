@@ -87,6 +87,7 @@ struct pl_module *pl_modules_add_file(struct pl_modules *modules, pid_t pid,
 		open_vdso(&code.file);
 	else if (!open_file(&code.file, code.path, pid, mapping) && known && !known->bytes)
 		return file->module;
+	code.root = pl_roots_pin(&modules->roots, pid);
 	return file->module = pl_modules_add(modules, code);
 }
 
@@ -107,6 +108,7 @@ void pl_modules_free(struct pl_modules *modules)
 	pl_vec_for_each(module, &modules->all)
 		free_module(*module);
 	pl_vec_free(&modules->all);
+	pl_roots_free(&modules->roots);
 	pl_map_free(&modules->files);
 	pl_names_free(&modules->paths);
 }

@@ -4,6 +4,7 @@
 #include <elfutils/libdw.h>
 
 #include "base/names.h"
+#include "inspect/roots.h"
 #include "symbols/elf.h"
 #include "unwind/unwind.h"
 
@@ -28,6 +29,7 @@ struct pl_module {
 
 /* All zeros is an empty set. */
 struct pl_modules {
+	struct pl_roots roots;
 	PL_VEC(struct pl_module *) all; /* by id, less 1 */
 	struct pl_names paths;
 	PL_MAP(struct pl_module_file {

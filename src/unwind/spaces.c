@@ -168,10 +168,18 @@ void pl_unwinder_read_maps(struct pl_unwinder *unwinder, pid_t pid)
 		pl_unwinder_add_maps(unwinder, pid, text, (size_t)size);
 }
 
-bool pl_space_poll(struct pl_unwinder *unwinder, struct pl_space *space)
+void pl_unwinder_expect_news(struct pl_unwinder *unwinder)
 {
-	if (!unwinder->polls || pl_now_ns() < space->next_poll_ns)
+	unwinder->round++;
+}
+
+bool pl_space_poll(struct pl_unwinder *unwinder, struct pl_space *space, bool is_code)
+{
+	bool is_stale = is_code && space->polled_round != unwinder->round;
+
+	if (!unwinder->polls || (!is_stale && pl_now_ns() < space->next_poll_ns))
 		return false;
+	space->polled_round = unwinder->round;
 
 	/* By CPU time, or being preempted here would blind us for long. */
 	uint64_t start = pl_clock_ns(CLOCK_THREAD_CPUTIME_ID);

@@ -30,6 +30,12 @@ void pl_unwinder_map(struct pl_unwinder *unwinder, pid_t pid, const struct pl_ma
 void pl_unwinder_add_maps(struct pl_unwinder *unwinder, pid_t pid, const char *text, size_t size);
 void pl_unwinder_read_maps(struct pl_unwinder *unwinder, pid_t pid);
 
+/*
+ * Says that the next samples may be newer than all that has been read from /proc. An address that
+ * is sure to be code then has it read again at once, one time for each process.
+ */
+void pl_unwinder_expect_news(struct pl_unwinder *unwinder);
+
 void pl_unwinder_fork(struct pl_unwinder *unwinder, pid_t parent, pid_t child);
 
 /* Forgets the process's mappings, as at an exec or its end. */

@@ -19,7 +19,7 @@ struct pl_space {
 	pid_t forked_from;
 	PL_VEC(struct pl_area) areas; /* in order, and disjoint */
 	struct pl_module *anonymous;
-	uint64_t next_poll_ns;
+	uint64_t next_poll_ns, polled_round;
 };
 
 struct pl_code_place {
@@ -44,6 +44,7 @@ struct pl_trace {
 
 struct pl_unwinder {
 	bool polls;
+	uint64_t round; /* counts the calls of pl_unwinder_expect_news() */
 	bool out_of_memory;
 
 	struct pl_modules modules;
@@ -73,8 +74,9 @@ struct pl_space *pl_space_of(struct pl_unwinder *unwinder, pid_t pid);
 
 const struct pl_area *pl_space_find(const struct pl_space *space, uint64_t address);
 
-/* Reads the mappings again, if the unwinder polls and it is time to. */
-bool pl_space_poll(struct pl_unwinder *unwinder, struct pl_space *space);
+/* Reads the mappings again, if the unwinder polls and it is time to. `is_code` says that an
+ * address which they lack is sure to be one of code. */
+bool pl_space_poll(struct pl_unwinder *unwinder, struct pl_space *space, bool is_code);
 
 struct pl_module *pl_space_anonymous(struct pl_unwinder *unwinder, struct pl_space *space);
 

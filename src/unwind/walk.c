@@ -17,13 +17,15 @@ struct walk {
 	bool is_sample;	     /* and no mere attempt to make sense of what lies on a stack */
 	enum guess guess;
 	bool guessed;
+	bool lacked_rule; /* From that frame on, an address need not be one of code. */
 };
 
 static bool enter_area(struct walk *walk, uint64_t address)
 {
 	const struct pl_area *area = pl_space_find(walk->space, address);
 
-	if (!area && pl_space_poll(walk->unwinder, walk->space))
+	if (!area &&
+	    pl_space_poll(walk->unwinder, walk->space, walk->is_sample && !walk->lacked_rule))
 		area = pl_space_find(walk->space, address);
 	if (!area)
 		return false;
@@ -87,6 +89,7 @@ static bool step_without_rule(struct walk *walk, struct pl_frame *frame)
 	bool guesses = frame->interrupted;
 
 	walk->guessed |= guesses;
+	walk->lacked_rule = true;
 	frame->interrupted = false;
 	return guesses && walk->guess != FRAME_POINTER ? step_without_frame(walk, frame) :
 							 step_by_frame_pointer(frame);

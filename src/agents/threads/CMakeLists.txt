@@ -1,1 +1,2 @@
-pl_add_agent(threads threads.c report.c sampler.c sampler_take.c)
+pl_glob_sources(sources .)
+pl_add_agent(threads ${sources})

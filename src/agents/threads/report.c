@@ -3,10 +3,14 @@
 
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/single_threaded.h>
 #include <sys/syscall.h>
 
 #include "agents/threads/sampler.h"
+#include "agents/threads/sandbox.h"
 #include "base/clock.h"
+#include "base/fork.h"
+#include "channel/identity.h"
 
 #define SLOTS_TO_TRY 8
 
@@ -27,25 +31,41 @@ static void send_report(const struct pl_task_report *report)
 	pl_queue_mark(&pl_report_queue, slot, PL_SLOT_READY);
 }
 
-static struct pl_task_report begin_report(enum pl_task_report_kind kind, pid_t tid)
+static bool find_ids(struct pl_ids *ids)
 {
-	return (struct pl_task_report){
-		.kind = kind,
-		.pid = getpid(),
-		.ppid = getppid(),
-		.tid = tid,
-		.time_ns = pl_now_ns(),
-	};
+	PL_WITH_LEAVE_FOR(pl_is_in_other_pid_namespace() ? PL_NEEDS_FILES : 0);
+
+	return has_leave && pl_find_own_ids(ids);
 }
 
-void pl_report_self(enum pl_task_report_kind kind)
+void pl_identify_self(void)
 {
-	PL_KEEP_ERRNO;
+	PL_WITH_LEAVE_FOR(PL_NEEDS_USAGE);
 
-	if (!pl_report_queue.head)
-		return;
+	if (!has_leave || !find_ids(&pl_watched->ids))
+		pl_watched->ids = (struct pl_ids){ 0 };
+	WRITE_ONCE(pl_watched->own_tid, pl_watched->ids.tid ? gettid() : 0);
+	pl_watched->generation = pl_generation();
+}
 
-	struct pl_task_report report = begin_report(kind, gettid());
+/* A child of vfork() or of a bare clone() has its parent's record. */
+static bool recall_ids(struct pl_ids *ids)
+{
+	if (!pl_watched || pl_watched->own_tid != gettid() ||
+	    pl_watched->generation != pl_generation())
+		return find_ids(ids);
+	*ids = pl_watched->ids;
+	return true;
+}
+
+static struct pl_task_report begin_report(enum pl_task_report_kind kind, struct pl_ids ids)
+{
+	return (struct pl_task_report){ kind, ids.pid, ids.ppid, ids.tid, pl_now_ns() };
+}
+
+static void report_self(enum pl_task_report_kind kind, struct pl_ids ids)
+{
+	struct pl_task_report report = begin_report(kind, ids);
 
 	prctl(PR_GET_NAME, report.name);
 	if (kind != PL_REPORT_START && kind != PL_REPORT_FORK)
@@ -53,12 +73,39 @@ void pl_report_self(enum pl_task_report_kind kind)
 	send_report(&report);
 }
 
-static int report_other_thread(pid_t tid, void *unused)
+void pl_report_self(enum pl_task_report_kind kind)
 {
-	struct pl_task_report report = begin_report(PL_REPORT_END, tid);
+	PL_KEEP_ERRNO;
+	PL_WITH_LEAVE_FOR(PL_NEEDS_USAGE);
+
+	if (pl_report_queue.head && has_leave && pl_watched->ids.tid)
+		report_self(kind, pl_watched->ids);
+}
+
+struct exit {
+	struct pl_ids ids; /* of the thread that ends the process */
+	pid_t proc_pid;	   /* as /proc has the process */
+};
+
+/* Gives 0 for a thread in a container that the agent has not seen start. */
+static pid_t find_outer_tid(const struct exit *exit, pid_t proc_tid)
+{
+	if (exit->proc_pid == exit->ids.pid)
+		return proc_tid;
+	pl_for_each_watched(thread) if (READ_ONCE(thread->own_tid) ==
+					proc_tid) return thread->ids.tid;
+	return 0;
+}
+
+static int report_other_thread(pid_t proc_tid, void *data)
+{
+	const struct exit *exit = data;
+	struct pl_task_report report = begin_report(PL_REPORT_END, exit->ids);
 	struct pl_task_status status;
 
-	if (tid != gettid() && pl_proc_thread(report.pid, tid, &status) == 0) {
+	report.tid = find_outer_tid(exit, proc_tid);
+	if (report.tid && report.tid != exit->ids.tid &&
+	    pl_proc_thread(exit->proc_pid, proc_tid, &status) == 0) {
 		memcpy(report.name, status.name, sizeof(report.name));
 		report.usage = status.usage;
 		send_report(&report);
@@ -66,17 +113,27 @@ static int report_other_thread(pid_t tid, void *unused)
 	return 0;
 }
 
+static void report_other_threads(struct pl_ids ids)
+{
+	PL_WITH_LEAVE_FOR(PL_NEEDS_FILES);
+	struct exit exit = { ids, has_leave && !__libc_single_threaded ? pl_proc_own_pid() : 0 };
+
+	if (exit.proc_pid)
+		pl_proc_each_thread(exit.proc_pid, report_other_thread, &exit);
+}
+
 void pl_report_exit(void)
 {
 	PL_KEEP_ERRNO;
+	PL_WITH_LEAVE_FOR(PL_NEEDS_USAGE);
+	struct pl_ids ids;
 
 	pl_send_last_maps();
-
-	if (!pl_report_queue.head)
+	if (!pl_report_queue.head || !has_leave || !recall_ids(&ids))
 		return;
-	pl_proc_each_thread(getpid(), report_other_thread, NULL);
-	pl_report_self(PL_REPORT_END);
-	pl_report_self(PL_REPORT_EXIT);
+	report_other_threads(ids);
+	report_self(PL_REPORT_END, ids);
+	report_self(PL_REPORT_EXIT, ids);
 }
 
 /* Shells and Python's worker processes end here, and so run no destructor. */

@@ -7,6 +7,8 @@
 extern struct pl_queue pl_report_queue PL_HIDDEN; /* It has no head if nobody wants reports. */
 extern void (*pl_next_exit)(int) PL_HIDDEN;
 
+/* These two are for a thread that has a record in `pl_watched`. */
+void pl_identify_self(void);
 void pl_report_self(enum pl_task_report_kind kind);
 
 /* Reports the end of every thread of the process, and then that of the process. */

@@ -1,79 +1,174 @@
 #include "agents/threads/sampler.h"
 
-#include <dlfcn.h>
+#include <fcntl.h>
+#include <linux/perf_event.h>
 #include <pthread.h>
-#include <signal.h>
-#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
 
 #include "agents/next.h"
+#include "agents/threads/sandbox.h"
+#include "agents/threads/signal_stack.h"
+#include "base/clock.h"
+#include "base/fork.h"
 #include "channel/writer.h"
-#include "counters/set.h"
 
-static struct pl_event event;
-static uint64_t period;
-static PL_TLS struct perfloom_set *own_set;
+/* The kernel keeps at least twice this much free below the first thread's stack. */
+#define MAIN_STACK_SIZE (64 << 20)
+
+extern void *__libc_stack_end; /* NOLINT(bugprone-reserved-identifier): glibc's own name */
+
+static struct perf_event_attr events[PL_MOST_SAMPLE_EVENTS];
+
+void pl_sampler_claim_signal(void)
+{
+	PL_KEEP_ERRNO;
+	PL_WITH_LEAVE_FOR(PL_NEEDS_SIGNALS | PL_NEEDS_TIMERS);
+	struct pl_kernel_action now,
+		ours = { pl_handle_sample_signal, SA_SIGINFO | SA_RESTART | SA_ONSTACK,
+			 .mask = UINT64_MAX };
+
+	if (!pl_sampler.queue.head || !has_leave ||
+	    pl_next_syscall(SYS_rt_sigaction, PL_SAMPLE_SIGNAL, NULL, &now, sizeof(now.mask)) !=
+		    0 ||
+	    now.handler == ours.handler)
+		return;
+	pl_sampler.earlier = now;
+	pl_arch_add_restorer(&ours);
+	pl_next_syscall(SYS_rt_sigaction, PL_SAMPLE_SIGNAL, &ours, NULL, sizeof(now.mask));
+}
+
+long pl_sampler_swap_action(const struct pl_kernel_action *action, struct pl_kernel_action *old,
+			    size_t mask_size)
+{
+	if (!pl_sampler.queue.head || mask_size != sizeof(action->mask))
+		return PL_NEXT(syscall)(SYS_rt_sigaction, PL_SAMPLE_SIGNAL, action, old, mask_size);
+
+	struct pl_kernel_action earlier = pl_sampler.earlier;
+
+	if (action)
+		pl_sampler.earlier = *action;
+	if (old)
+		*old = earlier;
+	return 0;
+}
 
 void pl_sampler_attach(struct pl_channel_header *channel)
 {
-	char name[sizeof(channel->sample_event)];
+	PL_WITH_LEAVE_FOR(PL_NEEDS_SIGNALS | PL_NEEDS_TIMERS);
 
-	if (!channel || !channel->samples.offset)
+	if (!has_leave)
 		return;
-	snprintf(name, sizeof(name), "%.*s", (int)sizeof(name) - 1, channel->sample_event);
-	period = channel->sample_period;
-	if (pl_event_parse(name, &event) == 0)
-		pl_sampler.queue = pl_channel_map_queue(channel->samples);
+	for (size_t i = 0; i < ARRAY_SIZE(events); i++)
+		memcpy(&events[i], channel->sample_events[i], sizeof(events[i]));
+	pl_sampler.period_ns = channel->sample_period_ns;
+	pl_sampler.queue = pl_channel_map_queue(channel, channel->samples);
+	pl_sampler_claim_signal();
 }
 
-static void find_stack(void)
+/*
+ * glibc keeps a thread's own record at the top of its stack. How much of the size goes to
+ * thread-local data is unknown, so only half counts. pthread_getattr_np() would know, but
+ * allocates.
+ */
+static void find_stack(struct pl_watched *thread)
 {
-	pthread_attr_t attr;
-	size_t size = 0;
-	void *low = NULL;
+	bool is_first = thread->own_tid == pl_sampler.pid;
 
-	if (pthread_getattr_np(pthread_self(), &attr) != 0)
+	thread->stack_high = is_first ? (uintptr_t)__libc_stack_end : (uintptr_t)pthread_self();
+	thread->stack_low = pl_minus(thread->stack_high,
+				     is_first ? MAIN_STACK_SIZE : thread->start.stack_size / 2);
+}
+
+/* It fires at the kernel's tick, on the way back to user mode, and so interrupts no system call. */
+static void start_timer(struct pl_watched *thread)
+{
+	struct timespec period = pl_ns_timespec(pl_sampler.period_ns);
+	struct sigevent event = { .sigev_notify = SIGEV_THREAD_ID,
+				  .sigev_signo = PL_SAMPLE_SIGNAL,
+				  ._sigev_un._tid = thread->own_tid };
+	int id;
+
+	thread->due_ns = pl_clock_ns(CLOCK_THREAD_CPUTIME_ID) + pl_sampler.period_ns;
+	if (pl_next_syscall(SYS_timer_create, CLOCK_THREAD_CPUTIME_ID, &event, &id) != 0)
 		return;
-	pthread_attr_getstack(&attr, &low, &size);
-	pthread_attr_destroy(&attr);
-	pl_sampled_thread.stack_low = (uintptr_t)low;
-	pl_sampled_thread.stack_high = (uintptr_t)low + size;
+	WRITE_ONCE(thread->timer, id + 1);
+	pl_next_syscall(SYS_timer_settime, id, 0, &(struct itimerspec){ period, period }, NULL);
 }
 
-/* Worker threads commonly start with all signals blocked. Unless handled, this one does nothing. */
-static void unblock_signal(void)
+/* Gives a mapped page of the event, which keeps it alive with no descriptor; or NULL. */
+static void *start_event(const struct perf_event_attr *attr, pid_t tid)
 {
-	sigset_t signals;
+	PL_WITH_LEAVE_FOR(PL_NEEDS_EVENTS);
+	pl_autoclose int fd = has_leave ? (int)pl_next_syscall(SYS_perf_event_open, attr, 0, -1, -1,
+							       PERF_FLAG_FD_CLOEXEC) :
+					  -1;
 
-	sigemptyset(&signals);
-	sigaddset(&signals, SIGURG);
-	pthread_sigmask(SIG_UNBLOCK, &signals, NULL);
+	if (fd < 0 || fcntl(fd, F_SETOWN_EX, &(struct f_owner_ex){ F_OWNER_TID, tid }) != 0 ||
+	    fcntl(fd, F_SETSIG, PL_SAMPLE_SIGNAL) != 0 || fcntl(fd, F_SETFL, O_ASYNC) != 0)
+		return NULL;
+
+	void *page = mmap(NULL, (size_t)getpagesize(), PROT_READ, MAP_SHARED, fd, 0);
+
+	return page == MAP_FAILED ? NULL : page;
 }
 
-void pl_sampler_start_thread(bool after_fork)
+void pl_sampler_start_thread(enum pl_task_report_kind how)
+{
+	PL_WITH_LEAVE_FOR(PL_NEEDS_SIGNALS | PL_NEEDS_TIMERS);
+	struct pl_watched *thread = pl_watched;
+
+	if (!pl_sampler.queue.head || !has_leave || !thread->ids.tid)
+		return;
+	if (how != PL_REPORT_START) {
+		pl_sampler.generation = pl_generation();
+		pl_sampler.pid = getpid();
+		pl_sampler.outer_pid = thread->ids.pid;
+		pl_sampler.maps_sent = false;
+	}
+	if (how != PL_REPORT_FORK)
+		find_stack(thread);
+	if (!pl_signal_stack_start(thread))
+		return;
+	thread->nr_merged = 0;
+	thread->times = pl_own_tick_times();
+	if (pl_sampler.period_ns)
+		start_timer(thread);
+	for (size_t i = 0; i < ARRAY_SIZE(events) && events[i].size; i++)
+		WRITE_ONCE(thread->events[i], start_event(&events[i], thread->own_tid));
+}
+
+static void silence(struct pl_watched *thread, bool timer_too)
+{
+	int timer = timer_too ? __atomic_exchange_n(&thread->timer, 0, __ATOMIC_RELAXED) : 0;
+
+	if (timer)
+		pl_next_syscall(SYS_timer_delete, timer - 1);
+	for (size_t i = 0; i < ARRAY_SIZE(thread->events); i++) {
+		void *page = __atomic_exchange_n(&thread->events[i], NULL, __ATOMIC_RELAXED);
+
+		if (page)
+			munmap(page, (size_t)getpagesize());
+	}
+}
+
+/* A child of a bare clone() has the records, but not the timers and events that they name. */
+void pl_sampler_silence_all(bool timers_too)
+{
+	if (pl_sampler.queue.head && pl_sampler.generation == pl_generation())
+		pl_for_each_watched(thread) silence(thread, timers_too);
+}
+
+bool pl_sampler_stop_thread(void)
 {
 	PL_KEEP_ERRNO;
+	PL_WITH_LEAVE_FOR(PL_NEEDS_SIGNALS);
 
-	if (!pl_sampler.queue.head)
-		return;
-	if (after_fork || !pl_sampler.pid) {
-		pl_sampler.pid = pl_proc_own_id("/proc/self", getpid());
-		pl_sampler.maps_sent = false;
-	} else {
-		unblock_signal();
-	}
-	if (!after_fork)
-		find_stack();
-	pl_sampler_stop_thread();
-	pl_sampled_thread.times = pl_own_tick_times();
-	if (pl_set_open(&own_set, &event, 1, NULL) == 0 &&
-	    perfloom_set_on_overflow(own_set, 0, period, pl_take_sample, NULL) == 0)
-		perfloom_set_start(own_set);
-}
-
-void pl_sampler_stop_thread(void)
-{
-	perfloom_set_close(own_set);
-	own_set = NULL;
+	if (!has_leave)
+		return !pl_watched->signal_stack;
+	silence(pl_watched, true);
+	return pl_signal_stack_stop(pl_watched);
 }
 
 /* dlopen() has no wrapper, which would change where it searches. The collector polls instead. */

@@ -4,12 +4,14 @@
 #include <sys/uio.h>
 
 #include "agents/threads/sampler.h"
+#include "agents/threads/sandbox.h"
 #include "base/clock.h"
+#include "base/fork.h"
+#include "base/signals.h"
 #include "channel/samples.h"
 #include "regions/position.h"
 
 struct pl_sampler pl_sampler;
-PL_TLS struct pl_sampled_thread pl_sampled_thread;
 
 /* The kernel's names for the calling thread's user time, and for that plus its kernel time. */
 #define THREAD_USER_CLOCK (-3)
@@ -36,20 +38,23 @@ static struct pl_sample_slot *claim_slot(enum pl_sample_slot_kind kind, uint64_t
 
 	if (slot) {
 		slot->kind = kind;
-		slot->pid = pl_sampler.pid;
+		slot->pid = pl_sampler.outer_pid;
 		slot->time_ns = time_ns;
 	}
 	return slot;
 }
 
-/* Reads into the slot, and keeps the whole lines that are of executable mappings. */
+/*
+ * Reads into the slot, and keeps the whole lines that are of executable mappings. libc's functions
+ * for that would act on a pending cancellation of the thread.
+ */
 static void read_maps(struct pl_sample_slot *slot)
 {
-	pl_autoclose int fd = open("/proc/self/maps", O_RDONLY | O_CLOEXEC);
+	long fd = pl_next_syscall(SYS_openat, AT_FDCWD, "/proc/self/maps", O_RDONLY | O_CLOEXEC);
 	char *kept = slot->bytes, *end = kept, *limit = kept + room_in_slot();
 	ssize_t size;
 
-	while (end < limit && (size = read(fd, end, (size_t)(limit - end))) > 0) {
+	while (end < limit && (size = pl_next_syscall(SYS_read, fd, end, limit - end)) > 0) {
 		char *line = kept, *next;
 
 		for (end += size; (next = memchr(line, '\n', (size_t)(end - line)));
@@ -62,16 +67,21 @@ static void read_maps(struct pl_sample_slot *slot)
 		}
 		end = (char *)memmove(kept, line, (size_t)(end - line)) + (end - line);
 	}
+	if (fd >= 0)
+		pl_next_syscall(SYS_close, fd);
 	slot->size = (uint32_t)(kept - slot->bytes);
 }
 
 static bool send_maps(enum pl_sample_slot_kind kind, uint64_t time_ns)
 {
+	PL_WITH_LEAVE_FOR(PL_NEEDS_FILES);
 	struct pl_sample_slot *slot = claim_slot(kind, time_ns);
 
 	if (!slot)
 		return false;
-	read_maps(slot);
+	slot->size = 0;
+	if (has_leave)
+		read_maps(slot);
 	pl_queue_mark(&pl_sampler.queue, slot, PL_SLOT_READY);
 	return true;
 }
@@ -81,7 +91,8 @@ void pl_send_last_maps(void)
 {
 	PL_KEEP_ERRNO;
 
-	if (pl_sampler.queue.head && READ_ONCE(pl_sampler.maps_sent))
+	if (pl_sampler.queue.head && READ_ONCE(pl_sampler.maps_sent) &&
+	    pl_sampler.generation == pl_generation())
 		send_maps(PL_SLOT_MORE_MAPS, READ_ONCE(pl_sampler.maps_sent_ns) + 1);
 }
 
@@ -97,26 +108,28 @@ static size_t copy_words(char *to, uintptr_t from, size_t size)
 }
 
 /* A stack that we do not know, such as a coroutine's, only the kernel can copy without a fault. */
-static size_t copy_stack(char *to, uintptr_t from)
+static size_t copy_stack(const struct pl_watched *thread, char *to, uintptr_t from)
 {
-	const struct pl_sampled_thread *thread = &pl_sampled_thread;
-
 	if (from >= thread->stack_low && from < thread->stack_high)
 		return copy_words(to, from, pl_min(thread->stack_high - from, room_in_slot()));
 
-	ssize_t size = process_vm_readv(getpid(), &(struct iovec){ to, room_in_slot() }, 1,
+	PL_WITH_LEAVE_FOR(PL_NEEDS_PEEKS);
+
+	if (!has_leave)
+		return 0;
+
+	ssize_t size = process_vm_readv(pl_sampler.pid, &(struct iovec){ to, room_in_slot() }, 1,
 					&(struct iovec){ (void *)from, room_in_slot() }, 1, 0);
 
 	return size < 0 ? 0 : (size_t)size;
 }
 
-void pl_take_sample(const struct perfloom_overflow *overflow, void *unused)
+static void take_sample(struct pl_watched *thread, uint64_t periods, const void *context)
 {
-	struct pl_tick_times before = pl_sampled_thread.times;
-	struct pl_position position = pl_own_position();
+	struct pl_tick_times before = thread->times;
 	uint64_t now = pl_now_ns();
 
-	pl_sampled_thread.times = pl_own_tick_times();
+	thread->times = pl_own_tick_times();
 	/* The mappings get an earlier time, so that the collector takes them before the sample. */
 	if (!__atomic_exchange_n(&pl_sampler.maps_sent, true, __ATOMIC_RELAXED)) {
 		WRITE_ONCE(pl_sampler.maps_sent_ns, now - 2);
@@ -129,12 +142,81 @@ void pl_take_sample(const struct perfloom_overflow *overflow, void *unused)
 		pl_queue_count_drop(&pl_sampler.queue);
 		return;
 	}
-	slot->tid = position.tid;
-	slot->region = position.region;
-	slot->periods = (uint32_t)overflow->periods;
-	slot->user_ns = pl_minus(pl_sampled_thread.times.user_ns, before.user_ns);
-	slot->kernel_ns = pl_minus(pl_sampled_thread.times.kernel_ns, before.kernel_ns);
-	slot->registers = pl_context_registers(overflow->context);
-	slot->size = (uint32_t)copy_stack(slot->bytes, slot->registers.values[PL_SP_REGISTER]);
+	slot->tid = thread->ids.tid;
+	slot->region = pl_own_region();
+	slot->periods = (uint32_t)periods;
+	slot->user_ns = pl_minus(thread->times.user_ns, before.user_ns);
+	slot->kernel_ns = pl_minus(thread->times.kernel_ns, before.kernel_ns);
+	slot->registers = pl_context_registers(context);
+	slot->size =
+		(uint32_t)copy_stack(thread, slot->bytes, slot->registers.values[PL_SP_REGISTER]);
 	pl_queue_mark(&pl_sampler.queue, slot, PL_SLOT_READY);
+}
+
+/* A timer and an event drift against the clock, so the signal nearest to a period's end takes it.
+ */
+static uint64_t count_periods(struct pl_watched *thread)
+{
+	uint64_t period = pl_sampler.period_ns;
+
+	if (!period)
+		return 1 + thread->nr_merged;
+
+	uint64_t reached = pl_clock_ns(CLOCK_THREAD_CPUTIME_ID) + period / 2;
+	uint64_t periods = reached < thread->due_ns ? 0 : (reached - thread->due_ns) / period + 1;
+
+	thread->due_ns += periods * period;
+	return periods;
+}
+
+static bool is_ours(const siginfo_t *info)
+{
+	return info->si_code == SI_TIMER || info->si_code == POLL_IN;
+}
+
+/* An event's signals queue up. If each got a sample, a short period would starve the program. */
+static uint64_t merge_pending(void)
+{
+	PL_WITH_LEAVE_FOR(PL_NEEDS_EVENTS);
+	uint64_t count = 0;
+	siginfo_t info;
+
+	for (; has_leave && pl_take_pending(PL_SAMPLE_SIGNAL, &info); count++) {
+		if (!is_ours(&info)) {
+			pl_signal_self(PL_SAMPLE_SIGNAL, &info);
+			break;
+		}
+	}
+	return count;
+}
+
+static void pass_on(int signal, siginfo_t *info, void *context)
+{
+	struct pl_kernel_action earlier = pl_sampler.earlier;
+
+	if ((uintptr_t)earlier.handler == (uintptr_t)SIG_DFL) {
+		pl_next_syscall(SYS_rt_sigaction, signal, &earlier, NULL, sizeof(earlier.mask));
+		pl_signal_self(signal, info);
+	} else if ((uintptr_t)earlier.handler != (uintptr_t)SIG_IGN) {
+		earlier.handler(signal, info, context);
+	}
+}
+
+void pl_handle_sample_signal(int signal, siginfo_t *info, void *context)
+{
+	PL_KEEP_ERRNO;
+	struct pl_watched *thread = pl_watched;
+
+	if (!is_ours(info)) {
+		pass_on(signal, info, context);
+		return;
+	}
+
+	PL_WITH_LEAVE_FOR(PL_NEEDS_SIGNALS);
+	uint64_t periods = thread && has_leave ? count_periods(thread) : 0;
+
+	if (periods)
+		take_sample(thread, periods, context);
+	if (periods && thread->events[0])
+		thread->nr_merged = merge_pending();
 }

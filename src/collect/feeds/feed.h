@@ -27,5 +27,5 @@ struct pl_feed_kind {
 };
 
 /* Exact counts go before the samples, since they add some. Any feed may add tasks. */
-extern const struct pl_feed_kind pl_exact_feed, pl_gpu_feed, pl_samples_feed, pl_regions_feed,
-	pl_tasks_feed;
+extern const struct pl_feed_kind pl_door_feed, pl_reach_feed, pl_exact_feed, pl_gpu_feed,
+	pl_samples_feed, pl_regions_feed, pl_tasks_feed;

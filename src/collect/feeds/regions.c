@@ -4,7 +4,9 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "channel/snapshot.h"
+#include "collect/feeds/channel_search.h"
 #include "collect/feeds/feed.h"
+#include "inspect/process.h"
 
 /* How far a track has been written. */
 struct track_state {
@@ -17,6 +19,17 @@ struct track_state {
 		uint64_t id;
 	})
 	open_spans;
+	/* These two are for a process that we have attached to. */
+	const struct pl_task *task;
+	struct pl_snapshot baseline; /* what the track held then */
+};
+
+/* One channel. */
+struct source {
+	struct pl_region_index *index;
+	const struct pl_process *process;  /* whose own channel it is; NULL for the collector's */
+	uint64_t baseline_scale;	   /* 0 if its tracks have no baselines */
+	PL_VEC(struct track_state) tracks; /* in the order of the index's */
 };
 
 struct regions_feed {
@@ -24,10 +37,13 @@ struct regions_feed {
 	size_t nr_regions_written;
 	uint64_t nr_spans;
 	struct pl_names events, troubles;
-	PL_VEC(struct track_state) tracks; /* in the order of the index's */
+	PL_VEC(struct source) sources;
+	struct pl_channel_search search;
 	/* Each is a row of `region_use`, with its id. */
 	PL_MAP(struct use {
-		uint64_t key;	/* the offset of the node */
+		struct {
+			uint64_t source, offset; /* of the node */
+		} key;
 		uint64_t calls; /* 1 more than was written; 0 if it was open, and so changes */
 	})
 	uses;
@@ -43,6 +59,7 @@ struct regions_feed {
 struct visit {
 	struct regions_feed *self;
 	struct pl_run *run;
+	struct source *source;
 	struct pl_cursor cursor;
 	const struct pl_known_image *image;
 	uint64_t event_ids[1 + PERFLOOM_MAX_EVENTS];
@@ -60,8 +77,11 @@ static int prepare(struct pl_feed *feed)
 {
 	struct pl_channel_header *header = feed->run->channel.header;
 
-	if (header)
+	if (header) {
 		header->timeline = header->spans_left = feed->run->options->timeline;
+		PL_TRY(pl_vec_push(&self_of(feed)->sources,
+				   (struct source){ &feed->run->regions }));
+	}
 	return pl_vec_push(&self_of(feed)->instants, pl_instant_now());
 }
 
@@ -136,10 +156,17 @@ static int write_uses(struct visit *v)
 	bool goes_on = !v->run->finished && !v->task->end_ns;
 
 	pl_vec_for_each(region, &snapshot->regions) {
-		struct use *use = pl_map_get(&v->self->uses, region->offset);
 		uint64_t calls = region->sum.open ? 0 : region->sum.calls + 1;
 
-		region->id = pl_region_of_node(&v->run->regions, region->offset);
+		/* It has not run since we attached. */
+		if (v->source->baseline_scale && calls == 1 && !region->sum.wall_ns)
+			continue;
+
+		struct use *use =
+			pl_map_get(&v->self->uses, { (uint64_t)(v->source - v->self->sources.items),
+						     region->offset });
+
+		region->id = pl_region_of_node(v->source->index, region->offset);
 		if (!use)
 			return -ENOMEM;
 		/* A thread's rows are written once more when it has ended, as no longer partial. */
@@ -156,7 +183,7 @@ static bool write_span(struct visit *v, struct open_span known, uint64_t now)
 	struct pl_span span = { READ_ONCE(known.span->node), READ_ONCE(known.span->begin),
 				READ_ONCE(known.span->end) };
 	bool has_ended = span.end && span.end <= now;
-	pl_span_row row = { known.id, v->task->id, pl_region_of_node(&v->run->regions, span.node),
+	pl_span_row row = { known.id, v->task->id, pl_region_of_node(v->source->index, span.node),
 			    pl_run_time(v->run, convert(v, span.begin, false)),
 			    has_ended ? pl_run_time(v->run, convert(v, pl_max(span.end, span.begin),
 								    false)) :
@@ -237,6 +264,8 @@ static struct pl_figure last_cpu_time(const struct pl_run *run, const struct pl_
 
 	if (pl_env_flag("PERFLOOM_STRICT"))
 		return PL_NO_FIGURE;
+	if (pl_known(figure))
+		figure.value += task->baseline.values[PL_USAGE_CPU_NS];
 	return (struct pl_figure){ figure.value, pl_worse(figure.quality, PERFLOOM_ESTIMATED) };
 }
 
@@ -248,18 +277,20 @@ static int write_track(struct visit *v)
 	bool replaced = exec_ns != UINT64_MAX;
 	struct pl_horizon horizon = {
 		convert(v, pl_min(task->end_ns ?: v->run->end_ns, exec_ns), true),
-		pl_image_clock(image).scale,
+		v->source->baseline_scale ?: pl_image_clock(image).scale,
 		replaced ? PL_NO_FIGURE : last_cpu_time(v->run, task),
 	};
 
 	PL_TRY(pl_snapshot_take(&v->self->snapshot, &v->cursor, image, &v->track, horizon));
+	pl_snapshot_subtract(&v->self->snapshot, &v->state->baseline);
 	/* A child that was forked only to exec has taken no part in its parent's regions. */
 	if (replaced && !has_calls(&v->self->snapshot) && !v->state->has_rows)
 		return 0;
 	v->state->has_rows = true;
 	PL_TRY(find_events(v));
 	PL_TRY(write_uses(v));
-	PL_TRY(write_spans(v));
+	if (!v->source->process)
+		PL_TRY(write_spans(v));
 	if (!replaced && !READ_ONCE(v->image->live->exited) &&
 	    (task->process->end_ns || !v->run->finished))
 		write_last_regions(v);
@@ -268,60 +299,147 @@ static int write_track(struct visit *v)
 	return 0;
 }
 
-static int write_tracks(struct regions_feed *self, uint64_t mishaps[PL_NR_MISHAPS])
+/* A process that knew of no collector has only its own ids, and gives a track to several threads.
+ */
+static const struct pl_task *find_attached_task(const struct visit *v)
+{
+	const struct pl_process *process = v->source->process;
+	pid_t tid = v->image->copy->pid == process->pid ?
+			    v->track.tid :
+			    pl_find_outer_tid(process->pid, v->track.tid);
+	const struct pl_task *task = pl_tree_task(&v->run->tree, tid);
+
+	if (task && task->process == process)
+		return task;
+	if (v->state->task)
+		return v->state->task;
+	for (task = process->threads; task->next;)
+		task = task->next;
+	return task;
+}
+
+/* Moves on to a track. Gives 1, or 0 if that cannot be read now, or an error. */
+static int enter_track(struct visit *v, size_t i)
+{
+	struct pl_region_index *index = v->source->index;
+	const struct pl_known_track *known = &index->tracks.items[i];
+
+	if (i == v->source->tracks.count)
+		PL_TRY(pl_vec_push(&v->source->tracks, (struct track_state){ 0 }));
+	v->state = &v->source->tracks.items[i];
+	v->image = &index->images.items[known->image];
+	if (!pl_cursor_track(&v->cursor, known->offset, &v->track))
+		return 0;
+	if (v->source->process)
+		v->task = v->state->task = find_attached_task(v);
+	return 1;
+}
+
+static int write_tracks(struct regions_feed *self, struct source *source,
+			uint64_t mishaps[PL_NR_MISHAPS])
 {
 	struct pl_run *run = self->feed.run;
-	struct visit v = { self, run, pl_channel_cursor(&run->channel) };
+	struct visit v = { self, run, source, pl_channel_cursor(source->index->channel) };
 
-	for (size_t i = 0; i < run->regions.tracks.count; i++) {
-		const struct pl_known_track *known = &run->regions.tracks.items[i];
+	pl_region_index_refresh(source->index);
+	for (size_t i = 0; i < source->index->tracks.count; i++) {
+		const struct pl_known_track *known = &source->index->tracks.items[i];
+		int is_there = enter_track(&v, i);
 
-		if (i == self->tracks.count)
-			PL_TRY(pl_vec_push(&self->tracks, (struct track_state){ 0 }));
-		v.state = &self->tracks.items[i];
-		v.image = &run->regions.images.items[known->image];
-		if (pl_run_is_too_recent(run, known->began_ns) ||
-		    !pl_cursor_track(&v.cursor, known->offset, &v.track))
+		PL_TRY(is_there);
+		if (!is_there || pl_run_is_too_recent(run, known->began_ns))
 			continue;
 		for (int mishap = 0; mishap < PL_NR_MISHAPS; mishap++)
 			mishaps[mishap] += v.track.mishaps[mishap];
 		if (v.state->is_final && v.state->marked == v.track.marked)
 			continue;
-		v.task = pl_tree_find_or_add(&run->tree, v.image->copy->outer_pid, known->tid,
-					     known->began_ns);
+		if (!source->process)
+			v.task = pl_tree_find_or_add(&run->tree, v.image->copy->outer_pid,
+						     known->tid, known->began_ns);
 		PL_TRY(v.task ? write_track(&v) : -ENOMEM);
+	}
+	return source->index->out_of_memory ? pl_fail_memory() : 0;
+}
+
+static int take_baselines(struct regions_feed *self, struct source *source)
+{
+	struct visit v = { self, self->feed.run, source,
+			   pl_channel_cursor(source->index->channel) };
+
+	pl_region_index_refresh(source->index);
+	for (size_t i = 0; i < source->index->tracks.count; i++) {
+		int is_there = enter_track(&v, i);
+
+		PL_TRY(is_there);
+		if (!is_there)
+			continue;
+
+		struct pl_image_clock clock = pl_image_clock(v.image->copy);
+		uint64_t cpu_ns = pl_proc_cpu_ns(source->process->pid, v.task->tid);
+
+		source->baseline_scale = source->baseline_scale ?: clock.scale;
+		PL_TRY(pl_snapshot_take(
+			&v.state->baseline, &v.cursor, v.image->copy, &v.track,
+			(struct pl_horizon){ clock.now,
+					     source->baseline_scale,
+					     { cpu_ns ?: PERFLOOM_UNKNOWN, PERFLOOM_ESTIMATED } }));
 	}
 	return 0;
 }
 
-static int note_troubles(struct regions_feed *self)
+static int drain(struct pl_feed *feed, uint64_t until_ns)
 {
-	struct pl_run *run = self->feed.run;
+	struct regions_feed *self = self_of(feed);
 
-	pl_vec_for_each(image, &run->regions.images) {
+	if (feed->run->attached)
+		PL_TRY(pl_search_channels(&self->search, feed->run));
+	while (self->sources.count < self->search.found.count) {
+		struct pl_found_channel *found = self->search.found.items[self->sources.count];
+
+		PL_TRY(pl_vec_push(&self->sources,
+				   (struct source){ &found->index, found->process }));
+		if (found->is_older)
+			PL_TRY(take_baselines(self, &self->sources.items[self->sources.count - 1]));
+	}
+	return 0;
+}
+
+static int gather_troubles(struct regions_feed *self, const struct pl_region_index *index)
+{
+	pl_vec_for_each(image, &index->images) {
 		char text[sizeof(image->live->trouble)];
 
 		memcpy(text, image->live->trouble, sizeof(text));
 		if (*text && !pl_names_add(&self->troubles, text, strnlen(text, sizeof(text))))
 			return -ENOMEM;
 	}
-	for (uint32_t id = 1; id <= pl_names_count(&self->troubles); id++)
-		pl_run_loss(run, "region-events", PERFLOOM_UNKNOWN, "Regions lack an event: %s",
-			    pl_names_text(&self->troubles, id));
 	return 0;
 }
 
-static void note_losses(struct pl_run *run, const uint64_t mishaps[PL_NR_MISHAPS])
+static void note_losses(const struct regions_feed *self, const uint64_t mishaps[PL_NR_MISHAPS])
 {
+	struct pl_run *run = self->feed.run;
+	bool lacks_room = false, is_damaged = false;
+
+	pl_vec_for_each(source, &self->sources) {
+		const struct pl_channel_reader *channel = source->index->channel;
+
+		lacks_room |= READ_ONCE(channel->header->unshared) || channel->out_of_reach;
+		is_damaged |= channel->damaged;
+	}
+	for (uint32_t id = 1; id <= pl_names_count(&self->troubles); id++)
+		pl_run_loss(run, "region-events", PERFLOOM_UNKNOWN, "Regions lack an event: %s",
+			    pl_names_text(&self->troubles, id));
 	for (int i = 0; i < PL_NR_MISHAPS; i++)
 		if (mishaps[i])
 			pl_run_loss(run, pl_mishap_texts[i].topic, mishaps[i], "%" PRIu64 " %s",
 				    mishaps[i], pl_mishap_texts[i].text);
-	if (READ_ONCE(run->channel.header->unshared) || run->channel.out_of_reach)
+	pl_note_unsearched(&self->search, run);
+	if (lacks_room)
 		pl_run_loss(
 			run, "channel", PERFLOOM_UNKNOWN,
 			"A process could not map more shared memory, as at a limit ('ulimit -v', '-f'), so its later records are missing.");
-	else if (run->channel.damaged)
+	else if (is_damaged)
 		pl_run_loss(
 			run, "channel", PERFLOOM_UNKNOWN,
 			"The program has overwritten some of its records, so regions or kernel launches are missing or wrong.");
@@ -332,33 +450,38 @@ static int checkpoint(struct pl_feed *feed)
 {
 	struct regions_feed *self = self_of(feed);
 	struct pl_run *run = feed->run;
-	const struct pl_paths *paths = &run->regions.paths;
+	const struct pl_paths *paths = &run->region_paths;
 	uint64_t mishaps[PL_NR_MISHAPS] = { 0 };
 
-	if (!run->channel.header)
-		return 0;
 	PL_TRY(pl_vec_push(&self->instants, pl_instant_now()));
-	pl_region_index_refresh(&run->regions);
 	pl_writer_clear(run->writer, PL_TABLE_last_region);
-	PL_TRY(write_tracks(self, mishaps));
+	pl_vec_for_each(source, &self->sources) {
+		PL_TRY(write_tracks(self, source, mishaps));
+		PL_TRY(gather_troubles(self, source->index));
+	}
 	for (; self->nr_regions_written < paths->nodes.count; self->nr_regions_written++) {
 		const struct pl_path *path = paths->nodes.items[self->nr_regions_written];
 
 		pl_writer_put(run->writer, PL_ROW(region, &(pl_region_row){ path->id, path->parent,
 									    path->name }));
 	}
-	PL_TRY(note_troubles(self));
-	note_losses(run, mishaps);
-	return run->regions.out_of_memory ? pl_fail_memory() : 0;
+	note_losses(self, mishaps);
+	return 0;
 }
 
 static void destroy(struct pl_feed *feed)
 {
 	struct regions_feed *self = self_of(feed);
 
-	pl_vec_for_each(track, &self->tracks)
-		pl_vec_free(&track->open_spans);
-	pl_vec_free(&self->tracks);
+	pl_vec_for_each(source, &self->sources) {
+		pl_vec_for_each(track, &source->tracks) {
+			pl_vec_free(&track->open_spans);
+			pl_snapshot_free(&track->baseline);
+		}
+		pl_vec_free(&source->tracks);
+	}
+	pl_vec_free(&self->sources);
+	pl_channel_search_free(&self->search);
 	pl_vec_free(&self->instants);
 	pl_map_free(&self->uses);
 	pl_names_free(&self->events);
@@ -366,5 +489,5 @@ static void destroy(struct pl_feed *feed)
 	pl_snapshot_free(&self->snapshot);
 }
 
-const struct pl_feed_kind pl_regions_feed = { sizeof(struct regions_feed), prepare,
-					      .checkpoint = checkpoint, .destroy = destroy };
+const struct pl_feed_kind pl_regions_feed = { sizeof(struct regions_feed), prepare, drain,
+					      checkpoint, .destroy = destroy };

@@ -61,27 +61,38 @@ static void write_run(const struct tasks_feed *self)
 					   .finished = run->finished }));
 }
 
-/* In a checkpoint, what has not ended has only a part of its figure. */
+/* What has not ended has only a part of its figure. */
 static struct pl_figure figure_of(const struct pl_run *run, size_t event,
 				  const struct pl_figure *counts, bool has_ended)
 {
 	struct pl_figure figure = pl_formula_apply(&run->plan.formulas.items[event], counts);
 
-	if (!run->finished && !has_ended)
+	if (!has_ended)
 		figure.quality = PERFLOOM_PARTIAL;
 	return figure;
 }
 
+/* Where perf_event counts user mode only, the kernel's accounting makes up for the rest. */
+static bool is_user_only(const struct pl_run *run, size_t event)
+{
+	return run->fields[run->plan.formulas.items[event].terms[0].slot] == PL_USAGE_NONE &&
+	       pl_plan_user_only(&run->plan, event);
+}
+
 static void write_events(struct pl_run *run)
 {
+	bool has_ended = run->finished;
+
+	pl_vec_for_each(process, &run->tree.processes)
+		has_ended &= run->attached || !pl_process_lives(*process);
 	for (size_t i = 0; i < run->plan.formulas.count; i++) {
 		const struct pl_formula *formula = &run->plan.formulas.items[i];
 
-		pl_writer_put(run->writer,
-			      PL_ROW(event, &(pl_event_row){ formula->name, formula->unit,
-							     pl_plan_user_only(&run->plan, i),
-							     figure_of(run, i, run->totals, false),
-							     i + 1 }));
+		pl_writer_put(
+			run->writer,
+			PL_ROW(event, &(pl_event_row){
+					      formula->name, formula->unit, is_user_only(run, i),
+					      figure_of(run, i, run->totals, has_ended), i + 1 }));
 		if (formula->rate)
 			pl_run_note(
 				run, "estimate",
@@ -117,7 +128,7 @@ static int write_task(struct tasks_feed *self, enum pl_task_kind kind, struct pl
 	digest_list *digests = &self->digests[kind];
 
 	for (size_t i = 0; i < run->plan.formulas.count; i++) {
-		figures[i] = figure_of(run, i, record.figures, record.end_ns);
+		figures[i] = figure_of(run, i, record.figures, record.end_ns || run->finished);
 		digest = pl_hash_mix(digest + figures[i].quality, figures[i].value);
 	}
 	if (digests->count < record.id)
@@ -203,7 +214,7 @@ static int finish(struct pl_feed *feed)
 	if (run->attached)
 		return 0;
 	pl_vec_for_each(process, &run->tree.processes) {
-		survivors += !(*process)->end_ns && (*process)->start_ns;
+		survivors += pl_process_lives(*process);
 		if (pl_known((*process)->figures[run->clock_slot]))
 			seen += (*process)->figures[run->clock_slot].value;
 	}
@@ -215,8 +226,8 @@ static int finish(struct pl_feed *feed)
 	if (waited > seen + 20 * NS_PER_MS + waited / 10 + run->tree.processes.count * NS_PER_MS)
 		pl_run_loss(
 			run, "unattributed-cpu-ns", waited - seen,
-			"%.3f s of CPU time are in no row. Set-user-ID programs, the freeing of a large process's "
-			"memory and, without perf_event, short static programs cannot be seen.",
+			"%.3f s of the total CPU time are in no process's row. That is the time of set-user-ID programs, "
+			"of freeing a large child's memory, or, without perf_event, of short static programs.",
 			(double)(waited - seen) / NS_PER_S);
 	return 0;
 }

@@ -45,6 +45,9 @@ static int apply(struct pl_run *run, const struct pl_task_report *report)
 
 	struct pl_process *process = task->process;
 
+	if (report->kind == PL_REPORT_EXEC && process->threads->next)
+		task = pl_find_execer(run, process, report->usage.values[PL_USAGE_CPU_NS],
+				      report->time_ns);
 	pl_copy_name(task->name, report->name);
 	switch (report->kind) {
 	case PL_REPORT_EXEC:

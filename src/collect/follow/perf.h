@@ -65,7 +65,10 @@ struct pl_perf_follower {
 	struct pl_follower follower;
 	int switch_slot; /* the counter that is worked out from switch records, or -1 */
 	unsigned int nr_parts[PL_MAX_COUNTERS]; /* that a thread reports for each counter */
+	bool was_throttled[PL_MAX_COUNTERS]; /* The kernel has paused a tap for sampling too fast.
+					      */
 	bool traced;
+	size_t nr_running_threads; /* that there were to attach to */
 	size_t nr_anchors;
 	size_t nr_cpus;
 	size_t ring_size;
@@ -93,5 +96,8 @@ static inline void pl_add_part(struct pl_reading *sum, struct pl_reading part)
 pl_record_visitor pl_perf_apply;
 
 int pl_perf_settle(struct pl_follower *follower);
+
+/* The last step of that. */
+void pl_perf_check(struct pl_perf_follower *self);
 
 bool pl_kernel_reports_exits(void);

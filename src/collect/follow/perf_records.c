@@ -80,17 +80,14 @@ static int apply_name(struct pl_tree *tree, struct pl_task *task, const struct r
 	char name[PL_COMM_SIZE] = "";
 
 	memcpy(name, r->body->name.text, pl_min(r->size - sizeof(r->body->name), sizeof(name) - 1));
-	if (!(r->misc & PERF_RECORD_MISC_COMM_EXEC)) {
-		pl_copy_name(task->name, name);
-		return 0;
-	}
+	if (!(r->misc & PERF_RECORD_MISC_COMM_EXEC))
+		return pl_task_rename(tree, task, name);
 	/* An exec ends all other threads, and the one that is left takes the first one's tid. */
 	for (struct pl_task *other = task->process->threads; task->end_ns && other;
 	     other = other->next) {
 		if (!other->end_ns) {
-			other->earlier = task;
-			other->present_tid = r->tid;
-			task = tree->by_tid[r->tid] = other;
+			pl_task_take_over_pid(tree, other);
+			task = other;
 		}
 	}
 	/* The events of a command begin at its exec, so no record tells that it is on a CPU. */
@@ -209,6 +206,8 @@ int pl_perf_apply(const struct pl_ring *ring, const struct perf_event_header *he
 			    size };
 	struct pl_tree *tree = &r.source->self->follower.run->tree;
 
+	if (r.type == PERF_RECORD_THROTTLE)
+		r.source->self->was_throttled[r.source->slot] = true;
 	/* A thread that is far into its exit has lost its ids. */
 	if (!identify(&r) || !pl_is_pid(r.pid) || !pl_is_pid(r.tid))
 		return 0;

@@ -313,6 +313,7 @@ int pl_perf_settle(struct pl_follower *follower)
 	if (self->switch_slot >= 0)
 		count_switches(run, (size_t)self->switch_slot,
 			       all_switches && !self->missed_threads);
+	pl_perf_check(self);
 	if (self->traced && has_estimated_rows(run))
 		pl_run_note(
 			run, "sampled-rows",
@@ -320,6 +321,6 @@ int pl_perf_settle(struct pl_follower *follower)
 	if (self->missed_threads)
 		pl_run_loss(
 			run, "threads", PERFLOOM_UNKNOWN,
-			"Threads started faster than perfloom could attach, and some may be missing.");
+			"Some threads or children may be missing: they started faster than perfloom could attach, or belong to another user.");
 	return 0;
 }

@@ -8,12 +8,14 @@
 #include "collect/follow/perf.h"
 #include "counters/perf.h"
 #include "events/exact.h"
+#include "inspect/process.h"
 
 #define RING_SIZE (256 << 10)
 #define RING_BUDGET (8 << 20) /* for each kind of ring, over all CPUs or anchors */
 #define SMALL_RING (32 << 10) /* holds the reports of 500 threads that exit at once */
 #define STACK_RING_SIZE (4 << 20)
 #define MOST_TAPS 1024 /* with a ring each, when attaching */
+#define MOST_TRIES 8
 #define SAMPLES_PER_S 1000
 #define SPARE_DESCRIPTORS 6
 
@@ -282,7 +284,8 @@ static int open_on_threads(const pl_tid_list *tids, void *data)
 
 		if (task && !err) {
 			((struct pl_perf_task *)task->extra)->anchor = self->nr_anchors + 1;
-			err = open_anchor(self, *tid, tids->count * run->options->pids.count);
+			err = open_anchor(self, *tid,
+					  pl_max(tids->count, self->nr_running_threads));
 		}
 		if (err != -ESRCH)
 			PL_TRY(err);
@@ -290,41 +293,89 @@ static int open_on_threads(const pl_tid_list *tids, void *data)
 	return 0;
 }
 
-static bool takes_too_many_taps(const struct pl_perf_follower *self)
+static int count_running_threads(struct pl_perf_follower *self)
 {
-	const struct pl_run *run = self->follower.run;
+	pl_autovec pl_tid_list pids = { 0 };
 	struct pl_task_status status;
-	size_t nr_threads = 0;
 
-	pl_vec_for_each(pid, &run->options->pids)
+	PL_TRY(pl_list_with_descendants(&self->follower.run->options->pids, &pids));
+	pl_vec_for_each(pid, &pids)
 		if (pl_proc_process(*pid, &status) == 0)
-			nr_threads += status.nr_threads;
-	return nr_threads * self->nr_cpus * run->plan.counters.count > MOST_TAPS;
+			self->nr_running_threads += status.nr_threads;
+	return 0;
+}
+
+static bool is_subset(const pl_tid_list *part, const pl_tid_list *whole)
+{
+	pl_vec_for_each(pid, part)
+		if (!pl_is_listed(whole, *pid))
+			return false;
+	return true;
+}
+
+/*
+ * Attaches to a process, and lists the children that have not inherited its events. Of a child that
+ * is born meanwhile there is no telling, so that takes another try.
+ */
+static int open_on_process(struct attempt *attempt, pl_tid_list *children)
+{
+	struct pl_attacher attacher = { open_on_threads, undo, attempt };
+	pl_autovec pl_tid_list afterwards = { 0 };
+	bool partial = false, is_sure = false;
+
+	for (int i = 0; !is_sure && i < MOST_TRIES; i++) {
+		if (i)
+			undo(attempt);
+		children->count = afterwards.count = 0;
+		PL_TRY(pl_list_children(attempt->pid, children));
+		PL_TRY(pl_attach_to_process(attempt->pid, &attacher, &partial));
+		PL_TRY(pl_list_children(attempt->pid, &afterwards));
+		is_sure = is_subset(&afterwards, children);
+	}
+	attempt->self->missed_threads |= partial || !is_sure;
+	return 0;
+}
+
+/* A descendant that has ended, or is another user's, is no reason to fail. */
+static int open_on_target(struct pl_perf_follower *self, pid_t pid, bool was_named,
+			  pl_tid_list *pids)
+{
+	struct pl_run *run = self->follower.run;
+	struct attempt attempt = {
+		self, pid, self->fds.count, self->taps.count, run->rings.all.count, self->nr_anchors
+	};
+	pl_autovec pl_tid_list children = { 0 };
+	int err = open_on_process(&attempt, &children);
+	struct pl_process *process = pl_tree_process(&run->tree, pid);
+
+	if (err && (was_named || (err != -ESRCH && err != -EACCES && err != -EPERM)))
+		return err;
+	if (err) {
+		undo(&attempt);
+		self->missed_threads |= err != -ESRCH;
+		for (struct pl_task *task = process ? process->threads : NULL; task;
+		     task = task->next)
+			((struct pl_perf_task *)task->extra)->anchor = 0;
+	} else if (process) {
+		pl_tree_tell(&run->tree, started, process, true);
+	}
+	return children.count ? pl_vec_append(pids, children.items, children.count) : 0;
 }
 
 static int open_all(struct pl_perf_follower *self, pid_t *culprit)
 {
 	struct pl_run *run = self->follower.run;
+	const pl_tid_list *named = &run->options->pids;
+	pl_autovec pl_tid_list pids = { 0 };
 
 	if (!run->attached)
 		return open_anchor(self, 0, 1);
 	pl_tree_clear(&run->tree);
-
-	pl_vec_for_each(pid, &run->options->pids) {
-		struct attempt attempt = { self,
-					   *pid,
-					   self->fds.count,
-					   self->taps.count,
-					   run->rings.all.count,
-					   self->nr_anchors };
-		struct pl_attacher attacher = { open_on_threads, undo, &attempt };
-		bool partial;
-
-		*culprit = *pid;
-		PL_TRY(pl_attach_to_process(*pid, &attacher, &partial));
-		self->missed_threads |= partial;
-		if (pl_tree_process(&run->tree, *pid))
-			pl_tree_tell(&run->tree, started, pl_tree_process(&run->tree, *pid), true);
+	PL_TRY(pl_vec_append(&pids, named->items, named->count));
+	for (size_t i = 0; i < pids.count; i++) {
+		*culprit = pids.items[i];
+		if (!pl_tree_process(&run->tree, *culprit))
+			PL_TRY(open_on_target(self, *culprit, i < named->count, &pids));
 	}
 	return 0;
 }
@@ -430,7 +481,10 @@ int pl_follow_by_perf(struct pl_run *run, struct pl_follower **follower)
 	self->nr_kinds = PL_RING_SAMPLES + run->plan.counters.count;
 	self->cpu_rings = calloc(nr_cpus * self->nr_kinds, sizeof(*self->cpu_rings));
 	self->nr_cpus = self->cpu_rings ? nr_cpus : 0;
-	self->traced = takes_too_many_taps(self) || !pl_kernel_reports_exits();
+	if (run->attached)
+		PL_TRY(count_running_threads(self));
+	self->traced = self->nr_running_threads * nr_cpus * run->plan.counters.count > MOST_TAPS ||
+		       !pl_kernel_reports_exits();
 	run->tree.extra_size = offsetof(struct pl_perf_task, counts[run->plan.counters.count]);
 	PL_TRY(self->cpu_rings ? probe_counters(self) : pl_fail_memory());
 	return open_within_limits(self);

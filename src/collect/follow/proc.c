@@ -67,20 +67,12 @@ static int visit_thread(pid_t tid, void *data)
 		return 0;
 
 	*last_seen(task) = poll->now_ns;
-	pl_copy_name(task->name, status.name);
+	PL_TRY(pl_task_rename(&poll->run->tree, task, status.name));
 	pl_raise_figures(poll->run, task->figures, &status.usage, &task->baseline,
 			 status.ended || poll->final);
 	if (status.ended)
 		pl_task_end(&poll->run->tree, task, pl_now_ns());
 	return pl_proc_each_child(process->pid, tid, visit_child, poll) == -ENOMEM ? -ENOMEM : 0;
-}
-
-static bool is_target(const struct pl_run *run, pid_t pid)
-{
-	pl_vec_for_each(target, &run->options->pids)
-		if (*target == pid)
-			return true;
-	return false;
 }
 
 static void update_process(struct poll *poll, const struct pl_task_status *status)
@@ -96,6 +88,16 @@ static void update_process(struct poll *poll, const struct pl_task_status *statu
 			process->figures[slot] = PL_NO_FIGURE;
 }
 
+/* The new program may have no agent, or its agent may not have reported yet. */
+static void look_for_exec(struct poll *poll, uint64_t whole_ns)
+{
+	struct pl_process *process = poll->process;
+	uint64_t first_ns = pl_proc_cpu_ns(process->pid, process->pid);
+
+	if (first_ns && pl_hides_exec(poll->run, process, whole_ns, first_ns))
+		pl_find_execer(poll->run, process, first_ns, poll->now_ns);
+}
+
 static int poll_process(struct poll *poll)
 {
 	struct pl_process *process = poll->process;
@@ -103,21 +105,23 @@ static int poll_process(struct poll *poll)
 
 	/* The pid of a report may be from another pid namespace, and here be a stranger's. */
 	if (pl_proc_process(process->pid, &status) != 0 ||
-	    (predates_run(poll, &status) && !is_target(poll->run, process->pid))) {
+	    (predates_run(poll, &status) && !process->was_running)) {
 		pl_process_end(&poll->run->tree, process, pl_now_ns());
 		return 0;
 	}
 	update_process(poll, &status);
-	/* Only the name shows that a static program has been loaded. */
-	if (status.nr_threads == 1 && process->threads->tid == process->pid)
-		pl_copy_name(process->command, status.name);
+	if (status.nr_threads == 1 && process->nr_live_threads > 1)
+		look_for_exec(poll, status.usage.values[PL_USAGE_CPU_NS]);
 	if (pl_proc_each_thread(process->pid, visit_thread, poll) == -ENOMEM)
 		return -ENOMEM;
+	/* Only the name shows that a static program has been loaded. */
+	if (status.nr_threads == 1 && process->threads->tid == process->pid)
+		pl_copy_name(process->command, process->threads->name);
 
 	/* The listing can skip a live thread while others exit, so ask for each that it lacks. */
 	for (struct pl_task *task = process->threads; task; task = task->next)
 		if (!task->end_ns && *last_seen(task) != poll->now_ns &&
-		    pl_proc_thread(process->pid, task->tid, &status) != 0)
+		    pl_proc_thread(process->pid, task->present_tid, &status) != 0)
 			pl_task_end(&poll->run->tree, task, pl_now_ns());
 	return 0;
 }

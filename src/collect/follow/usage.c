@@ -5,8 +5,10 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "collect/agents.h"
+#include "inspect/process.h"
 
 #define DRAIN_NS (20 * NS_PER_MS)
+#define LONGEST_TICK_NS (10 * NS_PER_MS)
 #define REPORT_SLOTS 32768
 #define LONGEST_POLL_NS (50 * NS_PER_MS)
 #define POLL_DUTY 100 /* polling takes no more than one part in this many of a CPU */
@@ -33,6 +35,45 @@ void pl_raise_figures(const struct pl_run *run, struct pl_figure *figures,
 		if (final)
 			figure->quality = PERFLOOM_MEASURED;
 	}
+}
+
+static uint64_t last_cpu_ns(const struct pl_run *run, const struct pl_task *task)
+{
+	struct pl_figure figure = task->figures[run->clock_slot];
+
+	return (pl_known(figure) ? figure.value : 0) + task->baseline.values[PL_USAGE_CPU_NS];
+}
+
+struct pl_task *pl_find_execer(struct pl_run *run, struct pl_process *process, uint64_t cpu_ns,
+			       uint64_t time_ns)
+{
+	struct pl_task *first = pl_tree_task(&run->tree, process->pid), *execer = NULL;
+
+	for (struct pl_task *task = process->threads; task; task = task->next)
+		if (!task->end_ns && last_cpu_ns(run, task) <= cpu_ns &&
+		    (!execer || last_cpu_ns(run, task) >= last_cpu_ns(run, execer)))
+			execer = task;
+	execer = execer ?: first;
+	if (execer != first)
+		pl_task_take_over_pid(&run->tree, execer);
+	for (struct pl_task *task = process->threads; task; task = task->next)
+		if (task != execer && task->start_ns <= time_ns)
+			pl_task_end(&run->tree, task, time_ns);
+	return execer;
+}
+
+bool pl_hides_exec(const struct pl_run *run, const struct pl_process *process, uint64_t whole_ns,
+		   uint64_t first_ns)
+{
+	uint64_t sum = first_ns;
+
+	for (const struct pl_task *task = process->threads; task; task = task->next) {
+		if (task->present_tid != process->pid)
+			sum += last_cpu_ns(run, task);
+		else if (!task->end_ns && last_cpu_ns(run, task) > first_ns + LONGEST_TICK_NS)
+			return true;
+	}
+	return sum > whole_ns + LONGEST_TICK_NS;
 }
 
 static struct usage_follower *self_of(struct pl_follower *follower)
@@ -189,13 +230,19 @@ static int add_running_thread(pid_t tid, void *data)
 
 static int attach(struct pl_run *run)
 {
-	pl_vec_for_each(pid, &run->options->pids) {
-		int err = pl_proc_each_thread(*pid, add_running_thread,
-					      &(struct target){ run, *pid });
+	pl_autovec pl_tid_list pids = { 0 };
 
-		if (err)
-			return err == -ENOMEM ? err :
-						pl_fail(ESRCH, "there is no process %d", *pid);
+	PL_TRY(pl_list_with_descendants(&run->options->pids, &pids));
+	pl_vec_for_each(pid, &pids) {
+		int err = pl_tree_process(&run->tree, *pid) ?
+				  0 :
+				  pl_proc_each_thread(*pid, add_running_thread,
+						      &(struct target){ run, *pid });
+
+		if (err == -ENOMEM)
+			return err;
+		if (err && pid < pids.items + run->options->pids.count)
+			return pl_fail(ESRCH, "there is no process %d", *pid);
 	}
 	return 0;
 }

@@ -10,6 +10,18 @@
 void pl_raise_figures(const struct pl_run *run, struct pl_figure *figures,
 		      const struct pl_usage *usage, const struct pl_usage *baseline, bool final);
 
+/*
+ * An exec ends all threads but its caller, which takes the pid for its tid and keeps its own usage.
+ * Nothing tells which thread that was but its CPU time, `cpu_ns`. This gives it, and ends the
+ * others.
+ */
+struct pl_task *pl_find_execer(struct pl_run *run, struct pl_process *process, uint64_t cpu_ns,
+			       uint64_t time_ns);
+
+/* Whether the CPU times of a process and of its only thread show that another thread has execed. */
+bool pl_hides_exec(const struct pl_run *run, const struct pl_process *process, uint64_t whole_ns,
+		   uint64_t first_ns);
+
 /* The collector's end of the threads agent. */
 struct pl_agent_reports {
 	struct pl_queue queue;

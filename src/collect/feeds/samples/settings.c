@@ -75,7 +75,8 @@ static int check(const struct pl_run *run, struct pl_sampling_settings *sampling
 			run->options->period);
 	if (is_time)
 		return 0;
-	if (by_signal && (denial || pl_counter_needs_kernel(&sampling->counter)))
+	if (by_signal && (denial || pl_counter_needs_kernel(&sampling->counter) ||
+			  sampling->counter.mode == PL_MODE_KERNEL))
 		return pl_fail(
 			EINVAL,
 			"the signal sampler cannot sample on '%s' here; put task-clock first",

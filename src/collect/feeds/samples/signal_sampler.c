@@ -1,10 +1,9 @@
 /* The collector's end of the signal sampler. */
-#include <stdio.h>
-
 #include "base/error.h"
 #include "channel/samples.h"
 #include "collect/agents.h"
 #include "collect/feeds/samples/kernel_time.h"
+#include "counters/perf.h"
 
 #define FEWEST_SLOTS 512
 #define SLOTS_PER_CPU 64
@@ -14,6 +13,11 @@
 #define DRAIN_NS (10 * NS_PER_MS)
 #define LONGEST_TICK_NS (10 * NS_PER_MS)
 #define MOST_TICKS_AT_ONCE 1000000
+
+_Static_assert(PL_MAX_CORE_TYPES <= PL_MOST_SAMPLE_EVENTS &&
+		       sizeof(struct perf_event_attr) <=
+			       sizeof(((struct pl_channel_header *)0)->sample_events[0]),
+	       "the channel has room for the events of any counter");
 
 struct signal_sampler {
 	struct pl_sample_source source;
@@ -108,6 +112,21 @@ static void leave_out_written_off(struct pl_sampling *sampling, struct pl_sample
 	task->written_off = 0;
 }
 
+/*
+ * Only a bare system call can block the signal. It then arrives as the next one unblocks it, which
+ * is not where the ticks in user mode have passed.
+ */
+static bool was_held_back(const struct pl_sampling *sampling, const struct pl_sample_slot *slot,
+			  uint32_t node)
+{
+	struct timespec tick = { 0 };
+
+	clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
+	return pl_counter_is_time(&sampling->settings.counter) &&
+	       slot->user_ns > sampling->settings.period + pl_timespec_ns(tick) &&
+	       pl_unwinder_is_after_system_call(sampling->unwinder, node);
+}
+
 /* A signal that comes late stands for all the periods that have passed. */
 static int take_stack(struct signal_sampler *self, const struct pl_sample_slot *slot,
 		      const char *stack)
@@ -127,6 +146,8 @@ static int take_stack(struct signal_sampler *self, const struct pl_sample_slot *
 
 	if (!task || !sample.node)
 		return pl_fail_memory();
+	if (was_held_back(sampling, slot, sample.node))
+		return 0;
 
 	bool in_kernel = was_in_kernel(sampling, slot, sample.node);
 
@@ -193,6 +214,7 @@ static int drain(struct pl_sample_source *source, uint64_t until_ns)
 		 */
 		count += ready[count].time_ns <= until_ns || ready[count].time_ns > now + NS_PER_S;
 	}
+	pl_unwinder_expect_news(self->sampling->unwinder);
 	qsort(ready, count, sizeof(ready[0]), compare_times);
 	for (size_t i = 0; i < count; i++) {
 		PL_TRY(take(self, ready[i].slot, now));
@@ -225,6 +247,34 @@ static struct pl_queue add_queue(struct pl_channel_reader *channel)
 	return pl_channel_add_queue(channel, &channel->header->samples, room);
 }
 
+/*
+ * The events count in user mode alone, since a signal from inside the kernel would interrupt a
+ * system call. The kernel counts a page fault as it begins, and may give it up for a pending
+ * signal, so a signal for each would repeat one for ever. Minor and major faults are counted as
+ * they end.
+ */
+static void describe_events(struct pl_sampling_settings *settings, struct pl_channel_header *header)
+{
+	struct pl_counter counter = settings->counter;
+	bool is_time = pl_counter_is_time(&counter);
+
+	if (!is_time)
+		counter.mode = settings->counter.mode = PL_MODE_USER;
+	if (settings->period == 1 && pl_counter_is_faults(&counter)) {
+		counter.parts[1] = counter.parts[0];
+		counter.parts[0].config = PERF_COUNT_SW_PAGE_FAULTS_MIN;
+		counter.parts[1].config = PERF_COUNT_SW_PAGE_FAULTS_MAJ;
+		counter.nr_parts = 2;
+	}
+	for (unsigned int part = 0; part < counter.nr_parts; part++) {
+		struct perf_event_attr attr = pl_perf_attr(&counter, part);
+
+		attr.disabled = 0;
+		attr.sample_period = pl_max(settings->period, is_time ? PL_RELIABLE_PERIOD_NS : 0);
+		memcpy(header->sample_events[part], &attr, sizeof(attr));
+	}
+}
+
 int pl_start_signal_sampler(struct pl_sampling *sampling)
 {
 	pl_autofree char *agent = pl_agent_path("threads");
@@ -246,9 +296,10 @@ int pl_start_signal_sampler(struct pl_sampling *sampling)
 		return pl_fail(
 			ENOMEM,
 			"there is no shared memory for the signal sampler; see 'ulimit -f' and 'ulimit -v'");
-	header->sample_period = sampling->settings.period;
-	snprintf(header->sample_event, sizeof(header->sample_event), "%s",
-		 sampling->settings.event);
+	if (pl_counter_is_time(&sampling->settings.counter))
+		header->sample_period_ns = sampling->settings.period;
+	if (!run->perf_denial)
+		describe_events(&sampling->settings, header);
 	if (!run->perf_denial && pl_counter_is_time(&sampling->settings.counter))
 		PL_TRY(pl_kernel_time_create(sampling));
 	PL_TRY(pl_preload_agent(run, "threads"));

@@ -63,6 +63,24 @@ static void weigh_process(const struct pl_sampling *sampling, const struct pl_pr
 	}
 }
 
+/*
+ * The total may hold time that is in no process's row. It is not that of the command's own process,
+ * which is known, so the other threads share it. Gives how much they got.
+ */
+static uint64_t share_out_rest(const struct pl_sampling *sampling, uint64_t all_due,
+			       uint64_t *lacking)
+{
+	const struct pl_run *run = sampling->feed.run;
+	uint64_t rest = pl_minus(counted(sampling, run->totals), all_due), nr_others = 0;
+
+	pl_vec_for_each(task, &run->tree.tasks)
+		nr_others += (*task)->process->pid != run->child;
+	pl_vec_for_each(task, &run->tree.tasks)
+		if (nr_others && (*task)->process->pid != run->child)
+			lacking[(*task)->id - 1] += rest / nr_others;
+	return nr_others ? rest : 0;
+}
+
 /* We do not know when the unsampled time was spent, so it is spread evenly over an interval. */
 static int spread(struct pl_sampling *sampling, const struct pl_task *task, uint64_t weight,
 		  uint64_t from_ns, uint64_t to_ns)
@@ -123,6 +141,8 @@ int pl_add_unsampled(struct pl_sampling *sampling)
 		PL_TRY(pl_vec_push(&sampling->tasks, (struct pl_sampled_task){ 0 }));
 	pl_vec_for_each(process, &tree->processes)
 		weigh_process(sampling, *process, lacking, &all_due, &all_sampled);
+	if (sampling->feed.run->finished)
+		all_due += share_out_rest(sampling, all_due, lacking);
 	for (size_t i = 0; i < tree->tasks.count; i++)
 		all_lacking += lacking[i];
 

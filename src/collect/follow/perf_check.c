@@ -1,0 +1,157 @@
+/*
+ * Checks the figures of perf_event against the kernel's own accounting. perf_event stops counting a
+ * thread some way into its exit, and at the exec of a set-user-ID program. It also misses the page
+ * faults that the kernel takes on a thread's behalf: some for root, and all for other users.
+ */
+#include "base/clock.h"
+#include "collect/follow/perf.h"
+
+/* A smaller difference is left alone, so that the rows of an ordinary run add up to its totals. */
+static bool exceeds(uint64_t accounted, struct pl_figure counted, enum pl_usage_field field)
+{
+	uint64_t noise = field == PL_USAGE_CPU_NS ? 2 * NS_PER_MS : 16;
+
+	return pl_known(counted) && accounted > counted.value + counted.value / 50 + noise;
+}
+
+/* Each start and end of a process leaves a little in no row, which makes no row wrong. */
+static bool is_large(const struct pl_run *run, uint64_t missing, uint64_t whole,
+		     enum pl_usage_field field)
+{
+	uint64_t of_each = field == PL_USAGE_CPU_NS ? NS_PER_MS : 20;
+
+	return missing > whole / 10 + (20 + run->tree.processes.count) * of_each;
+}
+
+static void make_partial(struct pl_figure *figure)
+{
+	if (pl_known(*figure))
+		figure->quality = PERFLOOM_PARTIAL;
+}
+
+static void make_threads_partial(struct pl_process *process, size_t slot)
+{
+	for (struct pl_task *task = process->threads; task; task = task->next)
+		make_partial(&task->figures[slot]);
+}
+
+static void make_rows_partial(struct pl_run *run, size_t slot, const struct pl_process *but)
+{
+	pl_vec_for_each(process, &run->tree.processes) {
+		if (*process != but) {
+			make_partial(&(*process)->figures[slot]);
+			make_threads_partial(*process, slot);
+		}
+	}
+}
+
+/* For a process that is still in /proc. That has no switches of whole processes. */
+static void check_process(struct pl_run *run, struct pl_process *process, struct pl_usage usage,
+			  struct pl_usage baseline)
+{
+	for (size_t slot = 0; slot < run->plan.counters.count; slot++) {
+		enum pl_usage_field field = run->fields[slot];
+		struct pl_figure *figure = &process->figures[slot];
+
+		if (field == PL_USAGE_NONE || field == PL_USAGE_SWITCHES)
+			continue;
+
+		uint64_t accounted = pl_minus(usage.values[field], baseline.values[field]);
+
+		if (!exceeds(accounted, *figure, field))
+			continue;
+
+		uint64_t missing = accounted - figure->value;
+
+		figure->value = accounted;
+		run->totals[slot].value += missing;
+		if (!process->threads->next)
+			process->threads->figures[slot] = *figure;
+		else if (field != PL_USAGE_CPU_NS && is_large(run, missing, accounted, field))
+			make_threads_partial(process, slot);
+	}
+}
+
+static bool lacks_kernel_faults(const struct pl_run *run, size_t slot)
+{
+	return run->fields[slot] != PL_USAGE_NONE && run->fields[slot] != PL_USAGE_CPU_NS &&
+	       run->plan.counters.items[slot].mode == PL_MODE_USER;
+}
+
+static void check_attached(struct pl_run *run)
+{
+	struct pl_task_status status;
+
+	pl_vec_for_each(item, &run->tree.processes) {
+		struct pl_process *process = *item;
+
+		if (!process->end_ns && pl_proc_process(process->pid, &status) == 0) {
+			check_process(run, process, status.usage, process->baseline);
+			continue;
+		}
+		for (size_t slot = 0; slot < run->plan.counters.count; slot++) {
+			if (lacks_kernel_faults(run, slot)) {
+				make_partial(&run->totals[slot]);
+				make_partial(&process->figures[slot]);
+				make_threads_partial(process, slot);
+			}
+		}
+	}
+}
+
+/* wait() gives the usage of the command, with all that it has waited for in its turn. */
+static void check_total(struct pl_run *run, size_t slot, const struct pl_process *command)
+{
+	enum pl_usage_field field = run->fields[slot];
+	struct pl_figure *total = &run->totals[slot];
+	uint64_t waited = pl_minus(run->waited.values[field], run->before_exec.values[field]);
+
+	if (exceeds(waited, *total, field)) {
+		if (is_large(run, waited - total->value, waited, field))
+			make_rows_partial(run, slot, command);
+		total->value = waited;
+	} else if (lacks_kernel_faults(run, slot) &&
+		   exceeds(total->value, pl_measured(waited), field)) {
+		make_partial(total);
+		make_rows_partial(run, slot, command);
+	}
+}
+
+static void check_command(struct pl_run *run)
+{
+	struct pl_process *command = run->tree.processes.items[0];
+	const struct pl_figure *cpu = &run->totals[run->clock_slot];
+	uint64_t counted_ns = cpu->value;
+	struct pl_task_status status;
+
+	if (pl_proc_process(run->child, &status) == 0)
+		check_process(run, command, status.usage, run->before_exec);
+	for (size_t slot = 0; slot < run->plan.counters.count; slot++)
+		if (run->fields[slot] != PL_USAGE_NONE)
+			check_total(run, slot, command);
+	/* The other events have no accounting, and lack what happened in the time that was missed.
+	 */
+	for (size_t slot = 0; slot < run->plan.counters.count; slot++) {
+		if (run->fields[slot] == PL_USAGE_NONE &&
+		    is_large(run, cpu->value - counted_ns, cpu->value, PL_USAGE_CPU_NS)) {
+			make_partial(&run->totals[slot]);
+			make_rows_partial(run, slot, NULL);
+		}
+	}
+}
+
+void pl_perf_check(struct pl_perf_follower *self)
+{
+	struct pl_run *run = self->follower.run;
+
+	for (size_t slot = 0; slot < run->plan.counters.count; slot++) {
+		if (self->was_throttled[slot]) {
+			make_partial(&run->totals[slot]);
+			make_rows_partial(run, slot, NULL);
+		}
+	}
+	if (run->finished && run->attached)
+		check_attached(run);
+	else if (run->finished && run->child)
+		check_command(run);
+}

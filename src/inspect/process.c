@@ -1,0 +1,74 @@
+#include "inspect/process.h"
+
+#include "base/memstream.h"
+#include "base/usage.h"
+
+FILE *pl_open_proc_file(pid_t pid, const char *name)
+{
+	char path[64];
+
+	snprintf(path, sizeof(path), "/proc/%d/%s", pid, name);
+	return fopen(path, "re");
+}
+
+char *pl_find_proc_record(pid_t pid, const char *name, int separator, const char *key)
+{
+	pl_autofclose FILE *file = pl_open_proc_file(pid, name);
+	pl_autofree char *record = NULL;
+	size_t size;
+
+	while (file && getdelim(&record, &size, separator, file) > 0)
+		if (strncmp(record, key, strlen(key)) == 0)
+			return strdup(record + strlen(key));
+	return NULL;
+}
+
+pid_t pl_find_inner_tid(pid_t tid)
+{
+	pl_autofree char *ids = pl_find_proc_record(tid, "status", '\n', "NSpid:");
+	const char *last = ids ? strrchr(ids, '\t') : NULL;
+
+	return last ? (pid_t)strtol(last, NULL, 10) : tid;
+}
+
+static int append(pid_t id, void *list)
+{
+	return pl_vec_push((pl_tid_list *)list, id);
+}
+
+/* It is mostly the newest thread that is asked for. */
+pid_t pl_find_outer_tid(pid_t pid, pid_t inner_tid)
+{
+	pl_autovec pl_tid_list tids = { 0 };
+
+	pl_proc_each_thread(pid, append, &tids);
+	while (tids.count--)
+		if (pl_find_inner_tid(tids.items[tids.count]) == inner_tid)
+			return tids.items[tids.count];
+	return 0;
+}
+
+static int append_unless_self(pid_t pid, void *list)
+{
+	return pid == getpid() ? 0 : append(pid, list);
+}
+
+int pl_list_children(pid_t pid, pl_tid_list *children)
+{
+	pl_autovec pl_tid_list tids = { 0 };
+
+	if (pl_proc_each_thread(pid, append, &tids) == -ENOMEM)
+		return -ENOMEM;
+	pl_vec_for_each(tid, &tids)
+		if (pl_proc_each_child(pid, *tid, append_unless_self, children) == -ENOMEM)
+			return -ENOMEM;
+	return 0;
+}
+
+int pl_list_with_descendants(const pl_tid_list *roots, pl_tid_list *pids)
+{
+	PL_TRY(pl_vec_append(pids, roots->items, roots->count));
+	for (size_t i = 0; i < pids->count; i++)
+		PL_TRY(pl_list_children(pids->items[i], pids));
+	return 0;
+}

@@ -1,0 +1,23 @@
+/* What /proc shows of a live process beyond its usage. These set no message. */
+#pragma once
+
+#include <stdio.h>
+
+#include "counters/tasks.h"
+
+FILE *pl_open_proc_file(pid_t pid, const char *name);
+
+/* Gives what follows `key` in the first record of a /proc file that starts so. The caller frees. */
+char *pl_find_proc_record(pid_t pid, const char *name, int separator, const char *key);
+
+/* In a container, a thread knows itself by another id than we do. */
+pid_t pl_find_inner_tid(pid_t tid);
+
+/* The other way round, for a thread of `pid`. Gives 0 if there is none. */
+pid_t pl_find_outer_tid(pid_t pid, pid_t inner_tid);
+
+/* Appends the children of all threads of a process, but never the caller. Gives 0 or -ENOMEM. */
+int pl_list_children(pid_t pid, pl_tid_list *children);
+
+/* Lists some processes, and then their descendants in the same way, each after its parent. */
+int pl_list_with_descendants(const pl_tid_list *roots, pl_tid_list *pids);
