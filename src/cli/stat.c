@@ -1,6 +1,7 @@
 /* `stat` and `record`, which is the same with call stacks. */
 #include <string.h>
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "cli/cli.h"
 #include "collect/collect.h"
@@ -46,6 +47,7 @@ static const char record_help[] =
 #define DEFAULT_FREQUENCY 1000
 #define HIGHEST_FREQUENCY 100000
 #define DEFAULT_TIMELINE 1000000
+#define RANKS_GRACE_NS (900 * NS_PER_MS)
 
 enum {
 	OPTION_TIMELINE = PL_FIRST_OWN_OPTION,
@@ -231,6 +233,20 @@ static void say_that_it_is_no_text(const struct stat_options *options, const cha
 		pl_put_paragraph(&options->report.outlet, PL_YELLOW, "Note: ", text);
 }
 
+/*
+ * Open MPI gives the ranks a second between SIGTERM and SIGKILL, but ends that second as soon as
+ * one of them exits. So a rank that is done waits, while the others save their profiles.
+ */
+static void wait_for_other_ranks(const struct pl_run_record *run, int status)
+{
+	struct timespec until =
+		pl_ns_timespec(run->started_unix_ns + run->wall_ns + RANKS_GRACE_NS);
+
+	fflush(stderr);
+	if (status == 128 + SIGTERM && run->job_size != PERFLOOM_UNKNOWN && run->job_size > 1)
+		clock_nanosleep(CLOCK_REALTIME, TIMER_ABSTIME, &until, NULL);
+}
+
 static int measure(const struct stat_options *options, int *status)
 {
 	pl_autofree char *path = options->path ? pl_output_path(options->path) : NULL;
@@ -252,8 +268,10 @@ static int measure(const struct stat_options *options, int *status)
 	/* A summary that cannot be written is no reason to hide the program's status. */
 	if (err || !options->quiet)
 		summarise(profile, options->report);
-	if (!err && path)
+	if (!err && path) {
 		say_that_it_is_no_text(options, destination.name);
+		wait_for_other_ranks(&pl_profile_overview(profile)->run, *status);
+	}
 	return err;
 }
 

@@ -69,6 +69,8 @@ static int wait_for_end(struct pl_course *course, struct pl_relay *relay, int ep
 		struct epoll_event ready[64];
 
 		pl_relay_signals(relay, run->child);
+		if (relay->asked_to_end && !course->doomed_ns)
+			course->doomed_ns = pl_now_ns();
 		if (run->child ?
 			    child_has_ended(run) :
 			    err || relay->asked_to_end || targets_have_ended(&run->options->pids))
@@ -113,6 +115,10 @@ static int start(struct pl_course *course, const struct pl_spawner *spawner, str
 	if (saves)
 		PL_TRY(pl_course_save_start(course));
 	start_clock(run);
+	/* What a process that we attach to has done so far has to be read before the command runs.
+	 */
+	if (run->attached)
+		PL_TRY(pl_course_round(course));
 	sigpending(&relay->early);
 
 	int err = run->options->command ? pl_spawn(spawner, run, status) : 0;

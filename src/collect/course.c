@@ -4,6 +4,7 @@
 #include "base/error.h"
 
 #define LONGEST_WAIT_NS (100 * NS_PER_MS)
+#define DOOMED_WAIT_NS (50 * NS_PER_MS)
 #define STRAGGLER_WAIT_NS (200 * NS_PER_MS)
 #define STRAGGLER_PAUSE_NS (2 * NS_PER_MS)
 
@@ -106,6 +107,9 @@ static uint64_t next_checkpoint_ns(const struct pl_course *course)
 
 	if (!run->options->destination || !saved_ns)
 		return UINT64_MAX;
+	/* SIGKILL may follow soon. But most programs end at once, and need no checkpoint. */
+	if (course->doomed_ns > last_ns)
+		return course->doomed_ns + DOOMED_WAIT_NS;
 	return last_ns + pl_max(pl_min(allowed / 1000 * course->checkpoint_share,
 				       pl_minus(allowed, 2 * took)),
 				2 * took);

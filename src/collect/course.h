@@ -13,6 +13,7 @@ struct pl_course {
 	struct pl_follower *follower;
 	struct pl_feed *feeds[PL_NR_FEEDS];
 	uint64_t checkpoint_share; /* how much of the allowed time the next one waits, in 1000ths */
+	uint64_t doomed_ns;	   /* when a signal first asked the job to end, or 0 */
 };
 
 /*

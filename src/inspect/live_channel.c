@@ -45,7 +45,7 @@ static int list_mappings(pid_t pid, mapping_list *list)
 	return 0;
 }
 
-static int open_own_channel(pid_t pid, uint64_t inode)
+static int open_held_channel(pid_t pid, uint64_t inode)
 {
 	char pattern[64];
 	glob_t found;
@@ -71,11 +71,15 @@ static int open_channel(pid_t pid, const struct mapping *mapping)
 {
 	pl_autofree char *address =
 		pl_find_proc_record(pid, "environ", '\0', PL_CHANNEL_VARIABLE "=");
-	int fd = open_own_channel(pid, mapping->inode);
+	int fd = open_held_channel(pid, mapping->inode);
+	struct pl_task_status status = { .ppid = pid };
 	char path[96];
 
 	if (fd < 0)
 		fd = pl_channel_open(address, O_RDONLY);
+	/* A process with no environment has got its collector's channel at the door. */
+	while (fd < 0 && pl_proc_process(status.ppid, &status) == 0 && status.ppid > 1)
+		fd = open_held_channel(status.ppid, mapping->inode);
 	/* Only root may open this one. */
 	snprintf(path, sizeof(path), "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, pid, mapping->start,
 		 mapping->end);

@@ -1,6 +1,7 @@
 """`stat -p`."""
 import os
 import signal
+from pathlib import Path
 
 import support
 from support import MS, PERFLOOM, program
@@ -34,9 +35,39 @@ class AnyMethod:
         (first,) = [row for row in self.rows("thread") if row["tid"] == server.pid]
         self.assertBetween(first["task-clock"], 90 * MS, 100 * MS + slack)
 
+    def test_children_that_exist_already_count_once(self):
+        parent = self.start("sh", "-c", f"sh -c '{program('oddities')} serve; true'; true")
+        parent.stdout.readline()
+        middle = Path(f"/proc/{parent.pid}/task/{parent.pid}/children").read_text().strip()
+        before = support.stolen_ns()
+        watcher = self.start(PERFLOOM, "stat", "-o", "perfloom.db", "-p", f"{middle},{parent.pid}", "--",
+                             "sh", "-c", "echo; read line")
+        watcher.stdout.readline()
+        parent.stdin.write(b"\n")
+        parent.stdin.flush()
+        parent.stdout.readline()
+        self.finish(watcher, input=b"\n")
+        self.assertEqual(sorted(row["command"] for row in self.rows("process")), ["oddities", "sh", "sh"])
+        self.assertBetween(self.totals()["task-clock"], 180 * MS, 220 * MS + support.stolen_ns() - before)
+
+    def test_regions_count_from_the_attach_on(self):
+        parent = self.start("sh", "-c", f"{program('marks')} serve; true")
+        parent.stdout.readline()
+        watcher = self.attach(parent)
+        for _ in range(2):
+            parent.stdin.write(b"\n")
+            parent.stdin.flush()
+            parent.stdout.readline()
+        self.finish(watcher, input=b"\n")
+        rows = {row["path"]: row for row in self.rows("region", "--per", "process")}
+        self.assertEqual({path: (row["calls"], row["open"]) for path, row in rows.items()},
+                         {"serve": (0, 1), "serve/request": (2, 0)})
+        self.assertBetween(rows["serve/request"]["task-clock"], 39 * MS, 59 * MS)
+        self.assertLessEqual(rows["serve"]["wall_ns"], self.report("event")["run"]["wall_ns"])
+
     def start_watching(self, server):
         watcher = self.start(PERFLOOM, "stat", "-p", server.pid)
-        support.wait_until(lambda: "poll" in open(f"/proc/{watcher.pid}/wchan").read())
+        support.wait_until(lambda: "poll" in Path(f"/proc/{watcher.pid}/wchan").read_text())
         return watcher
 
     def test_ctrl_c_ends_it_and_leaves_the_process_running(self):

@@ -36,6 +36,59 @@ class Names(support.Case):
         self.assertEqual(self.written("job.db", {**job, "SLURM_STEP_NUM_TASKS": "2"}), "job.0.db")
         self.assertEqual(self.written("job.db", {**job, "OMPI_COMM_WORLD_RANK": "3"}), "job.3.db")
 
+    def test_torchruns_ranks_also_inside_another_launcher(self):
+        torchrun = {"RANK": "5", "WORLD_SIZE": "8"}
+        for others in ({}, {"SLURM_JOB_ID": "5", "SLURM_PROCID": "1", "SLURM_STEP_NUM_TASKS": "2"},
+                       {"OMPI_COMM_WORLD_RANK": "1", "OMPI_COMM_WORLD_SIZE": "2"}):
+            self.assertEqual(self.written("job.db", {**torchrun, **others}), "job.5.db")
+        self.assertEqual(self.written("job.db", {"RANK": "5"}), "job.db")
+        self.assertEqual(self.written("job.db", {"FLUX_TASK_RANK": "1", "FLUX_JOB_SIZE": "2"}), "job.1.db")
+
+
+class Jobs(support.Case):
+    def run_ranks(self, numbers, size, job="", command="true", status=0):
+        for number in numbers:
+            self.stat("sh", "-c", command, status=status,
+                      env={**rank(number), "PMI_SIZE": str(size), **({"PMI_JOBID": job} if job else {})})
+
+    def check(self, ranks, earlier, missing):
+        for paths in ([], ["."]):
+            report = self.report("process", *paths)
+            texts = {note["topic"]: note["text"] for note in report["notes"] + report["lost"]}
+            self.assertEqual(len(report["rows"]), ranks)
+            for topic, listed in (("earlier-job", earlier), ("missing-ranks", missing)):
+                self.assertRegex(texts.get(topic, "none"), rf"anks? {listed} (is|are|of)" if listed else "none")
+            self.assertEqual(self.rows("event", *paths)[0]["quality"], "partial" if missing else "measured")
+
+    def test_a_larger_earlier_job_is_left_out(self):
+        self.run_ranks(range(4), 4)
+        self.run_ranks(range(2), 2)
+        self.check(2, "2-3", "")
+        picked = self.report("process", "perfloom.0.db", "perfloom.3.db")
+        self.assertEqual((len(picked["rows"]), [note["topic"] for note in picked["notes"]]), (2, ["ranks"]))
+
+    def test_an_earlier_job_of_the_same_size_is_told_by_its_id_or_its_time(self):
+        self.run_ranks(range(3), 3, "a")
+        self.run_ranks((0, 2), 3, "b")
+        self.check(2, "1", "1")
+        self.run_ranks(range(3), 3)
+        made_up.change(self, "perfloom.2.db", "UPDATE run SET started_unix_ns = started_unix_ns - 60000000000")
+        self.check(2, "2", "2")
+
+    def test_missing_ranks_are_named(self):
+        self.run_ranks([1], 8)
+        self.check(1, "", "0, 2-7")
+        self.run_ranks((0, 2, 4), 8)
+        self.check(4, "", "3, 5-7")
+
+    def test_the_rank_that_crashed_is_blamed(self):
+        self.run_ranks([0], 4, "a", "exit 1", 1)
+        self.run_ranks([1], 4, "a", "kill -INT $$", 130)
+        self.run_ranks([2, 3], 4, "a", "ulimit -c 0; kill -SEGV $$", 139)
+        run = self.report("event")["run"]
+        self.assertEqual((run["failed_rank"], run["signal"]), (2, 11))
+        self.assertRegex(self.perfloom("report").stdout, "rank 2 killed by signal 11 .*SIGSEGV")
+
 
 class Merging(support.Case):
     def edit(self, name, sql):
@@ -140,3 +193,13 @@ class OpenMpi(support.Case):
             if row["name"] == "compute":
                 self.assertBetween(row["task-clock"], (row["rank"] + 1) * 49 * MS, (row["rank"] + 1) * 60 * MS)
         self.assertEqual({(row["name"], row["ranks"]) for row in self.rows("region")}, {("compute", 3), ("barrier", 3)})
+
+    def test_a_crash_is_blamed_on_its_rank_and_the_others_leave_their_profiles(self):
+        if not os.path.exists(program("mpi_ranks")):
+            self.skipTest("Open MPI is not installed")
+        self.execute("mpirun", "--oversubscribe", "--mca", "btl", "self,vader", "--mca", "plm", "isolated", "--mca",
+                     "odls_base_sigkill_timeout", 4, "-n", 4, PERFLOOM, "record", "-q", program("mpi_ranks"), 2,
+                     env={"ASAN_OPTIONS": "detect_leaks=0"}, status=139)
+        run = self.report("event")["run"]
+        self.assertEqual((run["failed_rank"], run["signal"]), (2, 11))
+        self.assertEqual({row["ranks"] for row in self.rows("region") if row["name"] == "compute"}, {4})

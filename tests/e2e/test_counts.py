@@ -1,6 +1,8 @@
 """The figures of `stat`, against what the kernel tells each thread about itself."""
 import errno
+import os
 import resource
+import shutil
 import signal
 
 import support
@@ -61,6 +63,23 @@ class AnyMethod:
         (row,) = self.rows("process")
         self.assertEqual(row["command"], "workers")
         self.assertGreater(row["task-clock"], 90 * MS)
+
+    def test_exec_by_a_second_thread_counts_once(self):
+        for name in ("workers", "workers_static"):
+            self.stat(program("oddities"), "exec-in-thread", program(name), 1, 1, 200)
+            self.assertLess(sum(row["task-clock"] or 0 for row in self.rows("thread")),
+                            1.1 * self.totals()["task-clock"], name)
+
+    def test_totals_agree_with_the_kernels_accounting(self):
+        for prefix in ([], ["sh", "-c", '"$@"; true', "sh"]):
+            _, faults = map(int, self.stat(*prefix, program("oddities"), "kernel-faults", 5000).stdout.split())
+            (row,) = [row for row in self.rows("event") if row["event"] == "page-faults"]
+            self.assertBetween(row["total"], max(faults - 150, 5000), faults + 400)
+            self.assertEqual((row["quality"], row["user_only"]), ("measured", 0))
+            (row,) = [row for row in self.rows("process") if row["command"] == "oddities"]
+            self.assertTrue(row["page-faults"] >= 5000 or "page-faults=partial" in row["quality"], row)
+            cpu, _ = map(int, self.stat(*prefix, program("oddities"), "short-threads", 2000).stdout.split())
+            self.assertGreater(self.totals()["task-clock"], 0.95 * cpu - 5 * MS)
 
     def test_threads_that_exit_ends_are_counted(self):
         self.stat(program("oddities"), "exit-early")
@@ -145,3 +164,18 @@ class Denied(AnyMethod, support.WithoutPerf):
         shown = self.stat("sh", "-c", "echo $LD_PRELOAD", env={
             "LD_PRELOAD": "libm.so.6", "ASAN_OPTIONS": "verify_asan_link_order=0"}).stdout
         self.assertRegex(shown, r"libperfloom-threads\.so:libm\.so\.6$")
+
+
+class SetUserId(support.WithPerf):
+    def test_the_time_of_a_set_user_id_child_is_in_the_total_and_its_row_is_partial(self):
+        if os.geteuid() != 0 or os.statvfs(self.dir).f_flag & os.ST_NOSUID:
+            self.skipTest("needs root, and a file system with set-user-ID programs")
+        shutil.copy(program("workers"), self.dir)
+        os.chown(self.dir / "workers", support.NOBODY - 1, support.NOBODY)
+        (self.dir / "workers").chmod(0o4750)
+        self.stat("sh", "-c", "./workers 1 1 200; true")
+        self.assertGreater(self.totals()["task-clock"], 195 * MS)
+        report = self.report("process")
+        self.assertEqual([row["task-clock"] < 50 * MS for row in report["rows"]], [True] * 2)
+        self.assertEqual(sum("partial" in row["quality"] for row in report["rows"]), 1)
+        self.assertIn("unattributed-cpu-ns", [loss["topic"] for loss in report["lost"]])

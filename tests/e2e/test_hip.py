@@ -109,6 +109,10 @@ class StandIn(HipCase):
     def test_agent_is_idle_without_a_collector(self):
         self.assertEqual(self.execute(SCENES, "pool", env={"LD_PRELOAD": str(AGENT)}).stdout, "0\n")
 
+    def test_a_process_that_never_calls_hip_loads_only_the_stub(self):
+        maps = self.stat("cat", "/proc/self/maps", flags=["--rocm"]).stdout
+        self.assertEqual(set(re.findall(r"libperfloom\S*", maps)), {"libperfloom-rocm.so"})
+
     def test_program_without_hip(self):
         self.assertEqual(self.stat("echo", "fine", flags=["--rocm"]).stdout, "fine\n")
 

@@ -51,9 +51,38 @@ int main(void) {
     return 3;
 }
 """
+ASYNCIO = """import asyncio, faulthandler, os, signal, threading
+faulthandler.enable()
+async def main():
+    seen = []
+    for number in (signal.SIGUSR1, signal.SIGURG, signal.SIGALRM):
+        asyncio.get_running_loop().add_signal_handler(number, seen.append, number.name)
+    child = await asyncio.create_subprocess_exec("sh", "-c", "kill -USR1 $PPID")
+    threading.stack_size(32768)
+    print(await asyncio.to_thread(sum, range(5_000_000)), await child.wait())
+    while not seen:
+        await asyncio.sleep(0.01)
+    print(seen)
+asyncio.run(main())
+os._exit(3)
+"""
+TRAPS = """trap 'echo urg' URG; trap 'echo usr1' USR1; set -m
+for ((i = 0; i < 40000; i++)); do :; done
+kill -USR1 $$
+(exit 5) & wait $!; echo $?
+trap; exit 3
+"""
+ALARM = """$SIG{$_} = sub { $seen{$_[0]}++ } for keys %SIG;
+$x += $_ for 1 .. 3000000;
+require Time::HiRes; Time::HiRes::ualarm(1000);
+select(undef, undef, undef, 0.01) until $seen{ALRM};
+print join(",", $x, %seen), "\\n"; exit 3;
+"""
 
 
 class AnySampler:
+    sampler = []
+
     def write(self, tool, name, text):
         if not shutil.which(tool, path="/usr/bin"):
             self.skipTest(f"{tool} is not installed")
@@ -62,7 +91,7 @@ class AnySampler:
     def compare(self, *command, status=3):
         """Gives the names of the functions that were sampled."""
         alone = self.execute(*command, status=status)
-        recorded = self.perfloom("record", "-q", "--", *command, status=status)
+        recorded = self.perfloom("record", "-q", *self.sampler, "--", *command, status=status)
         self.assertNotEqual(alone.stdout, "")
         self.assertEqual((recorded.stdout, recorded.stderr), (alone.stdout, alone.stderr))
         return " ".join(row["function"] for row in self.rows("function"))
@@ -85,6 +114,32 @@ class AnySampler:
         self.assertIn("_PyEval_EvalFrameDefault", self.compare("python3", "pool.py"))
         self.assertEqual(len(self.commands()), 3)
 
+    def test_python_with_asyncio_signals_and_a_small_stack(self):
+        self.write("python3", "loop.py", ASYNCIO)
+        self.assertIn("_PyEval_EvalFrameDefault", self.compare("python3", "loop.py"))
+
+    def test_a_shell_with_traps_and_job_control(self):
+        self.write("bash", "traps.sh", TRAPS)
+        self.assertIn("execute_command", self.compare("bash", "traps.sh"))
+
+    def test_perl_with_a_handler_for_each_signal(self):
+        self.write("perl", "alarm.pl", ALARM)
+        self.assertIn("perl_run", self.compare("perl", "alarm.pl"))
+
+    def test_timeout_and_its_process_group(self):
+        self.compare("timeout", "-s", "INT", "1", "sh", "-c", "echo up; exec md5sum /dev/zero", status=124)
+
+    def test_a_sandbox_with_namespaces(self):
+        self.write("bwrap", "input", "text\n" * 3_000_000)
+        box = ["bwrap", "--ro-bind", "/", "/", "--unshare-all", "--new-session", "--die-with-parent", "--proc", "/proc"]
+        if self.execute(*box, "true", status=None).returncode:
+            self.skipTest("bwrap may make no namespaces here")
+        self.assertIn("lzma_code", self.compare(*box, "sh", "-c", "xz -1 -T2 < input | md5sum; exit 3"))
+
+    def test_man_with_its_seccomp_filter(self):
+        self.write("man", "page.1", ".TH PAGE 1\n" + "Some words to set.\n" * 3000)
+        self.compare("sh", "-c", "man -l page.1 | md5sum; exit 3")
+
     def test_node(self):
         self.write("node", "spin.js", NODE)
         self.assertRegex(self.compare("node", "--perf-basic-prof", "spin.js"), r"\bspin\b")
@@ -97,11 +152,7 @@ class AnySampler:
     def test_go(self):
         self.write("go", "spin.go", GO)
         self.execute("go", "build", "spin.go")
-        functions = self.compare("./spin")
-        if self.denial:  # Go takes SIGURG for itself
-            self.assertIn("unsampled", [note["topic"] for note in self.report("event")["notes"]])
-        else:
-            self.assertIn("main.spin", functions)
+        self.assertIn("main.spin", self.compare("./spin"))
 
     def test_openmp(self):
         self.write("cc", "spin.c", OPENMP)
@@ -121,3 +172,7 @@ class Kernel(AnySampler, support.WithPerf):
 
 class Signal(AnySampler, support.WithoutPerf):
     pass
+
+
+class SignalWithEvents(AnySampler, support.WithPerf):
+    sampler = ["--sampler", "signal"]

@@ -1,4 +1,6 @@
 """`list` and `doctor` tell the truth about the machine."""
+import platform
+
 import support
 from support import parse_csv
 
@@ -30,7 +32,16 @@ class Unprivileged(AnyMachine, support.WithPerf):
 
 
 class Root(AnyMachine, support.AsRoot):
-    pass
+    def test_the_tsc_is_used_only_if_the_kernel_trusts_it(self):
+        if platform.machine() != "x86_64" or self.execute("unshare", "-m", "true", status=None).returncode:
+            self.skipTest("needs x86-64, and a mount namespace")
+        for current, available, answer in (("tsc", "tsc hpet", "yes"), ("kvm-clock", "kvm-clock tsc", "yes"),
+                                           ("kvm-clock", "kvm-clock tsc-early", "no"), ("hpet", "tsc hpet", "no")):
+            (self.dir / "current_clocksource").write_text(f"{current}\n")
+            (self.dir / "available_clocksource").write_text(f"{available} \n")
+            script = 'mount --bind . /sys/devices/system/clocksource/clocksource0 && "$0" doctor'
+            self.assertRegex(self.execute("unshare", "-m", "sh", "-c", script, support.PERFLOOM).stdout,
+                             f"fast CPU time +{answer}")
 
 
 class Denied(AnyMachine, support.WithoutPerf):

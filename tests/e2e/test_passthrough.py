@@ -6,6 +6,16 @@ import signal
 import support
 from support import PERFLOOM
 
+COUNTER = """import signal, sys
+wanted = [int(sys.argv[1])]
+signal.pthread_sigmask(signal.SIG_BLOCK, wanted)
+print(flush=True)
+count = int(bool(signal.sigwait(wanted)))
+while signal.sigtimedwait(wanted, 0.3):
+    count += 1
+print(count)
+"""
+
 
 class AnyMethod:
     def test_streams_and_status_pass_through(self):
@@ -59,7 +69,12 @@ class AnyMethod:
         report = self.report("process")
         (row,) = [row for row in report["rows"] if row["pid"] == daemon]
         self.assertEqual((row["end_ns"], row["quality"]), (None, "partial"))
+        self.assertEqual({row["quality"] for row in self.rows("event")}, {"partial"})
         self.assertIn("still-running", [note["topic"] for note in report["notes"]])
+
+    def test_a_helper_that_ends_with_the_program_is_no_daemon(self):
+        self.stat("sh", "-c", "mkfifo pipe; cat pipe & exec 3> pipe", flags=["-e", "task-clock"])
+        self.assertEqual([row["quality"] for row in self.rows("event")], ["measured"])
 
     def test_the_reader_of_a_pipe_sees_the_program_close_it(self):
         process = self.start(PERFLOOM, "stat", "sh", "-c", "exec >&-; read line")
@@ -77,3 +92,46 @@ class Unprivileged(AnyMethod, support.WithPerf):
 
 class Denied(AnyMethod, support.WithoutPerf):
     pass
+
+
+class Signals(support.Case):
+    def count_deliveries(self, number, send, prefix=()):
+        process = self.start(PERFLOOM, "stat", "-q", *prefix, "python3", "-c", COUNTER, number, start_new_session=True)
+        process.stdout.readline()
+        send(process.pid)
+        return int(self.finish(process).stdout)
+
+    def test_a_signal_arrives_once_whoever_it_is_sent_to(self):
+        for number in (signal.SIGTERM, signal.SIGRTMIN):
+            for send in (os.killpg, os.kill):
+                self.assertEqual(self.count_deliveries(int(number), lambda pid: send(pid, number)), 1, (number, send))
+
+    def test_real_time_signals_keep_their_number(self):
+        def send(pid):
+            for sender in (os.killpg, os.kill, os.kill, os.killpg, os.killpg):
+                sender(pid, signal.SIGRTMIN)
+
+        self.assertEqual(self.count_deliveries(int(signal.SIGRTMIN), send), 5)
+
+    def test_a_program_that_makes_a_group_of_its_own_still_gets_the_jobs_signals(self):
+        self.assertEqual(self.count_deliveries(int(signal.SIGUSR1), lambda pid: os.killpg(pid, signal.SIGUSR1),
+                                               ["setsid"]), 1)
+
+    def test_ctrl_c_ends_a_shells_loop(self):
+        process = self.start("bash", "-c", f"for i in 1 2; do {PERFLOOM} stat -o perfloom.db sh -c "
+                             "'echo; exec sleep 5'; echo on; done", start_new_session=True)
+        process.stdout.readline()
+        os.killpg(process.pid, signal.SIGINT)
+        self.assertEqual(self.finish(process, -signal.SIGINT).stdout, "")
+        self.assertEqual(self.report("event")["run"]["signal"], signal.SIGINT)
+
+    def test_the_job_stops_and_goes_on_with_the_program(self):
+        for name, whom in (("TSTP", "group"), ("STOP", "perfloom"), ("STOP", "program")):
+            process = self.start(PERFLOOM, "stat", "sh", "-c", f"echo $$; kill -{name} $$; echo on", process_group=0)
+            pids = {"program": int(process.stdout.readline()), "perfloom": process.pid, "group": -process.pid}
+            self.assertEqual(os.WSTOPSIG(os.waitpid(process.pid, os.WUNTRACED)[1]), signal.Signals[f"SIG{name}"])
+            os.kill(pids[whom], signal.SIGCONT)
+            self.assertEqual(self.finish(process).stdout, "on\n")
+
+    def test_a_program_that_handles_ctrl_z_keeps_the_job_running(self):
+        self.assertEqual(self.count_deliveries(int(signal.SIGTSTP), lambda pid: os.killpg(pid, signal.SIGTSTP)), 1)

@@ -1,8 +1,10 @@
 """The formats of `report`, and the profile as a file."""
 import contextlib
+import os
 import random
 import resource
 import sqlite3
+import subprocess
 
 import made_up
 import support
@@ -141,3 +143,34 @@ class Files(support.Case):
             (self.dir / "damaged").write_bytes(damaged)
             done = self.perfloom("report", "damaged", status=None)
             self.assertIn(done.returncode, (0, 2), done.stderr)
+
+
+class Limits(support.Case):
+    def test_a_limit_keeps_the_longest_spans_and_launches(self):
+        lengths = [5, 90, 20, 70]
+        name = made_up.profile(
+            self, "perfloom.db", process=[(1, 9, 1, "app")], thread=[(1, 1, 9, "app")], region=[(1, None, "step")],
+            span=[(1, 1, 100 * i, 100 * i + length) for i, length in enumerate(lengths)], kernel=[(1, "k", "k")],
+            device=[(1, "opencl", "gpu")],
+            dispatch=[(i + 1, 1, 1, 1, None, 1, "ok", None, 100 * i, 100 * i, 100 * i + length)
+                      for i, length in enumerate(lengths)])
+        for view, column in (("span", "wall_ns"), ("dispatch", "duration_ns")):
+            self.assertEqual([row[column] for row in self.rows(view, name)], lengths)
+            self.assertEqual([row[column] for row in self.rows(view, name, "--limit", 2)], [90, 70])
+
+    def test_the_list_of_open_regions_escapes_what_would_command_a_terminal(self):
+        made_up.profile(self, "perfloom.db", process=[(1, 9, 1, "a\u202eb")], thread=[(1, 1, 9, "c\x9bd")],
+                        region=[(1, None, "e\x1b[2J\u2066\u200f\u2028f")], last_region=[(1, 1, 5, 0, 0)])
+        shown = self.perfloom("report").stdout
+        self.assertIn(r"#0 e\x1b[2J\u2066\u200f\u2028f", shown)
+        self.assertTrue(shown.isascii())
+
+    def test_a_diff_of_deep_regions_takes_no_more_memory_than_their_report(self):
+        self.skip_if_sanitized("the sanitizer needs its own memory")
+        self.stat(support.program("marks"), "nest", 8000)
+
+        def peak(*arguments):
+            process = self.start(support.PERFLOOM, *arguments, "--by", "region", stdout=subprocess.DEVNULL)
+            return os.wait4(process.pid, 0)[2].ru_maxrss
+
+        self.assertLess(peak("diff", "perfloom.db", "perfloom.db"), 3 * peak("report"))

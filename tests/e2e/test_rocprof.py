@@ -236,6 +236,11 @@ class Running(Rocprof):
             with self.subTest(flags):
                 self.refuse(flags, phrase)
 
+    def test_an_input_file_that_says_nothing_is_refused(self):
+        for text in ("", "\ufeff\r\n# pmc: work_items\n"):
+            (self.dir / "in.txt").write_text(text)
+            self.refuse(["-i", "in.txt"], "in.txt", "empty")
+
     def test_a_bad_line_is_refused_with_its_number(self):
         for line, phrase in (("pmc: TCC_HIT[0]", "TCC_HIT[0]"), ("pmc:", "no counter"), ("pcm: a", "pcm"),
                              ("work_items", "expected"), ("range: 9:3", "9:3"), ("range: 3-9", "3-9"),

@@ -7,9 +7,9 @@ target_include_directories(pl_test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(pl_test_support PUBLIC pl_core PkgConfig::CMOCKA)
 
 file(GLOB test_sources CONFIGURE_DEPENDS *.c)
-# It tests a part of the command.
+# These test parts of the command.
 if(NOT PERFLOOM_COMMAND)
-	list(FILTER test_sources EXCLUDE REGEX /timeline.c$)
+	list(FILTER test_sources EXCLUDE REGEX "/(throttle|timeline).c$")
 endif()
 foreach(source ${test_sources})
 	get_filename_component(name ${source} NAME_WE)
@@ -33,6 +33,7 @@ if(EXISTS ${PERFLOOM_PEERS}/papi/lib/libpfm.so.4)
 endif()
 
 if(PERFLOOM_COMMAND)
+	target_link_libraries(lib_throttle PRIVATE pl_layers)
 	target_link_libraries(lib_timeline PRIVATE pl_layers)
 	set(agent_objects $<TARGET_OBJECTS:perfloom-threads>)
 else()

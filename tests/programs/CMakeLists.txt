@@ -6,6 +6,11 @@ foreach(name deny_perf loops oddities swarm workers)
 	add_executable(${name} ${name}.c)
 endforeach()
 
+foreach(name touchy sandboxed)
+	add_executable(${name} ${name}.c)
+	target_link_options(${name} PRIVATE LINKER:-z,now) # lazy binding takes kilobytes of stack
+endforeach()
+
 add_executable(workers_static workers.c)
 target_link_options(workers_static PRIVATE -static)
 

@@ -95,6 +95,20 @@ static void hang(void)
 		waitpid(child, NULL, 0);
 }
 
+/* It serves one request at once, and then one for each line of its input. */
+static void serve(void)
+{
+	perfloom_region_begin("start");
+	perfloom_region_end("start");
+	perfloom_region_begin("serve");
+	do {
+		perfloom_region_begin("request");
+		burn_ms(20);
+		perfloom_region_end("request");
+		dprintf(STDOUT_FILENO, "\n");
+	} while (getchar() != EOF);
+}
+
 static void names(void)
 {
 	for (char **name = arguments; *name; name++) {
@@ -171,6 +185,7 @@ int main(int argc, char **argv)
 		{ "tree", tree },   { "die", die },	      { "hang", hang },
 		{ "names", names }, { "repeat", repeat },     { "nest", nest },
 		{ "exec", exec },   { "scribble", scribble }, { "no-files", no_files },
+		{ "serve", serve },
 	};
 
 	arguments = argv + 2;

@@ -1,4 +1,5 @@
 /* oddities HOW [ARGUMENT]...: the less tidy ways in which programs live and end. */
+#include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
 #include <string.h>
@@ -97,6 +98,42 @@ static void serve(void)
 	}
 }
 
+static void print_usage(void)
+{
+	struct rusage usage;
+
+	getrusage(RUSAGE_SELF, &usage);
+	printf("%llu %ld\n", (unsigned long long)clock_ns(CLOCK_PROCESS_CPUTIME_ID),
+	       usage.ru_minflt);
+}
+
+/* It is the kernel that touches these pages first. */
+static void read_into_new_pages(void)
+{
+	size_t size = (size_t)number(arguments[0]) * (size_t)getpagesize();
+	char *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	madvise(memory, size, MADV_NOHUGEPAGE);
+	CHECK(read(open("/dev/zero", O_RDONLY), memory, size) == (ssize_t)size);
+	print_usage();
+}
+
+static void *do_nothing(void *unused)
+{
+	return NULL;
+}
+
+static void short_threads(void)
+{
+	for (int i = 0; i < number(arguments[0]); i++) {
+		pthread_t thread;
+
+		CHECK(pthread_create(&thread, NULL, do_nothing, NULL) == 0);
+		pthread_join(thread, NULL);
+	}
+	print_usage();
+}
+
 int main(int argc, char **argv)
 {
 	static const struct {
@@ -109,6 +146,8 @@ int main(int argc, char **argv)
 		{ "leader-leaves", leader_leaves },
 		{ "name-threads", name_threads },
 		{ "serve", serve },
+		{ "kernel-faults", read_into_new_pages },
+		{ "short-threads", short_threads },
 	};
 
 	arguments = argv + 2;

@@ -1,2 +1,2 @@
 pl_glob_sources(sources .)
-pl_add_agent(threads ${sources})
+pl_add_agent(threads ${sources} ../exec.c)

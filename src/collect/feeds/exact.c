@@ -21,6 +21,12 @@ struct exact_feed {
 		bool is_final; /* Its process had ended, and `counts` is gone. */
 	})
 	pages;
+	/* When the latest thread of each process began. */
+	PL_MAP(struct latest_thread {
+		uint64_t key; /* the id of the process */
+		uint64_t began_ns;
+	})
+	latest;
 };
 
 static struct exact_feed *self_of(struct pl_feed *feed)
@@ -46,17 +52,21 @@ static void rename_unless_own(char name[PL_COMM_SIZE], const char *command)
 		pl_copy_name(name, command);
 }
 
-static int take_thread(struct pl_run *run, const struct pl_exact_page *page,
+static int take_thread(struct exact_feed *self, const struct pl_exact_page *page,
 		       const struct pl_exact_thread *record)
 {
+	struct pl_run *run = self->feed.run;
+
 	if (!pl_is_pid(record->tid) || pl_run_is_too_recent(run, record->began_ns))
 		return 0;
 
 	struct pl_task *task =
 		pl_tree_find_or_add(&run->tree, page->pid, record->tid, record->began_ns);
+	struct latest_thread *latest = task ? pl_map_get(&self->latest, task->process->id) : NULL;
 
-	if (!task)
+	if (!latest)
 		return -ENOMEM;
+	latest->began_ns = pl_max(latest->began_ns, record->began_ns);
 	rename_unless_own(task->name, page->command);
 	rename_unless_own(task->process->command, page->command);
 	for (size_t slot = 0; slot < run->plan.counters.count; slot++) {
@@ -138,7 +148,7 @@ static int take_page(struct exact_feed *self, uint64_t offset, const struct pl_e
 	     i++) {
 		struct pl_exact_thread thread = threads[i];
 
-		PL_TRY(take_thread(run, page, &thread));
+		PL_TRY(take_thread(self, page, &thread));
 	}
 	if (page->kind != PL_EXACT_BLOCKS || !run->sampling ||
 	    pl_run_is_too_recent(run, page->began_ns))
@@ -178,11 +188,25 @@ static void clear(struct pl_run *run, size_t slot)
 		(*task)->figures[slot] = PL_NO_FIGURE;
 }
 
-static void sum_up(struct pl_run *run, size_t slot)
+/* Only perf_event tells of an exec before the tool has started in the new program. */
+static bool lacks_last_program(const struct exact_feed *self, const struct pl_process *process)
 {
+	const struct latest_thread *latest = pl_map_find(&self->latest, process->id);
+
+	return latest && !self->feed.run->perf_denial &&
+	       pl_process_next_exec(process, latest->began_ns) != UINT64_MAX;
+}
+
+static void sum_up(const struct exact_feed *self, size_t slot)
+{
+	struct pl_run *run = self->feed.run;
+
 	for (size_t i = 0; i < run->tree.processes.count; i++) {
 		struct pl_process *process = run->tree.processes.items[i];
 
+		for (struct pl_task *task = process->threads; task; task = task->next)
+			if (lacks_last_program(self, process))
+				task->figures[slot].quality = PERFLOOM_PARTIAL;
 		process->figures[slot] = pl_process_sum(process, slot);
 		run->totals[slot] = i ? pl_figure_add(run->totals[slot], process->figures[slot]) :
 					process->figures[slot];
@@ -201,7 +225,21 @@ static int checkpoint(struct pl_feed *feed)
 	PL_TRY(take_pages(self_of(feed)));
 	for (size_t slot = 0; slot < run->plan.counters.count; slot++)
 		if (pl_counter_is_exact(&run->plan.counters.items[slot]))
-			sum_up(run, slot);
+			sum_up(self_of(feed), slot);
+	return 0;
+}
+
+static int finish(struct pl_feed *feed)
+{
+	pl_vec_for_each(process, &feed->run->tree.processes) {
+		if (lacks_last_program(self_of(feed), *process)) {
+			pl_run_loss(
+				feed->run, "exact-reach", PERFLOOM_UNKNOWN,
+				"The exact counts of process %d end at an exec, as they do on entering a container. Start perfloom inside it.",
+				(*process)->pid);
+			break;
+		}
+	}
 	return 0;
 }
 
@@ -210,7 +248,9 @@ static void destroy(struct pl_feed *feed)
 	pl_vec_for_each(page, &self_of(feed)->pages)
 		free(page->counts);
 	pl_map_free(&self_of(feed)->pages);
+	pl_map_free(&self_of(feed)->latest);
 }
 
-const struct pl_feed_kind pl_exact_feed = { sizeof(struct exact_feed), prepare,
-					    .checkpoint = checkpoint, .destroy = destroy };
+const struct pl_feed_kind pl_exact_feed = {
+	sizeof(struct exact_feed), prepare, NULL, checkpoint, finish, destroy
+};

@@ -92,11 +92,11 @@ static enum cause find_cause(pid_t pid, const struct agent *agent, const char *f
 		return NO_CAUSE;
 	if (!agent->runtime && !strstr(maps, "/ld-"))
 		return IS_STATIC;
-	if (!value || !strstr(value, file))
-		return LACKS_VARIABLE;
 	snprintf(path, sizeof(path), "/proc/%d/root%s", pid, installed);
 	if (access(path, R_OK) != 0 && errno == ENOENT)
 		return LACKS_FILE;
+	if (!value || !strstr(value, file))
+		return LACKS_VARIABLE;
 	/* A runtime loads its agent only when the program first uses it. */
 	return agent->runtime ? NO_CAUSE : IS_REFUSED;
 }
@@ -174,7 +174,7 @@ static void look_at(struct reach_feed *self, struct watch *watch)
 		watch->is_counted[i] = true;
 		if (!gap->count++) {
 			gap->pid = pid;
-			pl_copy_name(gap->command, watch->process->command);
+			pl_copy_name(gap->command, watch->command);
 		}
 	}
 }
@@ -186,8 +186,12 @@ static bool look_if_due(struct reach_feed *self, struct watch *watch, uint64_t n
 
 	if (process->end_ns)
 		return false;
-	if (strcmp(watch->command, process->command) != 0) {
-		pl_copy_name(watch->command, process->command);
+
+	/* Without its agent, an exec shows only in the name of the first thread. */
+	const char *name = pl_tree_task(&self->feed.run->tree, process->pid)->name;
+
+	if (strcmp(watch->command, name) != 0) {
+		pl_copy_name(watch->command, name);
 		watch->pause_ns = FIRST_LOOK_NS;
 		watch->next_ns = pl_min(watch->next_ns, now + FIRST_LOOK_NS);
 	}

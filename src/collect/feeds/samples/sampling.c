@@ -98,7 +98,7 @@ static void note_unsampled(struct pl_run *run, const struct pl_sampling *self)
 		". Samples miss %s.",
 		(int)pl_mul_div(self->unsampled_weight, 100, total.value),
 		settings->sampler == PL_BY_SIGNAL ?
-			"very short threads, and those that the preloaded agent does not see start" :
+			"very short threads, static programs, and other threads that the preloaded agent does not see start" :
 		settings->period < PL_RELIABLE_PERIOD_NS ?
 			"the periods that the timer skips at this rate; a lower rate helps" :
 			"very short threads, and time that a hypervisor takes");
