@@ -134,6 +134,31 @@ static int prepare_gpu_agents(struct pl_run *run)
 	return inject(run, "CUDA_INJECTION64_PATH", "cuda");
 }
 
+/*
+ * With --cleanenv or --containall, Apptainer passes a variable on only if it has a prefix. LD_PRELOAD
+ * is left out, since the loader complains of a library that the container lacks.
+ */
+static int pass_on_to_apptainer(struct pl_run *run)
+{
+	static const char *const prefixes[] = { "APPTAINERENV_", "SINGULARITYENV_" };
+	const char *name = basename(run->options->command[0]);
+	size_t count = run->environment.count;
+
+	if (strcmp(name, "apptainer") != 0 && strcmp(name, "singularity") != 0)
+		return 0;
+	for (size_t i = 0; i < count * ARRAY_SIZE(prefixes); i++) {
+		const char *setting = run->environment.items[i % count];
+		char *prefixed;
+
+		if (strncmp(setting, "LD_", 3) == 0 || strncmp(setting, "ASAN_", 5) == 0)
+			continue;
+		if (asprintf(&prefixed, "%s%s", prefixes[i / count], setting) < 0)
+			return pl_fail_memory();
+		PL_TRY(pl_strings_add(&run->environment, prefixed));
+	}
+	return 0;
+}
+
 int pl_prepare_agents(struct pl_run *run)
 {
 	const struct pl_collect_options *options = run->options;
@@ -147,5 +172,5 @@ int pl_prepare_agents(struct pl_run *run)
 	if (!options->no_gpu)
 		PL_TRY(prepare_gpu_agents(run));
 	PL_TRY(prepare_rocm(run));
-	return 0;
+	return pass_on_to_apptainer(run);
 }

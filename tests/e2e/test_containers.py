@@ -88,6 +88,12 @@ class Unprivileged(AnyMethod, Boxed, support.WithPerf):
     def test_an_empty_environment_stays_empty(self):
         self.assertEqual(self.stat("env", "-i", "/usr/bin/env").stdout, "")
 
+    def test_apptainer_is_told_to_pass_our_variables_on(self):
+        (self.dir / "apptainer").symlink_to("/usr/bin/printenv")
+        shown = dict(line.split("=", 1) for line in self.stat("./apptainer", flags=["--rocm"]).stdout.splitlines())
+        self.assertEqual(shown["APPTAINERENV_NVTX_INJECTION64_PATH"], shown["NVTX_INJECTION64_PATH"])
+        self.assertNotIn("APPTAINERENV_LD_PRELOAD", shown)
+
     def test_stacks_reads_a_job_with_no_environment(self):
         job = self.start(PERFLOOM, "stat", "env", "-i", MARKS, "hang")
         self.assertIn("#0 inner", self.perfloom("stacks", int(job.stdout.readline())).stdout)

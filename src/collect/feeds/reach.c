@@ -245,14 +245,17 @@ static void note_gap(struct pl_run *run, const struct agent *agent, enum cause c
 			"as another user, or under a seccomp filter, it could not reach perfloom",
 	};
 	const char *of_threads = run->sampling ? "Samples" : "The exact counts of threads";
-	const char *advice =
-		cause == LACKS_FILE	? " Bind that folder into the container." :
-		cause != LACKS_VARIABLE ? "" :
-		strcmp(agent->name, "rocm") == 0 ?
-					  " Give --rocm, and let launchers keep the variable." :
-					  " A launcher has cleared or replaced it.";
+	pl_autofree char *folder = cause == LACKS_FILE ? pl_installed_path("..") : NULL;
+	char advice[PATH_MAX] = "";
 	char others[48] = "";
 
+	if (folder)
+		snprintf(advice, sizeof(advice), " Bind %s into the container.", folder);
+	else if (cause == LACKS_VARIABLE)
+		snprintf(advice, sizeof(advice), "%s",
+			 strcmp(agent->name, "rocm") == 0 ?
+				 " Give --rocm, and let launchers keep the variable." :
+				 " A launcher has cleared or replaced it.");
 	if (gap->count > 1)
 		snprintf(others, sizeof(others), " and %" PRIu64 " more", gap->count - 1);
 	pl_run_loss(run, "agent-reach", gap->count, "%s of process %d (%s)%s are missing: %s%s.%s",
