@@ -2,7 +2,9 @@
 #include <glob.h>
 #include <limits.h>
 #include <string.h>
+#include <sys/stat.h>
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/memstream.h"
 #include "base/rank.h"
@@ -55,21 +57,30 @@ char *pl_output_path(const char *pattern)
 	return path;
 }
 
+/* 0 if there is no such file. */
+static uint64_t modified_ns(const char *path)
+{
+	struct stat status;
+
+	return stat(path, &status) == 0 ? pl_timespec_ns(status.st_mtim) + 1 : 0;
+}
+
+/* The latest run has left either the default profile or one for each rank. */
 static int open_default(struct pl_window window, struct pl_profile **profile)
 {
-	glob_t ranks;
+	pl_cleanup(globfree) glob_t ranks = { 0 };
+	uint64_t single_ns = modified_ns(PL_DEFAULT_PROFILE);
 
-	if (access(PL_DEFAULT_PROFILE, F_OK) == 0)
-		return pl_profile_open_all((char *[]){ PL_DEFAULT_PROFILE }, 1, false, window,
-					   profile);
-	if (glob(DEFAULT_RANK_PROFILES, 0, NULL, &ranks) != 0)
+	if (glob(DEFAULT_RANK_PROFILES, 0, NULL, &ranks) == GLOB_NOSPACE)
+		return pl_fail_memory();
+	for (size_t i = 0; i < ranks.gl_pathc; i++)
+		if (modified_ns(ranks.gl_pathv[i]) > single_ns)
+			return pl_profile_open_all(ranks.gl_pathv, ranks.gl_pathc, true, window,
+						   profile);
+	if (!single_ns)
 		return pl_fail(ENOENT, "there is no " PL_DEFAULT_PROFILE
 				       " here; name a profile, or make one with 'perfloom record'");
-
-	int err = pl_profile_open_all(ranks.gl_pathv, ranks.gl_pathc, true, window, profile);
-
-	globfree(&ranks);
-	return err;
+	return pl_profile_open_all((char *[]){ PL_DEFAULT_PROFILE }, 1, false, window, profile);
 }
 
 int pl_open_operands(char *const *paths, int count, struct pl_window window,

@@ -135,8 +135,8 @@ static int prepare_gpu_agents(struct pl_run *run)
 }
 
 /*
- * With --cleanenv or --containall, Apptainer passes a variable on only if it has a prefix. LD_PRELOAD
- * is left out, since the loader complains of a library that the container lacks.
+ * With --cleanenv or --containall, Apptainer passes a variable on only if it has a prefix.
+ * LD_PRELOAD is left out, since the loader complains of a library that the container lacks.
  */
 static int pass_on_to_apptainer(struct pl_run *run)
 {

@@ -132,7 +132,7 @@ static void give_way(struct pl_destination *destination)
 	const char *extension = dot && !strchr(dot, '/') ? dot : "";
 
 	gethostname(host, sizeof(host) - 1);
-	snprintf(destination->name, sizeof(destination->name), "%.*s.%s-%d%.64s",
+	snprintf(destination->name, sizeof(destination->name), "%.*s-%s-%d%.64s",
 		 (int)(strlen(taken) - strlen(extension)), taken, host, getpid(), extension);
 	dprintf(STDERR_FILENO,
 		"perfloom: another run or program is using '%s', so this profile goes to '%s'\n",

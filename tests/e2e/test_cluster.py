@@ -75,6 +75,13 @@ class Jobs(support.Case):
         made_up.change(self, "perfloom.2.db", "UPDATE run SET started_unix_ns = started_unix_ns - 60000000000")
         self.check(2, "2", "2")
 
+    def test_the_default_is_what_has_run_last(self):
+        self.stat("true")
+        self.run_ranks(range(2), 2)
+        self.assertEqual(len(self.rows("process")), 2)
+        self.stat("true")
+        self.assertEqual(len(self.rows("process")), 1)
+
     def test_missing_ranks_are_named(self):
         self.run_ranks([1], 8)
         self.check(1, "", "0, 2-7")

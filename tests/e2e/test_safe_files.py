@@ -30,7 +30,7 @@ class Files(support.Case):
             self.write("out.db", "")
             said = self.perfloom("stat", "-q", "-o", "out.db", "sh", "-c", script).stderr
             self.assertEqual((self.dir / "out.db").read_text(), "mine\n")
-            (other,) = self.dir.glob("out.*.db")
+            (other,) = self.dir.glob("out-*.db")
             self.assertIn(other.name, said)
             other.unlink()
 
@@ -40,7 +40,7 @@ class Files(support.Case):
 
     def test_runs_that_overlap_keep_a_profile_each(self):
         for earlier in (False, True):
-            for path in self.dir.glob("perfloom.*"):
+            for path in self.dir.glob("perfloom*"):
                 path.unlink()
             if earlier:
                 self.stat("true")
