@@ -50,7 +50,7 @@ class AnyMethod:
             self.execute(program("papi_overflow"), "exec", "perf::PAGE-FAULTS", threshold)
 
     def test_an_overflow_that_is_pending_at_an_exec_does_not_kill_the_new_program(self):
-        for event, threshold in (("perf::PAGE-FAULTS", "1"), ("perf::PAGE-FAULTS", "9"), ("perf::TASK-CLOCK", "200000")):
+        for event, threshold in (("perf::PAGE-FAULTS", 1), ("perf::PAGE-FAULTS", 9), ("perf::TASK-CLOCK", 200000)):
             self.execute(program("papi_overflow"), "pending", event, threshold)
 
     def test_a_thread_that_takes_only_papis_signal_gets_its_calls(self):
