@@ -128,7 +128,7 @@ static int save_and_hold(struct pl_destination *destination, struct pl_profile *
 static void give_way(struct pl_destination *destination)
 {
 	char host[HOST_NAME_MAX + 1] = "", taken[PATH_MAX];
-	const char *dot = strrchr(strcpy(taken, destination->name), '.');
+	const char *dot = strrchr(memcpy(taken, destination->name, sizeof(taken)), '.');
 	const char *extension = dot && !strchr(dot, '/') ? dot : "";
 
 	gethostname(host, sizeof(host) - 1);

@@ -35,10 +35,11 @@ static void make_threads_partial(struct pl_process *process, size_t slot)
 		make_partial(&task->figures[slot]);
 }
 
-static void make_rows_partial(struct pl_run *run, size_t slot, const struct pl_process *but)
+/* Those of all processes but the one with this id, which may be 0. */
+static void make_rows_partial(struct pl_run *run, size_t slot, uint64_t spared_id)
 {
 	pl_vec_for_each(process, &run->tree.processes) {
-		if (*process != but) {
+		if ((*process)->id != spared_id) {
 			make_partial(&(*process)->figures[slot]);
 			make_threads_partial(*process, slot);
 		}
@@ -108,12 +109,12 @@ static void check_total(struct pl_run *run, size_t slot, const struct pl_process
 
 	if (exceeds(waited, *total, field)) {
 		if (is_large(run, waited - total->value, waited, field))
-			make_rows_partial(run, slot, command);
+			make_rows_partial(run, slot, command->id);
 		total->value = waited;
 	} else if (lacks_kernel_faults(run, slot) &&
 		   exceeds(total->value, pl_measured(waited), field)) {
 		make_partial(total);
-		make_rows_partial(run, slot, command);
+		make_rows_partial(run, slot, command->id);
 	}
 }
 
@@ -135,7 +136,7 @@ static void check_command(struct pl_run *run)
 		if (run->fields[slot] == PL_USAGE_NONE &&
 		    is_large(run, cpu->value - counted_ns, cpu->value, PL_USAGE_CPU_NS)) {
 			make_partial(&run->totals[slot]);
-			make_rows_partial(run, slot, NULL);
+			make_rows_partial(run, slot, 0);
 		}
 	}
 }
@@ -147,7 +148,7 @@ void pl_perf_check(struct pl_perf_follower *self)
 	for (size_t slot = 0; slot < run->plan.counters.count; slot++) {
 		if (self->was_throttled[slot]) {
 			make_partial(&run->totals[slot]);
-			make_rows_partial(run, slot, NULL);
+			make_rows_partial(run, slot, 0);
 		}
 	}
 	if (run->finished && run->attached)

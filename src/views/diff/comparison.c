@@ -154,7 +154,7 @@ static int keep_diff_row(struct pl_table *table)
 {
 	struct collector *c = table->state;
 	struct pl_diff_row *row = table->query->view == &pl_region_view ?
-					  match_region(c, cell_in(table, "name").text,
+					  match_region(c, cell_in(table, "name").text ?: "",
 						       cell_in(table, "depth").figure.value) :
 					  match_row(c->cmp, cell_in(table, c->cmp->key).text ?: "");
 
