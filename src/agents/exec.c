@@ -9,6 +9,9 @@
 
 #include "agents/next.h"
 
+PL_DECLARE_NEXT(execve);
+PL_DECLARE_NEXT(execvpe);
+
 #define PRELOAD "LD_PRELOAD="
 #define OUR_NAME "/libperfloom-"
 #define LONGEST_SETTING 4096

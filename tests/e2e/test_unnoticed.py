@@ -52,6 +52,12 @@ class AnyTimer:
     def test_setgid_and_cancellation_still_work(self):
         self.check("libc")
 
+    def test_the_message_of_a_failed_dlopen_stays(self):
+        self.check("loader-error")
+
+    def test_a_handler_with_a_large_frame_and_many_signal_stacks(self):
+        self.check("large-handler")
+
     def test_the_program_keeps_all_its_descriptors(self):
         self.check("descriptors")
 

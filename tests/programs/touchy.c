@@ -8,6 +8,7 @@
 #include <poll.h>
 #include <pthread.h>
 #include <signal.h>
+#include <stdbool.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -196,12 +197,33 @@ static void *work_until_cancelled(void *unused)
 	return NULL;
 }
 
+static void *note_start(void *has_started)
+{
+	*(bool *)has_started = true;
+	return NULL;
+}
+
+/* A thread with no cancellation point runs to its end, however early it is cancelled. */
+static void cancel_new_threads(void)
+{
+	for (int i = 0; i < 200; i++) {
+		bool has_started = false;
+		pthread_t thread;
+		void *result;
+
+		CHECK(pthread_create(&thread, NULL, note_start, &has_started) == 0);
+		pthread_cancel(thread);
+		CHECK(pthread_join(thread, &result) == 0 && has_started && !result);
+	}
+}
+
 /* setgid() takes the sampler's signal to reach the other thread, which must outlive its cancel. */
 static void libcs_own_signals(void)
 {
 	pthread_t thread;
 	void *result;
 
+	cancel_new_threads();
 	pthread_barrier_init(&barrier, NULL, 2);
 	CHECK(pthread_create(&thread, NULL, work_until_cancelled, NULL) == 0);
 	CHECK(pthread_cancel(thread) == 0);
@@ -256,17 +278,55 @@ static void libraries(void)
 	}
 }
 
+/* The first call of a function that the agent hides comes between a failure and its message. */
+static void loader_error(void)
+{
+	CHECK(!dlopen("./none.so", RTLD_NOW) && syscall(SYS_gettid) > 0);
+	CHECK(sigaltstack(NULL, NULL) == 0 && execv("./none", (char *[]){ "none", NULL }) != 0);
+	CHECK(dlerror());
+	busy(100);
+}
+
+static void fill_stack(int signal)
+{
+	volatile char buffer[400 << 10];
+
+	for (size_t i = sizeof(buffer); i--;)
+		buffer[i] = 1;
+}
+
+/* With no signal stack, the flag means nothing. Then come more of those than get a substitute. */
+static void large_handler(void)
+{
+	struct sigaction action = { .sa_handler = fill_stack, .sa_flags = SA_ONSTACK };
+
+	CHECK(sigaction(SIGUSR1, &action, NULL) == 0 && raise(SIGUSR1) == 0);
+	for (int i = 0; i < 100; i++) {
+		stack_t own = { .ss_sp = guarded_stack(32 << 10), .ss_size = 32 << 10 };
+
+		CHECK(sigaltstack(&own, NULL) == 0);
+		print_signal_stack("set", &own);
+	}
+	busy(100);
+}
+
 int main(int argc, char **argv)
 {
 	static const struct {
 		const char *name;
 		void (*run)(void);
 	} ways[] = {
-		{ "small-thread", small_thread }, { "coroutine", coroutine },
-		{ "signal-stack", signal_stack }, { "own-handlers", own_handlers },
-		{ "blocked", blocked },		  { "bare-calls", behind_libcs_back },
-		{ "libc", libcs_own_signals },	  { "descriptors", descriptors },
+		{ "small-thread", small_thread },
+		{ "coroutine", coroutine },
+		{ "signal-stack", signal_stack },
+		{ "own-handlers", own_handlers },
+		{ "blocked", blocked },
+		{ "bare-calls", behind_libcs_back },
+		{ "libc", libcs_own_signals },
+		{ "descriptors", descriptors },
 		{ "libraries", libraries },
+		{ "loader-error", loader_error },
+		{ "large-handler", large_handler },
 	};
 
 	amount = argc > 2 ? number(argv[2]) : 0;

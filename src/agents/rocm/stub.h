@@ -5,6 +5,7 @@
  */
 #pragma once
 
-/* dlsym(RTLD_NEXT) from the stub's place in the search order, which a loaded agent does not have.
+/*
+ * dlsym(RTLD_NEXT) from the stub's place in the search order, which a loaded agent does not have.
  */
 void *pl_find_after_stub(const char *name);

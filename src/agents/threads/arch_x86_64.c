@@ -7,7 +7,8 @@
 
 const uint32_t pl_audit_arch = AUDIT_ARCH_X86_64;
 
-/* Unwinders know a signal frame by just these instructions, if no rules cover the byte before them.
+/*
+ * Unwinders know a signal frame by just these instructions, if no rules cover the byte before them.
  */
 PL_HIDDEN void pl_return_from_signal(void);
 __asm__(".pushsection .text\n"

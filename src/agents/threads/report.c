@@ -6,6 +6,7 @@
 #include <sys/single_threaded.h>
 #include <sys/syscall.h>
 
+#include "agents/threads/cancel.h"
 #include "agents/threads/sampler.h"
 #include "agents/threads/sandbox.h"
 #include "base/clock.h"
@@ -124,6 +125,7 @@ static void report_other_threads(struct pl_ids ids)
 
 void pl_report_exit(void)
 {
+	PL_UNCANCELLED;
 	PL_KEEP_ERRNO;
 	PL_WITH_LEAVE_FOR(PL_NEEDS_USAGE);
 	struct pl_ids ids;

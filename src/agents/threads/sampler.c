@@ -14,6 +14,8 @@
 #include "base/fork.h"
 #include "channel/writer.h"
 
+PL_DECLARE_NEXT(dlclose);
+
 /* The kernel keeps at least twice this much free below the first thread's stack. */
 #define MAIN_STACK_SIZE (64 << 20)
 
@@ -43,7 +45,7 @@ long pl_sampler_swap_action(const struct pl_kernel_action *action, struct pl_ker
 			    size_t mask_size)
 {
 	if (!pl_sampler.queue.head || mask_size != sizeof(action->mask))
-		return PL_NEXT(syscall)(SYS_rt_sigaction, PL_SAMPLE_SIGNAL, action, old, mask_size);
+		return pl_next_syscall(SYS_rt_sigaction, PL_SAMPLE_SIGNAL, action, old, mask_size);
 
 	struct pl_kernel_action earlier = pl_sampler.earlier;
 

@@ -153,7 +153,8 @@ static void take_sample(struct pl_watched *thread, uint64_t periods, const void 
 	pl_queue_mark(&pl_sampler.queue, slot, PL_SLOT_READY);
 }
 
-/* A timer and an event drift against the clock, so the signal nearest to a period's end takes it.
+/*
+ * A timer and an event drift against the clock, so the signal nearest to a period's end takes it.
  */
 static uint64_t count_periods(struct pl_watched *thread)
 {

@@ -10,6 +10,9 @@
 #include "base/clock.h"
 #include "base/usage.h"
 
+PL_DECLARE_NEXT(prctl);
+PL_DECLARE_NEXT(syscall);
+
 #define ALL_NEEDS UINT32_MAX
 #define LONGEST_WAIT_NS (100 * NS_PER_MS)
 
@@ -56,7 +59,7 @@ static void give_up(uint32_t lost)
 /* A filter that no agent has seen being installed may forbid anything. */
 void pl_sandbox_attach(struct pl_channel_header *collectors)
 {
-	pl_next_syscall = dlsym(RTLD_NEXT, "syscall");
+	pl_next_syscall = PL_NEXT(syscall);
 	if (!collectors)
 		return;
 	nr_filters = pl_count_seccomp_filters();
@@ -124,7 +127,7 @@ long pl_syscall(long number, word a, word b, word c, word d, word e, word f)
 	else if (number == SYS_prctl)
 		before_prctl((int)a, b, c);
 	/* The sampler's signal would kill a program that has taken its handler away. */
-	else if (number == SYS_rt_sigaction && (int)a == PL_SAMPLE_SIGNAL)
+	else if (number == SYS_rt_sigaction && (int)a == PL_SAMPLE_SIGNAL && pl_next_syscall)
 		return pl_sampler_swap_action((const void *)b, (void *)c, d);
 	return PL_NEXT(syscall)(number, a, b, c, d, e, f);
 }

@@ -37,7 +37,8 @@ static inline void pl_sandbox_leave(const bool *unused)
 	__atomic_fetch_sub(&pl_sandbox.nr_inside, 1, __ATOMIC_RELEASE);
 }
 
-/* Declares `has_leave`. A new filter waits for the end of the block, since it may bind all threads.
+/*
+ * Declares `has_leave`. A new filter waits for the end of the block, since it may bind all threads.
  */
 #define PL_WITH_LEAVE_FOR(needs) \
 	pl_cleanup(pl_sandbox_leave) const bool has_leave = pl_sandbox_enter(needs)

@@ -6,10 +6,17 @@
 #include "agents/next.h"
 #include "agents/threads/sandbox.h"
 
-/* The program's handlers run on it too. Only the pages that are used take up memory. */
-#define STACK_SIZE (256 << 10)
+PL_DECLARE_NEXT(sigaltstack);
 
-/* It is above SIGSTKSZ on any CPU. Runtimes that go by the address of their stack have larger ones.
+/* The program's handlers run on it too. Only the pages that are used take up memory. */
+#define STACK_SIZE (1 << 20)
+#define GUARD_SIZE (64 << 10)
+
+/* A thread with more signal stacks makes coroutines of them, and runs on none for long. */
+#define MOST_SUBSTITUTES 16
+
+/*
+ * It is above SIGSTKSZ on any CPU. Runtimes that go by the address of their stack have larger ones.
  */
 #define LARGEST_SMALL_STACK (48 << 10)
 
@@ -28,10 +35,14 @@ struct pl_substitute {
 
 static char *map_stack(void)
 {
-	char *memory = mmap(NULL, STACK_SIZE, PROT_READ | PROT_WRITE,
-			    MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK | MAP_NORESERVE, -1, 0);
+	int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK | MAP_NORESERVE;
+	char *memory = mmap(NULL, GUARD_SIZE + STACK_SIZE, PROT_READ | PROT_WRITE, flags, -1, 0);
 
-	return memory == MAP_FAILED ? NULL : memory;
+	if (memory == MAP_FAILED)
+		return NULL;
+	/* It does without the guard if that fails. mprotect() would be one more call to allow. */
+	(void)!mmap(memory, GUARD_SIZE, PROT_NONE, flags | MAP_FIXED, -1, 0);
+	return memory + GUARD_SIZE;
 }
 
 static char *stack_of(struct pl_substitute *substitute)
@@ -42,12 +53,14 @@ static char *stack_of(struct pl_substitute *substitute)
 static struct pl_substitute *find_or_add(struct pl_watched *thread, const stack_t *programs)
 {
 	struct pl_substitute *found = thread->substitutes;
+	size_t count = 0;
 
-	while (found && (found->program_stack != programs->ss_sp ||
-			 found->program_size != programs->ss_size))
+	for (; found && (found->program_stack != programs->ss_sp ||
+			 found->program_size != programs->ss_size);
+	     count++)
 		found = found->next;
 
-	char *memory = found ? NULL : map_stack();
+	char *memory = found || count == MOST_SUBSTITUTES ? NULL : map_stack();
 
 	if (!memory)
 		return found;
@@ -120,11 +133,9 @@ bool pl_signal_stack_stop(struct pl_watched *thread)
 		return true;
 	if (sigaltstack(NULL, &programs) != 0 || PL_NEXT(sigaltstack)(&programs, NULL) != 0)
 		return false;
-	while (thread->substitutes) {
-		char *memory = stack_of(thread->substitutes);
-
-		thread->substitutes = thread->substitutes->next;
-		munmap(memory, STACK_SIZE);
-	}
+	/* Several are the stacks of coroutines, which other threads may go on with. */
+	if (thread->substitutes && !thread->substitutes->next)
+		munmap(stack_of(thread->substitutes) - GUARD_SIZE, GUARD_SIZE + STACK_SIZE);
+	thread->substitutes = NULL;
 	return true;
 }

@@ -6,10 +6,14 @@
 #include <string.h>
 
 #include "agents/next.h"
+#include "agents/threads/cancel.h"
 #include "agents/threads/report.h"
 #include "agents/threads/sampler.h"
 #include "agents/threads/sandbox.h"
 #include "channel/writer.h"
+
+PL_DECLARE_NEXT(pthread_create);
+PL_DECLARE_NEXT(thrd_create);
 
 struct pl_watched *pl_all_watched;
 PL_TLS struct pl_watched *pl_watched;
@@ -49,6 +53,7 @@ static void give_back(struct pl_watched *thread)
 /* A key's destructor also runs for pthread_exit() and cancellation. */
 static void on_thread_exit(void *round)
 {
+	PL_UNCANCELLED;
 	struct pl_watched *thread = pl_watched;
 
 	/* Go last, so that the work of the program's own destructors counts. */
@@ -66,6 +71,7 @@ static void on_thread_exit(void *round)
 static void watch_this_thread(struct pl_watched *thread, enum pl_task_report_kind kind)
 {
 	PL_KEEP_ERRNO;
+	PL_UNCANCELLED;
 
 	pl_watched = thread;
 	if (have_exit_key)
