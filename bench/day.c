@@ -84,7 +84,7 @@ static uint64_t make_checkpoint(uint64_t time_ns)
 	pl_sample_store_write(
 		store, writer,
 		(struct pl_sampling_record){ "task-clock", "ns", "kernel", PERIOD_NS },
-		time_ns == DAY_NS);
+		time_ns == DAY_NS, 0);
 	pl_writer_save(writer, true);
 	pl_writer_wait(writer);
 	return pl_clock_ns(CLOCK_PROCESS_CPUTIME_ID) - start;

@@ -27,15 +27,18 @@ _perfloom_events() {
 # Fails if the option takes no value.
 _perfloom_value() {
 	case $command:$1 in
-	diff:--by) _perfloom_offer -W "event process thread region function kernel" ;;
-	*:--by) _perfloom_offer -W "event process thread region span kernel dispatch function" ;;
+	diff:--by) _perfloom_offer -W "event process thread region function kernel module activity" ;;
+	*:--by) _perfloom_offer -W "event process thread region span kernel dispatch function module activity" ;;
 	*:--per) _perfloom_offer -W "run rank process thread" ;;
 	export:--format) _perfloom_offer -W "html pprof trace folded" ;;
+	stacks:--format) _perfloom_offer -W "text json" ;;
+	*:--time) _perfloom_offer -W "cpu wait wall" ;;
 	*:--format) _perfloom_offer -W "table csv json" ;;
 	*:--sampler) _perfloom_offer -W "auto kernel signal" ;;
 	*:-f | *:--output-format) _perfloom_offer -W csv ;;
-	stat:-p | stat:--pid | record:-p | record:--pid) _perfloom_pids ;;
+	stat:-p | stat:--pid | record:-p | record:--pid | top:-p | top:--pid) _perfloom_pids ;;
 	*:-e | *:--event) _perfloom_events ;;
+	top:-d) ;;
 	diff:--vs | *:-[oid] | *:--output | *:--input | *:--output-directory) _perfloom_files ;;
 	*) [[ $help =~ [[:space:]]$1(,\ --[a-z-]+)?\ [A-Z] ]] ;;
 	esac
@@ -62,7 +65,7 @@ _perfloom() {
 		return
 	fi
 	for ((i = 2; i < COMP_CWORD; i++)); do
-		if [[ ${COMP_WORDS[i]} == -- && $command =~ ^(stat|record|rocprof)$ ]]; then
+		if [[ ${COMP_WORDS[i]} == -- && $command =~ ^(stat|record|rocprof|top)$ ]]; then
 			_perfloom_program $((i + 1))
 			return
 		fi

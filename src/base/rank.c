@@ -33,37 +33,49 @@ static const struct launcher schedulers[] = {
 	{ "SLURM_PROCID", "SLURM_STEP_NUM_TASKS", { "SLURM_JOB_ID", "SLURM_STEP_ID" } },
 };
 
-static long number_in(const char *variable)
+static const char *value_in(char *const *environment, const char *name)
 {
-	const char *text = getenv(variable);
+	size_t length = strlen(name);
+
+	for (; environment && *environment; environment++)
+		if (**environment == *name && strncmp(*environment, name, length) == 0 &&
+		    (*environment)[length] == '=')
+			return *environment + length + 1;
+	return NULL;
+}
+
+static long number_in(char *const *environment, const char *name)
+{
+	const char *text = value_in(environment, name);
 	char *end;
 	long number = text ? strtol(text, &end, 10) : -1;
 
 	return number >= 0 && number <= INT32_MAX && end != text && !*end ? number : -1;
 }
 
-static struct pl_job ask(const struct launcher *launcher)
+static struct pl_job ask(char *const *environment, const struct launcher *launcher)
 {
-	struct pl_job job = { number_in(launcher->rank), number_in(launcher->size) };
+	struct pl_job job = { number_in(environment, launcher->rank),
+			      number_in(environment, launcher->size) };
 
 	if (job.size <= job.rank)
 		job.size = -1;
 	if (job.rank < 0 || (launcher->needs_company && job.size < 2))
 		return (struct pl_job){ -1, -1 };
 	for (size_t i = 0; i < ARRAY_SIZE(launcher->ids) && launcher->ids[i]; i++)
-		if (getenv(launcher->ids[i]))
+		if (value_in(environment, launcher->ids[i]))
 			snprintf(job.id + strlen(job.id), sizeof(job.id) - strlen(job.id), "%s%s",
-				 *job.id ? "." : "", getenv(launcher->ids[i]));
+				 *job.id ? "." : "", value_in(environment, launcher->ids[i]));
 	return job;
 }
 
 /* Where one launcher has started another, as mpirun may torchrun, the inner has more ranks. */
-static struct pl_job ask_all(const struct launcher *list, size_t count)
+static struct pl_job ask_all(char *const *environment, const struct launcher *list, size_t count)
 {
 	struct pl_job best = { -1, -1 };
 
 	for (size_t i = 0; i < count; i++) {
-		struct pl_job job = ask(&list[i]);
+		struct pl_job job = ask(environment, &list[i]);
 
 		if (best.rank < 0 || job.size > best.size)
 			best = job;
@@ -71,14 +83,20 @@ static struct pl_job ask_all(const struct launcher *list, size_t count)
 	return best;
 }
 
-struct pl_job pl_find_job(void)
+struct pl_job pl_find_job_in(char *const *environment)
 {
-	struct pl_job job = ask_all(launchers, ARRAY_SIZE(launchers));
+	struct pl_job job = ask_all(environment, launchers, ARRAY_SIZE(launchers));
 
 	if (job.rank >= 0)
 		return job;
-	job = ask_all(schedulers, ARRAY_SIZE(schedulers));
+	job = ask_all(environment, schedulers, ARRAY_SIZE(schedulers));
 	/* Slurm gives a batch script and an interactive shell rank 0 too. */
-	return getenv("SLURM_JOB_ID") && job.rank == 0 && job.size < 2 ? (struct pl_job){ -1, -1 } :
-									 job;
+	return value_in(environment, "SLURM_JOB_ID") && job.rank == 0 && job.size < 2 ?
+		       (struct pl_job){ -1, -1 } :
+		       job;
+}
+
+struct pl_job pl_find_job(void)
+{
+	return pl_find_job_in(environ);
 }

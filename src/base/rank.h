@@ -10,3 +10,6 @@ struct pl_job {
 };
 
 struct pl_job pl_find_job(void);
+
+/* The same for the environment of another process. */
+struct pl_job pl_find_job_in(char *const *environment);

@@ -30,8 +30,13 @@ void pl_region_sum_add(struct pl_region_sum *sum, const struct pl_region_sum *pa
 				   pl_min(sum->min_wall_ns, part->min_wall_ns);
 	sum->calls = add(sum->calls, part->calls);
 	sum->open = add(sum->open, part->open);
-	sum->wall_ns = add(sum->wall_ns, part->wall_ns);
-	sum->self_wall_ns = add(sum->self_wall_ns, part->self_wall_ns);
+	if (sum->in_team && !part->in_team)
+		sum->wall_ns = sum->self_wall_ns = 0;
+	sum->in_team &= part->in_team;
+	if (sum->in_team == part->in_team) {
+		sum->wall_ns = add(sum->wall_ns, part->wall_ns);
+		sum->self_wall_ns = add(sum->self_wall_ns, part->self_wall_ns);
+	}
 	for (size_t i = 0; i < nr_events; i++) {
 		sum->wholes[i] = pl_figure_add(sum->wholes[i], part->wholes[i]);
 		sum->selves[i] = pl_figure_add(sum->selves[i], part->selves[i]);

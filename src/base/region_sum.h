@@ -11,6 +11,12 @@ struct pl_region_sum {
 	uint64_t self_wall_ns;
 	uint64_t min_wall_ns; /* of one call that has ended */
 	uint64_t max_wall_ns; /* of one call, ended or not */
+	/*
+	 * The thread has only been in the region as one of an OpenMP team. In a sum it adds its
+	 * events, but no wall time, since that has passed for the thread that made the call as
+	 * well.
+	 */
+	bool in_team;
 	/* A figure for each event, with the regions inside and without them. */
 	struct pl_figure *wholes;
 	struct pl_figure *selves;

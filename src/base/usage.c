@@ -179,17 +179,23 @@ int pl_proc_thread(pid_t pid, pid_t tid, struct pl_task_status *status)
 	return 0;
 }
 
-int pl_proc_process(pid_t pid, struct pl_task_status *status)
+uint64_t pl_process_cpu_ns(pid_t pid)
 {
 	struct timespec time;
+
+	return clock_gettime(cpu_clock(pid, false), &time) == 0 ? pl_timespec_ns(time) : 0;
+}
+
+int pl_proc_process(pid_t pid, struct pl_task_status *status)
+{
 	int err = read_stat(pid, 0, status);
 
 	if (err)
 		return err;
 	/* The state is that of the first thread, which the others can outlive. */
 	status->ended &= status->nr_threads <= 1;
-	if (clock_gettime(cpu_clock(pid, false), &time) == 0)
-		status->usage.values[PL_USAGE_CPU_NS] = pl_timespec_ns(time);
+	status->usage.values[PL_USAGE_CPU_NS] =
+		pl_process_cpu_ns(pid) ?: status->usage.values[PL_USAGE_CPU_NS];
 	return 0;
 }
 

@@ -62,7 +62,8 @@ struct pl_channel_header {
 	struct pl_queue_place reports;
 	struct pl_queue_place samples;
 	uint64_t sample_period_ns; /* 0 if samples are not taken by CPU time */
-	/* The perf events that are to signal each thread: each a struct perf_event_attr, or zeros.
+	/*
+	 * The perf events that are to signal each thread: each a struct perf_event_attr, or zeros.
 	 */
 	uint64_t sample_events[PL_MOST_SAMPLE_EVENTS][32];
 

@@ -40,7 +40,8 @@ struct pl_node {
 	struct pl_span *span;
 	uint32_t left_open; /* calls that the end of a thread has ended */
 	uint16_t depth;
-	uint16_t length : 14;
+	uint16_t length : 13;
+	uint16_t joined : 1;   /* The thread has been in it as one of an OpenMP team. */
 	uint16_t cut : 1;      /* The name was longer. */
 	uint16_t detached : 1; /* A range that nests in nothing, and so has wall time only. */
 	char name[];

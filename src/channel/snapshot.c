@@ -92,7 +92,8 @@ static int add_region(struct pl_snapshot *snapshot, const struct source *from, s
 			 .open = (uint64_t)node->left_open + from->open,
 			 .wall_ns = pl_mul_q32(node->wall.total, scale) + age_ns,
 			 .min_wall_ns = PERFLOOM_UNKNOWN,
-			 .max_wall_ns = PERFLOOM_UNKNOWN },
+			 .max_wall_ns = PERFLOOM_UNKNOWN,
+			 .in_team = node->joined && !node->calls },
 	};
 
 	/* Its value follows from the wall and idle times, in work_out_self(). */

@@ -4,12 +4,23 @@ find_library(IBERTY_LIBRARY iberty REQUIRED)
 
 # The layers below the command, which tests link too.
 set(layers profile unwind symbols inspect collect collect/follow collect/feeds collect/feeds/samples
-	views views/diff views/html export)
+	collect/feeds/waits views views/diff views/html views/stacks export)
 list(TRANSFORM layers PREPEND ../)
 pl_glob_sources(layer_sources ${layers})
 add_library(pl_layers STATIC ${layer_sources})
 target_link_libraries(pl_layers PUBLIC pl_core PkgConfig::command_deps ${IBERTY_LIBRARY} m)
 target_compile_definitions(pl_layers PRIVATE PL_BIN_TO_LIB="${PL_BIN_TO_LIB}")
+
+# The names of the system calls, from the headers of the kernel that the build is for.
+execute_process(COMMAND ${CMAKE_C_COMPILER} -E -dM -include sys/syscall.h -x c /dev/null
+	OUTPUT_VARIABLE macros)
+string(REGEX MATCHALL "define __NR_[a-z0-9_]+ " system_calls "${macros}")
+list(FILTER system_calls EXCLUDE REGEX "__NR_(syscalls|arch_specific_syscall) ")
+list(SORT system_calls)
+list(TRANSFORM system_calls REPLACE "define __NR_(.*) " "[__NR_\\1] = \"\\1\",\n")
+string(JOIN "" system_calls ${system_calls})
+file(GENERATE OUTPUT generated/system_calls.inc CONTENT "${system_calls}")
+target_include_directories(pl_layers PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
 
 file(GLOB page_files CONFIGURE_DEPENDS ../views/html/page/*)
 set(embed_page ${PROJECT_SOURCE_DIR}/cmake/EmbedPage.cmake)

@@ -3,6 +3,7 @@
 
 #include <getopt.h>
 
+#include "counters/tasks.h"
 #include "views/view.h"
 
 /* The failure status of commands that run no program. 1 is kept for diff's regression. */
@@ -18,8 +19,8 @@ struct pl_command {
 };
 
 extern const struct pl_command pl_stat_command, pl_record_command, pl_report_command,
-	pl_export_command, pl_diff_command, pl_stacks_command, pl_rocprof_command, pl_list_command,
-	pl_doctor_command;
+	pl_export_command, pl_diff_command, pl_stacks_command, pl_top_command, pl_rocprof_command,
+	pl_list_command, pl_doctor_command;
 
 /* A command passes this on like an error, and main() then prints its help. No errno is as low. */
 #define PL_WANTS_HELP (-4096)
@@ -55,25 +56,33 @@ enum {
 	PL_OPTION_TO,
 	PL_OPTION_CALLERS,
 	PL_OPTION_CALLEES,
+	PL_OPTION_TIME,
+	PL_OPTION_SORT,
 	PL_FIRST_OWN_OPTION
 };
 
 /* clang-format off */
 #define PL_HELP_OPTION { "help", no_argument, NULL, 'h' }
 #define PL_FORMAT_OPTION { "format", required_argument, NULL, PL_OPTION_FORMAT }
+#define PL_TIME_OPTION { "time", required_argument, NULL, PL_OPTION_TIME }
 #define PL_REPORT_OPTIONS                                      \
 	{ "by", required_argument, NULL, PL_OPTION_BY },       \
 	{ "limit", required_argument, NULL, PL_OPTION_LIMIT }, \
 	{ "per", required_argument, NULL, PL_OPTION_PER },     \
+	{ "sort", required_argument, NULL, PL_OPTION_SORT },   \
 	PL_FORMAT_OPTION
 
-#define PL_REPORT_HELP                                                              \
+#define PL_TIME_HELP \
+	"      --time KIND      stacks by cpu time (the default), wait or wall time\n"
+
+#define PL_REPORT_HELP                                                                \
 	"      --by VIEW        one table: event, process, thread, region, span,\n"   \
-	"                       kernel, dispatch or function\n"                      \
-	"      --per OWNER      regions summed for the run (the default), or for\n"   \
-	"                       each rank, process or thread\n"                      \
-	"      --format FORMAT  table (the default), csv or json\n"                 \
-	"      --limit N        only the N busiest rows\n"
+	"                       kernel, dispatch, function, module or activity\n"     \
+	"      --per OWNER      regions, functions, modules or activities summed for\n" \
+	"                       the run (the default), or each rank, process or thread\n" \
+	"      --format FORMAT  table (the default), csv or json\n"                   \
+	"      --sort COLUMN    in its order; +COLUMN rises, and -COLUMN falls\n"     \
+	"      --limit N        only the N busiest rows, or with --sort the first\n"
 
 #define PL_FILTER_OPTIONS                                  \
 	{ "pid", required_argument, NULL, PL_OPTION_PID }, \
@@ -100,8 +109,15 @@ struct pl_outlet pl_outlet_to(FILE *file);
 /* `data` is a struct pl_report_options. */
 pl_option_taker pl_take_report_option;
 
-/* Refuses options that do not go together. */
+/* These refuse options that do not go together. The second needs a view. */
 int pl_check_report_options(const struct pl_report_options *options);
+int pl_check_query(const struct pl_query *query);
+
+/* Takes seconds, or a sum of numbers with units. */
+int pl_parse_time(const char *option, const char *text, uint64_t *ns);
+
+/* Adds the processes of -p. Blanks separate too, so that the output of pgrep and pidof will do. */
+int pl_parse_pids(const char *text, pl_tid_list *pids);
 
 /* Gives the index of the choice, or an error. `name_at` gives NULL past the last. */
 int pl_choose(const char *option, const char *typed, const char *(*name_at)(int));

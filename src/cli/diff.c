@@ -17,8 +17,8 @@ static const char help[] =
 	"Compares two profiles, or two folders of them. Rows are matched by name; the\n"
 	"largest changes come first.\n\n"
 	"      --vs             stands between the old and the new, if there are many\n"
-	"      --by VIEW        event (the default), process, thread, region, function\n"
-	"                       or kernel\n"
+	"      --by VIEW        event (the default), process, thread, region, function,\n"
+	"                       module, activity or kernel\n" PL_TIME_HELP
 	"      --format FORMAT  table (the default), csv or json\n"
 	"      --limit N        only the N largest changes; the gate still sees all\n" PL_WINDOW_HELP
 	"      --fail-above EVENT=PERCENT[,...]\n"
@@ -167,7 +167,10 @@ static int compare_operands(struct diff_options *options, bool *regressed)
 		return fail_operands();
 	request->query = options->report.query;
 	if (!request->query.view)
-		request->query.view = pl_window_is_set(window) ? &pl_function_view : &pl_event_view;
+		request->query.view = pl_window_is_set(window) || request->query.filter.time ?
+					      &pl_function_view :
+					      &pl_event_view;
+	PL_TRY(pl_check_query(&request->query));
 	PL_TRY(open_input(paths, nr_old, "the old run", window, &request->old));
 	PL_TRY(open_input(paths + nr_old, count - nr_old, "the new run", window, &request->new));
 	return pl_diff(request, &options->report.outlet, &remarks, regressed);
@@ -183,6 +186,7 @@ static int run(int argc, char **argv, int *status)
 		{ "vs", no_argument, NULL, OPTION_VS },
 		PL_FORMAT_OPTION,
 		PL_WINDOW_OPTIONS,
+		PL_TIME_OPTION,
 		PL_HELP_OPTION,
 		{ 0 },
 	};

@@ -1,15 +1,20 @@
 /* Each check tries the thing itself, and takes its remedy from the error that a user would get. */
+#include <fcntl.h>
 #include <stdarg.h>
 #include <string.h>
 #include <sys/utsname.h>
+#include <sys/wait.h>
 
 #include "base/error.h"
+#include "base/file.h"
 #include "cli/cli.h"
 #include "collect/collect.h"
 #include "counters/perf.h"
 #include "counters/set.h"
 #include "events/cores.h"
 #include "events/native.h"
+#include "inspect/schedule.h"
+#include "unwind/memory.h"
 #include "views/human.h"
 
 static const char help[] = "Usage: perfloom doctor\n"
@@ -127,6 +132,49 @@ static struct finding check_native_names(void)
 		     "libpfm4 does not know this CPU; perf's names and raw codes need no libpfm4.");
 }
 
+/* Looks at a child, as `record` would. One that ends with its pipe needs no signal. */
+static struct finding check_waits(void)
+{
+	struct pl_block_point point;
+	int ends[2];
+	pid_t child = pipe2(ends, O_CLOEXEC) == 0 ? fork() : -1;
+	char byte;
+
+	if (child < 0)
+		return found(false, "there is no child to try it on: %m.");
+	if (!child) {
+		close(ends[1]);
+		_exit(read(ends[0], &byte, 1) != 0);
+	}
+
+	bool may_look = pl_read_block_point(child, child, &point) == 0 &&
+			pl_read_memory(child, (uintptr_t)ends, &byte, 1);
+	struct finding finding = may_look ?
+					 found(true, "'perfloom record' sees where threads wait.") :
+					 found(false, "%s. Waiting time is a row without a stack.",
+					       pl_explain_refused_look(child));
+
+	close(ends[0]);
+	close(ends[1]);
+	waitpid(child, NULL, 0);
+	return finding;
+}
+
+/* Yama tells a descendant from any other process, and a process of ours cannot try the latter. */
+static struct finding check_other_processes(void)
+{
+	long scope = 0;
+
+	if (!check_waits().good)
+		return found(false,
+			     "'perfloom stacks' and -p cannot see where threads wait either.");
+	if (pl_read_number("/proc/sys/kernel/yama/ptrace_scope", &scope) && scope && geteuid())
+		return found(false,
+			     "%s. Until then, 'perfloom stacks' and -p show no waiting stacks.",
+			     pl_explain_refused_look(getpid()));
+	return found(true, "'perfloom stacks' and -p see the waits of this user's processes.");
+}
+
 static struct finding check_agent(void)
 {
 	pl_autofree char *path = pl_agent_path("threads");
@@ -167,6 +215,8 @@ static int run(int argc, char **argv, int *status)
 		{ "kernel mode", check_kernel_mode },
 		{ "whole CPUs", check_cpus },
 		{ "fast CPU time", check_cpu_time },
+		{ "waiting stacks", check_waits },
+		{ "other processes", check_other_processes },
 		{ "native event names", check_native_names },
 		{ "threads agent", check_agent },
 		{ "locked memory", check_locked_memory },

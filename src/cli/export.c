@@ -18,7 +18,7 @@ static const char help[] =
 	"                         folded  .folded  call stacks for flamegraph.pl\n"
 	"      --pid PID        only this process\n"
 	"      --tid TID        only this thread\n"
-	"      --region NAME    only what ran inside this region\n" PL_WINDOW_HELP;
+	"      --region NAME    only what ran inside this region\n" PL_TIME_HELP PL_WINDOW_HELP;
 
 #define REGIONS_FOR_STACKS                                                                          \
 	"This profile has no samples, so the stacks are its regions, by wall time in nanoseconds. " \
@@ -27,32 +27,58 @@ static const char help[] =
 	"There are no region spans or kernels to show, so the trace has only the lives of threads. " \
 	"'--timeline' keeps spans during a run."
 
+static bool is_page(const char *start, size_t size)
+{
+	return memmem(start, pl_min(size, 1024), "\n<title>perfloom</title>\n", 25);
+}
+
+/* Ours start with the table of strings, whose first is empty. */
+static bool is_pprof(const char *start, size_t size)
+{
+	return size > 3 && memcmp(start, "\x32\0\x32", 3) == 0;
+}
+
+static bool is_trace(const char *start, size_t size)
+{
+	const char *ours = "{\"displayTimeUnit\":\"ns\",\"otherData\":";
+
+	return strncmp(start, ours, strlen(ours)) == 0;
+}
+
+/* Each whole line has a semicolon with no blank after it, and ends with a number. */
+static bool is_folded(const char *start, size_t size)
+{
+	const char *line = start;
+
+	for (const char *end; (end = strchr(line, '\n')); line = end + 1) {
+		const char *blank = memrchr(line, ' ', (size_t)(end - line));
+		const char *semicolon = memchr(line, ';', (size_t)(end - line));
+
+		if (!blank || !semicolon || semicolon[1] == ' ' || blank + 1 == end ||
+		    blank + 1 + strspn(blank + 1, "0123456789") != end)
+			return false;
+	}
+	return line > start;
+}
+
 static const struct export_format {
 	const char *name;
 	int (*write)(struct pl_profile *profile, const struct pl_query *query, FILE *out);
 	const char *endings[3];
-	const char *first_line; /* A pattern that tells an earlier export from another file. */
-	const char *fallback;	/* The note to show after PL_EXPORT_FELL_BACK. */
+	pl_export_test *is_export;
+	const char *fallback; /* The note to show after PL_EXPORT_FELL_BACK. */
 	bool binary;
 	bool shows_losses; /* The file shows what was lost, so stderr need not. */
 } formats[] = {
-	{ "html", pl_export_html, { ".html", ".htm" }, "<!DOCTYPE html>", .shows_losses = true },
+	{ "html", pl_export_html, { ".html", ".htm" }, is_page, .shows_losses = true },
 	{ "pprof",
 	  pl_export_pprof,
 	  { ".pb.gz", ".pprof", ".pprof.gz" },
-	  "\x1f\x8b\x08",
+	  is_pprof,
 	  REGIONS_FOR_STACKS,
 	  true },
-	{ "trace",
-	  pl_export_trace,
-	  { ".json", ".trace" },
-	  "{\"displayTimeUnit\"*",
-	  THREADS_FOR_SPANS },
-	{ "folded",
-	  pl_export_folded,
-	  { ".folded", ".collapsed" },
-	  "*;* +([0-9])",
-	  REGIONS_FOR_STACKS },
+	{ "trace", pl_export_trace, { ".json", ".trace" }, is_trace, THREADS_FOR_SPANS },
+	{ "folded", pl_export_folded, { ".folded", ".collapsed" }, is_folded, REGIONS_FOR_STACKS },
 };
 
 struct export_options {
@@ -136,6 +162,7 @@ static int run(int argc, char **argv, int *status)
 		PL_FORMAT_OPTION,
 		PL_FILTER_OPTIONS,
 		PL_WINDOW_OPTIONS,
+		PL_TIME_OPTION,
 		PL_HELP_OPTION,
 		{ 0 },
 	};
@@ -152,10 +179,12 @@ static int run(int argc, char **argv, int *status)
 			EINVAL,
 			"the name '%s' tells no format; --format takes html, pprof, trace or folded",
 			options.output);
-	/* A name that tells the format shows that the file is meant to be an export. */
-	PL_TRY(pl_check_output(options.output, format_of(options.output) == options.format ?
-						       NULL :
-						       options.format->first_line));
+	if (options.format->write == pl_export_trace &&
+	    pl_time_has_waits(options.report.query.filter.time))
+		return pl_fail(
+			EINVAL,
+			"a trace has no call stacks; --time goes with html, pprof and folded");
+	PL_TRY(pl_check_output(options.output, options.format->is_export));
 	PL_TRY(pl_open_operands(argv + optind, argc - optind, options.report.window, &profile));
 	return export_profile(profile, &options);
 }

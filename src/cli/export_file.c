@@ -1,9 +1,9 @@
 #include "cli/export_file.h"
 
 #include <fcntl.h>
-#include <fnmatch.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <zlib.h>
 
 #include "base/error.h"
 #include "profile/draft.h"
@@ -20,10 +20,10 @@ static bool is_stdout(const char *path)
 	return strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0;
 }
 
-int pl_check_output(const char *path, const char *earlier_export)
+int pl_check_output(const char *path, pl_export_test *is_export)
 {
 	const char *file = is_stdout(path) ? "/proc/self/fd/1" : path;
-	char line[64 << 10] = "";
+	static char start[1 << 20];
 	struct stat status;
 
 	if (stat(file, &status) != 0 || !S_ISREG(status.st_mode) || !status.st_size)
@@ -35,11 +35,15 @@ int pl_check_output(const char *path, const char *earlier_export)
 		return pl_fail(EEXIST,
 			       "cannot write '%s': it is a profile; name another file with -o",
 			       path);
-	if (is_stdout(path) || !earlier_export)
+	if (is_stdout(path))
 		return 0;
-	if (read(fd, line, sizeof(line) - 1) > 0)
-		line[strcspn(line, "\n")] = '\0';
-	if (fnmatch(earlier_export, line, FNM_EXTMATCH) == 0)
+
+	gzFile in = gzopen(file, "re");
+	int size = in ? gzread(in, start, sizeof(start) - 1) : -1;
+
+	gzclose(in);
+	start[size > 0 ? size : 0] = '\0';
+	if (size > 0 && is_export(start, (size_t)size))
 		return 0;
 	return pl_fail(
 		EEXIST,

@@ -5,16 +5,18 @@
 
 #include "profile/profile.h"
 
-/*
- * Refuses to overwrite a profile, which may have taken hours to make. Unless `earlier_export` is
- * NULL, it also refuses a file whose first line does not match that pattern.
- */
-int pl_check_output(const char *path, const char *earlier_export);
+/* Whether a file that starts so, after any decompression, is an earlier export. A NUL follows. */
+typedef bool pl_export_test(const char *start, size_t size);
+
+/* Refuses to overwrite anything but an empty file or an earlier export. */
+int pl_check_output(const char *path, pl_export_test *is_export);
 
 /* Gives an error, or a result that is not negative. It need not check `out` for errors. */
 typedef int pl_output_writer(FILE *out, void *data);
 
-/* Gives the writer's result. A regular file is afterwards what it was before, or whole and new,
- * and then readable by no one but `readers`. */
+/*
+ * Gives the writer's result. A regular file is afterwards what it was before, or whole and new, and
+ * then readable by no one but `readers`.
+ */
 int pl_write_output(const char *path, struct pl_readers readers, pl_output_writer *write,
 		    void *data);

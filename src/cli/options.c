@@ -60,6 +60,24 @@ int pl_parse_number(const char *option, const char *text, uint64_t most, uint64_
 	return 0;
 }
 
+int pl_parse_pids(const char *text, pl_tid_list *pids)
+{
+	pl_autofree char *copy = strdup(text);
+
+	if (!copy)
+		return pl_fail_memory();
+	for (char *rest = copy, *item; (item = strsep(&rest, ", \t\r\n"));) {
+		uint64_t pid;
+
+		if (!*item)
+			continue;
+		PL_TRY(pl_parse_number("-p", item, PL_MAX_PID, &pid));
+		if (!pl_is_listed(pids, (pid_t)pid))
+			PL_TRY(pl_vec_push(pids, (pid_t)pid));
+	}
+	return pids->count ? 0 : pl_fail(EINVAL, "the list of processes after -p is empty");
+}
+
 /* Gives the nanoseconds in the unit that the text starts with, and moves past it. 0 for none. */
 static uint64_t take_time_unit(const char **text)
 {
@@ -86,8 +104,7 @@ static uint64_t take_time_unit(const char **text)
 	return 0;
 }
 
-/* Takes seconds, or a sum of numbers with units. */
-static int parse_time(const char *option, const char *text, uint64_t *ns)
+int pl_parse_time(const char *option, const char *text, uint64_t *ns)
 {
 	const char *first = skip_blanks(text), *at = first;
 	double sum = 0;
@@ -103,10 +120,9 @@ static int parse_time(const char *option, const char *text, uint64_t *ns)
 
 		sum += number * (double)unit;
 		if (end == start || !unit || !(number >= 0 && sum < 0x1p62))
-			return pl_fail(
-				EINVAL,
-				"%s takes a time since the start, as in 2.5, 250ms or 1h30m, not '%s'",
-				option, text);
+			return pl_fail(EINVAL,
+				       "%s takes a time, as in 2.5, 250ms or 1h30m, not '%s'",
+				       option, text);
 	} while (*at);
 	*ns = (uint64_t)(sum + 0.5);
 	return 0;
@@ -115,7 +131,12 @@ static int parse_time(const char *option, const char *text, uint64_t *ns)
 /* Blanks, letter case and a plural do not matter. */
 static bool is_choice(const char *typed, const char *name)
 {
+	size_t stem = strlen(name) - 1;
+
 	typed = skip_blanks(typed);
+	if (name[stem] == 'y' && strncasecmp(typed, name, stem) == 0 &&
+	    strncasecmp(typed + stem, "ies", 3) == 0)
+		return !*skip_blanks(typed + stem + 3);
 	if (strncasecmp(typed, name, strlen(name)) != 0)
 		return false;
 	typed += strlen(name);
@@ -160,6 +181,13 @@ static const char *grouping_name(int index)
 	return names[index];
 }
 
+static const char *time_name(int index)
+{
+	static const char *const names[] = { "cpu", "wait", "wall", NULL };
+
+	return names[index];
+}
+
 int pl_take_report_option(int option, const char *value, void *data)
 {
 	struct pl_report_options *options = data;
@@ -176,6 +204,14 @@ int pl_take_report_option(int option, const char *value, void *data)
 		PL_TRY(index);
 		options->query.per = (enum pl_grouping)index;
 		return 0;
+	case PL_OPTION_TIME:
+		index = pl_choose("--time", value, time_name);
+		PL_TRY(index);
+		options->query.filter.time = (enum pl_time)(PL_CPU_TIME + index);
+		return 0;
+	case PL_OPTION_SORT:
+		options->query.sort = value;
+		return 0;
 	case PL_OPTION_PID:
 		return pl_parse_number("--pid", value, PL_MAX_PID, &options->query.filter.pid);
 	case PL_OPTION_TID:
@@ -184,9 +220,9 @@ int pl_take_report_option(int option, const char *value, void *data)
 		options->query.filter.region = value;
 		return 0;
 	case PL_OPTION_FROM:
-		return parse_time("--from", value, &options->window.from_ns);
+		return pl_parse_time("--from", value, &options->window.from_ns);
 	case PL_OPTION_TO:
-		PL_TRY(parse_time("--to", value, &options->window.to_ns));
+		PL_TRY(pl_parse_time("--to", value, &options->window.to_ns));
 		return options->window.to_ns ? 0 : pl_fail(EINVAL, "--to has to be later than 0");
 	case PL_OPTION_CALLERS:
 		options->query.callers = value;
@@ -204,13 +240,31 @@ int pl_take_report_option(int option, const char *value, void *data)
 	}
 }
 
+static int fail_grouping(void)
+{
+	return pl_fail(EINVAL, "--per goes with '--by region', function, module or activity");
+}
+
+int pl_check_query(const struct pl_query *query)
+{
+	if (query->per && !query->view->groups)
+		return fail_grouping();
+	if ((query->filter.time || pl_filter_is_set(&query->filter)) && !query->view->of_stacks)
+		return pl_fail(EINVAL, "%s with '--by function', module or activity",
+			       query->filter.time ? "--time goes" : "--pid, --tid and --region go");
+	return 0;
+}
+
 int pl_check_report_options(const struct pl_report_options *options)
 {
-	const struct pl_view *view = options->query.view;
+	const struct pl_query *query = &options->query;
 
-	if (options->query.per &&
-	    (view ? !view->groups : options->outlet.format != &pl_text_format))
-		return pl_fail(EINVAL, "--per goes with '--by region'");
+	if (query->view)
+		return pl_check_query(query);
+	if (query->sort && options->outlet.format == &pl_text_format)
+		return pl_fail(EINVAL, "--sort orders one table; choose it with --by");
+	if (query->per && !query->filter.time && options->outlet.format != &pl_text_format)
+		return fail_grouping();
 	return 0;
 }
 

@@ -3,25 +3,26 @@
 #include "views/filter.h"
 #include "views/human.h"
 
-static const char help[] =
-	"Usage: perfloom report [PROFILE|FOLDER]... [OPTION]...\n"
-	"Shows a stored profile, by default " PL_DEFAULT_PROFILE
-	", or many as one.\n\n" PL_REPORT_HELP PL_WINDOW_HELP "\nFor functions:\n"
-	"      --callers NAME   only the callers of this function\n"
-	"      --callees NAME   only the functions that it calls\n" PL_FILTER_HELP;
+static const char help[] = "Usage: perfloom report [PROFILE|FOLDER]... [OPTION]...\n"
+			   "Shows a stored profile, by default " PL_DEFAULT_PROFILE
+			   ", or many as one.\n\n" PL_REPORT_HELP PL_WINDOW_HELP
+			   "\nFor functions, modules and activities:\n" PL_TIME_HELP PL_FILTER_HELP
+			   "\nFor functions:\n"
+			   "      --callers NAME   only the callers of this function\n"
+			   "      --callees NAME   only the functions that it calls\n";
 
-/* These options imply the view by function, and go with no other. */
+/* These options imply the view by function. */
 static int check_function_options(struct pl_query *query)
 {
-	if (!query->callers && !query->callees && !pl_filter_is_set(&query->filter))
-		return 0;
+	bool names_function = query->callers || query->callees;
+
 	if (query->callers && query->callees)
 		return pl_fail(EINVAL, "choose one of --callers and --callees");
-	if (query->view && query->view != &pl_function_view)
-		return pl_fail(
-			EINVAL,
-			"--callers, --callees, --pid, --tid and --region go with '--by function'");
-	query->view = &pl_function_view;
+	if (!query->view && (names_function || pl_filter_is_set(&query->filter) ||
+			     (query->filter.time && query->sort)))
+		query->view = &pl_function_view;
+	if (names_function && query->view != &pl_function_view)
+		return pl_fail(EINVAL, "--callers and --callees go with '--by function'");
 	return 0;
 }
 
@@ -32,6 +33,7 @@ static int run(int argc, char **argv, int *status)
 		{ "callees", required_argument, NULL, PL_OPTION_CALLEES },
 		PL_FILTER_OPTIONS,
 		PL_WINDOW_OPTIONS,
+		PL_TIME_OPTION,
 		PL_REPORT_OPTIONS,
 		PL_HELP_OPTION,
 		{ 0 },

@@ -41,10 +41,11 @@ static const char record_help[] =
 	"      --sampler KIND   auto (the default), kernel, or signal, which needs no\n"
 	"                       perf_event\n"
 	"  -g                   perf's habit; call stacks are always taken\n"
+	"      --no-waits       take no stacks of threads that wait\n"
+	PL_TIME_HELP
 	COMMON_HELP;
 /* clang-format on */
 
-#define DEFAULT_FREQUENCY 1000
 #define HIGHEST_FREQUENCY 100000
 #define DEFAULT_TIMELINE 1000000
 #define RANKS_GRACE_NS (900 * NS_PER_MS)
@@ -55,6 +56,7 @@ enum {
 	OPTION_EXACT,
 	OPTION_PMC,
 	OPTION_NO_GPU,
+	OPTION_NO_WAITS,
 	OPTION_ROCM
 };
 
@@ -65,25 +67,6 @@ struct stat_options {
 	const char *path;
 	bool quiet;
 };
-
-/* Blanks separate too, so that the output of pgrep and pidof will do. */
-static int take_pids(const char *text, pl_tid_list *pids)
-{
-	pl_autofree char *copy = strdup(text);
-
-	if (!copy)
-		return pl_fail_memory();
-	for (char *rest = copy, *item; (item = strsep(&rest, ", \t\r\n"));) {
-		uint64_t pid;
-
-		if (!*item)
-			continue;
-		PL_TRY(pl_parse_number("-p", item, PL_MAX_PID, &pid));
-		if (!pl_is_listed(pids, (pid_t)pid))
-			PL_TRY(pl_vec_push(pids, (pid_t)pid));
-	}
-	return pids->count ? 0 : pl_fail(EINVAL, "the list of processes after -p is empty");
-}
 
 static const char *sampler_name(int index)
 {
@@ -104,7 +87,8 @@ static int take_sampling_option(int option, const char *value, struct pl_collect
 {
 	if (!collect->frequency)
 		return fail_no_samples();
-	if (option == 'g')
+	collect->no_waits |= option == OPTION_NO_WAITS;
+	if (option == 'g' || option == OPTION_NO_WAITS)
 		return 0;
 	if (option == 'F')
 		return pl_parse_number("-F", value, HIGHEST_FREQUENCY, &collect->frequency);
@@ -132,13 +116,14 @@ static int take_option(int option, const char *value, void *data)
 		options->path = value;
 		return 0;
 	case 'p':
-		return take_pids(value, &options->collect.pids);
+		return pl_parse_pids(value, &options->collect.pids);
 	case 'q':
 		options->quiet = true;
 		return 0;
 	case 'c':
 	case 'F':
 	case 'g':
+	case OPTION_NO_WAITS:
 	case OPTION_SAMPLER:
 		options->collect.frequency_given |= option == 'F';
 		return take_sampling_option(option, value, &options->collect);
@@ -163,6 +148,7 @@ static int take_option(int option, const char *value, void *data)
 static int check_options(const struct stat_options *options, const char *verb)
 {
 	const struct pl_collect_options *collect = &options->collect;
+	const struct pl_query *query = &options->report.query;
 
 	if (!collect->command && !collect->pids.count)
 		return pl_fail(
@@ -175,8 +161,13 @@ static int check_options(const struct stat_options *options, const char *verb)
 			"--timeline and --pmc need a program that perfloom starts; 'perfloom stacks' reads the regions of a running one");
 	if (options->collect.frequency_given && collect->period)
 		return pl_fail(EINVAL, "choose one of -F and -c");
-	if (!collect->frequency && options->report.query.view == &pl_function_view)
+	if (!collect->frequency && (query->filter.time || (query->view && query->view->of_stacks)))
 		return fail_no_samples();
+	if ((collect->no_waits || collect->exact) &&
+	    (query->filter.time ? pl_time_has_waits(query->filter.time) :
+				  query->view == &pl_activity_view))
+		return pl_fail(EINVAL, "that table needs waits, which %s leaves out",
+			       collect->exact ? "--exact" : "--no-waits");
 	if (options->path && strcmp(options->path, "-") == 0)
 		return pl_fail(EINVAL,
 			       "cannot write '-': a profile has to be a file, and not stdout");
@@ -210,7 +201,8 @@ static void summarise(struct pl_profile *profile, struct pl_report_options repor
 {
 	if (report.outlet.format->audience == PL_FOR_PEOPLE)
 		fputc('\n', stderr);
-	pl_report(profile, &report.query, &report.outlet);
+	if (pl_report(profile, &report.query, &report.outlet) != 0)
+		pl_put_paragraph(&report.outlet, PL_RED, "perfloom: ", perfloom_last_error());
 	if (report.outlet.format == &pl_csv_format)
 		pl_put_losses(&report.outlet, pl_profile_overview(profile));
 }
@@ -296,9 +288,11 @@ static int run(int argc, char **argv, struct stat_options defaults, int *status)
 		{ "timeline", optional_argument, NULL, OPTION_TIMELINE },
 		{ "pmc", required_argument, NULL, OPTION_PMC },
 		{ "no-gpu", no_argument, NULL, OPTION_NO_GPU },
+		{ "no-waits", no_argument, NULL, OPTION_NO_WAITS },
 		{ "exact", no_argument, NULL, OPTION_EXACT },
 		{ "rocm", no_argument, NULL, OPTION_ROCM },
 		PL_REPORT_OPTIONS,
+		PL_TIME_OPTION,
 		PL_HELP_OPTION,
 		{ 0 },
 	};
@@ -320,7 +314,7 @@ static int run_stat(int argc, char **argv, int *status)
 static int run_record(int argc, char **argv, int *status)
 {
 	return run(argc, argv,
-		   (struct stat_options){ .collect.frequency = DEFAULT_FREQUENCY,
+		   (struct stat_options){ .collect.frequency = PL_DEFAULT_FREQUENCY,
 					  .path = PL_DEFAULT_PROFILE },
 		   status);
 }

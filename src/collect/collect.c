@@ -1,4 +1,5 @@
 /* Setting up a run, starting its command, and waiting for its end. */
+#include <poll.h>
 #include <sys/epoll.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -60,25 +61,48 @@ static bool targets_have_ended(const pl_tid_list *pids)
 	return true;
 }
 
+/*
+ * epoll_wait() knows only whole milliseconds, and looks would fall in step with a program's naps.
+ */
+static void sleep_for_news(int epoll_fd, const struct timespec *timeout)
+{
+	struct epoll_event ready[64];
+
+	if (ppoll(&(struct pollfd){ epoll_fd, POLLIN }, 1, timeout, NULL) > 0)
+		epoll_wait(epoll_fd, ready, ARRAY_SIZE(ready), 0);
+}
+
+static bool attachment_ends(const struct pl_run *run, const struct pl_relay *relay)
+{
+	struct pl_viewer *viewer = run->options->viewer;
+
+	return relay->asked_to_end || (viewer && viewer->wants_end(viewer)) ||
+	       targets_have_ended(&run->options->pids);
+}
+
 /* If following fails, this still waits for the command, which is not ours to end. */
 static int wait_for_end(struct pl_course *course, struct pl_relay *relay, int epoll_fd, int err)
 {
 	struct pl_run *run = &course->run;
 
 	for (;;) {
-		struct epoll_event ready[64];
-
 		pl_relay_signals(relay, run->child);
 		if (relay->asked_to_end && !course->doomed_ns)
 			course->doomed_ns = pl_now_ns();
-		if (run->child ?
-			    child_has_ended(run) :
-			    err || relay->asked_to_end || targets_have_ended(&run->options->pids))
+		if (run->child ? child_has_ended(run) : err || attachment_ends(run, relay))
 			return err ?: pl_course_stop(course);
+		run->is_stopping = run->child && pl_relay_has_stopped(run->child);
 		err = err ?: pl_course_round(course);
+		if (run->is_stopping) {
+			pl_relay_stop_with(relay, run->child);
+			run->resumed_ns = pl_now_ns();
+			continue;
+		}
+
+		struct timespec timeout = pl_ns_timespec(run->wait_ns);
+
 		if (!err || run->child)
-			epoll_wait(epoll_fd, ready, ARRAY_SIZE(ready),
-				   err ? -1 : (int)((run->wait_ns + NS_PER_MS - 1) / NS_PER_MS));
+			sleep_for_news(epoll_fd, err ? NULL : &timeout);
 	}
 }
 
@@ -115,7 +139,8 @@ static int start(struct pl_course *course, const struct pl_spawner *spawner, str
 	if (saves)
 		PL_TRY(pl_course_save_start(course));
 	start_clock(run);
-	/* What a process that we attach to has done so far has to be read before the command runs.
+	/*
+	 * What a process that we attach to has done so far has to be read before the command runs.
 	 */
 	if (run->attached)
 		PL_TRY(pl_course_round(course));
@@ -160,6 +185,7 @@ int pl_collect(const struct pl_collect_options *options, struct pl_profile **pro
 	pl_ticks_init();
 	pl_spawner_init(&spawner);
 	PL_TRY(pl_relay_init(&relay, options->command));
+	relay.viewer = options->viewer;
 
 	pl_autoclose int epoll_fd = epoll_create1(EPOLL_CLOEXEC);
 	pl_autofree char *denial = NULL;

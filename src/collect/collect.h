@@ -15,10 +15,24 @@
 /* The command is to die of SIGINT, as the program has. Only then does a shell end its script. */
 #define PL_EXIT_INTERRUPTED (256 + 128 + SIGINT)
 
+#define PL_DEFAULT_FREQUENCY 1000
+
 enum pl_sampler_choice {
 	PL_SAMPLER_BEST,
 	PL_SAMPLER_KERNEL,
 	PL_SAMPLER_SIGNAL,
+};
+
+/* Shows a run while it goes on. */
+struct pl_viewer {
+	uint64_t interval_ns;
+	uint64_t span_ns; /* It looks no further back than this. */
+	/* The profile lasts for the call. */
+	int (*show)(struct pl_viewer *viewer, struct pl_profile *profile);
+	/* Is called often. True ends a run that has no command. */
+	bool (*wants_end)(struct pl_viewer *viewer);
+	/* Comes before the collector stops with its command. */
+	void (*pause)(struct pl_viewer *viewer);
 };
 
 struct pl_collect_options {
@@ -32,6 +46,8 @@ struct pl_collect_options {
 	enum pl_sampler_choice sampler;
 	pl_pmc_list pmc;
 	struct pl_destination *destination; /* for checkpoints; NULL for none */
+	struct pl_viewer *viewer;	    /* in place of a destination, or NULL */
+	bool no_waits;
 	bool exact;  /* under the Valgrind tool; parse the events after pl_exact_choose() */
 	bool no_gpu; /* leave the runtimes to another tool */
 	bool rocm;   /* preload its agents, even with no sign of it */

@@ -13,8 +13,8 @@
 #define MOST_LOST_PART 50
 
 static const struct pl_feed_kind *const kinds[PL_NR_FEEDS] = {
-	&pl_door_feed,	  &pl_reach_feed,   &pl_exact_feed, &pl_gpu_feed,
-	&pl_samples_feed, &pl_regions_feed, &pl_tasks_feed,
+	&pl_door_feed,	&pl_reach_feed,	  &pl_exact_feed,   &pl_gpu_feed,
+	&pl_waits_feed, &pl_samples_feed, &pl_regions_feed, &pl_tasks_feed,
 };
 
 /* Calls one function of each feed that has it, up to the first error. */
@@ -80,6 +80,18 @@ static int write_feeds(struct pl_course *course)
 	return 0;
 }
 
+static int show(struct pl_run *run)
+{
+	struct pl_viewer *viewer = run->options->viewer;
+	pl_autoprofile struct pl_profile *profile = NULL;
+	/* A window that ends before the checkpoint does has figures that are not partial. */
+	uint64_t to_ns = pl_minus(pl_run_time(run, run->end_ns), 1);
+	struct pl_window window = { pl_minus(to_ns, viewer->span_ns), to_ns };
+
+	PL_TRY(pl_writer_peek(run->writer, window, &profile));
+	return viewer->show(viewer, profile);
+}
+
 static int make_checkpoint(struct pl_course *course, uint64_t time_ns, bool durable)
 {
 	struct pl_run *run = &course->run;
@@ -89,6 +101,8 @@ static int make_checkpoint(struct pl_course *course, uint64_t time_ns, bool dura
 	PL_TRY(course->follower->ops->settle(course->follower));
 	PL_TRY(write_feeds(course));
 	pl_run_drop_notes(run, nr_lasting_notes);
+	if (run->options->viewer)
+		return show(run);
 	pl_writer_save(run->writer, durable);
 	return 0;
 }
@@ -105,6 +119,8 @@ static uint64_t next_checkpoint_ns(const struct pl_course *course)
 	uint64_t allowed = pl_max(MOST_LOST_NS, pl_run_time(run, last_ns) / MOST_LOST_PART);
 	uint64_t took = pl_minus(saved_ns, last_ns);
 
+	if (run->options->viewer)
+		return last_ns + run->options->viewer->interval_ns / (run->end_ns ? 1 : 2);
 	if (!run->options->destination || !saved_ns)
 		return UINT64_MAX;
 	/* SIGKILL may follow soon. But most programs end at once, and need no checkpoint. */

@@ -6,7 +6,7 @@
 #include "collect/feeds/feed.h"
 #include "collect/follow/follower.h"
 
-#define PL_NR_FEEDS 7
+#define PL_NR_FEEDS 8
 
 struct pl_course {
 	struct pl_run run;

@@ -5,6 +5,7 @@
 #include "base/error.h"
 
 #define SCALE_SPAN_NS (500 * NS_PER_MS)
+#define FRESH_LOOK_NS (100 * NS_PER_US)
 
 void pl_region_index_free(struct pl_region_index *index)
 {
@@ -231,7 +232,7 @@ static const struct pl_known_track *track_at(const struct pl_region_index *index
 		if (track->began_ns <= time_ns && (!best || track->began_ns > best->began_ns))
 			best = track;
 	}
-	return best && best->began_ns >= task->start_ns &&
+	return best && (best->began_ns >= task->start_ns || index->has_adopted) &&
 			       pl_process_next_exec(task->process, best->began_ns) > time_ns ?
 		       best :
 		       NULL;
@@ -256,6 +257,17 @@ uint32_t pl_region_at_time(struct pl_region_index *index, const struct pl_task *
 	if (search.missed)
 		return 0;
 	return pl_region_of_node(index, search.found ? READ_ONCE(search.found->node) : top);
+}
+
+uint32_t pl_present_region(struct pl_region_index *index, const struct pl_task *task,
+			   uint64_t now_ns)
+{
+	if (now_ns > index->instants[0].ns + FRESH_LOOK_NS)
+		look(index);
+
+	const struct pl_known_track *track = track_at(index, task, now_ns);
+
+	return track ? pl_region_of_node(index, pl_top_node(PL_FOLLOW(track->live->top))) : 0;
 }
 
 static bool is_over(const struct pl_task *task, uint64_t began_ns, uint64_t time_ns)

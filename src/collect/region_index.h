@@ -65,6 +65,10 @@ uint32_t pl_region_of_node(struct pl_region_index *index, uint64_t offset);
 uint32_t pl_region_at_time(struct pl_region_index *index, const struct pl_task *task,
 			   uint64_t time_ns);
 
+/* The one that it is in now. `now_ns` is a time that was taken a moment ago. */
+uint32_t pl_present_region(struct pl_region_index *index, const struct pl_task *task,
+			   uint64_t now_ns);
+
 /* Lets the threads reuse their logs up to a time, before which no more questions will come. */
 void pl_region_index_release(struct pl_region_index *index, const struct pl_tree *tree,
 			     uint64_t time_ns);

@@ -21,6 +21,7 @@ struct batch {
 	struct arrival {
 		struct signalfd_siginfo info;
 		bool to_group;
+		bool from_child; /* It is not passed on, but the sentry has to be rid of it. */
 	} items[MOST_AT_ONCE];
 };
 
@@ -108,19 +109,20 @@ static bool is_stop(uint32_t signal)
 }
 
 /* Whether a signal tells of the collector's own affairs. */
-static bool is_ours(const struct pl_relay *relay, const struct signalfd_siginfo *info, pid_t child)
+static bool is_ours(const struct pl_relay *relay, const struct signalfd_siginfo *info)
 {
 	pid_t sender = (pid_t)info->ssi_pid;
 
 	if (info->ssi_code == SI_KERNEL)
 		return info->ssi_signo == SIGXCPU;
-	return info->ssi_signo == SIGCHLD || sender == child || sender == getpid() ||
+	return info->ssi_signo == SIGCHLD || sender == getpid() ||
 	       (sender && sender == relay->sentry);
 }
 
-/* As in the kernel, a standard signal merges with its like, and a stop and SIGCONT undo each other.
+/*
+ * As in the kernel, a standard signal merges with its like, and a stop and SIGCONT undo each other.
  */
-static void add_to_batch(struct batch *batch, const struct signalfd_siginfo *info)
+static void add_to_batch(struct batch *batch, const struct signalfd_siginfo *info, bool from_child)
 {
 	uint32_t signal = info->ssi_signo;
 	size_t kept = 0;
@@ -128,12 +130,13 @@ static void add_to_batch(struct batch *batch, const struct signalfd_siginfo *inf
 	for (size_t i = 0; i < batch->count; i++) {
 		uint32_t earlier = batch->items[i].info.ssi_signo;
 
-		if (!(earlier == signal && signal < (uint32_t)SIGRTMIN) &&
-		    !(earlier == SIGCONT && is_stop(signal)) &&
-		    !(is_stop(earlier) && signal == SIGCONT))
+		if (from_child != batch->items[i].from_child ||
+		    (!(earlier == signal && signal < (uint32_t)SIGRTMIN) &&
+		     !(earlier == SIGCONT && is_stop(signal)) &&
+		     !(is_stop(earlier) && signal == SIGCONT)))
 			batch->items[kept++] = batch->items[i];
 	}
-	batch->items[kept] = (struct arrival){ *info };
+	batch->items[kept] = (struct arrival){ *info, .from_child = from_child };
 	batch->count = kept + 1;
 }
 
@@ -144,8 +147,8 @@ static void take_pending(struct pl_relay *relay, pid_t child, struct batch *batc
 	while (batch->count < MOST_AT_ONCE &&
 	       read(relay->signal_fd, &info, sizeof(info)) == sizeof(info)) {
 		relay->asked_to_end |= asks_to_end((int)info.ssi_signo);
-		if (child && !is_ours(relay, &info, child))
-			add_to_batch(batch, &info);
+		if (child && !is_ours(relay, &info))
+			add_to_batch(batch, &info, (pid_t)info.ssi_pid == child);
 	}
 }
 
@@ -228,7 +231,8 @@ static void pass_on(struct pl_relay *relay, pid_t child, const struct arrival *a
 	sigdelset(&relay->early, signal);
 	relay->interrupted |= to_group && signal == SIGINT;
 	if (to_group && !is_early) {
-		/* Alone, the child would lead this group, and could not have left it for its own.
+		/*
+		 * Alone, the child would lead this group, and could not have left it for its own.
 		 */
 		if (getpgrp() == getpid() && getpgid(child) == child)
 			kill(-child, signal);
@@ -239,8 +243,16 @@ static void pass_on(struct pl_relay *relay, pid_t child, const struct arrival *a
 	}
 }
 
+bool pl_relay_has_stopped(pid_t child)
+{
+	siginfo_t state = { 0 };
+
+	waitid(P_PID, (id_t)child, &state, WSTOPPED | WNOHANG | WNOWAIT);
+	return state.si_pid && state.si_code == CLD_STOPPED;
+}
+
 /* The shell learns of a stop only from us. The sentry wakes us if only the child is continued. */
-static void stop_with_child(const struct pl_relay *relay, pid_t child)
+void pl_relay_stop_with(const struct pl_relay *relay, pid_t child)
 {
 	int signal = take_stop(child);
 	struct sigaction earlier;
@@ -248,6 +260,8 @@ static void stop_with_child(const struct pl_relay *relay, pid_t child)
 
 	if (!signal)
 		return;
+	if (relay->viewer)
+		relay->viewer->pause(relay->viewer);
 	ask_sentry(relay, child);
 	sigemptyset(&stop);
 	sigaddset(&stop, signal);
@@ -259,20 +273,29 @@ static void stop_with_child(const struct pl_relay *relay, pid_t child)
 	ask_sentry(relay, PL_SENTRY_REST);
 }
 
+/* A child that signals all the time must not keep the collector from its work. */
+static bool has_foreign(const struct batch *batch)
+{
+	for (size_t i = 0; i < batch->count; i++)
+		if (!batch->items[i].from_child)
+			return true;
+	return false;
+}
+
 void pl_relay_signals(struct pl_relay *relay, pid_t child)
 {
 	static struct batch batch, later;
 
 	take_pending(relay, child, &batch);
-	while (batch.count) {
+	for (bool is_first = true; batch.count && (is_first || has_foreign(&batch));
+	     is_first = false) {
 		sort_out(relay, child, &batch, &later);
 		for (size_t i = 0; i < batch.count; i++)
-			pass_on(relay, child, &batch.items[i]);
+			if (!batch.items[i].from_child)
+				pass_on(relay, child, &batch.items[i]);
 		batch = later;
 		later.count = 0;
 	}
-	if (child)
-		stop_with_child(relay, child);
 }
 
 int pl_relay_status(const struct pl_relay *relay, int wait_status)

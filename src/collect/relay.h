@@ -11,9 +11,10 @@ struct pl_relay {
 	int signal_fd;
 	int sentry_fd; /* -1 if there is no sentry; see sentry/protocol.h */
 	pid_t sentry;
-	sigset_t early;	   /* signals that came before the child was there to get them */
-	bool asked_to_end; /* by a signal such as SIGTERM */
-	bool interrupted;  /* The whole job has got SIGINT, as from Ctrl-C. */
+	struct pl_viewer *viewer; /* to be told of a stop, or NULL */
+	sigset_t early;		  /* signals that came before the child was there to get them */
+	bool asked_to_end;	  /* by a signal such as SIGTERM */
+	bool interrupted;	  /* The whole job has got SIGINT, as from Ctrl-C. */
 };
 
 /* Blocks the signals, which then arrive on `signal_fd`. Free the relay in any case. */
@@ -22,6 +23,11 @@ void pl_relay_free(struct pl_relay *relay);
 
 /* Takes the pending signals, and passes on those that `child` has not got. It may be 0. */
 void pl_relay_signals(struct pl_relay *relay, pid_t child);
+
+bool pl_relay_has_stopped(pid_t child);
+
+/* Stops the collector for as long as the child is stopped. */
+void pl_relay_stop_with(const struct pl_relay *relay, pid_t child);
 
 /* The status to exit with, for that which wait() has given for the child. */
 int pl_relay_status(const struct pl_relay *relay, int wait_status);

@@ -28,6 +28,7 @@ struct pl_run {
 	unsigned int door; /* its number; 0 if there is none */
 	struct pl_paths region_paths;
 	struct pl_region_index regions;
+	struct pl_channel_search *channel_search; /* for the processes that we attach to */
 	struct pl_rings rings;
 	struct pl_perf_sampler *perf_sampler; /* NULL unless a feed wants the kernel's samples */
 	struct pl_sampling *sampling;	      /* NULL unless the run takes samples */
@@ -44,7 +45,9 @@ struct pl_run {
 	pid_t child; /* the command, or 0 */
 	uint64_t started_unix_ns;
 	uint64_t start_ns;
-	uint64_t end_ns; /* of the run, or until then the time of the latest checkpoint */
+	uint64_t end_ns;     /* of the run, or until then the time of the latest checkpoint */
+	bool is_stopping;    /* The command has stopped, and after this round the collector will. */
+	uint64_t resumed_ns; /* when the two last went on, or 0 */
 	bool finished;
 	int wait_status;
 	struct pl_usage before_exec; /* by the command's process, while it was still ours */

@@ -29,11 +29,9 @@ static int list_mappings(pid_t pid, mapping_list *list)
 	pl_autofree char *line = NULL;
 	size_t size;
 
-	if (!maps && errno == EACCES)
-		return pl_fail(EACCES, "cannot read process %d: that takes %s", pid,
-			       geteuid() ? "the same user as its owner, or root" :
-					   "CAP_SYS_PTRACE");
-	while (maps && getline(&line, &size, maps) > 0) {
+	if (!maps)
+		return pl_check_process_is_readable(pid);
+	while (getline(&line, &size, maps) > 0) {
 		struct mapping m;
 
 		if (strstr(line, "/memfd:" PL_CHANNEL_NAME) &&

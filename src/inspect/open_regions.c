@@ -2,41 +2,74 @@
 
 #include "base/error.h"
 #include "inspect/live_channel.h"
-#include "inspect/process.h"
 
-/* Gives 1 if it has printed something, 0 if not, or an error. */
-static int print_process(struct pl_printer *printer, pid_t pid)
+/* An id may have had several threads, of which the latest comes last. */
+int pl_live_regions_open(struct pl_live_regions *live, pid_t pid)
 {
-	pl_cleanup(pl_channel_close) struct pl_channel_reader channel = { 0 };
-	uint64_t image;
-	int found = pl_watch_process(pid, &channel, &image);
+	int found = pl_watch_process(pid, &live->channel, &live->image);
+	struct pl_image image;
+	struct pl_track track;
 
-	if (found > 0)
-		pl_print_open_regions(printer, pl_channel_cursor(&channel), image, pid);
-	return found;
+	if (found <= 0)
+		return found;
+
+	struct pl_cursor cursor = pl_channel_cursor(&live->channel);
+
+	if (!pl_cursor_image(&cursor, live->image, &image))
+		return 0;
+	for (uint64_t at = image.tracks; pl_cursor_track(&cursor, at, &track); at = track.next) {
+		struct pl_live_track *known = pl_map_get(&live->tracks, track.tid);
+
+		if (!known)
+			return -ENOMEM;
+		known->offset = at;
+	}
+	return 1;
+}
+
+void pl_live_regions_close(struct pl_live_regions *live)
+{
+	pl_channel_close(&live->channel);
+	pl_map_free(&live->tracks);
+}
+
+int pl_list_open_regions(struct pl_live_regions *live, pid_t inner_tid, struct pl_names *texts,
+			 pl_open_region_list *regions)
+{
+	const struct pl_live_track *known = pl_map_find(&live->tracks, inner_tid);
+	struct pl_cursor cursor = pl_channel_cursor(&live->channel);
+	const struct pl_node *node;
+	struct pl_image image;
+	struct pl_track track;
+	struct pl_node copy;
+
+	if (!known || !pl_cursor_image(&cursor, live->image, &image) ||
+	    !pl_cursor_track(&cursor, known->offset, &track))
+		return 0;
+
+	struct pl_image_clock clock = pl_image_clock(&image);
+
+	for (uint64_t at = pl_top_node(track.top);
+	     (node = pl_cursor_node(&cursor, at, 0, &copy)) && copy.parent; at = copy.parent) {
+		uint32_t id = pl_names_add(texts, node->name, copy.length);
+
+		if (!id)
+			return -ENOMEM;
+		PL_TRY(pl_vec_push(regions, (struct pl_open_region){
+						    pl_names_text(texts, id),
+						    pl_node_age(&copy, clock.now, clock.scale) }));
+	}
+	return 0;
 }
 
 int pl_print_live_regions(pid_t pid, int fd)
 {
+	pl_cleanup(pl_live_regions_close) struct pl_live_regions live = { 0 };
 	char buffer[4096];
 	struct pl_printer printer = PL_PRINTER(buffer, fd);
-	pl_autovec pl_tid_list processes = { 0 };
-	pid_t owner = pl_proc_owner(pid);
-	int count = 0, first_error = 0;
 
-	if (owner <= 0)
-		return pl_fail(ESRCH, "there is no process %d", pid);
-	PL_TRY(pl_list_with_descendants(&(pl_tid_list){ &owner, 1 }, &processes));
-	pl_ticks_init();
-	pl_vec_for_each(process, &processes) {
-		int found = print_process(&printer, *process);
-
-		count += found > 0;
-		if (found < 0 && !first_error)
-			first_error = found;
-	}
+	if (pl_watch_process(pid, &live.channel, &live.image) > 0)
+		pl_print_open_regions(&printer, pl_channel_cursor(&live.channel), live.image, pid);
 	errno = -pl_print_flush(&printer);
-	if (errno)
-		return pl_fail_errno("cannot write the open regions");
-	return first_error ?: count;
+	return errno ? pl_fail_errno("cannot write the open regions") : 0;
 }

@@ -1,6 +1,8 @@
 #include "inspect/process.h"
 
+#include "base/error.h"
 #include "base/memstream.h"
+#include "base/rank.h"
 #include "base/usage.h"
 
 FILE *pl_open_proc_file(pid_t pid, const char *name)
@@ -21,6 +23,33 @@ char *pl_find_proc_record(pid_t pid, const char *name, int separator, const char
 		if (strncmp(record, key, strlen(key)) == 0)
 			return strdup(record + strlen(key));
 	return NULL;
+}
+
+bool pl_read_rank(pid_t pid, long *rank)
+{
+	pl_autofclose FILE *file = pl_open_proc_file(pid, "environ");
+	pl_cleanup(pl_strings_free) pl_strings variables = { 0 };
+	pl_autofree char *variable = NULL;
+	size_t size;
+
+	*rank = -1;
+	while (file && getdelim(&variable, &size, '\0', file) > 0)
+		if (pl_strings_add(&variables, strdup(variable)) != 0)
+			return false;
+	if (!variables.count || pl_vec_push(&variables, NULL) != 0)
+		return false;
+	*rank = pl_find_job_in(variables.items).rank;
+	return true;
+}
+
+int pl_check_process_is_readable(pid_t pid)
+{
+	pl_autofclose FILE *maps = pl_open_proc_file(pid, "maps");
+
+	if (maps || errno != EACCES)
+		return 0;
+	return pl_fail(EACCES, "cannot read process %d: that takes %s", pid,
+		       geteuid() ? "the same user as its owner, or root" : "CAP_SYS_PTRACE");
 }
 
 pid_t pl_find_inner_tid(pid_t tid)

@@ -10,6 +10,14 @@ FILE *pl_open_proc_file(pid_t pid, const char *name);
 /* Gives what follows `key` in the first record of a /proc file that starts so. The caller frees. */
 char *pl_find_proc_record(pid_t pid, const char *name, int separator, const char *key);
 
+/*
+ * Sets its rank in a parallel job, or -1. False if its environment is not to be had, as in an exec.
+ */
+bool pl_read_rank(pid_t pid, long *rank);
+
+/* Unlike the others, this sets a message: why the process is not ours to look at. */
+int pl_check_process_is_readable(pid_t pid);
+
 /* In a container, a thread knows itself by another id than we do. */
 pid_t pl_find_inner_tid(pid_t tid);
 

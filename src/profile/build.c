@@ -184,6 +184,19 @@ int pl_profile_finish(struct pl_profile *profile)
 	return pl_profile_load_overview(profile);
 }
 
+int pl_profile_peek(struct pl_profile *profile, struct pl_window window, struct pl_profile **reader)
+{
+	PL_TRY(pl_profile_commit(profile));
+	*reader = calloc(1, sizeof(**reader));
+	if (!*reader)
+		return pl_fail_memory();
+	**reader = (struct pl_profile){ .db = profile->db,
+					.borrows_db = true,
+					.version = profile->version,
+					.overview.window = window };
+	return pl_profile_load_overview(*reader);
+}
+
 /*
  * The draft is ours alone, so it needs no journal, and no locks, which cluster file systems lack.
  */

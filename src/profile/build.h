@@ -29,6 +29,13 @@ int pl_profile_commit(struct pl_profile *profile);
 /* Commits, and makes the profile ready to be read. No changes may follow. */
 int pl_profile_finish(struct pl_profile *profile);
 
-/* Writes what has been committed to a draft. With `durable` it survives a failure of the machine.
+/*
+ * Commits, and gives a second handle that reads the profile as it is now. Close it before changes.
+ */
+int pl_profile_peek(struct pl_profile *profile, struct pl_window window,
+		    struct pl_profile **reader);
+
+/*
+ * Writes what has been committed to a draft. With `durable` it survives a failure of the machine.
  */
 int pl_profile_save(struct pl_profile *profile, const struct pl_draft *draft, int fd, bool durable);

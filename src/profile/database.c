@@ -11,7 +11,8 @@ void pl_profile_close(struct pl_profile *profile)
 		sqlite3_finalize(profile->inserts[table]);
 		sqlite3_finalize(profile->lookups[table]);
 	}
-	sqlite3_close(profile->db);
+	if (!profile->borrows_db)
+		sqlite3_close(profile->db);
 	pl_strings_free(&profile->strings);
 	pl_vec_free(&profile->overview.events);
 	pl_vec_free(&profile->overview.region_events);
@@ -54,7 +55,10 @@ int pl_profile_fail(const struct pl_profile *profile)
 	int code = sqlite3_errcode(profile->db);
 	const char *cause = sqlite3_errmsg(profile->db);
 
-	if (code == SQLITE_NOMEM || code == SQLITE_OK)
+	/*
+	 * Where SQLite has lacked memory to report its error, the code is that of an earlier call.
+	 */
+	if (code == SQLITE_NOMEM || code == SQLITE_OK || code == SQLITE_ROW || code == SQLITE_DONE)
 		return pl_fail_memory();
 	if (!profile->path)
 		return pl_fail(EIO, "cannot build the profile: %s", cause);

@@ -8,6 +8,7 @@
 
 struct pl_profile {
 	sqlite3 *db;
+	bool borrows_db;
 	char *path; /* NULL for a new profile */
 	int version;
 

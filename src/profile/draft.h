@@ -16,8 +16,10 @@ struct pl_draft {
 /* Gives a descriptor of the empty draft, for the caller to close, or an error. */
 int pl_draft_create(struct pl_draft *draft, const char *name);
 
-/* Puts the draft in its place, or removes it if `result` is an error. Gives that or its own,
- * which is -EEXIST for a file that has turned up. */
+/*
+ * Puts the draft in its place, or removes it if `result` is an error. Gives that or its own, which
+ * is -EEXIST for a file that has turned up.
+ */
 int pl_draft_finish(const struct pl_draft *draft, int result);
 
 /* Makes the folders on the way to a file. A failure shows when the file is opened. */

@@ -177,6 +177,7 @@ static int add_sampling(struct merge *m, const struct pl_sampling_record *sampli
 		sum->slice_ns && sampling->slice_ns ? pl_max(sum->slice_ns, sampling->slice_ns) : 0;
 	sum->thinned |= sampling->thinned;
 	sum->has_regions &= sampling->has_regions;
+	sum->has_waits &= sampling->has_waits;
 	return 0;
 }
 
@@ -205,7 +206,8 @@ static int survey(struct merge *m, struct pl_profile *from)
 	return pl_job_add(&m->members, m->files.items[m->index], &from->overview.run);
 }
 
-/* What an earlier job has left in the folder is left out. Files that the user has picked all count.
+/*
+ * What an earlier job has left in the folder is left out. Files that the user has picked all count.
  */
 static void choose_files(struct merge *m)
 {

@@ -205,7 +205,7 @@ struct pl_copy_record {
 struct pl_sampling_record {
 	const char *event; /* NULL if the profile has no samples */
 	const char *unit;
-	const char *sampler; /* "kernel", "signal" or "exact" */
+	const char *sampler; /* "kernel", "signal", "exact" or "none" */
 	uint64_t period;     /* 0 if it varies */
 	bool user_only;
 	uint64_t count;
@@ -213,6 +213,7 @@ struct pl_sampling_record {
 	uint64_t slice_ns; /* how finely their times are known; 0 if they have none */
 	bool thinned;	   /* Each slice of time holds only a random draw of its rare stacks. */
 	bool has_regions;  /* The samples know their region. */
+	bool has_waits;
 };
 
 struct pl_module_record {
@@ -246,23 +247,26 @@ struct pl_stack_record {
 	uint32_t location_id;
 };
 
-/* All samples of one thread that ran with one stack in one region. */
+/* All samples of one thread that ran, or waited for one reason, with one stack in one region. */
 struct pl_sample_record {
 	uint32_t id;
 	uint32_t thread_id;
 	uint32_t stack_id;
 	uint32_t region_id;
 	uint64_t count;
-	uint64_t weight; /* how much of the event they stand for */
+	uint64_t weight;    /* how much of the event they stand for; for a wait, wall time */
+	const char *reason; /* of a wait, and empty if that is unknown; NULL for samples that ran */
 };
 
-/* The same for a thread that waited, and for one reason. The weight is wall time. */
-struct pl_wait_record {
-	struct pl_sample_record sample;
-	const char *reason;
+/* A time that a thread has spent wholly in a wait. It is in no slice. */
+struct pl_long_wait_record {
+	uint32_t id;
+	uint32_t wait_id;
+	uint64_t start_ns;
+	uint64_t end_ns;
 };
 
-/* The part of a sample record, or of a wait record, that lies in one slice of time. */
+/* The part of a sample record that lies in one slice of time. */
 struct pl_slice_record {
 	uint64_t time_ns; /* the middle of the slice */
 	uint32_t owner_id;

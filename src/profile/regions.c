@@ -60,8 +60,9 @@ int pl_profile_each_use(struct pl_profile *profile, pl_use_visitor *visit, void 
 {
 	PL_TRY(pl_profile_load_labels(profile));
 	return pl_profile_each_row(profile, PL_TABLE_region_use,
-				   PL_JOIN_THREAD PL_ORDER_BY_THREAD ", region_id", 0, visit_use,
-				   &(struct walk){ { .use = visit }, data });
+				   PL_JOIN_THREAD "JOIN process p ON p.id = t.process_id "
+						  "ORDER BY p.rank, p.id, t.id, region_id",
+				   0, visit_use, &(struct walk){ { .use = visit }, data });
 }
 
 static int visit_span(struct pl_profile *profile, void *record, void *data)

@@ -1,12 +1,22 @@
 /* Reading the call stacks of a profile. */
 #pragma once
 
+#include "base/names.h"
+#include "base/stand_ins.h"
 #include "profile/profile.h"
 
-/* Functions of no module, which stand for something else. */
-#define PL_CUT_FUNCTION "[cut]"		      /* the outer frames of a stack that was not whole */
-#define PL_KERNEL_FUNCTION "[kernel]"	      /* all that runs in kernel mode */
-#define PL_UNSAMPLED_FUNCTION "[not sampled]" /* what no sample stands for; its count is 0 */
+/* Which samples to read: those of threads that ran, of those that waited, or both. */
+enum pl_time {
+	PL_DEFAULT_TIME, /* That of the view, and for the rest the same as PL_CPU_TIME. */
+	PL_CPU_TIME,
+	PL_WAIT_TIME,
+	PL_WALL_TIME,
+};
+
+static inline bool pl_time_has_waits(enum pl_time time)
+{
+	return time >= PL_WAIT_TIME;
+}
 
 /* All of it, in memory and checked: every id leads somewhere. Item i has id i + 1. */
 struct pl_samples {
@@ -17,6 +27,7 @@ struct pl_samples {
 	PL_VEC(struct pl_thread_label) threads;
 	PL_VEC(struct pl_sample_record) samples; /* only those that were kept, so not by id */
 	uint64_t count, weight;			 /* their sums */
+	struct pl_names texts;			 /* the reasons of waits */
 };
 
 typedef bool pl_sample_test(const struct pl_sample_record *sample,
@@ -26,9 +37,14 @@ typedef bool pl_sample_test(const struct pl_sample_record *sample,
  * Loads the samples in the profile's window for which `keep` is true. The strings last as long as
  * the profile. Free the samples also after a failure.
  */
-int pl_profile_load_samples(struct pl_profile *profile, pl_sample_test *keep, void *data,
-			    struct pl_samples *samples);
+int pl_profile_load_samples(struct pl_profile *profile, enum pl_time time, pl_sample_test *keep,
+			    void *data, struct pl_samples *samples);
 void pl_samples_free(struct pl_samples *samples);
+
+/*
+ * Puts a frame such as "[wait: read]" on the stack of each wait, for formats that have only stacks.
+ */
+int pl_add_reason_frames(struct pl_samples *samples);
 
 static inline uint32_t pl_stack_function(const struct pl_samples *samples, uint32_t stack_id)
 {

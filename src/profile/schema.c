@@ -70,6 +70,7 @@ static const struct pl_schema_column sampling_columns[] = {
 	COLUMN(slice_ns, NONZERO, .since = 2),
 	COLUMN(thinned, FLAG, .since = 2),
 	COLUMN(has_regions, FLAG, .since = 2, .before = "sampler = 'signal'"),
+	COLUMN(has_waits, FLAG, .since = 2),
 };
 #undef ROW
 
@@ -136,6 +137,7 @@ static const struct pl_schema_column region_use_columns[] = {
 	NAMED("self_wall_ns", sum.self_wall_ns, NUMBER),
 	NAMED("min_wall_ns", sum.min_wall_ns, NUMBER, .since = 2),
 	NAMED("max_wall_ns", sum.max_wall_ns, NUMBER, .since = 2),
+	NAMED("in_team", sum.in_team, FLAG, .since = 2),
 };
 #undef ROW
 
@@ -208,13 +210,22 @@ static const struct pl_schema_column sample_columns[] = {
 
 #define ROW pl_wait_row
 static const struct pl_schema_column wait_columns[] = {
-	NAMED("wait_id", sample.id, ID),
-	NAMED("thread_id", sample.thread_id, REFERENCE, REQUIRED, TO(thread)),
-	NAMED("stack_id", sample.stack_id, REFERENCE, REQUIRED, TO(stack)),
-	NAMED("region_id", sample.region_id, REFERENCE, TO(region)),
+	NAMED("wait_id", id, ID),
+	COLUMN(thread_id, REFERENCE, REQUIRED, TO(thread)),
+	COLUMN(stack_id, REFERENCE, REQUIRED, TO(stack)),
+	COLUMN(region_id, REFERENCE, TO(region)),
 	COLUMN(reason, TEXT),
-	NAMED("count", sample.count, NUMBER, REQUIRED),
-	NAMED("weight", sample.weight, NUMBER, REQUIRED),
+	COLUMN(count, NUMBER, REQUIRED),
+	COLUMN(weight, NUMBER, REQUIRED),
+};
+#undef ROW
+
+#define ROW pl_long_wait_row
+static const struct pl_schema_column long_wait_columns[] = {
+	COLUMN(id, ID),
+	COLUMN(wait_id, REFERENCE, REQUIRED, TO(wait)),
+	COLUMN(start_ns, TIME, REQUIRED),
+	COLUMN(end_ns, TIME, REQUIRED),
 };
 #undef ROW
 
@@ -321,6 +332,7 @@ const struct pl_schema_table pl_schema[PL_NR_TABLES] = {
 	TABLE(sample_time, .keyed_by_pair = true, .since = 2),
 	TABLE(wait, .since = 2),
 	TABLE(wait_time, .keyed_by_pair = true, .since = 2),
+	TABLE(long_wait, .since = 2),
 	TABLE(kernel),
 	TABLE(device),
 	TABLE(gpu_counter),

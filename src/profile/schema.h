@@ -31,8 +31,9 @@
 	X(stack, pl_stack_record)                   \
 	X(sample, pl_sample_record)                 \
 	X(sample_time, pl_slice_record)             \
-	X(wait, pl_wait_record)                     \
+	X(wait, pl_sample_record)                   \
 	X(wait_time, pl_slice_record)               \
+	X(long_wait, pl_long_wait_record)           \
 	X(kernel, pl_kernel_record)                 \
 	X(device, pl_device_record)                 \
 	X(gpu_counter, pl_gpu_counter_record)       \

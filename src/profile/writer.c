@@ -258,6 +258,13 @@ int pl_writer_create(struct pl_writer **result, struct pl_destination *destinati
 	return 0;
 }
 
+int pl_writer_peek(struct pl_writer *writer, struct pl_window window, struct pl_profile **profile)
+{
+	pl_writer_wait(writer);
+	return writer->out_of_memory ? pl_fail_memory() :
+				       pl_profile_peek(writer->profile, window, profile);
+}
+
 int pl_writer_finish(struct pl_writer *writer, struct pl_profile **profile)
 {
 	pl_writer_wait(writer);

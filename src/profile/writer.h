@@ -45,5 +45,8 @@ size_t pl_writer_backlog(struct pl_writer *writer);
 /* Waits until all orders so far are carried out. */
 void pl_writer_wait(struct pl_writer *writer);
 
+/* Without a destination: gives the profile as it is now, to be closed before the next order. */
+int pl_writer_peek(struct pl_writer *writer, struct pl_window window, struct pl_profile **profile);
+
 /* Waits, and hands over the profile, ready to be read and saved. */
 int pl_writer_finish(struct pl_writer *writer, struct pl_profile **profile);

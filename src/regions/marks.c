@@ -3,8 +3,8 @@
  * no call. A long interval takes one call more, and all that is unusual takes the plain path.
  */
 #include "base/error.h"
-#include "base/exact.h"
 #include "counters/set.h"
+#include "regions/teams.h"
 #include "regions/tracer.h"
 
 PL_INLINE bool is_fast(const struct pl_tracer *tracer)
@@ -73,17 +73,19 @@ static uint64_t end_interval(struct pl_tracer *tracer)
 	return ends_long_interval(tracer, ticks) ? pl_end_long_interval(tracer, ticks) : ticks;
 }
 
-void pl_enter(struct pl_tracer *tracer, struct pl_node *node, bool is_call)
+void pl_enter(struct pl_tracer *tracer, struct pl_node *node, enum pl_entry entry)
 {
 	struct pl_meter *meters = meters_of(node);
 	uint64_t values[PERFLOOM_MAX_EVENTS];
 
 	if (tracer->on_timeline)
-		node->span = pl_add_span(tracer, node, pl_ticks());
+		node->span = entry == PL_JOINED ? NULL : pl_add_span(tracer, node, pl_ticks());
+	if (entry == PL_JOINED && !node->joined)
+		node->joined = true;
 
 	uint64_t ticks = end_interval(tracer);
 
-	push(tracer, node, ticks, is_call);
+	push(tracer, node, ticks, entry == PL_CALLED);
 	if (node->span)
 		WRITE_ONCE(node->span->begin, ticks);
 	if (read_events(tracer, values))
@@ -108,17 +110,6 @@ void pl_leave(struct pl_tracer *tracer)
 	pop(tracer, ticks);
 }
 
-static inline void resume_counting(const uint64_t *paused)
-{
-	if (*paused)
-		pl_exact_request(PL_EXACT_RESUME, 0);
-}
-
-/* Under --exact, what a mark runs in libc is left out too, so that counts repeat. */
-#define UNCOUNTED                                                                 \
-	const uint64_t paused __attribute__((cleanup(resume_counting), unused)) = \
-		pl_exact_request(PL_EXACT_PAUSE, 0)
-
 static int fail_no_tracer(void)
 {
 	return pl_fail_literal(ENOMEM, "there is no memory for this thread's regions");
@@ -127,7 +118,7 @@ static int fail_no_tracer(void)
 /* Past a limit regions are only counted, so that begins and ends still pair up. */
 static PL_NOINLINE int begin_plainly(const char *text)
 {
-	UNCOUNTED;
+	PL_UNCOUNTED;
 	struct pl_tracer *tracer = pl_tracer_get();
 
 	if (!tracer)
@@ -138,7 +129,9 @@ static PL_NOINLINE int begin_plainly(const char *text)
 		unrecorded ? NULL : pl_get_child(tracer, tracer->current, pl_name_of(text));
 
 	if (node) {
-		pl_enter(tracer, node, true);
+		if (!node->calls)
+			pl_watch_for_teams();
+		pl_enter(tracer, node, PL_CALLED);
 		return 0;
 	}
 	if (unrecorded)
@@ -198,7 +191,7 @@ int perfloom_region_begin(const char *name)
 
 static PL_NOINLINE void begin_site_plainly(struct perfloom_site *site)
 {
-	UNCOUNTED;
+	PL_UNCOUNTED;
 
 	if (!READ_ONCE(site->key))
 		PUBLISH(site->key, pl_name_of(site->name).hash);
@@ -226,7 +219,7 @@ PL_INLINE bool is_named(const struct pl_node *node, const char *name)
 
 static PL_NOINLINE int end_plainly(const char *name)
 {
-	UNCOUNTED;
+	PL_UNCOUNTED;
 	struct pl_tracer *tracer = pl_tracer_get();
 
 	if (!tracer)
@@ -258,7 +251,7 @@ int perfloom_region_end(const char *name)
 /* The block may have left regions open inside its own, or have cleared them all. */
 static PL_NOINLINE void end_site_plainly(const struct perfloom_site *site)
 {
-	UNCOUNTED;
+	PL_UNCOUNTED;
 	struct pl_tracer *tracer = pl_tracer_get();
 
 	if (!tracer)
@@ -288,7 +281,7 @@ void perfloom_scope_end(struct perfloom_site *site)
 
 void perfloom_region_clear(void)
 {
-	UNCOUNTED;
+	PL_UNCOUNTED;
 	struct pl_tracer *tracer = pl_tracer->track ? pl_tracer_get() : NULL;
 
 	if (!tracer)

@@ -122,14 +122,13 @@ static struct pl_tracer *make_tracer(void)
 	return tracer;
 }
 
-/* The parent goes on writing to its nodes, but never to their names or their links upward. */
-static void inherit_open_regions(struct pl_tracer *tracer, const struct pl_tracer *parents)
+/* The other tracer goes on writing to its nodes, but never to their names or their links upward. */
+size_t pl_enter_path(struct pl_tracer *tracer, const struct pl_node *last, enum pl_entry entry)
 {
-	size_t depth = parents->current->depth;
-	pl_autofree const struct pl_node **path = calloc(depth + 1, sizeof(struct pl_node *));
+	pl_autofree const struct pl_node **path = calloc(last->depth + 1, sizeof(struct pl_node *));
 	size_t entered = 0;
 
-	for (const struct pl_node *node = parents->current; path && node->up; node = node->up)
+	for (const struct pl_node *node = last; path && node->up; node = node->up)
 		path[node->depth - 1] = node;
 	for (; path && path[entered]; entered++) {
 		const struct pl_node *old = path[entered];
@@ -138,9 +137,16 @@ static void inherit_open_regions(struct pl_tracer *tracer, const struct pl_trace
 
 		if (!node)
 			break;
-		pl_enter(tracer, node, false);
+		pl_enter(tracer, node, entry);
 	}
-	pl_set_unrecorded(tracer, parents->unrecorded + depth - entered);
+	return entered;
+}
+
+static void inherit_open_regions(struct pl_tracer *tracer, const struct pl_tracer *parents)
+{
+	size_t entered = pl_enter_path(tracer, parents->current, PL_INHERITED);
+
+	pl_set_unrecorded(tracer, parents->unrecorded + parents->current->depth - entered);
 }
 
 static struct pl_tracer *replace(struct pl_tracer *old)

@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "base/exact.h"
 #include "base/map.h"
 #include "channel/arena.h"
 #include "channel/regions.h"
@@ -31,6 +32,7 @@ struct pl_tracer {
 	unsigned int generation;
 	bool needs_review;
 	uint64_t unrecorded; /* as in the track, which a forked child shares with its parent */
+	size_t team_depth;   /* of the regions that it has entered as one of an OpenMP team */
 	struct pl_block spare;
 	uint64_t bytes_taken;
 	struct pl_node *last_node;
@@ -140,6 +142,27 @@ PL_INLINE void pl_add_call(struct pl_node *node, uint64_t total)
 		WRITE_ONCE(node->longest, length);
 }
 
+static inline void pl_resume_counting(const uint64_t *paused)
+{
+	if (*paused)
+		pl_exact_request(PL_EXACT_RESUME, 0);
+}
+
+/* Under --exact, what a mark runs in libc is left out too, so that counts repeat. */
+#define PL_UNCOUNTED                                                                 \
+	const uint64_t paused __attribute__((cleanup(pl_resume_counting), unused)) = \
+		pl_exact_request(PL_EXACT_PAUSE, 0)
+
+/* How a thread comes into a region. */
+enum pl_entry {
+	PL_CALLED,
+	PL_INHERITED, /* in a fork */
+	PL_JOINED,    /* as one of an OpenMP team */
+};
+
+/* Enters the regions from the top down to a node of another tracer. Gives how many found room. */
+size_t pl_enter_path(struct pl_tracer *tracer, const struct pl_node *last, enum pl_entry entry);
+
 /* Entering and leaving in full, with events and the timeline. */
-void pl_enter(struct pl_tracer *tracer, struct pl_node *node, bool is_call);
+void pl_enter(struct pl_tracer *tracer, struct pl_node *node, enum pl_entry entry);
 void pl_leave(struct pl_tracer *tracer);

@@ -1,10 +1,10 @@
 /* From places in the code to the names of functions, files and lines. It serves one thread. */
 #pragma once
 
+#include "base/stand_ins.h"
 #include "symbols/code.h"
 
 #define PL_JIT_MODULE "[jit]"
-#define PL_UNKNOWN_FUNCTION "[unknown]"
 
 struct pl_namer;
 

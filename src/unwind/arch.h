@@ -25,11 +25,20 @@ bool pl_arch_ends_in_system_call(const uint8_t code[static 8]);
 /* Whether the code of a function has an instruction that enters the kernel. */
 bool pl_arch_has_system_call(const uint8_t *code, size_t size);
 
+/* The same for the instructions of sched_yield(). */
+bool pl_arch_has_yield(const uint8_t *code, size_t size);
+
 /*
  * Steps out of an interrupted function that has no frame yet. With `has_pushed` it has begun to
  * make one. False if that cannot be so.
  */
 bool pl_arch_step_without_frame(struct pl_frame *frame, bool has_pushed);
+
+/* Whether a function that calls none can keep its return address off the stack. */
+extern const bool pl_arch_has_link_register;
+
+/* At least how far above the stack pointer a function that has set up its frame returns from. */
+uint64_t pl_arch_least_frame_size(const uint8_t *code, size_t size);
 
 /* Sets up the caller's frame from the place on the stack where its return address is saved. */
 void pl_arch_return_from(struct pl_frame *frame, uint64_t slot);

@@ -52,6 +52,11 @@ bool pl_arch_has_system_call(const uint8_t *code, size_t size)
 	return false;
 }
 
+bool pl_arch_has_yield(const uint8_t *code, size_t size)
+{
+	return memmem(code, size, "\x88\x0f\x80\xd2\x01\0\0\xd4", 8); /* mov x8, #124; svc #0 */
+}
+
 bool pl_arch_step_without_frame(struct pl_frame *frame, bool has_pushed)
 {
 	uint64_t *registers = frame->registers, saved = 0;
@@ -64,6 +69,14 @@ bool pl_arch_step_without_frame(struct pl_frame *frame, bool has_pushed)
 	/* The push is that of the frame record, and of any size. */
 	frame->by_frame_pointer = has_pushed;
 	return true;
+}
+
+const bool pl_arch_has_link_register = true;
+
+/* GCC puts the frame record at the bottom of a frame. */
+uint64_t pl_arch_least_frame_size(const uint8_t *code, size_t size)
+{
+	return 0;
 }
 
 /* A return address is on the stack only as the second half of a frame record. */

@@ -60,12 +60,45 @@ bool pl_arch_has_system_call(const uint8_t *code, size_t size)
 	return false;
 }
 
+bool pl_arch_has_yield(const uint8_t *code, size_t size)
+{
+	return memmem(code, size, "\xb8\x18\0\0\0\x0f\x05", 7); /* mov $24, %eax; syscall */
+}
+
 bool pl_arch_step_without_frame(struct pl_frame *frame, bool has_pushed)
 {
 	uint64_t *registers = frame->registers;
 
 	registers[PL_SP_REGISTER] += has_pushed ? 16 : 8;
 	return pl_frame_read(frame, registers[PL_SP_REGISTER] - 8, &registers[PL_PC_REGISTER]);
+}
+
+const bool pl_arch_has_link_register = false;
+
+/* Adds up the pushes and the subtraction that a function starts with. */
+uint64_t pl_arch_least_frame_size(const uint8_t *code, size_t size)
+{
+	uint64_t frame = 0;
+
+	for (const uint8_t *end = code + pl_minus(size, 7); code < end;) {
+		bool has_prefix = code[0] == 0x41;
+
+		if (memcmp(code, "\xf3\x0f\x1e\xfa", 4) == 0) { /* endbr64 */
+			code += 4;
+		} else if (memcmp(code, "\x48\x89\xe5", 3) == 0) { /* mov %rsp, %rbp */
+			code += 3;
+		} else if ((code[has_prefix] & 0xf8) == 0x50) { /* push */
+			frame += 8;
+			code += 1 + has_prefix;
+		} else if (memcmp(code, "\x48\x83\xec", 3) == 0) { /* sub $byte, %rsp */
+			return frame + (code[3] < 0x80 ? code[3] : 0);
+		} else if (memcmp(code, "\x48\x81\xec", 3) == 0) { /* sub $word, %rsp */
+			return frame + (code[6] < 0x80 ? relative(code + 3, 0) : 0);
+		} else {
+			break;
+		}
+	}
+	return frame;
 }
 
 void pl_arch_return_from(struct pl_frame *frame, uint64_t slot)

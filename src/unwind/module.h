@@ -4,8 +4,8 @@
 #include <elfutils/libdw.h>
 
 #include "base/names.h"
-#include "inspect/roots.h"
 #include "symbols/elf.h"
+#include "unwind/roots.h"
 #include "unwind/unwind.h"
 
 struct pl_module {

@@ -155,11 +155,16 @@ void pl_unwinder_add_maps(struct pl_unwinder *unwinder, pid_t pid, const char *t
 
 void pl_unwinder_read_maps(struct pl_unwinder *unwinder, pid_t pid)
 {
+	pl_unwinder_read_maps_through(unwinder, pid, pid);
+}
+
+void pl_unwinder_read_maps_through(struct pl_unwinder *unwinder, pid_t pid, pid_t tid)
+{
 	pl_autofree char *text = NULL;
 	size_t capacity = 0;
 	char path[32];
 
-	snprintf(path, sizeof(path), "/proc/%d/maps", pid);
+	snprintf(path, sizeof(path), "/proc/%d/maps", tid);
 
 	pl_autofclose FILE *file = fopen(path, "re");
 	ssize_t size = file ? getdelim(&text, &capacity, '\0', file) : -1;

@@ -1,10 +1,23 @@
 /* Keeps each site once, with its rule, and each stack once, in a trie. */
 #include "base/error.h"
+#include "base/stand_ins.h"
 #include "unwind/arch.h"
 #include "unwind/unwinder.h"
 
 #define KERNEL_MODULE "[kernel]"
 #define MOST_KERNEL_FRAMES 256
+
+const char *pl_stand_in_name(enum pl_stand_in site)
+{
+	static const char *const names[] = {
+		[PL_SITE_CUT] = PL_CUT_FUNCTION,
+		[PL_SITE_KERNEL] = PL_KERNEL_FUNCTION,
+		[PL_SITE_UNSAMPLED] = PL_UNSAMPLED_FUNCTION,
+		[PL_SITE_UNKNOWN] = PL_UNKNOWN_FUNCTION,
+	};
+
+	return names[site];
+}
 
 int pl_unwinder_create(struct pl_unwinder **result, bool polls)
 {
@@ -118,6 +131,25 @@ uint32_t pl_unwinder_extend(struct pl_unwinder *unwinder, uint32_t parent, enum 
 uint32_t pl_unwinder_parent(const struct pl_unwinder *unwinder, uint32_t node)
 {
 	return unwinder->nodes.items[node - 1].key.parent;
+}
+
+uint32_t pl_unwinder_user_part(const struct pl_unwinder *unwinder, uint32_t node)
+{
+	for (; node; node = pl_unwinder_parent(unwinder, node)) {
+		uint32_t site = unwinder->nodes.items[node - 1].key.site;
+
+		if (site != PL_SITE_KERNEL &&
+		    unwinder->sites.items[site - 1].key.module_id != unwinder->kernel->id)
+			break;
+	}
+	return node;
+}
+
+bool pl_unwinder_is_whole(const struct pl_unwinder *unwinder, uint32_t node)
+{
+	while (pl_unwinder_parent(unwinder, node))
+		node = pl_unwinder_parent(unwinder, node);
+	return unwinder->nodes.items[node - 1].key.site != PL_SITE_CUT;
 }
 
 bool pl_unwinder_is_after_system_call(const struct pl_unwinder *unwinder, uint32_t node)

@@ -30,6 +30,9 @@ void pl_unwinder_map(struct pl_unwinder *unwinder, pid_t pid, const struct pl_ma
 void pl_unwinder_add_maps(struct pl_unwinder *unwinder, pid_t pid, const char *text, size_t size);
 void pl_unwinder_read_maps(struct pl_unwinder *unwinder, pid_t pid);
 
+/* Reads those of a thread, since the first shows none once it has exited. */
+void pl_unwinder_read_maps_through(struct pl_unwinder *unwinder, pid_t pid, pid_t tid);
+
 /*
  * Says that the next samples may be newer than all that has been read from /proc. An address that
  * is sure to be code then has it read again at once, one time for each process.
@@ -51,6 +54,8 @@ enum pl_stand_in {
 	PL_SITE_UNKNOWN,
 	PL_LAST_STAND_IN = PL_SITE_UNKNOWN
 };
+
+const char *pl_stand_in_name(enum pl_stand_in site);
 
 /* The innermost frame of a stack, on top of the node of its callers, which is 0 or a lower one. */
 struct pl_stack_node {
@@ -75,10 +80,16 @@ uint32_t pl_unwinder_extend(struct pl_unwinder *unwinder, uint32_t parent, enum 
 
 uint32_t pl_unwinder_parent(const struct pl_unwinder *unwinder, uint32_t node);
 
+/* The stack without PL_SITE_KERNEL and the frames inside that. It may be 0. */
+uint32_t pl_unwinder_user_part(const struct pl_unwinder *unwinder, uint32_t node);
+
+/* Whether a stack reaches the outermost frame of its thread. */
+bool pl_unwinder_is_whole(const struct pl_unwinder *unwinder, uint32_t node);
+
 /* Whether the thread was interrupted just as it came back from a system call. */
 bool pl_unwinder_is_after_system_call(const struct pl_unwinder *unwinder, uint32_t node);
 
-/* A part of a thread's stack, copied while the thread ran, and so with no registers. */
+/* A part of a thread's stack, copied from outside. */
 struct pl_stack_copy {
 	const char *bytes;
 	uint64_t start, size;
@@ -98,6 +109,23 @@ struct pl_found_call {
  */
 struct pl_found_call pl_find_system_call(struct pl_unwinder *unwinder, pid_t pid,
 					 const struct pl_stack_copy *copy);
+
+/* The same for sched_yield() alone. Gives the node, or 0. */
+uint32_t pl_find_yield(struct pl_unwinder *unwinder, pid_t pid, const struct pl_stack_copy *copy);
+
+/*
+ * Unwinds a thread that is blocked, from the few registers that /proc shows; the others are 0. The
+ * copy starts at the stack pointer.
+ */
+uint32_t pl_unwind_blocked(struct pl_unwinder *unwinder, pid_t pid,
+			   const struct pl_registers *registers, const struct pl_stack_copy *copy);
+
+/*
+ * Finds the frames in a part of a stack that is known to be in use, with no registers at all. The
+ * innermost is PL_SITE_UNKNOWN. Gives 0 if there are none.
+ */
+uint32_t pl_unwind_outer_frames(struct pl_unwinder *unwinder, pid_t pid,
+				const struct pl_stack_copy *copy);
 
 /* Sites and nodes, for another thread to name. Both are numbered from 1 in their order. */
 struct pl_trie {

@@ -58,11 +58,12 @@ struct pl_unwinder {
 	struct pl_trace trace;
 	uint32_t last_path[PL_MAX_DEPTH + 2]; /* the node last seen at each depth */
 
-	/* What pl_find_system_call() has worked out, by the place of a call. */
+	/* What the searches of stacks have worked out, by the place of a call. */
 	PL_MAP(struct pl_call {
 		struct pl_code_place key;
 		struct pl_code_place callee; /* with no module if it is unknown */
-		bool enters_kernel;
+		bool enters_kernel, yields;
+		uint32_t nr_uses;
 		uint32_t known_to_reach; /* The last site that the call was found to lead to. */
 		uint32_t known_to_miss;	 /* The last site that it was found not to lead to. */
 	})
@@ -74,8 +75,10 @@ struct pl_space *pl_space_of(struct pl_unwinder *unwinder, pid_t pid);
 
 const struct pl_area *pl_space_find(const struct pl_space *space, uint64_t address);
 
-/* Reads the mappings again, if the unwinder polls and it is time to. `is_code` says that an
- * address which they lack is sure to be one of code. */
+/*
+ * Reads the mappings again, if the unwinder polls and it is time to. `is_code` says that an address
+ * which they lack is sure to be one of code.
+ */
 bool pl_space_poll(struct pl_unwinder *unwinder, struct pl_space *space, bool is_code);
 
 struct pl_module *pl_space_anonymous(struct pl_unwinder *unwinder, struct pl_space *space);

@@ -1,9 +1,11 @@
-/* The view by function: all of them, or the callers or callees of one. */
+/* The views by function and by module: all of them, or the callers or callees of a function. */
 #include <string.h>
 
 #include "base/error.h"
+#include "base/names.h"
 #include "base/spelling.h"
 #include "views/filter.h"
+#include "views/groups.h"
 #include "views/view.h"
 #include "views/window.h"
 
@@ -11,23 +13,39 @@ struct amount {
 	uint64_t count, weight;
 };
 
-struct function_tally {
-	uint32_t function_id;
-	uint32_t counted_for; /* The last stack added to `total`, so that recursion counts once. */
-	bool chosen;	      /* --callers or --callees names it. */
+/* A row. Its subject is a function or a module. */
+struct tally {
+	uint32_t subject;
+	uint32_t thread_id; /* any of the group */
+	uint64_t group, group_weight;
 	struct amount self, total;
 };
 
 struct counting {
 	const struct pl_query *query;
 	struct pl_samples samples;
-	struct function_tally *tallies; /* Indexed by function id. */
+	struct pl_names modules; /* Their ids are the subjects, unless it is empty. */
+	/* Indexed by function id. */
+	struct function_state {
+		uint32_t subject;
+		bool chosen; /* --callers or --callees names it. */
+	} * functions;
+	/* Indexed by subject. */
+	struct subject_state {
+		size_t tally_id;      /* of its latest group */
+		uint32_t counted_for; /* The last stack added to `total`, so that recursion counts
+					 once. */
+	} * subjects;
+	PL_VEC(struct tally) tallies;
 };
 
 static void free_counting(struct counting *c)
 {
 	pl_samples_free(&c->samples);
-	free(c->tallies);
+	pl_names_free(&c->modules);
+	free(c->functions);
+	free(c->subjects);
+	pl_vec_free(&c->tallies);
 }
 
 static void add_amount(struct amount *to, struct amount amount)
@@ -36,43 +54,91 @@ static void add_amount(struct amount *to, struct amount amount)
 	to->weight += amount.weight;
 }
 
-static struct function_tally *tally_of(const struct counting *c, uint32_t stack_id)
+static const struct function_state *function_of(const struct counting *c, uint32_t stack_id)
 {
-	return &c->tallies[stack_id ? pl_stack_function(&c->samples, stack_id) : 0];
+	return &c->functions[stack_id ? pl_stack_function(&c->samples, stack_id) : 0];
 }
 
-/* With --callers, "self" is what the chosen function itself used when called from that caller. */
-static void count_stack(struct counting *c, uint32_t leaf, struct amount amount)
+/*
+ * Adds a stack to the tallies from `first` on, which are those of its group. With --callers, "self"
+ * is what the chosen function itself used when called from that caller.
+ */
+static int count_stack(struct counting *c, size_t first, uint32_t leaf, struct amount amount)
 {
 	for (uint32_t id = leaf, parent; id; id = parent) {
 		parent = c->samples.stacks.items[id - 1].parent_id;
 
-		struct function_tally *own = tally_of(c, id), *caller = tally_of(c, parent);
-		struct function_tally *tally = c->query->callers ? caller : own;
+		const struct function_state *own = function_of(c, id),
+					    *caller = function_of(c, parent);
+		uint32_t subject = c->query->callers ? caller->subject : own->subject;
+		struct subject_state *state = &c->subjects[subject];
 
-		if ((c->query->callers && !own->chosen) || (c->query->callees && !caller->chosen))
+		if (!subject || (c->query->callers && !own->chosen) ||
+		    (c->query->callees && !caller->chosen))
 			continue;
+		if (state->tally_id <= first) {
+			PL_TRY(pl_vec_push(&c->tallies, (struct tally){ subject }));
+			*state = (struct subject_state){ c->tallies.count };
+		}
+
+		struct tally *tally = &c->tallies.items[state->tally_id - 1];
+
 		if (id == leaf)
 			add_amount(&tally->self, amount);
-		if (tally->counted_for != leaf)
+		if (state->counted_for != leaf)
 			add_amount(&tally->total, amount);
-		tally->counted_for = leaf;
+		state->counted_for = leaf;
 	}
+	return 0;
+}
+
+/* The samples are in the order of their stacks. */
+static int count_group(struct counting *c, const struct pl_sample_record *samples, size_t count)
+{
+	size_t first = c->tallies.count;
+	struct amount amount = { 0 };
+	uint64_t weight = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		add_amount(&amount, (struct amount){ samples[i].count, samples[i].weight });
+		weight += samples[i].weight;
+		if (i + 1 < count && samples[i + 1].stack_id == samples[i].stack_id)
+			continue;
+		if (amount.count || amount.weight)
+			PL_TRY(count_stack(c, first, samples[i].stack_id, amount));
+		amount = (struct amount){ 0 };
+	}
+	for (size_t i = first; i < c->tallies.count; i++) {
+		c->tallies.items[i].thread_id = samples->thread_id;
+		c->tallies.items[i].group = pl_group_of_sample(c->query->per, &c->samples, samples);
+		c->tallies.items[i].group_weight = weight;
+	}
+	return 0;
+}
+
+static int compare_samples(const void *left, const void *right, void *data)
+{
+	const struct pl_sample_record *a = left, *b = right;
+	const struct counting *c = data;
+
+	return pl_compare(pl_group_of_sample(c->query->per, &c->samples, a), pl_group_of_sample(c->query->per, &c->samples, b)) ?:
+		       pl_compare(a->stack_id, b->stack_id);
 }
 
 static int count_all(struct counting *c)
 {
-	pl_autofree struct amount *by_stack =
-		calloc(c->samples.stacks.count + 1, sizeof(*by_stack));
+	struct pl_sample_record *samples = c->samples.samples.items;
+	size_t count = c->samples.samples.count;
+	enum pl_grouping per = c->query->per;
 
-	if (!by_stack)
-		return pl_fail_memory();
-	pl_vec_for_each(sample, &c->samples.samples)
-		add_amount(&by_stack[sample->stack_id],
-			   (struct amount){ sample->count, sample->weight });
-	for (uint32_t id = 1; id <= c->samples.stacks.count; id++)
-		if (by_stack[id].count || by_stack[id].weight)
-			count_stack(c, id, by_stack[id]);
+	if (count)
+		qsort_r(samples, count, sizeof(*samples), compare_samples, c);
+	for (size_t first = 0, end = 0; first < count; first = end) {
+		while (end < count && pl_group_of_sample(per, &c->samples, &samples[end]) ==
+					      pl_group_of_sample(per, &c->samples, &samples[first]))
+			end++;
+		PL_TRY(count_group(c, samples + first, end - first));
+	}
 	return 0;
 }
 
@@ -86,9 +152,9 @@ static int choose_function(struct counting *c, const char *name)
 	for (size_t i = 0; i < c->samples.functions.count; i++) {
 		const char *own = c->samples.functions.items[i].name;
 
-		c->tallies[i + 1].chosen =
+		c->functions[i + 1].chosen =
 			strncmp(own, name, length) == 0 && (!own[length] || own[length] == '(');
-		any |= c->tallies[i + 1].chosen;
+		any |= c->functions[i + 1].chosen;
 		pl_suggestion_offer(&suggestion, own);
 	}
 	if (any)
@@ -99,27 +165,46 @@ static int choose_function(struct counting *c, const char *name)
 	return pl_fail(ENOENT, "no sample has the function '%s'", name);
 }
 
-static int compare_totals(const void *left, const void *right)
+/* A function that stands for something else, such as [kernel], is a module of its own. */
+static int find_subjects(struct counting *c, bool by_module)
 {
-	const struct function_tally *a = left, *b = right;
+	size_t count = c->samples.functions.count;
 
-	return a->total.weight != b->total.weight ? pl_compare(b->total.weight, a->total.weight) :
-						    pl_compare(a->function_id, b->function_id);
+	c->functions = calloc(count + 1, sizeof(*c->functions));
+	c->subjects = calloc(count + 1, sizeof(*c->subjects));
+	if (!c->functions || !c->subjects)
+		return pl_fail_memory();
+	for (uint32_t id = 1; id <= count; id++) {
+		const char *module = pl_function_module(&c->samples, id);
+		const char *name = *module ? module : c->samples.functions.items[id - 1].name;
+
+		c->functions[id].subject =
+			by_module ? pl_names_add(&c->modules, name, strlen(name)) : id;
+		if (!c->functions[id].subject)
+			return -ENOMEM;
+	}
+	return 0;
 }
 
-static int compare_selves(const void *left, const void *right)
+static int compare_tallies(const void *left, const void *right, void *data)
 {
-	const struct function_tally *a = left, *b = right;
+	const struct tally *a = left, *b = right;
+	const struct pl_table *table = data;
+	bool by_total = table->query->callers || table->query->callees;
 
-	return a->self.weight != b->self.weight ? pl_compare(b->self.weight, a->self.weight) :
-						  compare_totals(a, b);
+	return (pl_keeps_groups_together(table) ? pl_compare(a->group, b->group) : 0) ?:
+		       (by_total ? 0 : pl_compare(b->self.weight, a->self.weight))    ?:
+		       pl_compare(b->total.weight, a->total.weight)		      ?:
+		       pl_compare(a->subject, b->subject)			      ?:
+		       pl_compare(a->group, b->group);
 }
 
-static void put_function_rows(struct counting *c, struct pl_table *table)
+static int put_row(const struct counting *c, const struct tally *tally, struct pl_table *table,
+		   bool by_module)
 {
 	const struct pl_overview *overview = table->overview;
-	size_t count = c->samples.functions.count;
-	struct pl_figure all = pl_measured(c->samples.weight);
+	const struct pl_function_record *function = &c->samples.functions.items[tally->subject - 1];
+	struct pl_figure all = pl_measured(tally->group_weight);
 	bool exact = pl_has_exact_samples(overview);
 	bool drawn = overview->sampling.thinned && pl_window_is_set(overview->window);
 	enum perfloom_quality of_counts = pl_quality_of_sums(overview, exact ? PERFLOOM_EXACT :
@@ -127,72 +212,86 @@ static void put_function_rows(struct counting *c, struct pl_table *table)
 									       PERFLOOM_MEASURED);
 	enum perfloom_quality of_weights =
 		pl_quality_of_sums(overview, exact ? PERFLOOM_EXACT : PERFLOOM_ESTIMATED);
+	struct amount total =
+		exact ? (struct amount){ PERFLOOM_UNKNOWN, PERFLOOM_UNKNOWN } : tally->total;
 
-	for (size_t id = 1; id <= count; id++)
-		c->tallies[id].function_id = (uint32_t)id;
-	qsort(c->tallies + 1, count, sizeof(*c->tallies),
-	      c->query->callers || c->query->callees ? compare_totals : compare_selves);
-	for (const struct function_tally *tally = c->tallies + 1; tally <= c->tallies + count;
-	     tally++) {
-		const struct pl_function_record *function =
-			&c->samples.functions.items[tally->function_id - 1];
-
-		struct amount total =
-			exact ? (struct amount){ PERFLOOM_UNKNOWN, PERFLOOM_UNKNOWN } :
-				tally->total;
-
-		if (!tally->total.count && !tally->total.weight)
-			continue;
-		pl_table_figure(table, pl_ratio(pl_measured(tally->self.weight), all));
-		pl_table_figure(table, pl_ratio(pl_measured(total.weight), all));
+	pl_owner_cells(table, &c->samples.threads.items[tally->thread_id - 1], true);
+	pl_table_figure(table, pl_ratio(pl_measured(tally->self.weight), all));
+	pl_table_figure(table, pl_ratio(pl_measured(total.weight), all));
+	if (!by_module)
 		pl_table_text(table, function->name);
-		pl_table_text(table, pl_function_module(&c->samples, tally->function_id));
-		pl_table_figure(table, (struct pl_figure){ tally->self.count, of_counts });
-		pl_table_figure(table, (struct pl_figure){ total.count, of_counts });
+	pl_table_text(table, by_module ? pl_names_text(&c->modules, tally->subject) :
+					 pl_function_module(&c->samples, tally->subject));
+	pl_table_figure(table, (struct pl_figure){ tally->self.count, of_counts });
+	pl_table_figure(table, (struct pl_figure){ total.count, of_counts });
+	if (!by_module)
 		pl_table_text(table, *function->file ? function->file : NULL);
-		pl_table_figure(table, (struct pl_figure){ tally->self.weight, of_weights });
-		pl_table_figure(table, (struct pl_figure){ total.weight, of_weights });
-		pl_table_end_row(table);
-	}
+	pl_table_figure(table, (struct pl_figure){ tally->self.weight, of_weights });
+	pl_table_figure(table, (struct pl_figure){ total.weight, of_weights });
+	return pl_table_end_row(table);
+}
+
+/* People see the number of samples of an event, but the time of waits, where a look is no unit. */
+static void put_columns(struct pl_table *table, bool by_module)
+{
+	struct pl_weight weight = pl_weight_of(table->overview, table->query->filter.time);
+	enum pl_column_kind kind = weight.is_time ? PL_TIME : PL_COUNT;
+	bool has_waits = pl_time_has_waits(table->query->filter.time);
+	const struct pl_column columns[] = {
+		{ "self_share", PL_PERCENT, PL_FOR_PEOPLE, "self" },
+		{ "total_share", PL_PERCENT, PL_FOR_PEOPLE, "total" },
+		{ by_module ? NULL : "function", PL_TEXT },
+		{ "module", PL_TEXT },
+		{ "self", PL_COUNT, has_waits ? PL_FOR_PROGRAMS : PL_FOR_ALL,
+		  pl_has_exact_samples(table->overview) ? weight.name : "samples" },
+		{ "total", PL_COUNT, PL_FOR_PROGRAMS },
+		{ by_module ? NULL : "file", PL_TEXT, PL_FOR_PROGRAMS },
+		{ pl_table_keep(table, "self_%s", weight.column), kind, PL_FOR_PROGRAMS },
+		{ weight.column, kind, has_waits ? PL_FOR_ALL : PL_FOR_PROGRAMS, weight.name },
+	};
+
+	pl_owner_columns(table, true);
+	for (size_t i = 0; i < ARRAY_SIZE(columns); i++)
+		if (columns[i].name)
+			pl_table_column(table, columns[i]);
+}
+
+static int fill(struct pl_profile *profile, struct pl_table *table, bool by_module)
+{
+	const char *chosen = table->query->callers ?: table->query->callees;
+	pl_cleanup(free_counting) struct counting c = { table->query };
+
+	if (!table->overview->sampling.event)
+		return pl_fail(ENOENT,
+			       "this profile has no call stacks; 'perfloom record' takes them");
+	if (pl_has_exact_samples(table->overview) && chosen)
+		return pl_fail(ENOENT,
+			       "counts from --exact know no callers or callees; record without it");
+	put_columns(table, by_module);
+	PL_TRY(pl_filter_samples(profile, &c.query->filter, &c.samples));
+	PL_TRY(find_subjects(&c, by_module));
+	if (chosen)
+		PL_TRY(choose_function(&c, chosen));
+	PL_TRY(count_all(&c));
+	if (c.tallies.count)
+		qsort_r(c.tallies.items, c.tallies.count, sizeof(*c.tallies.items), compare_tallies,
+			table);
+	pl_vec_for_each(tally, &c.tallies)
+		PL_TRY(put_row(&c, tally, table, by_module));
+	return 0;
 }
 
 static int fill_functions(struct pl_profile *profile, struct pl_table *table)
 {
-	const struct pl_sampling_record *sampling = &table->overview->sampling;
-	const char *chosen = table->query->callers ?: table->query->callees;
-	bool exact = pl_has_exact_samples(table->overview);
-	pl_cleanup(free_counting) struct counting c = { table->query };
-
-	if (!sampling->event)
-		return pl_fail(ENOENT,
-			       "this profile has no call stacks; 'perfloom record' takes them");
-	if (exact && chosen)
-		return pl_fail(ENOENT,
-			       "counts from --exact know no callers or callees; record without it");
-
-	enum pl_column_kind kind = sampling->unit && *sampling->unit ? PL_TIME : PL_COUNT;
-	const struct pl_column columns[] = {
-		{ "self_share", PL_PERCENT, PL_FOR_PEOPLE, "self" },
-		{ "total_share", PL_PERCENT, PL_FOR_PEOPLE, "total" },
-		{ "function", PL_TEXT },
-		{ "module", PL_TEXT },
-		{ "self", PL_COUNT, PL_FOR_ALL, exact ? sampling->event : "samples" },
-		{ "total", PL_COUNT, PL_FOR_PROGRAMS },
-		{ "file", PL_TEXT, PL_FOR_PROGRAMS },
-		{ pl_table_keep(table, "self_%s", sampling->event), kind, PL_FOR_PROGRAMS },
-		{ sampling->event, kind, PL_FOR_PROGRAMS },
-	};
-
-	pl_table_columns(table, columns, ARRAY_SIZE(columns));
-	PL_TRY(pl_filter_samples(profile, &c.query->filter, &c.samples));
-	c.tallies = calloc(c.samples.functions.count + 1, sizeof(*c.tallies));
-	if (!c.tallies)
-		return pl_fail_memory();
-	if (chosen)
-		PL_TRY(choose_function(&c, chosen));
-	PL_TRY(count_all(&c));
-	put_function_rows(&c, table);
-	return 0;
+	return fill(profile, table, false);
 }
 
-const struct pl_view pl_function_view = { "function", fill_functions, .knows_time = true };
+static int fill_modules(struct pl_profile *profile, struct pl_table *table)
+{
+	return fill(profile, table, true);
+}
+
+const struct pl_view pl_function_view = { "function", fill_functions, .groups = true,
+					  .knows_time = true, .of_stacks = true };
+const struct pl_view pl_module_view = { "module", fill_modules, .groups = true, .knows_time = true,
+					.of_stacks = true };

@@ -1,6 +1,7 @@
 /* The views of regions: by region, as a tree, and by span, which has a row for each call. */
 #include "base/error.h"
 #include "views/event_columns.h"
+#include "views/groups.h"
 #include "views/rank_columns.h"
 #include "views/region_tree.h"
 #include "views/view.h"
@@ -11,7 +12,7 @@
 struct region_rows {
 	struct pl_table *table;
 	const struct pl_paths *tree;
-	const struct pl_tree_owner *owner;
+	const struct pl_thread_label *owner;
 	uint64_t lightest; /* The least wall time that is within the limit on rows. */
 };
 
@@ -24,7 +25,8 @@ static void put_name_cells(const struct region_rows *rows, const struct pl_path 
 
 	if (path->depth > DEEPEST_INDENT)
 		snprintf(depth, sizeof(depth), "[%zu] ", path->depth);
-	if (table->outlet->format->audience == PL_FOR_PROGRAMS)
+	/* Rows in another order than that of the tree need their whole paths. */
+	if (table->outlet->format->audience == PL_FOR_PROGRAMS || table->query->sort)
 		*whole = pl_path_text(rows->tree, path,
 				      table->outlet->format->skips_paths ? 1 : SIZE_MAX);
 	else if (asprintf(indented, "%*s%s%s%s", 2 * (int)pl_min(path->depth, DEEPEST_INDENT), "",
@@ -32,7 +34,7 @@ static void put_name_cells(const struct region_rows *rows, const struct pl_path 
 		*indented = NULL;
 	if (!*whole && !*indented)
 		table->error = pl_fail_memory();
-	pl_table_text(table, *indented);
+	pl_table_text(table, *indented ?: *whole);
 	pl_table_text(table, path->name);
 	pl_table_text(table, *whole);
 	pl_table_number(table, path->depth);
@@ -43,6 +45,7 @@ static int put_region_row(const struct pl_path *path, void *data)
 	const struct region_rows *rows = data;
 	const struct pl_tree_node *node = path->data;
 	const struct pl_region_sum *sum = &node->sum;
+	struct pl_rank_sums ranks = pl_sum_of_ranks(node);
 	struct pl_table *table = rows->table;
 	const pl_event_records *events = &table->overview->region_events;
 	pl_autofree char *indented = NULL;
@@ -52,12 +55,7 @@ static int put_region_row(const struct pl_path *path, void *data)
 		table->nr_skipped++;
 		return 0;
 	}
-	if (table->query->per != PL_PER_RUN)
-		pl_rank_cells(table, rows->owner->rank, rows->owner->host);
-	if (table->query->per >= PL_PER_PROCESS)
-		pl_table_number(table, rows->owner->pid);
-	if (table->query->per == PL_PER_THREAD)
-		pl_table_number(table, rows->owner->tid);
+	pl_owner_cells(table, rows->owner, false);
 	put_name_cells(rows, path, &indented, &whole);
 	pl_table_sum(table, pl_measured(sum->calls));
 	pl_table_number(table, sum->open);
@@ -70,19 +68,18 @@ static int put_region_row(const struct pl_path *path, void *data)
 	pl_rate_cells(table, events, sum->wholes);
 	if (table->query->per != PL_PER_THREAD) {
 		pl_table_number(table, node->nr_threads);
-		pl_table_figure(table, node->callers.count > 1 ?
-					       pl_ratio(pl_measured(node->callers.slowest_ns *
-								    node->callers.count),
-							pl_measured(node->callers.total_ns)) :
-					       PL_NO_FIGURE);
+		pl_table_figure(table, pl_ratio(pl_measured(ranks.threads_slowest_ns),
+						pl_measured(ranks.threads_total_ns)));
 	}
-	if (table->query->per == PL_PER_RUN) {
-		struct pl_spread spread = node->spread;
-
-		pl_spread_add(&spread, node->last_rank.id, node->last_rank.wall_ns);
-		pl_spread_cells(table, &spread,
+	if (table->query->per == PL_PER_RUN)
+		pl_spread_cells(table, &ranks.spread,
 				pl_quality_of_sums(table->overview, PERFLOOM_MEASURED));
-	}
+	if (table->query->per == PL_PER_RUN && pl_has_ranks(table))
+		pl_table_figure(table, ranks.spread.nr_ranks > 1 ?
+					       pl_ratio(pl_measured(ranks.spread.max_ns *
+								    ranks.spread.nr_ranks),
+							pl_measured(ranks.spread.total_ns)) :
+					       PL_NO_FIGURE);
 	pl_table_number(table, sum->min_wall_ns);
 	pl_table_number(table, sum->max_wall_ns);
 	return pl_table_end_row(table);
@@ -112,17 +109,17 @@ static int find_lightest(const struct pl_paths *tree, size_t limit, uint64_t *li
 	return 0;
 }
 
-static int put_tree(const struct pl_paths *tree, const struct pl_tree_owner *owner, void *table)
+static int put_tree(const struct pl_paths *tree, const struct pl_thread_label *owner, void *table)
 {
 	struct region_rows rows = { table, tree, owner };
 
-	PL_TRY(find_lightest(tree, rows.table->outlet->limit, &rows.lightest));
+	if (!rows.table->query->sort)
+		PL_TRY(find_lightest(tree, rows.table->outlet->limit, &rows.lightest));
 	return pl_paths_walk(tree, put_region_row, &rows);
 }
 
 static int fill_regions(struct pl_profile *profile, struct pl_table *table)
 {
-	static const struct pl_column owners[] = { { "pid", PL_ID }, { "tid", PL_ID } };
 	static const struct pl_column columns[] = {
 		{ "region", PL_TEXT, PL_FOR_PEOPLE },
 		{ "name", PL_TEXT, PL_FOR_PROGRAMS },
@@ -141,11 +138,7 @@ static int fill_regions(struct pl_profile *profile, struct pl_table *table)
 	};
 	const pl_event_records *events = &table->overview->region_events;
 
-	if (table->query->per != PL_PER_RUN)
-		pl_rank_columns(table);
-	pl_table_columns(table, owners,
-			 table->query->per == PL_PER_THREAD ? 2 :
-							      table->query->per == PL_PER_PROCESS);
+	pl_owner_columns(table, false);
 	pl_table_columns(table, columns, ARRAY_SIZE(columns));
 	for (size_t i = 0; i < events->count; i++) {
 		const struct pl_event_record *event = &events->items[i];
@@ -161,6 +154,9 @@ static int fill_regions(struct pl_profile *profile, struct pl_table *table)
 		pl_table_columns(table, spread, ARRAY_SIZE(spread));
 	if (table->query->per == PL_PER_RUN)
 		pl_spread_columns(table, "wall_ns");
+	if (table->query->per == PL_PER_RUN && pl_has_ranks(table))
+		pl_table_column(table, (struct pl_column){ "rank_imbalance", PL_RATIO, PL_FOR_ALL,
+							   "of ranks", .optional = true });
 	pl_table_columns(table, extremes, ARRAY_SIZE(extremes));
 	return pl_each_region_tree(profile, table->query->per, put_tree, table);
 }

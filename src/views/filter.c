@@ -30,6 +30,30 @@ int pl_filter_found_nothing(const struct pl_filter *filter)
 	return 0;
 }
 
+struct pl_weight pl_weight_of(const struct pl_overview *overview, enum pl_time time)
+{
+	if (time == PL_WAIT_TIME)
+		return (struct pl_weight){ "wait", "wait_ns", true };
+	if (time == PL_WALL_TIME)
+		return (struct pl_weight){ "wall", "wall_ns", true };
+	return (struct pl_weight){ overview->sampling.event, overview->sampling.event,
+				   pl_samples_are_time(overview) };
+}
+
+static int check_time(const struct pl_overview *overview, enum pl_time time)
+{
+	if (pl_time_has_waits(time) && !overview->sampling.has_waits)
+		return pl_fail(ENOENT, "this profile has no waits; 'perfloom record' takes them, "
+				       "but not with --no-waits or --exact");
+	if (time == PL_WALL_TIME && !pl_samples_are_time(overview))
+		return pl_fail(
+			ENOENT,
+			"the samples are of %s, which does not add up to wall time with the waits; "
+			"use '--time wait', or record with task-clock first",
+			overview->sampling.event);
+	return 0;
+}
+
 int pl_filter_samples(struct pl_profile *profile, const struct pl_filter *filter,
 		      struct pl_samples *samples)
 {
@@ -37,7 +61,9 @@ int pl_filter_samples(struct pl_profile *profile, const struct pl_filter *filter
 	const struct pl_sampling_record *sampling = &overview->sampling;
 	pl_cleanup(free_sieve) struct sieve sieve = { filter };
 
-	if (filter->region && sampling->count && !sampling->has_regions)
+	PL_TRY(check_time(overview, filter->time));
+	if (filter->region && sampling->count && !sampling->has_regions &&
+	    filter->time != PL_WAIT_TIME)
 		return pl_fail(ENOENT, "these samples do not know their region, "
 				       "as they are from -p, from --exact, or from the kernel's "
 				       "sampler in a profile of format 1");
@@ -45,6 +71,6 @@ int pl_filter_samples(struct pl_profile *profile, const struct pl_filter *filter
 		return pl_fail(ENOENT, "these samples have no times for --from and --to, "
 				       "as they are from --exact or a profile of format 1");
 	PL_TRY(pl_region_list_load(profile, filter->region, &sieve.regions));
-	PL_TRY(pl_profile_load_samples(profile, passes, &sieve, samples));
+	PL_TRY(pl_profile_load_samples(profile, filter->time, passes, &sieve, samples));
 	return samples->samples.count ? 0 : pl_filter_found_nothing(filter);
 }

@@ -1,4 +1,6 @@
-/* Applies --pid, --tid and --region, and explains why they cannot give what was asked for. */
+/*
+ * Applies --pid, --tid, --region and --time, and explains why they cannot give what was asked for.
+ */
 #pragma once
 
 #include "profile/samples.h"
@@ -8,7 +10,28 @@ struct pl_filter {
 	uint64_t pid;
 	uint64_t tid;
 	const char *region;
+	enum pl_time time;
 };
+
+static inline bool pl_samples_are_time(const struct pl_overview *overview)
+{
+	return overview->sampling.event && *overview->sampling.unit;
+}
+
+/* Whether the samples and the waits of each thread add up to its life. */
+static inline bool pl_has_wall_time(const struct pl_overview *overview)
+{
+	return pl_samples_are_time(overview) && overview->sampling.has_waits;
+}
+
+/* What the weights of samples stand for. */
+struct pl_weight {
+	const char *name;   /* the event, "wait" or "wall" */
+	const char *column; /* the name for programs */
+	bool is_time;
+};
+
+struct pl_weight pl_weight_of(const struct pl_overview *overview, enum pl_time time);
 
 static inline bool pl_filter_is_set(const struct pl_filter *filter)
 {
@@ -24,8 +47,8 @@ static inline bool pl_thread_passes(const struct pl_filter *filter, uint64_t pid
 int pl_filter_found_nothing(const struct pl_filter *filter);
 
 /*
- * Loads the samples that pass. It fails if the filter leaves none, or if a region or a time is
- * asked of samples that do not know theirs. Free the samples also after a failure.
+ * Loads the samples that pass. It fails if the filter leaves none, or if the profile lacks what it
+ * asks for. Free the samples also after a failure.
  */
 int pl_filter_samples(struct pl_profile *profile, const struct pl_filter *filter,
 		      struct pl_samples *samples);

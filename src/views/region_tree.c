@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "views/groups.h"
 #include "views/region_list.h"
 
 #define ELLIPSIS "..."
@@ -22,7 +23,7 @@ struct tree_builder {
 	struct last_node *last_nodes; /* Indexed by region id. */
 	uint64_t group; /* Identifies the run, rank, process or thread that `tree` sums. */
 	struct pl_paths tree;
-	struct pl_tree_owner owner;
+	struct pl_thread_label owner;
 };
 
 static void free_tree_builder(struct tree_builder *b)
@@ -30,7 +31,6 @@ static void free_tree_builder(struct tree_builder *b)
 	pl_region_list_free(&b->regions);
 	free(b->last_nodes);
 	pl_paths_free(&b->tree);
-	free(b->owner.host);
 }
 
 static int visit_tree(struct tree_builder *b)
@@ -42,21 +42,33 @@ static int begin_group(struct tree_builder *b, uint64_t group, const struct pl_t
 {
 	PL_TRY(visit_tree(b));
 	pl_paths_free(&b->tree);
-	free(b->owner.host);
 	b->group = group;
-	b->owner = (struct pl_tree_owner){ thread->rank, thread->pid, thread->tid,
-					   strdup(thread->host) };
-	return b->owner.host ? 0 : pl_fail_memory();
+	b->owner = *thread;
+	return 0;
+}
+
+struct pl_rank_sums pl_sum_of_ranks(const struct pl_tree_node *node)
+{
+	struct pl_rank_sums sums = node->earlier_ranks;
+
+	if (node->last_rank.id != PERFLOOM_UNKNOWN)
+		pl_spread_add(&sums.spread, node->last_rank.id, node->last_rank.wall_ns);
+	if (node->callers.count > 1) {
+		sums.threads_slowest_ns += node->callers.slowest_ns * node->callers.count;
+		sums.threads_total_ns += node->callers.total_ns;
+	}
+	return sums;
 }
 
 static void add_to_spread(struct pl_tree_node *node, const struct pl_use_record *use)
 {
 	if (node->nr_threads && node->last_rank.id != use->thread.rank) {
-		pl_spread_add(&node->spread, node->last_rank.id, node->last_rank.wall_ns);
+		node->earlier_ranks = pl_sum_of_ranks(node);
 		node->last_rank.wall_ns = 0;
+		node->callers = (__typeof__(node->callers)){ 0 };
 	}
 	node->last_rank.id = use->thread.rank;
-	node->last_rank.wall_ns += use->sum.wall_ns;
+	node->last_rank.wall_ns += use->sum.in_team ? 0 : use->sum.wall_ns;
 	if (node->last_thread.id != use->thread_id) {
 		node->last_thread.id = use->thread_id;
 		node->last_thread.wall_ns = 0;
@@ -91,12 +103,9 @@ static int add_use(const struct pl_use_record *use, void *data)
 {
 	struct tree_builder *b = data;
 	const struct pl_listed_region *region = pl_region_at(&b->regions, use->region_id);
-	uint64_t group = b->per == PL_PER_THREAD  ? use->thread_id :
-			 b->per == PL_PER_PROCESS ? use->thread.process_id :
-			 b->per == PL_PER_RANK	  ? use->thread.rank + 2 :
-						    1;
+	uint64_t group = pl_group_of(b->per, use->thread_id, &use->thread);
 
-	if (group != b->group || !b->owner.host)
+	if (group != b->group)
 		PL_TRY(begin_group(b, group, &use->thread));
 	if (!region)
 		return 0;

@@ -6,16 +6,26 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/progress.h"
+#include "views/answers.h"
 #include "views/human.h"
 #include "views/last_regions.h"
 #include "views/view.h"
 
 #define SUMMARY_ROWS 20
+#define SUMMARY_ACTIVITIES 8
 #define WIDEST_COMMAND 200
 
-const struct pl_view *const pl_views[] = { &pl_event_view,    &pl_process_view,	 &pl_thread_view,
-					   &pl_region_view,   &pl_span_view,	 &pl_kernel_view,
-					   &pl_dispatch_view, &pl_function_view, NULL };
+const struct pl_view *const pl_views[] = { &pl_event_view,
+					   &pl_process_view,
+					   &pl_thread_view,
+					   &pl_region_view,
+					   &pl_span_view,
+					   &pl_kernel_view,
+					   &pl_dispatch_view,
+					   &pl_function_view,
+					   &pl_module_view,
+					   &pl_activity_view,
+					   NULL };
 const struct pl_format *const pl_formats[] = { &pl_text_format, &pl_csv_format, &pl_json_format,
 					       NULL };
 
@@ -23,10 +33,11 @@ int pl_check_view(const struct pl_view *view, struct pl_window window)
 {
 	if (view->knows_time || !pl_window_is_set(window))
 		return 0;
-	return pl_fail(ENOENT,
-		       "the view by %s has totals for the whole run only, and so cannot honour "
-		       "--from and --to; the views by function, kernel, dispatch and span can",
-		       view->name);
+	return pl_fail(
+		ENOENT,
+		"the view by %s has totals for the whole run only, and so cannot honour "
+		"--from and --to; the views by function, module, activity, kernel, dispatch and span can",
+		view->name);
 }
 
 static int put_view(struct pl_profile *profile, const struct pl_view *view,
@@ -99,7 +110,8 @@ static void put_headline(const struct pl_overview *overview, const struct pl_out
 	else if (run->rank != PERFLOOM_UNKNOWN)
 		fprintf(out, ", rank %d", (int)run->rank);
 	put_ending(overview, outlet);
-	if (overview->sampling.event && !pl_has_exact_samples(overview))
+	if (overview->sampling.event && !pl_has_exact_samples(overview) &&
+	    strcmp(overview->sampling.sampler, "none") != 0)
 		fprintf(out, "\n%s sample%s on %s, by the %s sampler%s",
 			pl_human_count(overview->sampling.count).text,
 			overview->sampling.count == 1 ? "" : "s", overview->sampling.event,
@@ -124,6 +136,7 @@ static int put_summary(struct pl_profile *profile, const struct pl_query *query,
 		{ &pl_region_view, overview->region_events.count > 0 },
 		{ &pl_span_view, !whole && overview->has_spans },
 		{ &pl_kernel_view, overview->nr_kernels > 0 },
+		{ &pl_activity_view, pl_has_wall_time(overview) },
 		{ &pl_function_view, overview->sampling.event != NULL },
 	};
 
@@ -132,10 +145,14 @@ static int put_summary(struct pl_profile *profile, const struct pl_query *query,
 			       "this profile has only totals, and nothing for --from and --to "
 			       "to choose from; 'perfloom record' takes samples with times");
 	put_headline(overview, outlet);
+	PL_TRY(pl_put_answers(profile, outlet));
 	for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
 		if (!parts[i].adds_something || !(whole || parts[i].view->knows_time))
 			continue;
-		outlet->limit = parts[i].view == &pl_event_view ? 0 : limit;
+		outlet->limit =
+			parts[i].view == &pl_event_view	   ? 0 :
+			parts[i].view == &pl_activity_view ? pl_min(limit, SUMMARY_ACTIVITIES) :
+							     limit;
 		fputc('\n', outlet->file);
 		PL_TRY(put_view(profile, parts[i].view, query, outlet));
 	}
@@ -156,7 +173,8 @@ int pl_report(struct pl_profile *profile, const struct pl_query *query, struct p
 {
 	bool for_people = outlet->format->audience == PL_FOR_PEOPLE;
 	bool whole = !pl_window_is_set(pl_profile_overview(profile)->window);
-	const struct pl_view *fallback = whole ? &pl_process_view : &pl_function_view;
+	const struct pl_view *fallback =
+		whole && !query->filter.time ? &pl_process_view : &pl_function_view;
 
 	if (query->view || !for_people)
 		PL_TRY(put_view(profile, query->view ?: fallback, query, outlet));

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/memstream.h"
 #include "base/progress.h"
+#include "views/sort.h"
 #include "views/window.h"
 
 void pl_table_column(struct pl_table *table, struct pl_column column)
@@ -96,10 +97,8 @@ static void note_qualities(struct pl_table *table)
 	}
 }
 
-int pl_table_end_row(struct pl_table *table)
+static int put_row(struct pl_table *table)
 {
-	if (table->error)
-		return table->error;
 	if (table->outlet->limit && table->nr_rows == table->outlet->limit) {
 		table->nr_skipped++;
 	} else {
@@ -114,9 +113,25 @@ int pl_table_end_row(struct pl_table *table)
 	return table->error;
 }
 
+static bool is_sorted(const struct pl_table *table)
+{
+	return table->query && table->query->sort;
+}
+
+int pl_table_end_row(struct pl_table *table)
+{
+	if (table->error || !is_sorted(table))
+		return table->error ?: put_row(table);
+	table->error = pl_sort_keep_row(table);
+	table->cells.count = 0;
+	return table->error;
+}
+
 int pl_table_finish(struct pl_table *table, int filled)
 {
 	table->error = table->error ?: filled;
+	if (is_sorted(table))
+		table->error = pl_sort_put_rows(table, put_row);
 	pl_progress_end();
 
 	int err = table->outlet->format->finish(table);

@@ -63,8 +63,9 @@ struct pl_outlet {
 	FILE *file;
 	const struct pl_format *format;
 	bool colour;
-	size_t limit;	    /* The most rows that a table shows, or 0 for all. */
-	unsigned int marks; /* A bit for each quality mark that was shown, for the legend. */
+	size_t limit;	      /* The most rows that a table shows, or 0 for all. */
+	bool hides_omissions; /* It does not say how many rows are past the limit. */
+	unsigned int marks;   /* A bit for each quality mark that was shown, for the legend. */
 };
 
 enum pl_grouping {
@@ -79,6 +80,7 @@ struct pl_query {
 	const struct pl_view *view; /* NULL chooses the default. */
 	enum pl_grouping per;
 	struct pl_filter filter;
+	const char *sort;    /* The column to order the rows by, or NULL for the busiest first. */
 	const char *callers; /* Show only the callers of this function. */
 	const char *callees; /* Show only the functions that this one calls. */
 };
@@ -95,7 +97,8 @@ struct pl_table {
 	size_t nr_skipped;		     /* The rows that were past the outlet's limit. */
 	int error;			     /* After the first error, all calls do nothing. */
 	const struct pl_overview *old, *new; /* The two profiles of a diff. */
-	void *state;			     /* It belongs to the format. */
+	struct pl_sorter *sorter;
+	void *state; /* It belongs to the format. */
 };
 
 void pl_table_column(struct pl_table *table, struct pl_column column);
@@ -165,8 +168,8 @@ bool pl_table_has_figures(const struct pl_table *table);
  */
 char *pl_row_quality(const struct pl_table *table);
 
-/* A limit on rows is to keep the busiest. */
+/* A limit on rows is to keep the busiest, unless another order is asked for. */
 static inline enum pl_order pl_table_order(const struct pl_table *table)
 {
-	return table->outlet->limit ? PL_LONGEST_FIRST : PL_BY_TIME;
+	return table->outlet->limit && !table->query->sort ? PL_LONGEST_FIRST : PL_BY_TIME;
 }

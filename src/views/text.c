@@ -134,7 +134,7 @@ static int finish_text(struct pl_table *table)
 	}
 	if (!table->error)
 		print_rows(table, pieces);
-	if (!table->error && table->nr_skipped)
+	if (!table->error && table->nr_skipped && !table->outlet->hides_omissions)
 		print_omission(table);
 	pl_vec_for_each(piece, pieces)
 		free(piece->text);

@@ -11,11 +11,13 @@ struct pl_view {
 	int (*fill)(struct pl_profile *profile, struct pl_table *table);
 	bool groups;		/* It supports the query's `per`. */
 	bool knows_time;	/* It can show a part of the run, for --from and --to. */
+	bool of_stacks;		/* It sums up samples, and so supports the query's `filter`. */
 	const char *how_to_get; /* Advice to show if it has no rows, or NULL. */
 };
 
 extern const struct pl_view pl_event_view, pl_process_view, pl_thread_view, pl_region_view,
-	pl_span_view, pl_kernel_view, pl_dispatch_view, pl_function_view;
+	pl_span_view, pl_kernel_view, pl_dispatch_view, pl_function_view, pl_module_view,
+	pl_activity_view;
 
 /* Both lists end with NULL. */
 extern const struct pl_view *const pl_views[];
@@ -32,6 +34,6 @@ static inline bool pl_has_exact_samples(const struct pl_overview *overview)
 
 /*
  * If the query names no view, people get the summary. CSV and JSON get the processes, or for a part
- * of the run the functions.
+ * of the run or a kind of time the functions.
  */
 int pl_report(struct pl_profile *profile, const struct pl_query *query, struct pl_outlet *outlet);

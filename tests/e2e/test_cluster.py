@@ -3,12 +3,15 @@ import collections
 import contextlib
 import json
 import os
+import re
+import shutil
 import socket
 import sqlite3
 
 import made_up
 import support
 from support import MS, PERFLOOM, program
+from test_stacks import StacksCase
 
 
 def rank(number):
@@ -210,3 +213,47 @@ class OpenMpi(support.Case):
         run = self.report("event")["run"]
         self.assertEqual((run["failed_rank"], run["signal"]), (2, 11))
         self.assertEqual({row["ranks"] for row in self.rows("region") if row["name"] == "compute"}, {4})
+
+
+class MpiTime(StacksCase):
+    """Nothing here has marks, or is built for perfloom."""
+
+    settings = {"ASAN_OPTIONS": "detect_leaks=0"}
+
+    def mpirun(self, ranks):
+        if not os.path.exists(program("straggler")):
+            self.skipTest("Open MPI is not installed")
+        return ["mpirun", "--oversubscribe", "--mca", "btl", "self,vader", "--mca", "plm", "isolated", "-n", ranks]
+
+    def test_a_slow_rank_is_named_and_the_others_wait_in_their_call(self):
+        inside, outside = [*self.mpirun(4), PERFLOOM, "record", "-q"], [PERFLOOM, "record", "-q", *self.mpirun(4)]
+        for launch in (inside, outside):
+            printed = self.execute(*launch, program("straggler")).stdout
+            self.assertRegex(self.perfloom("report").stdout, r"Slowest rank: +rank 2,")
+            found = collections.Counter({(row["rank"], row["call"] or row["activity"]): row["wall_ns"]
+                                         for row in self.rows("activity", "--per", "rank")})
+            # Ranks that yield to each other have turns too short for any sample.
+            for rank, ns in (map(int, line.split()) for line in printed.splitlines()):
+                self.assertBetween(found[rank, "MPI_Allreduce"], 0.75 * ns - found[rank, "not-sampled"] - 100 * MS,
+                                   1.25 * ns + 100 * MS, rank)
+
+    def test_stacks_shows_the_hung_rank_first(self):
+        job = self.start(*self.mpirun(4), program("straggler"), "hang")
+        self.addCleanup(lambda: job.terminate() or job.wait())
+        expected = [("pause", [2]), ("MPI_Allreduce", [0, 1, 3])]
+        self.once(job.pid, lambda now: expected == [(stack["call"], sorted(t["rank"] or 0 for t in stack["threads"]))
+                                                    for stack in now["stacks"][:2]])
+
+    def test_the_share_of_mpi_agrees_with_the_timing_of_lammps(self):
+        """With all atoms in one rank's half of the box, the other's time for communication is all MPI."""
+        if not shutil.which("lmp"):
+            self.skipTest("needs LAMMPS")
+        (self.dir / "in").write_text(
+            "processors 2 1 1\nlattice fcc 0.8442\nregion box block 0 40 0 10 0 10\nregion part block 0 14 0 10 0 10\n"
+            "create_box 1 box\ncreate_atoms 1 region part\nmass 1 1\nvelocity all create 0.2 1\npair_style lj/cut 2.5\n"
+            "pair_coeff 1 1 1 1\nneigh_modify delay 0 every 20 check no\nfix 1 all nve\nrun 1000\n")
+        printed = self.execute(*self.mpirun(2), PERFLOOM, "record", "-q", "lmp", "-in", "in").stdout
+        theirs = float(re.search(r"^Comm +\|.*?\|.*?\|(.*?)\|", printed, re.M)[1]) * 1e9
+        ours = sum(row["wall_ns"] for row in self.rows("activity", "--per", "rank") if row["rank"] == 1
+                   and row["activity"] == "mpi" and not re.match("MPI_(Init|Finalize)", row["call"] or "MPI_Init"))
+        self.assertBetween(ours, 0.85 * theirs, 1.15 * theirs)

@@ -44,7 +44,7 @@ class Page(Case):
                     VALUES (1, 1, 10, 'a', 0, 1e9), (2, 1, 11, 'b', 0, 1e9), (3, 2, 20, 'c', 0, 1e9);
                 INSERT INTO region VALUES (1, NULL, 'outer'), (2, 1, 'inner');
                 INSERT INTO module VALUES (1, '/bin/program', '');
-                INSERT INTO sampling VALUES ('task-clock', 'ns', 'signal', 1e6, 0, 100, 0, 1e7, 0, 1);""")
+                INSERT INTO sampling VALUES ('task-clock', 'ns', 'signal', 1e6, 0, 100, 0, 1e7, 0, 1, 0);""")
             yield db
         self.open()
 
@@ -153,8 +153,8 @@ class Page(Case):
             self.add_samples(db, [(("main",), 1, None, 50), (("other",), 3, None, 50)])
             db.executescript("""UPDATE process SET pid = 10, command = 'app', rank = id + 3, host = 'node' || id;
                 INSERT INTO region_event VALUES (1, 'task-clock', 'ns', 0);
-                INSERT INTO region_use VALUES (1, 1, 1, 1, 0, 100, 100, 100, 100),
-                    (2, 1, 3, 1, 0, 300, 300, 300, 300);""")
+                INSERT INTO region_use VALUES (1, 1, 1, 1, 0, 100, 100, 100, 100, 0),
+                    (2, 1, 3, 1, 0, 300, 300, 300, 300, 0);""")
         self.choose("process", "app (10, rank 5)")
         self.assertEqual(self.frames(1), [["other", 100]])
         self.assertEqual(self.browser.evaluate("page.timeline.lanes.filter(l => l.isProcess).map(l => l.title)"),

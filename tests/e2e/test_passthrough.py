@@ -106,6 +106,11 @@ class Signals(support.Case):
             for send in (os.killpg, os.kill):
                 self.assertEqual(self.count_deliveries(int(number), lambda pid: send(pid, number)), 1, (number, send))
 
+    def test_a_signal_that_the_program_has_sent_its_group_does_not_double_the_next(self):
+        prefix = ["sh", "-c", 'trap "" USR1; kill -USR1 0; exec "$@"', "sh"]
+        self.assertEqual(self.count_deliveries(int(signal.SIGUSR1), lambda pid: os.killpg(pid, signal.SIGUSR1),
+                                               prefix), 1)
+
     def test_real_time_signals_keep_their_number(self):
         def send(pid):
             for sender in (os.killpg, os.kill, os.kill, os.killpg, os.killpg):

@@ -181,7 +181,7 @@ class Signal(AnySampler, WithPerfEvent, Recording, support.WithPerf):
 class Denied(AnySampler, Recording, support.WithoutPerf):
     def test_what_needs_the_kernels_sampler_is_refused(self):
         self.assertRefused(["record", "--sampler", "kernel", "true"], 125, "perf_event is denied")
-        self.assertRefused(["record", "-p", self.start("cat").pid], 125, "kernel's sampler")
+        self.assertRefused(["record", "--no-waits", "-p", self.start("cat").pid], 125, "kernel's sampler")
 
     def test_a_static_program_is_said_to_have_no_samples(self):
         self.assertIn("static programs", " ".join(self.record(program("workers_static"), 1, 1, 200).stderr.split()))

@@ -161,7 +161,7 @@ class Stacks(support.Case):
         self.assertRegex(shown, r"#1 outer, open for (\d\d\d ms|[\d.]+ s)")
         for stack in STUCK:
             self.assertRegex(shown, stack)
-        self.assertRegex(self.perfloom("stacks", child).stdout, f"^Open regions of process {child} .*\n.*{STUCK[0]}")
+        self.assertRegex(self.perfloom("stacks", child).stdout, f"\nOpen regions of process {child} .*\n.*{STUCK[0]}")
         self.finish(process)
 
     def test_a_hung_process_and_its_child_without_the_command(self):
@@ -173,7 +173,7 @@ class Stacks(support.Case):
     def test_regions_from_before_an_exec_are_gone(self):
         process = self.start(PERFLOOM, "stat", MARKS, "exec", "sh", "-c", "echo; read line")
         process.stdout.readline()
-        self.assertEqual(self.perfloom("stacks", process.pid).stdout.count("before exec"), 1)
+        self.assertEqual(self.perfloom("stacks", process.pid).stdout.count("before exec, open for"), 1)
         self.finish(process, status=None)
 
     def test_another_user_is_refused(self):
@@ -188,7 +188,7 @@ class Stacks(support.Case):
 
     def test_a_process_without_regions_or_gone(self):
         process = self.start("cat")
-        self.assertIn("has marked a region", self.perfloom("stacks", process.pid).stdout)
+        self.assertNotIn("region", self.perfloom("stacks", process.pid).stdout)
         self.finish(process)
         self.assertRefused(["stacks", process.pid], 2, "no process")
 

@@ -56,9 +56,15 @@ class Files(support.Case):
 
     def test_an_export_replaces_only_its_like(self):
         self.perfloom("record", support.program("split"), 1)
+        others = {"main.c": "int x; // since 2024\n", "config.json": '{"a": 1}\n', "index.html": "<!DOCTYPE html>\n<p>",
+                  "long.folded": f"a;b {'1' * 5000}x\n", "data.pb": "data"}
+        for name, text in others.items():
+            self.write(name, text)
+        self.execute("gzip", "-n", others.popitem()[0])
+        others["data.pb.gz"] = ""
         for form in ("html", "pprof", "trace", "folded"):
-            self.write("main.c", "int a; int b = 1;\n")
-            self.assertRefused(["export", "--format", form, "-o", "main.c"], 2, "main.c", "not replaced")
+            for name in others:
+                self.assertRefused(["export", "--format", form, "-o", name], 2, name, "not replaced")
             for _ in range(2):
                 self.perfloom("export", "--format", form, "-o", form)
 

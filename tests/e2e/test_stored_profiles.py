@@ -63,7 +63,7 @@ class AnyFormat:
 
 class Format2(AnyFormat, support.Case):
     version = 2
-    empty_tables = {"note", "gpu_counter", "dispatch_count", "wait", "wait_time", "copy"}
+    empty_tables = {"note", "gpu_counter", "dispatch_count", "wait", "wait_time", "long_wait", "copy"}
     inner_open_ms = 100
 
 

@@ -24,7 +24,7 @@ static struct pl_profile *record(struct pl_timeline *timeline, uint64_t count, u
 	struct pl_profile *profile;
 	unsigned int seed = 1;
 
-	*timeline = pl_timeline_for(MOST_CELLS);
+	*timeline = pl_timeline_for(PL_TABLE_sample_time, MOST_CELLS);
 	assert_ok(pl_profile_create(&profile));
 	for (uint64_t i = 0; i < count; i++) {
 		uint32_t row =

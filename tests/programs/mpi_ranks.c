@@ -1,5 +1,7 @@
-/* An MPI program in which rank N computes for (N + 1) * 50 ms, and then waits for the others.
- * The rank that an argument names crashes instead. */
+/*
+ * An MPI program in which rank N computes for (N + 1) * 50 ms, and then waits for the others. The
+ * rank that an argument names crashes instead.
+ */
 #include <mpi.h>
 #include <perfloom.h>
 #include <signal.h>

@@ -38,7 +38,7 @@ static int look_at(struct pl_channel_search *search, struct pl_run *run,
 	found->is_older = process->was_running && !process->execs.count && !search->next_ns;
 	state->found_after_execs = process->execs.count + 1;
 	PL_TRY(pl_vec_push(&search->found, found));
-	found = NULL;
+	state->latest = pl_steal(&found);
 	return 0;
 }
 
@@ -61,6 +61,17 @@ int pl_search_channels(struct pl_channel_search *search, struct pl_run *run)
 		pl_now_ns() + pl_max(SEARCH_DUTY * (pl_clock_ns(CLOCK_THREAD_CPUTIME_ID) - before),
 				     SHORTEST_PAUSE_NS);
 	return 0;
+}
+
+struct pl_region_index *pl_found_index(const struct pl_channel_search *search,
+				       const struct pl_process *process)
+{
+	const struct pl_searched_process *state =
+		process->id <= search->processes.count ? &search->processes.items[process->id - 1] :
+							 NULL;
+
+	return state && state->found_after_execs > process->execs.count ? &state->latest->index :
+									  NULL;
 }
 
 void pl_note_unsearched(const struct pl_channel_search *search, struct pl_run *run)

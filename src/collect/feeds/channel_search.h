@@ -19,6 +19,7 @@ struct pl_channel_search {
 	/* By the id of a process, less 1. */
 	PL_VEC(struct pl_searched_process {
 		bool was_seen, was_refused;
+		struct pl_found_channel *latest;
 		size_t found_after_execs; /* 1 more than the execs before its channel; 0 if none */
 	})
 	processes;
@@ -27,6 +28,10 @@ struct pl_channel_search {
 
 /* Looks at the live processes, if it is time to, and adds to `found`. */
 int pl_search_channels(struct pl_channel_search *search, struct pl_run *run);
+
+/* The regions of the program that a process runs now. NULL if none have been found. */
+struct pl_region_index *pl_found_index(const struct pl_channel_search *search,
+				       const struct pl_process *process);
 
 /* Notes the processes that may have had regions, and ended before a look. */
 void pl_note_unsearched(const struct pl_channel_search *search, struct pl_run *run);

@@ -2,6 +2,7 @@
 #include "channel/door.h"
 
 #include <inttypes.h>
+#include <poll.h>
 #include <stdio.h>
 #include <sys/epoll.h>
 #include <sys/syscall.h>
@@ -104,6 +105,9 @@ static bool is_of_job(const struct pl_run *run, pid_t pid)
 
 static int let_in(struct door_feed *self, int listener)
 {
+	/* accept() makes a socket even if nobody is there, and this runs in every round. */
+	if (poll(&(struct pollfd){ listener, POLLIN }, 1, 0) == 0)
+		return 0;
 	for (int fd; (fd = accept4(listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK)) >= 0;) {
 		socklen_t size = sizeof(struct ucred);
 		struct ucred peer;

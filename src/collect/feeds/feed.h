@@ -26,6 +26,6 @@ struct pl_feed_kind {
 	void (*destroy)(struct pl_feed *feed);
 };
 
-/* Exact counts go before the samples, since they add some. Any feed may add tasks. */
+/* Exact counts and waits go before the samples, since they add some. Any feed may add tasks. */
 extern const struct pl_feed_kind pl_door_feed, pl_reach_feed, pl_exact_feed, pl_gpu_feed,
-	pl_samples_feed, pl_regions_feed, pl_tasks_feed;
+	pl_waits_feed, pl_samples_feed, pl_regions_feed, pl_tasks_feed;

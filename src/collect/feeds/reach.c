@@ -16,7 +16,8 @@
 #define LONGEST_PAUSE_NS (10 * NS_PER_S)
 #define LOOK_DUTY 500 /* Looking takes no more than one part in this many of a CPU. */
 
-/* A process that is in the middle of an exec lacks all libraries, but not for this much CPU time.
+/*
+ * A process that is in the middle of an exec lacks all libraries, but not for this much CPU time.
  */
 #define LONGEST_EXEC_NS (20 * NS_PER_MS)
 

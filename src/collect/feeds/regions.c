@@ -77,6 +77,7 @@ static int prepare(struct pl_feed *feed)
 {
 	struct pl_channel_header *header = feed->run->channel.header;
 
+	feed->run->channel_search = &self_of(feed)->search;
 	if (header) {
 		header->timeline = header->spans_left = feed->run->options->timeline;
 		PL_TRY(pl_vec_push(&self_of(feed)->sources,
@@ -299,7 +300,8 @@ static int write_track(struct visit *v)
 	return 0;
 }
 
-/* A process that knew of no collector has only its own ids, and gives a track to several threads.
+/*
+ * A process that knew of no collector has only its own ids, and gives a track to several threads.
  */
 static const struct pl_task *find_attached_task(const struct visit *v)
 {

@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "collect/command_text.h"
 #include "collect/feeds/feed.h"
+#include "inspect/process.h"
 
 typedef PL_VEC(uint64_t) digest_list;
 
@@ -17,6 +18,14 @@ struct tasks_feed {
 	char *command;
 	/* A hash of what was last written of each task, by its id, so that only changes are. */
 	digest_list digests[2];
+	/* By the id of a process, less 1. They are for a launcher that runs under perfloom. */
+	PL_VEC(struct rank {
+		long number;
+		size_t read_after_execs; /* 1 more than the execs before it was read; 0 if it was
+					    not */
+	})
+	ranks;
+	PL_VEC(const struct pl_process *) live;
 };
 
 static struct tasks_feed *self_of(struct pl_feed *feed)
@@ -31,6 +40,40 @@ static int prepare(struct pl_feed *feed)
 	uname(&self->machine);
 	self->command = pl_command_text(feed->run->options);
 	return self->command ? 0 : pl_fail_memory();
+}
+
+/* A process has the rank of its parent, until its own environment has been read. */
+static int drain(struct pl_feed *feed, uint64_t until_ns)
+{
+	struct tasks_feed *self = self_of(feed);
+	const struct pl_tree *tree = &feed->run->tree;
+
+	while (feed->run->job.rank < 0 && self->ranks.count < tree->processes.count) {
+		const struct pl_process *process = tree->processes.items[self->ranks.count];
+		const struct pl_process *parent = pl_tree_process(tree, process->ppid);
+		long number = parent && parent->id < process->id ?
+				      self->ranks.items[parent->id - 1].number :
+				      -1;
+
+		PL_TRY(pl_vec_push(&self->ranks, (struct rank){ number }));
+		/* The command has our environment, which holds no rank. */
+		if (process->pid != feed->run->child)
+			PL_TRY(pl_vec_push(&self->live, process));
+	}
+	for (size_t i = self->live.count; i--;) {
+		const struct pl_process *process = self->live.items[i];
+		struct rank *rank = &self->ranks.items[process->id - 1];
+		long number;
+
+		if (!pl_process_lives(process)) {
+			pl_vec_drop(&self->live, i);
+		} else if (rank->read_after_execs <= process->execs.count &&
+			   pl_read_rank(process->pid, &number)) {
+			*rank = (struct rank){ number < 0 ? rank->number : number,
+					       process->execs.count + 1 };
+		}
+	}
+	return 0;
 }
 
 static void write_run(const struct tasks_feed *self)
@@ -124,7 +167,8 @@ static int write_task(struct tasks_feed *self, enum pl_task_kind kind, struct pl
 {
 	struct pl_run *run = self->feed.run;
 	struct pl_figure figures[PERFLOOM_MAX_EVENTS];
-	uint64_t digest = pl_hash_mix(pl_hash(record.name, strlen(record.name)), record.end_ns);
+	uint64_t digest =
+		pl_hash_mix(pl_hash(record.name, strlen(record.name)) + record.rank, record.end_ns);
 	digest_list *digests = &self->digests[kind];
 
 	for (size_t i = 0; i < run->plan.formulas.count; i++) {
@@ -154,10 +198,12 @@ static int write_task(struct tasks_feed *self, enum pl_task_kind kind, struct pl
 static int write_tasks(struct tasks_feed *self)
 {
 	const struct pl_tree *tree = &self->feed.run->tree;
-	uint64_t rank = (uint64_t)self->feed.run->job.rank;
 
 	pl_vec_for_each(item, &tree->processes) {
 		const struct pl_process *process = *item;
+		long rank = process->id <= self->ranks.count ?
+				    self->ranks.items[process->id - 1].number :
+				    self->feed.run->job.rank;
 
 		PL_TRY(write_task(
 			self, PL_PROCESSES,
@@ -165,7 +211,7 @@ static int write_tasks(struct tasks_feed *self)
 				.id = process->id,
 				.pid = (uint64_t)process->pid,
 				.ppid = process->ppid ? (uint64_t)process->ppid : PERFLOOM_UNKNOWN,
-				.rank = rank,
+				.rank = (uint64_t)rank,
 				.host = self->machine.nodename,
 				.name = process->command,
 				.start_ns = process->start_ns,
@@ -235,10 +281,12 @@ static int finish(struct pl_feed *feed)
 static void destroy(struct pl_feed *feed)
 {
 	free(self_of(feed)->command);
+	pl_vec_free(&self_of(feed)->ranks);
+	pl_vec_free(&self_of(feed)->live);
 	pl_vec_free(&self_of(feed)->digests[PL_PROCESSES]);
 	pl_vec_free(&self_of(feed)->digests[PL_THREADS]);
 }
 
 const struct pl_feed_kind pl_tasks_feed = {
-	sizeof(struct tasks_feed), prepare, NULL, checkpoint, finish, destroy
+	sizeof(struct tasks_feed), prepare, drain, checkpoint, finish, destroy
 };

@@ -130,7 +130,8 @@ static void check_command(struct pl_run *run)
 	for (size_t slot = 0; slot < run->plan.counters.count; slot++)
 		if (run->fields[slot] != PL_USAGE_NONE)
 			check_total(run, slot, command);
-	/* The other events have no accounting, and lack what happened in the time that was missed.
+	/*
+	 * The other events have no accounting, and lack what happened in the time that was missed.
 	 */
 	for (size_t slot = 0; slot < run->plan.counters.count; slot++) {
 		if (run->fields[slot] == PL_USAGE_NONE &&

@@ -10,12 +10,6 @@ struct poll {
 	uint64_t suspended_ns; /* CLOCK_BOOTTIME less CLOCK_MONOTONIC */
 };
 
-/* When a poll last found the task. This follower keeps that in the task's `extra`. */
-static uint64_t *last_seen(const struct pl_task *task)
-{
-	return task->extra;
-}
-
 /* On CLOCK_MONOTONIC. It is rounded down, and so never later than the true time. */
 static uint64_t birth_of(const struct poll *poll, const struct pl_task_status *status)
 {
@@ -66,7 +60,8 @@ static int visit_thread(pid_t tid, void *data)
 	if (task->end_ns)
 		return 0;
 
-	*last_seen(task) = poll->now_ns;
+	pl_sightings_of(task)->first_ns = pl_sightings_of(task)->first_ns ?: pl_now_ns();
+	pl_sightings_of(task)->last_ns = poll->now_ns;
 	PL_TRY(pl_task_rename(&poll->run->tree, task, status.name));
 	pl_raise_figures(poll->run, task->figures, &status.usage, &task->baseline,
 			 status.ended || poll->final);
@@ -89,13 +84,19 @@ static void update_process(struct poll *poll, const struct pl_task_status *statu
 }
 
 /* The new program may have no agent, or its agent may not have reported yet. */
-static void look_for_exec(struct poll *poll, uint64_t whole_ns)
+static void look_for_exec(struct poll *poll)
 {
 	struct pl_process *process = poll->process;
 	uint64_t first_ns = pl_proc_cpu_ns(process->pid, process->pid);
+	uint64_t whole_ns = pl_process_cpu_ns(process->pid);
 
-	if (first_ns && pl_hides_exec(poll->run, process, whole_ns, first_ns))
+	if (first_ns && whole_ns && pl_hides_exec(poll->run, process, whole_ns, first_ns))
 		pl_find_execer(poll->run, process, first_ns, poll->now_ns);
+}
+
+static int visit_later_thread(pid_t tid, void *poll)
+{
+	return tid == ((struct poll *)poll)->process->pid ? 0 : visit_thread(tid, poll);
 }
 
 static int poll_process(struct poll *poll)
@@ -110,17 +111,22 @@ static int poll_process(struct poll *poll)
 		return 0;
 	}
 	update_process(poll, &status);
-	if (status.nr_threads == 1 && process->nr_live_threads > 1)
-		look_for_exec(poll, status.usage.values[PL_USAGE_CPU_NS]);
-	if (pl_proc_each_thread(process->pid, visit_thread, poll) == -ENOMEM)
+	/*
+	 * The first thread comes last, since only the others' times show whether it is still the
+	 * same.
+	 */
+	if (pl_proc_each_thread(process->pid, visit_later_thread, poll) == -ENOMEM)
 		return -ENOMEM;
+	if (process->nr_live_threads > 1)
+		look_for_exec(poll);
+	PL_TRY(visit_thread(process->pid, poll));
 	/* Only the name shows that a static program has been loaded. */
 	if (status.nr_threads == 1 && process->threads->tid == process->pid)
 		pl_copy_name(process->command, process->threads->name);
 
 	/* The listing can skip a live thread while others exit, so ask for each that it lacks. */
 	for (struct pl_task *task = process->threads; task; task = task->next)
-		if (!task->end_ns && *last_seen(task) != poll->now_ns &&
+		if (!task->end_ns && pl_sightings_of(task)->last_ns != poll->now_ns &&
 		    pl_proc_thread(process->pid, task->present_tid, &status) != 0)
 			pl_task_end(&poll->run->tree, task, pl_now_ns());
 	return 0;

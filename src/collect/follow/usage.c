@@ -44,20 +44,29 @@ static uint64_t last_cpu_ns(const struct pl_run *run, const struct pl_task *task
 	return (pl_known(figure) ? figure.value : 0) + task->baseline.values[PL_USAGE_CPU_NS];
 }
 
+/*
+ * A poll may find the threads of the new program first, and the births that it reads are too early.
+ */
+static bool was_there_at(const struct pl_task *task, uint64_t time_ns)
+{
+	return !task->end_ns && task->start_ns <= time_ns &&
+	       (task->tid == task->process->pid || pl_sightings_of(task)->first_ns <= time_ns);
+}
+
 struct pl_task *pl_find_execer(struct pl_run *run, struct pl_process *process, uint64_t cpu_ns,
 			       uint64_t time_ns)
 {
 	struct pl_task *first = pl_tree_task(&run->tree, process->pid), *execer = NULL;
 
 	for (struct pl_task *task = process->threads; task; task = task->next)
-		if (!task->end_ns && last_cpu_ns(run, task) <= cpu_ns &&
+		if (was_there_at(task, time_ns) && last_cpu_ns(run, task) <= cpu_ns &&
 		    (!execer || last_cpu_ns(run, task) >= last_cpu_ns(run, execer)))
 			execer = task;
 	execer = execer ?: first;
 	if (execer != first)
 		pl_task_take_over_pid(&run->tree, execer);
 	for (struct pl_task *task = process->threads; task; task = task->next)
-		if (task != execer && task->start_ns <= time_ns)
+		if (task != execer && was_there_at(task, time_ns))
 			pl_task_end(&run->tree, task, time_ns);
 	return execer;
 }
@@ -257,6 +266,6 @@ int pl_follow_by_usage(struct pl_run *run, struct pl_follower **follower)
 	self->follower = (struct pl_follower){ &ops, run };
 	*follower = &self->follower;
 	run->method = "procfs";
-	run->tree.extra_size = sizeof(uint64_t);
+	run->tree.extra_size = sizeof(struct pl_sightings);
 	return run->attached ? attach(run) : prepare_agent(self);
 }

@@ -6,6 +6,16 @@
 
 #include "collect/follow/follower.h"
 
+/* When polls have found a task, or 0. This follower keeps that in the task's `extra`. */
+struct pl_sightings {
+	uint64_t first_ns, last_ns;
+};
+
+static inline struct pl_sightings *pl_sightings_of(const struct pl_task *task)
+{
+	return task->extra;
+}
+
 /* Raises the figures to what `usage` says. They are partial unless it is `final`. */
 void pl_raise_figures(const struct pl_run *run, struct pl_figure *figures,
 		      const struct pl_usage *usage, const struct pl_usage *baseline, bool final);
@@ -18,7 +28,9 @@ void pl_raise_figures(const struct pl_run *run, struct pl_figure *figures,
 struct pl_task *pl_find_execer(struct pl_run *run, struct pl_process *process, uint64_t cpu_ns,
 			       uint64_t time_ns);
 
-/* Whether the CPU times of a process and of its only thread show that another thread has execed. */
+/*
+ * Whether the CPU times of a process and of its first thread show that another thread has execed.
+ */
 bool pl_hides_exec(const struct pl_run *run, const struct pl_process *process, uint64_t whole_ns,
 		   uint64_t first_ns);
 

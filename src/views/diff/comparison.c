@@ -18,6 +18,7 @@ static const struct matching {
 	{ &pl_event_view, "event" },	   { &pl_process_view, "command" },
 	{ &pl_thread_view, "name" },	   { &pl_region_view, "path", "wall_ns" },
 	{ &pl_function_view, "function" }, { &pl_kernel_view, "kernel", "total_ns" },
+	{ &pl_module_view, "module" },	   { &pl_activity_view, "activity", "wall_ns" },
 };
 
 const struct pl_view *pl_diff_view_at(int index)
@@ -42,7 +43,7 @@ static bool is_user_only(const struct pl_table *table, const char *name)
 	const struct pl_overview *overview = table->overview;
 	const struct pl_view *view = table->query->view;
 
-	if (view == &pl_function_view)
+	if (view->of_stacks)
 		return overview->sampling.user_only;
 	if (starts_with(name, "self_"))
 		name += strlen("self_");
@@ -211,7 +212,7 @@ static int load_side(const struct pl_diff_input *input, const struct pl_query *q
 }
 
 static size_t find_lead(const struct pl_comparison *cmp, const struct matching *matching,
-			const struct pl_overview *overview)
+			const struct pl_overview *overview, enum pl_time time)
 {
 	const struct pl_event_record *lead =
 		&overview->events.items[pl_lead_event(&overview->events)];
@@ -220,8 +221,8 @@ static size_t find_lead(const struct pl_comparison *cmp, const struct matching *
 	const char *name = matching->lead && !distorted ? matching->lead : lead->name;
 	char self[256];
 
-	if (matching->view == &pl_function_view) {
-		snprintf(self, sizeof(self), "self_%s", overview->sampling.event);
+	if (matching->view->of_stacks && !matching->lead) {
+		snprintf(self, sizeof(self), "self_%s", pl_weight_of(overview, time).column);
 		name = self;
 	}
 	for (size_t i = 0; i < cmp->columns.count; i++)
@@ -253,8 +254,8 @@ int pl_comparison_load(const struct pl_diff_request *request, struct pl_comparis
 	PL_TRY(load_side(&request->new, &request->query, (struct collector){ cmp, PL_NEW }));
 	cmp->under_valgrind[PL_OLD] = ran_under_valgrind(old);
 	cmp->under_valgrind[PL_NEW] = ran_under_valgrind(new);
-	cmp->lead = find_lead(cmp, matching, new);
-	cmp->sampled_differently = matching->view == &pl_function_view &&
+	cmp->lead = find_lead(cmp, matching, new, request->query.filter.time);
+	cmp->sampled_differently = matching->view->of_stacks &&
 				   (old->sampling.period != new->sampling.period ||
 				    strcmp(old->sampling.event, new->sampling.event) != 0);
 	return 0;

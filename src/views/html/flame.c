@@ -205,11 +205,15 @@ static bool has_regions(const struct flame *f)
 	return false;
 }
 
-static json_t *describe_flame(const struct flame *f, const struct pl_sampling_record *sampling,
+static json_t *describe_flame(const struct flame *f, const struct pl_overview *overview,
 			      const struct pl_filter *filter)
 {
-	return json_pack("{ss ss ss sb so so so s{so so ss?} s[] s[] s[] s{} s[]}", "event",
-			 sampling->event, "unit", sampling->unit, "sampler", sampling->sampler,
+	const struct pl_sampling_record *sampling = &overview->sampling;
+	struct pl_weight weight = pl_weight_of(overview, filter->time);
+
+	return json_pack("{ss ss ss ss sb sb so so so s{so so ss?} s[] s[] s[] s{} s[]}", "event",
+			 sampling->event, "weight", weight.name, "unit", weight.is_time ? "ns" : "",
+			 "sampler", sampling->sampler, "hasWaits", pl_time_has_waits(filter->time),
 			 "userOnly", sampling->user_only, "count", pl_json_number(sampling->count),
 			 "cut", pl_json_number(sampling->cut), "lightest",
 			 pl_json_number(f->lightest), "filter", "pid", pl_json_number(filter->pid),
@@ -226,13 +230,14 @@ int pl_html_add_flame(struct pl_profile *profile, const struct pl_query *query, 
 		return pl_fail(ENOENT,
 			       "in a page, --pid, --tid and --region narrow only the call stacks, "
 			       "and this profile has none");
-	if (!sampling->event)
+	if (!sampling->event && !pl_time_has_waits(query->filter.time))
 		return 0;
 	PL_TRY(pl_filter_samples(profile, &query->filter, &f.samples));
+	PL_TRY(pl_add_reason_frames(&f.samples));
 	PL_TRY(grow_tree(&f));
 	PL_TRY(prune(&f));
 
-	json_t *flame = describe_flame(&f, sampling, &query->filter);
+	json_t *flame = describe_flame(&f, pl_profile_overview(profile), &query->filter);
 
 	PL_TRY(pl_json_set(page, "flame", flame));
 	PL_TRY(append_nodes(&f, flame));

@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 #include "collect/feeds/samples/kernel_time.h"
-#include "inspect/memory.h"
+#include "unwind/memory.h"
 
 /* A look is due for every so much time in the kernel, within these bounds of wall time. */
 #define KERNEL_NS_PER_LOOK (2 * NS_PER_MS)

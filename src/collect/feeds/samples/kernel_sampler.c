@@ -3,19 +3,18 @@
  * nothing.
  */
 #include "base/error.h"
-#include "collect/feeds/samples/arch.h"
 #include "collect/feeds/samples/gaps.h"
 #include "collect/feeds/samples/kernel_time.h"
 #include "collect/follow/follower.h"
 #include "counters/perf.h"
+#include "inspect/arch.h"
 #include "symbols/table.h"
 
 #define LONGEST_COPY (32 << 10)
 #define FEWEST_SAMPLES_IN_RING 16
 
-/* The longest log of intervals that a thread may keep, and how long ago a question may be about. */
+/* The longest log of intervals that a thread may keep. */
 #define MOST_INTERVALS (1 << 18)
-#define REGION_LAG_NS (20 * NS_PER_MS)
 
 struct kernel_sampler {
 	struct pl_sample_source source;
@@ -126,6 +125,7 @@ static int take_record(const struct pl_ring *ring, const struct perf_event_heade
 	sample.region_id = pl_region_at_time(&run->regions, task, time_ns);
 	if (is_fault)
 		return pl_gaps_faulted(self->gaps, task, &sample);
+	PL_TRY(pl_sampling_saw(sampling, &sample, registers.values[PL_SP_REGISTER]));
 	if (self->gaps)
 		PL_TRY(pl_gaps_sampled(self->gaps, task, &sample,
 				       registers.values[PL_SP_REGISTER]));
@@ -200,9 +200,6 @@ static int drain(struct pl_sample_source *source, uint64_t until_ns)
 	PL_TRY(self->error);
 	if (self->gaps)
 		PL_TRY(pl_gaps_drain(self->gaps, until_ns));
-	if (!run->finished)
-		pl_region_index_release(&run->regions, &run->tree,
-					pl_minus(until_ns, REGION_LAG_NS));
 	sampling->lost = 0;
 	sampling->lost_more = false;
 	pl_vec_for_each(ring, &run->rings.all) {

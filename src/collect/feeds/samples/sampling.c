@@ -8,6 +8,9 @@
 
 #define BATCH_SAMPLES 8192
 
+/* How long ago a question about a region may be about. */
+#define REGION_LAG_NS (20 * NS_PER_MS)
+
 static struct pl_sampling *self_of(struct pl_feed *feed)
 {
 	return container_of(feed, struct pl_sampling, feed);
@@ -23,12 +26,13 @@ static int prepare(struct pl_feed *feed)
 
 	enum pl_sampler_kind sampler = self->settings.sampler;
 
-	PL_TRY(pl_unwinder_create(&self->unwinder, sampler == PL_BY_SIGNAL));
+	PL_TRY(pl_unwinder_create(&self->unwinder,
+				  sampler == PL_BY_SIGNAL || sampler == PL_BY_NOTHING));
 	self->store = pl_sample_store_create(sampler != PL_BY_EXACT_COUNTS);
 	if (!self->store)
 		return pl_fail_memory();
 	feed->run->sampling = self;
-	if (sampler == PL_BY_EXACT_COUNTS)
+	if (sampler == PL_BY_EXACT_COUNTS || sampler == PL_BY_NOTHING)
 		return 0;
 	return sampler == PL_BY_SIGNAL ? pl_start_signal_sampler(self) :
 					 pl_start_kernel_sampler(self);
@@ -45,14 +49,37 @@ static int hand_over(struct pl_sampling *self)
 	return 0;
 }
 
-/* What is dropped comes back as time that was not sampled, in far fewer rows. */
-static void drop_batch(struct pl_sampling *self)
+/* What is dropped comes back as time that was not sampled, in far fewer rows. Waits are few. */
+static int drop_running(struct pl_sampling *self)
 {
+	size_t kept = 0;
+
 	pl_vec_for_each(sample, &self->batch) {
+		if (sample->reason != PL_RUNNING) {
+			self->batch.items[kept++] = *sample;
+			continue;
+		}
 		self->tasks.items[sample->task_id - 1].weight -= sample->weight;
 		self->dropped += sample->count;
 	}
-	self->batch.count = 0;
+	self->batch.count = kept;
+	return kept < BATCH_SAMPLES / 2 ? 0 : hand_over(self);
+}
+
+static int know_task(struct pl_sampling *self, uint32_t task_id)
+{
+	while (self->tasks.count < task_id)
+		PL_TRY(pl_vec_push(&self->tasks, (struct pl_sampled_task){ 0 }));
+	return 0;
+}
+
+int pl_sampling_saw(struct pl_sampling *self, const struct pl_sample *sample, uint64_t sp)
+{
+	PL_TRY(know_task(self, sample->task_id));
+	self->tasks.items[sample->task_id - 1].last =
+		(struct pl_last_sample){ pl_unwinder_user_part(self->unwinder, sample->node),
+					 sample->region_id, sp };
+	return 0;
 }
 
 int pl_sampling_add(struct pl_sampling *self, struct pl_sample sample)
@@ -61,9 +88,9 @@ int pl_sampling_add(struct pl_sampling *self, struct pl_sample sample)
 
 	if (!sample.node)
 		return pl_fail_memory();
-	while (self->tasks.count < sample.task_id)
-		PL_TRY(pl_vec_push(&self->tasks, (struct pl_sampled_task){ 0 }));
-	self->tasks.items[sample.task_id - 1].weight += sample.weight;
+	PL_TRY(know_task(self, sample.task_id));
+	if (sample.reason == PL_RUNNING)
+		self->tasks.items[sample.task_id - 1].weight += sample.weight;
 	sample.time_ns = pl_run_time(run, sample.time_ns);
 	PL_TRY(pl_vec_push(&self->batch, sample));
 	if (self->batch.count < BATCH_SAMPLES)
@@ -71,8 +98,7 @@ int pl_sampling_add(struct pl_sampling *self, struct pl_sample sample)
 	if (run->finished || self->settings.sampler == PL_BY_EXACT_COUNTS ||
 	    pl_writer_backlog(run->writer) < PL_MOST_BACKLOG)
 		return hand_over(self);
-	drop_batch(self);
-	return 0;
+	return drop_running(self);
 }
 
 static int drain(struct pl_feed *feed, uint64_t until_ns)
@@ -81,6 +107,9 @@ static int drain(struct pl_feed *feed, uint64_t until_ns)
 
 	if (self->source)
 		PL_TRY(self->source->drain(self->source, until_ns));
+	if (self->source && !feed->run->finished)
+		pl_region_index_release(&feed->run->regions, &feed->run->tree,
+					pl_minus(until_ns, REGION_LAG_NS));
 	return self->kernel_time ? pl_kernel_time_settle_old(self->kernel_time, until_ns) : 0;
 }
 
@@ -89,6 +118,13 @@ static void note_unsampled(struct pl_run *run, const struct pl_sampling *self)
 	const struct pl_sampling_settings *settings = &self->settings;
 	struct pl_figure total = run->totals[settings->slot];
 
+	if (settings->sampler == PL_BY_NOTHING) {
+		pl_run_loss(
+			run, "unsampled", PERFLOOM_UNKNOWN,
+			"Only waits have stacks, and all CPU time is the row " PL_UNSAMPLED_FUNCTION
+			": sampling a process that runs already takes perf_event.");
+		return;
+	}
 	if (!pl_counter_is_time(&settings->counter) || !pl_known(total) ||
 	    total.value < 100 * settings->period || self->unsampled_weight < total.value / 10)
 		return;
@@ -101,7 +137,7 @@ static void note_unsampled(struct pl_run *run, const struct pl_sampling *self)
 			"very short threads, static programs, and other threads that the preloaded agent does not see start" :
 		settings->period < PL_RELIABLE_PERIOD_NS ?
 			"the periods that the timer skips at this rate; a lower rate helps" :
-			"very short threads, and time that a hypervisor takes");
+			"very short threads, very short turns on a CPU, and time that a hypervisor takes");
 }
 
 static void note_losses(struct pl_run *run, const struct pl_sampling *self)
@@ -140,7 +176,10 @@ static void note_losses(struct pl_run *run, const struct pl_sampling *self)
 static int checkpoint(struct pl_feed *feed)
 {
 	static const char *const names[] = {
-		[PL_BY_KERNEL] = "kernel", [PL_BY_SIGNAL] = "signal", [PL_BY_EXACT_COUNTS] = "exact"
+		[PL_BY_KERNEL] = "kernel",
+		[PL_BY_SIGNAL] = "signal",
+		[PL_BY_EXACT_COUNTS] = "exact",
+		[PL_BY_NOTHING] = "none",
 	};
 	struct pl_sampling *self = self_of(feed);
 	const struct pl_sampling_settings *settings = &self->settings;
@@ -161,8 +200,12 @@ static int checkpoint(struct pl_feed *feed)
 				      .sampler = names[settings->sampler],
 				      .period = settings->period,
 				      .user_only = settings->counter.mode == PL_MODE_USER,
-				      .has_regions = !is_exact && run->channel.header },
-			      run->finished);
+				      .has_regions = !is_exact && run->channel.header,
+				      .has_waits = settings->has_waits },
+			      run->finished,
+			      run->options->viewer ? pl_minus(pl_run_time(run, run->end_ns),
+							      run->options->viewer->span_ns) :
+						     0);
 	note_losses(run, self);
 	note_unsampled(run, self);
 	if (self->kernel_time)

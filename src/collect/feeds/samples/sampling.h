@@ -11,6 +11,7 @@ enum pl_sampler_kind {
 	PL_BY_KERNEL,
 	PL_BY_SIGNAL,
 	PL_BY_EXACT_COUNTS, /* The exact feed adds the count of each piece of code. */
+	PL_BY_NOTHING,	    /* There are only waits. */
 };
 
 /* What to sample on, and how. */
@@ -21,6 +22,7 @@ struct pl_sampling_settings {
 	const char *event;
 	uint64_t period;    /* 0 if the kernel adjusts it, to meet the frequency */
 	uint64_t frequency; /* as asked for, or the highest that the kernel takes */
+	bool has_waits;
 };
 
 /* Fails with the reason if the run's options ask for what cannot be had. */
@@ -33,6 +35,12 @@ int pl_choose_sampling(const struct pl_run *run, struct pl_sampling_settings *se
 struct pl_sample_source {
 	int (*drain)(struct pl_sample_source *source, uint64_t until_ns);
 	void (*destroy)(struct pl_sample_source *source);
+};
+
+/* Where a thread was last seen running. All zeros if it never was. */
+struct pl_last_sample {
+	uint32_t node, region_id;
+	uint64_t sp;
 };
 
 struct pl_sampling {
@@ -57,12 +65,23 @@ struct pl_sampling {
 		uint64_t weight;
 		uint64_t written_off;	 /* of that, as not sampled since its last signal */
 		uint64_t whole_until_ns; /* Up to this time the weight matches the task's count. */
+		struct pl_last_sample last;
 	})
 	tasks;
 };
 
 /* `time_ns` is on CLOCK_MONOTONIC here. A node of 0 stands for lack of memory. */
 int pl_sampling_add(struct pl_sampling *sampling, struct pl_sample sample);
+
+/* A sampler calls it for each stack that it takes, as it arrives. */
+int pl_sampling_saw(struct pl_sampling *sampling, const struct pl_sample *sample, uint64_t sp);
+
+static inline struct pl_last_sample pl_sampling_last(const struct pl_sampling *sampling,
+						     const struct pl_task *task)
+{
+	return task->id <= sampling->tasks.count ? sampling->tasks.items[task->id - 1].last :
+						   (struct pl_last_sample){ 0 };
+}
 
 /* Adds samples under PL_SITE_UNSAMPLED for what the tasks have counted beyond their samples. */
 int pl_add_unsampled(struct pl_sampling *sampling);

@@ -59,7 +59,9 @@ static int check(const struct pl_run *run, struct pl_sampling_settings *sampling
 
 	if (denial && run->options->sampler == PL_SAMPLER_KERNEL)
 		return pl_fail(EACCES, "the kernel's sampler is not to be had: %s", denial);
-	if (by_signal && run->attached)
+	if (by_signal && run->attached && is_time && sampling->has_waits && !run->options->sampler)
+		sampling->sampler = PL_BY_NOTHING;
+	else if (by_signal && run->attached)
 		return pl_fail(EACCES, "sampling a running process takes the kernel's sampler%s%s",
 			       denial ? ": " : "", denial ?: "");
 	if (formula->nr_terms != 1 || formula->terms[0].factor != 1)
@@ -108,6 +110,7 @@ int pl_choose_sampling(const struct pl_run *run, struct pl_sampling_settings *se
 		.counter = run->plan.counters.items[formula->terms[0].slot],
 		.slot = formula->terms[0].slot,
 		.event = formula->rate ? "task-clock" : formula->name,
+		.has_waits = !options->no_waits,
 	};
 	settings->period = choose_period(settings, formula, options);
 	if (!settings->period)

@@ -152,6 +152,7 @@ static int take_stack(struct signal_sampler *self, const struct pl_sample_slot *
 	bool in_kernel = was_in_kernel(sampling, slot, sample.node);
 
 	sample.task_id = (uint32_t)task->id;
+	PL_TRY(pl_sampling_saw(sampling, &sample, slot->registers.values[PL_SP_REGISTER]));
 	leave_out_written_off(sampling, &sample);
 	if (sampling->kernel_time)
 		return add_with_missed_ticks(sampling, task, sample, in_kernel);

@@ -1,7 +1,6 @@
 #include "collect/feeds/samples/stack_rows.h"
 
 #include "base/error.h"
-#include "profile/samples.h"
 
 void pl_stack_rows_free(struct pl_stack_rows *rows)
 {
@@ -142,12 +141,6 @@ static int add_location(const struct pl_place *place, const struct pl_named_fram
 
 static int name_sites(struct writing *w, unsigned int flags)
 {
-	static const char *const stand_ins[] = {
-		[PL_SITE_CUT] = PL_CUT_FUNCTION,
-		[PL_SITE_KERNEL] = PL_KERNEL_FUNCTION,
-		[PL_SITE_UNSAMPLED] = PL_UNSAMPLED_FUNCTION,
-		[PL_SITE_UNKNOWN] = PL_UNKNOWN_FUNCTION,
-	};
 	pl_autovec PL_VEC(struct pl_place) places = { 0 };
 
 	for (uint32_t id = 1; id <= w->rows->sites.count; id++) {
@@ -159,8 +152,8 @@ static int name_sites(struct writing *w, unsigned int flags)
 		PL_TRY(id > PL_LAST_STAND_IN ?
 			       pl_vec_push(&places, place) :
 			       add_location(&place,
-					    &(struct pl_named_frame){ .function = stand_ins[id],
-								      .file = "" },
+					    &(struct pl_named_frame){
+						    .function = pl_stand_in_name(id), .file = "" },
 					    w));
 	}
 	w->rows->namer = w->rows->namer ?: pl_namer_create();

@@ -4,8 +4,7 @@
 #include <stdio.h>
 
 #include "base/error.h"
-#include "collect/feeds/samples/stack_rows.h"
-#include "collect/feeds/samples/timeline.h"
+#include "collect/feeds/samples/tallies.h"
 #include "profile/samples.h"
 
 /* Inflating glibc's DWARF would take longer than a run with so few samples did. */
@@ -13,17 +12,7 @@
 
 struct pl_sample_store {
 	struct pl_stack_rows stacks;
-	/* Each is a row of the table `sample`, with its id. */
-	PL_MAP(struct tally {
-		struct {
-			uint32_t task_id, node, region_id;
-		} key;
-		bool has_changed;
-		uint64_t count, weight;
-	})
-	tallies;
-	bool keeps_time;
-	struct pl_timeline timeline;
+	struct pl_tallies running, waiting;
 	uint64_t count, cut;
 	uint64_t nr_writes;
 };
@@ -33,8 +22,8 @@ struct pl_sample_store *pl_sample_store_create(bool keeps_time)
 	struct pl_sample_store *store = calloc(1, sizeof(*store));
 
 	if (store) {
-		store->keeps_time = keeps_time;
-		store->timeline = pl_timeline_for(PL_MOST_CELLS);
+		store->running = pl_tallies_for(false, keeps_time);
+		store->waiting = pl_tallies_for(true, keeps_time);
 	}
 	return store;
 }
@@ -44,8 +33,8 @@ void pl_sample_store_destroy(struct pl_sample_store *store)
 	if (!store)
 		return;
 	pl_stack_rows_free(&store->stacks);
-	pl_map_free(&store->tallies);
-	pl_timeline_free(&store->timeline);
+	pl_tallies_free(&store->running);
+	pl_tallies_free(&store->waiting);
 	free(store);
 }
 
@@ -61,20 +50,13 @@ static int add_nodes(struct pl_profile *profile, void *context, const void *node
 
 static int add_sample(struct pl_sample_store *store, const struct pl_sample *sample)
 {
-	struct tally *tally =
-		pl_map_get(&store->tallies, { sample->task_id, sample->node, sample->region_id });
+	bool is_whole = pl_stack_rows_use(&store->stacks, sample->node);
 
-	if (!tally)
-		return -ENOMEM;
-	tally->has_changed = true;
-	tally->count += sample->count;
-	tally->weight += sample->weight;
+	if (sample->reason != PL_RUNNING)
+		return pl_tallies_add(&store->waiting, sample);
 	store->count += sample->count;
-	store->cut += pl_stack_rows_use(&store->stacks, sample->node) ? 0 : sample->count;
-	if (!store->keeps_time)
-		return 0;
-	return pl_timeline_add(&store->timeline, sample->time_ns, pl_map_id(&store->tallies, tally),
-			       sample->count, sample->weight);
+	store->cut += is_whole ? 0 : sample->count;
+	return pl_tallies_add(&store->running, sample);
 }
 
 static int add_samples(struct pl_profile *profile, void *store, const void *bytes, size_t size)
@@ -124,6 +106,7 @@ static void put_losses(const struct pl_sample_store *store, struct pl_profile *p
 struct write_order {
 	struct pl_sampling_record sampling;
 	bool is_last;
+	uint64_t needed_from_ns;
 };
 
 static int write_rows(struct pl_profile *profile, void *context, const void *bytes, size_t size)
@@ -132,26 +115,23 @@ static int write_rows(struct pl_profile *profile, void *context, const void *byt
 	struct pl_sample_store *store = context;
 	bool is_brief = order.is_last && !store->nr_writes && store->count < FEW_SAMPLES;
 
-	store->nr_writes += store->tallies.count > 0;
+	store->nr_writes += store->running.rows.count > 0;
 	PL_TRY(pl_stack_rows_write(&store->stacks, profile,
 				   (order.is_last ? PL_NAME_LAST : 0) |
 					   (is_brief ? PL_NAME_QUICKLY : 0)));
-	pl_vec_for_each(tally, &store->tallies) {
-		if (!tally->has_changed)
-			continue;
-		tally->has_changed = false;
-		pl_profile_put(profile,
-			       PL_ROW(sample,
-				      &(pl_sample_row){
-					      pl_map_id(&store->tallies, tally), tally->key.task_id,
-					      pl_stack_rows_id(&store->stacks, tally->key.node),
-					      tally->key.region_id, tally->count, tally->weight }));
+	if (order.needed_from_ns) {
+		PL_TRY(pl_timeline_forget(&store->running.timeline, order.needed_from_ns));
+		PL_TRY(pl_timeline_forget(&store->waiting.timeline, order.needed_from_ns));
 	}
-	PL_TRY(pl_timeline_write(&store->timeline, profile));
+	PL_TRY(pl_tallies_write(&store->running, &store->stacks, profile));
+	PL_TRY(pl_tallies_write(&store->waiting, &store->stacks, profile));
 	order.sampling.count = store->count;
 	order.sampling.cut = store->cut;
-	order.sampling.slice_ns = store->keeps_time ? store->timeline.slice_ns : 0;
-	order.sampling.thinned = store->timeline.least_weight;
+	if (store->running.keeps_time)
+		order.sampling.slice_ns =
+			pl_max(store->running.timeline.slice_ns, store->waiting.timeline.slice_ns);
+	order.sampling.thinned =
+		store->running.timeline.least_weight || store->waiting.timeline.least_weight;
 	pl_profile_clear(profile, PL_TABLE_sampling);
 	pl_profile_put(profile, PL_ROW(sampling, &order.sampling));
 	put_losses(store, profile);
@@ -159,8 +139,10 @@ static int write_rows(struct pl_profile *profile, void *context, const void *byt
 }
 
 void pl_sample_store_write(struct pl_sample_store *store, struct pl_writer *writer,
-			   struct pl_sampling_record sampling, bool is_last)
+			   struct pl_sampling_record sampling, bool is_last,
+			   uint64_t needed_from_ns)
 {
-	pl_writer_call(writer, write_rows, store, &(struct write_order){ sampling, is_last },
+	pl_writer_call(writer, write_rows, store,
+		       &(struct write_order){ sampling, is_last, needed_from_ns },
 		       sizeof(struct write_order));
 }

@@ -1,6 +1,7 @@
 /* The samples of a run, summed up. These functions give orders, and the writer's thread works. */
 #pragma once
 
+#include "inspect/schedule.h"
 #include "profile/writer.h"
 #include "unwind/unwind.h"
 
@@ -12,6 +13,10 @@ struct pl_sample {
 	uint32_t node;	 /* of its stack, in the unwinder's trie */
 	uint64_t count;	 /* how many samples it stands for */
 	uint64_t weight; /* how much of the event they stand for */
+
+	/* These two are for a wait. Its weight is wall time, spread evenly from `time_ns` on. */
+	enum pl_reason reason;
+	uint64_t length_ns;
 };
 
 struct pl_sample_store;
@@ -24,6 +29,10 @@ void pl_sample_store_destroy(struct pl_sample_store *store);
 void pl_sample_store_add(struct pl_sample_store *store, struct pl_writer *writer,
 			 const struct pl_trie *news, const struct pl_sample *samples, size_t count);
 
-/* Writes the rows that have changed. It completes `sampling`, whose texts have to last. */
+/*
+ * Writes the rows that have changed. It completes `sampling`, whose texts have to last. The times
+ * of samples before `needed_from_ns` are dropped.
+ */
 void pl_sample_store_write(struct pl_sample_store *store, struct pl_writer *writer,
-			   struct pl_sampling_record sampling, bool is_last);
+			   struct pl_sampling_record sampling, bool is_last,
+			   uint64_t needed_from_ns);

@@ -179,21 +179,32 @@ int pl_timeline_add(struct pl_timeline *timeline, uint64_t time_ns, uint32_t sam
 	return tidy(timeline);
 }
 
+int pl_timeline_forget(struct pl_timeline *timeline, uint64_t time_ns)
+{
+	size_t kept = 0;
+
+	PL_TRY(tidy(timeline));
+	pl_vec_for_each(cell, &timeline->cells)
+		if (cell->slice >= time_ns / timeline->slice_ns)
+			timeline->cells.items[kept++] = *cell;
+	timeline->was_compacted |= kept < timeline->cells.count;
+	timeline->cells.count = timeline->nr_sorted = kept;
+	return 0;
+}
+
 int pl_timeline_write(struct pl_timeline *timeline, struct pl_profile *profile)
 {
 	PL_TRY(tidy(timeline));
 	if (timeline->was_compacted)
-		pl_profile_clear(profile, PL_TABLE_sample_time);
+		pl_profile_clear(profile, timeline->table);
 	pl_vec_for_each(cell, &timeline->cells) {
 		if (cell->is_written && !timeline->was_compacted)
 			continue;
 		cell->is_written = true;
-		pl_profile_put(
-			profile,
-			PL_ROW(sample_time,
-			       &(pl_sample_time_row){
+		pl_profile_put(profile, timeline->table,
+			       &(struct pl_slice_record){
 				       cell->slice * timeline->slice_ns + timeline->slice_ns / 2,
-				       cell->sample_id, cell->count, cell->weight }));
+				       cell->sample_id, cell->count, cell->weight });
 	}
 	timeline->was_compacted = false;
 	return 0;

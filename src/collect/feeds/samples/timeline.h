@@ -1,6 +1,6 @@
 /*
- * When the samples were taken: for each slice of time, a cell for each row of `sample` that has
- * any.
+ * When the samples were taken: for each slice of time, a cell for each row of `sample` or
+ * `wait` that has any.
  *
  * The cells are limited. At the limit the slices get wider, which loses nothing but resolution. If
  * only a few thousand are left, light cells are thinned instead: a random draw of them takes over
@@ -15,6 +15,7 @@
 #define PL_MOST_CELLS (3 << 19)
 
 struct pl_timeline {
+	enum pl_table_id table; /* `sample_time` or `wait_time` */
 	size_t most_cells;
 	uint64_t slice_ns;
 	uint64_t least_weight; /* Lighter cells get thinned. It is 0 as long as none has been. */
@@ -31,9 +32,9 @@ struct pl_timeline {
 	uint64_t nr_draws;
 };
 
-static inline struct pl_timeline pl_timeline_for(size_t most_cells)
+static inline struct pl_timeline pl_timeline_for(enum pl_table_id table, size_t most_cells)
 {
-	return (struct pl_timeline){ most_cells, PL_FINEST_SLICE_NS };
+	return (struct pl_timeline){ table, most_cells, PL_FINEST_SLICE_NS };
 }
 
 void pl_timeline_free(struct pl_timeline *timeline);
@@ -41,5 +42,8 @@ void pl_timeline_free(struct pl_timeline *timeline);
 int pl_timeline_add(struct pl_timeline *timeline, uint64_t time_ns, uint32_t sample_id,
 		    uint64_t count, uint64_t weight);
 
-/* Brings the table `sample_time` up to date. */
+/* Drops the cells before a time. */
+int pl_timeline_forget(struct pl_timeline *timeline, uint64_t time_ns);
+
+/* Brings the table up to date. */
 int pl_timeline_write(struct pl_timeline *timeline, struct pl_profile *profile);

@@ -36,26 +36,28 @@ static uint64_t in_flight(const struct pl_sampling *sampling, const struct pl_ta
 
 /*
  * Sets what each thread of a process lacks, and adds to the sums. What the process has counted
- * beyond its threads goes to those that have no count. If all have one, they share it: it is what
- * each took to exit after it had reported its count.
+ * beyond its threads goes to those that have no count. If all have one, they share it by their
+ * counts: it is what perf_event misses of each switch, and of each exit.
  */
 static void weigh_process(const struct pl_sampling *sampling, const struct pl_process *process,
 			  uint64_t *lacking, uint64_t *all_due, uint64_t *all_sampled)
 {
-	uint64_t rest = counted(sampling, process->figures), nr_threads = 0, nr_uncounted = 0;
+	uint64_t of_threads = 0, nr_uncounted = 0;
 
 	for (const struct pl_task *task = process->threads; task; task = task->next) {
-		rest = pl_minus(rest, counted(sampling, task->figures));
-		nr_threads++;
+		of_threads += counted(sampling, task->figures);
 		nr_uncounted += !pl_known(task->figures[sampling->settings.slot]);
 	}
+
+	uint64_t rest = pl_minus(counted(sampling, process->figures), of_threads);
+
 	for (const struct pl_task *task = process->threads; task; task = task->next) {
 		uint64_t due = counted(sampling, task->figures);
 
 		if (nr_uncounted && !pl_known(task->figures[sampling->settings.slot]))
 			due = rest / nr_uncounted;
-		else if (!nr_uncounted)
-			due += rest / nr_threads;
+		else if (!nr_uncounted && of_threads)
+			due += pl_mul_div(rest, due, of_threads);
 		due = pl_minus(due, in_flight(sampling, task));
 		lacking[task->id - 1] = pl_minus(due, sampled(sampling, task));
 		*all_due += due;

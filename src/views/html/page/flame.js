@@ -60,7 +60,7 @@ class FlameGraph {
 		this.offerThreads();
 		this.offer("region", "All regions", [...this.regionNames.entries()]);
 		if (!regions.length)
-			byId("flame-region").title = "Samples know their region if the program marks some, under record --sampler signal";
+			byId("flame-region").title = "Samples know their region if the program marks some";
 	}
 
 	listen() {
@@ -145,7 +145,9 @@ class FlameGraph {
 	}
 
 	share(frame) {
-		return `${percent(frame.weight, this.root.weight)}, ${counted(frame.count, "sample")}, ~${this.amount(frame.weight)}`;
+		const share = percent(frame.weight, this.root.weight), amount = this.amount(frame.weight);
+		return this.data.hasWaits ? `${share}, ~${amount} of ${this.data.weight} time` :
+			`${share}, ${counted(frame.count, "sample")}, ~${amount}`;
 	}
 
 	describe(frame) {

@@ -1,5 +1,6 @@
-#include "inspect/memory.h"
+#include "unwind/memory.h"
 
+#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/syscall.h>
@@ -10,10 +11,30 @@
 #define SMALLEST_PAGE 4096
 #define STAT_STARTSTACK 28 /* the field of /proc/PID/stat */
 
+/* The seccomp filters of some containers refuse the system call, but leave the file in /proc. */
+ssize_t pl_read_memory_up_to(pid_t pid, uint64_t address, void *to, size_t size)
+{
+	ssize_t length = process_vm_readv(pid, &(struct iovec){ to, size }, 1,
+					  &(struct iovec){ (void *)address, size }, 1, 0);
+	char path[32];
+
+	if (length >= 0 || (errno != EPERM && errno != ENOSYS))
+		return length;
+	snprintf(path, sizeof(path), "/proc/%d/mem", pid);
+
+	pl_autoclose int fd = open(path, O_RDONLY | O_CLOEXEC);
+
+	if (fd < 0)
+		return -1;
+	length = pread(fd, to, size, (off_t)address);
+	if (length < 0)
+		errno = EFAULT;
+	return length;
+}
+
 bool pl_read_memory(pid_t pid, uint64_t address, void *to, size_t size)
 {
-	return process_vm_readv(pid, &(struct iovec){ to, size }, 1,
-				&(struct iovec){ (void *)address, size }, 1, 0) == (ssize_t)size;
+	return pl_read_memory_up_to(pid, address, to, size) == (ssize_t)size;
 }
 
 /* A read ends at the first page that is not mapped, so the part below goes by pages, downwards. */
@@ -26,9 +47,8 @@ struct pl_memory_range pl_copy_stack(pid_t tid, struct pl_memory_range wanted, u
 
 	middle = middle / page * page;
 
-	ssize_t above = process_vm_readv(
-		tid, &(struct iovec){ to + (middle - wanted.start), wanted.end - middle }, 1,
-		&(struct iovec){ (void *)middle, wanted.end - middle }, 1, 0);
+	ssize_t above = pl_read_memory_up_to(tid, middle, to + (middle - wanted.start),
+					     wanted.end - middle);
 
 	if (above <= 0)
 		return (struct pl_memory_range){ middle, middle };

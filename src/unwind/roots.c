@@ -1,4 +1,4 @@
-#include "inspect/roots.h"
+#include "unwind/roots.h"
 
 #include <fcntl.h>
 #include <stdio.h>

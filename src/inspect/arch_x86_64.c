@@ -1,6 +1,6 @@
 #include <asm/perf_regs.h>
 
-#include "collect/feeds/samples/arch.h"
+#include "inspect/arch.h"
 
 const uint64_t pl_arch_sampled_registers =
 	((1ULL << (PERF_REG_X86_IP + 1)) - 1) | 0xffULL << PERF_REG_X86_R8;
@@ -13,3 +13,5 @@ uint64_t *pl_arch_sampled_register(struct pl_registers *registers, int index)
 		return &registers->pc;
 	return &registers->values[index < PERF_REG_X86_IP ? dwarf_numbers[index] : index - 1];
 }
+
+const uint8_t pl_arch_argument_registers[6] = { 5, 4, 1, 10, 8, 9 };

@@ -8,6 +8,9 @@
 
 #include "base/util.h"
 
+/* Reads as far as the memory is mapped. Gives how much that was, or -1 with errno. */
+ssize_t pl_read_memory_up_to(pid_t pid, uint64_t address, void *to, size_t size);
+
 /* False unless all of it could be read. */
 bool pl_read_memory(pid_t pid, uint64_t address, void *to, size_t size);
 

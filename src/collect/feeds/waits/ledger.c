@@ -1,0 +1,148 @@
+#include "collect/feeds/waits/ledger.h"
+
+/* Few enough that one phase of a program does not take another's time, and enough to be fair. */
+#define WITNESSES_PER_SHARING 16
+
+/* Witnesses explain up to this many times the time that they stand for. */
+#define MOST_STRETCH 3
+
+static int hand_on(const struct pl_ledger *ledger, struct pl_sampling *sampling,
+		   struct pl_wait_witness when, uint64_t weight)
+{
+	if (!weight)
+		return 0;
+	return pl_sampling_add(
+		sampling, (struct pl_sample){ when.from_ns, ledger->task_id, when.place.region_id,
+					      when.place.node ?:
+						      pl_unwinder_extend(sampling->unwinder, 0,
+									 PL_SITE_UNSAMPLED),
+					      when.place.node ? when.count : 0, weight,
+					      when.place.reason, when.length_ns });
+}
+
+static int hand_on_stay(struct pl_ledger *ledger, struct pl_sampling *sampling, uint64_t until_ns)
+{
+	struct pl_wait_witness stay = { ledger->place, ledger->stay_ns,
+					pl_minus(until_ns, ledger->stay_ns) };
+
+	if (!ledger->place.node)
+		return 0;
+	ledger->stay_ns += stay.length_ns;
+	ledger->blocked_ns += stay.length_ns;
+	return hand_on(ledger, sampling, stay, stay.length_ns);
+}
+
+int pl_ledger_hand_on_queue(struct pl_ledger *ledger, struct pl_sampling *sampling,
+			    uint64_t kept_ns)
+{
+	uint64_t weight = pl_minus(ledger->schedule.queue_ns, ledger->queued_ns + kept_ns);
+	struct pl_wait_witness when = {
+		ledger->queue_place,
+		pl_max(pl_minus(ledger->looked_ns, weight + kept_ns), ledger->start_ns), weight, 1
+	};
+
+	when.place.reason = PL_CPU_QUEUE;
+	ledger->queued_ns += weight;
+	return hand_on(ledger, sampling, when, weight);
+}
+
+/* The blocked time up to a moment that is neither handed on nor given up, by the last schedule. */
+static uint64_t due_at(const struct pl_ledger *ledger, uint64_t time_ns)
+{
+	return pl_minus(time_ns - ledger->start_ns,
+			ledger->schedule.run_ns + ledger->schedule.queue_ns + ledger->blocked_ns +
+				ledger->unwitnessed_ns);
+}
+
+static int share_out(struct pl_ledger *ledger, struct pl_sampling *sampling, uint64_t due_ns)
+{
+	uint64_t all = 0, passed = 0, given = 0;
+
+	pl_vec_for_each(witness, &ledger->witnesses)
+		all += witness->length_ns;
+	due_ns = pl_min(due_ns, MOST_STRETCH * all);
+	pl_vec_for_each(witness, &ledger->witnesses) {
+		passed += witness->length_ns;
+
+		uint64_t share = pl_mul_div(due_ns, passed, pl_max(all, 1)) - given;
+
+		PL_TRY(hand_on(ledger, sampling, *witness, share));
+		given += share;
+	}
+	ledger->witnesses.count = 0;
+	ledger->blocked_ns += given;
+	ledger->shared_ns = ledger->looked_ns;
+	return 0;
+}
+
+static int add_witness(struct pl_ledger *ledger, struct pl_wait_place place, uint64_t from_ns,
+		       uint64_t to_ns, uint64_t count)
+{
+	if (!place.node || to_ns <= from_ns)
+		return 0;
+	return pl_vec_push(&ledger->witnesses,
+			   (struct pl_wait_witness){ place, from_ns, to_ns - from_ns, count });
+}
+
+/* The two looks round a time in which the thread has moved stand for half of it each. */
+int pl_ledger_move(struct pl_ledger *ledger, struct pl_sampling *sampling, uint64_t now_ns,
+		   struct pl_schedule schedule, struct pl_wait_place place)
+{
+	uint64_t awake_ns = pl_minus(schedule.run_ns + schedule.queue_ns,
+				     ledger->schedule.run_ns + ledger->schedule.queue_ns);
+	uint64_t last_ns = ledger->looked_ns;
+	uint64_t middle_ns =
+		last_ns == ledger->start_ns ? last_ns : last_ns + (now_ns - last_ns) / 2;
+
+	/* A thread that has been woken seems to stay until it gets a CPU. */
+	PL_TRY(hand_on_stay(ledger, sampling, pl_min(last_ns, pl_minus(now_ns, awake_ns))));
+	PL_TRY(add_witness(ledger, ledger->place, last_ns, middle_ns, 0));
+	PL_TRY(add_witness(ledger, place, middle_ns, now_ns, 1));
+	ledger->looked_ns = ledger->stay_ns = now_ns;
+	ledger->schedule = schedule;
+	ledger->place = place;
+	/* The schedule is exact only while the thread is blocked. */
+	if (!place.node || ledger->witnesses.count < WITNESSES_PER_SHARING)
+		return 0;
+	PL_TRY(share_out(ledger, sampling, due_at(ledger, now_ns)));
+	ledger->unwitnessed_ns += due_at(ledger, now_ns);
+	return 0;
+}
+
+int pl_ledger_flush(struct pl_ledger *ledger, struct pl_sampling *sampling)
+{
+	PL_TRY(hand_on_stay(ledger, sampling, ledger->looked_ns));
+	PL_TRY(pl_ledger_hand_on_queue(ledger, sampling, 0));
+	return share_out(ledger, sampling, due_at(ledger, ledger->looked_ns));
+}
+
+/*
+ * `cpu_ns` may hold time that a hypervisor has taken, which the schedule lacks. That has built up
+ * over the thread's whole life, so the last witnesses lose no more than their part of it.
+ */
+int pl_ledger_close(struct pl_ledger *ledger, struct pl_sampling *sampling, uint64_t end_ns,
+		    uint64_t cpu_ns)
+{
+	uint64_t life_ns = pl_minus(end_ns, ledger->start_ns);
+
+	if (!life_ns)
+		return 0;
+	ledger->looked_ns = pl_min(ledger->looked_ns, end_ns);
+	PL_TRY(hand_on_stay(ledger, sampling, ledger->looked_ns));
+	PL_TRY(pl_ledger_hand_on_queue(ledger, sampling, 0));
+	PL_TRY(add_witness(ledger, ledger->place, ledger->looked_ns, end_ns, 0));
+
+	uint64_t waited_ns = pl_minus(life_ns, cpu_ns + ledger->queued_ns);
+	uint64_t least_ns =
+		pl_mul_div(due_at(ledger, ledger->looked_ns),
+			   pl_min(ledger->shared_ns - ledger->start_ns, life_ns), life_ns);
+
+	PL_TRY(share_out(
+		ledger, sampling,
+		pl_max(pl_min(pl_minus(waited_ns, ledger->blocked_ns), due_at(ledger, end_ns)),
+		       least_ns)));
+	return hand_on(ledger, sampling,
+		       (struct pl_wait_witness){
+			       { .reason = PL_REASON_UNKNOWN }, ledger->start_ns, life_ns },
+		       pl_minus(waited_ns, ledger->blocked_ns));
+}
