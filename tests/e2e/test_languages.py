@@ -134,7 +134,9 @@ class AnySampler:
         box = ["bwrap", "--ro-bind", "/", "/", "--unshare-all", "--new-session", "--die-with-parent", "--proc", "/proc"]
         if self.execute(*box, "true", status=None).returncode:
             self.skipTest("bwrap may make no namespaces here")
-        self.assertIn("lzma_code", self.compare(*box, "sh", "-c", "xz -1 -T2 < input | md5sum; exit 3"))
+        functions = self.compare(*box, "sh", "-c", "for n in 1 2; do xz -1 -T$n < input | md5sum; done; exit 3")
+        self.assertIn("lzma_code", functions)  # where xz works with one thread
+        self.assertIn("start_thread", functions)  # and with two
 
     def test_man_with_its_seccomp_filter(self):
         self.write("man", "page.1", ".TH PAGE 1\n" + "Some words to set.\n" * 3000)
