@@ -121,6 +121,8 @@ class Pools(WaitCase):
         rest = self.functions("wait")["rest"]["wait_ns"]
         lives = [row["end_ns"] - row["start_ns"] for row in self.rows("thread") if row["tid"] != self.main]
         self.assertNear(rest, sum(lives))
+        # They have left their barrier, although a look at them all is costly while they keep the CPUs busy.
+        self.assertGreater(self.activities()["sleep", "pause"], 1000 * self.truth["pipe"][0] / 2)
         self.assertRegex(self.summary, r"Wall time: +~[\d.]+ s in the main thread: .*\d+% io")
         self.assertRegex(self.summary, r"Waits most: +in_(pipe, in read|\w+, in cpu-queue)")
         self.assertRegex(self.summary, r"Runs most: +(burn_ms|in_pool)")

@@ -78,7 +78,7 @@ int pl_sampling_saw(struct pl_sampling *self, const struct pl_sample *sample, ui
 	PL_TRY(know_task(self, sample->task_id));
 	self->tasks.items[sample->task_id - 1].last =
 		(struct pl_last_sample){ pl_unwinder_user_part(self->unwinder, sample->node),
-					 sample->region_id, sp };
+					 sample->region_id, sp, sample->time_ns };
 	return 0;
 }
 

@@ -40,7 +40,7 @@ struct pl_sample_source {
 /* Where a thread was last seen running. All zeros if it never was. */
 struct pl_last_sample {
 	uint32_t node, region_id;
-	uint64_t sp;
+	uint64_t sp, time_ns;
 };
 
 struct pl_sampling {

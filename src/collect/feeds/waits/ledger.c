@@ -3,8 +3,12 @@
 /* Few enough that one phase of a program does not take another's time, and enough to be fair. */
 #define WITNESSES_PER_SHARING 16
 
-/* Witnesses explain up to this many times the time that they stand for. */
+/*
+ * Witnesses explain up to MOST_STRETCH times the time that they stand for, or that of the next
+ * NEAR_LOOKS looks. Looks miss more than their share of short waits if we share the thread's CPU.
+ */
 #define MOST_STRETCH 3
+#define NEAR_LOOKS 8
 
 static int hand_on(const struct pl_ledger *ledger, struct pl_sampling *sampling,
 		   struct pl_wait_witness when, uint64_t weight)
@@ -54,22 +58,35 @@ static uint64_t due_at(const struct pl_ledger *ledger, uint64_t time_ns)
 				ledger->unwitnessed_ns);
 }
 
+/* A short wait can end before its stack is copied. Another witness at that point may have it. */
+static void complete_stack(const struct pl_ledger *ledger, struct pl_wait_place *place)
+{
+	if (place->is_whole)
+		return;
+	pl_vec_for_each(other, &ledger->witnesses)
+		if (other->place.is_whole && other->place.pc == place->pc &&
+		    other->place.sp == place->sp && other->place.region_id == place->region_id)
+			place->node = other->place.node;
+}
+
 static int share_out(struct pl_ledger *ledger, struct pl_sampling *sampling, uint64_t due_ns)
 {
 	uint64_t all = 0, passed = 0, given = 0;
 
 	pl_vec_for_each(witness, &ledger->witnesses)
 		all += witness->length_ns;
-	due_ns = pl_min(due_ns, MOST_STRETCH * all);
+	due_ns = pl_min(due_ns, pl_max(MOST_STRETCH * all, all ? ledger->near_ns : 0));
 	pl_vec_for_each(witness, &ledger->witnesses) {
 		passed += witness->length_ns;
 
 		uint64_t share = pl_mul_div(due_ns, passed, pl_max(all, 1)) - given;
 
+		complete_stack(ledger, &witness->place);
 		PL_TRY(hand_on(ledger, sampling, *witness, share));
 		given += share;
 	}
 	ledger->witnesses.count = 0;
+	ledger->near_ns = 0;
 	ledger->blocked_ns += given;
 	ledger->shared_ns = ledger->looked_ns;
 	return 0;
@@ -98,6 +115,12 @@ int pl_ledger_move(struct pl_ledger *ledger, struct pl_sampling *sampling, uint6
 	PL_TRY(hand_on_stay(ledger, sampling, pl_min(last_ns, pl_minus(now_ns, awake_ns))));
 	PL_TRY(add_witness(ledger, ledger->place, last_ns, middle_ns, 0));
 	PL_TRY(add_witness(ledger, place, middle_ns, now_ns, 1));
+	if (ledger->nr_near_looks) {
+		ledger->nr_near_looks--;
+		ledger->near_ns += now_ns - last_ns;
+	}
+	if (place.node)
+		ledger->nr_near_looks = NEAR_LOOKS;
 	ledger->looked_ns = ledger->stay_ns = now_ns;
 	ledger->schedule = schedule;
 	ledger->place = place;

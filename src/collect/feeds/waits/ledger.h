@@ -14,6 +14,8 @@
 struct pl_wait_place {
 	uint32_t node, region_id;
 	enum pl_reason reason;
+	bool is_whole;	 /* The stack has its outer frames. */
+	uint64_t pc, sp; /* of a blocked thread, if it could be looked at */
 };
 
 /* Times are on CLOCK_MONOTONIC. Start it with pl_ledger_from(). */
@@ -32,6 +34,8 @@ struct pl_ledger {
 	})
 	witnesses;
 	uint64_t shared_ns; /* when the witnesses last got their shares */
+	uint64_t near_ns;   /* of the time since then, what has followed closely on a witness */
+	unsigned int nr_near_looks; /* that are left until the last witness is too long ago */
 
 	struct pl_wait_place
 		queue_place;	 /* The caller sets it before it has the queue handed on. */

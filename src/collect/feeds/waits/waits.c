@@ -44,6 +44,11 @@ struct watched_process {
 	uint64_t clock_paid_ns;
 };
 
+/* By these times the cost of some work is within bounds. Only a busy job has to keep the second. */
+struct budget {
+	uint64_t spare_paid_ns, busy_paid_ns;
+};
+
 struct waits_feed {
 	struct pl_feed feed;
 	struct pl_watcher *watcher;
@@ -52,8 +57,10 @@ struct waits_feed {
 	watch_list ended; /* and waiting for their figures */
 
 	uint64_t next_round_ns;
-	uint64_t rounds_paid_ns, searches_paid_ns; /* By these times their cost is within bounds. */
+	struct budget rounds, searches;
 	uint64_t nr_cpus, load_since_ns;
+	uint64_t job_cpu_ns,
+		job_cpu_read_ns; /* The time is 0 if it has not been read in this pause. */
 	bool is_busy;
 };
 
@@ -166,12 +173,19 @@ static int search_resting(struct waits_feed *self, struct watched_process *proce
 	return 0;
 }
 
-/* Moves on the time by which some work is paid for. */
-static void pay(const struct waits_feed *self, uint64_t *paid_ns, uint64_t cost_ns)
+static void pay(const struct waits_feed *self, struct budget *budget, uint64_t cost_ns)
 {
-	uint64_t part = pl_max(self->is_busy ? BUSY_CPUS_PART / self->nr_cpus : 0, SPARE_CPU_PART);
+	uint64_t oldest_ns = pl_minus(pl_now_ns(), MOST_SAVED_NS);
 
-	*paid_ns = pl_max(*paid_ns, pl_minus(pl_now_ns(), MOST_SAVED_NS)) + cost_ns * part;
+	budget->spare_paid_ns = pl_max(budget->spare_paid_ns, oldest_ns) + cost_ns * SPARE_CPU_PART;
+	if (self->is_busy)
+		budget->busy_paid_ns = pl_max(budget->busy_paid_ns, oldest_ns) +
+				       cost_ns * (BUSY_CPUS_PART / self->nr_cpus);
+}
+
+static uint64_t paid_ns(const struct waits_feed *self, struct budget budget)
+{
+	return pl_max(budget.spare_paid_ns, self->is_busy ? budget.busy_paid_ns : 0);
 }
 
 /* UINT64_MAX if it is unknown. */
@@ -203,7 +217,7 @@ static int look_at_process(struct waits_feed *self, struct watched_process *proc
 
 	PL_TRY(look_at_active(self, process));
 	if (clock_ns > process->explained_ns) {
-		if (now < self->searches_paid_ns && !is_last_chance(self))
+		if (now < paid_ns(self, self->searches) && !is_last_chance(self))
 			return 0;
 
 		uint64_t start_ns = pl_clock_ns(CLOCK_THREAD_CPUTIME_ID);
@@ -233,6 +247,30 @@ static void measure_load(struct waits_feed *self, uint64_t now_ns)
 	self->load_since_ns = now_ns;
 }
 
+/*
+ * The looks measure the load, so in a long pause they cannot tell that a busy job has calmed down,
+ * as after it has started a pool. The clocks of its processes can, and cost less.
+ */
+static void watch_for_calm(struct waits_feed *self, uint64_t now_ns)
+{
+	uint64_t span_ns = now_ns - self->job_cpu_read_ns, cpu_ns = 0;
+
+	if (span_ns < LOAD_SPAN_NS) {
+		pl_run_wake_within(self->feed.run, LOAD_SPAN_NS - span_ns);
+		return;
+	}
+	pl_vec_for_each(process, &self->processes)
+		cpu_ns += pl_process_cpu_ns(process->pid);
+	if (self->job_cpu_read_ns &&
+	    pl_minus(cpu_ns, self->job_cpu_ns) + span_ns / 2 < self->nr_cpus * span_ns) {
+		self->is_busy = false;
+		self->next_round_ns = pl_min(self->next_round_ns, paid_ns(self, self->rounds));
+	}
+	self->job_cpu_ns = cpu_ns;
+	self->job_cpu_read_ns = now_ns;
+	pl_run_wake_within(self->feed.run, LOAD_SPAN_NS);
+}
+
 /* The pauses vary, so that the looks do not fall in step with a loop. */
 static int make_round(struct waits_feed *self)
 {
@@ -256,13 +294,13 @@ static int make_round(struct waits_feed *self)
 
 	uint64_t now = pl_now_ns();
 	uint64_t pause_ns =
-		now < self->watcher->witnessed_ns + RESTLESS_NS ? SHORT_PAUSE_NS : PAUSE_NS;
+		now < self->watcher->restless_ns + RESTLESS_NS ? SHORT_PAUSE_NS : PAUSE_NS;
 
 	measure_load(self, now);
-	pay(self, &self->searches_paid_ns, search_ns);
-	pay(self, &self->rounds_paid_ns,
-	    pl_clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns - search_ns);
-	pause_ns = pl_max(pause_ns, pl_minus(self->rounds_paid_ns, now));
+	pay(self, &self->searches, search_ns);
+	pay(self, &self->rounds, pl_clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns - search_ns);
+	pause_ns = pl_max(pause_ns, pl_minus(paid_ns(self, self->rounds), now));
+	self->job_cpu_read_ns = 0;
 	self->next_round_ns = now + pause_ns / 2 + pl_hash_mix(now, 0) % pause_ns;
 	if (self->processes.count)
 		self->next_round_ns = pl_max(self->next_round_ns, needed_ns);
@@ -278,6 +316,8 @@ static int drain(struct pl_feed *feed, uint64_t until_ns)
 	PL_TRY(add_new_tasks(self));
 	if (until_ns >= self->next_round_ns || feed->run->is_stopping)
 		PL_TRY(make_round(self));
+	if (self->is_busy && self->next_round_ns > until_ns + LOAD_SPAN_NS)
+		watch_for_calm(self, pl_now_ns());
 	pl_run_wake_within(feed->run, pl_minus(self->next_round_ns, pl_now_ns()));
 	return 0;
 }

@@ -13,6 +13,9 @@
 /* A thread whose turns on a CPU are shorter than this ends them itself. */
 #define SHORT_TURN_NS (250 * NS_PER_US)
 
+/* So many turns between two looks, with time missing between them, are a sign of short waits. */
+#define RESTLESS_TURNS 4
+
 /* How much of a stack is searched on either side of a stack pointer that the thread has had. */
 #define SEARCHED_BYTES (32 << 10)
 
@@ -112,18 +115,17 @@ static int find_place(struct pl_watcher *watcher, struct pl_watch *watch, uint64
 	place->region_id = region_of(watcher, watch->task, now_ns);
 	if (point.registers.pc) {
 		look_for_new_program(watcher, watch);
-		watch->sp = point.registers.values[PL_SP_REGISTER];
+		place->pc = point.registers.pc;
+		place->sp = watch->sp = point.registers.values[PL_SP_REGISTER];
 		place->node = pl_unwind_block_point(&watcher->looker, &watch->thread, &point);
 	} else {
 		place->node = pl_unwinder_extend(unwinder, 0, PL_SITE_UNSAMPLED);
 	}
-	return place->node ? 0 : pl_fail_memory();
-}
-
-static bool is_final(const struct pl_watcher *watcher, struct pl_wait_place place)
-{
-	return place.reason != PL_REASON_UNKNOWN &&
-	       pl_unwinder_is_whole(watcher->looker.unwinder, place.node);
+	if (!place->node)
+		return pl_fail_memory();
+	place->is_whole =
+		place->reason != PL_REASON_UNKNOWN && pl_unwinder_is_whole(unwinder, place->node);
+	return 0;
 }
 
 static int stay(struct pl_watcher *watcher, struct pl_watch *watch, uint64_t now_ns)
@@ -145,7 +147,7 @@ static int stay(struct pl_watcher *watcher, struct pl_watch *watch, uint64_t now
 	if (find_place(watcher, watch, now_ns, &place) == -ENOMEM)
 		return -ENOMEM;
 	watch->nr_retries--;
-	if (place.node && is_final(watcher, place)) {
+	if (place.is_whole) {
 		ledger->place = place;
 		watch->nr_retries = 0;
 	}
@@ -190,10 +192,13 @@ static void place_in_queue(struct pl_watcher *watcher, struct pl_watch *watch,
 	watch->stands = !ledger->place.node && !run_ns && passed_ns > QUEUE_PIECE_NS;
 	if (stood && watch->stands)
 		return;
-	if (sample.node && (!gives_way || !ledger->queue_place.node))
+	if (sample.node && sample.time_ns != watch->outdated_ns &&
+	    (!gives_way || (ledger->queue_place.reason == PL_RUNNING && !watch->yields)))
 		ledger->queue_place = (struct pl_wait_place){ sample.node, sample.region_id };
-	if (ledger->place.node && (gives_way || !sample.node))
+	if (ledger->place.node && (gives_way || !sample.node)) {
 		ledger->queue_place = ledger->place;
+		watch->outdated_ns = sample.time_ns;
+	}
 	if (ledger->place.node || (!watch->stands && queue_ns < QUEUE_PIECE_NS))
 		return;
 	if (!watch->yields && !gives_way && !watch->stands &&
@@ -260,14 +265,15 @@ int pl_watch_look(struct pl_watcher *watcher, struct pl_watch *watch, uint64_t n
 	}
 	watch->gone_ns = 0;
 	watch->moved_ns = now_ns;
-	watcher->awake_ns += schedule.run_ns + schedule.queue_ns - before.run_ns - before.queue_ns;
-	if (place.node) {
-		watcher->witnessed_ns = now_ns;
-		watch->nr_retries = is_final(watcher, place) ? 0 : MOST_RETRIES;
-	}
+	watch->nr_retries = place.node && !place.is_whole ? MOST_RETRIES : 0;
 
 	uint64_t passed_ns = now_ns - ledger->looked_ns;
+	uint64_t awake_ns = schedule.run_ns + schedule.queue_ns - before.run_ns - before.queue_ns;
 
+	watcher->awake_ns += awake_ns;
+	if (place.node ||
+	    (schedule.nr_turns >= before.nr_turns + RESTLESS_TURNS && awake_ns < passed_ns / 4 * 3))
+		watcher->restless_ns = now_ns;
 	PL_TRY(pl_ledger_move(ledger, sampling, now_ns, schedule, place));
 	/*
 	 * The kernel adds a wait in the queue only when it is over. So this look stands for no more

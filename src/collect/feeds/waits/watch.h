@@ -7,9 +7,9 @@
 /* What the watches of all threads share. */
 struct pl_watcher {
 	struct pl_sampling *sampling;
-	uint64_t witnessed_ns; /* when a thread was last found blocked after it had moved */
-	uint64_t awake_ns;     /* the sum of what the threads have run or stood in the queue */
-	const char *refusal;   /* why we may not look at some thread that is blocked, or NULL */
+	uint64_t restless_ns; /* when a thread was last found to go in and out of waits */
+	uint64_t awake_ns;    /* the sum of what the threads have run or stood in the queue */
+	const char *refusal;  /* why we may not look at some thread that is blocked, or NULL */
 	struct pl_looker looker;
 };
 
@@ -30,6 +30,8 @@ struct pl_watch {
 	bool yields;		     /* It has been found in sched_yield(). */
 	enum pl_reason last_call;    /* that it was found blocked in */
 	uint64_t sp;		     /* at its last wait */
+	uint64_t outdated_ns; /* the time of a sample, if it has stood in the queue at a wait since
+			       */
 };
 
 struct pl_watch pl_watch_of(const struct pl_run *run, const struct pl_task *task);
