@@ -53,7 +53,7 @@ static void make_filter(char **names, uint32_t for_named, uint32_t for_others)
 
 static FRAME void *confined(void *unused)
 {
-	burn_ms(20);
+	burn_ms(60);
 	return NULL;
 }
 
