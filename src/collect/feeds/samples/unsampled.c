@@ -10,6 +10,9 @@
 /* Clocks differ by up to one part in this many, and that builds up over a thread's whole life. */
 #define DRIFT_PART 50
 
+/* perf_event misses the end of a thread's exit: some 50 microseconds in a virtual machine. */
+#define MOST_MISSED_EXIT_NS (100 * NS_PER_US)
+
 static uint64_t sampled(const struct pl_sampling *sampling, const struct pl_task *task)
 {
 	return sampling->tasks.items[task->id - 1].weight;
@@ -36,20 +39,24 @@ static uint64_t in_flight(const struct pl_sampling *sampling, const struct pl_ta
 
 /*
  * Sets what each thread of a process lacks, and adds to the sums. What the process has counted
- * beyond its threads goes to those that have no count. If all have one, they share it by their
- * counts: it is what perf_event misses of each switch, and of each exit.
+ * beyond its threads goes to those that have no count. If all have one, it is what perf_event
+ * misses. Those that have exited get their part for that, and all share the rest by their counts.
  */
 static void weigh_process(const struct pl_sampling *sampling, const struct pl_process *process,
 			  uint64_t *lacking, uint64_t *all_due, uint64_t *all_sampled)
 {
-	uint64_t of_threads = 0, nr_uncounted = 0;
+	uint64_t of_threads = 0, nr_uncounted = 0, nr_exited = 0;
 
 	for (const struct pl_task *task = process->threads; task; task = task->next) {
 		of_threads += counted(sampling, task->figures);
 		nr_uncounted += !pl_known(task->figures[sampling->settings.slot]);
+		nr_exited += task->end_ns != 0;
 	}
 
 	uint64_t rest = pl_minus(counted(sampling, process->figures), of_threads);
+	uint64_t exit_ns = nr_exited && pl_counter_is_time(&sampling->settings.counter) ?
+				   pl_min(rest / nr_exited, MOST_MISSED_EXIT_NS) :
+				   0;
 
 	for (const struct pl_task *task = process->threads; task; task = task->next) {
 		uint64_t due = counted(sampling, task->figures);
@@ -57,7 +64,8 @@ static void weigh_process(const struct pl_sampling *sampling, const struct pl_pr
 		if (nr_uncounted && !pl_known(task->figures[sampling->settings.slot]))
 			due = rest / nr_uncounted;
 		else if (!nr_uncounted && of_threads)
-			due += pl_mul_div(rest, due, of_threads);
+			due += pl_mul_div(rest - nr_exited * exit_ns, due, of_threads) +
+			       (task->end_ns ? exit_ns : 0);
 		due = pl_minus(due, in_flight(sampling, task));
 		lacking[task->id - 1] = pl_minus(due, sampled(sampling, task));
 		*all_due += due;
