@@ -1,11 +1,17 @@
 #!/bin/sh
-# A frequency above the kernel's limit is lowered to it. This changes the limit, so it is for the guest alone.
+# The kernel's limit on the rate of samples. This changes the limit, so it is for the guest alone.
 set -eu
 [ -n "${PERFLOOM_TEST_NEED_PMU-}" ] || exit 77
 
 limit=/proc/sys/kernel/perf_event_max_sample_rate
-before=$(cat $limit)
-trap 'echo "$before" >$limit' EXIT
+
+# A higher frequency is lowered to it.
 echo 250 >$limit
 bin/perfloom record -q -e cycles -F 1000 -o /tmp/rate.db -- programs/unwind chain 100
 bin/perfloom report /tmp/rate.db | grep 'There are 250 samples a second'
+
+# Where `stat` has to sample, the kernel now pauses the event. Its count then says so, and why.
+echo 1000 >$limit
+bin/perfloom stat -q -e instructions:u -o /tmp/rate.db programs/loops
+bin/perfloom report /tmp/rate.db --by event --format csv | grep '^instructions:u,.*,partial'
+bin/perfloom report /tmp/rate.db | grep 'The kernel paused an event'

@@ -27,6 +27,9 @@ static void only_the_throttled_event_becomes_partial(void **state)
 	assert_int_equal(run.totals[1].quality, PERFLOOM_PARTIAL);
 	assert_int_equal(task->figures[0].quality, PERFLOOM_MEASURED);
 	assert_int_equal(task->figures[1].quality, PERFLOOM_PARTIAL);
+	assert_int_equal(run.notes.count, 1);
+	pl_run_drop_notes(&run, 0);
+	pl_vec_free(&run.notes);
 	pl_tree_free(&run.tree);
 }
 

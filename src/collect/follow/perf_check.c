@@ -145,13 +145,19 @@ static void check_command(struct pl_run *run)
 void pl_perf_check(struct pl_perf_follower *self)
 {
 	struct pl_run *run = self->follower.run;
+	bool was_throttled = false;
 
 	for (size_t slot = 0; slot < run->plan.counters.count; slot++) {
 		if (self->was_throttled[slot]) {
+			was_throttled = true;
 			make_partial(&run->totals[slot]);
 			make_rows_partial(run, slot, 0);
 		}
 	}
+	if (was_throttled)
+		pl_run_loss(
+			run, "paused-counts", PERFLOOM_UNKNOWN,
+			"The kernel paused an event at times, since its samples came too fast (kernel.perf_event_max_sample_rate), so its counts are partial.");
 	if (run->finished && run->attached)
 		check_attached(run);
 	else if (run->finished && run->child)
