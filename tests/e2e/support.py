@@ -47,10 +47,20 @@ HAVE_PERF = "software" in _sources()
 HAVE_PMU = "hardware" in _sources()
 
 
+def machine_ns(*columns):
+    """The sum of some columns of the first line of /proc/stat, which is about all CPUs."""
+    fields = Path("/proc/stat").read_text().split()
+    return sum(int(fields[column]) for column in columns) * 1_000_000_000 // os.sysconf("SC_CLK_TCK")
+
+
 def stolen_ns():
     """Time that a hypervisor took, which perf_event counts and a thread's own clock does not."""
-    ticks = int(Path("/proc/stat").read_text().split()[8])
-    return ticks * 1_000_000_000 // os.sysconf("SC_CLK_TCK")
+    return machine_ns(8)
+
+
+def interrupts_ns():
+    """Time in hard and soft interrupts, which most kernels charge to the thread that they interrupt."""
+    return machine_ns(6, 7)
 
 
 def wait_until(condition):

@@ -46,6 +46,7 @@ class Killing(support.Case):
 
 class AnyMethod:
     def test_a_live_job_can_be_read_and_a_killed_one_has_all_but_its_last_seconds(self):
+        before = support.stolen_ns()
         job = self.start_job()
         support.wait_until(lambda: self.wall_ns() > 0)
         first = self.wall_ns()
@@ -54,6 +55,7 @@ class AnyMethod:
             self.assertIn("Lost:", self.perfloom("export", "--format", form, "-o", form).stderr)
         support.wait_until(lambda: self.wall_ns() > first)
         killed_ns = self.kill(job)
+        stolen = support.stolen_ns() - before
 
         self.assertSound("perfloom.db")
         report = self.report("event")
@@ -66,8 +68,9 @@ class AnyMethod:
         self.assertEqual(step["path"], "job/step")
         self.assertIn("calls=partial", step["quality"])
         self.assertAlmostEqual(len(self.rows("span")) - 1, step["calls"], delta=1)
-        self.assertAlmostEqual(sum(row["self_task-clock"] for row in self.rows("function")) / (5 * MS), step["calls"],
-                               delta=4 + step["calls"] / 5)
+        burnt = step["calls"] * 5 * MS
+        self.assertBetween(sum(row["self_task-clock"] for row in self.rows("function")),
+                           0.8 * burnt - 20 * MS, 1.2 * burnt + 20 * MS + stolen)
         self.assertIn("endless", [row["function"] for row in self.rows("function", "--region", "step")])
         self.assertRegex(self.perfloom("report").stdout, r"when it was last seen:\n.*\n +#0 step")
 

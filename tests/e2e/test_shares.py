@@ -11,7 +11,9 @@ Phase = collections.namedtuple("Phase", "name begin end used")
 
 class AnyUser:
     def record(self, *command, **options):
+        before = support.stolen_ns() + support.interrupts_ns()
         result = self.perfloom("record", "--", *command, **options)
+        self.foreign_ns = support.stolen_ns() + support.interrupts_ns() - before
         self.run_record = self.report("event")["run"]
         return result
 
@@ -20,8 +22,13 @@ class AnyUser:
         rows = self.rows("function", *flags)
         return sum(row["self_task-clock"] for row in rows), {row["function"]: row["task-clock"] for row in rows}
 
+    def foreign_share(self, used):
+        """How far a share can move if all the time of the hypervisor and of interrupts fell into this work."""
+        return self.foreign_ns / (used.total() + self.foreign_ns)
+
     def assertShares(self, used, *flags, points=POINTS):
         whole, weights = self.weights(*flags)
+        points += self.foreign_share(used)
         for name, ns in used.items():
             self.assertAlmostEqual(weights.get(name, 0) / whole, ns / used.total(), delta=points,
                                    msg=f"{name} with {flags}: {weights} for {used}")
@@ -50,7 +57,8 @@ class AnyUser:
         for phase in phases:
             for flags in (["--region", phase.name], ["--from", phase.begin, "--to", phase.end]):
                 self.assertAlmostEqual(self.assertShares(phase.used, *flags) / whole,
-                                       phase.used.total() / used.total(), delta=POINTS, msg=flags)
+                                       phase.used.total() / used.total(),
+                                       delta=POINTS + self.foreign_share(used), msg=flags)
 
     def test_short_threads_are_sampled_or_said_not_to_be(self):
         self.record(SHARES, "short_threads")
