@@ -98,6 +98,8 @@ class Planted:
         self.stolen = 0
         wall = self.report("event")["run"]["wall_ns"]
         self.assertNear(self.functions("wait", "--region", "input")["in_input"]["wait_ns"], wall)
+        # The regions are found after the first look, which stands for the time since the start.
+        self.assertEqual(self.activities("--region", "input")["io", "read"], self.activities()["io", "read"])
         self.finish(job)
 
     def test_a_forbidden_look_leaves_a_row_and_its_cause(self):

@@ -132,6 +132,18 @@ int pl_ledger_move(struct pl_ledger *ledger, struct pl_sampling *sampling, uint6
 	return 0;
 }
 
+void pl_ledger_revise(struct pl_ledger *ledger, struct pl_wait_place place)
+{
+	struct pl_wait_witness *last =
+		ledger->witnesses.count ? &ledger->witnesses.items[ledger->witnesses.count - 1] :
+					  NULL;
+
+	/* The look that began the stay is also the witness for the time just before it. */
+	if (last && last->count && last->from_ns + last->length_ns == ledger->stay_ns)
+		last->place = place;
+	ledger->place = place;
+}
+
 int pl_ledger_flush(struct pl_ledger *ledger, struct pl_sampling *sampling)
 {
 	PL_TRY(hand_on_stay(ledger, sampling, ledger->looked_ns));

@@ -53,6 +53,9 @@ static inline struct pl_ledger pl_ledger_from(uint32_t task_id, uint64_t start_n
 int pl_ledger_move(struct pl_ledger *ledger, struct pl_sampling *sampling, uint64_t now_ns,
 		   struct pl_schedule schedule, struct pl_wait_place place);
 
+/* For a look that has found the thread unmoved, and may know more about its place. */
+void pl_ledger_revise(struct pl_ledger *ledger, struct pl_wait_place place);
+
 /* Hands on the time in the queue so far, but for its last `kept_ns`. */
 int pl_ledger_hand_on_queue(struct pl_ledger *ledger, struct pl_sampling *sampling,
 			    uint64_t kept_ns);

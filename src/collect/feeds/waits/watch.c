@@ -131,24 +131,25 @@ static int find_place(struct pl_watcher *watcher, struct pl_watch *watch, uint64
 static int stay(struct pl_watcher *watcher, struct pl_watch *watch, uint64_t now_ns)
 {
 	struct pl_ledger *ledger = &watch->ledger;
-	struct pl_wait_place place = { 0 };
+	struct pl_wait_place place = ledger->place;
 
 	if (ledger->looked_ns < watch->moved_ns + STOP_CHECK_NS &&
 	    now_ns >= watch->moved_ns + STOP_CHECK_NS && is_stopped(watch)) {
-		ledger->place.reason = PL_STOPPED;
+		place.reason = PL_STOPPED;
 		watch->nr_retries = 0;
 	}
 	ledger->looked_ns = now_ns;
 	/* The regions of a process that we have attached to are found a little later. */
-	if (watcher->sampling->feed.run->attached && !ledger->place.region_id)
-		ledger->place.region_id = region_of(watcher, watch->task, now_ns);
+	if (watcher->sampling->feed.run->attached && !place.region_id)
+		place.region_id = region_of(watcher, watch->task, now_ns);
+	pl_ledger_revise(ledger, place);
 	if (!watch->nr_retries)
 		return 0;
 	if (find_place(watcher, watch, now_ns, &place) == -ENOMEM)
 		return -ENOMEM;
 	watch->nr_retries--;
 	if (place.is_whole) {
-		ledger->place = place;
+		pl_ledger_revise(ledger, place);
 		watch->nr_retries = 0;
 	}
 	return 0;
