@@ -1,83 +1,52 @@
 /*
- * Each library that the command preloads has these stand-ins. They take our entries out of
- * LD_PRELOAD when the next program could not open them, as inside a container that lacks our
- * folder. The loader would otherwise complain on the stderr of every program there.
- *
- * They are called after vfork(), and so allocate nothing.
+ * Each library that the command preloads has these stand-ins for libc's ways to start a program, so
+ * that the next program gets only the agents that it can load.
  */
-#include <string.h>
+#include "preload/exec.h"
+
+#include <spawn.h>
+#include <stdarg.h>
 
 #include "agents/next.h"
 
+/*
+ * On x86-64, libc has two versions of each spawn function, and before glibc 2.36 RTLD_NEXT finds
+ * the old one. That hands a file to the shell where the new one gives ENOEXEC.
+ */
+static void *find_new_spawn(void *handle, const char *name)
+{
+	void *function = dlsym(handle, name);
+
+#ifdef __x86_64__
+	if (function == dlvsym(handle, name, "GLIBC_2.2.5"))
+		function = dlvsym(handle, name, "GLIBC_2.15");
+#endif
+	barrier(); /* These calls tell their caller by the return address, and so are no tail calls.
+		    */
+	return function;
+}
+
 PL_DECLARE_NEXT(execve);
 PL_DECLARE_NEXT(execvpe);
+PL_DECLARE_NEXT_BY(find_new_spawn, posix_spawn);
+PL_DECLARE_NEXT_BY(find_new_spawn, posix_spawnp);
 
-#define PRELOAD "LD_PRELOAD="
-#define OUR_NAME "/libperfloom-"
-#define LONGEST_SETTING 4096
-
-static bool is_lost_agent(const char *entry, size_t length)
+static int run_exec(const struct pl_exec *exec, char *const *environment)
 {
-	PL_KEEP_ERRNO;
-	const char *name = memrchr(entry, '/', length);
-	char path[length + 1];
-
-	*(char *)mempcpy(path, entry, length) = '\0';
-	return name && strncmp(name, OUR_NAME, strlen(OUR_NAME)) == 0 && access(path, R_OK) != 0;
-}
-
-/* Copies a setting of LD_PRELOAD without the lost agents. False if there are none. */
-static bool drop_lost_agents(const char *setting, char *copy)
-{
-	char *start = stpcpy(copy, PRELOAD), *end = start;
-	bool has_dropped = false;
-
-	for (const char *entry = setting + strlen(PRELOAD); *entry;) {
-		size_t length = strcspn(entry, ": "), with_separator = length + !!entry[length];
-
-		if (is_lost_agent(entry, length))
-			has_dropped = true;
-		else
-			end = mempcpy(end, entry, with_separator);
-		entry += with_separator;
-	}
-	*end = '\0';
-	return has_dropped;
-}
-
-typedef int exec_function(const char *file, char *const *arguments, char *const *environment);
-
-static int exec_without_lost_agents(exec_function *exec, const char *file, char *const *arguments,
-				    char *const *environment)
-{
-	size_t count = 0, index = SIZE_MAX;
-
-	for (; environment && environment[count]; count++)
-		if (strncmp(environment[count], PRELOAD, strlen(PRELOAD)) == 0)
-			index = count;
-	if (index == SIZE_MAX || strlen(environment[index]) >= LONGEST_SETTING)
-		return exec(file, arguments, environment);
-
-	char setting[strlen(environment[index]) + 1];
-
-	if (!drop_lost_agents(environment[index], setting))
-		return exec(file, arguments, environment);
-
-	char *changed[count + 1];
-
-	memcpy(changed, environment, sizeof(changed));
-	changed[index] = setting;
-	return exec(file, arguments, changed);
+	return (exec->searches_path ? PL_NEXT(execvpe) :
+				      PL_NEXT(execve))(exec->file, exec->arguments, environment);
 }
 
 int execve(const char *path, char *const *arguments, char *const *environment)
 {
-	return exec_without_lost_agents(PL_NEXT(execve), path, arguments, environment);
+	return pl_exec_with_fitting_agents(&(struct pl_exec){ path, false, arguments, run_exec },
+					   environment);
 }
 
 int execvpe(const char *file, char *const *arguments, char *const *environment)
 {
-	return exec_without_lost_agents(PL_NEXT(execvpe), file, arguments, environment);
+	return pl_exec_with_fitting_agents(&(struct pl_exec){ file, true, arguments, run_exec },
+					   environment);
 }
 
 int execv(const char *path, char *const *arguments)
@@ -88,4 +57,71 @@ int execv(const char *path, char *const *arguments)
 int execvp(const char *file, char *const *arguments)
 {
 	return execvpe(file, arguments, environ);
+}
+
+static int exec_list(__typeof__(execve) *exec, const char *file, const char *first, va_list rest,
+		     bool has_environment)
+{
+	size_t count = 1;
+	va_list again;
+
+	va_copy(again, rest);
+	while (va_arg(again, char *))
+		count++;
+	va_end(again);
+
+	char *arguments[count + 1];
+
+	arguments[0] = (char *)first;
+	for (size_t i = 1; i <= count; i++)
+		arguments[i] = va_arg(rest, char *);
+	return exec(file, arguments, has_environment ? va_arg(rest, char *const *) : environ);
+}
+
+#define EXEC_LIST(name, exec, has_environment)                                    \
+	int name(const char *file, const char *first, ...)                        \
+	{                                                                         \
+		va_list rest;                                                     \
+		va_start(rest, first);                                            \
+		int result = exec_list(exec, file, first, rest, has_environment); \
+		va_end(rest);                                                     \
+		return result;                                                    \
+	}
+
+EXEC_LIST(execl, execve, false)
+EXEC_LIST(execle, execve, true)
+EXEC_LIST(execlp, execvpe, false)
+
+struct spawn {
+	struct pl_exec exec;
+	pid_t *pid;
+	const posix_spawn_file_actions_t *actions;
+	const posix_spawnattr_t *attributes;
+};
+
+static int run_spawn(const struct pl_exec *exec, char *const *environment)
+{
+	const struct spawn *spawn = container_of(exec, struct spawn, exec);
+
+	return (exec->searches_path ? PL_NEXT(posix_spawnp) : PL_NEXT(posix_spawn))(
+		spawn->pid, exec->file, spawn->actions, spawn->attributes, exec->arguments,
+		environment);
+}
+
+int posix_spawn(pid_t *pid, const char *path, const posix_spawn_file_actions_t *actions,
+		const posix_spawnattr_t *attributes, char *const *arguments,
+		char *const *environment)
+{
+	struct spawn spawn = { { path, false, arguments, run_spawn }, pid, actions, attributes };
+
+	return pl_exec_with_fitting_agents(&spawn.exec, environment);
+}
+
+int posix_spawnp(pid_t *pid, const char *file, const posix_spawn_file_actions_t *actions,
+		 const posix_spawnattr_t *attributes, char *const *arguments,
+		 char *const *environment)
+{
+	struct spawn spawn = { { file, true, arguments, run_spawn }, pid, actions, attributes };
+
+	return pl_exec_with_fitting_agents(&spawn.exec, environment);
 }

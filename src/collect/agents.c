@@ -8,6 +8,7 @@
 #include "base/memstream.h"
 #include "channel/dispatches.h"
 #include "collect/libraries.h"
+#include "preload/apptainer.h"
 
 char *pl_installed_path(const char *name)
 {
@@ -105,8 +106,7 @@ static int pass_counters_on(struct pl_run *run)
 
 /*
  * Even the stub has a small cost in each process, and so takes a sign of ROCm. With --exact it
- * takes
- * --rocm, since loading it would add to the counts.
+ * takes --rocm, since loading it would add to the counts.
  */
 static int prepare_rocm(struct pl_run *run)
 {
@@ -134,25 +134,20 @@ static int prepare_gpu_agents(struct pl_run *run)
 	return inject(run, "CUDA_INJECTION64_PATH", "cuda");
 }
 
-/*
- * With --cleanenv or --containall, Apptainer passes a variable on only if it has a prefix.
- * LD_PRELOAD is left out, since the loader complains of a library that the container lacks.
- */
+/* LD_PRELOAD is left out here. It needs a check inside the container: see preload/apptainer.h. */
 static int pass_on_to_apptainer(struct pl_run *run)
 {
-	static const char *const prefixes[] = { "APPTAINERENV_", "SINGULARITYENV_" };
-	const char *name = basename(run->options->command[0]);
 	size_t count = run->environment.count;
 
-	if (strcmp(name, "apptainer") != 0 && strcmp(name, "singularity") != 0)
+	if (!pl_is_apptainer(run->options->command[0]))
 		return 0;
-	for (size_t i = 0; i < count * ARRAY_SIZE(prefixes); i++) {
+	for (size_t i = 0; i < count * PL_NR_APPTAINER_PREFIXES; i++) {
 		const char *setting = run->environment.items[i % count];
 		char *prefixed;
 
 		if (strncmp(setting, "LD_", 3) == 0 || strncmp(setting, "ASAN_", 5) == 0)
 			continue;
-		if (asprintf(&prefixed, "%s%s", prefixes[i / count], setting) < 0)
+		if (asprintf(&prefixed, "%s%s", pl_apptainer_prefixes[i / count], setting) < 0)
 			return pl_fail_memory();
 		PL_TRY(pl_strings_add(&run->environment, prefixed));
 	}

@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 #include "channel/door.h"
+#include "preload/exec.h"
 
 /* glibc takes this signal over when we start a thread, and keeps it from sigaction(). */
 #define SIGSETXID 33
@@ -69,6 +70,11 @@ static int list_environment(const struct pl_run *run, word_list *environment)
 	return pl_vec_push(environment, NULL);
 }
 
+static int run_exec(const struct pl_exec *exec, char *const *environment)
+{
+	return execvpe(exec->file, exec->arguments, environment);
+}
+
 /* It must not allocate: another of our threads may have held the allocator's lock at the fork. */
 static _Noreturn void become_command(const struct pl_spawner *spawner, unsigned int door,
 				     char *const *arguments, char *const *environment,
@@ -82,7 +88,8 @@ static _Noreturn void become_command(const struct pl_spawner *spawner, unsigned 
 	struct pl_usage usage = pl_usage_own(RUSAGE_SELF);
 
 	if (write(report_fd, &usage, sizeof(usage)) == sizeof(usage))
-		execvpe(arguments[0], arguments, environment);
+		pl_exec_with_fitting_agents(
+			&(struct pl_exec){ arguments[0], true, arguments, run_exec }, environment);
 
 	int cause = errno;
 

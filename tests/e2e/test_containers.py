@@ -92,7 +92,8 @@ class Unprivileged(AnyMethod, Boxed, support.WithPerf):
         (self.dir / "apptainer").symlink_to("/usr/bin/printenv")
         shown = dict(line.split("=", 1) for line in self.stat("./apptainer", flags=["--rocm"]).stdout.splitlines())
         self.assertEqual(shown["APPTAINERENV_NVTX_INJECTION64_PATH"], shown["NVTX_INJECTION64_PATH"])
-        self.assertNotIn("APPTAINERENV_LD_PRELOAD", shown)
+        self.assertNotIn("libperfloom", shown["LD_PRELOAD"])
+        self.assertIn("libperfloom-rocm.so", shown["APPTAINERENV_LD_PRELOAD"])
 
     def test_stacks_reads_a_job_with_no_environment(self):
         job = self.start(PERFLOOM, "stat", "env", "-i", MARKS, "hang")

@@ -5,6 +5,7 @@
  *   prctl, seccomp   by that call, the second for all threads; then it starts a thread and a child
  *   only             by prctl
  *   exec             by prctl, and then it works in a new program
+ *   static           by prctl, and then it becomes the static program that NEXT names
  */
 #include <linux/filter.h>
 #include <linux/seccomp.h>
@@ -30,7 +31,7 @@ static const struct call {
 	CALL(getppid),	       CALL(prctl),	      CALL(timer_create),     CALL(timer_delete),
 	CALL(sigaltstack),     CALL(rt_sigreturn),    CALL(process_vm_readv), CALL(socket),
 	CALL(perf_event_open), CALL(rt_sigtimedwait), CALL(mremap),	      CALL(reboot),
-	CALL(write),	       CALL(exit_group),      CALL(clock_gettime),
+	CALL(write),	       CALL(exit_group),      CALL(clock_gettime),    CALL(newfstatat),
 };
 
 static struct sock_filter code[64] = { BPF_STMT(BPF_LD | BPF_W | BPF_ABS,
@@ -101,6 +102,8 @@ int main(int argc, char **argv)
 		CHECK(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) == 0);
 	if (strcmp(how, "exec") == 0)
 		CHECK(execl(argv[0], argv[0], "execed", NULL) == 0);
+	if (strcmp(how, "static") == 0)
+		CHECK(execl(getenv("NEXT"), "next", NULL) == 0);
 	confined(NULL);
 	if (strcmp(how, "only") != 0)
 		start_more();

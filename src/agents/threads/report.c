@@ -6,9 +6,9 @@
 #include <sys/single_threaded.h>
 #include <sys/syscall.h>
 
-#include "agents/threads/cancel.h"
 #include "agents/threads/sampler.h"
 #include "agents/threads/sandbox.h"
+#include "base/cancel.h"
 #include "base/clock.h"
 #include "base/fork.h"
 #include "channel/identity.h"

@@ -9,6 +9,7 @@
 #include "agents/threads/sampler.h"
 #include "base/clock.h"
 #include "base/usage.h"
+#include "preload/exec.h"
 
 PL_DECLARE_NEXT(prctl);
 PL_DECLARE_NEXT(syscall);
@@ -18,6 +19,7 @@ PL_DECLARE_NEXT(syscall);
 
 struct pl_sandbox pl_sandbox;
 long (*pl_next_syscall)(long number, ...);
+bool pl_filter_forbids_calls_before_exec;
 
 static struct pl_channel_header *channel;
 static uint32_t nr_filters;
@@ -73,6 +75,16 @@ void pl_sandbox_attach(struct pl_channel_header *collectors)
 	channel = collectors;
 }
 
+/* Filters from before the exec allow these calls, since the loader has made them too. */
+static void check_calls_before_exec(const struct sock_fprog *filter)
+{
+	static const int calls[] = { PL_CALLS_BEFORE_EXEC };
+
+	for (size_t i = 0; filter && i < ARRAY_SIZE(calls); i++)
+		if (pl_filter_may_harm(filter, calls[i]))
+			WRITE_ONCE(pl_filter_forbids_calls_before_exec, true);
+}
+
 /* `filter` is NULL for seccomp's strict mode. */
 static void before_filter(const struct sock_fprog *filter)
 {
@@ -83,6 +95,7 @@ static void before_filter(const struct sock_fprog *filter)
 		for (const int *call = needs[i].calls; *call >= 0; call++)
 			if (pl_filter_may_harm(filter, *call))
 				lost |= needs[i].need;
+	check_calls_before_exec(filter);
 	give_up(lost);
 	if (!channel)
 		return;

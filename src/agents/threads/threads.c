@@ -6,10 +6,10 @@
 #include <string.h>
 
 #include "agents/next.h"
-#include "agents/threads/cancel.h"
 #include "agents/threads/report.h"
 #include "agents/threads/sampler.h"
 #include "agents/threads/sandbox.h"
+#include "base/cancel.h"
 #include "channel/writer.h"
 
 PL_DECLARE_NEXT(pthread_create);

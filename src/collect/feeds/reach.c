@@ -3,6 +3,7 @@
  * lacks its agent cannot say so, so this looks at each from outside: soon after its start, and then
  * ever more rarely.
  */
+#include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <sys/stat.h>
@@ -11,6 +12,7 @@
 #include "channel/file.h"
 #include "collect/feeds/feed.h"
 #include "inspect/process.h"
+#include "preload/fit.h"
 
 #define FIRST_LOOK_NS (20 * NS_PER_MS)
 #define LONGEST_PAUSE_NS (10 * NS_PER_S)
@@ -24,6 +26,8 @@
 enum cause {
 	NO_CAUSE,
 	IS_STATIC,
+	OTHER_MACHINE,
+	OTHER_LIBC,
 	LACKS_VARIABLE,
 	LACKS_FILE,
 	IS_REFUSED,
@@ -79,6 +83,18 @@ static bool is_wanted(const struct pl_run *run, const struct agent *agent)
 	return !agent->name || !run->options->no_gpu;
 }
 
+static enum pl_fit judge_fit(pid_t pid, const char *agent)
+{
+	char path[64];
+
+	snprintf(path, sizeof(path), "/proc/%d/root", pid);
+
+	pl_autoclose int root = open(path, O_PATH | O_CLOEXEC);
+
+	snprintf(path, sizeof(path), "/proc/%d/exe", pid);
+	return root < 0 ? PL_FITS : pl_judge_fit(root, path, agent);
+}
+
 static enum cause find_cause(pid_t pid, const struct agent *agent, const char *file,
 			     const char *maps)
 {
@@ -91,8 +107,13 @@ static enum cause find_cause(pid_t pid, const struct agent *agent, const char *f
 
 	if (!installed)
 		return NO_CAUSE;
-	if (!agent->runtime && !strstr(maps, "/ld-"))
+
+	enum pl_fit fit = judge_fit(pid, installed);
+
+	if (fit == PL_IS_STATIC && !agent->runtime && !strstr(maps, "/ld-"))
 		return IS_STATIC;
+	if (fit == PL_OTHER_MACHINE || fit == PL_OTHER_LIBC)
+		return fit == PL_OTHER_LIBC ? OTHER_LIBC : OTHER_MACHINE;
 	snprintf(path, sizeof(path), "/proc/%d/root%s", pid, installed);
 	if (access(path, R_OK) != 0 && errno == ENOENT)
 		return LACKS_FILE;
@@ -238,10 +259,13 @@ static void note_gap(struct pl_run *run, const struct agent *agent, enum cause c
 {
 	static const char *const reasons[NR_CAUSES] = {
 		[IS_STATIC] = "it is a static program, which ignores ",
+		[OTHER_MACHINE] =
+			"it is 32-bit, or for another kind of CPU, and so cannot load the agent in ",
+		[OTHER_LIBC] =
+			"its libc is musl or an older glibc, and so cannot load the agent in ",
 		[LACKS_VARIABLE] = "perfloom's agent is not in its variable ",
 		[LACKS_FILE] = "its container lacks perfloom's folder, and so the agent in ",
-		[IS_REFUSED] =
-			"it is 32-bit or privileged, or its libc is another, and so did not load ",
+		[IS_REFUSED] = "it is privileged, and so did not load ",
 		[LACKS_CHANNEL] =
 			"as another user, or under a seccomp filter, it could not reach perfloom",
 	};

@@ -1,0 +1,130 @@
+#include "preload/exec.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/cancel.h"
+#include "preload/apptainer.h"
+#include "preload/fit.h"
+
+#define PRELOAD "LD_PRELOAD="
+#define SEPARATORS ": "
+#define OUR_NAME "libperfloom-"
+#define DEFAULT_PATH "/bin:/usr/bin" /* as execvp() has it */
+#define LONGEST_SETTING 4096
+
+static bool is_unfit(const char *program, const char *agent)
+{
+	enum pl_fit fit = pl_judge_fit(AT_FDCWD, program, agent);
+
+	return fit == PL_OTHER_MACHINE || fit == PL_OTHER_LIBC;
+}
+
+static bool is_unfit_in_path(const char *name, const char *agent)
+{
+	for (const char *folder = getenv("PATH") ?: DEFAULT_PATH, *end;; folder = end + 1) {
+		end = strchrnul(folder, ':');
+
+		size_t length = pl_min((size_t)(end - folder), (size_t)PATH_MAX);
+		char path[length + NAME_MAX + 2];
+		struct stat status;
+
+		stpcpy(stpcpy(mempcpy(path, folder, length), length ? "/" : ""), name);
+		if (stat(path, &status) == 0 && S_ISREG(status.st_mode) && (status.st_mode & 0111))
+			return is_unfit(path, agent);
+		if (!*end)
+			return false;
+	}
+}
+
+/* An agent with no folder is found through LD_LIBRARY_PATH. */
+static bool is_lost(const char *agent)
+{
+	if (!strchr(agent, '/'))
+		return false;
+
+	pl_autoclose int fd = open(agent, O_RDONLY | O_CLOEXEC);
+
+	return fd < 0 && (errno == ENOENT || errno == ENOTDIR || errno == EACCES);
+}
+
+static bool must_drop(const struct pl_exec *exec, const char *agent)
+{
+	PL_KEEP_ERRNO;
+	PL_UNCANCELLED;
+
+	if (pl_is_apptainer(exec->file) || is_lost(agent))
+		return true;
+	if (exec->searches_path && !strchr(exec->file, '/') && strlen(exec->file) <= NAME_MAX)
+		return is_unfit_in_path(exec->file, agent);
+	return is_unfit(exec->file, agent);
+}
+
+static void append(char *list, const char *entry)
+{
+	stpcpy(stpcpy(list + strlen(list), *list ? ":" : ""), entry);
+}
+
+/* Sorts the entries of a list into two that are empty, and have room for all. */
+static void sort_entries(const struct pl_exec *exec, const char *list, char *kept, char *dropped)
+{
+	while (*(list += strspn(list, SEPARATORS))) {
+		size_t length = strcspn(list, SEPARATORS);
+		char entry[length + 1];
+
+		*(char *)mempcpy(entry, list, length) = '\0';
+		list += length;
+
+		bool is_agent = strncmp(basename(entry), OUR_NAME, strlen(OUR_NAME)) == 0;
+
+		append(is_agent && must_drop(exec, entry) ? dropped : kept, entry);
+	}
+}
+
+/* `environment` has room for the new settings after its `count` own. */
+static int run_apptainer(const struct pl_exec *exec, const struct pl_preloads *preloads,
+			 char **environment, size_t count)
+{
+	char settings[PL_NR_APPTAINER_PREFIXES][PL_APPTAINER_SETTING_SIZE(preloads)];
+
+	for (size_t i = 0; i < PL_NR_APPTAINER_PREFIXES; i++) {
+		pl_apptainer_write_setting(settings[i], pl_apptainer_prefixes[i], preloads);
+		environment[count++] = settings[i];
+	}
+	environment[count] = NULL;
+	return exec->run(exec, environment);
+}
+
+int pl_exec_with_fitting_agents(const struct pl_exec *exec, char *const *environment)
+{
+	size_t count = 0, index = SIZE_MAX;
+
+	for (; environment && environment[count]; count++)
+		if (strncmp(environment[count], PRELOAD, strlen(PRELOAD)) == 0)
+			index = count;
+	if (index == SIZE_MAX || strlen(environment[index]) >= LONGEST_SETTING || !exec->file ||
+	    (&pl_filter_forbids_calls_before_exec &&
+	     READ_ONCE(pl_filter_forbids_calls_before_exec)))
+		return exec->run(exec, environment);
+
+	size_t size = strlen(environment[index]) + 1;
+	char setting[size], dropped[size];
+	char *kept = stpcpy(setting, PRELOAD);
+
+	*dropped = '\0';
+	sort_entries(exec, environment[index] + strlen(PRELOAD), kept, dropped);
+	if (!*dropped)
+		return exec->run(exec, environment);
+
+	char *changed[count + PL_NR_APPTAINER_PREFIXES + 1];
+	struct pl_preloads preloads = { dropped, kept };
+
+	memcpy(changed, environment, (count + 1) * sizeof(*changed));
+	changed[index] = setting;
+	if (pl_is_apptainer(exec->file) &&
+	    pl_apptainer_can_preload(&preloads, exec->arguments, environment))
+		return run_apptainer(exec, &preloads, changed, count);
+	return exec->run(exec, changed);
+}

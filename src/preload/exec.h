@@ -1,0 +1,28 @@
+/*
+ * Starts a program with only those of our entries in LD_PRELOAD that it can load. For any other,
+ * its loader would complain on stderr, or refuse to start it. Inside a container, the agents'
+ * folder may be missing, and libc may be another.
+ *
+ * This allocates nothing, so it may run after vfork().
+ */
+#pragma once
+
+#include <stdbool.h>
+
+/* Embed this in a struct with whatever else `run` needs. */
+struct pl_exec {
+	const char *file;
+	bool searches_path; /* as execvp() does */
+	char *const *arguments;
+	int (*run)(const struct pl_exec *exec, char *const *environment);
+};
+
+/* Gives what `exec->run` does. */
+int pl_exec_with_fitting_agents(const struct pl_exec *exec, char *const *environment);
+
+/* The system calls that this makes before the exec. */
+#define PL_CALLS_BEFORE_EXEC \
+	SYS_newfstatat, SYS_fstat, SYS_openat, SYS_pread64, SYS_close, SYS_mmap, SYS_munmap
+
+/* Whether a seccomp filter may kill the caller for those. Only the threads agent defines it. */
+extern bool pl_filter_forbids_calls_before_exec __attribute__((weak));
