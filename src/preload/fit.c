@@ -56,7 +56,8 @@ static int highest_number_after(int fd, const char *prefix)
 
 		for (at += length; at < end && *at >= '0' && *at <= '9' && number < 1000; at++)
 			number = 10 * number + (*at - '0');
-		highest = pl_max(highest, number);
+		if (number > highest)
+			highest = number;
 	}
 	munmap(bytes, (size_t)status.st_size);
 	return highest;
@@ -69,7 +70,7 @@ static int glibc_needed_by(const char *library)
 	pl_autoclose int fd = open_regular(library);
 	int minor = highest_number_after(fd, "GLIBC_2.");
 
-	return minor < 0 ? __GLIBC_MINOR__ : pl_min(minor, __GLIBC_MINOR__);
+	return minor < 0 || minor > __GLIBC_MINOR__ ? __GLIBC_MINOR__ : minor;
 }
 
 static int glibc_needed_with_core(const char *agent)
@@ -78,7 +79,7 @@ static int glibc_needed_with_core(const char *agent)
 	char core[folder_length + sizeof(CORE_FROM_AGENT)];
 
 	memcpy(mempcpy(core, agent, folder_length), CORE_FROM_AGENT, sizeof(CORE_FROM_AGENT));
-	return pl_max(glibc_needed_by(agent), glibc_needed_by(core));
+	return (int)pl_max((uint64_t)glibc_needed_by(agent), (uint64_t)glibc_needed_by(core));
 }
 
 /* Nearly every exec is of this kind, and is spared the search through whole files. */

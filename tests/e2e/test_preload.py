@@ -136,7 +136,7 @@ class Fitting(Preloaded):
         self.execute("cc", "-static", "next.c", "-o", "next")
         for call in ("openat", "newfstatat"):
             with self.subTest(call):
-                self.compare(program("sandboxed"), "static", call, env={"NEXT": "./next"})
+                self.compare(program("sandboxed"), "static", call)
 
 
 class Apptainer(Preloaded):

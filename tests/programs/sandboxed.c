@@ -5,7 +5,7 @@
  *   prctl, seccomp   by that call, the second for all threads; then it starts a thread and a child
  *   only             by prctl
  *   exec             by prctl, and then it works in a new program
- *   static           by prctl, and then it becomes the static program that NEXT names
+ *   static           by prctl, and then it becomes the static program ./next
  */
 #include <linux/filter.h>
 #include <linux/seccomp.h>
@@ -103,7 +103,7 @@ int main(int argc, char **argv)
 	if (strcmp(how, "exec") == 0)
 		CHECK(execl(argv[0], argv[0], "execed", NULL) == 0);
 	if (strcmp(how, "static") == 0)
-		CHECK(execl(getenv("NEXT"), "next", NULL) == 0);
+		CHECK(execl("./next", "next", NULL) == 0);
 	confined(NULL);
 	if (strcmp(how, "only") != 0)
 		start_more();
