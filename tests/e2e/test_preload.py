@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 
 import support
-from support import PERFLOOM, program
+from support import program
 
 PEERS = Path(os.environ.get("PERFLOOM_PEERS") or "/nonexistent")
 OLD_GLIBC = PEERS / "sysroot_linux-64/x86_64-conda-linux-gnu/sysroot"
@@ -113,7 +113,8 @@ class OtherLibc(Preloaded):
 
 class Fitting(Preloaded):
     def test_another_build_of_a_recent_glibc_is_sampled(self):
-        loader = bytearray(Path(self.execute("ldd", PERFLOOM).stdout.split()[-2]).read_bytes())
+        (path,) = [word for word in self.execute("ldd", "/bin/sh").stdout.split() if "/ld-linux" in word]
+        loader = bytearray(Path(path).read_bytes())
         loader[loader.index(b"GNU\0", loader.index(b"\x14\0\0\0\x03\0\0\0")) + 4] ^= 1  # in its build id
         (self.dir / "loader").write_bytes(loader)
         (self.dir / "loader").chmod(0o755)
