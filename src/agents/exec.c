@@ -21,8 +21,8 @@ static void *find_new_spawn(void *handle, const char *name)
 	if (function == dlvsym(handle, name, "GLIBC_2.2.5"))
 		function = dlvsym(handle, name, "GLIBC_2.15");
 #endif
-	barrier(); /* These calls tell their caller by the return address, and so are no tail calls.
-		    */
+	/* These calls tell their caller by the return address, so none may be a tail call. */
+	barrier();
 	return function;
 }
 

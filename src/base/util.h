@@ -6,6 +6,7 @@
 #include <stddef.h>
 #include <stdint.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #define likely(x) __builtin_expect(!!(x), 1)
@@ -70,6 +71,11 @@ static inline uint64_t pl_mul_q32(uint64_t value, uint64_t factor)
 static inline uint64_t pl_mul_div(uint64_t value, uint64_t numerator, uint64_t denominator)
 {
 	return (uint64_t)((unsigned __int128)value * numerator / denominator);
+}
+
+static inline bool pl_starts_with(const char *text, const char *start)
+{
+	return strncmp(text, start, strlen(start)) == 0;
 }
 
 static inline void pl_free_at_exit(void *pointer)

@@ -41,8 +41,7 @@ static const char *cause(void)
 {
 	const char *text = perfloom_last_error(), *colon = strstr(text, ": ");
 
-	return colon && strncmp(text, "cannot count", strlen("cannot count")) == 0 ? colon + 2 :
-										     text;
+	return colon && pl_starts_with(text, "cannot count") ? colon + 2 : text;
 }
 
 static bool set_opens(const char *events, enum perfloom_target target)

@@ -42,7 +42,7 @@ static bool is_trace(const char *start, size_t size)
 {
 	const char *ours = "{\"displayTimeUnit\":\"ns\",\"otherData\":";
 
-	return strncmp(start, ours, strlen(ours)) == 0;
+	return pl_starts_with(start, ours);
 }
 
 /* Each whole line has a semicolon with no blank after it, and ends with a number. */

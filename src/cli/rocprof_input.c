@@ -116,7 +116,7 @@ static int parse_pass(const char *text, pl_rocprof_passes *passes)
 static int parse_line(char *line, pl_rocprof_passes *passes, struct pl_rocprof_filter *filter)
 {
 	/* Any line can start with a byte order mark, since files may have been joined. */
-	if (strncmp(line, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
+	if (pl_starts_with(line, BYTE_ORDER_MARK))
 		line += strlen(BYTE_ORDER_MARK);
 	line[strcspn(line, "#")] = '\0';
 

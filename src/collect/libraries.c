@@ -43,7 +43,7 @@ static bool folder_has(const char *folder, const char *below, const char *const 
 
 	for (struct dirent *file; files && !found && (file = readdir(files));)
 		for (const char *const *name = names; *name; name++)
-			found |= strncmp(file->d_name, *name, strlen(*name)) == 0;
+			found |= pl_starts_with(file->d_name, *name);
 	if (files)
 		closedir(files);
 	return found;

@@ -110,7 +110,7 @@ static const char *value_of(const struct pl_run *run, const char *name)
 	const char *value = run->after_cleared_environment ? NULL : getenv(name);
 
 	pl_vec_for_each(setting, &run->environment)
-		if (strncmp(*setting, name, strlen(name)) == 0 && (*setting)[strlen(name)] == '=')
+		if (pl_starts_with(*setting, name) && (*setting)[strlen(name)] == '=')
 			value = *setting + strlen(name) + 1;
 	return value;
 }

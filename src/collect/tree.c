@@ -186,7 +186,7 @@ int pl_task_exec(struct pl_tree *tree, struct pl_task *task, const char *name, u
 
 int pl_task_rename(struct pl_tree *tree, struct pl_task *task, const char *name)
 {
-	if (strncmp(name, PL_KNOCK, strlen(PL_KNOCK)) == 0)
+	if (pl_starts_with(name, PL_KNOCK))
 		return pl_vec_push(
 			&tree->knocks,
 			(struct pl_knock){ task->process->pid,

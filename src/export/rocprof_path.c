@@ -27,7 +27,7 @@ static const char *first_set(const char *const *variables, const char *otherwise
 
 static bool skip_prefix(const char **text, const char *start)
 {
-	bool found = strncmp(*text, start, strlen(start)) == 0;
+	bool found = pl_starts_with(*text, start);
 
 	*text += found ? strlen(start) : 0;
 	return found;

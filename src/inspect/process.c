@@ -20,7 +20,7 @@ char *pl_find_proc_record(pid_t pid, const char *name, int separator, const char
 	size_t size;
 
 	while (file && getdelim(&record, &size, separator, file) > 0)
-		if (strncmp(record, key, strlen(key)) == 0)
+		if (pl_starts_with(record, key))
 			return strdup(record + strlen(key));
 	return NULL;
 }

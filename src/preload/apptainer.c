@@ -22,7 +22,7 @@ static bool has_option(char *const *arguments, const char *const *names, const c
 		if (word[0] == '-' && word[1] != '-' && strpbrk(word, letters))
 			return true;
 		for (const char *const *name = names; *name; name++)
-			if (strncmp(word, *name, strlen(*name)) == 0)
+			if (pl_starts_with(word, *name))
 				return true;
 	}
 	return false;
@@ -36,9 +36,8 @@ static bool has_setting(char *const *environment, const char *const *endings)
 	for (; *environment; environment++)
 		for (size_t i = 0; i < ARRAY_SIZE(tools); i++)
 			for (const char *const *ending = endings; *ending; ending++)
-				if (strncmp(*environment, tools[i], strlen(tools[i])) == 0 &&
-				    strncmp(*environment + strlen(tools[i]), *ending,
-					    strlen(*ending)) == 0)
+				if (pl_starts_with(*environment, tools[i]) &&
+				    pl_starts_with(*environment + strlen(tools[i]), *ending))
 					return true;
 	return false;
 }

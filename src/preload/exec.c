@@ -15,14 +15,7 @@
 #define DEFAULT_PATH "/bin:/usr/bin" /* as execvp() has it */
 #define LONGEST_SETTING 4096
 
-static bool is_unfit(const char *program, const char *agent)
-{
-	enum pl_fit fit = pl_judge_fit(AT_FDCWD, program, agent);
-
-	return fit == PL_OTHER_MACHINE || fit == PL_OTHER_LIBC;
-}
-
-static bool is_unfit_in_path(const char *name, const char *agent)
+static struct pl_program_kind read_kind_in_path(const char *name)
 {
 	for (const char *folder = getenv("PATH") ?: DEFAULT_PATH, *end;; folder = end + 1) {
 		end = strchrnul(folder, ':');
@@ -33,10 +26,17 @@ static bool is_unfit_in_path(const char *name, const char *agent)
 
 		stpcpy(stpcpy(mempcpy(path, folder, length), length ? "/" : ""), name);
 		if (stat(path, &status) == 0 && S_ISREG(status.st_mode) && (status.st_mode & 0111))
-			return is_unfit(path, agent);
+			return pl_read_program_kind(AT_FDCWD, path);
 		if (!*end)
-			return false;
+			return (struct pl_program_kind){ PL_FITS };
 	}
+}
+
+static struct pl_program_kind read_kind(const struct pl_exec *exec)
+{
+	if (exec->searches_path && !strchr(exec->file, '/') && strlen(exec->file) <= NAME_MAX)
+		return read_kind_in_path(exec->file);
+	return pl_read_program_kind(AT_FDCWD, exec->file);
 }
 
 /* An agent with no folder is found through LD_LIBRARY_PATH. */
@@ -50,16 +50,14 @@ static bool is_lost(const char *agent)
 	return fd < 0 && (errno == ENOENT || errno == ENOTDIR || errno == EACCES);
 }
 
-static bool must_drop(const struct pl_exec *exec, const char *agent)
+static bool can_pass_on(struct pl_program_kind kind, const char *agent)
 {
-	PL_KEEP_ERRNO;
-	PL_UNCANCELLED;
+	if (is_lost(agent))
+		return false;
 
-	if (pl_is_apptainer(exec->file) || is_lost(agent))
-		return true;
-	if (exec->searches_path && !strchr(exec->file, '/') && strlen(exec->file) <= NAME_MAX)
-		return is_unfit_in_path(exec->file, agent);
-	return is_unfit(exec->file, agent);
+	enum pl_fit fit = pl_judge_fit(kind, agent);
+
+	return fit == PL_FITS || fit == PL_IS_STATIC;
 }
 
 static void append(char *list, const char *entry)
@@ -70,6 +68,11 @@ static void append(char *list, const char *entry)
 /* Sorts the entries of a list into two that are empty, and have room for all. */
 static void sort_entries(const struct pl_exec *exec, const char *list, char *kept, char *dropped)
 {
+	PL_KEEP_ERRNO;
+	PL_UNCANCELLED;
+	bool is_apptainer = pl_is_apptainer(exec->file);
+	struct pl_program_kind kind = read_kind(exec);
+
 	while (*(list += strspn(list, SEPARATORS))) {
 		size_t length = strcspn(list, SEPARATORS);
 		char entry[length + 1];
@@ -77,9 +80,10 @@ static void sort_entries(const struct pl_exec *exec, const char *list, char *kep
 		*(char *)mempcpy(entry, list, length) = '\0';
 		list += length;
 
-		bool is_agent = strncmp(basename(entry), OUR_NAME, strlen(OUR_NAME)) == 0;
+		bool drops = pl_starts_with(basename(entry), OUR_NAME) &&
+			     (is_apptainer || !can_pass_on(kind, entry));
 
-		append(is_agent && must_drop(exec, entry) ? dropped : kept, entry);
+		append(drops ? dropped : kept, entry);
 	}
 }
 
@@ -102,9 +106,10 @@ int pl_exec_with_fitting_agents(const struct pl_exec *exec, char *const *environ
 	size_t count = 0, index = SIZE_MAX;
 
 	for (; environment && environment[count]; count++)
-		if (strncmp(environment[count], PRELOAD, strlen(PRELOAD)) == 0)
+		if (pl_starts_with(environment[count], PRELOAD))
 			index = count;
-	if (index == SIZE_MAX || strlen(environment[index]) >= LONGEST_SETTING || !exec->file ||
+	if (index == SIZE_MAX || !strstr(environment[index], OUR_NAME) ||
+	    strlen(environment[index]) >= LONGEST_SETTING || !exec->file ||
 	    (&pl_filter_forbids_calls_before_exec &&
 	     READ_ONCE(pl_filter_forbids_calls_before_exec)))
 		return exec->run(exec, environment);

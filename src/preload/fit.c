@@ -15,6 +15,7 @@
 #define MOST_INTERPRETERS 4  /* The kernel's limit on scripts that run scripts. */
 #define LOADER_HEAD_SIZE 768 /* Holds a loader's program headers and its build id. */
 #define CORE_FROM_AGENT "../libperfloom.so.0"
+#define KIND(...) ((struct pl_program_kind){ __VA_ARGS__ })
 
 extern const ElfW(Ehdr) own_header __asm__("__ehdr_start") PL_HIDDEN;
 
@@ -63,8 +64,7 @@ static int highest_number_after(int fd, const char *prefix)
 	return highest;
 }
 
-/* Gives N of the glibc 2.N that a library needs, which is often older than the one it was built on.
- */
+/* Gives N of the glibc 2.N that a library needs. That is often older than its build's. */
 static int glibc_needed_by(const char *library)
 {
 	pl_autoclose int fd = open_regular(library);
@@ -73,13 +73,18 @@ static int glibc_needed_by(const char *library)
 	return minor < 0 || minor > __GLIBC_MINOR__ ? __GLIBC_MINOR__ : minor;
 }
 
-static int glibc_needed_with_core(const char *agent)
+enum pl_fit pl_judge_fit(struct pl_program_kind kind, const char *agent)
 {
+	if (kind.fit != PL_OTHER_LIBC)
+		return kind.fit;
+
 	size_t folder_length = (size_t)(basename(agent) - agent);
 	char core[folder_length + sizeof(CORE_FROM_AGENT)];
 
 	memcpy(mempcpy(core, agent, folder_length), CORE_FROM_AGENT, sizeof(CORE_FROM_AGENT));
-	return (int)pl_max((uint64_t)glibc_needed_by(agent), (uint64_t)glibc_needed_by(core));
+	if (kind.glibc_minor < glibc_needed_by(agent) || kind.glibc_minor < glibc_needed_by(core))
+		return PL_OTHER_LIBC;
+	return PL_FITS;
 }
 
 /* Nearly every exec is of this kind, and is spared the search through whole files. */
@@ -93,41 +98,41 @@ static bool is_own_loader(int fd)
 }
 
 /* From 2.33 on, glibc's loader holds the text that it prints for --version. musl's has no such. */
-static enum pl_fit judge_loader(int fd, const char *agent)
+static struct pl_program_kind kind_of_loader(int fd)
 {
 	if (fd < 0 || is_own_loader(fd))
-		return PL_FITS;
+		return KIND(PL_FITS);
 
 	int minor = highest_number_after(fd, "release version 2.");
 
-	return minor < 0 || minor >= glibc_needed_with_core(agent) ? PL_FITS : PL_OTHER_LIBC;
+	return minor < 0 ? KIND(PL_FITS) : KIND(PL_OTHER_LIBC, minor);
 }
 
-static enum pl_fit judge_elf(int root, int fd, const ElfW(Ehdr) * header, const char *agent)
+static struct pl_program_kind kind_of_elf(int root, int fd, const ElfW(Ehdr) * header)
 {
 	if (header->e_ident[EI_CLASS] != own_header.e_ident[EI_CLASS] ||
 	    header->e_machine != own_header.e_machine)
-		return PL_OTHER_MACHINE;
+		return KIND(PL_OTHER_MACHINE);
 	for (size_t i = 0; i < header->e_phnum; i++) {
 		char loader[HEAD_SIZE] = "";
 		ElfW(Phdr) segment;
 
 		if (pread(fd, &segment, sizeof(segment),
 			  (off_t)(header->e_phoff + i * sizeof(segment))) != sizeof(segment))
-			return PL_FITS;
+			return KIND(PL_FITS);
 		if (segment.p_type != PT_INTERP)
 			continue;
 		if (pread(fd, loader, sizeof(loader) - 1, (off_t)segment.p_offset) <= 0)
-			return PL_FITS;
+			return KIND(PL_FITS);
 
 		pl_autoclose int loader_fd = open_loader(root, loader);
 
-		return judge_loader(loader_fd, agent);
+		return kind_of_loader(loader_fd);
 	}
-	return PL_IS_STATIC;
+	return KIND(PL_IS_STATIC);
 }
 
-enum pl_fit pl_judge_fit(int root, const char *program, const char *agent)
+struct pl_program_kind pl_read_program_kind(int root, const char *program)
 {
 	union {
 		ElfW(Ehdr) elf;
@@ -136,14 +141,14 @@ enum pl_fit pl_judge_fit(int root, const char *program, const char *agent)
 
 	for (int depth = 0; depth <= MOST_INTERPRETERS; depth++) {
 		/* A loader can be run as a program, and has none of its own. */
-		bool is_loader = strncmp(basename(program), "ld-", 3) == 0;
+		bool is_loader = pl_starts_with(basename(program), "ld-");
 		pl_autoclose int fd = open_regular(program);
 		ssize_t size = fd < 0 ? -1 : pread(fd, head.text, HEAD_SIZE, 0);
 
 		if (size >= (ssize_t)sizeof(head.elf) && memcmp(head.text, ELFMAG, SELFMAG) == 0) {
-			enum pl_fit fit = judge_elf(root, fd, &head.elf, agent);
+			struct pl_program_kind kind = kind_of_elf(root, fd, &head.elf);
 
-			return fit == PL_IS_STATIC && is_loader ? judge_loader(fd, agent) : fit;
+			return kind.fit == PL_IS_STATIC && is_loader ? kind_of_loader(fd) : kind;
 		}
 		if (size < 2 || memcmp(head.text, "#!", 2) != 0)
 			break;
@@ -154,5 +159,5 @@ enum pl_fit pl_judge_fit(int root, const char *program, const char *agent)
 		interpreter[strcspn(interpreter, " \t\n")] = '\0';
 		program = interpreter;
 	}
-	return PL_FITS;
+	return KIND(PL_FITS);
 }

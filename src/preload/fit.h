@@ -13,8 +13,16 @@ enum pl_fit {
 	PL_OTHER_LIBC,	  /* musl, or a glibc that is too old */
 };
 
+/* What a program's file and its loader say about it. */
+struct pl_program_kind {
+	enum pl_fit fit; /* PL_OTHER_LIBC stands for any loader but the caller's own. */
+	int glibc_minor; /* N, if that other loader is known to be of glibc 2.N; or else 0 */
+};
+
 /*
- * A script is judged by its interpreter. `root` is a descriptor of the root folder in which the
+ * A script has the kind of its interpreter. `root` is a descriptor of the root folder in which the
  * program's loader is sought, or AT_FDCWD for the caller's own.
  */
-enum pl_fit pl_judge_fit(int root, const char *program, const char *agent);
+struct pl_program_kind pl_read_program_kind(int root, const char *program);
+
+enum pl_fit pl_judge_fit(struct pl_program_kind kind, const char *agent);

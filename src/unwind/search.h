@@ -28,7 +28,7 @@ static inline bool pl_is_same_place(struct pl_code_place a, struct pl_code_place
 
 static inline bool pl_module_is_named(const struct pl_module *module, const char *start)
 {
-	return strncmp(basename(module->code.path), start, strlen(start)) == 0;
+	return pl_starts_with(basename(module->code.path), start);
 }
 
 struct pl_function pl_function_at(const struct pl_search *search, uint64_t address);

@@ -88,7 +88,7 @@ static bool is_shared_memory(const char *path)
 	static const char *const prefixes[] = { "/memfd:", "/dev/zero", "/anon_hugepage", "/SYSV" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
-		if (strncmp(path, prefixes[i], strlen(prefixes[i])) == 0)
+		if (pl_starts_with(path, prefixes[i]))
 			return true;
 	return false;
 }

@@ -1,5 +1,4 @@
 """Where our PAPI is, and the real ones that it is compared with."""
-import os
 import sysconfig
 import unittest
 from pathlib import Path
@@ -26,7 +25,7 @@ class Peer(NamedTuple):
         return self
 
 
-_conda = Path(os.environ.get("PERFLOOM_PEERS") or "/nonexistent") / "papi"
+_conda = support.PEERS / "papi"
 CONDA = Peer(72, _conda / "include", _conda / "lib", "get papi=7.2 with tests/tools/conda-peer, and set PERFLOOM_PEERS")
 DEBIAN = Peer(70, Path("/usr/include"), Path("/usr/lib") / (sysconfig.get_config_var("MULTIARCH") or ""),
               "install libpapi-dev of Debian 12")

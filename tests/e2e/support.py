@@ -15,6 +15,7 @@ from pathlib import Path
 SOURCE = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("PERFLOOM_BUILD", SOURCE / "build"))
 LIBDIR = os.environ.get("PERFLOOM_LIBDIR", "lib")
+PEERS = Path(os.environ.get("PERFLOOM_PEERS") or "/nonexistent")
 MS = 1_000_000
 NOBODY = 65534
 PATIENCE = 120  # seconds, after which something counts as hung
@@ -133,6 +134,9 @@ class Case(unittest.TestCase):
 
     def rows(self, view, *flags):
         return self.report(view, *flags)["rows"]
+
+    def lost_text(self):
+        return " ".join(loss["text"] for loss in self.report("event")["lost"])
 
     def totals(self):
         return {row["event"]: row["total"] for row in self.rows("event")}

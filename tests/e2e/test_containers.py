@@ -80,8 +80,7 @@ class AnyMethod:
         if not os.path.exists(program("opencl_launches")):
             self.skipTest("OpenCL is not installed")
         self.stat("env", "-u", "OPENCL_LAYERS", f"POCL_CACHE_DIR={self.dir}", program("opencl_launches"), 1, 1, 4)
-        self.assertRegex(" ".join(loss["text"] for loss in self.report("event")["lost"]),
-                         "OpenCL kernels of process .* OPENCL_LAYERS")
+        self.assertRegex(self.lost_text(), "OpenCL kernels of process .* OPENCL_LAYERS")
 
 
 class Unprivileged(AnyMethod, Boxed, support.WithPerf):
@@ -120,7 +119,7 @@ class Denied(AnyMethod, Boxed, support.WithoutPerf):
     def test_an_agent_that_the_container_lacks_is_named(self):
         box = self.box([*BWRAP, "--tmpfs", support.STAGE / support.LIBDIR])
         self.assertEqual(self.perfloom("record", "-q", "--rocm", *box, program("workers"), 1, 1, 300).stderr, "")
-        self.assertIn("its container lacks", " ".join(loss["text"] for loss in self.report("event")["lost"]))
+        self.assertIn("its container lacks", self.lost_text())
 
 
 class Privacy(support.Case):

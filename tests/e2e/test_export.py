@@ -1,7 +1,6 @@
 """`perfloom export`, as other people's tools read it."""
 import collections
 import json
-import os
 import re
 import resource
 import shutil
@@ -14,7 +13,7 @@ import support
 from support import program
 
 FLAMEGRAPH = Path("/usr/share/perl5/Devel/NYTProf/flamegraph.pl")
-TRACE_ENGINE = Path(os.environ.get("PERFLOOM_PEERS", ""), "npm/node_modules/@paulirish/trace_engine")
+TRACE_ENGINE = support.PEERS / "npm/node_modules/@paulirish/trace_engine"
 ODD = 'a;b\n"<世>" 12'
 
 TASKS = dict(process=[(1, 100, 1, "app"), (2, 200, 100, "child")],

@@ -3,12 +3,11 @@ import os
 import re
 import shutil
 import signal
-from pathlib import Path
 
 import support
 from support import program
 
-PEER = Path(os.environ.get("PERFLOOM_PEERS", "")) / "papi"
+PEER = support.PEERS / "papi"
 OURS = support.STAGE / support.LIBDIR / "perfloom" / "papi" / "lib"
 
 

@@ -5,9 +5,8 @@ import shutil
 from pathlib import Path
 
 import support
-from support import program
+from support import PEERS, program
 
-PEERS = Path(os.environ.get("PERFLOOM_PEERS") or "/nonexistent")
 OLD_GLIBC = PEERS / "sysroot_linux-64/x86_64-conda-linux-gnu/sysroot"
 APPTAINER = PEERS / "apptainer/bin"
 
@@ -35,14 +34,11 @@ sys.exit(1)
 
 
 class Preloaded(support.WithoutPerf):
-    def compare(self, *command, flags=("--rocm",), **options):
+    def compare(self, *command, **options):
         alone = self.execute(*command, **options)
-        recorded = self.perfloom("record", "-q", *flags, "--", *command, **options)
+        recorded = self.perfloom("record", "-q", "--rocm", "--", *command, **options)
         self.assertEqual((recorded.stdout, recorded.stderr), (alone.stdout, alone.stderr))
         return recorded.stdout
-
-    def lost(self):
-        return " ".join(loss["text"] for loss in self.report("event")["lost"])
 
     def build(self, compiler, *flags):
         if not shutil.which(compiler):
@@ -70,7 +66,7 @@ class OtherLibc(Preloaded):
     def test_a_musl_program_runs_and_is_named(self):
         self.build("musl-gcc")
         self.compare("./hello")
-        self.assertRegex(self.lost(), r"\(hello\) are missing: its libc is musl")
+        self.assertRegex(self.lost_text(), r"\(hello\) are missing: its libc is musl")
 
     def test_each_way_to_start_a_program_is_checked(self):
         self.build("musl-gcc")
@@ -108,7 +104,7 @@ class OtherLibc(Preloaded):
         if not shutil.which("bwrap") or self.execute(*box, "/bin/hello", "a", status=None).returncode:
             self.skipTest("bwrap is not installed, or may make no namespaces here")
         self.compare(*box, "/bin/hello")
-        self.assertRegex(self.lost(), r"\(hello\) are missing: its libc is musl or an older glibc")
+        self.assertRegex(self.lost_text(), r"\(hello\) are missing: its libc is musl or an older glibc")
 
 
 class Fitting(Preloaded):
@@ -120,7 +116,7 @@ class Fitting(Preloaded):
         (self.dir / "loader").chmod(0o755)
         self.build("cc", f"-Wl,--dynamic-linker={self.dir}/loader")
         self.compare("env", "./hello")
-        self.assertNotIn("are missing", self.lost())
+        self.assertNotIn("are missing", self.lost_text())
         self.assertGreater(sum(row["self"] for row in self.rows("function")), 0)
 
     def test_a_failed_start_gives_the_same_error(self):

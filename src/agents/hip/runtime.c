@@ -13,7 +13,7 @@ static int match_runtime(struct dl_phdr_info *object, size_t size, void *path)
 {
 	static const char prefix[] = "libamdhip64";
 
-	if (strncmp(basename(object->dlpi_name), prefix, strlen(prefix)) != 0)
+	if (!pl_starts_with(basename(object->dlpi_name), prefix))
 		return 0;
 	*(char **)path = strdup(object->dlpi_name);
 	return 1;

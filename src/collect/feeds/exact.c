@@ -48,7 +48,7 @@ static int prepare(struct pl_feed *feed)
 static void rename_unless_own(char name[PL_COMM_SIZE], const char *command)
 {
 	if (strncmp(name, PL_VALGRIND_TOOL, PL_COMM_SIZE - 1) == 0 ||
-	    strncmp(name, "valgrind", strlen("valgrind")) == 0 || !*name)
+	    pl_starts_with(name, "valgrind") || !*name)
 		pl_copy_name(name, command);
 }
 

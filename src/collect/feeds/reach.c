@@ -92,7 +92,7 @@ static enum pl_fit judge_fit(pid_t pid, const char *agent)
 	pl_autoclose int root = open(path, O_PATH | O_CLOEXEC);
 
 	snprintf(path, sizeof(path), "/proc/%d/exe", pid);
-	return root < 0 ? PL_FITS : pl_judge_fit(root, path, agent);
+	return root < 0 ? PL_FITS : pl_judge_fit(pl_read_program_kind(root, path), agent);
 }
 
 static enum cause find_cause(pid_t pid, const struct agent *agent, const char *file,

@@ -154,7 +154,7 @@ int pl_papi_code_of(const char *name, int *code)
 		*code = (int)((unsigned int)PAPI_PRESET_MASK | (unsigned int)preset);
 		return PAPI_OK;
 	}
-	if (strncmp(name, component, strlen(component)) == 0)
+	if (pl_starts_with(name, component))
 		name += strlen(component);
 	if (pl_papi_disabled())
 		return PAPI_ENOEVNT;

@@ -33,11 +33,6 @@ struct collector {
 	size_t last_path; /* The id of the region in the previous row. */
 };
 
-static bool starts_with(const char *text, const char *start)
-{
-	return strncmp(text, start, strlen(start)) == 0;
-}
-
 static bool is_user_only(const struct pl_table *table, const char *name)
 {
 	const struct pl_overview *overview = table->overview;
@@ -45,7 +40,7 @@ static bool is_user_only(const struct pl_table *table, const char *name)
 
 	if (view->of_stacks)
 		return overview->sampling.user_only;
-	if (starts_with(name, "self_"))
+	if (pl_starts_with(name, "self_"))
 		name += strlen("self_");
 	pl_vec_for_each(event,
 			view == &pl_region_view ? &overview->region_events : &overview->events)
@@ -111,11 +106,11 @@ static struct pl_figure combine(const struct pl_column *column, struct pl_figure
 {
 	struct pl_figure sum = pl_figure_add(a, b);
 
-	if (column->of_ranks || starts_with(column->name, "mean_"))
+	if (column->of_ranks || pl_starts_with(column->name, "mean_"))
 		return PL_NO_FIGURE;
-	if (pl_known(a) && pl_known(b) && starts_with(column->name, "min_"))
+	if (pl_known(a) && pl_known(b) && pl_starts_with(column->name, "min_"))
 		sum.value = pl_min(a.value, b.value);
-	if (pl_known(a) && pl_known(b) && starts_with(column->name, "max_"))
+	if (pl_known(a) && pl_known(b) && pl_starts_with(column->name, "max_"))
 		sum.value = pl_max(a.value, b.value);
 	return sum;
 }

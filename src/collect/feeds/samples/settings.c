@@ -35,7 +35,7 @@ static uint64_t choose_period(const struct pl_sampling_settings *sampling,
 	if (sampling->sampler != PL_BY_SIGNAL)
 		return 0;
 	if (pl_counter_is_cycles(&sampling->counter) ||
-	    strncmp(formula->name, "instructions", strlen("instructions")) == 0)
+	    pl_starts_with(formula->name, "instructions"))
 		return pl_mul_div(pl_nominal_hz(), period_ns, NS_PER_S);
 	return pl_counter_is_hardware(&sampling->counter) ? HARDWARE_PERIOD : SOFTWARE_PERIOD;
 }
