@@ -4,7 +4,10 @@
 #define MOST_DOUBLINGS 6
 #define MOST_ATTEMPTS 4
 
-/* Larger copies are tried for one cut stack in this many, since most have another cause. */
+/*
+ * Larger copies are tried for one cut stack in this many, since most have another cause. A wait
+ * that lasts always gets them, since a few looks stand for all of its time.
+ */
 #define CUT_STACKS_PER_TRY 16
 
 static bool is_still_at(const struct pl_looked_thread *thread, const struct pl_block_point *point)
@@ -63,7 +66,7 @@ uint32_t pl_unwind_block_point(struct pl_looker *looker, struct pl_looked_thread
 {
 	struct pl_stack_copy copy = { looker->stack, point->registers.values[PL_SP_REGISTER],
 				      .sampled_node = thread->sampled_node };
-	bool may_grow = thread->nr_cut % CUT_STACKS_PER_TRY == 0;
+	bool may_grow = thread->has_stayed || thread->nr_cut % CUT_STACKS_PER_TRY == 0;
 	uint32_t node = 0;
 
 	for (uint32_t doublings = thread->nr_doublings; doublings <= MOST_DOUBLINGS; doublings++) {

@@ -15,6 +15,7 @@ struct pl_looker {
 struct pl_looked_thread {
 	pid_t pid, tid;
 	uint32_t sampled_node;		   /* the stack of a recent sample, or 0 */
+	bool has_stayed;		   /* The last look found it in the same wait. */
 	uint32_t nr_doublings;		   /* of the copy, which it took to get a whole stack */
 	uint32_t nr_cut;		   /* stacks so far */
 	uint32_t familiar[8], nr_familiar; /* the latest stacks that it has waited with */

@@ -87,6 +87,10 @@ class Planted:
             rows = self.assertWaited("sleep", "array")
             self.assertNear(rows["main"]["wait_ns"], sum(wall - cpu for wall, cpu in self.truth.values()), name)
 
+    def test_a_deep_wait_has_its_callers_after_one_that_was_cut(self):
+        self.record("huge_array", 200, "array", 400)
+        self.assertIn("[cut]", self.assertWaited("array"))
+
     def test_no_system_call_is_cut_short(self):
         self.record("fragile_calls", 1000)
         self.assertLessEqual({("io", "write"), ("other-wait", "rt_sigtimedwait")}, set(self.activities()))

@@ -173,6 +173,13 @@ FRAME static void in_array(void)
 	NO_TAIL_CALL();
 }
 
+/* Its callers lie beyond the largest copy of a stack. */
+FRAME static void in_huge_array(void)
+{
+	with_array(4000000 + amount);
+	NO_TAIL_CALL();
+}
+
 static void *rest(void *unused)
 {
 	pthread_barrier_wait(&barrier);
@@ -266,7 +273,7 @@ static const struct {
 	void (*run)(void);
 } ways[] = {
 	WAY(sleep), WAY(select), WAY(mutex), WAY(pipe), WAY(join), WAY(disk), WAY(child), WAY(naps),
-	WAY(compute), WAY(crowd), WAY(array), WAY(pool), WAY(secret), WAY(deadlock), WAY(endless_loop),
+	WAY(compute), WAY(crowd), WAY(array), WAY(huge_array), WAY(pool), WAY(secret), WAY(deadlock), WAY(endless_loop),
 	WAY(input), WAY(fragile_calls),
 };
 /* clang-format on */

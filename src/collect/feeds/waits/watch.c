@@ -254,7 +254,9 @@ int pl_watch_look(struct pl_watcher *watcher, struct pl_watch *watch, uint64_t n
 
 	struct pl_schedule schedule = read_schedule(watch, sampling->feed.run);
 
-	if (ledger->place.node && memcmp(&schedule, &before, sizeof(before)) == 0)
+	watch->thread.has_stayed =
+		ledger->place.node && memcmp(&schedule, &before, sizeof(before)) == 0;
+	if (watch->thread.has_stayed)
 		return stay(watcher, watch, now_ns);
 	watch->nr_retries = 0;
 
