@@ -31,6 +31,9 @@ class AnyTimer:
     def test_a_thread_whose_stack_is_nearly_full(self):
         self.check("small-thread")
 
+    def test_no_signal_follows_an_exec_while_the_old_memory_is_held(self):
+        self.compare(TOUCHY, "held-exec")
+
     def test_a_coroutine_with_a_tiny_stack(self):
         self.check("coroutine")
 

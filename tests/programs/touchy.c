@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <pthread.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdbool.h>
 #include <string.h>
@@ -310,6 +311,34 @@ static void large_handler(void)
 	busy(100);
 }
 
+static int hold_memory(void *pipe_ends)
+{
+	const int *ends = pipe_ends;
+	char byte;
+
+	close(ends[1]);
+	return read(ends[0], &byte, 1) != 0;
+}
+
+static void only_busy(void)
+{
+	busy(100);
+}
+
+/*
+ * Another process keeps the old memory alive, as one does that reads it from outside. The new
+ * program has no agent, like any program in its first moments.
+ */
+static void exec_with_held_memory(void)
+{
+	static char stack[64 << 10];
+	static int ends[2];
+
+	CHECK(pipe(ends) == 0);
+	CHECK(clone(hold_memory, stack + sizeof(stack), CLONE_VM | SIGCHLD, ends) > 0);
+	CHECK(execle("/proc/self/exe", "touchy", "busy", NULL, (char *[]){ NULL }) == 0);
+}
+
 int main(int argc, char **argv)
 {
 	static const struct {
@@ -327,6 +356,8 @@ int main(int argc, char **argv)
 		{ "libraries", libraries },
 		{ "loader-error", loader_error },
 		{ "large-handler", large_handler },
+		{ "busy", only_busy },
+		{ "held-exec", exec_with_held_memory },
 	};
 
 	amount = argc > 2 ? number(argv[2]) : 0;

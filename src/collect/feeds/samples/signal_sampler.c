@@ -271,6 +271,11 @@ static void describe_events(struct pl_sampling_settings *settings, struct pl_cha
 		struct perf_event_attr attr = pl_perf_attr(&counter, part);
 
 		attr.disabled = 0;
+		/*
+		 * The event's mapping outlives an exec while someone reads the old memory, and its
+		 * signal would kill the new program.
+		 */
+		attr.remove_on_exec = 1;
 		attr.sample_period = pl_max(settings->period, is_time ? PL_RELIABLE_PERIOD_NS : 0);
 		memcpy(header->sample_events[part], &attr, sizeof(attr));
 	}
