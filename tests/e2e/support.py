@@ -39,6 +39,22 @@ def program(name):
     return str(STAGE / "programs" / name)
 
 
+def _link_or_copy(source, target):
+    try:
+        os.link(source, target)
+    except OSError:
+        shutil.copy2(source, target)
+
+
+def peer(name):
+    """The folder of a peer from conda-forge, where any user can reach it. Skips the test without it."""
+    if not (PEERS / name / ".whole").exists():
+        raise unittest.SkipTest(f"needs conda-forge's {name}, which ./dev test-all gets")
+    if not (STAGE / name).exists():
+        shutil.copytree(PEERS / name, STAGE / name, symlinks=True, copy_function=_link_or_copy)
+    return STAGE / name
+
+
 def _sources():
     listed = subprocess.run([PERFLOOM, "list", "--format", "csv"], capture_output=True, text=True, check=True)
     return {row["source"] for row in csv.DictReader(io.StringIO(listed.stdout))}
