@@ -28,7 +28,7 @@ _perfloom_events() {
 _perfloom_value() {
 	case $command:$1 in
 	diff:--by) _perfloom_offer -W "event process thread region function kernel module activity" ;;
-	*:--by) _perfloom_offer -W "event process thread region span kernel dispatch function module activity" ;;
+	*:--by) _perfloom_offer -W "event process thread region span kernel dispatch function line module activity" ;;
 	*:--per) _perfloom_offer -W "run rank process thread" ;;
 	export:--format) _perfloom_offer -W "html pprof trace folded" ;;
 	stacks:--format) _perfloom_offer -W "text json" ;;

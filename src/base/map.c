@@ -75,6 +75,13 @@ void pl_map_index_remove(struct pl_map_index *map, void *item, size_t key_size, 
 	map->count--;
 }
 
+void pl_map_index_clear(struct pl_map_index *map)
+{
+	if (map->count)
+		memset(map->slots, 0, (map->mask + 1) * sizeof(*map->slots));
+	map->count = 0;
+}
+
 void pl_map_index_free(struct pl_map_index *map)
 {
 	free(map->items);

@@ -50,6 +50,9 @@ struct pl_map_index {
 			  sizeof(*(map)->items))
 #define pl_map_bytes(map, capacity) ((capacity) * (sizeof(*(map)->items) + 2 * sizeof(uint32_t)))
 
+/* Removes all items, and keeps their memory. */
+#define pl_map_clear(map) pl_map_index_clear(&(map)->index)
+
 /* Leaves it empty. */
 #define pl_map_free(map) pl_map_index_free(&(map)->index)
 
@@ -94,6 +97,7 @@ void *pl_map_index_add(struct pl_map_index *map, const void *key, size_t key_siz
 void pl_map_index_remove(struct pl_map_index *map, void *item, size_t key_size, size_t item_size);
 void pl_map_index_move(struct pl_map_index *map, void *memory, size_t capacity, size_t key_size,
 		       size_t item_size);
+void pl_map_index_clear(struct pl_map_index *map);
 void pl_map_index_free(struct pl_map_index *map);
 
 /* Gives the slot that leads to the key, or else the free one where the search ended. */

@@ -34,12 +34,14 @@ struct pl_queue_place {
 
 /* The groups of system calls that the threads agent makes, and that a seccomp filter may forbid. */
 enum pl_agent_need {
-	PL_NEEDS_SIGNALS = 1, /* to take samples */
-	PL_NEEDS_TIMERS = 2,  /* to start sampling a thread */
-	PL_NEEDS_USAGE = 4,   /* to report a thread's start and end */
-	PL_NEEDS_FILES = 8,   /* to read /proc */
-	PL_NEEDS_PEEKS = 16,  /* to copy a stack whose bounds it does not know */
-	PL_NEEDS_EVENTS = 32, /* to open perf events */
+	PL_NEEDS_SIGNALS = 1,	   /* to take samples */
+	PL_NEEDS_TIMERS = 2,	   /* to start sampling a thread */
+	PL_NEEDS_USAGE = 4,	   /* to report a thread's start and end */
+	PL_NEEDS_FILES = 8,	   /* to read /proc */
+	PL_NEEDS_PEEKS = 16,	   /* to copy a stack whose bounds it does not know */
+	PL_NEEDS_EVENTS = 32,	   /* to open perf events */
+	PL_NEEDS_PROBES = 64,	   /* to find out whether a page of Python's can be read */
+	PL_NEEDS_LAST_WORDS = 128, /* to let a crash go on after it has taken the stack */
 };
 
 struct pl_channel_header {

@@ -10,6 +10,8 @@ enum pl_sample_slot_kind {
 	PL_SLOT_STACK,
 	PL_SLOT_NEW_MAPS,  /* lines of /proc/self/maps, in place of all that were known */
 	PL_SLOT_MORE_MAPS, /* such lines, in addition to those that are known */
+	PL_SLOT_THREAD,	   /* The agent samples this thread from now on. */
+	PL_SLOT_EXIT,	   /* The process exits by itself, and not by a signal. */
 };
 
 struct pl_sample_slot {
@@ -19,6 +21,9 @@ struct pl_sample_slot {
 	uint64_t time_ns;
 	uint64_t region; /* the offset of the innermost open node, or 0 */
 	uint32_t periods;
+	uint16_t python_size;  /* `bytes` starts with a struct pl_python_stack, unless this is 0. */
+	uint16_t crash_signal; /* If not 0, the stack is no sample, but that at which the thread
+				  dies. */
 	/* What the kernel's tick has accounted to each mode since the thread's last sample. */
 	uint64_t user_ns, kernel_ns;
 	struct pl_registers registers;

@@ -57,6 +57,7 @@ enum {
 	PL_OPTION_CALLERS,
 	PL_OPTION_CALLEES,
 	PL_OPTION_TIME,
+	PL_OPTION_INTERPRETER,
 	PL_OPTION_SORT,
 	PL_FIRST_OWN_OPTION
 };
@@ -64,7 +65,8 @@ enum {
 /* clang-format off */
 #define PL_HELP_OPTION { "help", no_argument, NULL, 'h' }
 #define PL_FORMAT_OPTION { "format", required_argument, NULL, PL_OPTION_FORMAT }
-#define PL_TIME_OPTION { "time", required_argument, NULL, PL_OPTION_TIME }
+#define PL_INTERPRETER_OPTION { "interpreter", no_argument, NULL, PL_OPTION_INTERPRETER }
+#define PL_STACK_OPTIONS { "time", required_argument, NULL, PL_OPTION_TIME }, PL_INTERPRETER_OPTION
 #define PL_REPORT_OPTIONS                                      \
 	{ "by", required_argument, NULL, PL_OPTION_BY },       \
 	{ "limit", required_argument, NULL, PL_OPTION_LIMIT }, \
@@ -72,13 +74,17 @@ enum {
 	{ "sort", required_argument, NULL, PL_OPTION_SORT },   \
 	PL_FORMAT_OPTION
 
-#define PL_TIME_HELP \
-	"      --time KIND      stacks by cpu time (the default), wait or wall time\n"
+#define PL_INTERPRETER_HELP \
+	"      --interpreter    show CPython's own functions between the Python ones\n"
+
+#define PL_STACK_HELP                                                                   \
+	"      --time KIND      stacks by cpu time (the default), wait or wall time\n" \
+	PL_INTERPRETER_HELP
 
 #define PL_REPORT_HELP                                                                \
 	"      --by VIEW        one table: event, process, thread, region, span,\n"   \
-	"                       kernel, dispatch, function, module or activity\n"     \
-	"      --per OWNER      regions, functions, modules or activities summed for\n" \
+	"                       kernel, dispatch, function, line, module or activity\n" \
+	"      --per OWNER      regions or the views of stacks, summed for\n"      \
 	"                       the run (the default), or each rank, process or thread\n" \
 	"      --format FORMAT  table (the default), csv or json\n"                   \
 	"      --sort COLUMN    in its order; +COLUMN rises, and -COLUMN falls\n"     \

@@ -18,7 +18,7 @@ static const char help[] =
 	"largest changes come first.\n\n"
 	"      --vs             stands between the old and the new, if there are many\n"
 	"      --by VIEW        event (the default), process, thread, region, function,\n"
-	"                       module, activity or kernel\n" PL_TIME_HELP
+	"                       module, activity or kernel\n" PL_STACK_HELP
 	"      --format FORMAT  table (the default), csv or json\n"
 	"      --limit N        only the N largest changes; the gate still sees all\n" PL_WINDOW_HELP
 	"      --fail-above EVENT=PERCENT[,...]\n"
@@ -186,7 +186,7 @@ static int run(int argc, char **argv, int *status)
 		{ "vs", no_argument, NULL, OPTION_VS },
 		PL_FORMAT_OPTION,
 		PL_WINDOW_OPTIONS,
-		PL_TIME_OPTION,
+		PL_STACK_OPTIONS,
 		PL_HELP_OPTION,
 		{ 0 },
 	};

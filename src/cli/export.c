@@ -18,7 +18,7 @@ static const char help[] =
 	"                         folded  .folded  call stacks for flamegraph.pl\n"
 	"      --pid PID        only this process\n"
 	"      --tid TID        only this thread\n"
-	"      --region NAME    only what ran inside this region\n" PL_TIME_HELP PL_WINDOW_HELP;
+	"      --region NAME    only what ran inside this region\n" PL_STACK_HELP PL_WINDOW_HELP;
 
 #define REGIONS_FOR_STACKS                                                                          \
 	"This profile has no samples, so the stacks are its regions, by wall time in nanoseconds. " \
@@ -162,7 +162,7 @@ static int run(int argc, char **argv, int *status)
 		PL_FORMAT_OPTION,
 		PL_FILTER_OPTIONS,
 		PL_WINDOW_OPTIONS,
-		PL_TIME_OPTION,
+		PL_STACK_OPTIONS,
 		PL_HELP_OPTION,
 		{ 0 },
 	};

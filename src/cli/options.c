@@ -209,6 +209,9 @@ int pl_take_report_option(int option, const char *value, void *data)
 		PL_TRY(index);
 		options->query.filter.time = (enum pl_time)(PL_CPU_TIME + index);
 		return 0;
+	case PL_OPTION_INTERPRETER:
+		options->query.filter.shows_interpreter = true;
+		return 0;
 	case PL_OPTION_SORT:
 		options->query.sort = value;
 		return 0;
@@ -242,7 +245,7 @@ int pl_take_report_option(int option, const char *value, void *data)
 
 static int fail_grouping(void)
 {
-	return pl_fail(EINVAL, "--per goes with '--by region', function, module or activity");
+	return pl_fail(EINVAL, "--per goes with '--by region', function, line, module or activity");
 }
 
 int pl_check_query(const struct pl_query *query)
@@ -250,7 +253,7 @@ int pl_check_query(const struct pl_query *query)
 	if (query->per && !query->view->groups)
 		return fail_grouping();
 	if ((query->filter.time || pl_filter_is_set(&query->filter)) && !query->view->of_stacks)
-		return pl_fail(EINVAL, "%s with '--by function', module or activity",
+		return pl_fail(EINVAL, "%s with '--by function', line, module or activity",
 			       query->filter.time ? "--time goes" : "--pid, --tid and --region go");
 	return 0;
 }

@@ -3,13 +3,14 @@
 #include "views/filter.h"
 #include "views/human.h"
 
-static const char help[] = "Usage: perfloom report [PROFILE|FOLDER]... [OPTION]...\n"
-			   "Shows a stored profile, by default " PL_DEFAULT_PROFILE
-			   ", or many as one.\n\n" PL_REPORT_HELP PL_WINDOW_HELP
-			   "\nFor functions, modules and activities:\n" PL_TIME_HELP PL_FILTER_HELP
-			   "\nFor functions:\n"
-			   "      --callers NAME   only the callers of this function\n"
-			   "      --callees NAME   only the functions that it calls\n";
+static const char help[] =
+	"Usage: perfloom report [PROFILE|FOLDER]... [OPTION]...\n"
+	"Shows a stored profile, by default " PL_DEFAULT_PROFILE
+	", or many as one.\n\n" PL_REPORT_HELP PL_WINDOW_HELP
+	"\nFor functions, lines, modules and activities:\n" PL_STACK_HELP PL_FILTER_HELP
+	"\nFor functions:\n"
+	"      --callers NAME   only the callers of this function\n"
+	"      --callees NAME   only the functions that it calls\n";
 
 /* These options imply the view by function. */
 static int check_function_options(struct pl_query *query)
@@ -33,7 +34,7 @@ static int run(int argc, char **argv, int *status)
 		{ "callees", required_argument, NULL, PL_OPTION_CALLEES },
 		PL_FILTER_OPTIONS,
 		PL_WINDOW_OPTIONS,
-		PL_TIME_OPTION,
+		PL_STACK_OPTIONS,
 		PL_REPORT_OPTIONS,
 		PL_HELP_OPTION,
 		{ 0 },

@@ -42,7 +42,7 @@ static const char record_help[] =
 	"                       perf_event\n"
 	"  -g                   perf's habit; call stacks are always taken\n"
 	"      --no-waits       take no stacks of threads that wait\n"
-	PL_TIME_HELP
+	PL_STACK_HELP
 	COMMON_HELP;
 /* clang-format on */
 
@@ -292,7 +292,7 @@ static int run(int argc, char **argv, struct stat_options defaults, int *status)
 		{ "exact", no_argument, NULL, OPTION_EXACT },
 		{ "rocm", no_argument, NULL, OPTION_ROCM },
 		PL_REPORT_OPTIONS,
-		PL_TIME_OPTION,
+		PL_STACK_OPTIONS,
 		PL_HELP_OPTION,
 		{ 0 },
 	};

@@ -14,7 +14,7 @@ static const char help[] =
 	"Shows the processes, activities and functions of a job's last five seconds, live.\n\n"
 	"  -p, --pid PIDS       attach until q, Ctrl-C or their end\n"
 	"  -d, --delay TIME     between two pictures (1s)\n"
-	"  -n, --count N        with -p: end after so many\n" PL_TIME_HELP
+	"  -n, --count N        with -p: end after so many\n" PL_STACK_HELP
 	"\nIt exits with the program's status, as 'perfloom stat' does.\n";
 
 #define SPAN_NS (5 * NS_PER_S)
@@ -44,7 +44,7 @@ static int show(struct pl_viewer *viewer, struct pl_profile *profile)
 	if (!outlet.file)
 		return pl_fail_memory();
 
-	int err = pl_put_top(profile, top->report.query.filter.time, pl_screen_height(&top->screen),
+	int err = pl_put_top(profile, top->report.query.filter, pl_screen_height(&top->screen),
 			     &outlet);
 
 	PL_TRY(pl_close_memstream(outlet.file, &picture));
@@ -93,7 +93,7 @@ static int run(int argc, char **argv, int *status)
 		{ "pid", required_argument, NULL, 'p' },
 		{ "delay", required_argument, NULL, 'd' },
 		{ "count", required_argument, NULL, 'n' },
-		PL_TIME_OPTION,
+		PL_STACK_OPTIONS,
 		PL_HELP_OPTION,
 		{ 0 },
 	};

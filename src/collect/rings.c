@@ -397,6 +397,8 @@ int pl_rings_replay(struct pl_rings *rings, uint64_t until_ns)
 	while (count && heap->time_ns <= until_ns) {
 		struct pl_ring *ring = rings->all.items[heap->ring];
 
+		if (rings->catch_up)
+			PL_TRY(rings->catch_up(rings->catch_up_data, heap->time_ns));
 		PL_TRY(take_record(ring, heap->time_ns));
 		record = next_record(rings, ring);
 		*heap = record ? (struct turn){ time_of(record), heap->ring } : heap[--count];

@@ -44,6 +44,9 @@ struct pl_ring {
 struct pl_rings {
 	PL_VEC(struct pl_ring *) all;
 	uint64_t last_full_ns; /* Records up to this time may have neighbours that were lost. */
+	/* If set, it comes before each record, to merge another stream with this one. */
+	int (*catch_up)(void *data, uint64_t time_ns);
+	void *catch_up_data;
 
 	/* The rest is private. */
 	pthread_rwlock_t all_lock; /* for `all` */

@@ -1,6 +1,9 @@
 #include "inspect/census.h"
 
+#include <limits.h>
+
 #include "base/error.h"
+#include "base/file.h"
 #include "inspect/awaited.h"
 #include "inspect/process.h"
 #include "inspect/running.h"
@@ -146,9 +149,11 @@ static int add_frame(const struct pl_place *place, const struct pl_named_frame *
 {
 	struct taking *t = data;
 	struct pl_seen_frame frame = { keep_text(t->census, named->function),
-				       keep_text(t->census, basename(named->module ?: "")),
-				       keep_text(t->census, named->file), named->line,
-				       named->inlined };
+				       keep_text(t->census, pl_module_name(named->module ?: "")),
+				       keep_text(t->census, named->file),
+				       named->line,
+				       named->inlined,
+				       named->is_python };
 
 	if (!frame.function || !frame.module || !frame.file)
 		return -ENOMEM;
@@ -215,6 +220,15 @@ static int name_frames(struct taking *t)
 	return 0;
 }
 
+static int note_missing_python(struct taking *t)
+{
+	char text[PATH_MAX];
+
+	if (!pl_explain_missing_python(t->looker->unwinder, text, sizeof(text)))
+		return 0;
+	return pl_names_add(&t->census->notes, text, strlen(text)) ? 0 : -ENOMEM;
+}
+
 int pl_take_census(pid_t pid, struct pl_census *census)
 {
 	pl_cleanup(end_taking) struct taking t = { census, calloc(1, sizeof(*t.looker)) };
@@ -236,6 +250,7 @@ int pl_take_census(pid_t pid, struct pl_census *census)
 		return pl_fail(ESRCH, "process %d has ended", pid);
 	PL_TRY(catch_running(&t));
 	PL_TRY(pl_find_awaited(census));
+	PL_TRY(note_missing_python(&t));
 	return name_frames(&t);
 }
 

@@ -12,7 +12,7 @@ struct pl_seen_frame {
 	const char *function, *module; /* The module is the last part of a path, or empty. */
 	const char *file;	       /* or empty */
 	uint32_t line;		       /* or 0 */
-	bool inlined;
+	bool inlined, is_python;
 };
 
 struct pl_seen_thread {

@@ -53,19 +53,22 @@ static uint32_t copy_and_unwind(struct pl_looker *looker, struct pl_looked_threa
 
 		if (!node || is_familiar(thread, node))
 			return node;
-		if (is_sure)
+		/* Python's frames were read after the copy. */
+		if (is_sure && (!pl_unwinder_python_part(looker->unwinder, node) ||
+				is_still_at(thread, point)))
 			return thread->familiar[thread->nr_familiar++ %
 						ARRAY_SIZE(thread->familiar)] = node;
 	}
 	copy->size = 0;
-	return pl_unwind_blocked(looker->unwinder, thread->pid, &point->registers, copy);
+	return pl_unwind_blocked(looker->unwinder, thread->pid, &point->registers,
+				 &(struct pl_stack_copy){ copy->bytes, copy->start });
 }
 
 uint32_t pl_unwind_block_point(struct pl_looker *looker, struct pl_looked_thread *thread,
 			       const struct pl_block_point *point)
 {
 	struct pl_stack_copy copy = { looker->stack, point->registers.values[PL_SP_REGISTER],
-				      .sampled_node = thread->sampled_node };
+				      .sampled_node = thread->sampled_node, .tid = thread->tid };
 	bool may_grow = thread->has_stayed || thread->nr_cut % CUT_STACKS_PER_TRY == 0;
 	uint32_t node = 0;
 

@@ -100,7 +100,8 @@ static uint32_t unwind_sample(struct pl_looker *looker, const struct trap *trap)
 	uint64_t room = *words++;
 
 	return pl_unwind(looker->unwinder, trap->thread->pid,
-			 &(struct pl_capture){ &registers, words, room ? words[room / 8] : 0 });
+			 &(struct pl_capture){ &registers, words, room ? words[room / 8] : 0,
+					       .tid = trap->thread->tid });
 }
 
 /* Copies the outer end of the stack into the looker, whose buffer then starts with it. */
@@ -123,9 +124,10 @@ static uint32_t search_for_call(struct pl_looker *looker, const struct trap *tra
 {
 	struct pl_memory_range got = copy_from_top(looker, trap);
 
-	return pl_find_system_call(
-		       looker->unwinder, trap->thread->pid,
-		       &(struct pl_stack_copy){ looker->stack, got.start, got.end - got.start })
+	return pl_find_system_call(looker->unwinder, trap->thread->pid,
+				   &(struct pl_stack_copy){ looker->stack, got.start,
+							    got.end - got.start,
+							    .tid = trap->thread->tid })
 		.node;
 }
 
@@ -159,8 +161,8 @@ static uint32_t unwind_stable_part(struct pl_looker *looker, const struct trap *
 	return pl_unwind_outer_frames(
 		looker->unwinder, trap->thread->pid,
 		&(struct pl_stack_copy){ trap->stable + (trap->lowest_change - trap->range.start),
-					 trap->lowest_change,
-					 trap->range.end - trap->lowest_change });
+					 trap->lowest_change, trap->range.end - trap->lowest_change,
+					 .tid = trap->thread->tid });
 }
 
 /* Gives whether the thread is done with. */

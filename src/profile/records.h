@@ -222,7 +222,9 @@ struct pl_module_record {
 	uint32_t id;
 };
 
-/* One with no symbol is named MODULE+0xOFFSET. */
+#define PL_PYTHON_LANGUAGE "python"
+
+/* One with no symbol is named MODULE+0xOFFSET. A Python function's module is its source file. */
 struct pl_function_record {
 	uint32_t id;
 	uint32_t module_id;

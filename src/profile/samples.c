@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/file.h"
 #include "base/map.h"
 #include "profile/database.h"
 
@@ -218,5 +219,5 @@ const char *pl_function_module(const struct pl_samples *samples, uint32_t functi
 {
 	uint32_t module_id = samples->functions.items[function_id - 1].module_id;
 
-	return module_id ? basename(samples->modules.items[module_id - 1].path) : "";
+	return module_id ? pl_module_name(samples->modules.items[module_id - 1].path) : "";
 }

@@ -52,5 +52,10 @@ static inline uint32_t pl_stack_function(const struct pl_samples *samples, uint3
 		.function_id;
 }
 
-/* The last part of the module's path; empty for a function of no module. */
+static inline bool pl_is_python(const struct pl_function_record *function)
+{
+	return strcmp(function->language, PL_PYTHON_LANGUAGE) == 0;
+}
+
+/* What pl_module_name() makes of the module's path; empty for a function of no module. */
 const char *pl_function_module(const struct pl_samples *samples, uint32_t function_id);

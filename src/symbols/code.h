@@ -7,6 +7,7 @@ enum pl_code_kind {
 	PL_CODE_FILE,	   /* Offsets are those in the file. */
 	PL_CODE_ANONYMOUS, /* A JIT's code in one process. Offsets are addresses. */
 	PL_CODE_KERNEL,	   /* Offsets are addresses. */
+	PL_CODE_PYTHON,	   /* One function. The path is its source, and offsets are lines. */
 };
 
 struct pl_code {
@@ -16,4 +17,6 @@ struct pl_code {
 	const char *root;	   /* the way into the container that has the file, or NULL */
 	pid_t pid;		   /* of anonymous code */
 	pid_t forked_from;	   /* the parent of that process, or 0 */
+	const char *name;	   /* of a Python function */
+	uint32_t first_line;	   /* of that, if its name has yet to be qualified; else 0 */
 };

@@ -8,6 +8,7 @@
 #include "symbols/demangle.h"
 #include "symbols/dwarf_reader.h"
 #include "symbols/plt.h"
+#include "symbols/python_name.h"
 #include "symbols/table.h"
 
 #define QUICK_TO_INFLATE (128 << 10)
@@ -18,6 +19,7 @@ struct module {
 	struct pl_symbol_table symbols;
 	bool has_symbols;
 	bool dwarf_failed;
+	char *python_name;
 	unsigned int last_round;
 };
 
@@ -60,6 +62,7 @@ void pl_namer_destroy(struct pl_namer *namer)
 	pl_vec_for_each(known, &namer->modules) {
 		pl_symbols_free(&known->module->symbols);
 		pl_elf_close(&known->module->elf);
+		free(known->module->python_name);
 		free(known->module);
 	}
 	pl_map_free(&namer->modules);
@@ -250,6 +253,21 @@ static int name_in_memory(struct job *job)
 	return 0;
 }
 
+static int name_in_python(struct job *job)
+{
+	const struct pl_code *code = job->places->code;
+	struct module *module = job->module;
+
+	module->python_name = module->python_name ?: pl_python_name(code);
+	for (const struct pl_place *place = job->places; place < job->places + job->count; place++)
+		PL_TRY(visit_frame(job, place,
+				   (struct pl_named_frame){ .function = module->python_name,
+							    .file = code->path,
+							    .line = (uint32_t)place->offset,
+							    .is_python = true }));
+	return 0;
+}
+
 static void drop_symbols(struct module *module)
 {
 	pl_symbols_free(&module->symbols);
@@ -259,7 +277,9 @@ static void drop_symbols(struct module *module)
 static int name_in_module(struct job *job)
 {
 	enum pl_code_kind kind = job->places->code->kind;
-	int err = kind == PL_CODE_FILE ? name_in_file(job) : name_in_memory(job);
+	int err = kind == PL_CODE_FILE	 ? name_in_file(job) :
+		  kind == PL_CODE_PYTHON ? name_in_python(job) :
+					   name_in_memory(job);
 
 	job->module->has_symbols = true;
 	job->module->last_round = job->namer->round;

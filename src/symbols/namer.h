@@ -24,6 +24,7 @@ struct pl_named_frame {
 	const char *file; /* or empty */
 	uint32_t line;	  /* or 0 */
 	bool inlined;
+	bool is_python;
 	bool is_provisional; /* It lies in a JIT's code, whose map may yet get a line for it. */
 };
 

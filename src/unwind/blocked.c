@@ -13,6 +13,7 @@
 struct inner_frames {
 	size_t count;
 	uint32_t sites[MOST_INNER_FRAMES + 1];
+	uint64_t stack_pointers[MOST_INNER_FRAMES + 1];
 };
 
 static struct pl_code_place place_of(const struct pl_search *search, uint32_t site)
@@ -81,17 +82,20 @@ static enum pl_verdict find_callers(const struct pl_search *search, struct inner
 }
 
 /* Puts the inner frames in the place that the trace has left for one. */
-static uint32_t intern(struct pl_unwinder *unwinder, const struct inner_frames *inner,
-		       enum pl_verdict verdict)
+static uint32_t intern(const struct pl_search *search, const struct inner_frames *inner,
+		       enum pl_verdict verdict, bool is_still)
 {
-	struct pl_trace *trace = &unwinder->trace;
+	struct pl_trace *trace = &search->unwinder->trace;
 	size_t nr_outer = verdict ? pl_min(trace->depth - 1, PL_MAX_DEPTH - inner->count) : 0;
 	bool is_whole = verdict == PL_WHOLE_STACK && nr_outer == trace->depth - 1;
 
 	memmove(trace->sites + inner->count, trace->sites + 1, nr_outer * sizeof(*trace->sites));
 	memcpy(trace->sites, inner->sites, inner->count * sizeof(*trace->sites));
+	memmove(trace->stack_pointers + inner->count, trace->stack_pointers + 1,
+		nr_outer * sizeof(uint64_t));
+	memcpy(trace->stack_pointers, inner->stack_pointers, inner->count * sizeof(uint64_t));
 	trace->depth = inner->count + nr_outer;
-	return pl_intern_trace(unwinder, is_whole);
+	return pl_intern_found(search, is_whole, is_still);
 }
 
 uint32_t pl_unwind_blocked(struct pl_unwinder *unwinder, pid_t pid,
@@ -110,14 +114,15 @@ uint32_t pl_unwind_blocked(struct pl_unwinder *unwinder, pid_t pid,
 
 	if (is_whole || !inner.count || inner.count > MOST_INNER_FRAMES || copy->size < 16 ||
 	    trace->sites[inner.count - 1] <= PL_LAST_STAND_IN)
-		return pl_intern_trace(unwinder, is_whole);
+		return pl_intern_found(&search, is_whole, true);
 	memcpy(inner.sites, trace->sites, inner.count * sizeof(*inner.sites));
+	memcpy(inner.stack_pointers, trace->stack_pointers, inner.count * sizeof(uint64_t));
 
 	uint64_t slot = first_slot(&search, inner.sites[inner.count - 1],
 				   trace->stack_pointers[inner.count - 1]);
 	enum pl_verdict verdict = find_callers(&search, &inner, pl_round_up(slot, 8));
 
-	return intern(unwinder, &inner, verdict);
+	return intern(&search, &inner, verdict, true);
 }
 
 uint32_t pl_unwind_outer_frames(struct pl_unwinder *unwinder, pid_t pid,
@@ -129,5 +134,5 @@ uint32_t pl_unwind_outer_frames(struct pl_unwinder *unwinder, pid_t pid,
 					  find_callers(&search, &inner, copy->start) :
 					  PL_NO_STACK;
 
-	return verdict ? intern(unwinder, &inner, verdict) : 0;
+	return verdict ? intern(&search, &inner, verdict, true) : 0;
 }

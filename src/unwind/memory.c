@@ -65,15 +65,22 @@ struct pl_memory_range pl_copy_stack(pid_t tid, struct pl_memory_range wanted, u
 					 middle + (uint64_t)above };
 }
 
-uint64_t pl_find_stack_top(pid_t pid, pid_t tid)
+/* glibc keeps the head of the thread's robust mutexes there, and tells the kernel of it. */
+uint64_t pl_find_thread_record(pid_t tid)
 {
-	char path[32], text[1024];
 	void *head = NULL;
 	size_t size;
 
-	/* glibc keeps the head of a thread's robust mutexes in a record right above its stack. */
+	return syscall(SYS_get_robust_list, tid, &head, &size) == 0 ? (uintptr_t)head : 0;
+}
+
+uint64_t pl_find_stack_top(pid_t pid, pid_t tid)
+{
+	char path[32], text[1024];
+
+	/* The record of any thread but the first lies right above its stack. */
 	if (tid != pid)
-		return syscall(SYS_get_robust_list, tid, &head, &size) == 0 ? (uintptr_t)head : 0;
+		return pl_find_thread_record(tid);
 	snprintf(path, sizeof(path), "/proc/%d/stat", pid);
 	pl_read_text(path, text, sizeof(text));
 

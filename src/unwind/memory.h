@@ -28,5 +28,9 @@ struct pl_memory_range {
 struct pl_memory_range pl_copy_stack(pid_t tid, struct pl_memory_range wanted, uint64_t middle,
 				     char *to);
 
+/* An address inside glibc's record of a thread, to which its pthread_t points. 0 if it is unknown.
+ */
+uint64_t pl_find_thread_record(pid_t tid);
+
 /* An address at the outer end of a thread's stack, or a little beyond it. 0 if it is unknown. */
 uint64_t pl_find_stack_top(pid_t pid, pid_t tid);

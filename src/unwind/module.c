@@ -136,5 +136,8 @@ int pl_module_load(struct pl_modules *modules, struct pl_module *module)
 		copy_if_at_risk(modules, code);
 	PL_TRY(pl_elf_open(&module->elf, code));
 	module->eh_frame = module->elf.elf ? dwarf_getcfi_elf(module->elf.elf) : NULL;
+	if (module->elf.elf)
+		module->interpreter = pl_find_interpreter(&module->elf);
+	modules->has_interpreter |= module->interpreter.exists;
 	return 0;
 }

@@ -1,10 +1,11 @@
-/* A module is a file of code, the anonymous code of one process, or the kernel. */
+/* A module is a file of code, the anonymous code of one process, the kernel, or a Python function.
+ */
 #pragma once
 
 #include <elfutils/libdw.h>
 
 #include "base/names.h"
-#include "symbols/elf.h"
+#include "symbols/interpreter.h"
 #include "unwind/roots.h"
 #include "unwind/unwind.h"
 
@@ -16,6 +17,7 @@ struct pl_module {
 	bool loaded;
 	struct pl_elf elf;
 	Dwarf_CFI *eh_frame;
+	struct pl_interpreter interpreter;
 
 	/* pl_module_debug_frame() fills these in. */
 	bool sought_debug_frame;
@@ -40,6 +42,7 @@ struct pl_modules {
 	})
 	files;
 	size_t copied_bytes;
+	bool has_interpreter; /* One of those that are loaded has. */
 };
 
 /* Each gives NULL only if there is no memory. */

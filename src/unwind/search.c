@@ -289,3 +289,13 @@ enum pl_verdict pl_walk_from_slot(const struct pl_search *search, uint64_t slot)
 	}
 	return verdict;
 }
+
+uint32_t pl_intern_found(const struct pl_search *search, bool is_whole, bool is_still)
+{
+	const struct pl_stack_copy *copy = search->copy;
+	struct pl_capture capture = { NULL, copy->bytes, copy->size, .tid = copy->tid,
+				      .is_still = is_still };
+
+	return pl_intern_with_python(search->unwinder, search->space, &capture, copy->start,
+				     is_whole);
+}

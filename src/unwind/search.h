@@ -67,3 +67,6 @@ enum pl_verdict {
  * after one place that is left for the callee.
  */
 enum pl_verdict pl_walk_from_slot(const struct pl_search *search, uint64_t slot);
+
+/* Gives the node for the trace, with Python's frames. With `is_still` the thread is blocked. */
+uint32_t pl_intern_found(const struct pl_search *search, bool is_whole, bool is_still);

@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/memstream.h"
+#include "python/names.h"
 #include "symbols/namer.h"
 #include "unwind/unwinder.h"
 
@@ -112,6 +113,10 @@ void pl_unwinder_map(struct pl_unwinder *unwinder, pid_t pid, const struct pl_ma
 		struct pl_module *module = pl_modules_add_file(&unwinder->modules, pid, mapping);
 
 		unwinder->out_of_memory |= !module;
+		/* A stack may be cut before it reaches the interpreter, and still needs its frames.
+		 */
+		if (module && pl_is_interpreter_file(basename(path)))
+			unwinder->out_of_memory |= pl_module_load(&unwinder->modules, module) != 0;
 		if (module && (!is_shared_memory(path) || is_elf(module))) {
 			area.module = module;
 			area.bias = mapping->start - (mapping->inode ? mapping->offset : 0);
@@ -195,12 +200,18 @@ bool pl_space_poll(struct pl_unwinder *unwinder, struct pl_space *space, bool is
 	return true;
 }
 
+void pl_space_free(struct pl_space *space)
+{
+	pl_vec_free(&space->areas);
+	pl_python_space_free(&space->python);
+}
+
 void pl_unwinder_forget(struct pl_unwinder *unwinder, pid_t pid)
 {
 	struct pl_space *space = pl_map_find(&unwinder->spaces, pid);
 
 	if (space) {
-		pl_vec_free(&space->areas);
+		pl_space_free(space);
 		pl_map_remove(&unwinder->spaces, space);
 	}
 }

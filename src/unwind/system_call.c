@@ -13,7 +13,8 @@ static bool is_libc(const struct pl_module *module)
 }
 
 static struct pl_found_call take_trace(const struct pl_search *search, uint64_t slot,
-				       struct pl_code_place callee, enum pl_verdict verdict)
+				       struct pl_code_place callee, enum pl_verdict verdict,
+				       bool with_python)
 {
 	struct pl_unwinder *unwinder = search->unwinder;
 
@@ -21,8 +22,10 @@ static struct pl_found_call take_trace(const struct pl_search *search, uint64_t 
 		callee.module_id ? pl_site_of(unwinder, pl_module_at(unwinder, callee.module_id),
 					      callee.offset) :
 				   PL_SITE_KERNEL;
+	unwinder->trace.stack_pointers[0] = slot;
 
-	uint32_t node = pl_intern_trace(unwinder, verdict == PL_WHOLE_STACK);
+	uint32_t node = with_python ? pl_intern_found(search, verdict == PL_WHOLE_STACK, false) :
+				      pl_intern_trace(unwinder, verdict == PL_WHOLE_STACK);
 	uint32_t caller = node ? pl_unwinder_parent(unwinder, node) : 0;
 
 	return (struct pl_found_call){ caller, callee.module_id ? node : caller, slot };
@@ -77,7 +80,7 @@ struct pl_found_call pl_find_system_call(struct pl_unwinder *unwinder, pid_t pid
 
 		if (call.enters_kernel && (verdict = pl_walk_from_slot(&search, slot))) {
 			struct pl_found_call found =
-				take_trace(&search, slot, call.callee, verdict);
+				take_trace(&search, slot, call.callee, verdict, false);
 
 			if (is_below(unwinder, found.caller, best.caller)) {
 				best = found;
@@ -94,13 +97,17 @@ struct pl_found_call pl_find_system_call(struct pl_unwinder *unwinder, pid_t pid
 		    pl_vec_push(&indirect, slot) != 0)
 			break;
 	}
+	/* Python's frames are read only for the find that has won. */
+	if (best.caller && unwinder->modules.has_interpreter &&
+	    (verdict = pl_walk_from_slot(&search, best.address)))
+		best = take_trace(&search, best.address, callee, verdict, true);
 	while (!best.caller && indirect.count) {
 		uint64_t slot = indirect.items[--indirect.count];
 
 		/* The two outermost calls, into main() or a thread's function, are indirect too. */
 		if (!(verdict = pl_walk_from_slot(&search, slot)) || unwinder->trace.depth <= 4)
 			continue;
-		best = take_trace(&search, slot, (struct pl_code_place){ 0 }, verdict);
+		best = take_trace(&search, slot, (struct pl_code_place){ 0 }, verdict, true);
 		/* A function that calls the vDSO has a system call of its own, to fall back on. */
 		best.is_in_vdso = pl_leads_to(
 			&search,
@@ -131,7 +138,7 @@ uint32_t pl_find_yield(struct pl_unwinder *unwinder, pid_t pid, const struct pl_
 		enum pl_verdict verdict = pl_walk_from_slot(&search, slot);
 
 		if (verdict)
-			return take_trace(&search, slot, callee, verdict).node;
+			return take_trace(&search, slot, callee, verdict, true).node;
 	}
 	return 0;
 }

@@ -13,6 +13,7 @@ const char *pl_stand_in_name(enum pl_stand_in site)
 		[PL_SITE_CUT] = PL_CUT_FUNCTION,
 		[PL_SITE_KERNEL] = PL_KERNEL_FUNCTION,
 		[PL_SITE_UNSAMPLED] = PL_UNSAMPLED_FUNCTION,
+		[PL_SITE_UNPAIRED] = PL_UNPAIRED_FUNCTION,
 		[PL_SITE_UNKNOWN] = PL_UNKNOWN_FUNCTION,
 	};
 
@@ -39,11 +40,12 @@ void pl_unwinder_destroy(struct pl_unwinder *unwinder)
 	if (!unwinder)
 		return;
 	pl_vec_for_each(space, &unwinder->spaces)
-		pl_vec_free(&space->areas);
+		pl_space_free(space);
 	pl_map_free(&unwinder->spaces);
 	pl_map_free(&unwinder->sites);
 	pl_map_free(&unwinder->nodes);
 	pl_map_free(&unwinder->calls);
+	pl_python_unwinder_free(&unwinder->python);
 	pl_rule_pool_free(&unwinder->rules);
 	pl_modules_free(&unwinder->modules);
 	free(unwinder);
@@ -116,11 +118,13 @@ uint32_t pl_unwind(struct pl_unwinder *unwinder, pid_t pid, const struct pl_capt
 			pl_site_of(unwinder, unwinder->kernel, capture->kernel_pcs[i] - (i > 0));
 	if (capture->in_kernel)
 		trace->sites[trace->depth++] = PL_SITE_KERNEL;
+	if (!has_user_stack(space, capture))
+		return pl_intern_trace(unwinder, capture->in_kernel || capture->leaf_only);
 
-	bool whole = has_user_stack(space, capture) ? pl_walk(unwinder, space, capture) :
-						      capture->in_kernel;
+	bool whole = pl_walk(unwinder, space, capture) || capture->leaf_only;
 
-	return pl_intern_trace(unwinder, whole || capture->leaf_only);
+	return pl_intern_with_python(unwinder, space, capture,
+				     capture->registers->values[PL_SP_REGISTER], whole);
 }
 
 uint32_t pl_unwinder_extend(struct pl_unwinder *unwinder, uint32_t parent, enum pl_stand_in site)
@@ -147,9 +151,37 @@ uint32_t pl_unwinder_user_part(const struct pl_unwinder *unwinder, uint32_t node
 
 bool pl_unwinder_is_whole(const struct pl_unwinder *unwinder, uint32_t node)
 {
-	while (pl_unwinder_parent(unwinder, node))
+	while (node && unwinder->nodes.items[node - 1].key.site != PL_SITE_CUT)
 		node = pl_unwinder_parent(unwinder, node);
-	return unwinder->nodes.items[node - 1].key.site != PL_SITE_CUT;
+	return !node;
+}
+
+static struct pl_trie_site describe_site(const struct pl_unwinder *unwinder, uint32_t id)
+{
+	const struct pl_site *site = &unwinder->sites.items[id - 1];
+	uint64_t module_id = site->key.module_id;
+
+	/* A handler returns to the first byte of its trampoline, with no call before it. */
+	return (struct pl_trie_site){ module_id ? &pl_module_at(unwinder, module_id)->code : NULL,
+				      site->key.offset + site->rule.is_signal };
+}
+
+struct pl_trie_site pl_unwinder_site(const struct pl_unwinder *unwinder, uint32_t node)
+{
+	return describe_site(unwinder, unwinder->nodes.items[node - 1].key.site);
+}
+
+uint32_t pl_unwinder_python_part(const struct pl_unwinder *unwinder, uint32_t node)
+{
+	if (!unwinder->python.functions.count)
+		return 0;
+	for (; node; node = pl_unwinder_parent(unwinder, node)) {
+		const struct pl_code *code = pl_unwinder_site(unwinder, node).code;
+
+		if (code && code->kind == PL_CODE_PYTHON)
+			break;
+	}
+	return node;
 }
 
 bool pl_unwinder_is_after_system_call(const struct pl_unwinder *unwinder, uint32_t node)
@@ -166,17 +198,10 @@ bool pl_unwinder_is_after_system_call(const struct pl_unwinder *unwinder, uint32
 
 int pl_unwinder_take_news(struct pl_unwinder *unwinder, struct pl_trie *news)
 {
-	for (; unwinder->nr_sites_taken < unwinder->sites.count; unwinder->nr_sites_taken++) {
-		const struct pl_site *site = &unwinder->sites.items[unwinder->nr_sites_taken];
-		uint64_t module_id = site->key.module_id;
-
-		/* A handler returns to the first byte of its trampoline, with no call before it. */
+	for (; unwinder->nr_sites_taken < unwinder->sites.count; unwinder->nr_sites_taken++)
 		PL_TRY(pl_vec_push(
 			&news->sites,
-			(struct pl_trie_site){
-				module_id ? &pl_module_at(unwinder, module_id)->code : NULL,
-				site->key.offset + site->rule.is_signal }));
-	}
+			describe_site(unwinder, (uint32_t)unwinder->nr_sites_taken + 1)));
 	for (; unwinder->nr_nodes_taken < unwinder->nodes.count; unwinder->nr_nodes_taken++)
 		PL_TRY(pl_vec_push(&news->nodes,
 				   unwinder->nodes.items[unwinder->nr_nodes_taken].key));

@@ -11,6 +11,7 @@
 #include "base/vec.h"
 #include "symbols/code.h"
 
+struct pl_python_stack;
 struct pl_unwinder;
 
 /* With `polls`, an address in no known mapping has /proc/PID/maps read again, at a bounded rate. */
@@ -44,6 +45,9 @@ void pl_unwinder_fork(struct pl_unwinder *unwinder, pid_t parent, pid_t child);
 /* Forgets the process's mappings, as at an exec or its end. */
 void pl_unwinder_forget(struct pl_unwinder *unwinder, pid_t pid);
 
+/* Frees what was kept for reading the Python frames of a thread that has ended. */
+void pl_unwinder_forget_thread(struct pl_unwinder *unwinder, pid_t pid, pid_t tid);
+
 /*
  * A site is a place in the code that a stack has led to. The first ones stand for something else.
  */
@@ -51,6 +55,7 @@ enum pl_stand_in {
 	PL_SITE_CUT = 1,
 	PL_SITE_KERNEL,
 	PL_SITE_UNSAMPLED,
+	PL_SITE_UNPAIRED,
 	PL_SITE_UNKNOWN,
 	PL_LAST_STAND_IN = PL_SITE_UNKNOWN
 };
@@ -70,9 +75,19 @@ struct pl_capture {
 	bool in_kernel;		    /* The frame PL_SITE_KERNEL then follows those of user mode. */
 	const uint64_t *kernel_pcs; /* the frames inside that one, the innermost first */
 	size_t nr_kernel_pcs;
+
+	pid_t tid; /* 0 to do without Python's frames */
+	/* As the agent has read them, and checked. If NULL they are read from outside, and so
+	 * later. */
+	const struct pl_python_stack *python;
+	uint64_t time_ns; /* of a sample in a series; else 0 */
+	bool is_still;	  /* The thread has not run since. */
 };
 
-/* A stack that does not reach the thread's outermost frame starts with PL_SITE_CUT. */
+/*
+ * A stack that does not reach the thread's outermost frame starts with PL_SITE_CUT. The Python
+ * frames of the part that is missing are still known, and stand outside that.
+ */
 uint32_t pl_unwind(struct pl_unwinder *unwinder, pid_t pid, const struct pl_capture *capture);
 
 /* Gives the node for one more frame on top of `parent`, which may be 0. */
@@ -86,6 +101,29 @@ uint32_t pl_unwinder_user_part(const struct pl_unwinder *unwinder, uint32_t node
 /* Whether a stack reaches the outermost frame of its thread. */
 bool pl_unwinder_is_whole(const struct pl_unwinder *unwinder, uint32_t node);
 
+/* The node of the innermost Python frame of a stack, or 0. */
+uint32_t pl_unwinder_python_part(const struct pl_unwinder *unwinder, uint32_t node);
+
+struct pl_trie_site {
+	const struct pl_code *code; /* NULL for a stand-in; it lasts as the unwinder does */
+	uint64_t offset;
+};
+
+struct pl_trie_site pl_unwinder_site(const struct pl_unwinder *unwinder, uint32_t node);
+
+/* How the reading of Python's frames has gone. The texts are paths, or NULL. */
+struct pl_python_tally {
+	uint64_t nr_read, nr_failed, nr_refused;
+	/* Samples whose frames were read from outside, and those of them that they did not fit. */
+	uint64_t nr_late, nr_unpaired;
+	const char *unknown_build, *failed_build;
+};
+
+const struct pl_python_tally *pl_unwinder_python_tally(const struct pl_unwinder *unwinder);
+
+/* Writes a sentence on why stacks lack Python's frames. False if they do not. */
+bool pl_explain_missing_python(const struct pl_unwinder *unwinder, char *text, size_t size);
+
 /* Whether the thread was interrupted just as it came back from a system call. */
 bool pl_unwinder_is_after_system_call(const struct pl_unwinder *unwinder, uint32_t node);
 
@@ -94,6 +132,7 @@ struct pl_stack_copy {
 	const char *bytes;
 	uint64_t start, size;
 	uint32_t sampled_node; /* the stack of a recent sample of the thread, or 0 */
+	pid_t tid;	       /* 0 to do without Python's frames */
 };
 
 struct pl_found_call {
@@ -129,11 +168,7 @@ uint32_t pl_unwind_outer_frames(struct pl_unwinder *unwinder, pid_t pid,
 
 /* Sites and nodes, for another thread to name. Both are numbered from 1 in their order. */
 struct pl_trie {
-	PL_VEC(struct pl_trie_site {
-		const struct pl_code *code; /* NULL for a stand-in; it lasts as the unwinder does */
-		uint64_t offset;
-	})
-	sites;
+	PL_VEC(struct pl_trie_site) sites;
 	PL_VEC(struct pl_stack_node) nodes;
 };
 

@@ -1,10 +1,14 @@
 /* The inside of the unwinder. */
 #pragma once
 
+#include "unwind/python.h"
 #include "unwind/rules.h"
 
 /* More than the largest copy of a stack can hold. */
 #define PL_MAX_DEPTH 8192
+
+/* That with Python's frames, and with those that stand for something else. */
+#define PL_MOST_SITES (PL_MAX_DEPTH + PL_MOST_PYTHON_FRAMES + 4)
 
 /* An executable mapping. */
 struct pl_area {
@@ -20,6 +24,7 @@ struct pl_space {
 	PL_VEC(struct pl_area) areas; /* in order, and disjoint */
 	struct pl_module *anonymous;
 	uint64_t next_poll_ns, polled_round;
+	struct pl_python_space python;
 };
 
 struct pl_code_place {
@@ -32,13 +37,20 @@ struct pl_site {
 	struct pl_code_place key;
 	/* In the last sample that had this site, or 0. It is most often the next caller too. */
 	uint32_t last_caller;
+	/* For a site in an interpreter: whether it lies in the function that runs Python's frames.
+	 */
+	enum {
+		PL_MAY_BE_EVAL,
+		PL_IS_EVAL,
+		PL_IS_NO_EVAL
+	} eval;
 	struct pl_rule rule;
 };
 
 /* Site ids, from the innermost frame out. */
 struct pl_trace {
 	size_t depth;
-	uint32_t sites[PL_MAX_DEPTH + 2];
+	uint32_t sites[PL_MOST_SITES];
 	uint64_t stack_pointers[PL_MAX_DEPTH]; /* of the frames that were walked */
 };
 
@@ -56,7 +68,9 @@ struct pl_unwinder {
 	size_t nr_sites_taken, nr_nodes_taken;
 
 	struct pl_trace trace;
-	uint32_t last_path[PL_MAX_DEPTH + 2]; /* the node last seen at each depth */
+	uint32_t last_path[PL_MOST_SITES]; /* the node last seen at each depth */
+	uint32_t woven[PL_MOST_SITES];	   /* room for the trace with Python's frames in it */
+	struct pl_python_unwinder python;
 
 	/* What the searches of stacks have worked out, by the place of a call. */
 	PL_MAP(struct pl_call {
@@ -72,6 +86,8 @@ struct pl_unwinder {
 
 /* Finds or adds it. The pointer lasts until another is added. NULL if there is no memory. */
 struct pl_space *pl_space_of(struct pl_unwinder *unwinder, pid_t pid);
+
+void pl_space_free(struct pl_space *space);
 
 const struct pl_area *pl_space_find(const struct pl_space *space, uint64_t address);
 

@@ -30,6 +30,11 @@ static bool owns_its_callees(enum pl_role role)
 	return role == PL_ROLE_MPI || role == PL_ROLE_GPU_WAIT || role == PL_ROLE_GIL;
 }
 
+static bool is_python(enum pl_role role)
+{
+	return role == PL_ROLE_PYTHON || role == PL_ROLE_INTERPRETER;
+}
+
 struct pl_setting pl_setting_inside(struct pl_setting outer, struct pl_function_role function,
 				    uint32_t function_id)
 {
@@ -37,8 +42,8 @@ struct pl_setting pl_setting_inside(struct pl_setting outer, struct pl_function_
 
 	/* Python's own locks are semaphores, and take_gil() has no name in a stripped build. */
 	if (function.role == PL_ROLE_CONDITION)
-		function.role = outer.role == PL_ROLE_PYTHON && outer.is_in_role ? PL_ROLE_GIL :
-										   PL_ROLE_WAIT_AID;
+		function.role =
+			is_python(outer.role) && outer.is_in_role ? PL_ROLE_GIL : PL_ROLE_WAIT_AID;
 
 	/* A parallel section that ends with a call of libc has no frame of its own by then. */
 	bool leaves_openmp = outer.role == PL_ROLE_OPENMP && outer.is_in_role &&
@@ -61,8 +66,14 @@ struct pl_setting pl_setting_inside(struct pl_setting outer, struct pl_function_
 		setting.call =
 			setting.role == outer.role && outer.call ? outer.call : function.call;
 	}
-	if (function.role == PL_ROLE_USER || function.role == PL_ROLE_PYTHON)
+	if (function.role == PL_ROLE_PYTHON)
+		setting.python_id = function_id;
+	if (function.role == PL_ROLE_PYTHON && !function.is_installed)
+		setting.script_id = function_id;
+	if (function.role == PL_ROLE_USER)
 		setting.caller_id = function_id;
+	if (is_python(function.role))
+		setting.caller_id = setting.python_id ?: function_id;
 	return setting;
 }
 
@@ -89,21 +100,31 @@ struct pl_doing pl_doing_in(struct pl_setting setting, const char *reason)
 		return (struct pl_doing){ PL_NOT_SAMPLED };
 	if (setting.in_kernel)
 		return (struct pl_doing){ PL_KERNEL };
-	return (struct pl_doing){ setting.role == PL_ROLE_PYTHON || setting.role == PL_ROLE_GIL ?
+	return (struct pl_doing){ is_python(setting.role) || setting.role == PL_ROLE_GIL ?
 					  PL_PYTHON :
 					  PL_COMPUTE };
 }
 
+struct pl_function_role *pl_find_roles(const struct pl_samples *samples)
+{
+	struct pl_function_role *roles = calloc(samples->functions.count + 1, sizeof(*roles));
+
+	for (uint32_t id = 1; roles && id <= samples->functions.count; id++) {
+		const struct pl_function_record *function = &samples->functions.items[id - 1];
+
+		roles[id] = pl_is_python(function) ?
+				    pl_role_of_python(function->file) :
+				    pl_role_of(function->name, pl_function_module(samples, id));
+	}
+	return roles;
+}
+
 struct pl_setting *pl_find_settings(const struct pl_samples *samples)
 {
-	pl_autofree struct pl_function_role *roles =
-		calloc(samples->functions.count + 1, sizeof(*roles));
+	pl_autofree struct pl_function_role *roles = pl_find_roles(samples);
 	struct pl_setting *settings =
 		roles ? calloc(samples->stacks.count + 1, sizeof(*settings)) : NULL;
 
-	for (uint32_t id = 1; settings && id <= samples->functions.count; id++)
-		roles[id] = pl_role_of(samples->functions.items[id - 1].name,
-				       pl_function_module(samples, id));
 	for (uint32_t id = 1; settings && id <= samples->stacks.count; id++) {
 		uint32_t function_id = pl_stack_function(samples, id);
 

@@ -40,7 +40,8 @@ enum pl_role {
 	PL_ROLE_MPI,
 	PL_ROLE_GPU_WAIT,
 	PL_ROLE_OPENMP,
-	PL_ROLE_PYTHON,
+	PL_ROLE_PYTHON,	     /* a function that is written in Python */
+	PL_ROLE_INTERPRETER, /* CPython itself */
 	PL_ROLE_GIL,
 	PL_ROLE_SPIN_LOCK,
 	PL_ROLE_JOIN,
@@ -48,11 +49,18 @@ enum pl_role {
 
 struct pl_function_role {
 	enum pl_role role;
-	const char *call; /* the name under which users know it, if they call it; else NULL */
+	const char *call;  /* the name under which users know it, if they call it; else NULL */
+	bool is_installed; /* For Python: it is of the standard library, or of an installed package.
+			    */
 };
 
 /* The table of rules. `module` is the last part of a path. The call points into the name. */
 struct pl_function_role pl_role_of(const char *function, const char *module);
+
+struct pl_function_role pl_role_of_python(const char *file);
+
+/* Gives the role of each function, indexed by id, for the caller to free. NULL without memory. */
+struct pl_function_role *pl_find_roles(const struct pl_samples *samples);
 
 /* The same for the reason of a wait. */
 enum pl_activity pl_activity_of_reason(const char *reason);
@@ -62,6 +70,8 @@ struct pl_setting {
 	const char *call;
 	uint32_t caller_id;  /* of the innermost function that is the user's, or 0 */
 	uint32_t section_id; /* of the user's function that OpenMP has called last, or 0 */
+	uint32_t python_id;  /* of the innermost Python function, or 0 */
+	uint32_t script_id;  /* the same, but not of one that is installed */
 	uint8_t role;	     /* of the library that the thread is in */
 	bool in_kernel;
 	bool in_team;	 /* It does the work of a parallel section of OpenMP. */

@@ -4,6 +4,7 @@
  */
 #include <string.h>
 
+#include "python/names.h"
 #include "views/activities.h"
 
 static const struct function_rule {
@@ -32,7 +33,11 @@ static const struct function_rule {
 	  "libgomp.* libgomp-* libomp.* libomp-* libomp5.* libiomp5.* libnvomp.*" },
 	{ PL_ROLE_GIL, "", "take_gil PyEval_RestoreThread PyEval_AcquireThread PyGILState_Ensure",
 	  "" },
-	{ PL_ROLE_PYTHON, "", "PyEval_* PyObject_* PyRun_*", "python* libpython*" },
+	/* The functions are for programs that have the interpreter linked in. */
+	{ PL_ROLE_INTERPRETER, "",
+	  "PyEval_* PyObject_* PyRun_* PyFunction_* PyVectorcall_* PyImport_* PyFrame_* PyNumber_* "
+	  "PyLong_* PyFloat_* PyDict_* PyUnicode_* PyType_* PyMem_* Py_*",
+	  "" },
 	{ PL_ROLE_SPIN_LOCK, "pthread_spin_lock", "", "" },
 	{ PL_ROLE_JOIN, "",
 	  "pthread_join pthread_clockjoin* pthread_timedjoin* thrd_join std::thread::join*", "" },
@@ -42,7 +47,8 @@ static const struct function_rule {
 	/* The functions are for static programs, and for what is inlined. */
 	{ PL_ROLE_SYSTEM, "",
 	  "std::* futex_wait lll_* start_thread clone clone3 read write poll select epoll_wait sleep "
-	  "usleep nanosleep clock_nanosleep wait waitpid wait4 fsync fdatasync " PL_CUT_FUNCTION,
+	  "usleep nanosleep clock_nanosleep wait waitpid wait4 fsync fdatasync " PL_CUT_FUNCTION
+	  " " PL_UNPAIRED_FUNCTION,
 	  "libc.so* libc-2* libpthread* librt.* librt-* libstdc++* libc++* libgcc_s* libgfortran* "
 	  "ld-linux* ld-2* ld-musl* [vdso]" },
 };
@@ -97,13 +103,23 @@ struct pl_function_role pl_role_of(const char *function, const char *module)
 
 		if (is_listed(rule->calls, call) && !strchr(call, '@'))
 			return (struct pl_function_role){ rule->role, call };
-		if (is_listed(rule->functions, name) || is_listed(rule->modules, module))
+		if (is_listed(rule->functions, name) || is_listed(rule->modules, module) ||
+		    (rule->role == PL_ROLE_INTERPRETER && pl_is_interpreter_file(module)))
 			return (struct pl_function_role){ rule->role };
 	}
 	/* Such names are reserved, but gfortran gives them to the procedures of modules. */
 	return (struct pl_function_role){ *function == '_' && !strstr(function, "_MOD_") ?
 						  PL_ROLE_SYSTEM :
 						  PL_ROLE_USER };
+}
+
+struct pl_function_role pl_role_of_python(const char *file)
+{
+	return (struct pl_function_role){ PL_ROLE_PYTHON,
+					  .is_installed = pl_starts_with(file, "<frozen ") ||
+							  strstr(file, "/lib/python3") ||
+							  strstr(file, "/lib64/python3") ||
+							  strstr(file, "/site-packages/") };
 }
 
 enum pl_activity pl_activity_of_reason(const char *reason)

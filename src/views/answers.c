@@ -10,6 +10,8 @@
 
 #define WIDEST_NAME 100
 #define MOST_ACTIVITIES 5
+#define MOST_SCRIPT_FUNCTIONS 4
+#define WIDEST_SCRIPT_NAME 40
 #define LEAST_PART 100 /* Less than one part in this many of the whole is not worth a word. */
 
 typedef PL_MAP(struct cost {
@@ -30,6 +32,8 @@ struct answers {
 	uint64_t activities[PL_NR_ACTIVITIES]; /* of the main threads */
 	struct pl_names details;
 	cost_map running, waiting;
+	cost_map in_script; /* the wall time of the main threads, by the user's own Python function
+			     */
 	PL_MAP(struct rank_sums {
 		uint64_t key;
 		uint64_t outside_mpi_ns, cpu_ns;
@@ -45,6 +49,7 @@ static void free_answers(struct answers *a)
 	pl_names_free(&a->details);
 	pl_map_free(&a->running);
 	pl_map_free(&a->waiting);
+	pl_map_free(&a->in_script);
 	pl_map_free(&a->ranks);
 }
 
@@ -95,13 +100,20 @@ static int add_sample(struct answers *a, const struct pl_sample_record *sample)
 	}
 	if (thread->rank != PERFLOOM_UNKNOWN)
 		PL_TRY(add_to_rank(a, sample, doing));
+	if (setting.script_id && a->threads[sample->thread_id].leads)
+		PL_TRY(add_cost(a, &a->in_script, setting.script_id, NULL, sample->weight));
+	if (doing.activity == PL_PYTHON && setting.python_id)
+		return add_cost(a, &a->running, setting.python_id, NULL, sample->weight);
 	if (doing.activity == PL_KERNEL && setting.caller_id)
 		return add_cost(a, &a->running, setting.caller_id, "the kernel", sample->weight);
 	if (doing.activity < PL_MPI)
 		return add_cost(a, &a->running, leaf, NULL, sample->weight);
 	if (!pl_is_waiting(doing.activity) || !a->threads[sample->thread_id].leads)
 		return 0;
-	return add_cost(a, &a->waiting, setting.caller_id ?: leaf,
+	return add_cost(a, &a->waiting,
+			setting.script_id	  ?:
+				setting.caller_id ?:
+						    leaf,
 			doing.call ?: pl_activity_name(doing.activity), sample->weight);
 }
 
@@ -182,6 +194,35 @@ static uint64_t put_costliest(const struct answers *a, const char *label, const 
 	return top->ns;
 }
 
+static int compare_costs(const void *left, const void *right)
+{
+	const struct cost *a = left, *b = right;
+
+	return pl_compare(b->ns, a->ns) ?: pl_compare(a->key.function_id, b->key.function_id);
+}
+
+/* This sorts the costs in place, after which their map can no longer be searched. */
+static void put_script(struct answers *a)
+{
+	const struct cost *costs = a->in_script.items;
+	size_t count = 0;
+
+	pl_vec_sort(&a->in_script, compare_costs);
+	for (; count < pl_min(a->in_script.count, MOST_SCRIPT_FUNCTIONS) &&
+	       costs[count].ns > a->main_ns / LEAST_PART;
+	     count++) {
+		if (count)
+			fputs(", ", a->outlet->file);
+		else
+			put_label(a, "Your Python:");
+		pl_put_printable(a->outlet,
+				 a->samples.functions.items[costs[count].key.function_id - 1].name,
+				 WIDEST_SCRIPT_NAME);
+		fprintf(a->outlet->file, " %s", word_time(a, costs[count].ns).text);
+	}
+	fputs(count ? "\n" : "", a->outlet->file);
+}
+
 /* Ranks end together, since the others wait for the slowest. So it is the one that waits least. */
 static void put_slowest_rank(const struct answers *a)
 {
@@ -227,7 +268,9 @@ int pl_put_answers(struct pl_profile *profile, struct pl_outlet *outlet)
 
 	if (!pl_has_wall_time(a.overview))
 		return 0;
-	PL_TRY(pl_filter_samples(profile, &(struct pl_filter){ .time = PL_WALL_TIME }, &a.samples));
+	PL_TRY(pl_filter_samples(
+		profile, &(struct pl_filter){ .time = PL_WALL_TIME, .shows_interpreter = true },
+		&a.samples));
 	a.settings = pl_find_settings(&a.samples);
 	a.threads = a.settings ? pl_find_leads(a.overview, &a.samples, a.settings) : NULL;
 	if (!a.threads)
@@ -245,6 +288,7 @@ int pl_put_answers(struct pl_profile *profile, struct pl_outlet *outlet)
 		fprintf(outlet->file, ", %d%% of all CPU time\n", percent(ns, a.cpu_ns));
 	if (put_costliest(&a, "Waits most:", &a.waiting, a.main_ns))
 		fputc('\n', outlet->file);
+	put_script(&a);
 	put_slowest_rank(&a);
 	return put_imbalance(&a);
 }

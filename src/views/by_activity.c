@@ -168,6 +168,7 @@ static int fill_activities(struct pl_profile *profile, struct pl_table *table)
 	struct pl_filter filter = table->query->filter;
 
 	filter.time = filter.time ?: PL_WALL_TIME;
+	filter.shows_interpreter = true;
 	if (filter.time == PL_CPU_TIME && !pl_samples_are_time(table->overview))
 		return pl_fail(ENOENT, "activities need samples of CPU time; "
 				       "'perfloom record' takes them, with task-clock first");

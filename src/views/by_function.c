@@ -1,7 +1,8 @@
-/* The views by function and by module: all of them, or the callers or callees of a function. */
+/* The views by function, line and module: all of them, or the callers or callees of a function. */
 #include <string.h>
 
 #include "base/error.h"
+#include "base/file.h"
 #include "base/names.h"
 #include "base/spelling.h"
 #include "views/filter.h"
@@ -13,7 +14,13 @@ struct amount {
 	uint64_t count, weight;
 };
 
-/* A row. Its subject is a function or a module. */
+enum grain {
+	BY_FUNCTION,
+	BY_LINE,
+	BY_MODULE
+};
+
+/* A row. Its subject is the id of a function, a line or a module. */
 struct tally {
 	uint32_t subject;
 	uint32_t thread_id; /* any of the group */
@@ -24,12 +31,19 @@ struct tally {
 struct counting {
 	const struct pl_query *query;
 	struct pl_samples samples;
-	struct pl_names modules; /* Their ids are the subjects, unless it is empty. */
-	/* Indexed by function id. */
-	struct function_state {
+	enum grain grain;
+	struct pl_names modules;
+	PL_MAP(struct line {
+		struct {
+			uint32_t function_id, number;
+		} key;
+	})
+	lines;
+	/* Indexed by location id. */
+	struct location_state {
 		uint32_t subject;
-		bool chosen; /* --callers or --callees names it. */
-	} * functions;
+		bool chosen; /* --callers or --callees names its function. */
+	} * locations;
 	/* Indexed by subject. */
 	struct subject_state {
 		size_t tally_id;      /* of its latest group */
@@ -43,7 +57,8 @@ static void free_counting(struct counting *c)
 {
 	pl_samples_free(&c->samples);
 	pl_names_free(&c->modules);
-	free(c->functions);
+	pl_map_free(&c->lines);
+	free(c->locations);
 	free(c->subjects);
 	pl_vec_free(&c->tallies);
 }
@@ -54,9 +69,9 @@ static void add_amount(struct amount *to, struct amount amount)
 	to->weight += amount.weight;
 }
 
-static const struct function_state *function_of(const struct counting *c, uint32_t stack_id)
+static const struct location_state *location_of(const struct counting *c, uint32_t stack_id)
 {
-	return &c->functions[stack_id ? pl_stack_function(&c->samples, stack_id) : 0];
+	return &c->locations[stack_id ? c->samples.stacks.items[stack_id - 1].location_id : 0];
 }
 
 /*
@@ -68,8 +83,8 @@ static int count_stack(struct counting *c, size_t first, uint32_t leaf, struct a
 	for (uint32_t id = leaf, parent; id; id = parent) {
 		parent = c->samples.stacks.items[id - 1].parent_id;
 
-		const struct function_state *own = function_of(c, id),
-					    *caller = function_of(c, parent);
+		const struct location_state *own = location_of(c, id),
+					    *caller = location_of(c, parent);
 		uint32_t subject = c->query->callers ? caller->subject : own->subject;
 		struct subject_state *state = &c->subjects[subject];
 
@@ -149,16 +164,19 @@ static int choose_function(struct counting *c, const char *name)
 	size_t length = strlen(name);
 	bool any = false;
 
-	for (size_t i = 0; i < c->samples.functions.count; i++) {
-		const char *own = c->samples.functions.items[i].name;
+	for (size_t i = 0; i < c->samples.locations.count; i++) {
+		const char *own =
+			c->samples.functions.items[c->samples.locations.items[i].function_id - 1]
+				.name;
 
-		c->functions[i + 1].chosen =
+		c->locations[i + 1].chosen =
 			strncmp(own, name, length) == 0 && (!own[length] || own[length] == '(');
-		any |= c->functions[i + 1].chosen;
-		pl_suggestion_offer(&suggestion, own);
+		any |= c->locations[i + 1].chosen;
 	}
 	if (any)
 		return 0;
+	pl_vec_for_each(function, &c->samples.functions)
+		pl_suggestion_offer(&suggestion, function->name);
 	if (suggestion.best)
 		return pl_fail(ENOENT, "no sample has the function '%s'; did you mean '%s'?", name,
 			       suggestion.best);
@@ -166,21 +184,35 @@ static int choose_function(struct counting *c, const char *name)
 }
 
 /* A function that stands for something else, such as [kernel], is a module of its own. */
-static int find_subjects(struct counting *c, bool by_module)
+static uint32_t subject_of(struct counting *c, const struct pl_location_record *location)
 {
-	size_t count = c->samples.functions.count;
+	uint32_t id = location->function_id;
 
-	c->functions = calloc(count + 1, sizeof(*c->functions));
-	c->subjects = calloc(count + 1, sizeof(*c->subjects));
-	if (!c->functions || !c->subjects)
+	if (c->grain == BY_FUNCTION)
+		return id;
+	if (c->grain == BY_LINE) {
+		const struct line *line = pl_map_get(&c->lines, { id, location->line });
+
+		return line ? pl_map_id(&c->lines, line) : 0;
+	}
+
+	const char *module = pl_function_module(&c->samples, id);
+	const char *name = *module ? module : c->samples.functions.items[id - 1].name;
+
+	return pl_names_add(&c->modules, name, strlen(name));
+}
+
+static int find_subjects(struct counting *c)
+{
+	size_t count = c->samples.locations.count;
+
+	c->locations = calloc(count + 1, sizeof(*c->locations));
+	c->subjects = calloc(pl_max(count, c->samples.functions.count) + 1, sizeof(*c->subjects));
+	if (!c->locations || !c->subjects)
 		return pl_fail_memory();
 	for (uint32_t id = 1; id <= count; id++) {
-		const char *module = pl_function_module(&c->samples, id);
-		const char *name = *module ? module : c->samples.functions.items[id - 1].name;
-
-		c->functions[id].subject =
-			by_module ? pl_names_add(&c->modules, name, strlen(name)) : id;
-		if (!c->functions[id].subject)
+		c->locations[id].subject = subject_of(c, &c->samples.locations.items[id - 1]);
+		if (!c->locations[id].subject)
 			return -ENOMEM;
 	}
 	return 0;
@@ -199,11 +231,13 @@ static int compare_tallies(const void *left, const void *right, void *data)
 		       pl_compare(a->group, b->group);
 }
 
-static int put_row(const struct counting *c, const struct tally *tally, struct pl_table *table,
-		   bool by_module)
+static int put_row(const struct counting *c, const struct tally *tally, struct pl_table *table)
 {
 	const struct pl_overview *overview = table->overview;
-	const struct pl_function_record *function = &c->samples.functions.items[tally->subject - 1];
+	const struct line *line = c->grain == BY_LINE ? &c->lines.items[tally->subject - 1] : NULL;
+	uint32_t function_id = line ? line->key.function_id : tally->subject;
+	const struct pl_function_record *function = &c->samples.functions.items[function_id - 1];
+	bool by_module = c->grain == BY_MODULE;
 	struct pl_figure all = pl_measured(tally->group_weight);
 	bool exact = pl_has_exact_samples(overview);
 	bool drawn = overview->sampling.thinned && pl_window_is_set(overview->window);
@@ -221,10 +255,15 @@ static int put_row(const struct counting *c, const struct tally *tally, struct p
 	if (!by_module)
 		pl_table_text(table, function->name);
 	pl_table_text(table, by_module ? pl_names_text(&c->modules, tally->subject) :
-					 pl_function_module(&c->samples, tally->subject));
+					 pl_function_module(&c->samples, function_id));
+	if (line) {
+		pl_table_text(table, *function->file ? function->file : NULL);
+		pl_table_text(table, *function->file ? pl_module_name(function->file) : NULL);
+		pl_table_number(table, line->key.number ?: PERFLOOM_UNKNOWN);
+	}
 	pl_table_figure(table, (struct pl_figure){ tally->self.count, of_counts });
 	pl_table_figure(table, (struct pl_figure){ total.count, of_counts });
-	if (!by_module)
+	if (c->grain == BY_FUNCTION)
 		pl_table_text(table, *function->file ? function->file : NULL);
 	pl_table_figure(table, (struct pl_figure){ tally->self.weight, of_weights });
 	pl_table_figure(table, (struct pl_figure){ total.weight, of_weights });
@@ -232,7 +271,7 @@ static int put_row(const struct counting *c, const struct tally *tally, struct p
 }
 
 /* People see the number of samples of an event, but the time of waits, where a look is no unit. */
-static void put_columns(struct pl_table *table, bool by_module)
+static void put_columns(struct pl_table *table, enum grain grain)
 {
 	struct pl_weight weight = pl_weight_of(table->overview, table->query->filter.time);
 	enum pl_column_kind kind = weight.is_time ? PL_TIME : PL_COUNT;
@@ -240,12 +279,15 @@ static void put_columns(struct pl_table *table, bool by_module)
 	const struct pl_column columns[] = {
 		{ "self_share", PL_PERCENT, PL_FOR_PEOPLE, "self" },
 		{ "total_share", PL_PERCENT, PL_FOR_PEOPLE, "total" },
-		{ by_module ? NULL : "function", PL_TEXT },
-		{ "module", PL_TEXT },
+		{ grain == BY_MODULE ? NULL : "function", PL_TEXT },
+		{ "module", PL_TEXT, grain == BY_LINE ? PL_FOR_PROGRAMS : PL_FOR_ALL },
+		{ grain == BY_LINE ? "file" : NULL, PL_TEXT, PL_FOR_PROGRAMS },
+		{ grain == BY_LINE ? "file_name" : NULL, PL_TEXT, PL_FOR_PEOPLE, "file" },
+		{ grain == BY_LINE ? "line" : NULL, PL_ID },
 		{ "self", PL_COUNT, has_waits ? PL_FOR_PROGRAMS : PL_FOR_ALL,
 		  pl_has_exact_samples(table->overview) ? weight.name : "samples" },
 		{ "total", PL_COUNT, PL_FOR_PROGRAMS },
-		{ by_module ? NULL : "file", PL_TEXT, PL_FOR_PROGRAMS },
+		{ grain == BY_FUNCTION ? "file" : NULL, PL_TEXT, PL_FOR_PROGRAMS },
 		{ pl_table_keep(table, "self_%s", weight.column), kind, PL_FOR_PROGRAMS },
 		{ weight.column, kind, has_waits ? PL_FOR_ALL : PL_FOR_PROGRAMS, weight.name },
 	};
@@ -256,10 +298,10 @@ static void put_columns(struct pl_table *table, bool by_module)
 			pl_table_column(table, columns[i]);
 }
 
-static int fill(struct pl_profile *profile, struct pl_table *table, bool by_module)
+static int fill(struct pl_profile *profile, struct pl_table *table, enum grain grain)
 {
 	const char *chosen = table->query->callers ?: table->query->callees;
-	pl_cleanup(free_counting) struct counting c = { table->query };
+	pl_cleanup(free_counting) struct counting c = { table->query, .grain = grain };
 
 	if (!table->overview->sampling.event)
 		return pl_fail(ENOENT,
@@ -267,9 +309,9 @@ static int fill(struct pl_profile *profile, struct pl_table *table, bool by_modu
 	if (pl_has_exact_samples(table->overview) && chosen)
 		return pl_fail(ENOENT,
 			       "counts from --exact know no callers or callees; record without it");
-	put_columns(table, by_module);
+	put_columns(table, grain);
 	PL_TRY(pl_filter_samples(profile, &c.query->filter, &c.samples));
-	PL_TRY(find_subjects(&c, by_module));
+	PL_TRY(find_subjects(&c));
 	if (chosen)
 		PL_TRY(choose_function(&c, chosen));
 	PL_TRY(count_all(&c));
@@ -277,21 +319,28 @@ static int fill(struct pl_profile *profile, struct pl_table *table, bool by_modu
 		qsort_r(c.tallies.items, c.tallies.count, sizeof(*c.tallies.items), compare_tallies,
 			table);
 	pl_vec_for_each(tally, &c.tallies)
-		PL_TRY(put_row(&c, tally, table, by_module));
+		PL_TRY(put_row(&c, tally, table));
 	return 0;
 }
 
 static int fill_functions(struct pl_profile *profile, struct pl_table *table)
 {
-	return fill(profile, table, false);
+	return fill(profile, table, BY_FUNCTION);
+}
+
+static int fill_lines(struct pl_profile *profile, struct pl_table *table)
+{
+	return fill(profile, table, BY_LINE);
 }
 
 static int fill_modules(struct pl_profile *profile, struct pl_table *table)
 {
-	return fill(profile, table, true);
+	return fill(profile, table, BY_MODULE);
 }
 
 const struct pl_view pl_function_view = { "function", fill_functions, .groups = true,
 					  .knows_time = true, .of_stacks = true };
+const struct pl_view pl_line_view = { "line", fill_lines, .groups = true, .knows_time = true,
+				      .of_stacks = true };
 const struct pl_view pl_module_view = { "module", fill_modules, .groups = true, .knows_time = true,
 					.of_stacks = true };

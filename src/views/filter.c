@@ -1,6 +1,7 @@
 #include "views/filter.h"
 
 #include "base/error.h"
+#include "views/folding.h"
 #include "views/region_list.h"
 
 struct sieve {
@@ -72,5 +73,7 @@ int pl_filter_samples(struct pl_profile *profile, const struct pl_filter *filter
 				       "as they are from --exact or a profile of format 1");
 	PL_TRY(pl_region_list_load(profile, filter->region, &sieve.regions));
 	PL_TRY(pl_profile_load_samples(profile, filter->time, passes, &sieve, samples));
+	if (!filter->shows_interpreter)
+		PL_TRY(pl_fold_interpreter(samples));
 	return samples->samples.count ? 0 : pl_filter_found_nothing(filter);
 }

@@ -1,5 +1,6 @@
 /*
- * Applies --pid, --tid, --region and --time, and explains why they cannot give what was asked for.
+ * Applies --pid, --tid, --region, --time and --interpreter, and explains why they cannot give what
+ * was asked for.
  */
 #pragma once
 
@@ -11,6 +12,7 @@ struct pl_filter {
 	uint64_t tid;
 	const char *region;
 	enum pl_time time;
+	bool shows_interpreter; /* Else its functions are folded away; see folding.h. */
 };
 
 static inline bool pl_samples_are_time(const struct pl_overview *overview)

@@ -15,17 +15,10 @@
 #define SUMMARY_ACTIVITIES 8
 #define WIDEST_COMMAND 200
 
-const struct pl_view *const pl_views[] = { &pl_event_view,
-					   &pl_process_view,
-					   &pl_thread_view,
-					   &pl_region_view,
-					   &pl_span_view,
-					   &pl_kernel_view,
-					   &pl_dispatch_view,
-					   &pl_function_view,
-					   &pl_module_view,
-					   &pl_activity_view,
-					   NULL };
+const struct pl_view *const pl_views[] = { &pl_event_view,    &pl_process_view,	 &pl_thread_view,
+					   &pl_region_view,   &pl_span_view,	 &pl_kernel_view,
+					   &pl_dispatch_view, &pl_function_view, &pl_line_view,
+					   &pl_module_view,   &pl_activity_view, NULL };
 const struct pl_format *const pl_formats[] = { &pl_text_format, &pl_csv_format, &pl_json_format,
 					       NULL };
 
@@ -36,7 +29,7 @@ int pl_check_view(const struct pl_view *view, struct pl_window window)
 	return pl_fail(
 		ENOENT,
 		"the view by %s has totals for the whole run only, and so cannot honour "
-		"--from and --to; the views by function, module, activity, kernel, dispatch and span can",
+		"--from and --to; the views by function, line, module, activity, kernel, dispatch and span can",
 		view->name);
 }
 

@@ -9,7 +9,7 @@
 #include "views/window.h"
 
 #define WIDEST_COMMAND 100
-#define MOST_ANSWERS 4
+#define MOST_ANSWERS 5
 
 struct process_load {
 	const struct pl_thread_label *label;
@@ -96,8 +96,9 @@ static int fill_processes(struct pl_profile *profile, struct pl_table *table)
 
 	pl_rank_columns(table);
 	pl_table_columns(table, columns, ARRAY_SIZE(columns));
-	PL_TRY(pl_filter_samples(profile, &(struct pl_filter){ .time = PL_WALL_TIME },
-				 &loads.samples));
+	PL_TRY(pl_filter_samples(
+		profile, &(struct pl_filter){ .time = PL_WALL_TIME, .shows_interpreter = true },
+		&loads.samples));
 	loads.settings = pl_find_settings(&loads.samples);
 	loads.is_seen = calloc(loads.samples.threads.count + 1, sizeof(*loads.is_seen));
 	if (!loads.settings || !loads.is_seen)
@@ -111,7 +112,7 @@ static int fill_processes(struct pl_profile *profile, struct pl_table *table)
 }
 
 /* A table has a blank line and a heading. One that needs fewer rows leaves them to the next. */
-int pl_put_top(struct pl_profile *profile, enum pl_time time, size_t height,
+int pl_put_top(struct pl_profile *profile, struct pl_filter filter, size_t height,
 	       struct pl_outlet *outlet)
 {
 	static const struct pl_view processes = { "process", fill_processes };
@@ -128,7 +129,9 @@ int pl_put_top(struct pl_profile *profile, enum pl_time time, size_t height,
 	PL_TRY(pl_put_answers(profile, outlet));
 	outlet->hides_omissions = true;
 	for (size_t i = 0; i < ARRAY_SIZE(views); i++) {
-		struct pl_query query = { .filter.time = views[i] == &pl_function_view ? time : 0 };
+		struct pl_query query = { .filter = views[i] == &pl_function_view ?
+							    filter :
+							    (struct pl_filter){ 0 } };
 		struct pl_table table = { outlet, overview, views[i]->name, &query };
 
 		outlet->limit = pl_max(rows / (ARRAY_SIZE(views) - i), 1);

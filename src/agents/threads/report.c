@@ -131,6 +131,7 @@ void pl_report_exit(void)
 	struct pl_ids ids;
 
 	pl_send_last_maps();
+	pl_send_exit();
 	if (!pl_report_queue.head || !has_leave || !recall_ids(&ids))
 		return;
 	report_other_threads(ids);

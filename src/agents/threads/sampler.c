@@ -8,6 +8,7 @@
 #include <sys/syscall.h>
 
 #include "agents/next.h"
+#include "agents/threads/python.h"
 #include "agents/threads/sandbox.h"
 #include "agents/threads/signal_stack.h"
 #include "base/clock.h"
@@ -66,6 +67,7 @@ void pl_sampler_attach(struct pl_channel_header *channel)
 		memcpy(&events[i], channel->sample_events[i], sizeof(events[i]));
 	pl_sampler.period_ns = channel->sample_period_ns;
 	pl_sampler.queue = pl_channel_map_queue(channel, channel->samples);
+	pl_python_attach();
 	pl_sampler_claim_signal();
 }
 
@@ -139,6 +141,7 @@ void pl_sampler_start_thread(enum pl_task_report_kind how)
 		start_timer(thread);
 	for (size_t i = 0; i < ARRAY_SIZE(events) && events[i].size; i++)
 		WRITE_ONCE(thread->events[i], start_event(&events[i], thread->own_tid));
+	pl_send_thread();
 }
 
 static void silence(struct pl_watched *thread, bool timer_too)

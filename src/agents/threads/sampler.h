@@ -48,5 +48,12 @@ struct pl_tick_times pl_own_tick_times(void);
 
 void pl_handle_sample_signal(int signal, siginfo_t *info, void *context);
 
+/* Sends the stack, and then lets the signal end the process. It is installed with SA_RESETHAND. */
+void pl_handle_crash_signal(int signal, siginfo_t *info, void *context);
+
+/* These tell the collector that the calling thread is sampled, and that the process exits. */
+void pl_send_thread(void);
+void pl_send_exit(void);
+
 /* Before mappings go away: sends those that earlier samples may lie in. */
 void pl_send_last_maps(void);

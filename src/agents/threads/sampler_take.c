@@ -3,6 +3,7 @@
 #include <string.h>
 #include <sys/uio.h>
 
+#include "agents/threads/python.h"
 #include "agents/threads/sampler.h"
 #include "agents/threads/sandbox.h"
 #include "base/clock.h"
@@ -96,6 +97,42 @@ void pl_send_last_maps(void)
 		send_maps(PL_SLOT_MORE_MAPS, READ_ONCE(pl_sampler.maps_sent_ns) + 1);
 }
 
+static void send_news(enum pl_sample_slot_kind kind)
+{
+	PL_WITH_LEAVE_FOR(PL_NEEDS_SIGNALS);
+
+	if (!pl_sampler.queue.head || !has_leave || !pl_watched ||
+	    pl_sampler.generation != pl_generation())
+		return;
+
+	struct pl_sample_slot *slot = claim_slot(kind, pl_now_ns());
+
+	if (!slot)
+		return;
+	slot->tid = pl_watched->ids.tid;
+	slot->size = 0;
+	pl_queue_mark(&pl_sampler.queue, slot, PL_SLOT_READY);
+}
+
+/* Where threads start by the thousand, samples need the slots more. A thread's first tells it too.
+ */
+void pl_send_thread(void)
+{
+	const struct pl_queue *queue = &pl_sampler.queue;
+
+	if (READ_ONCE(queue->head->states[queue->place.nr_slots / 4]) == PL_SLOT_FREE)
+		send_news(PL_SLOT_THREAD);
+}
+
+/* A child of vfork() shares all this with its parent, which goes on. */
+void pl_send_exit(void)
+{
+	PL_WITH_LEAVE_FOR(PL_NEEDS_USAGE);
+
+	if (pl_has_python() && has_leave && getpid() == pl_sampler.pid)
+		send_news(PL_SLOT_EXIT);
+}
+
 /* In a program with AddressSanitizer, memcpy() would abort at the gaps between the frames. */
 static size_t copy_words(char *to, uintptr_t from, size_t size)
 {
@@ -108,23 +145,24 @@ static size_t copy_words(char *to, uintptr_t from, size_t size)
 }
 
 /* A stack that we do not know, such as a coroutine's, only the kernel can copy without a fault. */
-static size_t copy_stack(const struct pl_watched *thread, char *to, uintptr_t from)
+static size_t copy_stack(const struct pl_watched *thread, char *to, uintptr_t from, size_t room)
 {
 	if (from >= thread->stack_low && from < thread->stack_high)
-		return copy_words(to, from, pl_min(thread->stack_high - from, room_in_slot()));
+		return copy_words(to, from, pl_min(thread->stack_high - from, room));
 
 	PL_WITH_LEAVE_FOR(PL_NEEDS_PEEKS);
 
 	if (!has_leave)
 		return 0;
 
-	ssize_t size = process_vm_readv(pl_sampler.pid, &(struct iovec){ to, room_in_slot() }, 1,
-					&(struct iovec){ (void *)from, room_in_slot() }, 1, 0);
+	ssize_t size = process_vm_readv(pl_sampler.pid, &(struct iovec){ to, room }, 1,
+					&(struct iovec){ (void *)from, room }, 1, 0);
 
 	return size < 0 ? 0 : (size_t)size;
 }
 
-static void take_sample(struct pl_watched *thread, uint64_t periods, const void *context)
+static void take_sample(struct pl_watched *thread, uint64_t periods, int crash_signal,
+			const void *context)
 {
 	struct pl_tick_times before = thread->times;
 	uint64_t now = pl_now_ns();
@@ -148,8 +186,14 @@ static void take_sample(struct pl_watched *thread, uint64_t periods, const void 
 	slot->user_ns = pl_minus(thread->times.user_ns, before.user_ns);
 	slot->kernel_ns = pl_minus(thread->times.kernel_ns, before.kernel_ns);
 	slot->registers = pl_context_registers(context);
-	slot->size =
-		(uint32_t)copy_stack(thread, slot->bytes, slot->registers.values[PL_SP_REGISTER]);
+	slot->crash_signal = (uint16_t)crash_signal;
+
+	size_t used = pl_take_python_stack((void *)slot->bytes, room_in_slot() / 4 * 3);
+
+	slot->python_size = (uint16_t)used;
+	slot->size = (uint32_t)(used + copy_stack(thread, slot->bytes + used,
+						  slot->registers.values[PL_SP_REGISTER],
+						  room_in_slot() - used));
 	pl_queue_mark(&pl_sampler.queue, slot, PL_SLOT_READY);
 }
 
@@ -217,7 +261,20 @@ void pl_handle_sample_signal(int signal, siginfo_t *info, void *context)
 	uint64_t periods = thread && has_leave ? count_periods(thread) : 0;
 
 	if (periods)
-		take_sample(thread, periods, context);
+		take_sample(thread, periods, 0, context);
 	if (periods && thread->events[0])
 		thread->nr_merged = merge_pending();
+}
+
+void pl_handle_crash_signal(int signal, siginfo_t *info, void *context)
+{
+	PL_KEEP_ERRNO;
+	PL_WITH_LEAVE_FOR(PL_NEEDS_SIGNALS);
+
+	if (has_leave && pl_watched && pl_sampler.generation == pl_generation()) {
+		pl_send_last_maps();
+		take_sample(pl_watched, 1, signal, context);
+	}
+	/* It is blocked until this returns, and so arrives with the registers of the crash. */
+	pl_signal_self(signal, info);
 }

@@ -6,6 +6,7 @@
 
 #include "agents/next.h"
 #include "agents/threads/filter.h"
+#include "agents/threads/last_words.h"
 #include "agents/threads/sampler.h"
 #include "base/clock.h"
 #include "base/usage.h"
@@ -41,6 +42,10 @@ static const struct {
 	{ PL_NEEDS_EVENTS,
 	  { SYS_perf_event_open, SYS_fcntl, SYS_close, SYS_rt_sigtimedwait, SYS_rt_tgsigqueueinfo,
 	    SYS_getpid, SYS_gettid, -1 } },
+	{ PL_NEEDS_PROBES, { SYS_rt_sigprocmask, -1 } },
+	{ PL_NEEDS_LAST_WORDS,
+	  { SYS_rt_sigaction, SYS_rt_sigreturn, SYS_rt_tgsigqueueinfo, SYS_getpid, SYS_gettid,
+	    -1 } },
 };
 
 static void give_up(uint32_t lost)
@@ -56,6 +61,8 @@ static void give_up(uint32_t lost)
 		;
 	if (news & (PL_NEEDS_SIGNALS | PL_NEEDS_EVENTS))
 		pl_sampler_silence_all(news & PL_NEEDS_SIGNALS);
+	if (news & PL_NEEDS_LAST_WORDS)
+		pl_stop_watching_for_crashes();
 }
 
 /* A filter that no agent has seen being installed may forbid anything. */

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "agents/next.h"
+#include "agents/threads/last_words.h"
 #include "agents/threads/report.h"
 #include "agents/threads/sampler.h"
 #include "agents/threads/sandbox.h"
@@ -127,6 +128,7 @@ static void attach(void)
 	pthread_atfork(NULL, NULL, after_fork_in_child);
 	at_quick_exit(pl_report_exit);
 	watch_this_thread(self, PL_REPORT_EXEC);
+	pl_watch_for_crashes();
 }
 
 /* The constructor of another library may start threads before ours has run. */

@@ -78,8 +78,9 @@ static struct reach_feed *self_of(struct pl_feed *feed)
 
 static bool is_wanted(const struct pl_run *run, const struct agent *agent)
 {
+	/* The kernel's sampler may stand by for the threads that the agent misses. */
 	if (!agent->runtime)
-		return run->has_threads_agent;
+		return run->has_threads_agent && !run->perf_sampler;
 	return !agent->name || !run->options->no_gpu;
 }
 

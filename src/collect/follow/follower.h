@@ -36,4 +36,5 @@ struct pl_perf_sampler {
 	void (*configure)(struct pl_perf_sampler *sampler, size_t index, size_t ring_size,
 			  struct perf_event_attr *attr);
 	pl_record_visitor *visit; /* The ring's data is this struct. */
+	PL_VEC(int) fds;	  /* of the events for a command; the follower closes them */
 };

@@ -219,6 +219,8 @@ static int open_sampler(struct pl_perf_follower *self, pid_t tid, size_t cpu, si
 			continue;
 		PL_TRY(fd);
 		PL_TRY(use_cpu_ring(self, fd, cpu, PL_RING_STACKS, attr.sample_stack_user));
+		if (!tid)
+			PL_TRY(pl_vec_push(&sampler->fds, fd));
 	}
 	return 0;
 }
@@ -265,6 +267,8 @@ static void undo(void *data)
 
 	pl_rings_truncate(&self->follower.run->rings, attempt->nr_rings);
 	self->taps.count = attempt->nr_taps;
+	if (self->follower.run->perf_sampler)
+		self->follower.run->perf_sampler->fds.count = 0;
 	while (self->fds.count > attempt->nr_fds)
 		close(self->fds.items[--self->fds.count]);
 	for (size_t i = 0; !attempt->nr_fds && i < self->nr_cpus * self->nr_kinds; i++)

@@ -1,4 +1,5 @@
 #include "base/error.h"
+#include "views/folding.h"
 #include "views/stacks/stacks.h"
 
 /* The census keeps each text once, so equal ones have equal addresses. */
@@ -27,6 +28,12 @@ static bool is_runtime(enum pl_activity activity)
 	return activity == PL_MPI || activity == PL_OPENMP_WAIT || activity == PL_GPU_WAIT;
 }
 
+static struct pl_function_role role_of(const struct pl_seen_frame *frame)
+{
+	return frame->is_python ? pl_role_of_python(frame->file) :
+				  pl_role_of(frame->function, frame->module);
+}
+
 /* Gives what a thread does, and how many of its frames tell it from others. */
 static struct pl_doing classify(const struct pl_seen_thread *thread, size_t *nr_telling)
 {
@@ -37,9 +44,8 @@ static struct pl_doing classify(const struct pl_seen_thread *thread, size_t *nr_
 	size_t nr_to_entry = 0;
 
 	for (size_t i = 0; i < thread->frames.count; i++) {
-		const struct pl_seen_frame *frame = &thread->frames.items[i];
 		struct pl_setting inner =
-			pl_setting_inside(setting, pl_role_of(frame->function, frame->module), 0);
+			pl_setting_inside(setting, role_of(&thread->frames.items[i]), 0);
 
 		if (inner.role != setting.role || inner.call != setting.call)
 			nr_to_entry = i + 1;
@@ -50,6 +56,27 @@ static struct pl_doing classify(const struct pl_seen_thread *thread, size_t *nr_
 
 	*nr_telling = is_runtime(doing.activity) ? nr_to_entry : thread->frames.count;
 	return thread->frames.count || reason ? doing : (struct pl_doing){ PL_NOT_SAMPLED };
+}
+
+static void fold(struct pl_seen_thread *thread, size_t *nr_telling)
+{
+	size_t count = 0, nr_kept_telling = 0;
+	bool has_python = false;
+
+	pl_vec_for_each(frame, &thread->frames)
+		has_python |= frame->is_python;
+	if (!has_python)
+		return;
+	for (size_t i = 0; i < thread->frames.count; i++) {
+		const struct pl_seen_frame *frame = &thread->frames.items[i];
+
+		if (pl_is_folded(frame->function, role_of(frame).role, !count))
+			continue;
+		thread->frames.items[count++] = *frame;
+		nr_kept_telling += i < *nr_telling;
+	}
+	thread->frames.count = count;
+	*nr_telling = nr_kept_telling;
 }
 
 static int make_key(word_list *key, const struct pl_seen_thread *thread, struct pl_doing doing,
@@ -93,11 +120,13 @@ static void keep_common_frames(struct pl_stack_group *group, const struct pl_see
 }
 
 static int add_thread(struct grouping *grouping, pl_stack_groups *groups,
-		      const struct pl_seen_thread *thread)
+		      struct pl_seen_thread *thread, bool shows_interpreter)
 {
 	size_t nr_telling;
 	struct pl_doing doing = classify(thread, &nr_telling);
 
+	if (!shows_interpreter)
+		fold(thread, &nr_telling);
 	PL_TRY(make_key(&grouping->key, thread, doing, nr_telling));
 
 	uint32_t id = pl_names_add(&grouping->keys, (const char *)grouping->key.items,
@@ -131,12 +160,12 @@ static int compare_groups(const void *left, const void *right)
 		       pl_compare((uintptr_t)first, (uintptr_t)second);
 }
 
-int pl_group_stacks(const struct pl_census *census, pl_stack_groups *groups)
+int pl_group_stacks(struct pl_census *census, bool shows_interpreter, pl_stack_groups *groups)
 {
 	pl_cleanup(free_grouping) struct grouping grouping = { 0 };
 
 	pl_vec_for_each(thread, &census->threads)
-		PL_TRY(add_thread(&grouping, groups, thread));
+		PL_TRY(add_thread(&grouping, groups, thread, shows_interpreter));
 	pl_vec_sort(groups, compare_groups);
 	return 0;
 }

@@ -41,9 +41,10 @@ static int add_thread(json_t *threads, const struct pl_seen_thread *thread)
 
 static json_t *describe_frame(struct pl_seen_frame frame)
 {
-	return json_pack("{so so so so sb}", "function", describe_text(frame.function), "module",
+	return json_pack("{so so so so sb so}", "function", describe_text(frame.function), "module",
 			 describe_text(frame.module), "file", describe_text(frame.file), "line",
-			 describe_id(frame.line ? (long)frame.line : -1), "inlined", frame.inlined);
+			 describe_id(frame.line ? (long)frame.line : -1), "inlined", frame.inlined,
+			 "language", describe_text(frame.is_python ? PL_PYTHON_LANGUAGE : NULL));
 }
 
 static int add_group(json_t *stacks, const struct pl_stack_group *group)

@@ -21,8 +21,11 @@ struct pl_stack_group {
 /* Deadlocks come first, then main threads, and among those the smallest group. */
 typedef PL_VEC(struct pl_stack_group) pl_stack_groups;
 
-/* Free the groups also after a failure. */
-int pl_group_stacks(const struct pl_census *census, pl_stack_groups *groups);
+/*
+ * Unless it `shows_interpreter`, it takes the frames that views/folding.h hides out of the census.
+ * Free the groups also after a failure.
+ */
+int pl_group_stacks(struct pl_census *census, bool shows_interpreter, pl_stack_groups *groups);
 void pl_stack_groups_free(pl_stack_groups *groups);
 
 /* A frame of a group, counted from the innermost. */

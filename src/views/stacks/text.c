@@ -136,7 +136,9 @@ static void put_frame(const struct pl_outlet *outlet, size_t index, struct pl_se
 			fprintf(outlet->file, ":%u", frame.line);
 	}
 	pl_set_style(outlet, PL_DIM);
-	put_name(outlet, frame.inlined ? "inlined" : *frame.module ? frame.module : NULL);
+	put_name(outlet, frame.inlined			   ? "inlined" :
+			 *frame.module && !frame.is_python ? frame.module :
+							     NULL);
 	pl_set_style(outlet, PL_PLAIN);
 	fputc('\n', outlet->file);
 }

@@ -108,7 +108,8 @@ static int advance(struct pl_gaps *gaps, struct thread *thread, uint64_t now_ns,
 	thread->seen_ns = pl_max(thread->seen_ns, now_ns);
 	/* Where records were lost, a gap proves nothing. */
 	if (thread->stretch_start_ns <= READ_ONCE(gaps->sampling->feed.run->rings.last_full_ns) ||
-	    thread->stretch_start_ns <= gaps->sampling->throttled_ns)
+	    thread->stretch_start_ns <= gaps->sampling->throttled_ns ||
+	    thread->stretch_start_ns <= gaps->sampling->paused_until_ns)
 		return 0;
 	thread->cpu_ns += passed;
 	thread->phase_ns += passed;
@@ -169,10 +170,10 @@ int pl_gaps_ended(struct pl_gaps *gaps, const struct pl_task *task)
 {
 	struct thread *thread = pl_map_find(&gaps->threads, (uint32_t)task->id);
 
-	if (thread) {
+	if (thread && !pl_is_sampled_by_agent(gaps->sampling, thread->key))
 		PL_TRY(advance(gaps, thread, task->end_ns, gaps->period / 8));
+	if (thread)
 		pl_map_remove(&gaps->threads, thread);
-	}
 	return pl_kernel_time_settle(gaps->sampling->kernel_time, task);
 }
 
@@ -260,7 +261,7 @@ static struct pl_found_call search_stack(struct pl_gaps *gaps, struct thread *th
 	return pl_find_system_call(
 		gaps->sampling->unwinder, task->process->pid,
 		&(struct pl_stack_copy){ gaps->stack + (got.start - wanted.start), got.start,
-					 got.end - got.start, thread->node });
+					 got.end - got.start, thread->node, task->present_tid });
 }
 
 /* A large buffer on the stack puts the call far from any sample, so some searches go far. */
@@ -355,6 +356,9 @@ int pl_gaps_drain(struct pl_gaps *gaps, uint64_t until_ns)
 	bool is_busy = false;
 
 	until_ns = run->finished ? run->end_ns : until_ns;
+	for (size_t i = gaps->threads.count; i--;)
+		if (pl_is_sampled_by_agent(gaps->sampling, gaps->threads.items[i].key))
+			pl_map_remove(&gaps->threads, &gaps->threads.items[i]);
 	pl_vec_for_each(thread, &gaps->threads) {
 		PL_TRY(advance(gaps, thread, until_ns, gaps->period / 2));
 		is_busy |= thread->state != PL_BLOCKED || thread->cpu_ns != thread->looked_cpu_ns;

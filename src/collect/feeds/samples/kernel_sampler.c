@@ -5,13 +5,18 @@
 #include "base/error.h"
 #include "collect/feeds/samples/gaps.h"
 #include "collect/feeds/samples/kernel_time.h"
-#include "collect/follow/follower.h"
+#include "collect/feeds/samples/standby.h"
 #include "counters/perf.h"
 #include "inspect/arch.h"
 #include "symbols/table.h"
 
 #define LONGEST_COPY (32 << 10)
 #define FEWEST_SAMPLES_IN_RING 16
+
+/* The kernel lets a sleep run over by 50 microseconds, so the collector asks for a shorter one. */
+#define WAKE_EARLY_NS (30 * NS_PER_US)
+#define SHORTEST_SLEEP_NS (100 * NS_PER_US)
+#define PYTHON_PATIENCE_NS (2 * NS_PER_S) /* after the last sample with Python's frames */
 
 /* The longest log of intervals that a thread may keep. */
 #define MOST_INTERVALS (1 << 18)
@@ -22,8 +27,10 @@ struct kernel_sampler {
 	struct pl_task_observer observer;
 	struct pl_sampling *sampling;
 	bool sees_kernel, names_kernel;
-	struct pl_gaps *gaps; /* NULL unless the time in the kernel has to be worked out */
-	int error;	      /* of a function of the observer */
+	struct pl_gaps *gaps;	   /* NULL unless the time in the kernel has to be worked out */
+	int error;		   /* of a function of the observer */
+	struct pl_standby standby; /* It has no sampling unless this sampler is one. */
+	uint64_t python_ns;	   /* the time of the last sample whose Python frames were read */
 };
 
 /* The events of a ring must have samples of one layout. That of a fault has an address. */
@@ -104,6 +111,9 @@ static int take_record(const struct pl_ring *ring, const struct perf_event_heade
 	if (record->type != PERF_RECORD_SAMPLE || !pl_is_pid(pid) || !pl_is_pid(tid))
 		return 0;
 	next_word(&words); /* the time */
+	/* Turning a standby on does so for the collector's own thread too. */
+	if (self->standby.sampling && pid == getpid())
+		return 0;
 
 	bool is_fault = self->gaps && next_word(&words);
 	uint64_t weight = sampling->settings.period ?: next_word(&words);
@@ -116,6 +126,14 @@ static int take_record(const struct pl_ring *ring, const struct perf_event_heade
 	capture.size = (size_t)(words.end - words.at) * sizeof(uint64_t);
 
 	const struct pl_task *task = pl_tree_find_or_add(&run->tree, pid, tid, time_ns);
+
+	if (task && pl_is_sampled_by_agent(sampling, (uint32_t)task->id)) {
+		self->standby.has_wasted = true;
+		return 0;
+	}
+	capture.tid = tid;
+	capture.time_ns = time_ns;
+
 	struct pl_sample sample = { time_ns, .node = pl_unwind(sampling->unwinder, pid, &capture),
 				    .count = 1, .weight = weight };
 
@@ -125,6 +143,8 @@ static int take_record(const struct pl_ring *ring, const struct perf_event_heade
 	sample.region_id = pl_region_at_time(&run->regions, task, time_ns);
 	if (is_fault)
 		return pl_gaps_faulted(self->gaps, task, &sample);
+	if (pl_unwinder_python_part(sampling->unwinder, sample.node))
+		self->python_ns = time_ns;
 	PL_TRY(pl_sampling_saw(sampling, &sample, registers.values[PL_SP_REGISTER]));
 	if (self->gaps)
 		PL_TRY(pl_gaps_sampled(self->gaps, task, &sample,
@@ -156,11 +176,22 @@ static void on_start(struct pl_task_observer *observer, const struct pl_process 
 					pl_gaps_switched(self->gaps, task, PL_ON_CPU, pl_now_ns());
 }
 
+static void tell_standby(struct kernel_sampler *self, const struct pl_task *task, bool is_on_cpu,
+			 uint64_t time_ns)
+{
+	if (self->standby.sampling)
+		self->error = self->error ?:
+				      pl_standby_switched(&self->standby, task, is_on_cpu, time_ns);
+}
+
 static void on_exec(struct pl_task_observer *observer, const struct pl_task *task, uint64_t time_ns)
 {
 	struct kernel_sampler *self = self_of(observer);
 
 	pl_unwinder_forget(self->sampling->unwinder, task->process->pid);
+	if (pl_is_sampled_by_agent(self->sampling, (uint32_t)task->id))
+		self->sampling->tasks.items[task->id - 1].has_agent = false;
+	tell_standby(self, task, true, time_ns);
 	if (self->gaps)
 		self->error = self->error ?: pl_gaps_execed(self->gaps, task, time_ns);
 }
@@ -171,6 +202,8 @@ static void on_end(struct pl_task_observer *observer, const struct pl_task *task
 
 	if (task->process->end_ns)
 		pl_unwinder_forget(self->sampling->unwinder, task->process->pid);
+	pl_unwinder_forget_thread(self->sampling->unwinder, task->process->pid, task->present_tid);
+	tell_standby(self, task, false, task->end_ns);
 	if (self->gaps)
 		self->error = self->error ?: pl_gaps_ended(self->gaps, task);
 }
@@ -186,8 +219,28 @@ static void on_switch(struct pl_task_observer *observer, const struct pl_task *t
 {
 	struct kernel_sampler *self = self_of(observer);
 
-	if (self->gaps)
+	tell_standby(self, task, state == PL_ON_CPU, time_ns);
+	if (self->gaps && !pl_is_sampled_by_agent(self->sampling, (uint32_t)task->id))
 		self->error = self->error ?: pl_gaps_switched(self->gaps, task, state, time_ns);
+}
+
+/*
+ * Python's frames are read as a sample is unwound, and that has to be soon. The kernel could wake
+ * us for each sample, but the program would pay for it. So we wake when the next one is due.
+ */
+static void wake_for_python(const struct kernel_sampler *self)
+{
+	const struct pl_sampling_settings *settings = &self->sampling->settings;
+	struct pl_run *run = self->sampling->feed.run;
+	uint64_t period = pl_counter_is_time(&settings->counter) ?
+				  settings->period :
+				  NS_PER_S / run->options->frequency;
+	uint64_t passed = pl_now_ns() + WAKE_EARLY_NS - self->python_ns;
+
+	if (!self->python_ns || passed > PYTHON_PATIENCE_NS)
+		return;
+	pl_run_wake_within(run, period < SHORTEST_SLEEP_NS ? SHORTEST_SLEEP_NS :
+							     period - passed % period);
 }
 
 /* The follower has replayed the rings, and so the samples, by now. */
@@ -200,13 +253,16 @@ static int drain(struct pl_sample_source *source, uint64_t until_ns)
 	PL_TRY(self->error);
 	if (self->gaps)
 		PL_TRY(pl_gaps_drain(self->gaps, until_ns));
-	sampling->lost = 0;
-	sampling->lost_more = false;
+	if (self->standby.sampling && !run->finished)
+		pl_standby_review(&self->standby, until_ns);
+	wake_for_python(self);
+	source->lost = 0;
+	source->lost_more = false;
 	pl_vec_for_each(ring, &run->rings.all) {
 		if (!(*ring)->stack_size)
 			continue;
-		sampling->lost += (*ring)->lost;
-		sampling->lost_more |= READ_ONCE((*ring)->was_full) && !(*ring)->lost;
+		source->lost += (*ring)->lost;
+		source->lost_more |= READ_ONCE((*ring)->was_full) && !(*ring)->lost;
 	}
 	return 0;
 }
@@ -216,6 +272,8 @@ static void destroy(struct pl_sample_source *source)
 	struct kernel_sampler *self = container_of(source, struct kernel_sampler, source);
 
 	pl_gaps_destroy(self->gaps);
+	pl_map_free(&self->standby.running);
+	pl_vec_free(&self->events.fds);
 	free(self);
 }
 
@@ -240,7 +298,8 @@ static int watch_gaps(struct kernel_sampler *self)
 	faults.mode = PL_MODE_USER;
 	self->events.counters[self->events.nr_counters++] = faults;
 	self->events.needs_switches = true;
-	PL_TRY(pl_kernel_time_create(self->sampling));
+	if (!self->sampling->kernel_time)
+		PL_TRY(pl_kernel_time_create(self->sampling));
 	self->gaps = pl_gaps_create(self->sampling);
 	return self->gaps ? 0 : pl_fail_memory();
 }
@@ -261,7 +320,11 @@ int pl_start_kernel_sampler(struct pl_sampling *sampling)
 		may_sample_kernel(counter),
 	};
 	self->names_kernel = self->sees_kernel && pl_kernel_symbols_are_readable();
-	sampling->source = &self->source;
+	*(sampling->source ? &sampling->standby : &sampling->source) = &self->source;
+	if (sampling->standby) {
+		self->standby = (struct pl_standby){ sampling, &self->events };
+		self->events.needs_switches = true;
+	}
 	run->perf_sampler = &self->events;
 	run->tree.observer = &self->observer;
 	if (run->channel.header)

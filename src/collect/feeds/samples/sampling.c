@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "collect/feeds/samples/kernel_time.h"
+#include "collect/feeds/samples/python_notes.h"
 #include "profile/samples.h"
 
 #define BATCH_SAMPLES 8192
@@ -34,8 +35,11 @@ static int prepare(struct pl_feed *feed)
 	feed->run->sampling = self;
 	if (sampler == PL_BY_EXACT_COUNTS || sampler == PL_BY_NOTHING)
 		return 0;
-	return sampler == PL_BY_SIGNAL ? pl_start_signal_sampler(self) :
-					 pl_start_kernel_sampler(self);
+	if (sampler == PL_BY_SIGNAL)
+		PL_TRY(pl_start_signal_sampler(self));
+	return sampler == PL_BY_KERNEL || self->settings.has_standby ?
+		       pl_start_kernel_sampler(self) :
+		       0;
 }
 
 static int hand_over(struct pl_sampling *self)
@@ -66,16 +70,32 @@ static int drop_running(struct pl_sampling *self)
 	return kept < BATCH_SAMPLES / 2 ? 0 : hand_over(self);
 }
 
-static int know_task(struct pl_sampling *self, uint32_t task_id)
+struct pl_sampled_task *pl_sampled_task_of(struct pl_sampling *self, uint32_t task_id)
 {
 	while (self->tasks.count < task_id)
-		PL_TRY(pl_vec_push(&self->tasks, (struct pl_sampled_task){ 0 }));
+		if (pl_vec_push(&self->tasks, (struct pl_sampled_task){ 0 }) != 0)
+			return NULL;
+	return &self->tasks.items[task_id - 1];
+}
+
+int pl_sampling_saw_python(struct pl_sampling *self, uint32_t task_id, uint32_t node,
+			   uint64_t time_ns)
+{
+	struct pl_sampled_task *task = pl_sampled_task_of(self, task_id);
+
+	if (!task)
+		return -ENOMEM;
+	node = pl_unwinder_python_part(self->unwinder, node);
+	if (node && time_ns >= task->python_ns && !task->crash_signal) {
+		task->python_node = node;
+		task->python_ns = time_ns;
+	}
 	return 0;
 }
 
 int pl_sampling_saw(struct pl_sampling *self, const struct pl_sample *sample, uint64_t sp)
 {
-	PL_TRY(know_task(self, sample->task_id));
+	PL_TRY(pl_sampling_saw_python(self, sample->task_id, sample->node, sample->time_ns));
 	self->tasks.items[sample->task_id - 1].last =
 		(struct pl_last_sample){ pl_unwinder_user_part(self->unwinder, sample->node),
 					 sample->region_id, sp, sample->time_ns };
@@ -86,9 +106,8 @@ int pl_sampling_add(struct pl_sampling *self, struct pl_sample sample)
 {
 	struct pl_run *run = self->feed.run;
 
-	if (!sample.node)
+	if (!sample.node || !pl_sampled_task_of(self, sample.task_id))
 		return pl_fail_memory();
-	PL_TRY(know_task(self, sample.task_id));
 	if (sample.reason == PL_RUNNING)
 		self->tasks.items[sample.task_id - 1].weight += sample.weight;
 	sample.time_ns = pl_run_time(run, sample.time_ns);
@@ -107,6 +126,8 @@ static int drain(struct pl_feed *feed, uint64_t until_ns)
 
 	if (self->source)
 		PL_TRY(self->source->drain(self->source, until_ns));
+	if (self->standby)
+		PL_TRY(self->standby->drain(self->standby, until_ns));
 	if (self->source && !feed->run->finished)
 		pl_region_index_release(&feed->run->regions, &feed->run->tree,
 					pl_minus(until_ns, REGION_LAG_NS));
@@ -133,7 +154,7 @@ static void note_unsampled(struct pl_run *run, const struct pl_sampling *self)
 		"No sample stands for %d%% of the CPU time, which is the row " PL_UNSAMPLED_FUNCTION
 		". Samples miss %s.",
 		(int)pl_mul_div(self->unsampled_weight, 100, total.value),
-		settings->sampler == PL_BY_SIGNAL ?
+		settings->sampler == PL_BY_SIGNAL && !settings->has_standby ?
 			"very short threads, static programs, and other threads that the preloaded agent does not see start" :
 		settings->period < PL_RELIABLE_PERIOD_NS ?
 			"the periods that the timer skips at this rate; a lower rate helps" :
@@ -142,19 +163,25 @@ static void note_unsampled(struct pl_run *run, const struct pl_sampling *self)
 
 static void note_losses(struct pl_run *run, const struct pl_sampling *self)
 {
-	uint64_t lost = self->lost;
+	const struct pl_sample_source *sources[] = { self->source, self->standby };
+	uint64_t lost = 0;
+	bool lost_more = false;
 
+	for (size_t i = 0; i < ARRAY_SIZE(sources) && sources[i]; i++) {
+		lost += sources[i]->lost;
+		lost_more |= sources[i]->lost_more;
+	}
 	if (self->dropped)
 		pl_run_loss(run, "slow-disk", self->dropped,
 			    "%" PRIu64
 			    " samples were dropped while a checkpoint waited for the disk.",
 			    self->dropped);
-	if (lost || self->lost_more)
+	if (lost || lost_more)
 		pl_run_loss(
 			run, "samples", lost ?: PERFLOOM_UNKNOWN,
 			"A buffer ran full, and %s%" PRIu64
 			" samples were lost. A lower -F, or more locked memory ('ulimit -l'), helps.",
-			self->lost_more ? "at least " : "", lost);
+			lost_more ? "at least " : "", lost);
 	if (self->settings.frequency && self->settings.frequency < run->options->frequency)
 		pl_run_note(
 			run, "frequency",
@@ -210,7 +237,7 @@ static int checkpoint(struct pl_feed *feed)
 	note_unsampled(run, self);
 	if (self->kernel_time)
 		pl_kernel_time_note(self->kernel_time);
-	return 0;
+	return pl_add_python_notes(self);
 }
 
 static void destroy(struct pl_feed *feed)
@@ -219,6 +246,8 @@ static void destroy(struct pl_feed *feed)
 
 	if (self->source)
 		self->source->destroy(self->source);
+	if (self->standby)
+		self->standby->destroy(self->standby);
 	pl_kernel_time_destroy(self->kernel_time);
 	pl_sample_store_destroy(self->store);
 	pl_unwinder_destroy(self->unwinder);

@@ -23,6 +23,8 @@ struct pl_sampling_settings {
 	uint64_t period;    /* 0 if the kernel adjusts it, to meet the frequency */
 	uint64_t frequency; /* as asked for, or the highest that the kernel takes */
 	bool has_waits;
+	bool has_standby; /* The kernel's sampler stands by for the signal sampler; see standby.h.
+			   */
 };
 
 /* Fails with the reason if the run's options ask for what cannot be had. */
@@ -35,6 +37,8 @@ int pl_choose_sampling(const struct pl_run *run, struct pl_sampling_settings *se
 struct pl_sample_source {
 	int (*drain)(struct pl_sample_source *source, uint64_t until_ns);
 	void (*destroy)(struct pl_sample_source *source);
+	uint64_t lost;
+	bool lost_more; /* than it could count */
 };
 
 /* Where a thread was last seen running. All zeros if it never was. */
@@ -47,13 +51,12 @@ struct pl_sampling {
 	struct pl_feed feed;
 	struct pl_sampling_settings settings;
 	struct pl_unwinder *unwinder;
-	struct pl_sample_source *source;
+	struct pl_sample_source *source, *standby;
 	struct pl_kernel_time *kernel_time; /* NULL if the samples see the kernel themselves */
 
 	/* The sampler keeps these up to date. */
-	uint64_t lost;
-	bool lost_more;	       /* than it could count */
-	uint64_t throttled_ns; /* when the kernel last paused or resumed the samples, or 0 */
+	uint64_t throttled_ns;	  /* when the kernel last paused or resumed the samples, or 0 */
+	uint64_t paused_until_ns; /* The same for a standby; UINT64_MAX while it is paused. */
 
 	PL_VEC(struct pl_sample) batch;
 	struct pl_sample_store *store;
@@ -66,6 +69,12 @@ struct pl_sampling {
 		uint64_t written_off;	 /* of that, as not sampled since its last signal */
 		uint64_t whole_until_ns; /* Up to this time the weight matches the task's count. */
 		struct pl_last_sample last;
+		uint32_t
+			python_node; /* its innermost Python frame when it was last seen with one */
+		uint64_t python_ns;
+		bool has_agent;	 /* that samples it */
+		bool has_exited; /* It has ended its Python process by exit(). */
+		int crash_signal;
 	})
 	tasks;
 };
@@ -75,6 +84,18 @@ int pl_sampling_add(struct pl_sampling *sampling, struct pl_sample sample);
 
 /* A sampler calls it for each stack that it takes, as it arrives. */
 int pl_sampling_saw(struct pl_sampling *sampling, const struct pl_sample *sample, uint64_t sp);
+
+/* The same for any other stack that a thread was seen with, in case its process dies. */
+int pl_sampling_saw_python(struct pl_sampling *sampling, uint32_t task_id, uint32_t node,
+			   uint64_t time_ns);
+
+/* The pointer lasts until a later task is asked for. NULL if there is no memory. */
+struct pl_sampled_task *pl_sampled_task_of(struct pl_sampling *sampling, uint32_t task_id);
+
+static inline bool pl_is_sampled_by_agent(const struct pl_sampling *sampling, uint32_t task_id)
+{
+	return task_id <= sampling->tasks.count && sampling->tasks.items[task_id - 1].has_agent;
+}
 
 static inline struct pl_last_sample pl_sampling_last(const struct pl_sampling *sampling,
 						     const struct pl_task *task)
@@ -86,6 +107,6 @@ static inline struct pl_last_sample pl_sampling_last(const struct pl_sampling *s
 /* Adds samples under PL_SITE_UNSAMPLED for what the tasks have counted beyond their samples. */
 int pl_add_unsampled(struct pl_sampling *sampling);
 
-/* Each sets `sampling->source`, also on failure. */
+/* Each sets `sampling->source`, also on failure. A standby comes second, and sets `standby`. */
 int pl_start_kernel_sampler(struct pl_sampling *sampling);
 int pl_start_signal_sampler(struct pl_sampling *sampling);

@@ -1,9 +1,13 @@
 /* Chooses what to sample on, how often, and with which sampler. */
 #include <inttypes.h>
+#include <stdio.h>
+#include <sys/utsname.h>
 
 #include "base/error.h"
 #include "base/file.h"
+#include "collect/agents.h"
 #include "collect/feeds/samples/sampling.h"
+#include "collect/python_guess.h"
 #include "counters/perf.h"
 
 /*
@@ -18,6 +22,9 @@
 
 /* The kernel stretches a shorter period, and does not say so. */
 #define SHORTEST_PERIOD_NS (10 * NS_PER_US)
+
+/* The signal sampler's queue needs this much of the channel to hold stacks of the full size. */
+#define ROOMY_CHANNEL (64 << 20)
 
 static uint64_t choose_period(const struct pl_sampling_settings *sampling,
 			      const struct pl_formula *formula,
@@ -92,6 +99,31 @@ static int check(const struct pl_run *run, struct pl_sampling_settings *sampling
 	return pl_fail(-err, "samples need the event from perf_event: %s", perfloom_last_error());
 }
 
+/* On an older kernel, the signal may interrupt a system call, or outlive an exec. */
+static bool is_signal_harmless(void)
+{
+	struct utsname system;
+	unsigned int major, minor;
+
+	return uname(&system) == 0 && sscanf(system.release, "%u.%u", &major, &minor) == 2 &&
+	       major * 1000 + minor >= (strcmp(system.machine, "x86_64") == 0 ? 5013 : 5016);
+}
+
+/* Only the signal sampler takes Python's frames at the instant of the native ones. */
+static bool prefers_signal(const struct pl_run *run, const struct pl_sampling_settings *settings)
+{
+	if (run->options->sampler || run->attached || !run->options->command ||
+	    !pl_counter_is_time(&settings->counter) || settings->counter.mode == PL_MODE_USER ||
+	    settings->counter.mode == PL_MODE_KERNEL || settings->period < PL_RELIABLE_PERIOD_NS ||
+	    !run->channel.header || run->channel.size < ROOMY_CHANNEL || !is_signal_harmless() ||
+	    !pl_may_run_python(run->options->command))
+		return false;
+
+	pl_autofree char *agent = pl_agent_path("threads");
+
+	return agent && !strchr(agent, ':');
+}
+
 int pl_choose_sampling(const struct pl_run *run, struct pl_sampling_settings *settings)
 {
 	const struct pl_formula *formula = &run->plan.formulas.items[0];
@@ -115,5 +147,8 @@ int pl_choose_sampling(const struct pl_run *run, struct pl_sampling_settings *se
 	settings->period = choose_period(settings, formula, options);
 	if (!settings->period)
 		settings->frequency = choose_frequency(options->frequency);
+	settings->has_standby = settings->sampler == PL_BY_KERNEL && prefers_signal(run, settings);
+	if (settings->has_standby)
+		settings->sampler = PL_BY_SIGNAL;
 	return check(run, settings, formula);
 }

@@ -4,6 +4,7 @@
 #include "collect/agents.h"
 #include "collect/feeds/samples/kernel_time.h"
 #include "counters/perf.h"
+#include "python/stack.h"
 
 #define FEWEST_SLOTS 512
 #define SLOTS_PER_CPU 64
@@ -29,6 +30,19 @@ struct signal_sampler {
 		int64_t periods;    /* that have passed, and are left for the next sample */
 	})
 	balances;
+
+	/* The slots that were ready at some point of this round, in order of time. */
+	struct ready {
+		uint64_t time_ns;
+		const struct pl_sample_slot *slot;
+	} ready[MOST_SLOTS];
+	size_t nr_ready, nr_taken;
+	bool has_listed;
+
+	union {
+		struct pl_python_stack stack;
+		char bytes[PL_MOST_PYTHON_BYTES];
+	} python;
 };
 
 /*
@@ -128,24 +142,36 @@ static bool was_held_back(const struct pl_sampling *sampling, const struct pl_sa
 }
 
 /* A signal that comes late stands for all the periods that have passed. */
-static int take_stack(struct signal_sampler *self, const struct pl_sample_slot *slot,
-		      const char *stack)
+static int take_stack(struct signal_sampler *self, const struct pl_task *task,
+		      const struct pl_sample_slot *slot, const char *bytes)
 {
 	struct pl_sampling *sampling = self->sampling;
 	struct pl_run *run = sampling->feed.run;
-	const struct pl_task *task =
-		pl_tree_find_or_add(&run->tree, slot->pid, slot->tid, slot->time_ns);
+	struct pl_capture capture = { &slot->registers,
+				      bytes + slot->python_size,
+				      slot->size - slot->python_size,
+				      .tid = slot->tid,
+				      .python = slot->python_size ? &self->python.stack : NULL,
+				      .time_ns = slot->time_ns };
 	struct pl_sample sample = {
 		.time_ns = slot->time_ns,
 		.region_id = pl_region_of_node(&run->regions, slot->region),
-		.node = pl_unwind(sampling->unwinder, slot->pid,
-				  &(struct pl_capture){ &slot->registers, stack, slot->size }),
+		.node = pl_unwind(sampling->unwinder, slot->pid, &capture),
 		.count = slot->periods,
 		.weight = slot->periods * sampling->settings.period,
 	};
 
-	if (!task || !sample.node)
+	if (!sample.node)
 		return pl_fail_memory();
+	if (slot->crash_signal) {
+		PL_TRY(pl_sampling_saw_python(sampling, (uint32_t)task->id, sample.node,
+					      UINT64_MAX));
+		sampling->tasks.items[task->id - 1].crash_signal =
+			pl_unwinder_python_part(sampling->unwinder, sample.node) ?
+				slot->crash_signal :
+				0;
+		return 0;
+	}
 	if (was_held_back(sampling, slot, sample.node))
 		return 0;
 
@@ -163,65 +189,106 @@ static int take_stack(struct signal_sampler *self, const struct pl_sample_slot *
 	return sample.count ? pl_sampling_add(sampling, sample) : 0;
 }
 
+static int take_of_thread(struct signal_sampler *self, const struct pl_sample_slot *slot,
+			  const char *bytes)
+{
+	const struct pl_task *task = pl_tree_find_or_add(&self->sampling->feed.run->tree, slot->pid,
+							 slot->tid, slot->time_ns);
+	struct pl_sampled_task *record =
+		task ? pl_sampled_task_of(self->sampling, (uint32_t)task->id) : NULL;
+
+	if (!record)
+		return pl_fail_memory();
+	record->has_agent = true;
+	record->has_exited |= slot->kind == PL_SLOT_EXIT;
+	return slot->kind == PL_SLOT_STACK ? take_stack(self, task, slot, bytes) : 0;
+}
+
+/* Copies the Python frames of a sample, and checks the copy. */
+static bool copy_python(struct signal_sampler *self, const struct pl_sample_slot *slot,
+			const char *bytes)
+{
+	if (slot->python_size > pl_min(slot->size, sizeof(self->python)))
+		return false;
+	memcpy(&self->python, bytes, slot->python_size);
+	return !slot->python_size || pl_is_python_stack(&self->python.stack, slot->python_size);
+}
+
 static int take(struct signal_sampler *self, const struct pl_sample_slot *shared, uint64_t now_ns)
 {
 	struct pl_sampling *sampling = self->sampling;
 	/* Check a copy, which nobody can change afterwards. */
 	struct pl_sample_slot slot = *shared;
+	bool has_maps = slot.kind == PL_SLOT_NEW_MAPS || slot.kind == PL_SLOT_MORE_MAPS;
 
 	slot.time_ns = pl_min(slot.time_ns, now_ns);
-	if (slot.kind > PL_SLOT_MORE_MAPS ||
-	    slot.size > self->queue.place.slot_size - sizeof(slot) || !pl_is_pid(slot.pid) ||
-	    (slot.kind == PL_SLOT_STACK && (!pl_is_pid(slot.tid) || !slot.periods))) {
-		sampling->lost_more = true;
+	if (slot.kind > PL_SLOT_EXIT || slot.size > self->queue.place.slot_size - sizeof(slot) ||
+	    !pl_is_pid(slot.pid) || (!has_maps && !pl_is_pid(slot.tid)) ||
+	    (slot.kind == PL_SLOT_STACK &&
+	     (!slot.periods || !copy_python(self, &slot, shared->bytes)))) {
+		self->source.lost_more = true;
 		return 0;
 	}
-	if (slot.kind == PL_SLOT_STACK)
-		return take_stack(self, &slot, shared->bytes);
+	if (!has_maps)
+		return take_of_thread(self, &slot, shared->bytes);
 	if (slot.kind == PL_SLOT_NEW_MAPS)
 		pl_unwinder_forget(sampling->unwinder, slot.pid);
 	pl_unwinder_add_maps(sampling->unwinder, slot.pid, shared->bytes, slot.size);
 	return 0;
 }
 
-struct ready {
-	uint64_t time_ns;
-	const struct pl_sample_slot *slot;
-};
-
 static int compare_times(const void *a, const void *b)
 {
 	return pl_compare(((const struct ready *)a)->time_ns, ((const struct ready *)b)->time_ns);
 }
 
-static int drain(struct pl_sample_source *source, uint64_t until_ns)
+static void list_ready(struct signal_sampler *self)
 {
-	struct signal_sampler *self = container_of(source, struct signal_sampler, source);
 	const struct pl_queue *queue = &self->queue;
-	struct ready ready[MOST_SLOTS];
 	uint64_t now = pl_now_ns();
-	size_t count = 0;
 
-	if (!queue->head)
-		return 0;
+	self->nr_ready = self->nr_taken = 0;
+	self->has_listed = true;
 	for (size_t i = 0; i < queue->place.nr_slots; i++) {
 		const struct pl_sample_slot *slot = pl_queue_slot(queue, i);
 
 		if (!pl_queue_is_ready(queue, i))
 			continue;
-		ready[count] = (struct ready){ READ_ONCE(slot->time_ns), slot };
-		/*
-		 * A time that is far ahead is that of another time namespace, and would never come.
-		 */
-		count += ready[count].time_ns <= until_ns || ready[count].time_ns > now + NS_PER_S;
+
+		uint64_t time_ns = READ_ONCE(slot->time_ns);
+
+		/* A time far ahead is that of another time namespace, and would never come. */
+		self->ready[self->nr_ready++] =
+			(struct ready){ time_ns > now + NS_PER_S ? 0 : time_ns, slot };
 	}
 	pl_unwinder_expect_news(self->sampling->unwinder);
-	qsort(ready, count, sizeof(ready[0]), compare_times);
-	for (size_t i = 0; i < count; i++) {
-		PL_TRY(take(self, ready[i].slot, now));
-		pl_queue_mark(queue, ready[i].slot, PL_SLOT_FREE);
+	qsort(self->ready, self->nr_ready, sizeof(self->ready[0]), compare_times);
+}
+
+static int catch_up(void *data, uint64_t until_ns)
+{
+	struct signal_sampler *self = data;
+
+	if (!self->has_listed)
+		list_ready(self);
+	while (self->nr_taken < self->nr_ready && self->ready[self->nr_taken].time_ns <= until_ns) {
+		const struct pl_sample_slot *slot = self->ready[self->nr_taken++].slot;
+
+		PL_TRY(take(self, slot, pl_now_ns()));
+		pl_queue_mark(&self->queue, slot, PL_SLOT_FREE);
 	}
-	self->sampling->lost = (uint32_t)READ_ONCE(queue->head->dropped);
+	return 0;
+}
+
+static int drain(struct pl_sample_source *source, uint64_t until_ns)
+{
+	struct signal_sampler *self = container_of(source, struct signal_sampler, source);
+
+	if (!self->queue.head)
+		return 0;
+	PL_TRY(catch_up(self, until_ns));
+	self->has_listed = false;
+	source->lost = (uint32_t)READ_ONCE(self->queue.head->dropped);
 	pl_run_wake_within(self->sampling->feed.run, DRAIN_NS);
 	return 0;
 }
@@ -292,11 +359,13 @@ int pl_start_signal_sampler(struct pl_sampling *sampling)
 			ENOENT,
 			"the signal sampler needs libperfloom-threads.so, which this installation lacks");
 
-	struct signal_sampler *self = malloc(sizeof(*self));
+	struct signal_sampler *self = calloc(1, sizeof(*self));
 
 	if (!self)
 		return pl_fail_memory();
-	*self = (struct signal_sampler){ { drain, destroy }, sampling, add_queue(&run->channel) };
+	self->source = (struct pl_sample_source){ drain, destroy };
+	self->sampling = sampling;
+	self->queue = add_queue(&run->channel);
 	sampling->source = &self->source;
 	if (!self->queue.head)
 		return pl_fail(
@@ -308,6 +377,10 @@ int pl_start_signal_sampler(struct pl_sampling *sampling)
 		describe_events(&sampling->settings, header);
 	if (!run->perf_denial && pl_counter_is_time(&sampling->settings.counter))
 		PL_TRY(pl_kernel_time_create(sampling));
+	if (sampling->settings.has_standby) {
+		run->rings.catch_up = catch_up;
+		run->rings.catch_up_data = self;
+	}
 	PL_TRY(pl_preload_agent(run, "threads"));
 	return 0;
 }

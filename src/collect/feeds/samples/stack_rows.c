@@ -25,8 +25,8 @@ int pl_stack_rows_add_nodes(struct pl_stack_rows *rows, const struct pl_stack_no
 			    size_t count)
 {
 	for (const struct pl_stack_node *node = nodes; node < nodes + count; node++) {
-		bool is_cut = node->parent ? rows->nodes.items[node->parent - 1].is_cut :
-					     node->site == PL_SITE_CUT;
+		bool is_cut = node->site == PL_SITE_CUT ||
+			      (node->parent && rows->nodes.items[node->parent - 1].is_cut);
 
 		PL_TRY(pl_vec_push(&rows->nodes, (struct pl_node_row){ *node, .is_cut = is_cut }));
 	}
@@ -103,7 +103,8 @@ static int function_id(const struct writing *w, const struct pl_named_frame *fra
 		return -ENOMEM;
 	namesake->id = pl_map_id(&w->rows->functions, function);
 
-	pl_function_row row = { namesake->id, (uint32_t)module, frame->function, frame->file };
+	pl_function_row row = { namesake->id, (uint32_t)module, frame->function, frame->file,
+				frame->is_python ? PL_PYTHON_LANGUAGE : NULL };
 
 	if (row.id > known)
 		pl_profile_put(w->profile, PL_ROW(function, &row));
@@ -118,7 +119,7 @@ static int add_location(const struct pl_place *place, const struct pl_named_fram
 	struct pl_site_row *site = &w->rows->sites.items[place->id - 1];
 	bool is_renamed = site->state == PL_SITE_WANTS_NAME && site->nr_locations;
 	/* Where the kernel lies in memory is a secret, and profiles get shared. */
-	bool has_offset = place->code && place->code->kind != PL_CODE_KERNEL;
+	bool has_offset = place->code && place->code->kind != PL_CODE_KERNEL && !frame->is_python;
 
 	if (is_renamed && frame->is_provisional)
 		return 0;

@@ -123,6 +123,8 @@ static int find_place(struct pl_watcher *watcher, struct pl_watch *watch, uint64
 	}
 	if (!place->node)
 		return pl_fail_memory();
+	PL_TRY(pl_sampling_saw_python(watcher->sampling, (uint32_t)watch->task->id, place->node,
+				      now_ns));
 	place->is_whole =
 		place->reason != PL_REASON_UNKNOWN && pl_unwinder_is_whole(unwinder, place->node);
 	return 0;
@@ -168,10 +170,11 @@ static uint32_t search_for_yield(struct pl_watcher *watcher, const struct pl_wat
 	struct pl_memory_range got =
 		pl_copy_stack(watch->thread.tid, wanted, sp, watcher->looker.stack);
 
-	return pl_find_yield(watcher->looker.unwinder, watch->thread.pid,
-			     &(struct pl_stack_copy){
-				     watcher->looker.stack + (got.start - wanted.start), got.start,
-				     got.end - got.start, watch->thread.sampled_node });
+	return pl_find_yield(
+		watcher->looker.unwinder, watch->thread.pid,
+		&(struct pl_stack_copy){ watcher->looker.stack + (got.start - wanted.start),
+					 got.start, got.end - got.start, watch->thread.sampled_node,
+					 watch->thread.tid });
 }
 
 /*
@@ -296,6 +299,7 @@ int pl_watch_close(struct pl_watcher *watcher, struct pl_watch *watch)
 	struct pl_figure cpu = task->figures[run->clock_slot];
 	uint64_t end_ns = pl_min(task->end_ns ?: run->end_ns, run->end_ns);
 
+	pl_unwinder_forget_thread(watcher->looker.unwinder, watch->thread.pid, watch->thread.tid);
 	/* Polling /proc sees an end late. */
 	if (!pl_known(cpu) || cpu.quality == PERFLOOM_PARTIAL)
 		end_ns = pl_min(end_ns, watch->gone_ns ?: end_ns);

@@ -1,0 +1,316 @@
+#include "python/stack.h"
+
+#include "python/lines.h"
+#include "python/strings.h"
+
+#define INSTRUCTION_SIZE 2
+#define LARGEST_LINE_TABLE (1 << 20)
+#define POINTER_TAGS 3 /* From 3.14, the low bits of a frame's references are flags. */
+#define LEAST_TEXT_ROOM (2 * PL_MOST_PYTHON_STRING_BYTES + 8) /* for a name, a file and padding */
+
+/*
+ * Between the two passes, `line` of a frame holds the index of its instruction before 3.11, and
+ * from then on the index of its copy of the bytecode. `first_line` holds its owner.
+ */
+struct reading {
+	struct pl_python_process *process;
+	const struct pl_python_layout *layout;
+	struct pl_python_stack *stack;
+	size_t room, used;
+	uint64_t last_file; /* the address of the string */
+};
+
+static uint64_t word_at(const char *bytes, size_t offset)
+{
+	uint64_t word;
+
+	memcpy(&word, bytes + offset, sizeof(word));
+	return word;
+}
+
+static uint32_t number_at(const char *bytes, size_t offset)
+{
+	uint32_t number;
+
+	memcpy(&number, bytes + offset, sizeof(number));
+	return number;
+}
+
+static const char *view(const struct reading *r, uint64_t address, size_t size)
+{
+	return address && address % 8 == 0 ? r->process->view(r->process, address, size) : NULL;
+}
+
+bool pl_read_python_word(struct pl_python_process *process, uint64_t address, uint64_t *word)
+{
+	const char *bytes = view(&(struct reading){ process }, address, sizeof(*word));
+
+	if (bytes)
+		*word = word_at(bytes, 0);
+	return bytes;
+}
+
+static bool has_room_for_frame(const struct reading *r)
+{
+	size_t count = r->stack->nr_frames;
+
+	return count < PL_MOST_PYTHON_FRAMES &&
+	       offsetof(struct pl_python_stack, frames[count + 1]) <= r->room / 8 * 7;
+}
+
+static struct pl_python_frame take_frame(const struct pl_python_layout *layout, uint64_t address,
+					 const char *bytes)
+{
+	struct pl_python_frame frame = { word_at(bytes, layout->frame.code) & ~POINTER_TAGS };
+
+	if (layout->chain == PL_FRAME_OBJECTS) {
+		frame.pointer = address;
+		frame.c_frame = PL_SOME_C_FRAME;
+		frame.line = number_at(bytes, layout->frame.instruction);
+		return frame;
+	}
+	frame.pointer = word_at(bytes, layout->frame.instruction);
+	frame.line = layout->frame.copy_index ? number_at(bytes, layout->frame.copy_index) : 0;
+	frame.first_line = (uint8_t)bytes[layout->frame.owner];
+	return frame;
+}
+
+/*
+ * The first pass reads only the frames, since those change within microseconds in a thread that
+ * runs. `c_frame` is the innermost of CPython's records of that name, in the versions with those.
+ */
+static bool follow_chain(struct reading *r, uint64_t address, uint64_t c_frame)
+{
+	const struct pl_python_layout *layout = r->layout;
+	size_t size = pl_max(layout->frame.instruction + 8, layout->frame.owner + 1);
+	struct pl_python_stack *stack = r->stack;
+	struct pl_python_frame *last = NULL;
+
+	stack->nr_frames = 0;
+	for (size_t steps = 0; address; steps++) {
+		const char *bytes = view(r, address, size);
+
+		if (!bytes || steps > (size_t)2 * PL_MOST_PYTHON_FRAMES)
+			return false;
+
+		uint64_t previous = word_at(bytes, layout->frame.previous);
+		bool is_flagged = layout->chain == PL_ENTRY_FLAGS && bytes[layout->frame.is_entry];
+
+		if (layout->chain == PL_ENTRY_FRAMES &&
+		    (uint8_t)bytes[layout->frame.owner] >= PL_ENTRY_FRAME_OWNER) {
+			if (last && !last->c_frame)
+				last->c_frame = address;
+		} else if (has_room_for_frame(r)) {
+			last = &stack->frames[stack->nr_frames++];
+			*last = take_frame(layout, address, bytes);
+		} else {
+			stack->is_cut = true;
+			return true;
+		}
+		if (is_flagged) {
+			last->c_frame = c_frame;
+			if (!pl_read_python_word(r->process, c_frame + layout->c_frame.previous,
+						 &c_frame))
+				return false;
+		}
+		address = previous;
+	}
+	/* A generator that is yielding is cut loose before the thread's state has left it. */
+	return !last || last->c_frame;
+}
+
+static bool add_text(struct reading *r, uint64_t string, struct pl_python_text *text)
+{
+	ssize_t size = pl_read_python_string(r->process, string, (char *)r->stack + r->used);
+
+	if (size < 0)
+		return false;
+	*text = (struct pl_python_text){ (uint16_t)r->used, (uint16_t)size };
+	r->used += (size_t)size;
+	return true;
+}
+
+/* The part of a code object that a frame needs. */
+struct code {
+	uint64_t name, file, line_table, copies;
+	uint64_t nr_instructions, first_traceable;
+	uint32_t first_line;
+};
+
+static bool read_code(const struct reading *r, uint64_t address, struct code *code)
+{
+	const struct pl_python_layout *layout = r->layout;
+	const char *bytes = view(r, address, layout->code.bytecode ?: layout->code.line_table + 8);
+
+	if (!bytes || word_at(bytes, layout->object.type) != r->process->code_type)
+		return false;
+	*code = (struct code){
+		.name = word_at(bytes, layout->code.name),
+		.file = word_at(bytes, layout->code.file),
+		.line_table = word_at(bytes, layout->code.line_table),
+		.copies = word_at(bytes, layout->code.copies),
+		.nr_instructions = word_at(bytes, layout->object.size),
+		.first_traceable = number_at(bytes, layout->code.first_traceable),
+		.first_line = number_at(bytes, layout->code.first_line),
+	};
+	return true;
+}
+
+enum verdict {
+	IS_GOOD,
+	HAS_NOT_BEGUN, /* CPython leaves such a frame out of its own tracebacks too. */
+	LACKS_ROOM,
+	IS_BAD,
+};
+
+static enum verdict find_instruction(const struct reading *r, const struct pl_python_frame *frame,
+				     const struct code *code, uint64_t *index)
+{
+	const struct pl_python_layout *layout = r->layout;
+	uint64_t start = frame->code + layout->code.bytecode;
+
+	if (layout->chain == PL_FRAME_OBJECTS) {
+		*index = (int32_t)frame->line < 0 ? 0 : frame->line;
+		*index /= layout->lines == PL_LNOTAB ? INSTRUCTION_SIZE : 1;
+		return IS_GOOD;
+	}
+	/* The array of copies starts with its length. */
+	if (frame->line &&
+	    !pl_read_python_word(r->process, code->copies + 8 + 8ULL * frame->line, &start))
+		return IS_BAD;
+
+	/* Up to 3.12 a new frame points to just before its first instruction. */
+	uint64_t next = (frame->pointer - start + INSTRUCTION_SIZE) / INSTRUCTION_SIZE;
+
+	if (next > code->nr_instructions)
+		return IS_BAD;
+	*index = pl_minus(next, 1);
+	return next > code->first_traceable || frame->first_line == PL_GENERATOR_OWNER ?
+		       IS_GOOD :
+		       HAS_NOT_BEGUN;
+}
+
+/* 0 if it is unknown. */
+static uint32_t find_line(const struct reading *r, const struct code *code, uint64_t index)
+{
+	const struct pl_python_layout *layout = r->layout;
+	const char *bytes = view(r, code->line_table, layout->object.bytes);
+	uint64_t size = bytes ? word_at(bytes, layout->object.size) : 0;
+
+	if (!bytes || size > LARGEST_LINE_TABLE ||
+	    !(bytes = view(r, code->line_table, layout->object.bytes + size)))
+		return 0;
+
+	int64_t line =
+		(int64_t)(int32_t)code->first_line +
+		pl_python_line_at(layout->lines, (const uint8_t *)bytes + layout->object.bytes,
+				  size, index);
+
+	/* The first instruction of a module is at line 0. */
+	return line > 0 && line <= INT32_MAX ? (uint32_t)line : 0;
+}
+
+/* `inner` is the last frame that has been described, or NULL. */
+static enum verdict describe(struct reading *r, struct pl_python_frame *frame,
+			     const struct pl_python_frame *inner)
+{
+	struct code code;
+	uint64_t index;
+
+	if (!read_code(r, frame->code, &code))
+		return IS_BAD;
+
+	enum verdict verdict = find_instruction(r, frame, &code, &index);
+
+	if (verdict != IS_GOOD)
+		return verdict;
+	if (r->room - r->used < LEAST_TEXT_ROOM)
+		return LACKS_ROOM;
+	if (inner && inner->code == frame->code)
+		frame->name = inner->name;
+	else if (!add_text(r, code.name, &frame->name))
+		return IS_BAD;
+	if (inner && code.file == r->last_file)
+		frame->file = inner->file;
+	else if (!add_text(r, code.file, &frame->file))
+		return IS_BAD;
+	r->last_file = code.file;
+	frame->first_line = code.first_line;
+	frame->line = inner && inner->code == frame->code && inner->pointer == frame->pointer ?
+			      inner->line :
+			      find_line(r, &code, index);
+	return IS_GOOD;
+}
+
+static bool describe_all(struct reading *r)
+{
+	struct pl_python_stack *stack = r->stack;
+	size_t count = stack->nr_frames;
+	struct pl_python_frame *inner = NULL;
+
+	r->used = offsetof(struct pl_python_stack, frames[count]);
+	stack->nr_frames = 0;
+	for (size_t i = 0; i < count; i++) {
+		struct pl_python_frame frame = stack->frames[i];
+		enum verdict verdict = describe(r, &frame, inner);
+
+		if (verdict == IS_BAD)
+			return false;
+		if (verdict == LACKS_ROOM) {
+			stack->is_cut = true;
+			break;
+		}
+		if (verdict == IS_GOOD) {
+			inner = &stack->frames[stack->nr_frames++];
+			*inner = frame;
+		} else if (inner && !inner->c_frame) {
+			inner->c_frame = frame.c_frame;
+		}
+	}
+	stack->size = (uint16_t)pl_round_up(r->used, 8);
+	return true;
+}
+
+static bool read_from_c_frame(struct reading *r, uint64_t c_frame)
+{
+	uint64_t frame;
+
+	return pl_read_python_word(r->process, c_frame + r->layout->c_frame.frame, &frame) &&
+	       follow_chain(r, frame, c_frame) && describe_all(r);
+}
+
+bool pl_read_python_stack(struct pl_python_process *process, uint64_t thread,
+			  struct pl_python_stack *stack, size_t room)
+{
+	const struct pl_python_layout *layout = process->layout;
+	struct reading r = { process, layout, stack, pl_min(room, PL_MOST_PYTHON_BYTES) };
+	uint64_t first;
+
+	if (room < sizeof(*stack) ||
+	    !pl_read_python_word(process, thread + layout->thread.frame, &first))
+		return false;
+	*stack = (struct pl_python_stack){ .has_qualified_names =
+						   layout->chain != PL_FRAME_OBJECTS };
+	if (!layout->c_frame.exists)
+		return follow_chain(&r, first, 0) && describe_all(&r);
+	/* The interpreter links a new C frame in before it has filled it. */
+	return read_from_c_frame(&r, first) ||
+	       (pl_read_python_word(process, first + layout->c_frame.previous, &first) &&
+		read_from_c_frame(&r, first));
+}
+
+bool pl_is_python_stack(const struct pl_python_stack *stack, size_t size)
+{
+	if (size < sizeof(*stack) || stack->size != size ||
+	    stack->nr_frames > PL_MOST_PYTHON_FRAMES ||
+	    offsetof(struct pl_python_stack, frames[stack->nr_frames]) > size)
+		return false;
+	for (size_t i = 0; i < stack->nr_frames; i++) {
+		const struct pl_python_frame *frame = &stack->frames[i];
+
+		if (frame->name.offset + frame->name.size > stack->size ||
+		    frame->file.offset + frame->file.size > stack->size)
+			return false;
+	}
+	return true;
+}

@@ -1,0 +1,304 @@
+/*
+ * Puts Python's frames among the native ones: each inside the C frame of the interpreter that runs
+ * it. Levels count the native frames of the trace from the innermost.
+ */
+#include "base/clock.h"
+#include "unwind/search.h"
+
+/* The interpreter keeps a pointer to the next instruction, which follows this one's caches. */
+#define MOST_BYTES_AHEAD 64
+
+/* Frames that are read this long after a sample say nothing about it, unless they fit it. */
+#define LONGEST_DELAY_NS (20 * NS_PER_MS)
+
+/* The rates of misses are means over about this many samples. */
+#define RECENT_SAMPLES 100.0
+
+struct weaving {
+	struct pl_unwinder *unwinder;
+	const struct pl_capture *capture;
+	uint64_t stack_start;
+	bool whole;
+	struct pl_loaded_interpreter interpreter;
+	size_t nr_evals, innermost_eval; /* the trace's depth if there is none */
+};
+
+/* A process with several has the program's own at the lowest address, and that one counts. */
+static struct pl_loaded_interpreter find_interpreter(const struct pl_space *space)
+{
+	pl_vec_for_each(area, &space->areas) {
+		const struct pl_interpreter *symbols =
+			area->module ? &area->module->interpreter : NULL;
+
+		if (symbols && symbols->exists &&
+		    (!symbols->layout ||
+		     symbols->eval_offset + area->bias - area->start < area->end - area->start))
+			return (struct pl_loaded_interpreter){
+				area->module, symbols->eval_offset + area->bias - symbols->eval
+			};
+	}
+	return (struct pl_loaded_interpreter){ 0 };
+}
+
+static struct pl_site *site_at(const struct weaving *w, size_t level)
+{
+	return &w->unwinder->sites.items[w->unwinder->trace.sites[level] - 1];
+}
+
+static bool is_interpreters(const struct weaving *w, size_t level)
+{
+	return site_at(w, level)->key.module_id == w->interpreter.module->id;
+}
+
+/* How far above the stack pointer the function returns from; 0 if it has a frame pointer. */
+static int32_t frame_size_at(const struct weaving *w, uint64_t offset)
+{
+	uint32_t id = pl_site_of(w->unwinder, w->interpreter.module, offset);
+	const struct pl_rule *rule = id ? &w->unwinder->sites.items[id - 1].rule : NULL;
+
+	return rule && rule->kind == PL_RULE_PLAIN && rule->cfa.number == PL_SP_REGISTER ?
+		       rule->cfa.operand :
+		       0;
+}
+
+/*
+ * gcc moves rare code out of a function, to a part that has no name in a stripped build. Such a
+ * part shows by having the function's whole frame from its first instruction on.
+ */
+static bool lies_in_eval(const struct weaving *w, uint64_t offset)
+{
+	const struct pl_interpreter *symbols = &w->interpreter.module->interpreter;
+
+	if (offset - symbols->eval_offset < symbols->eval_size)
+		return true;
+
+	struct pl_function part =
+		pl_function_in(&(struct pl_search){ w->unwinder }, w->interpreter.module, offset);
+	int32_t size = frame_size_at(w, symbols->eval_offset + symbols->eval_size / 2);
+
+	return part.code && size && frame_size_at(w, part.start) == size;
+}
+
+static bool is_eval(const struct weaving *w, size_t level)
+{
+	if (!is_interpreters(w, level))
+		return false;
+	if (site_at(w, level)->eval == PL_MAY_BE_EVAL) {
+		bool lies_in = lies_in_eval(w, site_at(w, level)->key.offset);
+
+		site_at(w, level)->eval = lies_in ? PL_IS_EVAL : PL_IS_NO_EVAL;
+	}
+	return site_at(w, level)->eval == PL_IS_EVAL;
+}
+
+/* A place in a walk through the native frames and the series of Python's frames, side by side. */
+struct cursor {
+	size_t level;	 /* from which the next series is sought */
+	ssize_t surplus; /* of C frames over the series that are left, where only order tells */
+};
+
+/* A C frame that is just being entered or left has no Python frame, and is the innermost. */
+static struct cursor start_cursor(const struct weaving *w, const struct pl_python_sites *sites)
+{
+	bool can_count = w->whole && !sites->is_cut;
+
+	return (struct cursor){ 0, can_count ? (ssize_t)(w->nr_evals - sites->frames.count) : 0 };
+}
+
+/* Gives the level of the C frame that runs a series, or the trace's depth if it has none such. */
+static size_t find_c_frame(const struct weaving *w, struct cursor *cursor, uint64_t address)
+{
+	const struct pl_trace *trace = &w->unwinder->trace;
+
+	if (address == PL_SOME_C_FRAME && cursor->surplus < 0) {
+		cursor->surplus++;
+		return trace->depth;
+	}
+	for (size_t level = cursor->level; level < trace->depth; level++) {
+		if (address == PL_SOME_C_FRAME ?
+			    is_eval(w, level) && (!cursor->surplus || !cursor->surplus--) :
+			    level + 1 < trace->depth && is_interpreters(w, level) &&
+				    trace->stack_pointers[level] <= address &&
+				    address < trace->stack_pointers[level + 1]) {
+			cursor->level = level + 1;
+			return level;
+		}
+	}
+	return trace->depth;
+}
+
+static bool is_near(const struct weaving *w, uint64_t word, uint64_t pointer)
+{
+	bool is_frame = w->interpreter.module->interpreter.layout->chain == PL_FRAME_OBJECTS;
+
+	return word - pointer <= (is_frame ? 0 : MOST_BYTES_AHEAD);
+}
+
+/* Whether the registers, or the stack below an address, hold the pointer. */
+static bool holds(const struct weaving *w, uint64_t pointer, uint64_t end)
+{
+	const struct pl_capture *capture = w->capture;
+	size_t size = pl_min(capture->size, pl_minus(end, w->stack_start));
+	uint64_t word;
+
+	for (size_t i = 0; capture->registers && i < PL_NR_REGISTERS; i++)
+		if (is_near(w, capture->registers->values[i], pointer))
+			return true;
+	for (size_t at = 0; at + sizeof(word) <= size; at += sizeof(word)) {
+		memcpy(&word, (const char *)capture->stack + at, sizeof(word));
+		if (is_near(w, word, pointer))
+			return true;
+	}
+	return false;
+}
+
+/*
+ * Whether frames that were read at another time are those of the capture: the innermost runs in the
+ * innermost C frame, and that was at the same instruction.
+ */
+static bool fits(const struct weaving *w, const struct pl_python_sites *sites)
+{
+	const struct pl_trace *trace = &w->unwinder->trace;
+	struct cursor cursor = start_cursor(w, sites);
+
+	pl_vec_for_each(frame, &sites->frames) {
+		if (!frame->c_frame)
+			continue;
+
+		size_t level = find_c_frame(w, &cursor, frame->c_frame);
+
+		return level == w->innermost_eval &&
+		       holds(w, sites->pointer,
+			     level + 1 < trace->depth ? trace->stack_pointers[level + 1] :
+							UINT64_MAX);
+	}
+	return false;
+}
+
+static bool has_own_native_code(const struct weaving *w, size_t end)
+{
+	for (size_t level = 0; level < end; level++)
+		if (!is_interpreters(w, level))
+			return true;
+	return false;
+}
+
+/* Frames whose C frame is not in the trace go with the next that has one, or else outside it. */
+static uint32_t intern(const struct weaving *w, const struct pl_python_sites *sites, bool is_paired)
+{
+	struct pl_trace *trace = &w->unwinder->trace;
+	const struct pl_python_site *frame = sites->frames.items,
+				    *end = frame + sites->frames.count;
+	struct cursor cursor = start_cursor(w, sites);
+	uint32_t *woven = w->unwinder->woven;
+	size_t count = 0, copied = 0;
+
+	for (const struct pl_python_site *last = frame; last <= end; last++) {
+		size_t level = last < end && last->c_frame ?
+				       find_c_frame(w, &cursor, last->c_frame) :
+				       trace->depth;
+
+		if (level == trace->depth && last < end)
+			continue;
+		while (copied < level)
+			woven[count++] = trace->sites[copied++];
+		if (last == end && !w->whole)
+			woven[count++] = PL_SITE_CUT;
+		if (!is_paired && frame == sites->frames.items && has_own_native_code(w, level))
+			woven[count++] = PL_SITE_UNPAIRED;
+		for (; frame <= last && frame < end; frame++)
+			woven[count++] = frame->id;
+	}
+	memcpy(trace->sites, woven, count * sizeof(*woven));
+	trace->depth = count;
+	return pl_intern_trace(w->unwinder, !sites->is_cut || woven[count - 1] == PL_SITE_CUT);
+}
+
+static void swap_sites(struct pl_python_sites *a, struct pl_python_sites *b)
+{
+	struct pl_python_sites kept = *a;
+
+	*a = *b;
+	*b = kept;
+}
+
+/*
+ * A read that comes just after a sample misses it if the thread has moved on in between. The read
+ * for the sample before may then fit. But where frames change faster than we follow, both fit only
+ * by chance, and choosing between them would favour the hottest lines. So the earlier one counts
+ * only while it misses far more often than the fresh one.
+ */
+static uint32_t intern_late(const struct weaving *w, struct pl_python_thread *thread)
+{
+	struct pl_python_unwinder *python = &w->unwinder->python;
+	bool fresh_fits = fits(w, &python->sites), earlier_fits = fits(w, &thread->earlier);
+	bool takes_earlier =
+		!fresh_fits && earlier_fits && thread->fresh_misses < thread->earlier_misses / 3;
+
+	thread->fresh_misses += (!fresh_fits - thread->fresh_misses) / RECENT_SAMPLES;
+	thread->earlier_misses += (!earlier_fits - thread->earlier_misses) / RECENT_SAMPLES;
+	python->tally.nr_late++;
+	python->tally.nr_unpaired += !fresh_fits && !takes_earlier;
+	swap_sites(&python->sites, &thread->earlier);
+	if (takes_earlier)
+		return intern(w, &python->sites, true);
+	if (!fresh_fits && pl_now_ns() > w->capture->time_ns + LONGEST_DELAY_NS)
+		return pl_intern_trace(w->unwinder, w->whole);
+	return intern(w, &thread->earlier, fresh_fits);
+}
+
+static uint32_t intern_fetched(const struct weaving *w, struct pl_space *space)
+{
+	struct pl_python_unwinder *python = &w->unwinder->python;
+	struct pl_python_thread *thread =
+		pl_fetch_python(w->unwinder, space, w->interpreter, w->capture->tid, w->nr_evals);
+
+	if (!thread)
+		return pl_intern_trace(w->unwinder, w->whole);
+	pl_find_python_sites(w->unwinder, &python->read.stack, w->interpreter.module->code.root,
+			     &python->sites);
+	if (w->capture->time_ns)
+		return intern_late(w, thread);
+	return intern(w, &python->sites, w->capture->is_still || fits(w, &python->sites));
+}
+
+static uint32_t intern_given(const struct weaving *w)
+{
+	struct pl_python_unwinder *python = &w->unwinder->python;
+
+	if (!w->capture->python->nr_frames) {
+		python->tally.nr_failed += w->nr_evals > 0;
+		python->tally.failed_build = w->interpreter.module->code.path;
+		return pl_intern_trace(w->unwinder, w->whole);
+	}
+	python->tally.nr_read++;
+	pl_find_python_sites(w->unwinder, w->capture->python, w->interpreter.module->code.root,
+			     &python->sites);
+	return intern(w, &python->sites, true);
+}
+
+uint32_t pl_intern_with_python(struct pl_unwinder *unwinder, struct pl_space *space,
+			       const struct pl_capture *capture, uint64_t stack_start, bool whole)
+{
+	struct weaving w = { unwinder, capture, stack_start, whole };
+	size_t depth = unwinder->trace.depth;
+
+	if (unwinder->modules.has_interpreter && capture->tid && !unwinder->out_of_memory)
+		w.interpreter = find_interpreter(space);
+	if (!w.interpreter.module)
+		return pl_intern_trace(unwinder, whole);
+	if (!w.interpreter.module->interpreter.layout) {
+		unwinder->python.tally.unknown_build = w.interpreter.module->code.path;
+		return pl_intern_trace(unwinder, whole);
+	}
+	w.innermost_eval = depth;
+	for (size_t level = depth; level--;) {
+		if (is_eval(&w, level)) {
+			w.nr_evals++;
+			w.innermost_eval = level;
+		}
+	}
+	if (capture->python)
+		return intern_given(&w);
+	return w.nr_evals || !whole ? intern_fetched(&w, space) : pl_intern_trace(unwinder, whole);
+}

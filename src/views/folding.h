@@ -1,0 +1,13 @@
+/*
+ * Hides the interpreter's own functions from stacks that have Python's frames, so that its time
+ * goes to the Python function that it runs. What starts the process or the thread goes too.
+ */
+#pragma once
+
+#include "views/activities.h"
+
+/* Whether a frame of such a stack is hidden. `is_outermost` says that all its callers are. */
+bool pl_is_folded(const char *function, enum pl_role role, bool is_outermost);
+
+/* Adds the folded stacks, and gives the samples those. */
+int pl_fold_interpreter(struct pl_samples *samples);
