@@ -33,6 +33,7 @@ if(CMAKE_CROSSCOMPILING)
 endif()
 
 add_subdirectory(fuzz)
+add_subdirectory(python)
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
 
 # The label "plain" says that a run with sanitizers would add nothing. These modules make builds of

@@ -2,7 +2,7 @@
  * Where CPython keeps what a stack is made of. Async-signal-safe.
  *
  * The numbers are offsets into its structs on 64-bit Linux, and are the same throughout a minor
- * version. tests/programs/python_layout.c checks each against that version's own headers.
+ * version. tests/python/layout.c checks each against that version's own headers.
  */
 #pragma once
 

@@ -68,8 +68,8 @@ struct pl_setting pl_setting_inside(struct pl_setting outer, struct pl_function_
 	}
 	if (function.role == PL_ROLE_PYTHON)
 		setting.python_id = function_id;
-	if (function.role == PL_ROLE_PYTHON && !function.is_installed)
-		setting.script_id = function_id;
+	if (function.role == PL_ROLE_PYTHON && (!function.is_installed || function.starts_worker))
+		setting.script_id = function.starts_worker ? 0 : function_id;
 	if (function.role == PL_ROLE_USER)
 		setting.caller_id = function_id;
 	if (is_python(function.role))
@@ -113,7 +113,7 @@ struct pl_function_role *pl_find_roles(const struct pl_samples *samples)
 		const struct pl_function_record *function = &samples->functions.items[id - 1];
 
 		roles[id] = pl_is_python(function) ?
-				    pl_role_of_python(function->file) :
+				    pl_role_of_python(function->name, function->file) :
 				    pl_role_of(function->name, pl_function_module(samples, id));
 	}
 	return roles;

@@ -50,14 +50,15 @@ enum pl_role {
 struct pl_function_role {
 	enum pl_role role;
 	const char *call;  /* the name under which users know it, if they call it; else NULL */
-	bool is_installed; /* For Python: it is of the standard library, or of an installed package.
-			    */
+	/* For Python: it is of the standard library, or of an installed package. */
+	bool is_installed;
+	bool starts_worker; /* Its callers are only what a fork has left of the parent's stack. */
 };
 
 /* The table of rules. `module` is the last part of a path. The call points into the name. */
 struct pl_function_role pl_role_of(const char *function, const char *module);
 
-struct pl_function_role pl_role_of_python(const char *file);
+struct pl_function_role pl_role_of_python(const char *function, const char *file);
 
 /* Gives the role of each function, indexed by id, for the caller to free. NULL without memory. */
 struct pl_function_role *pl_find_roles(const struct pl_samples *samples);

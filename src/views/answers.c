@@ -32,8 +32,8 @@ struct answers {
 	uint64_t activities[PL_NR_ACTIVITIES]; /* of the main threads */
 	struct pl_names details;
 	cost_map running, waiting;
-	cost_map in_script; /* the wall time of the main threads, by the user's own Python function
-			     */
+	/* The wall time and the waits of the main threads, by the user's own Python function. */
+	cost_map in_script, script_waiting;
 	PL_MAP(struct rank_sums {
 		uint64_t key;
 		uint64_t outside_mpi_ns, cpu_ns;
@@ -50,6 +50,7 @@ static void free_answers(struct answers *a)
 	pl_map_free(&a->running);
 	pl_map_free(&a->waiting);
 	pl_map_free(&a->in_script);
+	pl_map_free(&a->script_waiting);
 	pl_map_free(&a->ranks);
 }
 
@@ -110,10 +111,11 @@ static int add_sample(struct answers *a, const struct pl_sample_record *sample)
 		return add_cost(a, &a->running, leaf, NULL, sample->weight);
 	if (!pl_is_waiting(doing.activity) || !a->threads[sample->thread_id].leads)
 		return 0;
-	return add_cost(a, &a->waiting,
-			setting.script_id	  ?:
-				setting.caller_id ?:
-						    leaf,
+
+	uint32_t waiter = setting.python_id ?: setting.caller_id ?: leaf;
+
+	return add_cost(a, setting.script_id ? &a->script_waiting : &a->waiting,
+			setting.script_id ?: waiter,
 			doing.call ?: pl_activity_name(doing.activity), sample->weight);
 }
 
@@ -286,7 +288,9 @@ int pl_put_answers(struct pl_profile *profile, struct pl_outlet *outlet)
 
 	if (ns)
 		fprintf(outlet->file, ", %d%% of all CPU time\n", percent(ns, a.cpu_ns));
-	if (put_costliest(&a, "Waits most:", &a.waiting, a.main_ns))
+	/* A pool's workers wait outside the user's code, for work. That is seldom the trouble. */
+	if (put_costliest(&a, "Waits most:", &a.script_waiting, a.main_ns) ||
+	    put_costliest(&a, "Waits most:", &a.waiting, a.main_ns))
 		fputc('\n', outlet->file);
 	put_script(&a);
 	put_slowest_rank(&a);

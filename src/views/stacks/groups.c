@@ -30,7 +30,7 @@ static bool is_runtime(enum pl_activity activity)
 
 static struct pl_function_role role_of(const struct pl_seen_frame *frame)
 {
-	return frame->is_python ? pl_role_of_python(frame->file) :
+	return frame->is_python ? pl_role_of_python(frame->function, frame->file) :
 				  pl_role_of(frame->function, frame->module);
 }
 

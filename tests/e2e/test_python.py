@@ -1,0 +1,311 @@
+"""Python's frames in samples, waits and live views, on the system's Python and on each from conda-forge."""
+import errno
+import gzip
+import json
+import shutil
+import signal
+import subprocess
+
+import support
+from support import MS, program
+from test_stacks import StacksCase
+
+FOLDER = support.SOURCE / "tests" / "python"
+VERSIONS = ["3.9", "3.10", "3.11", "3.12", "3.13", "3.14", "3.14t"]
+
+
+def line_of(text, source="scenes.py"):
+    lines = (FOLDER / source).read_text().splitlines()
+    return next(number for number, line in enumerate(lines, 1) if text in line)
+
+
+class PythonCase(StacksCase):
+    version = None  # the system's
+    flags = ()
+
+    def setUp(self):
+        super().setUp()
+        self.prefix = support.peer(f"python{self.version}") if self.version else None
+        self.python = self.prefix / "bin" / "python3" if self.prefix else "/usr/bin/python3"
+        shutil.copy(FOLDER / "scenes.py", self.dir)
+
+    def record(self, *command, flags=(), **options):
+        return self.perfloom("record", *self.flags, *flags, "--", *command, **options)
+
+    def play(self, scene, **options):
+        return self.record(self.python, "scenes.py", scene, **options)
+
+    def live(self, scene, *arguments):
+        job = self.start(self.python, "scenes.py", scene, *arguments)
+        job.stdout.readline()
+        return job
+
+    def folded(self, *flags):
+        """Each stack as a list of names, with its weight."""
+        text = self.perfloom("export", "--format", "folded", "-o", "-", *flags).stdout
+        return [(stack.split(";")[1:], int(weight)) for stack, weight in
+                (line.rsplit(" ", 1) for line in text.splitlines())]
+
+    def functions(self, *flags):
+        return {row["function"]: row for row in self.rows("function", *flags)}
+
+    def notes(self):
+        report = self.report("event")
+        return " ".join(note["text"] if isinstance(note, dict) else note for note in report["notes"] + report["lost"])
+
+    def assertSplit(self, recorded):
+        truth, rows = json.loads(recorded.stdout), self.functions()
+        for name, seconds in truth.items():
+            share = rows[name]["task-clock"] / sum(rows[other]["task-clock"] for other in truth)
+            self.assertAlmostEqual(share, seconds / sum(truth.values()), delta=0.03, msg=name)
+
+    def assertPaired(self, most_wrong):
+        """Stacks that say that their halves are no pair count for neither."""
+        counts = {True: 0, False: 0}
+        for names, weight in self.folded():
+            packs, hashes = (any(part in name for name in names) for part in ("deflate", "PBKDF2"))
+            if (packs or hashes) and "alternate" in names and "[unpaired]" not in names:
+                counts[("packs" if packs else "hashes") in names] += weight
+        self.assertGreater(counts[True], 100)
+        self.assertLessEqual(counts[False], most_wrong * counts[True])
+
+
+class Frames:
+    """What holds under any sampler."""
+
+    def test_a_split_of_1_2_4_is_within_3_points(self):
+        self.assertSplit(self.play("split"))
+        rows = self.functions()
+        self.assertEqual([rows["Model.one"][column] for column in ("module", "file")],
+                         ["scenes.py", str(self.dir / "scenes.py")])
+        self.assertEqual(next(iter(rows)), "burn")
+        lines = {row["line"] for row in self.rows("line") if row["function"] == "make_four.<locals>.four"}
+        self.assertIn(line_of("burn(4 * unit)"), lines)
+        self.assertLessEqual(lines, {line_of("burn(4 * unit)"), line_of("def four")})
+
+    def test_frames_of_all_shapes_stand_in_their_places(self):
+        self.play("shapes")
+        stacks = [names for names, _ in sorted(self.folded(), key=lambda stack: -stack[1])]
+
+        def heaviest(name):
+            return next(names for names in stacks if name in names and names[-1] == "burn")
+
+        self.assertRegex(" ".join(heaviest("compares")), "^<module> shapes sorts .*ffi_call.* .*qsort.* compares burn$")
+        self.assertEqual(heaviest("inner_generator"),
+                         ["<module>", "shapes", "outer_generator", "inner_generator", "burn"])
+        self.assertEqual(heaviest("inner_task")[-3:], ["outer_task", "inner_task", "burn"])
+        self.assertIn("Handle._run", heaviest("inner_task"))
+        self.assertEqual(heaviest("größe_関数_𠮷"), ["<module>", "shapes", "größe_関数_𠮷", "burn"])
+        self.assertEqual([name for name in heaviest("recurse") if name != "[cut]"],
+                         ["<module>", "shapes", *["recurse"] * 901, "burn"])
+
+    def test_reused_code_gets_its_own_name(self):
+        self.play("reuse")
+        rows = [row for row in self.rows("line") if row["function"].startswith("made_")]
+        self.assertGreater(len(rows), 40)
+        for row in rows:
+            number = int(row["function"][5:])
+            self.assertEqual(row["file"], f"file_{number}.py")
+            self.assertIn(row["line"], (number + 1, number + 2))
+            self.assertLess(row["task-clock"], 60 * MS + support.stolen_ns() - self.stolen_before)
+
+    def test_waits_have_frames_and_the_gil_is_an_activity(self):
+        self.play("waits")
+        rows = self.functions("--time", "wait")
+        for name in "naps", "locks":
+            self.assertGreater(rows[name]["wait_ns"], 250 * MS, name)
+        activities = {row["activity"]: row["wall_ns"] for row in reversed(self.rows("activity"))}
+        self.assertGreater(activities["lock"], 250 * MS)
+        if self.version == "3.14t":
+            self.assertLess(activities.get("gil", 0), 50 * MS)
+        else:
+            self.assertGreater(activities["gil"], 200 * MS)
+            self.assertGreater(rows["contends"]["wait_ns"], 200 * MS)
+
+    def test_forked_and_spawned_workers(self):
+        self.play("workers")
+        running, waiting = self.functions(), self.functions("--time", "wait")
+        for name in "forked", "spawned":
+            self.assertGreater(running[name]["task-clock"], 120 * MS, name)
+            self.assertGreater(waiting[name]["wait_ns"], 150 * MS, name)
+
+    def test_spoilt_objects_harm_nobody(self):
+        self.assertEqual(self.play("corrupt").stdout, "survived\n")
+        self.assertIn("burn", self.functions())
+
+    def setUp(self):
+        super().setUp()
+        self.stolen_before = support.stolen_ns()
+
+
+class Default(Frames, PythonCase):
+    def test_halves_are_of_one_instant_however_fast_they_alternate(self):
+        self.play("alternate_fast")
+        self.assertPaired(0)
+        self.assertNotIn("[unpaired]", self.functions())
+        self.assertNotIn("from outside", self.notes())
+
+    def test_a_crash_is_shown_at_its_line(self):
+        told = " ".join(self.play("crash", status=128 + signal.SIGSEGV).stderr.split())
+        self.assertRegex(told, r"died of SIGSEGV. In Python, thread \d+ was in string_at \(\S+\), called from "
+                         rf"faults \(scenes.py:{line_of('string_at(0)')}\), from crash ")
+
+    def test_stacks_and_attaching(self):
+        job = self.live("hang")
+        census = self.once(job.pid, lambda now: self.inside(now, "hang") and self.inside(now, "spins")
+                           and self.inside(now, "hang")[0]["call"] == "read")
+        frames = self.inside(census, "hang")[0]["frames"]
+        self.assertEqual([(frame["function"], frame["line"]) for frame in frames if frame["language"] == "python"],
+                         [("hang", line_of("    sys.stdin.read()")), ("<module>", line_of("    globals()["))])
+        self.assertEqual(frames[-1]["function"], "<module>")
+        self.assertRegex(self.perfloom("stacks", job.pid).stdout, r"hang at \S+scenes.py:\d+\n")
+        self.assertIn("_PyEval_EvalFrameDefault", self.perfloom("stacks", job.pid, "--interpreter").stdout)
+        self.assertIn("hang", self.perfloom("top", "-p", job.pid, "-n", 1, "-d", "400ms", "--time", "wall").stdout)
+
+
+class Denied(Default):
+    denial = errno.EPERM
+
+
+class Kernel(Frames, PythonCase):
+    flags = ("--sampler", "kernel")
+    needs_perf = True
+
+    def test_pairs_that_cannot_be_confirmed_are_marked_and_counted(self):
+        self.play("alternate")
+        self.assertPaired(0.01)
+        self.assertIn("read from outside", self.notes())
+
+    def test_attached(self):
+        job = self.live("alternate", "wait")
+        self.perfloom("record", "-p", job.pid, "--", "sleep", 1.5)
+        self.assertPaired(0.01)
+        self.assertIn("read from outside", self.notes())
+
+
+class Views(PythonCase):
+    def test_the_interpreter_is_shown_when_asked_for(self):
+        summary = self.play("split").stderr
+        self.assertRegex(summary, r"Runs most: +burn: ")
+        self.assertRegex(summary, r"Your Python: +burn ~")
+        for flags, is_shown in ([], False), (["--interpreter"], True):
+            names = max(self.folded(*flags), key=lambda stack: stack[1])[0]
+            self.assertEqual("_PyEval_EvalFrameDefault" in names, is_shown)
+            self.assertEqual(names[0], "_start" if is_shown else "<module>")
+        self.assertEqual(self.rows("activity")[0]["activity"], "python")
+        for name, read in ("p.pb.gz", gzip.decompress), ("p.html", bytes):
+            self.perfloom("export", "-o", name)
+            self.assertIn(b"Model.two", read((self.dir / name).read_bytes()))
+        self.assertIn("Model.two", self.perfloom("diff", "perfloom.db", "perfloom.db", "--by", "function",
+                                                 "--format", "csv").stdout)
+
+    def test_a_stack_that_is_too_deep_keeps_its_inner_frames(self):
+        self.play("too_deep")
+        names = max(self.folded(), key=lambda stack: stack[1])[0]
+        self.assertEqual((names[0], names[-2:]), ("[cut]", ["recurse", "burn"]))
+
+    def test_the_program_sees_no_handler_for_crashes(self):
+        self.assertEqual(self.play("dispositions").stdout, self.execute(self.python, "scenes.py", "dispositions").stdout)
+
+    def test_a_crash_behind_faulthandler_or_in_a_worker(self):
+        self.record(self.python, "-X", "faulthandler", "scenes.py", "crash", status=128 + signal.SIGSEGV)
+        self.assertIn("called from faults", self.notes())
+        self.play("crash_in_worker")
+        self.assertIn("called from faults", self.notes())
+
+    def test_a_kill_shows_where_python_was_last_seen(self):
+        where = rf"was last seen in doomed \(\S+scenes.py:{line_of('time.sleep(100)')}\)"
+        for flags in [], ["--sampler", "kernel"] if support.HAVE_PERF else []:
+            self.play("doomed", flags=flags, status=128 + signal.SIGKILL)
+            self.assertRegex(self.notes(), "died of SIGKILL. .* " + where)
+        self.record("sh", "-c", "python3 scenes.py doomed; exit 1", status=1)
+        self.assertRegex(self.notes(), "died of a signal. .* " + where)
+        self.record("sh", "-c", "python3 scenes.py workers; exit 1", status=1)
+        self.assertNotIn("died", self.notes())
+
+
+class Launchers(PythonCase):
+    needs_perf = True
+
+    def sampler(self, *command):
+        return "signal" if "by the signal sampler" in self.record(*command).stderr else "kernel"
+
+    def test_commands_that_lead_to_python_get_the_signal_sampler(self):
+        for name, text in ("job.sh", "set -e\n$(which python3) -V\n"), ("tool", "#!/usr/bin/env python3\n"):
+            (self.dir / name).write_text(text)
+        (self.dir / "tool").chmod(0o755)
+        for command in ["bash", "job.sh"], ["nice", "./tool"], ["sh", "-c", "cd /&&python3 -V"]:
+            self.assertEqual(self.sampler(*command), "signal", command)
+        for command in ["true"], ["sh", "-c", "echo python-like"], ["wc", "tool.txt", "--version"]:
+            self.assertEqual(self.sampler(*command), "kernel", command)
+
+    def test_python_that_the_agent_does_not_reach_is_sampled_by_the_kernel(self):
+        self.assertSplit(self.record("sh", "-c", "sleep 0.3; env -i /usr/bin/python3 -I scenes.py split"))
+        self.assertIn("read from outside", self.notes())
+
+    def test_each_thread_is_sampled_once_beside_a_static_program(self):
+        self.record(self.python, "-c", "import scenes, subprocess; scenes.burn(0.3)\n"
+                    f"child = subprocess.Popen([{program('waits_static')!r}, 'compute', '600'])\n"
+                    "scenes.burn(0.6); child.wait(); scenes.burn(0.3)")
+        self.assertEqual(self.lost_text().count("are missing"), 0)
+        for process in self.rows("process"):
+            rows = self.functions("--pid", process["pid"])
+            sampled = sum(row["self_task-clock"] for name, row in rows.items() if name != "[not sampled]")
+            self.assertBetween(sampled / process["task-clock"], 0.7, 1.1, process["command"])
+
+
+class Build:
+    """What each version has to be checked for."""
+
+    def compile(self, *arguments):
+        done = subprocess.run(["cc", "-O2", "-D_GNU_SOURCE", "-o", self.dir / "built", *arguments],
+                              capture_output=True, text=True)
+        self.assertEqual(done.returncode, 0, done.stderr)
+        return self.dir / "built"
+
+    def test_the_offsets_are_those_of_its_headers(self):
+        headers = self.prefix / "include" / f"python{self.version}"
+        checker = self.compile(FOLDER / "layout.c", support.SOURCE / "src/python/layout.c", f"-I{support.SOURCE}/src",
+                               *(f"-I{headers / part}" for part in ("", "internal", "internal/mimalloc")))
+        self.assertGreater(int(self.execute(checker).stdout.split()[0]), 20)
+
+    def test_lines_and_names_are_those_of_its_own_tables(self):
+        shutil.copy(FOLDER / "tables.py", self.dir)
+        nr_lines, nr_names = map(int, self.execute(self.python, "tables.py", program("python_tables.so")).stdout.split())
+        self.assertGreater(nr_lines, 20000)
+        self.assertTrue(nr_names > 500 or self.version not in ("3.9", "3.10"))
+
+    def test_embedded_from_its_shared_library(self):
+        library = self.prefix / "lib" / f"libpython{self.version}.so"
+        host = self.compile(FOLDER / "host.c", "-pthread", library, f"-Wl,-rpath,{library.parent}")
+        self.assertSplit(self.record(host, "./scenes.py", env={"PYTHONHOME": str(self.prefix)}))
+        names = max(self.folded(), key=lambda stack: stack[1])[0]
+        self.assertEqual(names[:2], ["host_runs_script", "<module>"])
+
+
+for number in VERSIONS:
+    suffix = number.replace(".", "_")
+    globals()[f"Version{suffix}"] = type(f"Version{suffix}", (Build, Default), {"version": number})
+    globals()[f"Outside{suffix}"] = type(f"Outside{suffix}", (Kernel,), {"version": number})
+
+
+class OtherBuilds(PythonCase):
+    compile = Build.compile
+
+    def test_an_unknown_version_gets_native_frames_and_a_line(self):
+        python = support.peer("python3.8") / "bin" / "python3"
+        self.record(python, "-c", "for i in range(10000000): pass")
+        self.assertEqual(self.notes().count("perfloom knows CPython 3.9 to 3.14"), 1)
+        self.assertIn("_PyEval_EvalFrameDefault", self.functions())
+        self.assertNotIn("<module>", self.functions())
+
+    def test_a_venv_and_a_stripped_copy(self):
+        prefix = support.peer("python3.9")
+        self.execute(prefix / "bin" / "python3", "-m", "venv", "--copies", "--without-pip", "venv")
+        self.execute("strip", "venv/bin/python")
+        self.assertSplit(self.record("venv/bin/python", "scenes.py", "split", env={"LD_LIBRARY_PATH": f"{prefix}/lib"}))
+
+    def test_loaded_at_run_time(self):
+        prefix = support.peer("python3.12")
+        host = self.compile(FOLDER / "host.c", "-pthread", f'-DLIBRARY="{prefix}/lib/libpython3.12.so"')
+        self.assertSplit(self.record(host, "./scenes.py", env={"PYTHONHOME": str(prefix)}))
