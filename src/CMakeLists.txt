@@ -3,7 +3,8 @@ find_path(PFM_INCLUDE_DIR perfmon/pfmlib_perf_event.h REQUIRED)
 
 pl_glob_sources(library_sources base events counters counters/sources channel regions gpu)
 file(GLOB collector_side channel/reader*.c base/file_bytes.c base/progress.c base/scratch.c)
-list(REMOVE_ITEM library_sources ${collector_side})
+list(REMOVE_ITEM library_sources ${collector_side}
+	${CMAKE_CURRENT_SOURCE_DIR}/events/without_libpfm.c)
 
 function(add_library_objects target)
 	add_library(${target} OBJECT ${library_sources})

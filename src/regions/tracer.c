@@ -131,8 +131,7 @@ size_t pl_enter_path(struct pl_tracer *tracer, const struct pl_node *last, enum 
 	for (const struct pl_node *node = last; path && node->up; node = node->up)
 		path[node->depth - 1] = node;
 	for (; path && path[entered]; entered++) {
-		const struct pl_node *old = path[entered];
-		struct pl_name name = { old->name, (size_t)old->length + old->cut, old->hash };
+		struct pl_name name = pl_name_of_node(path[entered]);
 		struct pl_node *node = pl_get_child(tracer, tracer->current, name);
 
 		if (!node)

@@ -100,6 +100,12 @@ PL_INLINE struct pl_name pl_name_of(const char *text)
 	return (struct pl_name){ text, length, pl_hash(text, length) | 1 };
 }
 
+/* The node may be another tracer's. */
+static inline struct pl_name pl_name_of_node(const struct pl_node *node)
+{
+	return (struct pl_name){ node->name, (size_t)node->length + node->cut, node->hash };
+}
+
 /* Names are the same if their 63-bit hashes are. NULL if the parent has no such child yet. */
 PL_INLINE struct pl_child *pl_find_child(const struct pl_tracer *tracer,
 					 const struct pl_node *parent, uint64_t hash)
@@ -157,6 +163,7 @@ static inline void pl_resume_counting(const uint64_t *paused)
 enum pl_entry {
 	PL_CALLED,
 	PL_INHERITED, /* in a fork */
+	PL_RESUMED,   /* in a call that was suspended */
 	PL_JOINED,    /* as one of an OpenMP team */
 };
 

@@ -4,7 +4,8 @@
 
 int pl_native_encode(const char *name, struct pl_counter *counter)
 {
-	return pl_fail(ELIBACC, "this test build has no libpfm4");
+	return pl_fail(ELIBACC, "the CPU's own events need libpfm4, and this copy of libperfloom "
+				"was built without its headers (libpfm4-dev)");
 }
 
 int pl_native_list_all(pl_native_list *list)
