@@ -75,6 +75,15 @@ static int inject(struct pl_run *run, const char *variable, const char *name)
 	return 0;
 }
 
+/* The Python package has a copy of the library. It loads this one instead, which the agents need.
+ */
+static int pass_library_on(struct pl_run *run)
+{
+	pl_autofree char *library = pl_installed_path("../libperfloom.so.0");
+
+	return library ? pl_run_setenv(run, "PERFLOOM_LIBRARY", library) : 0;
+}
+
 static int pass_events_on(struct pl_run *run)
 {
 	pl_autofree char *names = NULL;
@@ -161,6 +170,7 @@ int pl_prepare_agents(struct pl_run *run)
 	if (!run->channel.header)
 		return 0;
 	PL_TRY(pl_run_setenv(run, PL_CHANNEL_VARIABLE, run->channel_address));
+	PL_TRY(pass_library_on(run));
 	if (options->events.count)
 		PL_TRY(pass_events_on(run));
 	PL_TRY(inject(run, "NVTX_INJECTION64_PATH", "nvtx"));

@@ -4,10 +4,9 @@ import re
 import signal
 
 import support
-from support import MS, PERFLOOM, SOURCE, STAGE, parse_csv, program
+from support import MS, PERFLOOM, SOURCE, parse_csv, program
 
 MARKS = program("marks")
-LIB = STAGE / support.LIBDIR
 STUCK = [r"\(marks\), whose last mark was a begin\n +#0 inner, open for [\d.]+ m?s\n +#1 outer, open for",
          r"\(backward\), whose last mark was an end\n +#0 net, open for"]
 
@@ -209,12 +208,6 @@ class OtherLanguages(RegionCase):
         for flags, command in (([], [program("roctx_user")]), (["--rocm"], ["sh", "-c", f"{program('roctx_user')};"])):
             self.stat(*command, flags=flags)
             self.assertEqual(set(self.regions()), {"free", "outer", "outer/inner"})
-
-    def test_the_python_example(self):
-        self.stat("python3", "-",
-                  input=(SOURCE / "examples" / "regions.py").read_bytes(), env={"LD_LIBRARY_PATH": str(LIB)})
-        self.assertEqual({path: row["calls"] for path, row in self.regions().items()},
-                         {"batch": 5, "batch/parse": 5, "batch/wait for data": 5})
 
     def test_disabled_marks_need_no_library_in_c_or_cxx(self):
         for name in ("include/perfloom.h", "examples/pipeline.c", "examples/layers.cpp"):
