@@ -78,6 +78,11 @@ class Watching(PythonCase):
             class Output:
                 parts: dict
 
+            class Router(nn.Module):
+                def forward(self, x):
+                    self.side_loss = Acting.apply(x, nothing, lambda: burn(60, "router backward")).sum()
+                    return x
+
             class Net(nn.Module):
                 def __init__(self):
                     super().__init__()
@@ -85,11 +90,12 @@ class Watching(PythonCase):
                     self.first = burner("first", 10, 70)
                     self.block = chain(fc=nn.Linear(4, 4), relu=nn.ReLU(inplace=True), slow=burner("slow", 70, 10))
                     self.twice = burner("twice", 5, 35)
+                    self.router = Router()
                     self.first.scale.register_post_accumulate_grad_hook(lambda _: burn(60, "first backward"))
 
                 def forward(self, x, side):
                     self.unused(x)
-                    y = self.twice(self.block(self.twice(self.first(x))))
+                    y = self.twice(self.block(self.twice(self.router(self.first(x)))))
                     y = Acting.apply(y, nothing, lambda: burn(60, "own"))
                     return Output({"y": (y + side, None)})
 
@@ -98,9 +104,15 @@ class Watching(PythonCase):
                 net(x, x).parts["y"][0].sum().backward()
             burnt.clear()
             with watch(net), region("run"):
-                after(net(x, before(x)).parts["y"][0]).sum().backward()
+                (after(net(x, before(x)).parts["y"][0]).sum() + net.router.side_loss).backward()
+            whole = burnt.copy()
+            with watch(net), region("partial"):
+                torch.autograd.grad(net(before(x), x).parts["y"][0].sum(), before.scale)
+            burnt["partial"] = burnt["first backward"] - whole["first backward"]
+            dict.update(burnt, whole)
         """)
-        layers = {"first": 1, "twice": 2, "block": 1, "block/block.fc": 1, "block/block.relu": 1, "block/block.slow": 1}
+        layers = {"first": 1, "router": 1, "twice": 2, "block": 1, "block/block.fc": 1, "block/block.relu": 1,
+                  "block/block.slow": 1}
         expected = {"Net forward": 1, "Net backward": 1, "Net forward/unused forward": 1}
         for way in ("forward", "backward"):
             expected.update({f"Net/{path}".replace("/", f" {way}/") + f" {way}": calls
@@ -109,15 +121,17 @@ class Watching(PythonCase):
             self.assertBurnt(f"run/Net {way}/twice (Act) {way}", f"twice {way}")
             self.assertBurnt(f"run/Net {way}/block (Sequential) {way}/block.slow (Act) {way}", f"slow {way}")
         self.assertEqual(self.below("run"), expected)
-        self.burnt["all"] = sum(self.burnt[f"{name} backward"] for name in ("first", "twice", "slow"))
+        self.burnt["all"] = sum(self.burnt[f"{name} backward"] for name in ("first", "router", "twice", "slow"))
         self.burnt["all"] += self.burnt["own"]
         self.assertBurnt("run/Net backward", "all")
+        self.assertBurnt("run/Net backward/router (Router) backward", "router backward")
+        self.assertBurnt("partial/Net backward/first (Act) backward", "partial")
 
     def test_models_behave_as_they_do_alone(self):
         self.profile("""
             import gc, weakref
             from torch.utils.checkpoint import checkpoint
-            plain_call = nn.Module.__call__
+            originals = nn.Module.__call__, torch.autograd._engine_run_backward
 
             def check(name, model, run):
                 alone = results(model, run)
@@ -153,9 +167,18 @@ class Watching(PythonCase):
                     assert torch.equal(big.encoder(x[None]), fused)
 
             with watch(model.a), region("retained"):
-                loss = model(x).sum()
+                loss = model(x.expand(2, 3, 4)).sum()
                 loss.backward(retain_graph=True)
                 loss.backward()
+
+            # New threads number their nodes alike, so these two passes cannot be told apart.
+            outputs = []
+            with watch(lstm), watch(shared), region("threads"):
+                for run in (lambda: lstm(x)[0], lambda: shared(x)):
+                    thread = threading.Thread(target=lambda: outputs.append(run()))
+                    thread.start()
+                    thread.join()
+                sum(outputs).sum().backward()
 
             def transformed():
                 return [torch.fx.symbolic_trace(shared)(x), torch.export.export(shared, (x,)).module()(x),
@@ -172,7 +195,7 @@ class Watching(PythonCase):
                 model(x)
                 first.remove()
                 model(x)
-            assert nn.Module.__call__ is plain_call
+            assert (nn.Module.__call__, torch.autograd._engine_run_backward) == originals
             with region("removed"):
                 model(x).sum().backward()
 
@@ -208,6 +231,7 @@ class Watching(PythonCase):
         self.assertEqual(self.below("tuples"), {"LSTM forward": 1, "LSTM backward": 1})
         self.assertEqual(self.below("retained"), {"Linear forward": 1, "Linear backward": 2})
         self.assertEqual(self.below("removed"), {})
+        self.assertEqual(self.below("threads"), {})
         self.assertEqual({path: calls for path, calls in self.below("twice").items() if "/" not in path},
                          {"student forward": 1, "Sequential forward": 1})
         self.assertEqual(self.below("failing")["Sequential backward/block backward/block.layer backward"], 2)
@@ -269,9 +293,16 @@ class Watching(PythonCase):
                     ours, our_count = graphs(net, run)
                 assert_same(ours, alone)
                 assert our_count == count == 1 + breaks, (our_count, count)
+
+            compiled = torch.compile(chain(a=nn.Linear(4, 4)), backend="aot_eager")
+            with watch(compiled), region("compiled"):
+                compiled(x).sum().backward()
+            with watch(net), torch._dynamo.compiled_autograd._enable(torch.compile(backend="eager", fullgraph=True)):
+                assert_same(results(net, lambda: net(x).sum()), alone)
         """)
         for way in ("forward", "backward"):
             self.assertEqual(self.below("ddp")[f"DistributedDataParallel {way}/module {way}/module.a {way}"], 6)
+        self.assertEqual(self.below("compiled"), {"OptimizedModule forward": 1, "OptimizedModule backward": 1})
         for name in ("eager False", "aot_eager False", "eager True"):
             self.assertEqual(self.below(name), {"Net forward": 1, "Net backward": 1})
 

@@ -1,153 +1,89 @@
-"""Has each node of a backward pass run in the regions of the layers that made it.
-
-The engine runs the nodes of a device from the highest number down, so those of one call of a layer come in a row.
-The call's region stays open between them for as long as another of its nodes is known to be due.
-"""
+"""Runs a backward pass so that each node is in the regions of the layers that made it."""
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import partial
-from heapq import heappop, heappush
 from threading import get_ident
 from typing import Any
 
 import torch
 
-from .._native import Flow, Region
-
-_pass_id = torch._C._current_graph_task_id
-_AccumulateGrad = torch._C._functions.AccumulateGrad
-
-
-class Call:
-    """One call of a layer in a forward pass. It made the nodes from `first_number` on, until it returned."""
-
-    __slots__ = ("region", "parent", "first_number", "depth")
-
-    def __init__(self, region: Region, parent: Call | None, first_number: int) -> None:
-        self.region = region
-        self.parent = parent
-        self.first_number = first_number
-        self.depth: int = parent.depth + 1 if parent else 1
+from .._native import Flow
+from ._forward import Call
+from ._graph import Graph
 
 
-class _Leaf:
-    """Stands for the node that adds to a parameter's gradient. That has no number, and can outlive many passes."""
-
-    def before(self, gradients: Any) -> None:
-        state = _passes.get((_pass_id(), get_ident()))
-        if state and self in state.feeders:
-            state.move_to(state.feeders.pop(self))
-
-    def after(self, results: Any, gradients: Any) -> None:
-        state = _passes.get((_pass_id(), get_ident()))
-        if state:
-            state.leave_finished_calls()
-
-
-class _Pass:
-    """One thread's part in one backward pass."""
+class _Position:
+    """Where one thread stands in a pass. To come back to a call resumes its region, and counts no new call."""
 
     def __init__(self) -> None:
         self.flows: dict[Call, Flow] = {}
         self.open: list[Call] = []  # The outermost comes first.
-        self.due: list[int] = []  # A heap of the numbers of nodes that have got a gradient, negated.
-        self.feeders: dict[_Leaf, Call] = {}  # The call that last gave each leaf a gradient.
-
-    def leave(self) -> None:
-        # In this order, KeyboardInterrupt cannot leave a flow open that the list has forgotten.
-        self.flows[self.open[-1]].__exit__()
-        self.open.pop()
 
     def move_to(self, call: Call | None) -> None:
         missing = []
         while call and (call.depth > len(self.open) or self.open[call.depth - 1] is not call):
             missing.append(call)
             call = call.parent
+        # The list changes after an exit and before an entry, so that KeyboardInterrupt cannot hide an open flow.
         while len(self.open) > (call.depth if call else 0):
-            self.leave()
+            self.flows[self.open[-1]].__exit__()
+            self.open.pop()
         for call in reversed(missing):
             if call not in self.flows:
-                self.flows[call] = Flow(call.region)
+                self.flows[call] = Flow(call.layer.backward)
             self.open.append(call)
             self.flows[call].__enter__()
 
-    def leave_finished_calls(self) -> None:
-        while self.open and not (self.due and -self.due[0] >= self.open[-1].first_number):
-            self.leave()
 
+class _Pass:
+    def __init__(self) -> None:
+        self.positions: dict[int, _Position] = {}  # by thread, since the engine has one for each GPU
+        self.hooks: list[Any] = []
 
-_passes: dict[tuple[int, int], _Pass] = {}  # by the ids of the pass and of the thread
+    def hook_nodes(self, graph: Graph, is_whole: bool) -> None:
+        """Hooks are costly, so they go only where the layer changes, if the order of the nodes is certain.
 
+        It is not certain if the engine skips nodes, or runs those of several devices side by side.
+        """
+        if not graph.logs:
+            return
+        is_certain = is_whole and len(graph.devices) <= 1
+        previous, leave = None, partial(self.move_to, None)
+        for node, call in zip(*graph.schedule()):
+            if call is not previous:
+                self.hooks.append(node.register_prehook(partial(self.move_to, call)))
+            if is_certain:
+                previous = call
+            elif call:
+                self.hooks.append(node.register_hook(leave))
 
-class _End:
-    """Ends a pass's regions. The engine calls this after a pass that succeeds, and only frees it after a failure."""
+    def move_to(self, call: Call | None, *gradients: Any) -> None:
+        thread = get_ident()
+        if thread not in self.positions:
+            self.positions[thread] = _Position()
+            # This runs on the engine's own thread, and before DistributedDataParallel waits for the other ranks.
+            torch.autograd.Variable._execution_engine.queue_callback(self.leave_all)
+        self.positions[thread].move_to(call)
 
-    def __init__(self, key: tuple[int, int]) -> None:
-        self.key = key
-
-    def __call__(self) -> None:
-        state = _passes.pop(self.key, None)
-        if state:
-            state.move_to(None)
-            for flow in state.flows.values():
+    def leave_all(self) -> None:
+        while self.positions:
+            _, position = self.positions.popitem()
+            position.move_to(None)
+            for flow in position.flows.values():
                 flow.finish()
 
-    __del__ = __call__
+    def end(self) -> None:
+        self.leave_all()
+        while self.hooks:
+            self.hooks.pop().remove()
 
 
-def _own_pass() -> _Pass | None:
-    """None if a node is called by hand, outside any pass."""
-    key = (_pass_id(), get_ident())
-    if key not in _passes and key[0] >= 0:
-        torch.autograd.Variable._execution_engine.queue_callback(_End(key))
-        _passes[key] = _Pass()
-    return _passes.get(key)
-
-
-def _before_node(call: Call, gradients: Any) -> None:
-    state = _own_pass()
-    if state:
-        state.move_to(call)
-
-
-def _after_node(call: Call, number: int, followers: list[int | _Leaf | None], results: Any, gradients: Any) -> None:
-    state = _passes.get((_pass_id(), get_ident()))
-    if not state:
-        return
-    while state.due and -state.due[0] >= number:
-        heappop(state.due)
-    # Each device has a thread of its own, so a node on another device is not due in this one.
-    device = next((gradient.get_device() for gradient in gradients if gradient is not None), None)
-    for follower, result in zip(followers, results):
-        if follower is None or result is None or device not in (None, result.get_device()):
-            continue
-        if isinstance(follower, _Leaf):
-            state.feeders[follower] = call
-        else:
-            heappush(state.due, -follower)
-    state.leave_finished_calls()
-
-
-def is_leaf(node: Any) -> bool:
-    return isinstance(node, _AccumulateGrad)
-
-
-def _identify(node: Any, own: range) -> int | _Leaf | None:
-    """What a hook keeps in place of a node, to which it must hold no reference."""
-    if node is None:
-        return None
-    if not is_leaf(node):
-        number: int = node._sequence_nr()
-        return number if number in own else None
-    leaf: _Leaf | None = node.metadata.get("perfloom")
-    if leaf is None:
-        leaf = node.metadata["perfloom"] = _Leaf()
-        node.register_prehook(leaf.before)
-        node.register_hook(leaf.after)
-    return leaf
-
-
-def hook_node(node: Any, call: Call, followers: list[Any], own: range) -> None:
-    """`followers` get the node's results. `own` has the numbers of the nodes that the outermost call has made."""
-    node.register_prehook(partial(_before_node, call))
-    node.register_hook(partial(_after_node, call, node._sequence_nr(), [_identify(other, own) for other in followers]))
+def run(run_engine: Callable[..., Any], outputs: Any, arguments: Any, keywords: Any) -> Any:
+    """The fourth of the other arguments has the inputs whose gradients are wanted, or is empty for all."""
+    state = _Pass()
+    try:
+        state.hook_nodes(Graph(outputs), is_whole=len(arguments) > 3 and not arguments[3])
+        return run_engine(outputs, *arguments, **keywords)
+    finally:
+        state.end()
