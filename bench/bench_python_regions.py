@@ -5,11 +5,11 @@ import tempfile
 from harness import PEERS, PERFLOOM, ROOT, figures, output, show
 
 SCRIPT = """
-import timeit, perfloom, torch
+import gc, timeit, perfloom, torch
 from torch.profiler import record_function
 
 def best_ns(statement, number):
-    return timeit.timeit(statement, number=number, globals=globals()) / number * 1e9
+    return timeit.timeit(statement, "gc.enable()", number=number, globals=globals()) / number * 1e9
 
 def step():
     model(x, x).sum().backward()

@@ -58,6 +58,9 @@ class BuildWithLibrary(build_ext):  # type: ignore[misc]
         return os.path.join(*package, SONAME) if last == "libperfloom" else super().get_ext_filename(name)
 
     def build_extension(self, extension: Extension) -> None:
+        # CFLAGS replaces Python's own flags, and would otherwise turn optimisation off unasked.
+        if not any(flag.startswith("-O") for flag in self.compiler.compiler_so):
+            extension.extra_compile_args.append("-O2")
         if extension is LIBRARY:
             extension.sources = library_sources(self.compiler.compiler_so)
         super().build_extension(extension)

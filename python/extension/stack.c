@@ -44,7 +44,7 @@ int stack_set_up(void)
 
 static int reserve(entry_list *list, size_t more)
 {
-	if (list->count + more <= list->capacity)
+	if (list->items && list->count + more <= list->capacity)
 		return 0;
 
 	size_t capacity = 2 * (list->count + more);
@@ -334,8 +334,7 @@ void stack_drop_suspended(struct flow *flow, bool finished)
 			library.finish(&entry->call);
 		if (!entry->scope)
 			continue;
-		/* The exit that belongs to this entry will be a stray one, if it was not already.
-		 */
+		/* The exit of this entry is a stray one, whether it has come or not. */
 		if (!entry->ends_with_flow)
 			__atomic_fetch_sub(&entry->scope->stray_exits, 1, __ATOMIC_RELAXED);
 		Py_DECREF(entry->scope);

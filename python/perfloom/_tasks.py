@@ -32,7 +32,7 @@ def running_flow() -> Flow | None:
     flow = _flows.get(id(task))
     if flow is None:
         flow = _flows[id(task)] = Flow()
-        weakref.finalize(task, _flows.pop, id(task), None).atexit = False
+        weakref.finalize(task, lambda key: _flows.pop(key, None), id(task)).atexit = False
         if not _hooked:
             _hook_event_loops(sys.modules["asyncio"])
         loop = task.get_loop()

@@ -75,8 +75,7 @@ static int inject(struct pl_run *run, const char *variable, const char *name)
 	return 0;
 }
 
-/* The Python package has a copy of the library. It loads this one instead, which the agents need.
- */
+/* The Python package loads this library in place of its own copy, since the agents need it. */
 static int pass_library_on(struct pl_run *run)
 {
 	pl_autofree char *library = pl_installed_path("../libperfloom.so.0");
