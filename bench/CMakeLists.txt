@@ -13,6 +13,11 @@ foreach(name cputime guest_read regions spin stolen)
 	set_target_properties(bench-${name} PROPERTIES OUTPUT_NAME ${name})
 endforeach()
 
+# The same spin, for Python to call.
+add_library(bench-stolen-module MODULE stolen.c)
+set_target_properties(bench-stolen-module PROPERTIES
+	OUTPUT_NAME stolen PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+
 # Its run path yields to LD_LIBRARY_PATH, which is how the peer is chosen.
 add_executable(bench-papi papi.c)
 target_link_libraries(bench-papi PRIVATE papi72)

@@ -5,7 +5,6 @@
 #include <sys/eventfd.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
-#include <sys/syscall.h>
 
 #include "base/clock.h"
 #include "base/error.h"
@@ -122,24 +121,6 @@ static int gather(struct pl_rings *rings, struct pl_ring *ring, size_t most)
 	return 0;
 }
 
-/* Since Linux 6.12 a thread that asks for short turns gets its CPU sooner, though for no longer. */
-static void ask_for_short_turns(void)
-{
-	struct {
-		uint32_t size, policy;
-		uint64_t flags;
-		int32_t nice;
-		uint32_t priority;
-		uint64_t runtime, deadline, period;
-	} attr = { 0 };
-
-	if (syscall(SYS_sched_getattr, 0, &attr, sizeof(attr), 0) != 0 ||
-	    attr.policy != SCHED_OTHER)
-		return;
-	attr.runtime = 100 * NS_PER_US;
-	syscall(SYS_sched_setattr, 0, &attr, 0);
-}
-
 static void *help(void *rings);
 
 static void add_mover(struct pl_rings *rings, void *(*routine)(void *))
@@ -189,7 +170,7 @@ static void *move(void *data)
 {
 	struct pl_rings *rings = data;
 
-	ask_for_short_turns();
+	pl_ask_for_short_turns();
 	for (;;) {
 		struct epoll_event ready[16];
 

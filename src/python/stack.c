@@ -267,6 +267,8 @@ static bool describe_all(struct reading *r)
 			inner->c_frame = frame.c_frame;
 		}
 	}
+	if (inner && !inner->c_frame)
+		inner->c_frame = PL_SOME_C_FRAME;
 	stack->size = (uint16_t)pl_round_up(r->used, 8);
 	return true;
 }

@@ -134,5 +134,11 @@ uint32_t pl_unwind_outer_frames(struct pl_unwinder *unwinder, pid_t pid,
 					  find_callers(&search, &inner, copy->start) :
 					  PL_NO_STACK;
 
-	return verdict ? intern(&search, &inner, verdict, true) : 0;
+	if (!verdict && (!search.space || !unwinder->modules.has_interpreter))
+		return 0;
+
+	/* Python's frames can be read all the same. */
+	uint32_t node = intern(&search, &inner, verdict, true);
+
+	return verdict || pl_unwinder_python_part(unwinder, node) ? node : 0;
 }

@@ -11,6 +11,8 @@
 /* Frames that are read this long after a sample say nothing about it, unless they fit it. */
 #define LONGEST_DELAY_NS (20 * NS_PER_MS)
 
+#define PROOF_OF_ABSENCE 16 /* misses of the registers at one site, with no hit */
+
 /* The rates of misses are means over about this many samples. */
 #define RECENT_SAMPLES 100.0
 
@@ -134,22 +136,67 @@ static bool is_near(const struct weaving *w, uint64_t word, uint64_t pointer)
 	return word - pointer <= (is_frame ? 0 : MOST_BYTES_AHEAD);
 }
 
-/* Whether the registers, or the stack below an address, hold the pointer. */
-static bool holds(const struct weaving *w, uint64_t pointer, uint64_t end)
+/* Unwinds a sample once more, as far as the innermost C frame of the interpreter. */
+static bool find_eval_registers(const struct weaving *w, struct pl_frame *frame)
 {
 	const struct pl_capture *capture = w->capture;
-	size_t size = pl_min(capture->size, pl_minus(end, w->stack_start));
+
+	if (!capture->registers || w->innermost_eval == w->unwinder->trace.depth)
+		return false;
+	*frame = (struct pl_frame){ .stack = capture->stack,
+				    .stack_start = w->stack_start,
+				    .stack_size = capture->size };
+	memcpy(frame->registers, capture->registers->values, sizeof(capture->registers->values));
+	for (size_t level = 0; level < w->innermost_eval; level++) {
+		const struct pl_site *site = site_at(w, level);
+		bool is_kernels = w->unwinder->trace.sites[level] == PL_SITE_KERNEL ||
+				  site->key.module_id == w->unwinder->kernel->id;
+
+		if (!is_kernels && (site->rule.kind < PL_RULE_PLAIN ||
+				    !pl_rule_apply(&w->unwinder->rules, &site->rule, frame)))
+			return false;
+	}
+	return true;
+}
+
+static bool is_on_stack(const struct weaving *w, uint64_t pointer, uint64_t end)
+{
+	size_t size = pl_min(w->capture->size, pl_minus(end, w->stack_start));
 	uint64_t word;
 
-	for (size_t i = 0; capture->registers && i < PL_NR_REGISTERS; i++)
-		if (is_near(w, capture->registers->values[i], pointer))
-			return true;
 	for (size_t at = 0; at + sizeof(word) <= size; at += sizeof(word)) {
-		memcpy(&word, (const char *)capture->stack + at, sizeof(word));
+		memcpy(&word, (const char *)w->capture->stack + at, sizeof(word));
 		if (is_near(w, word, pointer))
 			return true;
 	}
 	return false;
+}
+
+/*
+ * Whether the innermost C frame holds the pointer. Its slots on the stack may be left over from an
+ * earlier instruction, so they count only at a site where the registers have proved not to hold it.
+ */
+static bool holds(const struct weaving *w, uint64_t pointer)
+{
+	const struct pl_trace *trace = &w->unwinder->trace;
+	size_t level = w->innermost_eval;
+	struct pl_frame frame;
+
+	if (find_eval_registers(w, &frame)) {
+		struct pl_site *site = site_at(w, level);
+
+		for (size_t i = 0; i < PL_NR_REGISTERS; i++)
+			if (is_near(w, frame.registers[i], pointer))
+				return site->has_pointer_in_register = true;
+		if (site->has_pointer_in_register)
+			return false;
+		if (site->nr_register_misses < PROOF_OF_ABSENCE) {
+			site->nr_register_misses++;
+			return false;
+		}
+	}
+	return is_on_stack(w, pointer,
+			   level + 1 < trace->depth ? trace->stack_pointers[level + 1] : UINT64_MAX);
 }
 
 /*
@@ -158,20 +205,12 @@ static bool holds(const struct weaving *w, uint64_t pointer, uint64_t end)
  */
 static bool fits(const struct weaving *w, const struct pl_python_sites *sites)
 {
-	const struct pl_trace *trace = &w->unwinder->trace;
 	struct cursor cursor = start_cursor(w, sites);
 
-	pl_vec_for_each(frame, &sites->frames) {
-		if (!frame->c_frame)
-			continue;
-
-		size_t level = find_c_frame(w, &cursor, frame->c_frame);
-
-		return level == w->innermost_eval &&
-		       holds(w, sites->pointer,
-			     level + 1 < trace->depth ? trace->stack_pointers[level + 1] :
-							UINT64_MAX);
-	}
+	pl_vec_for_each(frame, &sites->frames)
+		if (frame->c_frame)
+			return find_c_frame(w, &cursor, frame->c_frame) == w->innermost_eval &&
+			       holds(w, sites->pointer);
 	return false;
 }
 

@@ -32,18 +32,22 @@ struct pl_code_place {
 	uint64_t offset;
 };
 
+/* Whether a site lies in the function that runs Python's frames. */
+enum pl_eval_verdict {
+	PL_MAY_BE_EVAL,
+	PL_IS_EVAL,
+	PL_IS_NO_EVAL
+};
+
 /* The site of a call is the last byte of its instruction. */
 struct pl_site {
 	struct pl_code_place key;
 	/* In the last sample that had this site, or 0. It is most often the next caller too. */
 	uint32_t last_caller;
-	/* For a site in an interpreter: whether it lies in the function that runs Python's frames.
-	 */
-	enum {
-		PL_MAY_BE_EVAL,
-		PL_IS_EVAL,
-		PL_IS_NO_EVAL
-	} eval;
+	/* For a site in an interpreter; see python_weave.c. */
+	uint8_t eval; /* as enum pl_eval_verdict */
+	uint8_t nr_register_misses;
+	bool has_pointer_in_register;
 	struct pl_rule rule;
 };
 

@@ -3,6 +3,7 @@
  * nothing.
  */
 #include "base/error.h"
+#include "base/thread.h"
 #include "collect/feeds/samples/gaps.h"
 #include "collect/feeds/samples/kernel_time.h"
 #include "collect/feeds/samples/standby.h"
@@ -143,8 +144,11 @@ static int take_record(const struct pl_ring *ring, const struct perf_event_heade
 	sample.region_id = pl_region_at_time(&run->regions, task, time_ns);
 	if (is_fault)
 		return pl_gaps_faulted(self->gaps, task, &sample);
-	if (pl_unwinder_python_part(sampling->unwinder, sample.node))
+	if (pl_unwinder_python_part(sampling->unwinder, sample.node)) {
+		if (!self->python_ns)
+			pl_ask_for_short_turns();
 		self->python_ns = time_ns;
+	}
 	PL_TRY(pl_sampling_saw(sampling, &sample, registers.values[PL_SP_REGISTER]));
 	if (self->gaps)
 		PL_TRY(pl_gaps_sampled(self->gaps, task, &sample,
