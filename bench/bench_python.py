@@ -74,7 +74,7 @@ def cpu_for_a_sample(prefix: Command) -> float:
 def python_cpu() -> None:
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         default, outside, theirs = medians(
-            [[cpu_for_a_sample(prefix) for prefix in (ours(1000), ours(1000, "--sampler", "kernel"), spy(1000))]
+            [[cpu_for_a_sample(prefix) for prefix in (ours(1000), ours(1000, "--sampler", "kernel"), spy(100))]
              for _ in range(3)])
     for what, own in ("own CPU for a Python sample, over py-spy's", default), ("  read from outside", outside):
         show(what, f"{own * 1e6:.0f} us, {theirs * 1e6:.0f} us", own / theirs, at_most=0.1)

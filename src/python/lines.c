@@ -1,5 +1,7 @@
 #include "python/lines.h"
 
+#include "base/map.h"
+
 #define INSTRUCTION_SIZE 2
 #define NO_LINE (-128) /* as a step in the ranges of 3.10 */
 
@@ -11,6 +13,15 @@ enum location_kind {
 	STEP_WITHOUT_COLUMNS = 13,
 	STEP_WITH_COLUMNS = 14,
 };
+
+/*
+ * Decoding takes ten times as long as hashing does. So results are remembered by the table's content,
+ * which stays right when its memory is reused. Each is one word, for all threads to share with no
+ * lock: the upper part of the hash, and the line.
+ */
+#define LINE_BITS 16
+#define LINE_MASK ((1U << LINE_BITS) - 1)
+static uint64_t remembered[4096];
 
 /* Each pair of bytes is a step in the bytecode, and the step in lines that holds from there on. */
 static uint32_t by_lnotab(const uint8_t *table, size_t size, uint64_t offset)
@@ -64,12 +75,41 @@ static uint32_t by_locations(const uint8_t *table, size_t size, uint64_t index)
 	return line;
 }
 
+/* Four words at a time, in two series that the CPU works on side by side. */
+static uint64_t hash_table(const uint8_t *table, size_t size)
+{
+	uint64_t words[4], first = size, second = 0;
+
+	for (; size > sizeof(words); table += sizeof(words), size -= sizeof(words)) {
+		memcpy(words, table, sizeof(words));
+		first = pl_hash_mix(words[0] ^ first, words[1]);
+		second = pl_hash_mix(words[2] ^ second, words[3]);
+	}
+	return pl_hash_mix(first ^ pl_hash(table, size), second);
+}
+
+static uint32_t decode(enum pl_python_line_format format, const uint8_t *table, size_t size,
+		       uint64_t index)
+{
+	if (format == PL_LNOTAB)
+		return by_lnotab(table, size, index * INSTRUCTION_SIZE);
+	if (format == PL_LINE_RANGES)
+		return by_ranges(table, size, index * INSTRUCTION_SIZE);
+	return by_locations(table, size, index);
+}
+
 int32_t pl_python_line_at(enum pl_python_line_format format, const uint8_t *table, size_t size,
 			  uint64_t index)
 {
-	if (format == PL_LNOTAB)
-		return (int32_t)by_lnotab(table, size, index * INSTRUCTION_SIZE);
-	if (format == PL_LINE_RANGES)
-		return (int32_t)by_ranges(table, size, index * INSTRUCTION_SIZE);
-	return (int32_t)by_locations(table, size, index);
+	uint64_t hash = pl_hash_mix(hash_table(table, size), index * 4 + format);
+	uint64_t *place = &remembered[hash % ARRAY_SIZE(remembered)], known = READ_ONCE(*place);
+
+	if (known >> LINE_BITS == hash >> LINE_BITS)
+		return (int32_t)(known & LINE_MASK);
+
+	uint32_t line = decode(format, table, size, index);
+
+	if (line <= LINE_MASK)
+		WRITE_ONCE(*place, hash >> LINE_BITS << LINE_BITS | line);
+	return (int32_t)line;
 }

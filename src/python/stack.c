@@ -5,6 +5,7 @@
 
 #define INSTRUCTION_SIZE 2
 #define LARGEST_LINE_TABLE (1 << 20)
+#define FRAMES_IN_FLUX 2 /* the innermost ones, at most */
 #define POINTER_TAGS 3 /* From 3.14, the low bits of a frame's references are flags. */
 #define LEAST_TEXT_ROOM (2 * PL_MOST_PYTHON_STRING_BYTES + 8) /* for a name, a file and padding */
 
@@ -75,6 +76,16 @@ static struct pl_python_frame take_frame(const struct pl_python_layout *layout, 
 	return frame;
 }
 
+/* Goes on to the next C frame, which has to be running the caller. */
+static bool leave_c_frame(const struct reading *r, uint64_t *c_frame, uint64_t caller)
+{
+	uint64_t frame;
+
+	return pl_read_python_word(r->process, *c_frame + r->layout->c_frame.previous, c_frame) &&
+	       pl_read_python_word(r->process, *c_frame + r->layout->c_frame.frame, &frame) &&
+	       frame == caller;
+}
+
 /*
  * The first pass reads only the frames, since those change within microseconds in a thread that
  * runs. `c_frame` is the innermost of CPython's records of that name, in the versions with those.
@@ -88,6 +99,8 @@ static bool follow_chain(struct reading *r, uint64_t address, uint64_t c_frame)
 
 	stack->nr_frames = 0;
 	for (size_t steps = 0; address; steps++) {
+		r->process->may_dangle = stack->nr_frames <= FRAMES_IN_FLUX;
+
 		const char *bytes = view(r, address, size);
 
 		if (!bytes || steps > (size_t)2 * PL_MOST_PYTHON_FRAMES)
@@ -109,8 +122,7 @@ static bool follow_chain(struct reading *r, uint64_t address, uint64_t c_frame)
 		}
 		if (is_flagged) {
 			last->c_frame = c_frame;
-			if (!pl_read_python_word(r->process, c_frame + layout->c_frame.previous,
-						 &c_frame))
+			if (!leave_c_frame(r, &c_frame, previous))
 				return false;
 		}
 		address = previous;
@@ -144,6 +156,9 @@ static bool read_code(const struct reading *r, uint64_t address, struct code *co
 
 	if (!bytes || word_at(bytes, layout->object.type) != r->process->code_type)
 		return false;
+	/* The count of references comes first. Once the object is freed, that is 0 or a pointer. */
+	if (!layout->is_free_threaded && word_at(bytes, 0) - 1 < UINT32_MAX)
+		r->process->may_dangle = false;
 	*code = (struct code){
 		.name = word_at(bytes, layout->code.name),
 		.file = word_at(bytes, layout->code.file),
@@ -251,6 +266,8 @@ static bool describe_all(struct reading *r)
 	r->used = offsetof(struct pl_python_stack, frames[count]);
 	stack->nr_frames = 0;
 	for (size_t i = 0; i < count; i++) {
+		r->process->may_dangle = i < FRAMES_IN_FLUX;
+
 		struct pl_python_frame frame = stack->frames[i];
 		enum verdict verdict = describe(r, &frame, inner);
 
@@ -288,6 +305,7 @@ bool pl_read_python_stack(struct pl_python_process *process, uint64_t thread,
 	struct reading r = { process, layout, stack, pl_min(room, PL_MOST_PYTHON_BYTES) };
 	uint64_t first;
 
+	process->may_dangle = false;
 	if (room < sizeof(*stack) ||
 	    !pl_read_python_word(process, thread + layout->thread.frame, &first))
 		return false;
@@ -295,10 +313,12 @@ bool pl_read_python_stack(struct pl_python_process *process, uint64_t thread,
 						   layout->chain != PL_FRAME_OBJECTS };
 	if (!layout->c_frame.exists)
 		return follow_chain(&r, first, 0) && describe_all(&r);
+	if (read_from_c_frame(&r, first))
+		return true;
 	/* The interpreter links a new C frame in before it has filled it. */
-	return read_from_c_frame(&r, first) ||
-	       (pl_read_python_word(process, first + layout->c_frame.previous, &first) &&
-		read_from_c_frame(&r, first));
+	process->may_dangle = true;
+	return process->is_own && pl_read_python_word(process, first + layout->c_frame.previous, &first) &&
+		read_from_c_frame(&r, first);
 }
 
 bool pl_is_python_stack(const struct pl_python_stack *stack, size_t size)

@@ -23,6 +23,12 @@ struct pl_python_process {
 	uint64_t code_type; /* the address of PyCode_Type */
 	/* Gives the bytes, which last until the next call, or NULL if they cannot be read. */
 	const void *(*view)(struct pl_python_process *process, uint64_t address, size_t size);
+	bool is_own; /* The thread is the calling one, and so stands still. */
+	/*
+	 * Tells view() that the address comes from a frame that may be half made or half gone, and so
+	 * may point to what has been freed. The frames further out keep alive what they refer to.
+	 */
+	bool may_dangle;
 };
 
 /* UTF-8, at an offset from the start of the stack. It is not terminated. */

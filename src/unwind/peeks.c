@@ -1,96 +1,96 @@
 #include "unwind/peeks.h"
 
-#include <limits.h>
 #include <sys/uio.h>
 
-/* The header of an object is read first, and then all of it. Most fit into this. */
-#define READ_AHEAD 256
+#include "unwind/memory.h"
 
-/* Reads no more than this in a round, whatever sizes the process claims. */
-#define MOST_BYTES (8 << 20)
+#define PAGE 4096UL /* the smallest that any machine has */
+#define MOST_PLANNED 256
 
-static char *make_room(struct pl_peeks *peeks, size_t size)
+/* A round reads no more than this, whatever sizes the process claims. */
+#define MOST_PAGES 4096
+
+/* Gives the place of the next pages' bytes, or NULL. */
+static char *make_room(struct pl_peeks *peeks, size_t nr_pages)
 {
-	if (peeks->bytes.count + size > MOST_BYTES)
+	size_t count = peeks->pages.count;
+
+	if (count + nr_pages > MOST_PAGES)
 		return NULL;
-	if (pl_vec_reserve(&peeks->bytes.items, &peeks->bytes.capacity, peeks->bytes.count + size,
-			   1))
-		return peeks->bytes.items + peeks->bytes.count;
+	if (pl_vec_reserve(&peeks->bytes.items, &peeks->bytes.capacity, (count + nr_pages) * PAGE, 1))
+		return peeks->bytes.items + count * PAGE;
 	peeks->error = ENOMEM;
 	return NULL;
 }
 
-/* Keeps the bytes that have been read into the room. */
-static struct pl_peeked *keep(struct pl_peeks *peeks, uint64_t address, size_t size)
+static struct pl_peeked_page *keep(struct pl_peeks *peeks, uint64_t address)
 {
-	struct pl_peeked *peeked = pl_map_get(&peeks->known, address);
+	struct pl_peeked_page *page = pl_map_get(&peeks->pages, address);
 
-	if (peeked) {
-		peeked->offset = peeks->bytes.count;
-		peeked->size = size;
-	} else {
-		peeks->error = ENOMEM;
-	}
-	peeks->bytes.count += size;
-	return peeked;
+	peeks->error = page ? peeks->error : ENOMEM;
+	return page;
 }
 
 void pl_peeks_begin(struct pl_peeks *peeks, pid_t tid, pl_peek_plan *plan)
 {
-	struct iovec remote[IOV_MAX];
-	size_t count = pl_min(plan->count, IOV_MAX), total = 0;
+	struct iovec remote[MOST_PLANNED];
+	size_t count = pl_min(plan->count, MOST_PLANNED);
 
-	pl_map_clear(&peeks->known);
+	pl_map_clear(&peeks->pages);
 	peeks->tid = tid;
 	peeks->plan = plan;
 	peeks->error = 0;
-	peeks->bytes.count = plan->count = 0;
-	for (size_t i = 0; i < count; total += remote[i++].iov_len)
-		remote[i] = (struct iovec){ (void *)plan->items[i].start,
-					    plan->items[i].end - plan->items[i].start };
+	plan->count = 0;
+	for (size_t i = 0; i < count; i++)
+		remote[i] = (struct iovec){ (void *)plan->items[i], PAGE };
 
-	char *room = total ? make_room(peeks, total) : NULL;
-	ssize_t got =
-		room ? process_vm_readv(tid, &(struct iovec){ room, total }, 1, remote, count, 0) :
-		       0;
+	struct iovec local = { count ? make_room(peeks, count) : NULL, count * PAGE };
+	ssize_t got = local.iov_base ? process_vm_readv(tid, &local, 1, remote, count, 0) : 0;
 
-	/* The call ends at the first range that is gone. */
-	for (size_t i = 0; i < count && got >= (ssize_t)(peeks->bytes.count + remote[i].iov_len);
-	     i++)
-		keep(peeks, (uintptr_t)remote[i].iov_base, remote[i].iov_len);
+	/* The call ends at the first page that is gone. */
+	for (size_t i = 0; i < count && got >= (ssize_t)((i + 1) * PAGE) && !peeks->error; i++)
+		keep(peeks, plan->items[i]);
 }
 
-static struct pl_peeked *fetch(struct pl_peeks *peeks, uint64_t address, size_t size)
+static const char *peek_page(struct pl_peeks *peeks, uint64_t address)
 {
-	size_t wanted = pl_max(size, READ_AHEAD);
-	char *room = make_room(peeks, wanted);
-	ssize_t got = room ? pl_read_memory_up_to(peeks->tid, address, room, wanted) : 0;
+	struct pl_peeked_page *page = pl_map_find(&peeks->pages, address);
 
-	if (got < 0 && errno != EFAULT && errno != EINVAL)
-		peeks->error = errno;
-	return got >= (ssize_t)size ? keep(peeks, address, (size_t)got) : NULL;
+	if (!page) {
+		char *room = make_room(peeks, 1);
+		ssize_t got = room ? pl_read_memory_up_to(peeks->tid, address, room, PAGE) : 0;
+
+		if (got < 0 && errno != EFAULT && errno != EINVAL)
+			peeks->error = errno;
+		if (got != PAGE || !(page = keep(peeks, address)))
+			return NULL;
+	}
+	if (!page->is_planned)
+		page->is_planned = pl_vec_push(peeks->plan, address) == 0;
+	return peeks->bytes.items + (pl_map_id(&peeks->pages, page) - 1) * PAGE;
 }
 
 const void *pl_peek(struct pl_peeks *peeks, uint64_t address, size_t size)
 {
-	struct pl_peeked *peeked = pl_map_find(&peeks->known, address);
+	size_t start = address % PAGE;
 
-	if (!peeked || peeked->size < size)
-		peeked = fetch(peeks, address, size);
-	if (!peeked)
-		return NULL;
-	if (!peeked->planned && pl_vec_push(peeks->plan, (struct pl_memory_range){ address }) == 0)
-		peeked->planned = peeks->plan->count;
-	if (peeked->planned) {
-		uint64_t *end = &peeks->plan->items[peeked->planned - 1].end;
+	peeks->joined.count = 0;
+	for (uint64_t at = address - start; peeks->joined.count < start + size; at += PAGE) {
+		const char *page = peek_page(peeks, at);
 
-		*end = pl_max(*end, address + size);
+		if (!page || start + size <= PAGE)
+			return page ? page + start : NULL;
+		if (pl_vec_append(&peeks->joined, page, PAGE) != 0) {
+			peeks->error = ENOMEM;
+			return NULL;
+		}
 	}
-	return peeks->bytes.items + peeked->offset;
+	return size ? peeks->joined.items + start : NULL;
 }
 
 void pl_peeks_free(struct pl_peeks *peeks)
 {
-	pl_map_free(&peeks->known);
+	pl_map_free(&peeks->pages);
 	pl_vec_free(&peeks->bytes);
+	pl_vec_free(&peeks->joined);
 }

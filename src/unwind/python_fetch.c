@@ -1,5 +1,6 @@
 /* Reading a thread's Python frames from outside its process, which is not stopped for that. */
 #include "base/clock.h"
+#include "unwind/memory.h"
 #include "unwind/unwinder.h"
 
 #define MOST_STATES 100000 /* A list that is longer has a loop. */

@@ -22,7 +22,8 @@ struct weaving {
 	uint64_t stack_start;
 	bool whole;
 	struct pl_loaded_interpreter interpreter;
-	size_t nr_evals, innermost_eval; /* the trace's depth if there is none */
+	size_t nr_evals;
+	size_t innermost_eval, outermost_eval; /* the trace's depth if there is none */
 };
 
 /* A process with several has the program's own at the lowest address, and that one counts. */
@@ -222,35 +223,58 @@ static bool has_own_native_code(const struct weaving *w, size_t end)
 	return false;
 }
 
-/* Frames whose C frame is not in the trace go with the next that has one, or else outside it. */
+/* The stack so far, from the innermost frame out, and how much of either half has gone into it. */
+struct woven {
+	const struct pl_python_sites *sites;
+	bool is_paired;
+	size_t count, nr_native, nr_python;
+};
+
+static void add_native(const struct weaving *w, struct woven *woven, size_t end)
+{
+	while (woven->nr_native < end)
+		w->unwinder->woven[woven->count++] = w->unwinder->trace.sites[woven->nr_native++];
+}
+
+static void add_python(const struct weaving *w, struct woven *woven, size_t end)
+{
+	if (!woven->is_paired && !woven->nr_python && end && has_own_native_code(w, woven->nr_native))
+		w->unwinder->woven[woven->count++] = PL_SITE_UNPAIRED;
+	while (woven->nr_python < end)
+		w->unwinder->woven[woven->count++] = woven->sites->frames.items[woven->nr_python++].id;
+}
+
+/*
+ * Frames whose C frame is not in the trace go with the next that has one. The last of those go
+ * outside a trace that is cut, and else into its outermost C frame of the interpreter.
+ */
 static uint32_t intern(const struct weaving *w, const struct pl_python_sites *sites, bool is_paired)
 {
 	struct pl_trace *trace = &w->unwinder->trace;
-	const struct pl_python_site *frame = sites->frames.items,
-				    *end = frame + sites->frames.count;
 	struct cursor cursor = start_cursor(w, sites);
-	uint32_t *woven = w->unwinder->woven;
-	size_t count = 0, copied = 0;
+	struct woven woven = { sites, is_paired };
+	uint32_t *result = w->unwinder->woven;
 
-	for (const struct pl_python_site *last = frame; last <= end; last++) {
-		size_t level = last < end && last->c_frame ?
-				       find_c_frame(w, &cursor, last->c_frame) :
-				       trace->depth;
+	for (size_t i = 0; i < sites->frames.count; i++) {
+		uint64_t c_frame = sites->frames.items[i].c_frame;
+		size_t level = c_frame ? find_c_frame(w, &cursor, c_frame) : trace->depth;
 
-		if (level == trace->depth && last < end)
-			continue;
-		while (copied < level)
-			woven[count++] = trace->sites[copied++];
-		if (last == end && !w->whole)
-			woven[count++] = PL_SITE_CUT;
-		if (!is_paired && frame == sites->frames.items && has_own_native_code(w, level))
-			woven[count++] = PL_SITE_UNPAIRED;
-		for (; frame <= last && frame < end; frame++)
-			woven[count++] = frame->id;
+		if (level < trace->depth) {
+			add_native(w, &woven, level);
+			add_python(w, &woven, i + 1);
+		}
 	}
-	memcpy(trace->sites, woven, count * sizeof(*woven));
-	trace->depth = count;
-	return pl_intern_trace(w->unwinder, !sites->is_cut || woven[count - 1] == PL_SITE_CUT);
+	if (w->whole) {
+		add_native(w, &woven, w->outermost_eval);
+		add_python(w, &woven, sites->frames.count);
+	}
+	add_native(w, &woven, trace->depth);
+	if (!w->whole)
+		result[woven.count++] = PL_SITE_CUT;
+	add_python(w, &woven, sites->frames.count);
+	memcpy(trace->sites, result, woven.count * sizeof(*result));
+	trace->depth = woven.count;
+	return pl_intern_trace(w->unwinder, !sites->is_cut || result[woven.count - 1] == PL_SITE_CUT);
 }
 
 static void swap_sites(struct pl_python_sites *a, struct pl_python_sites *b)
@@ -330,10 +354,10 @@ uint32_t pl_intern_with_python(struct pl_unwinder *unwinder, struct pl_space *sp
 		unwinder->python.tally.unknown_build = w.interpreter.module->code.path;
 		return pl_intern_trace(unwinder, whole);
 	}
-	w.innermost_eval = depth;
+	w.innermost_eval = w.outermost_eval = depth;
 	for (size_t level = depth; level--;) {
 		if (is_eval(&w, level)) {
-			w.nr_evals++;
+			w.outermost_eval = w.nr_evals++ ? w.outermost_eval : level;
 			w.innermost_eval = level;
 		}
 	}

@@ -5,7 +5,6 @@
 #include "agents/threads/sandbox.h"
 
 #define SMALLEST_PAGE 4096
-#define KNOWN_PAGES 128
 
 /* The loader binds those that the program has. Only the first is called; it reads a pthread key. */
 /* NOLINTBEGIN(bugprone-reserved-identifier): CPython's own names */
@@ -17,9 +16,15 @@ extern const char PyCode_Type __attribute__((weak)), PyAIter_Check __attribute__
 
 static const struct pl_python_layout *layout;
 
+/*
+ * Pages that have been found readable: each number plus 1, at its hash. One may have been unmapped
+ * since, but then only a dangling pointer leads there. For such, only this sample's finds count.
+ */
+static uint64_t ever_readable[2048];
+
 struct reader {
 	struct pl_python_process process;
-	uint64_t readable[KNOWN_PAGES]; /* the number of a page, plus 1, at its hash */
+	uint64_t readable[64];
 };
 
 void pl_python_attach(void)
@@ -37,7 +42,7 @@ bool pl_has_python(void)
 
 /*
  * The kernel reads the set of signals before it finds the request invalid, so its error tells
- * whether the page can be read. That takes a tenth of the time of process_vm_readv().
+ * whether the page can be read. That is far cheaper than process_vm_readv().
  */
 static bool is_readable(uint64_t page)
 {
@@ -56,11 +61,16 @@ static const void *view(struct pl_python_process *process, uint64_t address, siz
 		return NULL;
 	for (uint64_t page = address / SMALLEST_PAGE; page <= (address + size - 1) / SMALLEST_PAGE;
 	     page++) {
-		uint64_t *known = &reader->readable[page % KNOWN_PAGES];
+		uint64_t *now = &reader->readable[page % ARRAY_SIZE(reader->readable)];
+		uint64_t *ever = &ever_readable[page % ARRAY_SIZE(ever_readable)];
 
-		if (*known != page + 1 && !is_readable(page))
+		if (*now == page + 1 || (!process->may_dangle && READ_ONCE(*ever) == page + 1))
+			continue;
+		if (!is_readable(page))
 			return NULL;
-		*known = page + 1;
+		*now = page + 1;
+		if (READ_ONCE(*ever) != page + 1)
+			WRITE_ONCE(*ever, page + 1);
 	}
 	return (const void *)address;
 }
@@ -71,7 +81,7 @@ size_t pl_take_python_stack(struct pl_python_stack *stack, size_t room)
 		return 0;
 
 	PL_WITH_LEAVE_FOR(PL_NEEDS_PROBES);
-	struct reader reader = { { layout, (uintptr_t)&PyCode_Type, view } };
+	struct reader reader = { { layout, (uintptr_t)&PyCode_Type, view, .is_own = true } };
 
 	if (!has_leave)
 		return 0;

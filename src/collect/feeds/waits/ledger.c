@@ -144,6 +144,19 @@ void pl_ledger_revise(struct pl_ledger *ledger, struct pl_wait_place place)
 	ledger->place = place;
 }
 
+void pl_ledger_backdate(struct pl_ledger *ledger, uint64_t time_ns)
+{
+	struct pl_wait_witness *last =
+		ledger->witnesses.count ? &ledger->witnesses.items[ledger->witnesses.count - 1] :
+					  NULL;
+
+	if (!last || !last->count || last->from_ns + last->length_ns != ledger->stay_ns ||
+	    time_ns >= ledger->stay_ns || time_ns + 2 * last->length_ns < ledger->stay_ns)
+		return;
+	ledger->stay_ns -= pl_min(ledger->stay_ns - time_ns, due_at(ledger, ledger->stay_ns));
+	last->length_ns = pl_minus(ledger->stay_ns, last->from_ns);
+}
+
 int pl_ledger_flush(struct pl_ledger *ledger, struct pl_sampling *sampling)
 {
 	PL_TRY(hand_on_stay(ledger, sampling, ledger->looked_ns));

@@ -25,6 +25,9 @@
 /* A thread that is stopped inside a system call still shows that. A stay this long is checked. */
 #define STOP_CHECK_NS (30 * NS_PER_MS)
 
+/* With samples this close together, the last one tells when a thread has stopped running. */
+#define LONGEST_TELLING_PERIOD_NS (10 * NS_PER_MS)
+
 /* A look can come before we have heard of the code that the thread is in. */
 #define MOST_RETRIES 3
 
@@ -145,6 +148,10 @@ static int stay(struct pl_watcher *watcher, struct pl_watch *watch, uint64_t now
 	if (watcher->sampling->feed.run->attached && !place.region_id)
 		place.region_id = region_of(watcher, watch->task, now_ns);
 	pl_ledger_revise(ledger, place);
+	if (now_ns >= watch->moved_ns + STOP_CHECK_NS && !watch->nr_retries &&
+	    watcher->sampling->settings.period <= LONGEST_TELLING_PERIOD_NS &&
+	    pl_counter_is_time(&watcher->sampling->settings.counter))
+		pl_ledger_backdate(ledger, pl_sampling_last(watcher->sampling, watch->task).time_ns);
 	if (!watch->nr_retries)
 		return 0;
 	if (find_place(watcher, watch, now_ns, &place) == -ENOMEM)
