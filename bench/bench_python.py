@@ -46,14 +46,17 @@ def python_frames() -> None:
         sys.exit("python_frames needs conda-forge's py-spy, which ./dev bench gets")
     spinner: Command = [PYTHON, "-c", SPINNER]
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
-        commands: list[Command] = [[*ours(1000), BUILD / "bench" / "stolen"], [*ours(1000), *spinner],
+        in_c = BUILD / "bench" / "stolen"
+        commands: list[Command] = [[*ours(1000), in_c], [*ours(1000, "--sampler", "signal"), in_c],
+                                   [*ours(1000), *spinner],
                                    [*ours(1000, "--sampler", "kernel"), *spinner], [*spy(1000), *spinner],
                                    spinner, [*ours(100), *spinner], [*spy(100), *spinner]]
-        in_c, default, outside, theirs, alone, slow, theirs_slow = medians(
+        by_kernel, by_signal, default, outside, theirs, alone, slow, theirs_slow = medians(
             [[stolen_percent(command) for command in commands] for _ in range(11)])
-        show(f"{DEPTH} Python frames add at 1 kHz, in % of the time", f"{default:.2f}%, {in_c:.2f}% in C",
-             default - in_c, at_most=1)
-        show("  read from outside", f"{outside:.2f}%", outside - in_c, at_most=1)
+        show(f"{DEPTH} Python frames add at 1 kHz, in % of the time", f"{default:.2f}%, {by_signal:.2f}% in C",
+             default - by_signal, at_most=1)
+        show("  with the change of sampler", f"{by_kernel:.2f}% in C", default - by_kernel, at_most=1)
+        show("  read from outside", f"{outside:.2f}%", outside - by_kernel, at_most=1)
         for rate, own, other in (1000, default, theirs), (100, slow, theirs_slow):
             show(f"slowdown at {rate} Hz, over py-spy's", f"{own:.2f}%, {other:.2f}%, {alone:.2f}% alone",
                  (own - alone) / (other - alone), at_most=1)

@@ -38,9 +38,9 @@ find_package(Python3 REQUIRED COMPONENTS Interpreter)
 
 # The label "plain" says that a run with sanitizers would add nothing. These modules make builds of
 # their own, or read files and run nothing new.
-set(plain_modules abi manual package python_package torch_watch)
+set(plain_modules abi manual package python_package python_programs python_versions torch_watch)
 # These start first, so that no core idles at the end.
-set(long_modules checkpoints counts record shares unwind)
+set(long_modules checkpoints counts python_versions record shares unwind)
 
 function(add_e2e_test test module suite)
 	if(suite STREQUAL wide AND NOT PERFLOOM_WIDE_TESTS)

@@ -15,9 +15,9 @@ enum location_kind {
 };
 
 /*
- * Decoding takes ten times as long as hashing does. So results are remembered by the table's content,
- * which stays right when its memory is reused. Each is one word, for all threads to share with no
- * lock: the upper part of the hash, and the line.
+ * Decoding takes ten times as long as hashing does. So results are remembered by the table's
+ * content, which stays right when its memory is reused. Each is one word, for all threads to share
+ * with no lock: the upper part of the hash, and the line.
  */
 #define LINE_BITS 16
 #define LINE_MASK ((1U << LINE_BITS) - 1)

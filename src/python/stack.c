@@ -6,7 +6,7 @@
 #define INSTRUCTION_SIZE 2
 #define LARGEST_LINE_TABLE (1 << 20)
 #define FRAMES_IN_FLUX 2 /* the innermost ones, at most */
-#define POINTER_TAGS 3 /* From 3.14, the low bits of a frame's references are flags. */
+#define POINTER_TAGS 3	 /* From 3.14, the low bits of a frame's references are flags. */
 #define LEAST_TEXT_ROOM (2 * PL_MOST_PYTHON_STRING_BYTES + 8) /* for a name, a file and padding */
 
 /*
@@ -317,8 +317,9 @@ bool pl_read_python_stack(struct pl_python_process *process, uint64_t thread,
 		return true;
 	/* The interpreter links a new C frame in before it has filled it. */
 	process->may_dangle = true;
-	return process->is_own && pl_read_python_word(process, first + layout->c_frame.previous, &first) &&
-		read_from_c_frame(&r, first);
+	return process->is_own &&
+	       pl_read_python_word(process, first + layout->c_frame.previous, &first) &&
+	       read_from_c_frame(&r, first);
 }
 
 bool pl_is_python_stack(const struct pl_python_stack *stack, size_t size)

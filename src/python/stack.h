@@ -25,8 +25,9 @@ struct pl_python_process {
 	const void *(*view)(struct pl_python_process *process, uint64_t address, size_t size);
 	bool is_own; /* The thread is the calling one, and so stands still. */
 	/*
-	 * Tells view() that the address comes from a frame that may be half made or half gone, and so
-	 * may point to what has been freed. The frames further out keep alive what they refer to.
+	 * Tells view() that the address comes from a frame that may be half made or half gone, and
+	 * so may point to what has been freed. The frames further out keep alive what they refer
+	 * to.
 	 */
 	bool may_dangle;
 };

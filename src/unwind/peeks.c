@@ -17,7 +17,8 @@ static char *make_room(struct pl_peeks *peeks, size_t nr_pages)
 
 	if (count + nr_pages > MOST_PAGES)
 		return NULL;
-	if (pl_vec_reserve(&peeks->bytes.items, &peeks->bytes.capacity, (count + nr_pages) * PAGE, 1))
+	if (pl_vec_reserve(&peeks->bytes.items, &peeks->bytes.capacity, (count + nr_pages) * PAGE,
+			   1))
 		return peeks->bytes.items + count * PAGE;
 	peeks->error = ENOMEM;
 	return NULL;

@@ -1,7 +1,7 @@
 /*
  * Many small reads of another process, in few system calls. A thread's Python frames mostly lie in
- * the pages that they lay in the last time. So those are fetched again in one call, which also keeps
- * the reads close together in time.
+ * the pages that they lay in the last time. So those are fetched again in one call, which also
+ * keeps the reads close together in time.
  */
 #pragma once
 

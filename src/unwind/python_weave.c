@@ -1,6 +1,7 @@
 /*
- * Puts Python's frames among the native ones: each inside the C frame of the interpreter that runs
- * it. Levels count the native frames of the trace from the innermost.
+ * Puts Python's frames among the native ones: each series just outside the C frame that runs it, so
+ * that the innermost frame of a stack is still the code that ran. Levels count the native frames of
+ * the trace from the innermost.
  */
 #include "base/clock.h"
 #include "unwind/search.h"
@@ -197,7 +198,8 @@ static bool holds(const struct weaving *w, uint64_t pointer)
 		}
 	}
 	return is_on_stack(w, pointer,
-			   level + 1 < trace->depth ? trace->stack_pointers[level + 1] : UINT64_MAX);
+			   level + 1 < trace->depth ? trace->stack_pointers[level + 1] :
+						      UINT64_MAX);
 }
 
 /*
@@ -238,15 +240,17 @@ static void add_native(const struct weaving *w, struct woven *woven, size_t end)
 
 static void add_python(const struct weaving *w, struct woven *woven, size_t end)
 {
-	if (!woven->is_paired && !woven->nr_python && end && has_own_native_code(w, woven->nr_native))
+	if (!woven->is_paired && !woven->nr_python && end &&
+	    has_own_native_code(w, woven->nr_native))
 		w->unwinder->woven[woven->count++] = PL_SITE_UNPAIRED;
 	while (woven->nr_python < end)
-		w->unwinder->woven[woven->count++] = woven->sites->frames.items[woven->nr_python++].id;
+		w->unwinder->woven[woven->count++] =
+			woven->sites->frames.items[woven->nr_python++].id;
 }
 
 /*
  * Frames whose C frame is not in the trace go with the next that has one. The last of those go
- * outside a trace that is cut, and else into its outermost C frame of the interpreter.
+ * outside a trace that is cut, and else to its outermost C frame of the interpreter.
  */
 static uint32_t intern(const struct weaving *w, const struct pl_python_sites *sites, bool is_paired)
 {
@@ -260,12 +264,12 @@ static uint32_t intern(const struct weaving *w, const struct pl_python_sites *si
 		size_t level = c_frame ? find_c_frame(w, &cursor, c_frame) : trace->depth;
 
 		if (level < trace->depth) {
-			add_native(w, &woven, level);
+			add_native(w, &woven, level + 1);
 			add_python(w, &woven, i + 1);
 		}
 	}
 	if (w->whole) {
-		add_native(w, &woven, w->outermost_eval);
+		add_native(w, &woven, pl_min(w->outermost_eval + 1, trace->depth));
 		add_python(w, &woven, sites->frames.count);
 	}
 	add_native(w, &woven, trace->depth);
@@ -274,7 +278,8 @@ static uint32_t intern(const struct weaving *w, const struct pl_python_sites *si
 	add_python(w, &woven, sites->frames.count);
 	memcpy(trace->sites, result, woven.count * sizeof(*result));
 	trace->depth = woven.count;
-	return pl_intern_trace(w->unwinder, !sites->is_cut || result[woven.count - 1] == PL_SITE_CUT);
+	return pl_intern_trace(w->unwinder,
+			       !sites->is_cut || result[woven.count - 1] == PL_SITE_CUT);
 }
 
 static void swap_sites(struct pl_python_sites *a, struct pl_python_sites *b)

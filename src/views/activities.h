@@ -49,7 +49,7 @@ enum pl_role {
 
 struct pl_function_role {
 	enum pl_role role;
-	const char *call;  /* the name under which users know it, if they call it; else NULL */
+	const char *call; /* the name under which users know it, if they call it; else NULL */
 	/* For Python: it is of the standard library, or of an installed package. */
 	bool is_installed;
 	bool starts_worker; /* Its callers are only what a fork has left of the parent's stack. */

@@ -115,12 +115,16 @@ struct pl_function_role pl_role_of(const char *function, const char *module)
 
 struct pl_function_role pl_role_of_python(const char *function, const char *file)
 {
-	return (struct pl_function_role){ PL_ROLE_PYTHON,
-					  .is_installed = pl_starts_with(file, "<frozen ") ||
-							  strstr(file, "/lib/python3") ||
-							  strstr(file, "/lib64/python3") ||
-							  strstr(file, "/site-packages/"),
-		.starts_worker = strstr(function, "_bootstrap") && strstr(file, "/multiprocessing/"), };
+	/* The wrappers of perfloom's own package are plumbing too. */
+	if (strstr(file, "/perfloom/_") || strstr(file, "/perfloom/torch/"))
+		return (struct pl_function_role){ PL_ROLE_INTERPRETER };
+	return (struct pl_function_role){
+		PL_ROLE_PYTHON,
+		.is_installed = pl_starts_with(file, "<frozen ") || strstr(file, "/lib/python3") ||
+				strstr(file, "/lib64/python3") || strstr(file, "/site-packages/"),
+		.starts_worker =
+			strstr(function, "_bootstrap") && strstr(file, "/multiprocessing/"),
+	};
 }
 
 enum pl_activity pl_activity_of_reason(const char *reason)

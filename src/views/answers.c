@@ -115,8 +115,8 @@ static int add_sample(struct answers *a, const struct pl_sample_record *sample)
 	uint32_t waiter = setting.python_id ?: setting.caller_id ?: leaf;
 
 	return add_cost(a, setting.script_id ? &a->script_waiting : &a->waiting,
-			setting.script_id ?: waiter,
-			doing.call ?: pl_activity_name(doing.activity), sample->weight);
+			setting.script_id ?: waiter, doing.call ?: pl_activity_name(doing.activity),
+			sample->weight);
 }
 
 static void put_label(const struct answers *a, const char *label)

@@ -111,12 +111,12 @@ class AnySampler:
 
     def test_python_with_multiprocessing(self):
         self.write("python3", "pool.py", POOL)
-        self.assertIn("_PyEval_EvalFrameDefault", self.compare("python3", "pool.py"))
+        self.assertIn("<module>", self.compare("python3", "pool.py"))
         self.assertEqual(len(self.commands()), 3)
 
     def test_python_with_asyncio_signals_and_a_small_stack(self):
         self.write("python3", "loop.py", ASYNCIO)
-        self.assertIn("_PyEval_EvalFrameDefault", self.compare("python3", "loop.py"))
+        self.assertIn("<module>", self.compare("python3", "loop.py"))
 
     def test_a_shell_with_traps_and_job_control(self):
         self.write("bash", "traps.sh", TRAPS)

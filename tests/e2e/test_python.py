@@ -1,17 +1,15 @@
-"""Python's frames in samples, waits and live views, on the system's Python and on each from conda-forge."""
+"""Python's frames in samples, waits and live views, on the system's Python."""
 import errno
 import gzip
 import json
 import shutil
 import signal
-import subprocess
 
 import support
 from support import MS, program
-from test_stacks import StacksCase
+from test_stacks import CensusCase
 
 FOLDER = support.SOURCE / "tests" / "python"
-VERSIONS = ["3.9", "3.10", "3.11", "3.12", "3.13", "3.14", "3.14t"]
 
 
 def line_of(text, source="scenes.py"):
@@ -19,7 +17,7 @@ def line_of(text, source="scenes.py"):
     return next(number for number, line in enumerate(lines, 1) if text in line)
 
 
-class PythonCase(StacksCase):
+class PythonCase(CensusCase):
     version = None  # the system's
     flags = ()
 
@@ -36,6 +34,7 @@ class PythonCase(StacksCase):
         return self.record(self.python, "scenes.py", scene, **options)
 
     def live(self, scene, *arguments):
+        self.skip_under_yama()
         job = self.start(self.python, "scenes.py", scene, *arguments)
         job.stdout.readline()
         return job
@@ -252,60 +251,3 @@ class Launchers(PythonCase):
             rows = self.functions("--pid", process["pid"])
             sampled = sum(row["self_task-clock"] for name, row in rows.items() if name != "[not sampled]")
             self.assertBetween(sampled / process["task-clock"], 0.7, 1.1, process["command"])
-
-
-class Build:
-    """What each version has to be checked for."""
-
-    def compile(self, *arguments):
-        done = subprocess.run(["cc", "-O2", "-D_GNU_SOURCE", "-o", self.dir / "built", *arguments],
-                              capture_output=True, text=True)
-        self.assertEqual(done.returncode, 0, done.stderr)
-        return self.dir / "built"
-
-    def test_the_offsets_are_those_of_its_headers(self):
-        headers = self.prefix / "include" / f"python{self.version}"
-        checker = self.compile(FOLDER / "layout.c", support.SOURCE / "src/python/layout.c", f"-I{support.SOURCE}/src",
-                               *(f"-I{headers / part}" for part in ("", "internal", "internal/mimalloc")))
-        self.assertGreater(int(self.execute(checker).stdout.split()[0]), 20)
-
-    def test_lines_and_names_are_those_of_its_own_tables(self):
-        shutil.copy(FOLDER / "tables.py", self.dir)
-        nr_lines, nr_names = map(int, self.execute(self.python, "tables.py", program("python_tables.so")).stdout.split())
-        self.assertGreater(nr_lines, 20000)
-        self.assertTrue(nr_names > 500 or self.version not in ("3.9", "3.10"))
-
-    def test_embedded_from_its_shared_library(self):
-        library = self.prefix / "lib" / f"libpython{self.version}.so"
-        host = self.compile(FOLDER / "host.c", "-pthread", library, f"-Wl,-rpath,{library.parent}")
-        self.assertSplit(self.record(host, "./scenes.py", env={"PYTHONHOME": str(self.prefix)}))
-        names = max(self.folded(), key=lambda stack: stack[1])[0]
-        self.assertEqual(names[:2], ["host_runs_script", "<module>"])
-
-
-for number in VERSIONS:
-    suffix = number.replace(".", "_")
-    globals()[f"Version{suffix}"] = type(f"Version{suffix}", (Build, Default), {"version": number})
-    globals()[f"Outside{suffix}"] = type(f"Outside{suffix}", (Kernel,), {"version": number})
-
-
-class OtherBuilds(PythonCase):
-    compile = Build.compile
-
-    def test_an_unknown_version_gets_native_frames_and_a_line(self):
-        python = support.peer("python3.8") / "bin" / "python3"
-        self.record(python, "-c", "for i in range(10000000): pass")
-        self.assertEqual(self.notes().count("perfloom knows CPython 3.9 to 3.14"), 1)
-        self.assertIn("_PyEval_EvalFrameDefault", self.functions())
-        self.assertNotIn("<module>", self.functions())
-
-    def test_a_venv_and_a_stripped_copy(self):
-        prefix = support.peer("python3.9")
-        self.execute(prefix / "bin" / "python3", "-m", "venv", "--copies", "--without-pip", "venv")
-        self.execute("strip", "venv/bin/python")
-        self.assertSplit(self.record("venv/bin/python", "scenes.py", "split", env={"LD_LIBRARY_PATH": f"{prefix}/lib"}))
-
-    def test_loaded_at_run_time(self):
-        prefix = support.peer("python3.12")
-        host = self.compile(FOLDER / "host.c", "-pthread", f'-DLIBRARY="{prefix}/lib/libpython3.12.so"')
-        self.assertSplit(self.record(host, "./scenes.py", env={"PYTHONHOME": str(prefix)}))

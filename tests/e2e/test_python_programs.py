@@ -82,6 +82,7 @@ class PyTorch(PythonCase):
         self.assertNotIn("save_checkpoint", self.functions("--time", "wall", "--to", start - 0.5))
 
     def test_stacks_names_the_line_of_each_rank_of_a_hung_job(self):
+        self.skip_under_yama()
         shutil.copy(FOLDER / "hung_ranks.py", self.dir)
         job = self.start(self.python, "-m", "torch.distributed.run", "--nproc-per-node", 3, "--rdzv-backend", "c10d",
                          "--rdzv-endpoint", "127.0.0.1:0", "--local-addr", "127.0.0.1", "hung_ranks.py",

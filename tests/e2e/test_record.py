@@ -161,7 +161,8 @@ class Kernel(AnySampler, WithPerfEvent, Recording, support.WithPerf):
         self.record(*perf, "python3", "loop.py")
         theirs = self.execute("perf", "report", "-i", "perf.data", "--stdio", "-q", "--sort", "symbol").stdout
         share, name = re.search(r"([\d.]+)% +\[\.\] (?!0x)(\w+)", theirs).groups()
-        rows = [row for row in self.rows("function", "--pid", self.rows("process")[0]["pid"]) if row["module"]]
+        pid = self.rows("process")[0]["pid"]
+        rows = [row for row in self.rows("function", "--interpreter", "--pid", pid) if row["module"]]
         # perf splits a stripped function by address, so only those with names can be compared.
         top = next(row for row in rows if "+0x" not in row["function"])
         self.assertEqual(top["function"], name)

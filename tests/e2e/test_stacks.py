@@ -16,9 +16,8 @@ def line_of(text, source="waits.c"):
     return next(number for number, line in enumerate(lines, 1) if text in line)
 
 
-class StacksCase(support.Case):
-    def setUp(self):
-        super().setUp()
+class CensusCase(support.Case):
+    def skip_under_yama(self):
         yama = Path("/proc/sys/kernel/yama/ptrace_scope")
         if yama.exists() and int(yama.read_text()):
             self.skipTest("Yama hides the stacks of processes that perfloom has not started")
@@ -35,6 +34,12 @@ class StacksCase(support.Case):
     @staticmethod
     def inside(census, function):
         return [stack for stack in census["stacks"] if any(frame["function"] == function for frame in stack["frames"])]
+
+
+class StacksCase(CensusCase):
+    def setUp(self):
+        super().setUp()
+        self.skip_under_yama()
 
 
 class Hung(StacksCase):

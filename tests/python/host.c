@@ -12,7 +12,8 @@ int PyRun_SimpleStringFlags(const char *text, void *flags);
 int Py_FinalizeEx(void);
 
 #ifdef LIBRARY
-#define CALL(function) ((__typeof__(function) *)dlsym(dlopen(LIBRARY, RTLD_NOW | RTLD_GLOBAL), #function))
+#define CALL(function) \
+	((__typeof__(function) *)dlsym(dlopen(LIBRARY, RTLD_NOW | RTLD_GLOBAL), #function))
 #else
 #define CALL(function) function
 #endif

@@ -71,6 +71,6 @@ void pl_stop_watching_for_crashes(void)
 		if (PL_NEXT(sigaction)(crash_signals[i], NULL, &action) == 0 &&
 		    action.sa_sigaction == pl_handle_crash_signal)
 			PL_NEXT(sigaction)
-			(crash_signals[i], &(struct sigaction){ .sa_handler = SIG_DFL }, NULL);
+	(crash_signals[i], &(struct sigaction){ .sa_handler = SIG_DFL }, NULL);
 	is_watching = false;
 }

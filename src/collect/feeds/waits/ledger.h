@@ -57,8 +57,8 @@ int pl_ledger_move(struct pl_ledger *ledger, struct pl_sampling *sampling, uint6
 void pl_ledger_revise(struct pl_ledger *ledger, struct pl_wait_place place);
 
 /*
- * Says that the thread last ran at this time, before a stay that has proved to last. If that is after
- * the look before the stay, the stay began then. Looks are far apart while all CPUs are busy.
+ * Says that the thread last ran at this time, before a stay that has proved to last. If that is
+ * after the look before the stay, the stay began then. Looks are far apart while all CPUs are busy.
  */
 void pl_ledger_backdate(struct pl_ledger *ledger, uint64_t time_ns);
 

@@ -151,7 +151,8 @@ static int stay(struct pl_watcher *watcher, struct pl_watch *watch, uint64_t now
 	if (now_ns >= watch->moved_ns + STOP_CHECK_NS && !watch->nr_retries &&
 	    watcher->sampling->settings.period <= LONGEST_TELLING_PERIOD_NS &&
 	    pl_counter_is_time(&watcher->sampling->settings.counter))
-		pl_ledger_backdate(ledger, pl_sampling_last(watcher->sampling, watch->task).time_ns);
+		pl_ledger_backdate(ledger,
+				   pl_sampling_last(watcher->sampling, watch->task).time_ns);
 	if (!watch->nr_retries)
 		return 0;
 	if (find_place(watcher, watch, now_ns, &place) == -ENOMEM)
