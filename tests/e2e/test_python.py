@@ -204,7 +204,8 @@ class Views(PythonCase):
         self.assertEqual((names[0], names[-2:]), ("[cut]", ["recurse", "burn"]))
 
     def test_the_program_sees_no_handler_for_crashes(self):
-        self.assertEqual(self.play("dispositions").stdout, self.execute(self.python, "scenes.py", "dispositions").stdout)
+        alone = self.execute(self.python, "scenes.py", "dispositions")
+        self.assertEqual(self.play("dispositions").stdout, alone.stdout)
 
     def test_a_crash_behind_faulthandler_or_in_a_worker(self):
         self.record(self.python, "-X", "faulthandler", "scenes.py", "crash", status=128 + signal.SIGSEGV)

@@ -27,7 +27,8 @@ class Build:
 
     def test_lines_and_names_are_those_of_its_own_tables(self):
         shutil.copy(FOLDER / "tables.py", self.dir)
-        nr_lines, nr_names = map(int, self.execute(self.python, "tables.py", program("python_tables.so")).stdout.split())
+        compared = self.execute(self.python, "tables.py", program("python_tables.so"))
+        nr_lines, nr_names = map(int, compared.stdout.split())
         self.assertGreater(nr_lines, 20000)
         self.assertTrue(nr_names > 500 or self.version not in ("3.9", "3.10"))
 
