@@ -4,6 +4,7 @@
 #include "python/strings.h"
 
 #define INSTRUCTION_SIZE 2
+#define USUAL_BYTECODE (64 << 10)
 #define LARGEST_LINE_TABLE (1 << 20)
 #define FRAMES_IN_FLUX 2 /* the innermost ones, at most */
 #define POINTER_TAGS 3	 /* From 3.14, the low bits of a frame's references are flags. */
@@ -99,7 +100,9 @@ static bool follow_chain(struct reading *r, uint64_t address, uint64_t c_frame)
 
 	stack->nr_frames = 0;
 	for (size_t steps = 0; address; steps++) {
-		r->process->may_dangle = stack->nr_frames <= FRAMES_IN_FLUX;
+		/* From 3.11 the chain leads through the C stack, which greenlets swap under it. */
+		r->process->may_dangle =
+			layout->chain != PL_FRAME_OBJECTS || stack->nr_frames <= FRAMES_IN_FLUX;
 
 		const char *bytes = view(r, address, size);
 
@@ -257,6 +260,14 @@ static enum verdict describe(struct reading *r, struct pl_python_frame *frame,
 	return IS_GOOD;
 }
 
+/* From 3.11 the instructions lie inside the code object, but for a thread's own copy of them. */
+static bool is_plausible(const struct pl_python_layout *layout, const struct pl_python_frame *frame)
+{
+	return layout->chain == PL_FRAME_OBJECTS ||
+	       frame->pointer + INSTRUCTION_SIZE - (frame->code + layout->code.bytecode) <
+		       USUAL_BYTECODE;
+}
+
 static bool describe_all(struct reading *r)
 {
 	struct pl_python_stack *stack = r->stack;
@@ -266,9 +277,10 @@ static bool describe_all(struct reading *r)
 	r->used = offsetof(struct pl_python_stack, frames[count]);
 	stack->nr_frames = 0;
 	for (size_t i = 0; i < count; i++) {
-		r->process->may_dangle = i < FRAMES_IN_FLUX;
-
 		struct pl_python_frame frame = stack->frames[i];
+
+		r->process->may_dangle = i < FRAMES_IN_FLUX || !is_plausible(r->layout, &frame);
+
 		enum verdict verdict = describe(r, &frame, inner);
 
 		if (verdict == IS_BAD)

@@ -249,8 +249,26 @@ static void add_python(const struct weaving *w, struct woven *woven, size_t end)
 }
 
 /*
+ * A whole trace may lack the C frame of the outermost series, as when a walk by frame pointers has
+ * skipped it. Gives how many of its frames lie inside that series.
+ */
+static size_t count_inner_frames(const struct weaving *w, const struct pl_python_sites *sites)
+{
+	const struct pl_trace *trace = &w->unwinder->trace;
+	uint64_t address =
+		sites->frames.count ? sites->frames.items[sites->frames.count - 1].c_frame : 0;
+	size_t count = trace->depth;
+
+	if (address == PL_SOME_C_FRAME)
+		return w->nr_evals ? w->outermost_eval + 1 : 1;
+	while (count > 1 && trace->stack_pointers[count - 1] > address)
+		count--;
+	return count;
+}
+
+/*
  * Frames whose C frame is not in the trace go with the next that has one. The last of those go
- * outside a trace that is cut, and else to its outermost C frame of the interpreter.
+ * outside a trace that is cut.
  */
 static uint32_t intern(const struct weaving *w, const struct pl_python_sites *sites, bool is_paired)
 {
@@ -269,7 +287,7 @@ static uint32_t intern(const struct weaving *w, const struct pl_python_sites *si
 		}
 	}
 	if (w->whole) {
-		add_native(w, &woven, pl_min(w->outermost_eval + 1, trace->depth));
+		add_native(w, &woven, count_inner_frames(w, sites));
 		add_python(w, &woven, sites->frames.count);
 	}
 	add_native(w, &woven, trace->depth);
@@ -327,7 +345,10 @@ static uint32_t intern_fetched(const struct weaving *w, struct pl_space *space)
 			     &python->sites);
 	if (w->capture->time_ns)
 		return intern_late(w, thread);
-	return intern(w, &python->sites, w->capture->is_still || fits(w, &python->sites));
+
+	bool is_paired = w->capture->is_still || fits(w, &python->sites);
+
+	return is_paired || w->capture->registers ? intern(w, &python->sites, is_paired) : 0;
 }
 
 static uint32_t intern_given(const struct weaving *w)
@@ -368,5 +389,9 @@ uint32_t pl_intern_with_python(struct pl_unwinder *unwinder, struct pl_space *sp
 	}
 	if (capture->python)
 		return intern_given(&w);
-	return w.nr_evals || !whole ? intern_fetched(&w, space) : pl_intern_trace(unwinder, whole);
+
+	/* Inner frames may be missing too, or a walk through a JIT's code may have skipped some. */
+	bool may_be_in_python = w.nr_evals || !whole || !site_at(&w, 0)->rule.kind;
+
+	return may_be_in_python ? intern_fetched(&w, space) : pl_intern_trace(unwinder, whole);
 }

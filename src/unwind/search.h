@@ -68,5 +68,8 @@ enum pl_verdict {
  */
 enum pl_verdict pl_walk_from_slot(const struct pl_search *search, uint64_t slot);
 
-/* Gives the node for the trace, with Python's frames. With `is_still` the thread is blocked. */
+/*
+ * Gives the node for the trace, with Python's frames. With `is_still` the thread is blocked. Else a
+ * trace that those frames do not fit is left over from earlier, and gives 0.
+ */
 uint32_t pl_intern_found(const struct pl_search *search, bool is_whole, bool is_still);

@@ -116,7 +116,8 @@ struct pl_function_role pl_role_of(const char *function, const char *module)
 struct pl_function_role pl_role_of_python(const char *function, const char *file)
 {
 	/* The wrappers of perfloom's own package are plumbing too. */
-	if (strstr(file, "/perfloom/_") || strstr(file, "/perfloom/torch/"))
+	if (strstr(file, "/perfloom/_decorate.py") || strstr(file, "/perfloom/_tasks.py") ||
+	    strstr(file, "/perfloom/torch/_"))
 		return (struct pl_function_role){ PL_ROLE_INTERPRETER };
 	return (struct pl_function_role){
 		PL_ROLE_PYTHON,

@@ -112,11 +112,13 @@ static int add_sample(struct answers *a, const struct pl_sample_record *sample)
 	if (!pl_is_waiting(doing.activity) || !a->threads[sample->thread_id].leads)
 		return 0;
 
+	const char *detail = doing.activity == PL_GIL ? "a wait for the GIL" :
+			     doing.call		      ?:
+							pl_activity_name(doing.activity);
 	uint32_t waiter = setting.python_id ?: setting.caller_id ?: leaf;
 
 	return add_cost(a, setting.script_id ? &a->script_waiting : &a->waiting,
-			setting.script_id ?: waiter, doing.call ?: pl_activity_name(doing.activity),
-			sample->weight);
+			setting.script_id ?: waiter, detail, sample->weight);
 }
 
 static void put_label(const struct answers *a, const char *label)
@@ -196,6 +198,23 @@ static uint64_t put_costliest(const struct answers *a, const char *label, const 
 	return top->ns;
 }
 
+/* Many files have a <module>, a main or a forward. */
+static void put_script_function(const struct answers *a, uint32_t id)
+{
+	const char *name = a->samples.functions.items[id - 1].name;
+	size_t nr_namesakes = 0;
+
+	pl_vec_for_each(cost, &a->in_script)
+		nr_namesakes += strcmp(a->samples.functions.items[cost->key.function_id - 1].name,
+				       name) == 0;
+	pl_put_printable(a->outlet, name, WIDEST_SCRIPT_NAME);
+	if (nr_namesakes > 1) {
+		fputs(" of ", a->outlet->file);
+		pl_put_printable(a->outlet, pl_function_module(&a->samples, id),
+				 WIDEST_SCRIPT_NAME);
+	}
+}
+
 static int compare_costs(const void *left, const void *right)
 {
 	const struct cost *a = left, *b = right;
@@ -217,9 +236,7 @@ static void put_script(struct answers *a)
 			fputs(", ", a->outlet->file);
 		else
 			put_label(a, "Your Python:");
-		pl_put_printable(a->outlet,
-				 a->samples.functions.items[costs[count].key.function_id - 1].name,
-				 WIDEST_SCRIPT_NAME);
+		put_script_function(a, costs[count].key.function_id);
 		fprintf(a->outlet->file, " %s", word_time(a, costs[count].ns).text);
 	}
 	fputs(count ? "\n" : "", a->outlet->file);

@@ -6,6 +6,7 @@
 #include "base/names.h"
 #include "base/spelling.h"
 #include "views/filter.h"
+#include "views/folding.h"
 #include "views/groups.h"
 #include "views/view.h"
 #include "views/window.h"
@@ -32,6 +33,7 @@ struct counting {
 	const struct pl_query *query;
 	struct pl_samples samples;
 	enum grain grain;
+	struct pl_function_role *roles; /* NULL unless Python's lines own the code below them */
 	struct pl_names modules;
 	PL_MAP(struct line {
 		struct {
@@ -58,6 +60,7 @@ static void free_counting(struct counting *c)
 	pl_samples_free(&c->samples);
 	pl_names_free(&c->modules);
 	pl_map_free(&c->lines);
+	free(c->roles);
 	free(c->locations);
 	free(c->subjects);
 	pl_vec_free(&c->tallies);
@@ -80,6 +83,8 @@ static const struct location_state *location_of(const struct counting *c, uint32
  */
 static int count_stack(struct counting *c, size_t first, uint32_t leaf, struct amount amount)
 {
+	uint32_t owner = c->roles ? pl_owning_line(&c->samples, c->roles, leaf) : leaf;
+
 	for (uint32_t id = leaf, parent; id; id = parent) {
 		parent = c->samples.stacks.items[id - 1].parent_id;
 
@@ -98,7 +103,7 @@ static int count_stack(struct counting *c, size_t first, uint32_t leaf, struct a
 
 		struct tally *tally = &c->tallies.items[state->tally_id - 1];
 
-		if (id == leaf)
+		if (id == owner)
 			add_amount(&tally->self, amount);
 		if (state->counted_for != leaf)
 			add_amount(&tally->total, amount);
@@ -209,6 +214,9 @@ static int find_subjects(struct counting *c)
 	c->locations = calloc(count + 1, sizeof(*c->locations));
 	c->subjects = calloc(pl_max(count, c->samples.functions.count) + 1, sizeof(*c->subjects));
 	if (!c->locations || !c->subjects)
+		return pl_fail_memory();
+	if (c->grain == BY_LINE && !c->query->filter.shows_interpreter &&
+	    !(c->roles = pl_find_roles(&c->samples)))
 		return pl_fail_memory();
 	for (uint32_t id = 1; id <= count; id++) {
 		c->locations[id].subject = subject_of(c, &c->samples.locations.items[id - 1]);

@@ -71,6 +71,26 @@ static int fold_stack(struct folding *f, struct pl_samples *samples, uint32_t id
 	return 0;
 }
 
+uint32_t pl_owning_line(const struct pl_samples *samples, const struct pl_function_role *roles,
+			uint32_t stack_id)
+{
+	uint32_t native_id = 0;
+
+	for (uint32_t id = stack_id; id; id = samples->stacks.items[id - 1].parent_id) {
+		const struct pl_location_record *location =
+			&samples->locations.items[samples->stacks.items[id - 1].location_id - 1];
+		uint32_t module_id = samples->functions.items[location->function_id - 1].module_id;
+		enum pl_role role = roles[location->function_id].role;
+
+		if (role == PL_ROLE_PYTHON)
+			return native_id ?: id;
+		if (!native_id && role == PL_ROLE_USER && location->line && module_id &&
+		    !strstr(samples->modules.items[module_id - 1].path, "/lib-dynload/"))
+			native_id = id;
+	}
+	return stack_id;
+}
+
 static bool has_python(const struct pl_samples *samples)
 {
 	pl_vec_for_each(function, &samples->functions)

@@ -149,6 +149,11 @@ class Default(Frames, PythonCase):
         self.assertRegex(told, r"died of SIGSEGV. In Python, thread \d+ was in string_at \(\S+\), called from "
                          rf"faults \(scenes.py:{line_of('string_at(0)')}\), from crash ")
 
+    def test_stacks_of_a_thread_that_makes_calls(self):
+        job = self.live("hang_and_churn")
+        census = self.once(job.pid, lambda now: self.inside(now, "churns") and self.inside(now, "burn"))
+        self.assertEqual(self.inside(census, "churns")[0]["threads"][0]["state"], "running")
+
     def test_stacks_and_attaching(self):
         job = self.live("hang")
         census = self.once(job.pid, lambda now: self.inside(now, "hang") and self.inside(now, "spins")
@@ -210,8 +215,9 @@ class Views(PythonCase):
     def test_a_crash_behind_faulthandler_or_in_a_worker(self):
         self.record(self.python, "-X", "faulthandler", "scenes.py", "crash", status=128 + signal.SIGSEGV)
         self.assertIn("called from faults", self.notes())
-        self.play("crash_in_worker")
-        self.assertIn("called from faults", self.notes())
+        for scene, status in ("crash_in_worker", 0), ("crash_after_reset", 128 + signal.SIGSEGV):
+            self.play(scene, status=status)
+            self.assertIn("called from faults", self.notes())
 
     def test_a_kill_shows_where_python_was_last_seen(self):
         where = rf"was last seen in doomed \(\S+scenes.py:{line_of('time.sleep(100)')}\)"
@@ -222,6 +228,13 @@ class Views(PythonCase):
         self.assertRegex(self.notes(), "died of a signal. .* " + where)
         self.record("sh", "-c", "python3 scenes.py workers; exit 1", status=1)
         self.assertNotIn("died", self.notes())
+        self.play("fails_after_pool", status=1)
+        self.assertNotIn("died", self.notes())
+
+    def test_a_line_owns_its_waits(self):
+        self.play("waits")
+        rows = {(row["function"], row["line"]): row for row in self.rows("line", "--time", "wait")}
+        self.assertGreater(rows["naps", line_of("def naps") + 1]["self_wait_ns"], 250 * MS)
 
 
 class Launchers(PythonCase):
@@ -242,6 +255,10 @@ class Launchers(PythonCase):
     def test_python_that_the_agent_does_not_reach_is_sampled_by_the_kernel(self):
         self.assertSplit(self.record("sh", "-c", "sleep 0.3; env -i /usr/bin/python3 -I scenes.py split"))
         self.assertIn("read from outside", self.notes())
+
+    def test_threads_that_run_for_less_than_a_period_get_their_share(self):
+        self.play("brief_threads")
+        self.assertBetween(self.functions()["brief"]["task-clock"], 350 * MS, 0.9 * self.totals()["task-clock"])
 
     def test_each_thread_is_sampled_once_beside_a_static_program(self):
         self.record(self.python, "-c", "import scenes, subprocess; scenes.burn(0.3)\n"

@@ -187,10 +187,29 @@ def spins():
         pass
 
 
-def hang():
-    threading.Thread(target=spins, daemon=True).start()
+def churns():
+    burn(1000)
+
+
+def brief():
+    burn(0.0005)
+
+
+def brief_threads():
+    for _ in range(1000):
+        thread = threading.Thread(target=brief)
+        thread.start()
+        thread.join()
+
+
+def hang(runs="spins"):
+    threading.Thread(target=globals()[runs], daemon=True).start()
     print("ready", flush=True)
     sys.stdin.read()
+
+
+def hang_and_churn():
+    hang("churns")
 
 
 def spoilt():
@@ -218,6 +237,18 @@ def faults():
 def crash():
     burn(0.05)
     faults()
+
+
+def crash_after_reset():
+    ctypes.CDLL(None).signal(signal.SIGSEGV, None)
+    crash()
+
+
+def fails_after_pool():
+    with multiprocessing.get_context("fork").Pool(2) as pool:
+        pool.map(burn, [0.05] * 4)
+        time.sleep(0.3)
+    sys.exit(1)
 
 
 def crash_in_worker():

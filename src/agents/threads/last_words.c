@@ -47,6 +47,14 @@ int sigaction(int number, const struct sigaction *wanted, struct sigaction *earl
 
 sighandler_t signal(int number, sighandler_t handler)
 {
+	struct sigaction action;
+
+	if (handler == SIG_DFL && is_watched(number))
+		return sigaction(number, &(struct sigaction){ .sa_handler = SIG_DFL }, &action) ==
+				       0 ?
+			       action.sa_handler :
+			       SIG_ERR;
+
 	sighandler_t earlier = PL_NEXT(signal)(number, handler);
 
 	return (uintptr_t)earlier == (uintptr_t)pl_handle_crash_signal ? SIG_DFL : earlier;

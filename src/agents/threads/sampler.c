@@ -1,7 +1,5 @@
 #include "agents/threads/sampler.h"
 
-#include <fcntl.h>
-#include <linux/perf_event.h>
 #include <pthread.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -13,6 +11,7 @@
 #include "agents/threads/signal_stack.h"
 #include "base/clock.h"
 #include "base/fork.h"
+#include "base/map.h"
 #include "channel/writer.h"
 
 PL_DECLARE_NEXT(dlclose);
@@ -21,8 +20,6 @@ PL_DECLARE_NEXT(dlclose);
 #define MAIN_STACK_SIZE (64 << 20)
 
 extern void *__libc_stack_end; /* NOLINT(bugprone-reserved-identifier): glibc's own name */
-
-static struct perf_event_attr events[PL_MOST_SAMPLE_EVENTS];
 
 void pl_sampler_claim_signal(void)
 {
@@ -63,8 +60,9 @@ void pl_sampler_attach(struct pl_channel_header *channel)
 
 	if (!has_leave)
 		return;
-	for (size_t i = 0; i < ARRAY_SIZE(events); i++)
-		memcpy(&events[i], channel->sample_events[i], sizeof(events[i]));
+	for (size_t i = 0; i < ARRAY_SIZE(pl_sampler.events); i++)
+		memcpy(&pl_sampler.events[i], channel->sample_events[i],
+		       sizeof(pl_sampler.events[i]));
 	pl_sampler.period_ns = channel->sample_period_ns;
 	pl_sampler.queue = pl_channel_map_queue(channel, channel->samples);
 	pl_python_attach();
@@ -86,7 +84,7 @@ static void find_stack(struct pl_watched *thread)
 }
 
 /* It fires at the kernel's tick, on the way back to user mode, and so interrupts no system call. */
-static void start_timer(struct pl_watched *thread)
+static void start_timer(struct pl_watched *thread, uint64_t first_ns)
 {
 	struct timespec period = pl_ns_timespec(pl_sampler.period_ns);
 	struct sigevent event = { .sigev_notify = SIGEV_THREAD_ID,
@@ -94,28 +92,24 @@ static void start_timer(struct pl_watched *thread)
 				  ._sigev_un._tid = thread->own_tid };
 	int id;
 
-	thread->due_ns = pl_clock_ns(CLOCK_THREAD_CPUTIME_ID) + pl_sampler.period_ns;
+	thread->due_ns = pl_clock_ns(CLOCK_THREAD_CPUTIME_ID) + first_ns;
 	if (pl_next_syscall(SYS_timer_create, CLOCK_THREAD_CPUTIME_ID, &event, &id) != 0)
 		return;
 	WRITE_ONCE(thread->timer, id + 1);
 	pl_next_syscall(SYS_timer_settime, id, 0, &(struct itimerspec){ period, period }, NULL);
 }
 
-/* Gives a mapped page of the event, which keeps it alive with no descriptor; or NULL. */
-static void *start_event(const struct perf_event_attr *attr, pid_t tid)
+/*
+ * A thread that runs for less than a period would never get a sample. With a first period of random
+ * length, it gets one with the chance that its time deserves.
+ */
+static uint64_t draw_first_period(enum pl_task_report_kind how, pid_t tid)
 {
-	PL_WITH_LEAVE_FOR(PL_NEEDS_EVENTS);
-	pl_autoclose int fd = has_leave ? (int)pl_next_syscall(SYS_perf_event_open, attr, 0, -1, -1,
-							       PERF_FLAG_FD_CLOEXEC) :
-					  -1;
+	uint64_t period = pl_sampler.period_ns, shortest = 20 * NS_PER_US;
 
-	if (fd < 0 || fcntl(fd, F_SETOWN_EX, &(struct f_owner_ex){ F_OWNER_TID, tid }) != 0 ||
-	    fcntl(fd, F_SETSIG, PL_SAMPLE_SIGNAL) != 0 || fcntl(fd, F_SETFL, O_ASYNC) != 0)
-		return NULL;
-
-	void *page = mmap(NULL, (size_t)getpagesize(), PROT_READ, MAP_SHARED, fd, 0);
-
-	return page == MAP_FAILED ? NULL : page;
+	if (how != PL_REPORT_START || !pl_sampler.events[0].size || period <= shortest)
+		return period;
+	return pl_max(pl_hash_mix(pl_now_ns(), (uint64_t)tid) % period, shortest);
 }
 
 void pl_sampler_start_thread(enum pl_task_report_kind how)
@@ -137,10 +131,20 @@ void pl_sampler_start_thread(enum pl_task_report_kind how)
 		return;
 	thread->nr_merged = 0;
 	thread->times = pl_own_tick_times();
+
+	uint64_t first_ns = draw_first_period(how, thread->own_tid);
+
 	if (pl_sampler.period_ns)
-		start_timer(thread);
-	for (size_t i = 0; i < ARRAY_SIZE(events) && events[i].size; i++)
-		WRITE_ONCE(thread->events[i], start_event(&events[i], thread->own_tid));
+		start_timer(thread, first_ns);
+	thread->has_first_period = false;
+	for (size_t i = 0; i < ARRAY_SIZE(pl_sampler.events) && pl_sampler.events[i].size; i++) {
+		struct perf_event_attr attr = pl_sampler.events[i];
+
+		attr.sample_period =
+			first_ns < pl_sampler.period_ns ? first_ns : attr.sample_period;
+		WRITE_ONCE(thread->events[i], pl_start_sample_event(&attr, thread->own_tid));
+	}
+	WRITE_ONCE(thread->has_first_period, first_ns < pl_sampler.period_ns);
 	pl_send_thread();
 }
 

@@ -7,6 +7,8 @@
  */
 #pragma once
 
+#include <linux/perf_event.h>
+
 #include "agents/threads/arch.h"
 #include "agents/threads/watched.h"
 #include "channel/queue.h"
@@ -36,6 +38,7 @@ long pl_sampler_swap_action(const struct pl_kernel_action *action, struct pl_ker
 extern struct pl_sampler {
 	struct pl_queue queue; /* It has no head if the sampler is off. */
 	uint64_t period_ns;    /* 0 if each signal is one period of an event */
+	struct perf_event_attr events[PL_MOST_SAMPLE_EVENTS]; /* up to the first of size 0 */
 	struct pl_kernel_action earlier;
 	unsigned int generation;
 	pid_t pid;	 /* as the process itself has it */
@@ -45,6 +48,9 @@ extern struct pl_sampler {
 } pl_sampler PL_HIDDEN;
 
 struct pl_tick_times pl_own_tick_times(void);
+
+/* Gives a mapped page of the event, which keeps it alive with no descriptor; or NULL. */
+void *pl_start_sample_event(const struct perf_event_attr *attr, pid_t tid);
 
 void pl_handle_sample_signal(int signal, siginfo_t *info, void *context);
 

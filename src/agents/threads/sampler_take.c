@@ -1,6 +1,7 @@
 /* Taking a sample. Async-signal-safe. */
 #include <fcntl.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/uio.h>
 
 #include "agents/threads/python.h"
@@ -214,6 +215,37 @@ static uint64_t count_periods(struct pl_watched *thread)
 	return periods;
 }
 
+/* libc's close() would act on a pending cancellation of the thread. */
+void *pl_start_sample_event(const struct perf_event_attr *attr, pid_t tid)
+{
+	PL_WITH_LEAVE_FOR(PL_NEEDS_EVENTS);
+	int fd = has_leave ? (int)pl_next_syscall(SYS_perf_event_open, attr, 0, -1, -1,
+						  PERF_FLAG_FD_CLOEXEC) :
+			     -1;
+	void *page = MAP_FAILED;
+
+	if (fd < 0)
+		return NULL;
+	if (fcntl(fd, F_SETOWN_EX, &(struct f_owner_ex){ F_OWNER_TID, tid }) == 0 &&
+	    fcntl(fd, F_SETSIG, PL_SAMPLE_SIGNAL) == 0 && fcntl(fd, F_SETFL, O_ASYNC) == 0)
+		page = mmap(NULL, (size_t)getpagesize(), PROT_READ, MAP_SHARED, fd, 0);
+	pl_next_syscall(SYS_close, fd);
+	return page == MAP_FAILED ? NULL : page;
+}
+
+/* An event's period cannot be changed without its descriptor, so another takes its place. */
+static void end_first_period(struct pl_watched *thread)
+{
+	void *page = __atomic_exchange_n(&thread->events[0], NULL, __ATOMIC_RELAXED);
+
+	thread->has_first_period = false;
+	if (!page)
+		return;
+	munmap(page, (size_t)getpagesize());
+	WRITE_ONCE(thread->events[0],
+		   pl_start_sample_event(&pl_sampler.events[0], thread->own_tid));
+}
+
 static bool is_ours(const siginfo_t *info)
 {
 	return info->si_code == SI_TIMER || info->si_code == POLL_IN;
@@ -262,6 +294,8 @@ void pl_handle_sample_signal(int signal, siginfo_t *info, void *context)
 
 	if (periods)
 		take_sample(thread, periods, 0, context);
+	if (thread && has_leave && thread->has_first_period && info->si_code == POLL_IN)
+		end_first_period(thread);
 	if (periods && thread->events[0])
 		thread->nr_merged = merge_pending();
 }

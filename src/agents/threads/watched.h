@@ -32,9 +32,10 @@ struct pl_watched {
 	struct pl_substitute *substitutes;
 	int timer;			     /* the kernel's id plus 1; 0 if there is none */
 	void *events[PL_MOST_SAMPLE_EVENTS]; /* the mapped page of each */
-	uint64_t due_ns;		     /* the CPU time at which its period ends */
-	uint64_t nr_merged;		     /* signals that came during its last sample */
-	struct pl_tick_times times;	     /* at its last sample */
+	bool has_first_period;	    /* Its event still has the short period that it began with. */
+	uint64_t due_ns;	    /* the CPU time at which its period ends */
+	uint64_t nr_merged;	    /* signals that came during its last sample */
+	struct pl_tick_times times; /* at its last sample */
 };
 
 extern struct pl_watched *pl_all_watched PL_HIDDEN;

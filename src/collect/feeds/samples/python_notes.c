@@ -100,9 +100,17 @@ static int note_death(struct pl_sampling *sampling, const struct pl_process *pro
 	return 0;
 }
 
+/* A pool ends its idle workers by a signal. */
+static bool is_idle_worker(const struct pl_sampling *sampling, const struct pl_task *task)
+{
+	uint32_t node = record_of(sampling, task)->python_node;
+
+	return strstr(pl_unwinder_site(sampling->unwinder, node).code->path, "/multiprocessing/");
+}
+
 /*
  * Only the command's own status is known. Another process has died of a signal if its agent has not
- * seen it exit. Pools end their workers so, which is worth a word only in a job that has failed.
+ * seen it exit, which is worth a word only in a job that has failed.
  */
 static bool has_died(const struct pl_sampling *sampling, const struct pl_process *process,
 		     struct death *death)
@@ -113,8 +121,9 @@ static bool has_died(const struct pl_sampling *sampling, const struct pl_process
 		death->signal = WIFSIGNALED(run->wait_status) ? WTERMSIG(run->wait_status) : 0;
 		return death->signal;
 	}
-	return death->crashed || (process->end_ns && run->wait_status && death->has_agent &&
-				  !death->has_exited && !sampling->source->lost);
+	return death->crashed ||
+	       (process->end_ns && run->wait_status && death->has_agent && !death->has_exited &&
+		!sampling->source->lost && !is_idle_worker(sampling, death->main ?: death->latest));
 }
 
 /* Crashes come first, since the other deaths mostly follow from them. */
