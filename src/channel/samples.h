@@ -20,7 +20,8 @@ struct pl_sample_slot {
 	uint32_t size; /* of what `bytes` holds */
 	uint64_t time_ns;
 	uint64_t region; /* the offset of the innermost open node, or 0 */
-	uint32_t periods;
+	uint32_t
+		periods; /* If 0, the stack is only a witness: a tick has found it in the kernel. */
 	uint16_t python_size;  /* `bytes` starts with a struct pl_python_stack, unless this is 0. */
 	uint16_t crash_signal; /* If not 0, the stack is no sample, but that at which the thread
 				  dies. */

@@ -52,11 +52,11 @@ class PythonCase(CensusCase):
         report = self.report("event")
         return " ".join(note["text"] if isinstance(note, dict) else note for note in report["notes"] + report["lost"])
 
-    def assertSplit(self, recorded):
+    def assertSplit(self, recorded, delta=0.03):
         truth, rows = json.loads(recorded.stdout), self.functions()
         for name, seconds in truth.items():
             share = rows[name]["task-clock"] / sum(rows[other]["task-clock"] for other in truth)
-            self.assertAlmostEqual(share, seconds / sum(truth.values()), delta=0.03, msg=name)
+            self.assertAlmostEqual(share, seconds / sum(truth.values()), delta=delta, msg=name)
 
     def assertPaired(self, most_wrong):
         """Stacks that say that their halves are no pair count for neither."""

@@ -61,6 +61,12 @@ class BesidePySpy(PythonCase):
                 self.assertAlmostEqual(ours[place], theirs[place], delta=0.06, msg=(sampler, place))
 
 
+class KernelTime(PythonCase):
+    def test_long_and_short_system_calls_get_their_shares(self):
+        """The kernel's ticks tell the callers, and there are only some 1,500 of them."""
+        self.assertSplit(self.play("system_calls"), delta=0.06)
+
+
 class PyTorch(PythonCase):
     def setUp(self):
         super().setUp()

@@ -63,6 +63,26 @@ def split():
     print(json.dumps(used))
 
 
+def long_calls(draw):
+    os.urandom(draw.randrange(300_000, 1_000_000))
+
+
+def short_calls(draw):
+    for _ in range(draw.randrange(500, 1500)):
+        os.stat("/")
+
+
+def system_calls():
+    """Prints what each function has used, which is mostly time in the kernel."""
+    used, draw = {}, random.Random(3)
+    for _ in rounds(6):
+        for function in long_calls, short_calls:
+            start = time.thread_time()
+            function(draw)
+            used[function.__name__] = used.get(function.__name__, 0) + time.thread_time() - start
+    print(json.dumps(used))
+
+
 def packs(size):
     zlib.compress(NOISE[:size])
 

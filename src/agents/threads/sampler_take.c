@@ -115,13 +115,16 @@ static void send_news(enum pl_sample_slot_kind kind)
 	pl_queue_mark(&pl_sampler.queue, slot, PL_SLOT_READY);
 }
 
-/* Where threads start by the thousand, samples need the slots more. A thread's first tells it too.
+/*
+ * This is for the kernel's sampler, which stands by only where there is perf_event. Where threads
+ * start by the hundred, samples need the slots more, and a thread's first tells the same.
  */
 void pl_send_thread(void)
 {
 	const struct pl_queue *queue = &pl_sampler.queue;
 
-	if (READ_ONCE(queue->head->states[queue->place.nr_slots / 4]) == PL_SLOT_FREE)
+	if (pl_sampler.events[0].size &&
+	    READ_ONCE(queue->head->states[queue->place.nr_slots / 16]) == PL_SLOT_FREE)
 		send_news(PL_SLOT_THREAD);
 }
 
@@ -162,6 +165,7 @@ static size_t copy_stack(const struct pl_watched *thread, char *to, uintptr_t fr
 	return size < 0 ? 0 : (size_t)size;
 }
 
+/* With no periods, the stack is sent only as a witness of time in the kernel. */
 static void take_sample(struct pl_watched *thread, uint64_t periods, int crash_signal,
 			const void *context)
 {
@@ -169,6 +173,8 @@ static void take_sample(struct pl_watched *thread, uint64_t periods, int crash_s
 	uint64_t now = pl_now_ns();
 
 	thread->times = pl_own_tick_times();
+	if (!periods && thread->times.kernel_ns == before.kernel_ns)
+		return;
 	/* The mappings get an earlier time, so that the collector takes them before the sample. */
 	if (!__atomic_exchange_n(&pl_sampler.maps_sent, true, __ATOMIC_RELAXED)) {
 		WRITE_ONCE(pl_sampler.maps_sent_ns, now - 2);
@@ -292,7 +298,7 @@ void pl_handle_sample_signal(int signal, siginfo_t *info, void *context)
 	PL_WITH_LEAVE_FOR(PL_NEEDS_SIGNALS);
 	uint64_t periods = thread && has_leave ? count_periods(thread) : 0;
 
-	if (periods)
+	if (periods || (thread && has_leave && thread->events[0] && info->si_code == SI_TIMER))
 		take_sample(thread, periods, 0, context);
 	if (thread && has_leave && thread->has_first_period && info->si_code == POLL_IN)
 		end_first_period(thread);

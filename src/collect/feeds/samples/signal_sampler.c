@@ -13,6 +13,7 @@
 #define SMALLEST_SLOT (8 << 10)
 #define DRAIN_NS (10 * NS_PER_MS)
 #define LONGEST_TICK_NS (10 * NS_PER_MS)
+#define MOST_WITNESSED_NS (1000 * NS_PER_S)
 #define MOST_TICKS_AT_ONCE 1000000
 
 _Static_assert(PL_MAX_CORE_TYPES <= PL_MOST_SAMPLE_EVENTS &&
@@ -56,17 +57,18 @@ static bool was_in_kernel(const struct pl_sampling *sampling, const struct pl_sa
 		return false;
 	if (slot->kernel_ns && !slot->user_ns)
 		return true;
-	return (slot->kernel_ns || (sampling->kernel_time && slot->periods > 1)) &&
-	       pl_unwinder_is_after_system_call(sampling->unwinder, node);
+	return slot->kernel_ns && pl_unwinder_is_after_system_call(sampling->unwinder, node);
 }
 
 /*
  * With perf_event, each period that ends in user mode sends a signal at once. So if several have
- * passed, the others have ended in the kernel, and not necessarily under this stack.
+ * passed, the others have ended in the kernel, and not necessarily under this stack. The ticks
+ * tell whose that time is: each stands for as much of it, whatever came before.
  */
 static int add_with_missed_ticks(struct pl_sampling *sampling, const struct pl_task *task,
-				 struct pl_sample sample, bool in_kernel)
+				 struct pl_sample sample, uint64_t kernel_ns)
 {
+	bool in_kernel = kernel_ns;
 	struct pl_kernel_time *kernel_time = sampling->kernel_time;
 	uint64_t period = sampling->settings.period;
 
@@ -78,7 +80,9 @@ static int add_with_missed_ticks(struct pl_sampling *sampling, const struct pl_t
 		return pl_kernel_time_add_witness(
 			kernel_time, task,
 			(struct pl_witness){ PL_SEEN_ENTERING, sample.region_id, sample.node, 0,
-					     sample.time_ns, sample.weight });
+					     sample.time_ns, kernel_ns });
+	if (!sample.count)
+		return 0;
 	sample.count = 1;
 	sample.weight = period;
 	return pl_sampling_add(sampling, sample);
@@ -179,9 +183,12 @@ static int take_stack(struct signal_sampler *self, const struct pl_task *task,
 
 	sample.task_id = (uint32_t)task->id;
 	PL_TRY(pl_sampling_saw(sampling, &sample, slot->registers.values[PL_SP_REGISTER]));
-	leave_out_written_off(sampling, &sample);
+	if (sample.count)
+		leave_out_written_off(sampling, &sample);
 	if (sampling->kernel_time)
-		return add_with_missed_ticks(sampling, task, sample, in_kernel);
+		return add_with_missed_ticks(
+			sampling, task, sample,
+			in_kernel ? pl_min(slot->kernel_ns, MOST_WITNESSED_NS) : 0);
 	if (pl_counter_is_time(&sampling->settings.counter))
 		PL_TRY(even_out(self, slot, &sample));
 	if (in_kernel)
@@ -224,8 +231,7 @@ static int take(struct signal_sampler *self, const struct pl_sample_slot *shared
 	slot.time_ns = pl_min(slot.time_ns, now_ns);
 	if (slot.kind > PL_SLOT_EXIT || slot.size > self->queue.place.slot_size - sizeof(slot) ||
 	    !pl_is_pid(slot.pid) || (!has_maps && !pl_is_pid(slot.tid)) ||
-	    (slot.kind == PL_SLOT_STACK &&
-	     (!slot.periods || !copy_python(self, &slot, shared->bytes)))) {
+	    (slot.kind == PL_SLOT_STACK && !copy_python(self, &slot, shared->bytes))) {
 		self->source.lost_more = true;
 		return 0;
 	}
