@@ -77,7 +77,7 @@ class PyTorch(PythonCase):
         stalled_at = float(self.record(self.python, "train.py").stdout)
         running, waiting = self.functions(), self.functions("--time", "wait")
         self.assertGreater(running["slow_transform"]["task-clock"], 150 * MS)
-        self.assertGreater(waiting["slow_read"]["wait_ns"], 0.8 * 192 * 5 * MS)
+        self.assertGreater(waiting["slow_read"]["wait_ns"], 0.8 * 192 * 25 * MS)
         self.assertGreater(running["Heavy.forward"]["task-clock"],
                            max(10 * MS, 5 * running.get("Light.forward", {}).get("task-clock", 0)))
         with contextlib.closing(sqlite3.connect(self.dir / "perfloom.db")) as db:

@@ -12,7 +12,7 @@ def slow_transform(item):
 
 
 def slow_read():
-    time.sleep(0.005)
+    time.sleep(0.025)  # So long that many looks find it, also on a busy machine.
     return torch.randn(128)
 
 
