@@ -21,8 +21,9 @@ struct pl_place {
 struct pl_named_frame {
 	const char *module, *build_id;
 	const char *function;
-	const char *file; /* or empty */
-	uint32_t line;	  /* or 0 */
+	const char *file;      /* or empty */
+	uint32_t line;	       /* or 0 */
+	const char *line_file; /* that has the line, if not the function's own; else NULL */
 	bool inlined;
 	bool is_python;
 	bool is_provisional; /* It lies in a JIT's code, whose map may yet get a line for it. */
