@@ -15,6 +15,9 @@
 #error "perfloom supports x86-64 and arm64"
 #endif
 
+/* The program counter follows the general registers. On x86-64 that is DWARF's number for it. */
+#define PL_PC_REGISTER PL_NR_REGISTERS
+
 /* The general registers of a thread in user mode. */
 struct pl_registers {
 	uint64_t pc;

@@ -3,7 +3,7 @@ pkg_check_modules(command_deps REQUIRED IMPORTED_TARGET sqlite3 jansson libdw li
 find_library(IBERTY_LIBRARY iberty REQUIRED)
 
 # The layers below the command, which tests link too.
-set(layers preload python profile unwind symbols inspect collect collect/follow collect/feeds
+set(layers preload python instructions profile unwind symbols inspect collect collect/follow collect/feeds
 	collect/feeds/samples collect/feeds/waits views views/diff views/html views/stacks export)
 list(TRANSFORM layers PREPEND ../)
 pl_glob_sources(layer_sources ${layers})

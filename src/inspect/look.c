@@ -53,9 +53,8 @@ static uint32_t copy_and_unwind(struct pl_looker *looker, struct pl_looked_threa
 
 		if (!node || is_familiar(thread, node))
 			return node;
-		/* Python's frames were read after the copy. */
-		if (is_sure && (!pl_unwinder_python_part(looker->unwinder, node) ||
-				is_still_at(thread, point)))
+		if (is_sure &&
+		    (!pl_unwinder_has_read_late(looker->unwinder) || is_still_at(thread, point)))
 			return thread->familiar[thread->nr_familiar++ %
 						ARRAY_SIZE(thread->familiar)] = node;
 	}

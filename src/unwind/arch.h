@@ -34,6 +34,9 @@ bool pl_arch_has_yield(const uint8_t *code, size_t size);
  */
 bool pl_arch_step_without_frame(struct pl_frame *frame, bool has_pushed);
 
+/* Whether the frame pointer leads to the function's return address, where this rule holds. */
+bool pl_arch_has_frame_record(const struct pl_rule_pool *pool, const struct pl_rule *rule);
+
 /* Whether a function that calls none can keep its return address off the stack. */
 extern const bool pl_arch_has_link_register;
 

@@ -71,6 +71,20 @@ bool pl_arch_step_without_frame(struct pl_frame *frame, bool has_pushed)
 	return true;
 }
 
+/*
+ * The rules do not tell whether x29 points to the place where it is saved. Compilers save it right
+ * before the link register only to make a record, unless they are short of registers.
+ */
+bool pl_arch_has_frame_record(const struct pl_rule_pool *pool, const struct pl_rule *rule)
+{
+	if (rule->kind != PL_RULE_PLAIN || rule->is_signal || rule->nr_saves < 2)
+		return false;
+
+	const struct pl_save *last = &pool->saves.items[rule->first_save + rule->nr_saves - 1];
+
+	return last[-1].number == PL_FP_REGISTER && last[-1].operand + 8 == last->operand;
+}
+
 const bool pl_arch_has_link_register = true;
 
 /* GCC puts the frame record at the bottom of a frame. */

@@ -1,3 +1,5 @@
+#include <dwarf.h>
+
 #include "unwind/arch.h"
 
 /* The target of a branch whose 32-bit distance is in these bytes, and ends at `end`. */
@@ -71,6 +73,16 @@ bool pl_arch_step_without_frame(struct pl_frame *frame, bool has_pushed)
 
 	registers[PL_SP_REGISTER] += has_pushed ? 16 : 8;
 	return pl_frame_read(frame, registers[PL_SP_REGISTER] - 8, &registers[PL_PC_REGISTER]);
+}
+
+/* A function that realigns the stack has expressions, and copies its return address. */
+bool pl_arch_has_frame_record(const struct pl_rule_pool *pool, const struct pl_rule *rule)
+{
+	if (rule->kind == PL_RULE_OUTERMOST)
+		return false;
+	if (rule->cfa.nr_ops)
+		return pool->ops.items[rule->cfa.operand].atom == DW_OP_breg6;
+	return rule->cfa.number == PL_FP_REGISTER && rule->cfa.operand == 16;
 }
 
 const bool pl_arch_has_link_register = false;

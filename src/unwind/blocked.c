@@ -4,6 +4,7 @@
  * stack is searched for the return address of the frame at which it has ended.
  */
 #include "unwind/arch.h"
+#include "unwind/memory.h"
 #include "unwind/search.h"
 
 #define MOST_INNER_FRAMES 64
@@ -98,6 +99,19 @@ static uint32_t intern(const struct pl_search *search, const struct inner_frames
 	return pl_intern_found(search, is_whole, is_still);
 }
 
+/* Whether the frame at which the walk has ended would not fit a larger copy either. */
+static bool is_beyond_any_copy(const struct pl_unwinder *unwinder)
+{
+	const struct pl_trace *trace = &unwinder->trace;
+	const struct pl_rule *rule = &unwinder->sites.items[trace->sites[trace->depth - 1] - 1].rule;
+	uint64_t cfa;
+
+	return trace->last_frame.stack_size == PL_MOST_STACK_BYTES ||
+	       (rule->kind != PL_RULE_NONE &&
+		pl_rule_cfa(&unwinder->rules, rule, &trace->last_frame, &cfa) &&
+		cfa > trace->last_frame.stack_start + PL_MOST_STACK_BYTES);
+}
+
 uint32_t pl_unwind_blocked(struct pl_unwinder *unwinder, pid_t pid,
 			   const struct pl_registers *registers, const struct pl_stack_copy *copy)
 {
@@ -107,9 +121,13 @@ uint32_t pl_unwind_blocked(struct pl_unwinder *unwinder, pid_t pid,
 	if (!search.space)
 		return 0;
 	trace->depth = 0;
+	unwinder->has_read_late = false;
 
-	bool is_whole = pl_walk(unwinder, search.space,
-				&(struct pl_capture){ registers, copy->bytes, copy->size });
+	struct pl_capture capture = { registers, copy->bytes, copy->size, .tid = copy->tid };
+	enum pl_walk_state end = pl_walk(unwinder, search.space, &capture);
+	bool is_whole = end == PL_ENDS_WHOLE ||
+			(end == PL_ENDS_WITH_COPY && is_beyond_any_copy(unwinder) &&
+			 pl_add_outer_part(unwinder, search.space, &capture));
 	struct inner_frames inner = { trace->depth };
 
 	if (is_whole || !inner.count || inner.count > MOST_INNER_FRAMES || copy->size < 16 ||

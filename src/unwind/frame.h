@@ -4,10 +4,7 @@
 #include <string.h>
 
 #include "base/arch.h"
-#include "base/util.h"
-
-/* The program counter follows the general registers. On x86-64 that is DWARF's number for it. */
-#define PL_PC_REGISTER PL_NR_REGISTERS
+#include "unwind/peeks.h"
 
 struct pl_frame {
 	uint64_t registers[PL_NR_REGISTERS + 1];
@@ -16,15 +13,23 @@ struct pl_frame {
 
 	const char *stack;
 	uint64_t stack_start, stack_size;
+	struct pl_peeks *peeks; /* for what lies outside that copy; or NULL */
 };
 
-/* Reads a word from the copy of the stack. Leaves `*value` alone if it is not there. */
+/* A function that is leaving has popped registers that its rules still place below its stack. */
+#define PL_POPPED_BYTES 512
+
+/* Reads a word of the stack. Leaves `*value` alone if it is not to be had. */
 static inline bool pl_frame_read(const struct pl_frame *frame, uint64_t address, uint64_t *value)
 {
 	uint64_t offset = address - frame->stack_start;
+	const void *word = NULL;
 
-	if (offset >= frame->stack_size || frame->stack_size - offset < sizeof(*value))
-		return false;
-	memcpy(value, frame->stack + offset, sizeof(*value));
-	return true;
+	if (likely(offset < frame->stack_size && frame->stack_size - offset >= sizeof(*value)))
+		word = frame->stack + offset;
+	else if (frame->peeks && frame->stack_start - address > PL_POPPED_BYTES)
+		word = pl_peek(frame->peeks, address, sizeof(*value));
+	if (word)
+		memcpy(value, word, sizeof(*value));
+	return word;
 }

@@ -160,23 +160,35 @@ static uint64_t plain_cfa(const struct pl_rule *rule, const struct pl_frame *fra
 	return frame->registers[rule->cfa.number] + (uint64_t)rule->cfa.operand;
 }
 
+bool pl_rule_cfa(const struct pl_rule_pool *pool, const struct pl_rule *rule,
+		 const struct pl_frame *frame, uint64_t *cfa)
+{
+	if (rule->cfa.nr_ops)
+		return pl_evaluate(&pool->ops.items[rule->cfa.operand], rule->cfa.nr_ops, frame, 0,
+				   cfa);
+	*cfa = plain_cfa(rule, frame);
+	return true;
+}
+
 /*
- * Only the return address has to be found. In an epilogue the rules still point to registers that
+ * Only the return address has to be found, which is the last save. In an epilogue the rules still point to registers that
  * were popped: they lie below the copy of the stack, and already have the caller's values.
  */
 static bool apply_plain(const struct pl_rule_pool *pool, const struct pl_rule *rule,
 			struct pl_frame *frame)
 {
-	uint64_t cfa = plain_cfa(rule, frame);
+	uint64_t cfa = plain_cfa(rule, frame), sp = frame->registers[PL_SP_REGISTER];
 
 	frame->registers[PL_SP_REGISTER] = cfa;
-	for (uint32_t i = 0; i < rule->nr_saves; i++) {
+	for (uint32_t i = rule->nr_saves; i--;) {
 		const struct pl_save *save = &pool->saves.items[rule->first_save + i];
 
 		if (!pl_frame_read(frame, cfa + (uint64_t)save->operand,
 				   &frame->registers[save->number]) &&
-		    save->number == rule->return_register)
+		    save->number == rule->return_register) {
+			frame->registers[PL_SP_REGISTER] = sp;
 			return false;
+		}
 	}
 	return true;
 }
@@ -201,18 +213,17 @@ static PL_NOINLINE bool apply_general(const struct pl_rule_pool *pool, const str
 	const struct pl_frame callee = *frame;
 	uint64_t cfa;
 
-	if (!rule->cfa.nr_ops)
-		cfa = plain_cfa(rule, frame);
-	else if (!pl_evaluate(&pool->ops.items[rule->cfa.operand], rule->cfa.nr_ops, frame, 0,
-			      &cfa))
+	if (!pl_rule_cfa(pool, rule, frame, &cfa))
 		return false;
 	frame->registers[PL_SP_REGISTER] = cfa;
 	for (uint32_t i = 0; i < rule->nr_saves; i++) {
 		const struct pl_save *save = &pool->saves.items[rule->first_save + i];
 
 		if (!restore(pool, save, &callee, cfa, &frame->registers[save->number]) &&
-		    save->number == rule->return_register)
+		    save->number == rule->return_register) {
+			*frame = callee;
 			return false;
+		}
 	}
 	return true;
 }

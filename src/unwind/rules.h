@@ -41,7 +41,11 @@ struct pl_rule_pool {
 int pl_rule_compile(struct pl_rule_pool *pool, struct pl_module *module, uint64_t offset,
 		    struct pl_rule *rule);
 
-/* Makes the frame that of its caller. False if the copy of the stack does not reach that far. */
+/* False if it takes a word of the stack that is not to be had. */
+bool pl_rule_cfa(const struct pl_rule_pool *pool, const struct pl_rule *rule,
+		 const struct pl_frame *frame, uint64_t *cfa);
+
+/* Makes the frame that of its caller. Leaves it alone if the stack does not reach that far. */
 bool pl_rule_apply(const struct pl_rule_pool *pool, const struct pl_rule *rule,
 		   struct pl_frame *frame);
 

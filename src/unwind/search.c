@@ -12,6 +12,7 @@
 #define MOST_FRAME_POINTERS 64
 #define MOST_USES 256 /* of what is known of a call, before it is worked out again */
 #define FEWEST_FRAMES_IF_CUT 4
+#define LARGEST_OVERHANG (64 << 20)
 
 static const uint8_t *code_at(const struct pl_search *search, uint64_t address, size_t size)
 {
@@ -140,12 +141,18 @@ struct pl_call *pl_call_before(const struct pl_search *search, uint64_t address)
 	if (call && !is_due_again(++call->nr_uses))
 		return call;
 
-	struct pl_function callee = pl_function_at(search, follow(search, branch));
+	uint64_t target = follow(search, branch);
+	const struct pl_area *of_target = pl_space_find(search->space, target);
+	struct pl_function callee = pl_function_at(search, target);
 	struct pl_search any = { search->unwinder, search->space },
 			 yield = { search->unwinder, search->space, .wants_yield = true };
 
 	call = pl_map_get(&search->unwinder->calls, place);
 	if (call) {
+		call->target = (struct pl_code_place){ 0 };
+		if (of_target && of_target->module && of_target->module->code.file.bytes)
+			call->target = (struct pl_code_place){ of_target->module->id,
+							       target - of_target->bias };
 		call->callee = callee.place;
 		call->known_to_miss = 0;
 		call->enters_kernel = pl_leads_to(&any, callee, NULL, MOST_TAIL_CALLS);
@@ -243,6 +250,20 @@ static bool is_outermost(const struct pl_search *search, uint32_t site)
 	       (root && unwinder->nodes.items[root - 1].key.site == site);
 }
 
+/* Whether the last frame of the trace reaches beyond the end of the copy, as a real one can. */
+static bool is_cut_by_copy(const struct pl_search *search, const struct pl_frame *frame)
+{
+	const struct pl_unwinder *unwinder = search->unwinder;
+	const struct pl_trace *trace = &unwinder->trace;
+	const struct pl_rule *rule = &unwinder->sites.items[trace->sites[trace->depth - 1] - 1].rule;
+	uint64_t cfa;
+
+	return rule->kind != PL_RULE_NONE &&
+	       frame->registers[PL_SP_REGISTER] == trace->stack_pointers[trace->depth - 1] &&
+	       pl_rule_cfa(&unwinder->rules, rule, frame, &cfa) &&
+	       cfa - (search->copy->start + search->copy->size) <= LARGEST_OVERHANG;
+}
+
 /* Appends the frames to the unwinder's trace, after one place that is left for the callee. */
 static enum pl_verdict walk_with(const struct pl_search *search, uint64_t slot,
 				 uint64_t frame_pointer)
@@ -258,12 +279,11 @@ static enum pl_verdict walk_with(const struct pl_search *search, uint64_t slot,
 	pl_arch_return_from(&frame, slot);
 	trace->depth = 1;
 
-	bool whole = pl_walk_from_call(search->unwinder, search->space, &frame);
+	bool whole = pl_walk_on(search->unwinder, search->space, &frame) == PL_ENDS_WHOLE;
 
 	if (whole && !is_outermost(search, trace->sites[trace->depth - 1]))
 		return PL_NO_STACK;
-	if (!whole && (trace->depth <= FEWEST_FRAMES_IF_CUT ||
-		       frame.registers[PL_SP_REGISTER] - (copy->start + copy->size) > (64 << 20)))
+	if (!whole && (trace->depth <= FEWEST_FRAMES_IF_CUT || !is_cut_by_copy(search, &frame)))
 		return PL_NO_STACK;
 	for (size_t level = 1; level + 1 < trace->depth; level++)
 		if (!pl_can_be_called(search, level))

@@ -45,6 +45,12 @@ void pl_unwinder_destroy(struct pl_unwinder *unwinder)
 	pl_map_free(&unwinder->sites);
 	pl_map_free(&unwinder->nodes);
 	pl_map_free(&unwinder->calls);
+	pl_vec_for_each(known, &unwinder->bodies)
+		pl_vec_free(&known->body.blocks);
+	pl_map_free(&unwinder->bodies);
+	pl_map_free(&unwinder->cuts);
+	pl_peeks_free(&unwinder->code_peeks);
+	pl_outer_parts_free(&unwinder->outer);
 	pl_python_unwinder_free(&unwinder->python);
 	pl_rule_pool_free(&unwinder->rules);
 	pl_modules_free(&unwinder->modules);
@@ -113,18 +119,32 @@ uint32_t pl_unwind(struct pl_unwinder *unwinder, pid_t pid, const struct pl_capt
 	if (!space)
 		return 0;
 	trace->depth = 0;
+	unwinder->has_read_late = false;
 	for (size_t i = 0; i < pl_min(capture->nr_kernel_pcs, MOST_KERNEL_FRAMES); i++)
 		trace->sites[trace->depth++] =
 			pl_site_of(unwinder, unwinder->kernel, capture->kernel_pcs[i] - (i > 0));
 	if (capture->in_kernel)
 		trace->sites[trace->depth++] = PL_SITE_KERNEL;
-	if (!has_user_stack(space, capture))
-		return pl_intern_trace(unwinder, capture->in_kernel || capture->leaf_only);
 
-	bool whole = pl_walk(unwinder, space, capture) || capture->leaf_only;
+	bool has_stack = has_user_stack(space, capture);
 
+	trace->end = has_stack ? pl_walk(unwinder, space, capture) : PL_ENDS_WITHOUT_REGISTERS;
+
+	bool whole = trace->end == PL_ENDS_WHOLE || capture->leaf_only ||
+		     (!has_stack && capture->in_kernel) ||
+		     (trace->end == PL_ENDS_WITH_COPY && pl_add_outer_part(unwinder, space, capture));
+
+	if (!whole)
+		pl_count_cut(unwinder);
+	if (!has_stack)
+		return pl_intern_trace(unwinder, whole);
 	return pl_intern_with_python(unwinder, space, capture,
 				     capture->registers->values[PL_SP_REGISTER], whole);
+}
+
+bool pl_unwinder_has_read_late(const struct pl_unwinder *unwinder)
+{
+	return unwinder->has_read_late;
 }
 
 uint32_t pl_unwinder_extend(struct pl_unwinder *unwinder, uint32_t parent, enum pl_stand_in site)
@@ -159,11 +179,13 @@ bool pl_unwinder_is_whole(const struct pl_unwinder *unwinder, uint32_t node)
 static struct pl_trie_site describe_site(const struct pl_unwinder *unwinder, uint32_t id)
 {
 	const struct pl_site *site = &unwinder->sites.items[id - 1];
-	uint64_t module_id = site->key.module_id;
+	uint64_t module_id = site->key.module_id, offset = site->key.offset;
+	const struct pl_code *code = module_id ? &pl_module_at(unwinder, module_id)->code : NULL;
 
+	if (code && code->kind == PL_CODE_FILE && (offset & PL_SOMEWHERE))
+		return (struct pl_trie_site){ code, offset & ~PL_SOMEWHERE, true };
 	/* A handler returns to the first byte of its trampoline, with no call before it. */
-	return (struct pl_trie_site){ module_id ? &pl_module_at(unwinder, module_id)->code : NULL,
-				      site->key.offset + site->rule.is_signal };
+	return (struct pl_trie_site){ code, offset + site->rule.is_signal };
 }
 
 struct pl_trie_site pl_unwinder_site(const struct pl_unwinder *unwinder, uint32_t node)

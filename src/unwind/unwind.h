@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include <stdio.h>
 #include <sys/types.h>
 
 #include "base/arch.h"
@@ -75,8 +76,11 @@ struct pl_capture {
 	bool in_kernel;		    /* The frame PL_SITE_KERNEL then follows those of user mode. */
 	const uint64_t *kernel_pcs; /* the frames inside that one, the innermost first */
 	size_t nr_kernel_pcs;
+	/* The return addresses that the frame pointer has led to, unchecked, the innermost first. */
+	const uint64_t *chain;
+	size_t chain_length;
 
-	pid_t tid; /* 0 to do without Python's frames */
+	pid_t tid; /* 0 to do without Python's frames, and those beyond the copy */
 	/* As the agent has read them, and checked. If NULL they are read from outside, and so
 	 * later. */
 	const struct pl_python_stack *python;
@@ -89,6 +93,15 @@ struct pl_capture {
  * frames of the part that is missing are still known, and stand outside that.
  */
 uint32_t pl_unwind(struct pl_unwinder *unwinder, pid_t pid, const struct pl_capture *capture);
+
+/*
+ * Whether the last stack has needed memory of the process that its capture lacked. The sooner such
+ * a capture is unwound, the better.
+ */
+bool pl_unwinder_has_read_late(const struct pl_unwinder *unwinder);
+
+/* Writes a sentence on the main causes of the stacks that are cut, after a blank; or nothing. */
+void pl_explain_cuts(const struct pl_unwinder *unwinder, FILE *out);
 
 /* Gives the node for one more frame on top of `parent`, which may be 0. */
 uint32_t pl_unwinder_extend(struct pl_unwinder *unwinder, uint32_t parent, enum pl_stand_in site);
@@ -107,6 +120,7 @@ uint32_t pl_unwinder_python_part(const struct pl_unwinder *unwinder, uint32_t no
 struct pl_trie_site {
 	const struct pl_code *code; /* NULL for a stand-in; it lasts as the unwinder does */
 	uint64_t offset;
+	bool is_vague; /* Only the function is known, and the offset is that of its start. */
 };
 
 struct pl_trie_site pl_unwinder_site(const struct pl_unwinder *unwinder, uint32_t node);

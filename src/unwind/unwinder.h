@@ -1,10 +1,11 @@
 /* The inside of the unwinder. */
 #pragma once
 
+#include "instructions/body.h"
+#include "unwind/outer.h"
 #include "unwind/python.h"
 #include "unwind/rules.h"
 
-/* More than the largest copy of a stack can hold. */
 #define PL_MAX_DEPTH 8192
 
 /* That with Python's frames, and with those that stand for something else. */
@@ -39,6 +40,17 @@ enum pl_eval_verdict {
 	PL_IS_NO_EVAL
 };
 
+/* What comes before the address after a site. */
+enum pl_return_kind {
+	PL_UNEXAMINED,
+	PL_AFTER_CALL, /* or it cannot be known */
+	PL_AFTER_NO_CALL,
+	PL_PLANTED, /* No call, since it is the bottom of a coroutine's stack. */
+};
+
+/* In the offset of a function's start: the site is some call in that function. */
+#define PL_SOMEWHERE (1ULL << 63)
+
 /* The site of a call is the last byte of its instruction. */
 struct pl_site {
 	struct pl_code_place key;
@@ -48,7 +60,21 @@ struct pl_site {
 	uint8_t eval; /* as enum pl_eval_verdict */
 	uint8_t nr_register_misses;
 	bool has_pointer_in_register;
+	uint8_t return_kind;   /* as enum pl_return_kind */
+	bool lacks_given_rule; /* So `rule` is derived from the code, or none could be. */
+	bool was_outermost;    /* in the copy of a stack */
 	struct pl_rule rule;
+};
+
+enum pl_walk_state {
+	PL_WALKS_ON,
+	PL_ENDS_WHOLE,
+	PL_ENDS_WITH_COPY,
+	PL_ENDS_UNREAD, /* with the copy, and the rest may not be read */
+	PL_ENDS_WITHOUT_RULE,
+	PL_ENDS_WITHOUT_REGISTERS,
+	PL_ENDS_ASTRAY, /* A rule has led to no code, or not up the stack. */
+	PL_ENDS_TOO_DEEP,
 };
 
 /* Site ids, from the innermost frame out. */
@@ -56,6 +82,9 @@ struct pl_trace {
 	size_t depth;
 	uint32_t sites[PL_MOST_SITES];
 	uint64_t stack_pointers[PL_MAX_DEPTH]; /* of the frames that were walked */
+	enum pl_walk_state end;
+	struct pl_frame last_frame; /* where pl_walk() has ended */
+	uint32_t last_guess;	    /* the last site whose caller no rule has given, or 0 */
 };
 
 struct pl_unwinder {
@@ -75,11 +104,30 @@ struct pl_unwinder {
 	uint32_t last_path[PL_MOST_SITES]; /* the node last seen at each depth */
 	uint32_t woven[PL_MOST_SITES];	   /* room for the trace with Python's frames in it */
 	struct pl_python_unwinder python;
+	struct pl_outer_parts outer;
+	bool has_read_late; /* for the last stack */
+
+	struct pl_peeks code_peeks;
+	PL_MAP(struct pl_known_body {
+		struct pl_code_place key;
+		struct pl_body body;
+	})
+	bodies;
+
+	PL_MAP(struct pl_cut {
+		struct {
+			uint32_t end, module_id;
+		} key;
+		uint64_t count;
+	})
+	cuts;
+	uint32_t jit_module_id; /* It stands for all such among the cuts. */
 
 	/* What the searches of stacks have worked out, by the place of a call. */
 	PL_MAP(struct pl_call {
 		struct pl_code_place key;
-		struct pl_code_place callee; /* with no module if it is unknown */
+		/* These have no module if they are unknown. A callee also has known bounds. */
+		struct pl_code_place target, callee;
 		bool enters_kernel, yields;
 		uint32_t nr_uses;
 		uint32_t known_to_reach; /* The last site that the call was found to lead to. */
@@ -103,13 +151,16 @@ bool pl_space_poll(struct pl_unwinder *unwinder, struct pl_space *space, bool is
 
 struct pl_module *pl_space_anonymous(struct pl_unwinder *unwinder, struct pl_space *space);
 
-/* Appends the frames of a capture to `unwinder->trace`. True if it reached the outermost. */
-bool pl_walk(struct pl_unwinder *unwinder, struct pl_space *space,
+/* Appends the frames of a capture to `unwinder->trace`. */
+enum pl_walk_state pl_walk(struct pl_unwinder *unwinder, struct pl_space *space,
 	     const struct pl_capture *capture);
 
-/* The same from a frame whose PC is a return address. The frame is left where the walk ended. */
-bool pl_walk_from_call(struct pl_unwinder *unwinder, struct pl_space *space,
-		       struct pl_frame *frame);
+/* The same from any frame, with no trust in what it finds. The frame is left where it ended. */
+enum pl_walk_state pl_walk_on(struct pl_unwinder *unwinder, struct pl_space *space,
+			      struct pl_frame *frame);
+
+/* Notes why the trace of a sample is not whole. */
+void pl_count_cut(struct pl_unwinder *unwinder);
 
 /* Gives the node for `unwinder->trace`. */
 uint32_t pl_intern_trace(struct pl_unwinder *unwinder, bool whole);

@@ -165,6 +165,24 @@ static size_t copy_stack(const struct pl_watched *thread, char *to, uintptr_t fr
 	return size < 0 ? 0 : (size_t)size;
 }
 
+/* Only for a stack that is larger than the room: the return addresses along its frame pointers. */
+static size_t copy_chain(const struct pl_watched *thread, const struct pl_registers *registers,
+			 char *to, size_t room)
+{
+	uintptr_t low = registers->values[PL_SP_REGISTER], record = registers->values[PL_FP_REGISTER];
+	size_t count = 0;
+
+	if (low < thread->stack_low || pl_minus(thread->stack_high, low) <= room)
+		return 0;
+	while (count < room / 8 / sizeof(uint64_t) && record >= low && record % 8 == 0 &&
+	       record <= thread->stack_high - 16) {
+		copy_words(to + count++ * sizeof(uint64_t), record + 8, sizeof(uint64_t));
+		low = record + 16;
+		record = *(const volatile uintptr_t *)record;
+	}
+	return count;
+}
+
 /* With no periods, the stack is sent only as a witness of time in the kernel. */
 static void take_sample(struct pl_watched *thread, uint64_t periods, int crash_signal,
 			const void *context)
@@ -198,6 +216,9 @@ static void take_sample(struct pl_watched *thread, uint64_t periods, int crash_s
 	size_t used = pl_take_python_stack((void *)slot->bytes, room_in_slot() / 4 * 3);
 
 	slot->python_size = (uint16_t)used;
+	slot->chain_length =
+		copy_chain(thread, &slot->registers, slot->bytes + used, room_in_slot() - used);
+	used += slot->chain_length * sizeof(uint64_t);
 	slot->size = (uint32_t)(used + copy_stack(thread, slot->bytes + used,
 						  slot->registers.values[PL_SP_REGISTER],
 						  room_in_slot() - used));

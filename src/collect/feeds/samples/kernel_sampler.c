@@ -3,7 +3,6 @@
  * nothing.
  */
 #include "base/error.h"
-#include "base/thread.h"
 #include "collect/feeds/samples/gaps.h"
 #include "collect/feeds/samples/kernel_time.h"
 #include "collect/feeds/samples/standby.h"
@@ -13,11 +12,6 @@
 
 #define LONGEST_COPY (32 << 10)
 #define FEWEST_SAMPLES_IN_RING 16
-
-/* The kernel lets a sleep run over by 50 microseconds, so the collector asks for a shorter one. */
-#define WAKE_EARLY_NS (30 * NS_PER_US)
-#define SHORTEST_SLEEP_NS (100 * NS_PER_US)
-#define PYTHON_PATIENCE_NS (2 * NS_PER_S) /* after the last sample with Python's frames */
 
 /* The longest log of intervals that a thread may keep. */
 #define MOST_INTERVALS (1 << 18)
@@ -31,7 +25,6 @@ struct kernel_sampler {
 	struct pl_gaps *gaps;	   /* NULL unless the time in the kernel has to be worked out */
 	int error;		   /* of a function of the observer */
 	struct pl_standby standby; /* It has no sampling unless this sampler is one. */
-	uint64_t python_ns;	   /* the time of the last sample whose Python frames were read */
 };
 
 /* The events of a ring must have samples of one layout. That of a fault has an address. */
@@ -41,12 +34,11 @@ static void configure(struct pl_perf_sampler *events, size_t index, size_t ring_
 	const struct kernel_sampler *self = container_of(events, struct kernel_sampler, events);
 	const struct pl_sampling_settings *settings = &self->sampling->settings;
 
-	attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+	attr->sample_type |= PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
 	attr->sample_type |= self->gaps ? PERF_SAMPLE_ADDR : 0;
-	attr->sample_type |= self->names_kernel ? PERF_SAMPLE_CALLCHAIN : 0;
 	/* Asked for the period, a software event with a fixed one would sample each count. */
 	attr->sample_type |= settings->period ? 0 : PERF_SAMPLE_PERIOD;
-	attr->exclude_callchain_user = 1;
+	attr->exclude_callchain_kernel = !self->names_kernel;
 	attr->sample_regs_user = pl_arch_sampled_registers;
 	attr->sample_stack_user =
 		(uint32_t)pl_min(LONGEST_COPY, ring_size / FEWEST_SAMPLES_IN_RING);
@@ -69,17 +61,26 @@ static uint64_t next_word(struct words *words)
 	return words->at < words->end ? *words->at++ : 0;
 }
 
-/* The chain starts with a mark that says whose frames follow. */
-static void read_kernel_frames(struct words *words, struct pl_capture *capture)
+/* The kernel's frames and the user's each start with a mark, and then with the PC. */
+static void read_chains(struct words *words, struct pl_capture *capture)
 {
 	uint64_t count = next_word(words);
 
 	count = pl_min(count, (uint64_t)(words->end - words->at));
-	if (capture->in_kernel && count && *words->at == PERF_CONTEXT_KERNEL) {
-		capture->kernel_pcs = words->at + 1;
-		capture->nr_kernel_pcs = count - 1;
-	}
+
+	const uint64_t *first = words->at, *user = first;
+
 	words->at += count;
+	while (user < words->at && *user != PERF_CONTEXT_USER)
+		user++;
+	if (capture->in_kernel && user > first && *first == PERF_CONTEXT_KERNEL) {
+		capture->kernel_pcs = first + 1;
+		capture->nr_kernel_pcs = (size_t)(user - first) - 1;
+	}
+	if (words->at - user > 2) {
+		capture->chain = user + 2;
+		capture->chain_length = (size_t)(words->at - user) - 2;
+	}
 }
 
 /* False if the sample has none, or those of a 32-bit program. */
@@ -119,8 +120,7 @@ static int take_record(const struct pl_ring *ring, const struct perf_event_heade
 	bool is_fault = self->gaps && next_word(&words);
 	uint64_t weight = sampling->settings.period ?: next_word(&words);
 
-	if (self->names_kernel)
-		read_kernel_frames(&words, &capture);
+	read_chains(&words, &capture);
 	capture.registers = read_registers(&words, &registers) ? &registers : NULL;
 	next_word(&words); /* the room for the stack, of which only the used part follows */
 	capture.stack = words.at;
@@ -144,11 +144,6 @@ static int take_record(const struct pl_ring *ring, const struct perf_event_heade
 	sample.region_id = pl_region_at_time(&run->regions, task, time_ns);
 	if (is_fault)
 		return pl_gaps_faulted(self->gaps, task, &sample);
-	if (pl_unwinder_python_part(sampling->unwinder, sample.node)) {
-		if (!self->python_ns)
-			pl_ask_for_short_turns();
-		self->python_ns = time_ns;
-	}
 	PL_TRY(pl_sampling_saw(sampling, &sample, registers.values[PL_SP_REGISTER]));
 	if (self->gaps)
 		PL_TRY(pl_gaps_sampled(self->gaps, task, &sample,
@@ -228,25 +223,6 @@ static void on_switch(struct pl_task_observer *observer, const struct pl_task *t
 		self->error = self->error ?: pl_gaps_switched(self->gaps, task, state, time_ns);
 }
 
-/*
- * Python's frames are read as a sample is unwound, and that has to be soon. The kernel could wake
- * us for each sample, but the program would pay for it. So we wake when the next one is due.
- */
-static void wake_for_python(const struct kernel_sampler *self)
-{
-	const struct pl_sampling_settings *settings = &self->sampling->settings;
-	struct pl_run *run = self->sampling->feed.run;
-	uint64_t period = pl_counter_is_time(&settings->counter) ?
-				  settings->period :
-				  NS_PER_S / run->options->frequency;
-	uint64_t passed = pl_now_ns() + WAKE_EARLY_NS - self->python_ns;
-
-	if (!self->python_ns || passed > PYTHON_PATIENCE_NS)
-		return;
-	pl_run_wake_within(run, period < SHORTEST_SLEEP_NS ? SHORTEST_SLEEP_NS :
-							     period - passed % period);
-}
-
 /* The follower has replayed the rings, and so the samples, by now. */
 static int drain(struct pl_sample_source *source, uint64_t until_ns)
 {
@@ -259,7 +235,6 @@ static int drain(struct pl_sample_source *source, uint64_t until_ns)
 		PL_TRY(pl_gaps_drain(self->gaps, until_ns));
 	if (self->standby.sampling && !run->finished)
 		pl_standby_review(&self->standby, until_ns);
-	wake_for_python(self);
 	source->lost = 0;
 	source->lost_more = false;
 	pl_vec_for_each(ring, &run->rings.all) {

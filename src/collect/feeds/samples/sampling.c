@@ -3,6 +3,8 @@
 #include <inttypes.h>
 
 #include "base/error.h"
+#include "base/memstream.h"
+#include "base/thread.h"
 #include "collect/feeds/samples/kernel_time.h"
 #include "collect/feeds/samples/python_notes.h"
 #include "profile/samples.h"
@@ -11,6 +13,11 @@
 
 /* How long ago a question about a region may be about. */
 #define REGION_LAG_NS (20 * NS_PER_MS)
+
+/* The kernel lets a sleep run over by 50 microseconds, so the collector asks for a shorter one. */
+#define WAKE_EARLY_NS (30 * NS_PER_US)
+#define SHORTEST_SLEEP_NS (100 * NS_PER_US)
+#define LATE_PATIENCE_NS (2 * NS_PER_S) /* after the last sample that has needed a late read */
 
 static struct pl_sampling *self_of(struct pl_feed *feed)
 {
@@ -95,6 +102,11 @@ int pl_sampling_saw_python(struct pl_sampling *self, uint32_t task_id, uint32_t 
 
 int pl_sampling_saw(struct pl_sampling *self, const struct pl_sample *sample, uint64_t sp)
 {
+	if (pl_unwinder_has_read_late(self->unwinder)) {
+		if (!self->late_ns)
+			pl_ask_for_short_turns();
+		self->late_ns = sample->time_ns;
+	}
 	PL_TRY(pl_sampling_saw_python(self, sample->task_id, sample->node, sample->time_ns));
 	self->tasks.items[sample->task_id - 1].last =
 		(struct pl_last_sample){ pl_unwinder_user_part(self->unwinder, sample->node),
@@ -120,6 +132,24 @@ int pl_sampling_add(struct pl_sampling *self, struct pl_sample sample)
 	return drop_running(self);
 }
 
+/*
+ * What a sample lacks is read from the process as it is unwound, and that has to be soon. The
+ * sampler could wake us for each, but the program would pay for it. So we wake when the next is due.
+ */
+static void wake_for_late_reads(const struct pl_sampling *self)
+{
+	struct pl_run *run = self->feed.run;
+	uint64_t period = pl_counter_is_time(&self->settings.counter) ?
+				  self->settings.period :
+				  NS_PER_S / run->options->frequency;
+	uint64_t passed = pl_now_ns() + WAKE_EARLY_NS - self->late_ns;
+
+	if (!self->late_ns || passed > LATE_PATIENCE_NS)
+		return;
+	pl_run_wake_within(run, period < SHORTEST_SLEEP_NS ? SHORTEST_SLEEP_NS :
+							     period - passed % period);
+}
+
 static int drain(struct pl_feed *feed, uint64_t until_ns)
 {
 	struct pl_sampling *self = self_of(feed);
@@ -128,6 +158,7 @@ static int drain(struct pl_feed *feed, uint64_t until_ns)
 		PL_TRY(self->source->drain(self->source, until_ns));
 	if (self->standby)
 		PL_TRY(self->standby->drain(self->standby, until_ns));
+	wake_for_late_reads(self);
 	if (self->source && !feed->run->finished)
 		pl_region_index_release(&feed->run->regions, &feed->run->tree,
 					pl_minus(until_ns, REGION_LAG_NS));
@@ -200,6 +231,20 @@ static void note_losses(struct pl_run *run, const struct pl_sampling *self)
 			run->regions.nr_misses);
 }
 
+static int hand_over_causes(const struct pl_sampling *self)
+{
+	pl_autofree char *text = NULL;
+	size_t size;
+	FILE *out = open_memstream(&text, &size);
+
+	if (!out)
+		return pl_fail_memory();
+	pl_explain_cuts(self->unwinder, out);
+	PL_TRY(pl_close_memstream(out, &text));
+	pl_sample_store_explain_cuts(self->store, self->feed.run->writer, text);
+	return 0;
+}
+
 static int checkpoint(struct pl_feed *feed)
 {
 	static const char *const names[] = {
@@ -220,6 +265,7 @@ static int checkpoint(struct pl_feed *feed)
 	if (!is_exact)
 		PL_TRY(pl_add_unsampled(self));
 	PL_TRY(hand_over(self));
+	PL_TRY(hand_over_causes(self));
 	pl_sample_store_write(self->store, run->writer,
 			      (struct pl_sampling_record){
 				      .event = settings->event,

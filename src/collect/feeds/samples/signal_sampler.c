@@ -151,9 +151,12 @@ static int take_stack(struct signal_sampler *self, const struct pl_task *task,
 {
 	struct pl_sampling *sampling = self->sampling;
 	struct pl_run *run = sampling->feed.run;
+	size_t start = slot->python_size + slot->chain_length * sizeof(uint64_t);
 	struct pl_capture capture = { &slot->registers,
-				      bytes + slot->python_size,
-				      slot->size - slot->python_size,
+				      bytes + start,
+				      slot->size - start,
+				      .chain = (const void *)(bytes + slot->python_size),
+				      .chain_length = slot->chain_length,
 				      .tid = slot->tid,
 				      .python = slot->python_size ? &self->python.stack : NULL,
 				      .time_ns = slot->time_ns };
@@ -211,11 +214,13 @@ static int take_of_thread(struct signal_sampler *self, const struct pl_sample_sl
 	return slot->kind == PL_SLOT_STACK ? take_stack(self, task, slot, bytes) : 0;
 }
 
-/* Copies the Python frames of a sample, and checks the copy. */
+/* Checks the sizes of the parts of a sample, and a copy of its Python frames. */
 static bool copy_python(struct signal_sampler *self, const struct pl_sample_slot *slot,
 			const char *bytes)
 {
-	if (slot->python_size > pl_min(slot->size, sizeof(self->python)))
+	if (slot->python_size > pl_min(slot->size, sizeof(self->python)) ||
+	    slot->python_size % sizeof(uint64_t) ||
+	    slot->chain_length > (slot->size - slot->python_size) / sizeof(uint64_t))
 		return false;
 	memcpy(&self->python, bytes, slot->python_size);
 	return !slot->python_size || pl_is_python_stack(&self->python.stack, slot->python_size);

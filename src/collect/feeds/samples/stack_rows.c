@@ -119,9 +119,10 @@ static int add_location(const struct pl_place *place, const struct pl_named_fram
 	struct pl_site_row *site = &w->rows->sites.items[place->id - 1];
 	bool is_renamed = site->state == PL_SITE_WANTS_NAME && site->nr_locations;
 	/* Where the kernel lies in memory is a secret, and profiles get shared. */
-	bool has_offset = place->code && place->code->kind != PL_CODE_KERNEL && !frame->is_python;
+	bool has_offset = place->code && place->code->kind != PL_CODE_KERNEL && !frame->is_python &&
+			  !site->site.is_vague;
 
-	if (is_renamed && frame->is_provisional)
+	if ((is_renamed && frame->is_provisional) || (site->site.is_vague && frame->inlined))
 		return 0;
 
 	int function = function_id(w, frame);
@@ -135,7 +136,7 @@ static int add_location(const struct pl_place *place, const struct pl_named_fram
 		       PL_ROW(location,
 			      &(pl_location_row){ is_renamed ? site->first_location :
 							       ++w->rows->nr_locations,
-						  (uint32_t)function, frame->line, frame->inlined,
+						  (uint32_t)function, site->site.is_vague ? 0 : frame->line, frame->inlined,
 						  has_offset ? place->offset : 0 }));
 	return 0;
 }

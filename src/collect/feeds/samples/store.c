@@ -14,6 +14,7 @@ struct pl_sample_store {
 	struct pl_stack_rows stacks;
 	struct pl_tallies running, waiting;
 	uint64_t count, cut;
+	char *causes_of_cuts;
 	uint64_t nr_writes;
 };
 
@@ -35,6 +36,7 @@ void pl_sample_store_destroy(struct pl_sample_store *store)
 	pl_stack_rows_free(&store->stacks);
 	pl_tallies_free(&store->running);
 	pl_tallies_free(&store->waiting);
+	free(store->causes_of_cuts);
 	free(store);
 }
 
@@ -76,6 +78,21 @@ void pl_sample_store_add(struct pl_sample_store *store, struct pl_writer *writer
 	pl_writer_call(writer, add_samples, store, samples, count * sizeof(*samples));
 }
 
+static int keep_causes(struct pl_profile *profile, void *context, const void *text, size_t size)
+{
+	struct pl_sample_store *store = context;
+
+	free(store->causes_of_cuts);
+	store->causes_of_cuts = strdup(text);
+	return store->causes_of_cuts ? 0 : pl_fail_memory();
+}
+
+void pl_sample_store_explain_cuts(struct pl_sample_store *store, struct pl_writer *writer,
+				  const char *causes)
+{
+	pl_writer_call(writer, keep_causes, store, causes, strlen(causes) + 1);
+}
+
 static void put_loss(struct pl_profile *profile, const char *topic, uint64_t count,
 		     const char *text)
 {
@@ -88,13 +105,12 @@ static void put_losses(const struct pl_sample_store *store, struct pl_profile *p
 	const char *module = "";
 	size_t nr_failures =
 		store->stacks.namer ? pl_namer_failures(store->stacks.namer, &module) : 0;
-	char text[1024];
+	char text[4096];
 
 	snprintf(text, sizeof(text),
 		 "%" PRIu64 " of %" PRIu64
-		 " stacks lack their outer frames, and stand under " PL_CUT_FUNCTION
-		 ": they were deeper than the copy, or ran through code with no unwind rules.",
-		 store->cut, store->count);
+		 " stacks lack their outer frames, and stand under " PL_CUT_FUNCTION ".%s",
+		 store->cut, store->count, store->causes_of_cuts ?: "");
 	put_loss(profile, "outer-frames", store->cut, text);
 	snprintf(
 		text, sizeof(text),

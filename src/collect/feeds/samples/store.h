@@ -36,3 +36,7 @@ void pl_sample_store_add(struct pl_sample_store *store, struct pl_writer *writer
 void pl_sample_store_write(struct pl_sample_store *store, struct pl_writer *writer,
 			   struct pl_sampling_record sampling, bool is_last,
 			   uint64_t needed_from_ns);
+
+/* Gives the text that follows the number of stacks that are cut, from the next write on. */
+void pl_sample_store_explain_cuts(struct pl_sample_store *store, struct pl_writer *writer,
+				  const char *causes);
