@@ -1,8 +1,11 @@
 #include "base/file_bytes.h"
 
 #include <fcntl.h>
+#include <limits.h>
 #include <pthread.h>
 #include <signal.h>
+#include <stdarg.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
 
@@ -94,6 +97,17 @@ bool pl_file_bytes_open(struct pl_file_bytes *file, const char *path, uint64_t i
 		.owner = status.st_uid,
 	};
 	return true;
+}
+
+bool pl_file_bytes_openf(struct pl_file_bytes *file, uint64_t inode, const char *format, ...)
+{
+	char path[PATH_MAX];
+	va_list arguments;
+
+	va_start(arguments, format);
+	int length = vsnprintf(path, sizeof(path), format, arguments);
+	va_end(arguments);
+	return length < PATH_MAX && pl_file_bytes_open(file, path, inode);
 }
 
 void pl_file_bytes_close(struct pl_file_bytes *file)

@@ -19,6 +19,8 @@ struct pl_file_bytes {
  * later, the lost part reads as zeros.
  */
 bool pl_file_bytes_open(struct pl_file_bytes *file, const char *path, uint64_t inode);
+PL_PRINTF(3, 4)
+bool pl_file_bytes_openf(struct pl_file_bytes *file, uint64_t inode, const char *format, ...);
 void pl_file_bytes_close(struct pl_file_bytes *file);
 
 bool pl_file_bytes_from_memory(struct pl_file_bytes *file, const void *bytes, size_t size);

@@ -1,10 +1,11 @@
-pkg_check_modules(command_deps REQUIRED IMPORTED_TARGET sqlite3 jansson libdw libelf zlib)
+pkg_check_modules(command_deps REQUIRED IMPORTED_TARGET sqlite3 jansson libdw libelf liblzma zlib)
 
 find_library(IBERTY_LIBRARY iberty REQUIRED)
 
 # The layers below the command, which tests link too.
 set(layers preload python instructions profile unwind symbols inspect collect collect/follow collect/feeds
-	collect/feeds/samples collect/feeds/waits views views/diff views/html views/stacks export)
+	collect/feeds/samples collect/feeds/waits views views/annotate views/diff views/html views/stacks
+	export)
 list(TRANSFORM layers PREPEND ../)
 pl_glob_sources(layer_sources ${layers})
 add_library(pl_layers STATIC ${layer_sources})

@@ -24,6 +24,7 @@
 struct pl_chunk {
 	struct pl_chunk *next;
 	size_t size;
+	size_t nr_full_copies; /* of stacks, which most likely go on beyond them */
 	char bytes[];
 };
 
@@ -69,11 +70,22 @@ static uint64_t copy_records(const struct pl_ring *ring, uint64_t tail, uint64_t
 		memcpy(mempcpy(copy, bytes_at(ring, tail), to_end), bytes_at(ring, 0),
 		       size - to_end);
 		tail += header.size;
+		chunk->nr_full_copies += size + WORD == header.size;
 		header.size = (uint16_t)size;
 		memcpy(copy, &header, sizeof(header));
 		chunk->size += size;
 	}
 	return tail;
+}
+
+/* The rest of such a stack has to be read soon. After the first, the reader keeps pace by itself. */
+static void announce_full_copy(struct pl_rings *rings)
+{
+	uint64_t now = pl_now_ns();
+
+	if (now > rings->full_copy_ns + NS_PER_S && rings->news_fd >= 0)
+		eventfd_write(rings->news_fd, 1);
+	rings->full_copy_ns = now;
 }
 
 /* Of threads that have copied the same records, the first to come here wins. */
@@ -92,6 +104,8 @@ static void keep_chunk(struct pl_rings *rings, struct pl_ring *ring, struct pl_c
 		}
 		if (chunk->size) {
 			__atomic_fetch_add(&rings->chunk_bytes, chunk->size, __ATOMIC_RELAXED);
+			if (chunk->nr_full_copies)
+				announce_full_copy(rings);
 			*ring->last_link = chunk;
 			ring->last_link = &pl_steal(&chunk)->next;
 		}

@@ -150,7 +150,7 @@ static int add_frame(const struct pl_place *place, const struct pl_named_frame *
 	struct taking *t = data;
 	struct pl_seen_frame frame = { keep_text(t->census, named->function),
 				       keep_text(t->census, pl_module_name(named->module ?: "")),
-				       keep_text(t->census, named->file),
+				       keep_text(t->census, named->line_file ?: named->file),
 				       named->line,
 				       named->inlined,
 				       named->is_python };

@@ -1,14 +1,8 @@
 /* What /proc shows of a live process beyond its usage. These set no message. */
 #pragma once
 
-#include <stdio.h>
-
 #include "counters/tasks.h"
-
-FILE *pl_open_proc_file(pid_t pid, const char *name);
-
-/* Gives what follows `key` in the first record of a /proc file that starts so. The caller frees. */
-char *pl_find_proc_record(pid_t pid, const char *name, int separator, const char *key);
+#include "unwind/proc.h"
 
 /*
  * Sets its rank in a parallel job, or -1. False if its environment is not to be had, as in an exec.
@@ -17,9 +11,6 @@ bool pl_read_rank(pid_t pid, long *rank);
 
 /* Unlike the others, this sets a message: why the process is not ours to look at. */
 int pl_check_process_is_readable(pid_t pid);
-
-/* In a container, a thread knows itself by another id than we do. */
-pid_t pl_find_inner_tid(pid_t tid);
 
 /* The other way round, for a thread of `pid`. Gives 0 if there is none. */
 pid_t pl_find_outer_tid(pid_t pid, pid_t inner_tid);

@@ -240,6 +240,16 @@ struct pl_location_record {
 	uint32_t line;	 /* or 0 */
 	bool inlined;	 /* into the frame that is its parent in a stack */
 	uint64_t offset; /* in the module's file, or 0 */
+	const char *file; /* that has the line; empty if that is the function's own */
+	uint32_t line_checksum; /* see symbols/source.h */
+};
+
+/* A source file as it was during the run. */
+struct pl_source_record {
+	uint32_t id;
+	const char *path;
+	uint64_t checksum;
+	bool is_newer; /* It had been written after the code was built or loaded. */
 };
 
 /* The innermost frame of a stack, on top of the stack of its callers, which has a lower id. */

@@ -137,6 +137,11 @@ int pl_profile_load_samples(struct pl_profile *profile, enum pl_time time, pl_sa
 	return 0;
 }
 
+int pl_profile_load_sources(struct pl_profile *profile, pl_source_records *sources)
+{
+	return pl_profile_load(profile, source, sources);
+}
+
 /* The frames that have been added for reasons. One on no stack holds the id of the location. */
 typedef PL_MAP(struct reason_frame {
 	struct {
@@ -156,7 +161,7 @@ static int add_reason_location(struct pl_samples *s, const char *reason)
 {
 	struct pl_function_record function = { (uint32_t)s->functions.count + 1, .file = "",
 					       .language = "" };
-	struct pl_location_record location = { (uint32_t)s->locations.count + 1, function.id };
+	struct pl_location_record location = { (uint32_t)s->locations.count + 1, function.id, .file = "" };
 	char name[128];
 
 	snprintf(name, sizeof(name), *reason ? "[wait: %s]" : "[wait]", reason);

@@ -41,6 +41,11 @@ int pl_profile_load_samples(struct pl_profile *profile, enum pl_time time, pl_sa
 			    void *data, struct pl_samples *samples);
 void pl_samples_free(struct pl_samples *samples);
 
+typedef PL_VEC(struct pl_source_record) pl_source_records;
+
+/* The paths last as long as the profile. */
+int pl_profile_load_sources(struct pl_profile *profile, pl_source_records *sources);
+
 /*
  * Puts a frame such as "[wait: read]" on the stack of each wait, for formats that have only stacks.
  */
@@ -55,6 +60,14 @@ static inline uint32_t pl_stack_function(const struct pl_samples *samples, uint3
 static inline bool pl_is_python(const struct pl_function_record *function)
 {
 	return strcmp(function->language, PL_PYTHON_LANGUAGE) == 0;
+}
+
+/* The source file that has a location's line, or empty. */
+static inline const char *pl_location_file(const struct pl_samples *samples,
+					   const struct pl_location_record *location)
+{
+	return *location->file ? location->file :
+				 samples->functions.items[location->function_id - 1].file;
 }
 
 /* What pl_module_name() makes of the module's path; empty for a function of no module. */

@@ -186,6 +186,17 @@ static const struct pl_schema_column location_columns[] = {
 	COLUMN(line, NONZERO, IDENTIFIES),
 	NAMED("file_offset", offset, NONZERO, IDENTIFIES),
 	COLUMN(inlined, FLAG, REQUIRED, IDENTIFIES),
+	NAMED("line_file", file, TEXT, IDENTIFIES, .since = 2),
+	COLUMN(line_checksum, NONZERO, IDENTIFIES, .since = 2),
+};
+#undef ROW
+
+#define ROW pl_source_row
+static const struct pl_schema_column source_columns[] = {
+	COLUMN(id, ID),
+	COLUMN(path, TEXT, REQUIRED, IDENTIFIES),
+	COLUMN(checksum, NUMBER, REQUIRED, IDENTIFIES),
+	COLUMN(is_newer, FLAG, REQUIRED, IDENTIFIES),
 };
 #undef ROW
 
@@ -327,6 +338,7 @@ const struct pl_schema_table pl_schema[PL_NR_TABLES] = {
 	TABLE(module),
 	TABLE(function),
 	TABLE(location),
+	TABLE(source, .since = 2),
 	TABLE(stack),
 	TABLE(sample),
 	TABLE(sample_time, .keyed_by_pair = true, .since = 2),

@@ -28,6 +28,7 @@
 	X(module, pl_module_record)                 \
 	X(function, pl_function_record)             \
 	X(location, pl_location_record)             \
+	X(source, pl_source_record)                 \
 	X(stack, pl_stack_record)                   \
 	X(sample, pl_sample_record)                 \
 	X(sample_time, pl_slice_record)             \

@@ -10,13 +10,34 @@ enum pl_code_kind {
 	PL_CODE_PYTHON,	   /* One function. The path is its source, and offsets are lines. */
 };
 
+/* Why a file could not be opened. Its bytes are then missing, or a copy of what was loaded. */
+enum pl_file_fate {
+	PL_FILE_FOUND,
+	PL_FILE_GONE,
+	PL_FILE_REPLACED,
+	PL_FILE_FORBIDDEN,
+	PL_FILE_OVERWRITTEN,
+};
+
+/* Where a process's JIT may have written its names. */
+struct pl_jit {
+	pid_t pid, forked_from; /* as the process has them; the second may be 0 */
+	uint64_t birth_ns;	/* on CLOCK_REALTIME; a map that is older is another's */
+	const char *dump;	/* the path of its jitdump file, or NULL */
+	enum pl_jit_runtime {
+		PL_SOME_JIT,
+		PL_NODE,
+		PL_JVM
+	} runtime;
+};
+
 struct pl_code {
 	enum pl_code_kind kind;
 	const char *path;
 	struct pl_file_bytes file; /* none if it could not be opened */
+	enum pl_file_fate fate;
 	const char *root;	   /* the way into the container that has the file, or NULL */
-	pid_t pid;		   /* of anonymous code */
-	pid_t forked_from;	   /* the parent of that process, or 0 */
+	struct pl_jit jit;	   /* of anonymous code */
 	const char *name;	   /* of a Python function */
 	uint32_t first_line;	   /* of that, if its name has yet to be qualified; else 0 */
 };

@@ -1,11 +1,5 @@
-/* The names of C++ and Rust. */
+/* The names of C++, Rust and Fortran. */
 #pragma once
 
-#define HAVE_DECL_BASENAME 1 /* or its header declares another */
-#include <libiberty/demangle.h>
-
-/* For the caller to free. NULL if the symbol is not mangled. */
-static inline char *pl_demangle(const char *symbol)
-{
-	return cplus_demangle(symbol, DMGL_AUTO | DMGL_PARAMS | DMGL_ANSI);
-}
+/* For the caller to free. NULL if the symbol is not mangled, or its name would be over 1 MB. */
+char *pl_demangle(const char *symbol);

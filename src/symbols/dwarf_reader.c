@@ -1,6 +1,6 @@
 /*
  * A question is a struct question and then the addresses. The answer has, for each address, a
- * struct sent_frame with its two texts for each frame, and then one that is marked as the end.
+ * struct sent_frame with its three texts for each frame, and then one that is marked as the end.
  */
 #include "symbols/dwarf_reader.h"
 
@@ -17,28 +17,28 @@
 #define PATIENCE_MS 500
 
 struct question {
-	Elf *elf;
+	struct pl_elf *elf;
 	size_t count;
 };
 
 struct sent_frame {
 	uint64_t whole_copy;
 	uint32_t line;
-	uint32_t is_end;
+	uint16_t is_end, lack;
 };
 
 static int send_frame(const struct pl_source_frame *frame, void *out)
 {
 	fwrite(&(struct sent_frame){ frame->whole_copy, frame->line }, sizeof(struct sent_frame), 1,
 	       out);
-	fprintf(out, "%s%c%s%c", frame->name, 0, frame->file, 0);
+	fprintf(out, "%s%c%s%c%s%c", frame->name, 0, frame->file, 0, frame->line_file, 0);
 	return 0;
 }
 
 static int answer_question(FILE *in, FILE *out)
 {
 	static PL_MAP(struct opened {
-		Elf *key;
+		struct pl_elf *key;
 		struct pl_scopes scopes;
 	}) files;
 	struct question question;
@@ -58,10 +58,13 @@ static int answer_question(FILE *in, FILE *out)
 		PL_TRY(pl_scopes_open(&file->scopes, question.elf));
 	for (size_t i = 0; i < question.count; i++) {
 		PL_TRY(pl_scopes_visit(&file->scopes, addresses[i], send_frame, out));
+
+		struct sent_frame end = { .is_end = true, .lack = pl_scopes_lack(&file->scopes, addresses[i]) };
+
 		/* libdw takes much of what it has no memory for as missing from the file. */
 		if (errno == ENOMEM)
 			return -ENOMEM;
-		fwrite(&(struct sent_frame){ .is_end = true }, sizeof(struct sent_frame), 1, out);
+		fwrite(&end, sizeof(end), 1, out);
 	}
 	return fflush(out) == 0 ? 0 : -EPIPE;
 }
@@ -163,19 +166,20 @@ static bool receive_frames(struct pl_dwarf_reader *reader, struct pl_dwarf_answe
 {
 	for (struct sent_frame sent; fread(&sent, sizeof(sent), 1, reader->stream) == 1;) {
 		if (sent.is_end)
-			return pl_vec_push(&answer->ends, answer->frames.count) == 0;
+			return pl_vec_push(&answer->ends, (struct pl_dwarf_end){ answer->frames.count, sent.lack }) == 0;
 
-		struct pl_source_frame frame = { receive_text(reader), NULL, sent.line,
+		struct pl_source_frame frame = { receive_text(reader), NULL, NULL, sent.line,
 						 sent.whole_copy };
 
 		frame.file = receive_text(reader);
-		if (!frame.name || !frame.file || pl_vec_push(&answer->frames, frame) != 0)
+		frame.line_file = receive_text(reader);
+		if (!frame.name || !frame.file || !frame.line_file || pl_vec_push(&answer->frames, frame) != 0)
 			break;
 	}
 	return false;
 }
 
-static bool ask_once(struct pl_dwarf_reader *reader, Elf *elf, const uint64_t *addresses,
+static bool ask_once(struct pl_dwarf_reader *reader, struct pl_elf *elf, const uint64_t *addresses,
 		     size_t count, struct pl_dwarf_answer *answer)
 {
 	bool alive =
@@ -193,7 +197,7 @@ static bool ask_once(struct pl_dwarf_reader *reader, Elf *elf, const uint64_t *a
 	return alive;
 }
 
-bool pl_dwarf_ask(struct pl_dwarf_reader *reader, Elf *elf, const uint64_t *addresses, size_t count,
+bool pl_dwarf_ask(struct pl_dwarf_reader *reader, struct pl_elf *elf, const uint64_t *addresses, size_t count,
 		  struct pl_dwarf_answer *answer)
 {
 	/* An earlier question's child may have been killed since: that is not this file's fault. */

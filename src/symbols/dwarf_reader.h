@@ -9,11 +9,13 @@
 
 #include "base/names.h"
 #include "symbols/elf.h"
+#include "symbols/lack.h"
 
 /* A function at an address, as DWARF has it. */
 struct pl_source_frame {
 	const char *name;    /* perhaps mangled, or empty */
 	const char *file;    /* or empty */
+	const char *line_file; /* that has the line, or empty */
 	uint32_t line;	     /* or 0 */
 	uint64_t whole_copy; /* an address in a copy of it that is not inlined, or 0 */
 };
@@ -30,14 +32,18 @@ struct pl_dwarf_reader {
 struct pl_dwarf_answer {
 	/* The frames of all addresses in turn, each from the outermost function in. */
 	PL_VEC(struct pl_source_frame) frames;
-	PL_VEC(size_t) ends; /* for each address, where its frames end */
+	PL_VEC(struct pl_dwarf_end {
+		size_t index; /* where the frames of an address end */
+		enum pl_lack lack;
+	})
+	ends;
 };
 
 /*
  * Starts the child if need be, and asks it. The texts last until the reader is freed. If the child
  * fails, the answer is empty and this gives false; the next question gets a new child.
  */
-bool pl_dwarf_ask(struct pl_dwarf_reader *reader, Elf *elf, const uint64_t *addresses, size_t count,
+bool pl_dwarf_ask(struct pl_dwarf_reader *reader, struct pl_elf *elf, const uint64_t *addresses, size_t count,
 		  struct pl_dwarf_answer *answer);
 
 /* Ends the child, as is needed before a question about a file that was opened after its start. */

@@ -14,14 +14,19 @@ __attribute__((constructor)) static void start_libelf(void)
 	elf_version(EV_CURRENT);
 }
 
-static void read_build_id(Elf *elf, char text[static 2 * PL_MAX_BUILD_ID + 1])
+void pl_spell_build_id(const void *id, ssize_t size, char text[static 2 * PL_MAX_BUILD_ID + 1])
 {
-	const void *id;
-	ssize_t size = dwelf_elf_gnu_build_id(elf, &id);
-
 	text[0] = '\0';
 	for (ssize_t i = 0; size <= PL_MAX_BUILD_ID && i < size; i++)
 		snprintf(text + 2 * i, 3, "%02x", ((const uint8_t *)id)[i]);
+}
+
+void pl_read_build_id(Elf *elf, char text[static 2 * PL_MAX_BUILD_ID + 1])
+{
+	const void *id = NULL;
+	ssize_t size = dwelf_elf_gnu_build_id(elf, &id);
+
+	pl_spell_build_id(id, size, text);
 }
 
 int pl_elf_open(struct pl_elf *elf, const struct pl_code *code)
@@ -38,12 +43,12 @@ int pl_elf_open(struct pl_elf *elf, const struct pl_code *code)
 		return 0;
 	}
 	elf->entry = header.e_entry;
-	read_build_id(elf->elf, elf->build_id);
+	pl_read_build_id(elf->elf, elf->build_id);
 	for (int i = 0; gelf_getphdr(elf->elf, i, &segment); i++)
 		if (segment.p_type == PT_LOAD)
 			PL_TRY(pl_vec_push(&elf->segments,
 					   (struct pl_segment){ segment.p_offset, segment.p_filesz,
-								segment.p_vaddr }));
+								segment.p_vaddr, segment.p_flags & PF_X }));
 	return 0;
 }
 
@@ -52,6 +57,7 @@ void pl_elf_close(struct pl_elf *elf)
 	elf_end(elf->debug_elf);
 	elf_end(elf->elf);
 	pl_file_bytes_close(&elf->debug_bytes);
+	free(elf->debug_path);
 	pl_vec_free(&elf->segments);
 	pl_vec_free(&elf->functions);
 	*elf = (struct pl_elf){ elf->code };
@@ -114,7 +120,7 @@ static bool belongs_to(const struct pl_elf *elf, Elf *debug, const struct pl_fil
 
 	if (elf_kind(debug) != ELF_K_ELF || file->inode == elf->code->file.inode)
 		return false;
-	read_build_id(debug, build_id);
+	pl_read_build_id(debug, build_id);
 	if (elf->build_id[0])
 		return strcmp(build_id, elf->build_id) == 0;
 	return dwelf_elf_gnu_debuglink(elf->elf, &checksum) &&
@@ -133,7 +139,7 @@ static PL_PRINTF(2, 3) bool try_debug_file(struct pl_elf *elf, const char *forma
 	if (length >= PATH_MAX || !pl_file_bytes_open(file, path, 0))
 		return false;
 	elf->debug_elf = elf_memory(file->bytes, file->size);
-	if (belongs_to(elf, elf->debug_elf, file))
+	if (belongs_to(elf, elf->debug_elf, file) && (elf->debug_path = strdup(path)))
 		return true;
 	elf_end(pl_steal(&elf->debug_elf));
 	pl_file_bytes_close(file);
@@ -144,7 +150,7 @@ static PL_PRINTF(2, 3) bool try_debug_file(struct pl_elf *elf, const char *forma
 static bool find_debug_file(struct pl_elf *elf, const char *top)
 {
 	const char *id = elf->build_id, *path = elf->code->path;
-	const char *roots[] = { getenv("PERFLOOM_DEBUG_DIR"), "/usr/lib/debug" };
+	const char *roots[] = { getenv("PERFLOOM_DEBUG_DIR"), PL_DEBUG_ROOT };
 	GElf_Word checksum;
 	const char *link = dwelf_elf_gnu_debuglink(elf->elf, &checksum);
 	int folder = (int)(basename(path) - path);

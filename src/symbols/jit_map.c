@@ -36,13 +36,11 @@ static int read_line(struct pl_symbol_table *table, const char *at, const char *
 	return pl_symbols_add(table, start, size, (struct pl_symbol){ at, (size_t)(end - at) });
 }
 
-static int read_map(struct pl_symbol_table *table, pid_t pid, struct pl_file_bytes *map,
-		    bool may_grow)
+static int read_map(struct pl_symbol_table *table, const struct pl_code *code, pid_t pid,
+		    struct pl_file_bytes *map, bool may_grow)
 {
-	char path[32];
-
-	snprintf(path, sizeof(path), "/tmp/perf-%d.map", pid);
-	if (!pid || !pl_file_bytes_open(map, path, 0))
+	if (!pid || !pl_file_bytes_openf(map, 0, "%s/tmp/perf-%d.map", code->root ?: "", pid) ||
+	    map->modified_ns < code->jit.birth_ns)
 		return 0;
 	/* Anyone can leave a file in /tmp. Only root samples the processes of others. */
 	if (geteuid() != 0 && map->owner != 0 && map->owner != geteuid())
@@ -61,8 +59,12 @@ static int read_map(struct pl_symbol_table *table, pid_t pid, struct pl_file_byt
 /* A forked child runs code that only its parent's map may list. */
 int pl_read_jit_symbols(struct pl_symbol_table *table, const struct pl_code *code, bool may_grow)
 {
-	PL_TRY(read_map(table, code->forked_from, &table->files[0], may_grow));
-	PL_TRY(read_map(table, code->pid, &table->files[1], may_grow));
+	struct pl_file_bytes *dump = &table->files[2];
+
+	PL_TRY(read_map(table, code, code->jit.forked_from, &table->files[0], may_grow));
+	if (code->jit.dump && pl_file_bytes_openf(dump, 0, "%s%s", code->root ?: "", code->jit.dump))
+		PL_TRY(pl_parse_jit_dump(table, dump->bytes, dump->size));
+	PL_TRY(read_map(table, code, code->jit.pid, &table->files[1], may_grow));
 	pl_ranges_sort(&table->ranges);
 	return 0;
 }

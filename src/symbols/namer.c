@@ -7,6 +7,7 @@
 #include "base/progress.h"
 #include "symbols/demangle.h"
 #include "symbols/dwarf_reader.h"
+#include "symbols/go_table.h"
 #include "symbols/plt.h"
 #include "symbols/python_name.h"
 #include "symbols/table.h"
@@ -17,6 +18,7 @@
 struct module {
 	struct pl_elf elf;
 	struct pl_symbol_table symbols;
+	struct pl_go_table go_table;
 	bool has_symbols;
 	bool dwarf_failed;
 	char *python_name;
@@ -114,6 +116,8 @@ static int visit_frame(struct job *job, const struct pl_place *place, struct pl_
 	frame.module = place->code->path;
 	frame.build_id = job->module->elf.build_id;
 	frame.file = frame.file ?: "";
+	if (frame.line_file && (!frame.line || !*frame.line_file || strcmp(frame.line_file, frame.file) == 0))
+		frame.line_file = NULL;
 	return job->visit(place, &frame, job->data);
 }
 
@@ -131,7 +135,7 @@ static const struct pl_symbol *symbol_at(struct module *module, uint64_t address
  * and parameters. Inlined copies take it over, so that the function stays one.
  */
 static int name_by_dwarf(struct job *job, const struct pl_place *place, uint64_t address,
-			 const struct pl_source_frame *frames, size_t count)
+			 const struct pl_source_frame *frames, size_t count, enum pl_lack lack)
 {
 	for (size_t i = 0; i < count; i++) {
 		const struct pl_symbol *symbol =
@@ -148,83 +152,123 @@ static int name_by_dwarf(struct job *job, const struct pl_place *place, uint64_t
 						 function_name(job, name, strlen(name)),
 				.file = frames[i].file,
 				.line = frames[i].line,
-				.inlined = i > 0 }));
+				.line_file = frames[i].line_file,
+				.inlined = i > 0,
+				.lack = lack }));
 	}
 	return 0;
 }
 
-/* `address` is 0 if the file does not tell it. */
-static int name_by_symbols(struct job *job, const struct pl_place *place, uint64_t address,
-			   uint32_t line)
+/* Code with no symbol is named by the start of its function, so that it stays one. */
+static char *make_up_name(struct job *job, const struct pl_place *place, uint64_t address)
 {
-	struct pl_elf *elf = &job->module->elf;
-	const struct pl_symbol *symbol = address ? symbol_at(job->module, address) : NULL;
-	const char *target = address && !symbol ? pl_plt_target(elf, address) : NULL;
 	const struct pl_range *function =
-		address && !symbol ? pl_elf_function_at(elf, address) : NULL;
-	struct pl_named_frame frame = { .line = line };
-	char name[4096];
+		address ? pl_elf_function_at(&job->module->elf, address) : NULL;
+	char *name;
 
-	if (symbol) {
+	return asprintf(&name, "%s+0x%" PRIx64, basename(place->code->path),
+			place->offset - (function ? address - function->start : 0)) < 0 ?
+		       NULL :
+		       name;
+}
+
+static char *name_plt_entry(struct job *job, const char *target)
+{
+	char *name;
+
+	target = function_name(job, target, strlen(target));
+	return target && asprintf(&name, "%s@plt", target) >= 0 ? name : NULL;
+}
+
+/* `address` is 0 if the file does not tell it. The frame has what is known besides its name. */
+static int name_by_symbols(struct job *job, const struct pl_place *place, uint64_t address,
+			   struct pl_named_frame frame)
+{
+	struct module *module = job->module;
+	const struct pl_symbol *symbol = address ? symbol_at(module, address) : NULL;
+	struct pl_go_place in_go = pl_find_go_place(&module->go_table, address);
+	const char *target = address && !symbol ? pl_plt_target(&module->elf, address) : NULL;
+	pl_autofree char *made = NULL;
+
+	if (in_go.name) {
+		frame = (struct pl_named_frame){ .function = in_go.name,
+						 .file = in_go.file,
+						 .line = in_go.line,
+						 .line_file = in_go.line_file };
+	} else if (symbol) {
 		frame.function = function_name(job, symbol->name, symbol->length);
 	} else if (target) {
-		target = function_name(job, target, strlen(target));
-		snprintf(name, sizeof(name), "%.4000s@plt", target ?: "");
-		frame.function = target ? name : NULL;
+		frame.function = made = name_plt_entry(job, target);
 	} else {
-		snprintf(name, sizeof(name), "%.255s+0x%" PRIx64, basename(place->code->path),
-			 place->offset - (function ? address - function->start : 0));
-		frame.function = name;
+		frame.function = made = make_up_name(job, place, address);
+		frame.lack = place->code->fate ? PL_LACKS_FILE : frame.lack ?: PL_LACKS_SYMBOLS;
 	}
 	return visit_frame(job, place, frame);
 }
 
-/* The file with the DWARF that is to be read, or NULL. */
-static Elf *wanted_dwarf(struct module *module, unsigned int flags)
+static bool wants_dwarf(struct module *module, unsigned int flags)
 {
 	Elf *elf = pl_elf_with_dwarf(&module->elf);
 	GElf_Shdr header;
 
 	if (module->dwarf_failed || !gelf_getshdr(pl_debug_section(elf, "info"), &header))
-		return NULL;
-	return (flags & PL_NAME_QUICKLY) && (header.sh_flags & SHF_COMPRESSED) &&
-			       header.sh_size > QUICK_TO_INFLATE ?
-		       NULL :
-		       elf;
+		return false;
+	return !(flags & PL_NAME_QUICKLY) || !(header.sh_flags & SHF_COMPRESSED) ||
+	       header.sh_size <= QUICK_TO_INFLATE;
+}
+
+static int name_by_answer(struct job *job, const uint64_t *addresses)
+{
+	const struct pl_dwarf_answer *answer = &job->namer->answer;
+
+	for (size_t i = 0, first = 0; i < job->count; first = answer->ends.items[i++].index) {
+		struct pl_dwarf_end end = answer->ends.items[i];
+		size_t count = end.index - first;
+		const struct pl_source_frame *frames = count ? &answer->frames.items[first] : NULL;
+
+		/* Assembly has lines, but no functions. */
+		if (count > 1 || (count && *frames->name))
+			PL_TRY(name_by_dwarf(job, &job->places[i], addresses[i], frames, count, end.lack));
+		else
+			PL_TRY(name_by_symbols(job, &job->places[i], addresses[i],
+					       (struct pl_named_frame){
+						       .line = count ? frames->line : 0,
+						       .line_file = count ? frames->line_file : NULL,
+						       .lack = end.lack }));
+	}
+	return 0;
 }
 
 static int name_in_file(struct job *job)
 {
 	struct module *module = job->module;
 	const struct pl_code *code = job->places->code;
-	struct pl_dwarf_answer *answer = &job->namer->answer;
 	pl_autofree uint64_t *addresses = calloc(job->count, sizeof(*addresses));
 	/* A file that has been written over no longer holds the code that ran. */
 	bool is_intact =
 		code->file.copied || !pl_file_bytes_are_overwritten(&code->file, code->path);
-	Elf *dwarf = is_intact ? wanted_dwarf(module, job->flags) : NULL;
 
 	if (!addresses)
 		return pl_fail_memory();
-	if (is_intact && !module->has_symbols)
+	if (is_intact && !module->has_symbols) {
 		PL_TRY(pl_read_elf_symbols(&module->symbols, &module->elf));
+		module->go_table = pl_find_go_table(&module->elf);
+	}
 	for (size_t i = 0; is_intact && i < job->count; i++)
 		pl_elf_address(&module->elf, job->places[i].offset, &addresses[i]);
-	answer->ends.count = 0;
-	if (dwarf && !pl_dwarf_ask(&job->namer->reader, dwarf, addresses, job->count, answer))
+	if (is_intact && wants_dwarf(module, job->flags)) {
+		if (pl_dwarf_ask(&job->namer->reader, &module->elf, addresses, job->count,
+				 &job->namer->answer))
+			return name_by_answer(job, addresses);
 		module->dwarf_failed = true;
-	for (size_t i = 0, first = 0; i < job->count; i++) {
-		size_t count = answer->ends.count ? answer->ends.items[i] - first : 0;
-		const struct pl_source_frame *frames = count ? &answer->frames.items[first] : NULL;
-
-		/* Assembly has lines, but no functions. */
-		if (count > 1 || (count && *frames->name))
-			PL_TRY(name_by_dwarf(job, &job->places[i], addresses[i], frames, count));
-		else
-			PL_TRY(name_by_symbols(job, &job->places[i], addresses[i],
-					       count ? frames->line : 0));
-		first += count;
 	}
+
+	struct pl_named_frame frame = { .lack = !is_intact	       ? PL_LACKS_OLD_CONTENTS :
+						module->dwarf_failed ? PL_LACKS_READER :
+								       PL_LACKS_NOTHING };
+
+	for (size_t i = 0; i < job->count; i++)
+		PL_TRY(name_by_symbols(job, &job->places[i], addresses[i], frame));
 	return 0;
 }
 
@@ -243,11 +287,12 @@ static int name_in_memory(struct job *job)
 			is_jit ? pl_find_jit_symbol(symbols, place->offset) :
 				 pl_find_symbol(symbols, place->offset, 0);
 		struct pl_named_frame frame = { .function = is_jit ? PL_JIT_MODULE :
-								     PL_UNKNOWN_FUNCTION,
-						.is_provisional = is_jit && !symbol };
+								     PL_UNKNOWN_FUNCTION };
 
 		if (symbol)
 			frame.function = function_name(job, symbol->name, symbol->length);
+		else if (is_jit)
+			frame.lack = symbols->symbols.count ? PL_LACKS_JIT_NAME : PL_LACKS_JIT_MAP;
 		PL_TRY(visit_frame(job, place, frame));
 	}
 	return 0;
@@ -301,7 +346,7 @@ static int open_module(struct pl_namer *namer, const struct pl_code *code)
 	known->module = module;
 	PL_TRY(pl_elf_open(&module->elf, code));
 	/* A reader that runs already does not have this file. */
-	if (wanted_dwarf(module, 0))
+	if (wants_dwarf(module, 0))
 		pl_dwarf_stop(&namer->reader);
 	return 0;
 }
@@ -343,14 +388,4 @@ int pl_name_places(struct pl_namer *namer, struct pl_place *places, size_t count
 	if (flags & PL_NAME_LAST)
 		pl_dwarf_stop(&namer->reader);
 	return 0;
-}
-
-size_t pl_namer_failures(const struct pl_namer *namer, const char **first)
-{
-	size_t count = 0;
-
-	pl_vec_for_each(known, &namer->modules)
-		if (known->module->dwarf_failed && !count++)
-			*first = known->key->path;
-	return count;
 }

@@ -3,6 +3,7 @@
 
 #include "base/stand_ins.h"
 #include "symbols/code.h"
+#include "symbols/lack.h"
 
 #define PL_JIT_MODULE "[jit]"
 
@@ -26,8 +27,14 @@ struct pl_named_frame {
 	const char *line_file; /* that has the line, if not the function's own; else NULL */
 	bool inlined;
 	bool is_python;
-	bool is_provisional; /* It lies in a JIT's code, whose map may yet get a line for it. */
+	enum pl_lack lack;
 };
+
+/* Whether a frame lies in a JIT's code, whose map may yet get a line for it. */
+static inline bool pl_is_provisional(const struct pl_named_frame *frame)
+{
+	return frame->lack == PL_LACKS_JIT_MAP || frame->lack == PL_LACKS_JIT_NAME;
+}
 
 /* The texts last for the call. */
 typedef int pl_named_frame_visitor(const struct pl_place *place, const struct pl_named_frame *frame,
@@ -44,6 +51,3 @@ enum {
  */
 int pl_name_places(struct pl_namer *namer, struct pl_place *places, size_t count,
 		   unsigned int flags, pl_named_frame_visitor *visit, void *data);
-
-/* How many modules have DWARF that could not be read, and the path of the first. */
-size_t pl_namer_failures(const struct pl_namer *namer, const char **first);

@@ -2,6 +2,7 @@
 #include "symbols/scopes.h"
 
 #include <dwarf.h>
+#include <limits.h>
 
 #include "base/error.h"
 
@@ -14,6 +15,7 @@ struct pl_scope {
 	Dwarf_Die die;
 	uint32_t parent; /* the id of the scope that holds it, or 0 */
 	bool is_listed;
+	bool lacks_split_part; /* of a unit */
 	pl_ranges inside; /* of its functions, or of a function's inlined copies, with their ids */
 };
 
@@ -49,20 +51,45 @@ static const char *name_of(Dwarf_Die *die)
 	return string_of(die, DW_AT_name);
 }
 
+/* A source file, whose name may count from the folder in which its unit was compiled. */
+struct file {
+	const char *name; /* or NULL */
+	Dwarf_CU *unit;
+};
+
 /* dwarf_decl_file() takes file 0 for none, but since DWARF 5 it is clang's main file. */
-static const char *file_of(Dwarf_Die *die)
+static struct file file_in(Dwarf_Attribute *attribute)
 {
-	Dwarf_Attribute attribute;
 	Dwarf_Files *files;
 	Dwarf_Half version;
 	Dwarf_Word index;
 	Dwarf_Die unit;
 
-	if (dwarf_formudata(dwarf_attr_integrate(die, DW_AT_decl_file, &attribute), &index) ||
-	    !dwarf_cu_die(attribute.cu, &unit, &version, NULL, NULL, NULL, NULL, NULL) ||
+	if (dwarf_formudata(attribute, &index) ||
+	    !dwarf_cu_die(attribute->cu, &unit, &version, NULL, NULL, NULL, NULL, NULL) ||
 	    (!index && version < 5) || dwarf_getsrcfiles(&unit, &files, NULL))
-		return NULL;
-	return dwarf_filesrc(files, index, NULL, NULL);
+		return (struct file){ 0 };
+	return (struct file){ dwarf_filesrc(files, index, NULL, NULL), attribute->cu };
+}
+
+/* Gives the path, which may be in `room`; or an empty one. */
+static const char *path_of(struct file file, char room[static PATH_MAX])
+{
+	Dwarf_Die unit;
+
+	if (!file.name || file.name[0] == '/' ||
+	    !dwarf_cu_die(file.unit, &unit, NULL, NULL, NULL, NULL, NULL, NULL))
+		return file.name ?: "";
+
+	const char *folder = string_of(&unit, DW_AT_comp_dir);
+
+	/* Where a build has made the folder relative, libdw has put it in front already. */
+	if (!folder || folder[0] != '/')
+		return file.name;
+	while (pl_starts_with(file.name, "./"))
+		file.name += 2;
+	snprintf(room, PATH_MAX, "%s/%s", folder, file.name);
+	return room;
 }
 
 /* It is the same for all copies of a function in one unit, inlined or not. */
@@ -120,6 +147,18 @@ static int add_function(struct pl_scopes *scopes, Dwarf_Die *die, pl_ranges *lis
 	return 0;
 }
 
+/* Only the public procedures of a module have a linkage name, which would tell the module. */
+static int add_procedure(struct pl_scopes *scopes, Dwarf_Die *module, Dwarf_Die *die)
+{
+	const char *of_module = dwarf_diename(module), *own = dwarf_diename(die);
+	struct pl_procedure *procedure =
+		of_module && own ? pl_map_get(&scopes->procedures, die->addr) : NULL;
+
+	if (procedure && asprintf(&procedure->name, "%s::%s", of_module, own) < 0)
+		return -ENOMEM;
+	return 0;
+}
+
 /* Functions also nest in namespaces, types and other functions. */
 static int list_functions(struct pl_scopes *scopes, Dwarf_Die *die, int nesting, pl_ranges *list)
 {
@@ -130,6 +169,8 @@ static int list_functions(struct pl_scopes *scopes, Dwarf_Die *die, int nesting,
 	do {
 		if (dwarf_tag(&child) == DW_TAG_subprogram)
 			PL_TRY(add_function(scopes, &child, list));
+		if (dwarf_tag(&child) == DW_TAG_subprogram && dwarf_tag(die) == DW_TAG_module)
+			PL_TRY(add_procedure(scopes, die, &child));
 		if (dwarf_tag(&child) != DW_TAG_inlined_subroutine)
 			PL_TRY(list_functions(scopes, &child, nesting + 1, list));
 	} while (!dwarf_siblingof(&child, &child));
@@ -162,6 +203,7 @@ static int list_unit(struct pl_scopes *scopes, struct pl_scope *unit)
 	uint8_t type = 0;
 
 	dwarf_cu_info(unit->die.cu, NULL, &type, NULL, &split, NULL, NULL, NULL);
+	unit->lacks_split_part = type == DW_UT_skeleton && !split.addr;
 	return list_functions(scopes, type == DW_UT_skeleton && split.addr ? &split : &unit->die, 0,
 			      &unit->inside);
 }
@@ -191,80 +233,97 @@ static int look_inside(struct pl_scopes *scopes, uint32_t id, uint64_t address)
 	return (int)innermost(&scope->inside, address);
 }
 
-static int visit_scope(struct pl_scopes *scopes, uint32_t id, uint32_t line,
-		       pl_source_frame_visitor *visit, void *data)
-{
-	struct pl_scope *scope = scope_at(scopes, id);
-	const struct pl_whole_copy *copy =
-		pl_map_find(&scopes->whole_copies, origin_of(scope->die));
+struct line {
+	struct file file;
+	uint32_t number;
+};
 
+static struct line line_at(struct pl_scope *unit, uint64_t address)
+{
+	Dwarf_Line *row = dwarf_getsrc_die(&unit->die, address);
+	int number;
+
+	if (dwarf_lineno(row, &number) || number < 0)
+		return (struct line){ 0 };
+	return (struct line){ { dwarf_linesrc(row, NULL, NULL), unit->die.cu }, (uint32_t)number };
+}
+
+struct visitor {
+	struct pl_scopes *scopes;
+	struct pl_scope *unit;
+	pl_source_frame_visitor *visit;
+	void *data;
+};
+
+static int visit_frame(const struct visitor *v, const char *name, struct file file, struct line line,
+		       uint64_t whole_copy)
+{
+	char room[2][PATH_MAX];
+
+	return v->visit(&(struct pl_source_frame){ name ?: "", path_of(file, room[0]),
+						   path_of(line.file, room[1]), line.number,
+						   whole_copy },
+			v->data);
+}
+
+static int visit_scope(const struct visitor *v, uint32_t id, struct line line)
+{
+	struct pl_scope *scope = scope_at(v->scopes, id);
+	const void *origin = origin_of(scope->die);
+	const struct pl_whole_copy *copy = pl_map_find(&v->scopes->whole_copies, origin);
+	const struct pl_procedure *procedure = pl_map_find(&v->scopes->procedures, origin);
+	Dwarf_Attribute attribute;
+	struct file file = file_in(dwarf_attr_integrate(&scope->die, DW_AT_decl_file, &attribute));
+
+	/* What a compiler has made up, such as the body of an OpenMP loop, is declared nowhere. */
+	if (!file.name && copy)
+		file = line_at(v->unit, copy->address).file;
 	if (scope->parent)
-		PL_TRY(visit_scope(scopes, scope->parent, number_of(&scope->die, DW_AT_call_line),
-				   visit, data));
-	return visit(&(struct pl_source_frame){ name_of(&scope->die) ?: "",
-						file_of(&scope->die) ?: "", line,
-						copy ? copy->address : 0 },
-		     data);
+		PL_TRY(visit_scope(
+			v, scope->parent,
+			(struct line){ file_in(dwarf_attr(&scope->die, DW_AT_call_file, &attribute)),
+				       number_of(&scope->die, DW_AT_call_line) }));
+	return visit_frame(v, procedure ? procedure->name : name_of(&scope->die), file, line,
+			   copy ? copy->address : 0);
 }
 
 int pl_scopes_visit(struct pl_scopes *scopes, uint64_t address, pl_source_frame_visitor *visit,
 		    void *data)
 {
 	uint32_t unit = innermost(&scopes->units, address);
-	int line = 0;
 
 	if (!unit)
 		return 0;
-	if (dwarf_lineno(dwarf_getsrc_die(&scope_at(scopes, unit)->die, address), &line) ||
-	    line < 0)
-		line = 0;
 
+	struct visitor v = { scopes, scope_at(scopes, unit), visit, data };
+	struct line line = line_at(v.unit, address);
 	int function = look_inside(scopes, unit, address);
 
 	if (function <= 0)
-		return function ?: visit(&(struct pl_source_frame){ "", "", (uint32_t)line }, data);
+		return function ?: visit_frame(&v, NULL, (struct file){ 0 }, line, 0);
 
 	int inlined = look_inside(scopes, (uint32_t)function, address);
 
 	PL_TRY(inlined);
-	return visit_scope(scopes, (uint32_t)(inlined ?: function), (uint32_t)line, visit, data);
+	return visit_scope(&v, (uint32_t)(inlined ?: function), line);
 }
 
-/* libdw inflates every section that it knows, also those about variables and macros. */
-static void hide_unused_sections(Elf *elf)
+enum pl_lack pl_scopes_lack(const struct pl_scopes *scopes, uint64_t address)
 {
-	static const char *const unused[] = { "loc", "loclists", "macro", "macinfo", "pubnames" };
-	GElf_Shdr header;
+	uint32_t unit = innermost(&scopes->units, address);
 
-	for (size_t i = 0; i < ARRAY_SIZE(unused); i++) {
-		Elf_Scn *section = pl_debug_section(elf, unused[i]);
-
-		if (section && gelf_getshdr(section, &header)) {
-			header.sh_type = SHT_NOBITS;
-			gelf_update_shdr(section, &header);
-		}
-	}
-}
-
-__attribute__((noreturn)) static void give_up(void)
-{
-	_exit(EXIT_FAILURE);
+	return unit && scope_at(scopes, unit)->lacks_split_part ? scopes->opened.lack_if_unsplit :
+								  scopes->opened.lack;
 }
 
 /* It goes through all units, because clang writes no .debug_aranges. */
-int pl_scopes_open(struct pl_scopes *scopes, Elf *elf)
+int pl_scopes_open(struct pl_scopes *scopes, struct pl_elf *elf)
 {
 	Dwarf_CU *unit = NULL;
 	Dwarf_Die die;
 
-	hide_unused_sections(elf);
-
-	Dwarf *dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
-
-	if (!dwarf)
-		return 0;
-	dwarf_new_oom_handler(dwarf, give_up);
-	while (!dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &die, NULL))
+	scopes->opened = pl_open_dwarf(elf);
+	while (scopes->opened.dwarf && !dwarf_get_units(scopes->opened.dwarf, unit, &unit, NULL, NULL, &die, NULL))
 		if (die.addr)
 			PL_TRY(add_scope(scopes, &die, 0, &scopes->units));
 	pl_ranges_sort(&scopes->units);

@@ -5,13 +5,13 @@
  */
 #pragma once
 
-#include <elfutils/libdw.h>
-
 #include "base/map.h"
 #include "symbols/dwarf_reader.h"
+#include "symbols/open_dwarf.h"
 
 /* All zeros before it is opened. */
 struct pl_scopes {
+	struct pl_opened_dwarf opened;
 	PL_VEC(struct pl_scope *) all; /* by id, less 1 */
 	pl_ranges units;
 	/* Where each function has a copy that is not inlined. */
@@ -20,12 +20,21 @@ struct pl_scopes {
 		uint64_t address;
 	})
 	whole_copies;
+	/* The names of Fortran's procedures, with their modules. */
+	PL_MAP(struct pl_procedure {
+		const void *key;
+		char *name;
+	})
+	procedures;
 };
 
-int pl_scopes_open(struct pl_scopes *scopes, Elf *elf);
+int pl_scopes_open(struct pl_scopes *scopes, struct pl_elf *elf);
 
 typedef int pl_source_frame_visitor(const struct pl_source_frame *frame, void *data);
 
 /* Visits the function that holds an address, and then each that is inlined there. */
 int pl_scopes_visit(struct pl_scopes *scopes, uint64_t address, pl_source_frame_visitor *visit,
 		    void *data);
+
+/* After that: what has kept it from telling all. */
+enum pl_lack pl_scopes_lack(const struct pl_scopes *scopes, uint64_t address);

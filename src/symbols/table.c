@@ -1,5 +1,7 @@
 #include "symbols/table.h"
 
+#include "symbols/mini_debug.h"
+
 int pl_symbols_add(struct pl_symbol_table *table, uint64_t start, uint64_t size,
 		   struct pl_symbol symbol)
 {
@@ -10,6 +12,7 @@ int pl_symbols_add(struct pl_symbol_table *table, uint64_t start, uint64_t size,
 
 void pl_symbols_free(struct pl_symbol_table *table)
 {
+	elf_end(pl_steal(&table->mini_debug));
 	pl_vec_free(&table->ranges);
 	pl_vec_free(&table->symbols);
 	for (size_t i = 0; i < ARRAY_SIZE(table->files); i++)
@@ -91,6 +94,9 @@ int pl_read_elf_symbols(struct pl_symbol_table *table, struct pl_elf *elf)
 {
 	PL_TRY(read_file(table, elf->elf));
 	PL_TRY(read_file(table, pl_elf_debug_file(elf)));
+	if (!pl_elf_debug_file(elf) && pl_unpack_mini_debug(elf->elf, &table->files[0]))
+		table->mini_debug = elf_memory(table->files[0].bytes, table->files[0].size);
+	PL_TRY(read_file(table, table->mini_debug));
 	pl_ranges_sort(&table->ranges);
 	return 0;
 }

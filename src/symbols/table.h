@@ -13,7 +13,8 @@ struct pl_symbol {
 struct pl_symbol_table {
 	pl_ranges ranges; /* with indexes of `symbols`; a label has no size */
 	PL_VEC(struct pl_symbol) symbols;
-	struct pl_file_bytes files[2]; /* that hold the names, unless an ELF file does */
+	struct pl_file_bytes files[3]; /* that hold the names, unless the module's own do */
+	Elf *mini_debug; /* in the first of those, or NULL */
 };
 
 int pl_symbols_add(struct pl_symbol_table *table, uint64_t start, uint64_t size,
@@ -27,6 +28,9 @@ int pl_read_elf_symbols(struct pl_symbol_table *table, struct pl_elf *elf);
 /* While a map may grow, a last line with no newline is taken to be half written. */
 int pl_read_jit_symbols(struct pl_symbol_table *table, const struct pl_code *code, bool may_grow);
 int pl_read_kernel_symbols(struct pl_symbol_table *table);
+
+/* Adds the names in a jitdump file, whose bytes have to outlive the table. */
+int pl_parse_jit_dump(struct pl_symbol_table *table, const char *bytes, size_t size);
 
 /* Whether this user may see the kernel's addresses, without which its frames have no names. */
 bool pl_kernel_symbols_are_readable(void);

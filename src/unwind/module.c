@@ -1,14 +1,13 @@
 #include "unwind/module.h"
 
-#include <inttypes.h>
-#include <limits.h>
-#include <stdarg.h>
-#include <stdio.h>
-#include <string.h>
 #include <sys/auxv.h>
+
+#include "unwind/find_file.h"
 
 #define MAX_COPY (16 << 20)
 #define MAX_COPIES (48 << 20)
+#define MOST_RECOVERED_BYTES (1 << 30)
+#define MOST_RECOVERIES 4 /* of one file, which a JIT may map again and again */
 
 struct pl_module *pl_modules_add(struct pl_modules *modules, struct pl_code code)
 {
@@ -33,29 +32,6 @@ static void open_vdso(struct pl_file_bytes *file)
 		pl_file_bytes_from_memory(file, header,
 					  header->e_shoff +
 						  (size_t)header->e_shnum * header->e_shentsize);
-}
-
-static PL_PRINTF(3, 4) bool open_at(struct pl_file_bytes *file, uint64_t inode, const char *format,
-				    ...)
-{
-	char path[PATH_MAX];
-	va_list arguments;
-
-	va_start(arguments, format);
-	int length = vsnprintf(path, sizeof(path), format, arguments);
-	va_end(arguments);
-	return length < PATH_MAX && pl_file_bytes_open(file, path, inode);
-}
-
-/* The process may have another root, and the file may be gone. map_files takes privilege. */
-static bool open_file(struct pl_file_bytes *file, const char *path, pid_t pid,
-		      const struct pl_mapping *mapping)
-{
-	return open_at(file, mapping->inode, "/proc/%d/root%s", pid, path) ||
-	       pl_file_bytes_open(file, path, mapping->inode) ||
-	       open_at(file, mapping->inode, "/proc/%d/exe", pid) ||
-	       open_at(file, mapping->inode, "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, pid,
-		       mapping->start, mapping->start + mapping->size);
 }
 
 static size_t length_without_remark(const char *path)
@@ -83,11 +59,17 @@ struct pl_module *pl_modules_add_file(struct pl_modules *modules, pid_t pid,
 
 	if (known && known->bytes && !pl_file_bytes_are_overwritten(known, code.path))
 		return file->module;
-	if (strcmp(code.path, "[vdso]") == 0)
-		open_vdso(&code.file);
-	else if (!open_file(&code.file, code.path, pid, mapping) && known && !known->bytes)
-		return file->module;
 	code.root = pl_roots_pin(&modules->roots, pid);
+	if (strcmp(code.path, "[vdso]") == 0) {
+		open_vdso(&code.file);
+	} else if (!pl_find_mapped_file(&code, pid, mapping, &modules->roots) &&
+		   file->nr_recoveries++ < MOST_RECOVERIES) {
+		pl_recover_mapped_file(&code, pid, mapping,
+				       pl_minus(MOST_RECOVERED_BYTES, modules->recovered_bytes));
+		modules->recovered_bytes += code.file.copied ? code.file.size : 0;
+	}
+	if (!code.file.bytes && known && !known->bytes)
+		return file->module;
 	return file->module = pl_modules_add(modules, code);
 }
 
@@ -130,10 +112,12 @@ int pl_module_load(struct pl_modules *modules, struct pl_module *module)
 	if (module->loaded)
 		return 0;
 	module->loaded = true;
-	if (pl_file_bytes_are_overwritten(&code->file, code->path))
+	if (pl_file_bytes_are_overwritten(&code->file, code->path)) {
 		pl_file_bytes_close(&code->file);
-	else if (code->file.bytes && !code->file.copied)
+		code->fate = PL_FILE_OVERWRITTEN;
+	} else if (code->file.bytes && !code->file.copied) {
 		copy_if_at_risk(modules, code);
+	}
 	PL_TRY(pl_elf_open(&module->elf, code));
 	module->eh_frame = module->elf.elf ? dwarf_getcfi_elf(module->elf.elf) : NULL;
 	if (module->elf.elf)

@@ -39,9 +39,10 @@ struct pl_modules {
 			uint64_t path, inode;
 		} key;
 		struct pl_module *module; /* the latest */
+		uint32_t nr_recoveries;
 	})
 	files;
-	size_t copied_bytes;
+	size_t copied_bytes, recovered_bytes;
 	bool has_interpreter; /* One of those that are loaded has. */
 };
 

@@ -63,6 +63,9 @@ static bool has_frame_record(const struct extension *e, uint32_t id)
 /* The sampler has started at the sample's own frame pointer. Gives the index for our frame's. */
 static size_t place_in_chain(const struct extension *e)
 {
+	if (!e->capture->chain_length)
+		return 0;
+
 	uint64_t record = e->capture->registers->values[PL_FP_REGISTER];
 	size_t index = 0;
 
@@ -125,6 +128,13 @@ static struct pl_outer_part *find_part(const struct extension *e)
 					pl_hash(e->sure, e->nr_sure * sizeof(*e->sure))) });
 }
 
+static bool is_in_libc(const struct extension *e, uint32_t id)
+{
+	uint64_t module_id = site_of(e, id)->key.module_id;
+
+	return module_id && pl_module_is_libc(pl_module_at(e->search.unwinder, module_id));
+}
+
 /*
  * Memory that has been reused has zeros and pointers to functions, which also end a walk. Of the
  * latter, only one into libc is taken for the work of makecontext().
@@ -134,8 +144,7 @@ static bool is_sure_end(const struct extension *e, uint32_t id)
 	const struct pl_site *site = site_of(e, id);
 
 	return site->rule.kind == PL_RULE_OUTERMOST || site->was_outermost ||
-	       (site->key.module_id && pl_is_same_place(function_of(e, id), site->key) &&
-		pl_module_is_named(pl_module_at(e->search.unwinder, site->key.module_id), "libc"));
+	       (is_in_libc(e, id) && pl_is_same_place(function_of(e, id), site->key));
 }
 
 static bool is_sound(const struct extension *e)
@@ -239,6 +248,18 @@ static bool agrees_with_thread(const struct extension *e, uint64_t now_ns)
 	       agrees_with(e, &thread->earlier, false);
 }
 
+/* The frames in which libc starts main() or a thread never change. */
+static bool only_starts_thread(const struct extension *e)
+{
+	const struct pl_trace *trace = &e->search.unwinder->trace;
+	size_t first = e->nr_copied + e->nr_sure;
+
+	for (size_t level = first; level + 1 < trace->depth; level++)
+		if (!is_in_libc(e, trace->sites[level]))
+			return false;
+	return true;
+}
+
 /* Takes in a read. Gives whether the thing has most likely stayed the same since the last one. */
 static bool has_stayed(struct pl_steadiness *steadiness, bool is_same)
 {
@@ -276,7 +297,7 @@ static void review(const struct extension *e, struct pl_outer_part *part)
 
 	bool is_same = part->read.frames.count == trace->depth - e->nr_copied &&
 		       agrees_with(e, &part->read, true);
-	bool is_bracketed = agrees_with_thread(e, part->read.time_ns);
+	bool is_bracketed = agrees_with_thread(e, part->read.time_ns) || only_starts_thread(e);
 
 	if (is_same)
 		mark_varying(e, part);

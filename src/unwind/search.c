@@ -182,16 +182,20 @@ uint64_t pl_word_at(const struct pl_search *search, uint64_t address)
 
 /*
  * A call through a pointer may lead anywhere, and so also to a stale frame. That shows if no sample
- * has had the frame, and it holds a return address that samples have had under the same call.
+ * has had the frame, and it holds a return address that samples have had under the same call. A
+ * module in which no sample under that call has been is suspect too.
  */
 static bool seems_stale(const struct pl_search *search, size_t level)
 {
 	struct pl_unwinder *unwinder = search->unwinder;
 	const struct pl_trace *trace = &unwinder->trace;
 	const struct pl_site *own = &unwinder->sites.items[trace->sites[level] - 1];
+	uint32_t callees = unwinder->sites.items[trace->sites[level + 1] - 1].callee_modules;
 
 	if (own->last_caller)
 		return false;
+	if (search->is_running && callees && !(callees & pl_module_bit(own->key.module_id)))
+		return true;
 	for (uint64_t slot = trace->stack_pointers[level];
 	     slot < trace->stack_pointers[level + 1] &&
 	     slot < search->copy->start + search->copy->size;
@@ -281,6 +285,7 @@ static enum pl_verdict walk_with(const struct pl_search *search, uint64_t slot,
 
 	bool whole = pl_walk_on(search->unwinder, search->space, &frame) == PL_ENDS_WHOLE;
 
+	trace->last_frame = frame;
 	if (whole && !is_outermost(search, trace->sites[trace->depth - 1]))
 		return PL_NO_STACK;
 	if (!whole && (trace->depth <= FEWEST_FRAMES_IF_CUT || !is_cut_by_copy(search, &frame)))

@@ -13,6 +13,7 @@ struct pl_search {
 	struct pl_space *space;
 	const struct pl_stack_copy *copy;
 	bool wants_yield; /* No other system call counts. */
+	bool is_running;  /* So nothing says that the frames which are found are still in use. */
 };
 
 struct pl_function {
@@ -29,6 +30,11 @@ static inline bool pl_is_same_place(struct pl_code_place a, struct pl_code_place
 static inline bool pl_module_is_named(const struct pl_module *module, const char *start)
 {
 	return pl_starts_with(basename(module->code.path), start);
+}
+
+static inline bool pl_module_is_libc(const struct pl_module *module)
+{
+	return pl_module_is_named(module, "libc.so") || pl_module_is_named(module, "libc-2");
 }
 
 struct pl_function pl_function_at(const struct pl_search *search, uint64_t address);

@@ -1,16 +1,13 @@
 /* Which code each process has at which address. */
-#include <inttypes.h>
-#include <limits.h>
-#include <stdio.h>
-
 #include "base/clock.h"
-#include "base/memstream.h"
 #include "python/names.h"
-#include "symbols/namer.h"
+#include "unwind/maps.h"
 #include "unwind/unwinder.h"
 
 /* After reading a process's mappings, wait this many times as long as that took. */
 #define POLL_PAUSE 20
+
+#define MOST_MOVED_AREAS 16
 
 struct pl_space *pl_space_of(struct pl_unwinder *unwinder, pid_t pid)
 {
@@ -42,17 +39,6 @@ const struct pl_area *pl_space_find(const struct pl_space *space, uint64_t addre
 	return i < space->areas.count && space->areas.items[i].start <= address ?
 		       &space->areas.items[i] :
 		       NULL;
-}
-
-struct pl_module *pl_space_anonymous(struct pl_unwinder *unwinder, struct pl_space *space)
-{
-	if (!space->anonymous)
-		space->anonymous = pl_modules_add(
-			&unwinder->modules,
-			(struct pl_code){ PL_CODE_ANONYMOUS, PL_JIT_MODULE, .pid = space->key,
-					  .forked_from = space->forked_from });
-	unwinder->out_of_memory |= !space->anonymous;
-	return space->anonymous;
 }
 
 static bool insert(struct pl_space *space, struct pl_area area)
@@ -101,13 +87,46 @@ static bool is_elf(const struct pl_module *module)
 	return magic && memcmp(magic, ELFMAG, SELFMAG) == 0;
 }
 
+const struct pl_area *pl_space_enter(struct pl_unwinder *unwinder, struct pl_space *space,
+				     uint64_t address)
+{
+	struct pl_area *area = (struct pl_area *)pl_space_find(space, address);
+
+	if (likely(!area || area->is_examined))
+		return area;
+	area->is_examined = true;
+	if (area->module && is_elf(area->module))
+		return area;
+
+	/* Code is moved as a program starts, while a JIT goes on making areas. */
+	uint64_t count = ++space->nr_anonymous_areas;
+	struct pl_area moved = { 0 };
+
+	if (count <= MOST_MOVED_AREAS || !(count & (count - 1)))
+		moved = pl_find_moved_code(unwinder, space->key, area);
+	if (moved.module)
+		unwinder->out_of_memory |= !insert(space, moved);
+	return pl_space_find(space, address);
+}
+
+/* What has been found out about an area stays if the same one is reported again. */
+static bool is_known(const struct pl_space *space, const struct pl_area *area)
+{
+	const struct pl_area *old = pl_space_find(space, area->start + (area->end - area->start) / 2);
+
+	if (old && old->is_moved)
+		return !area->module || !is_elf(area->module);
+	return old && old->start == area->start && old->end == area->end &&
+	       old->module == area->module && old->bias == area->bias;
+}
+
 void pl_unwinder_map(struct pl_unwinder *unwinder, pid_t pid, const struct pl_mapping *mapping)
 {
 	struct pl_space *space = pl_space_of(unwinder, pid);
 	struct pl_area area = { .start = mapping->start, .end = mapping->start + mapping->size };
 	const char *path = mapping->path;
 
-	if (!space || area.end <= area.start)
+	if (!space || area.end <= area.start || pl_note_jit_dump(unwinder, space, path))
 		return;
 	if (strcmp(path, "[vdso]") == 0 || (mapping->inode && path[0] == '/')) {
 		struct pl_module *module = pl_modules_add_file(&unwinder->modules, pid, mapping);
@@ -122,60 +141,39 @@ void pl_unwinder_map(struct pl_unwinder *unwinder, pid_t pid, const struct pl_ma
 			area.bias = mapping->start - (mapping->inode ? mapping->offset : 0);
 		}
 	}
-	unwinder->out_of_memory |= !insert(space, area);
+	if (!area.module && strcmp(path, "[vsyscall]") != 0)
+		pl_note_jit(unwinder, space);
+	if (!is_known(space, &area))
+		unwinder->out_of_memory |= !insert(space, area);
 }
 
-static void add_line(struct pl_unwinder *unwinder, pid_t pid, const char *line)
-{
-	struct pl_mapping mapping;
-	char permissions[5];
-	uint64_t end;
-	int path = 0;
+struct mapper {
+	struct pl_unwinder *unwinder;
+	pid_t pid;
+};
 
-	if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %*x:%*x %" SCNu64 " %n",
-		   &mapping.start, &end, permissions, &mapping.offset, &mapping.inode,
-		   &path) != 5 ||
-	    !path || !strchr(permissions, 'x') || end <= mapping.start)
-		return;
-	mapping.size = end - mapping.start;
-	mapping.path = line + path;
-	pl_unwinder_map(unwinder, pid, &mapping);
+static bool add_mapping(const struct pl_mapping *mapping, bool is_executable, void *data)
+{
+	const struct mapper *mapper = data;
+
+	if (is_executable)
+		pl_unwinder_map(mapper->unwinder, mapper->pid, mapping);
+	return true;
 }
 
 void pl_unwinder_add_maps(struct pl_unwinder *unwinder, pid_t pid, const char *text, size_t size)
 {
-	char line[PATH_MAX + 128];
+	pl_parse_maps(text, size, add_mapping, &(struct mapper){ unwinder, pid });
+}
 
-	for (size_t at = 0, length; at < size; at += length + 1) {
-		const char *newline = memchr(text + at, '\n', size - at);
-
-		length = newline ? (size_t)(newline - text) - at : size - at;
-		if (length < sizeof(line)) {
-			memcpy(line, text + at, length);
-			line[length] = '\0';
-			add_line(unwinder, pid, line);
-		}
-	}
+void pl_unwinder_read_maps_through(struct pl_unwinder *unwinder, pid_t pid, pid_t tid)
+{
+	pl_each_mapping(tid, add_mapping, &(struct mapper){ unwinder, pid });
 }
 
 void pl_unwinder_read_maps(struct pl_unwinder *unwinder, pid_t pid)
 {
 	pl_unwinder_read_maps_through(unwinder, pid, pid);
-}
-
-void pl_unwinder_read_maps_through(struct pl_unwinder *unwinder, pid_t pid, pid_t tid)
-{
-	pl_autofree char *text = NULL;
-	size_t capacity = 0;
-	char path[32];
-
-	snprintf(path, sizeof(path), "/proc/%d/maps", tid);
-
-	pl_autofclose FILE *file = fopen(path, "re");
-	ssize_t size = file ? getdelim(&text, &capacity, '\0', file) : -1;
-
-	if (size > 0)
-		pl_unwinder_add_maps(unwinder, pid, text, (size_t)size);
 }
 
 void pl_unwinder_expect_news(struct pl_unwinder *unwinder)
@@ -225,8 +223,11 @@ void pl_unwinder_fork(struct pl_unwinder *unwinder, pid_t parent, pid_t child)
 	struct pl_space *to = pl_space_of(unwinder, child);
 	const struct pl_space *from = pl_map_find(&unwinder->spaces, parent);
 
-	if (to)
-		to->forked_from = parent;
+	if (to && from && from->jit.pid) {
+		to->jit = (struct pl_jit){ .forked_from = from->jit.pid, .birth_ns = from->jit.birth_ns,
+					   .dump = from->jit.dump };
+		pl_note_jit(unwinder, to);
+	}
 	if (to && from && from->areas.count)
 		unwinder->out_of_memory |=
 			pl_vec_append(&to->areas, from->areas.items, from->areas.count) != 0;

@@ -6,15 +6,9 @@
  */
 #include "unwind/search.h"
 
-/* stdio reads through a table of functions that merely jump to read(). */
-static bool is_libc(const struct pl_module *module)
-{
-	return pl_module_is_named(module, "libc.so") || pl_module_is_named(module, "libc-2");
-}
-
 static struct pl_found_call take_trace(const struct pl_search *search, uint64_t slot,
 				       struct pl_code_place callee, enum pl_verdict verdict,
-				       bool with_python)
+				       bool is_final)
 {
 	struct pl_unwinder *unwinder = search->unwinder;
 
@@ -24,8 +18,11 @@ static struct pl_found_call take_trace(const struct pl_search *search, uint64_t 
 				   PL_SITE_KERNEL;
 	unwinder->trace.stack_pointers[0] = slot;
 
-	uint32_t node = with_python ? pl_intern_found(search, verdict == PL_WHOLE_STACK, false) :
-				      pl_intern_trace(unwinder, verdict == PL_WHOLE_STACK);
+	struct pl_capture rest = { .tid = search->copy->tid };
+	bool is_whole = verdict == PL_WHOLE_STACK ||
+			(is_final && pl_add_outer_part(unwinder, search->space, &rest));
+	uint32_t node = is_final ? pl_intern_found(search, is_whole, false) :
+				   pl_intern_trace(unwinder, is_whole);
 	uint32_t caller = node ? pl_unwinder_parent(unwinder, node) : 0;
 
 	return (struct pl_found_call){ caller, callee.module_id ? node : caller, slot };
@@ -57,7 +54,7 @@ static bool is_inside(const struct pl_search *search, struct pl_code_place place
 struct pl_found_call pl_find_system_call(struct pl_unwinder *unwinder, pid_t pid,
 					 const struct pl_stack_copy *copy)
 {
-	struct pl_search search = { unwinder, pl_map_find(&unwinder->spaces, pid), copy };
+	struct pl_search search = { unwinder, pl_map_find(&unwinder->spaces, pid), copy, .is_running = true };
 	pl_autovec PL_VEC(uint64_t) indirect = { 0 };
 	struct pl_found_call best = { 0 };
 	struct pl_code_place callee = { 0 };
@@ -93,12 +90,14 @@ struct pl_found_call pl_find_system_call(struct pl_unwinder *unwinder, pid_t pid
 		 */
 		if (best.caller && !call.callee.module_id && is_inside(&search, call.key, callee))
 			best = (struct pl_found_call){ 0 };
-		if (!call.callee.module_id && is_libc(pl_module_at(unwinder, call.key.module_id)) &&
+		/* stdio reads through a table of functions that merely jump to read(). */
+		if (!call.callee.module_id && pl_module_is_libc(pl_module_at(unwinder, call.key.module_id)) &&
 		    pl_vec_push(&indirect, slot) != 0)
 			break;
 	}
-	/* Python's frames are read only for the find that has won. */
-	if (best.caller && unwinder->modules.has_interpreter &&
+	/* Python's frames, and those beyond the copy, are read only for the find that has won. */
+	if (best.caller &&
+	    (unwinder->modules.has_interpreter || !pl_unwinder_is_whole(unwinder, best.caller)) &&
 	    (verdict = pl_walk_from_slot(&search, best.address)))
 		best = take_trace(&search, best.address, callee, verdict, true);
 	while (!best.caller && indirect.count) {

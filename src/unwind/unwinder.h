@@ -16,14 +16,18 @@ struct pl_area {
 	uint64_t start, end;
 	uint64_t bias;		  /* An address less this is an offset in the module. */
 	struct pl_module *module; /* NULL if anonymous */
+	bool is_moved;		  /* It is a copy of the module's code, and no mapping of its file. */
+	bool is_examined;	  /* for being such a copy */
 };
 
 /* The code that a process has. */
 struct pl_space {
 	pid_t key;
-	pid_t forked_from;
 	PL_VEC(struct pl_area) areas; /* in order, and disjoint */
 	struct pl_module *anonymous;
+	struct pl_jit jit; /* It has no pid until there is anonymous code. */
+	const char *root;  /* the way into its container, from then on; or NULL */
+	uint64_t nr_anonymous_areas; /* that samples have led to */
 	uint64_t next_poll_ns, polled_round;
 	struct pl_python_space python;
 };
@@ -56,6 +60,7 @@ struct pl_site {
 	struct pl_code_place key;
 	/* In the last sample that had this site, or 0. It is most often the next caller too. */
 	uint32_t last_caller;
+	uint32_t callee_modules; /* pl_module_bit() of each that samples have had right under it */
 	/* For a site in an interpreter; see python_weave.c. */
 	uint8_t eval; /* as enum pl_eval_verdict */
 	uint8_t nr_register_misses;
@@ -83,7 +88,7 @@ struct pl_trace {
 	uint32_t sites[PL_MOST_SITES];
 	uint64_t stack_pointers[PL_MAX_DEPTH]; /* of the frames that were walked */
 	enum pl_walk_state end;
-	struct pl_frame last_frame; /* where pl_walk() has ended */
+	struct pl_frame last_frame; /* where the walk has ended */
 	uint32_t last_guess;	    /* the last site whose caller no rule has given, or 0 */
 };
 
@@ -149,6 +154,20 @@ const struct pl_area *pl_space_find(const struct pl_space *space, uint64_t addre
  */
 bool pl_space_poll(struct pl_unwinder *unwinder, struct pl_space *space, bool is_code);
 
+/* The same as pl_space_find(), for an address that a thread has been at. */
+const struct pl_area *pl_space_enter(struct pl_unwinder *unwinder, struct pl_space *space,
+				     uint64_t address);
+
+/* The part of an area that is a copy of some file's code. It has no module if there is none. */
+struct pl_area pl_find_moved_code(struct pl_unwinder *unwinder, pid_t pid,
+				  const struct pl_area *area);
+
+/* For a process that has anonymous code: finds out, while it lives, where its names will be. */
+void pl_note_jit(struct pl_unwinder *unwinder, struct pl_space *space);
+
+/* A JIT maps its jitdump file only to be noticed. Gives whether the path is such a file. */
+bool pl_note_jit_dump(struct pl_unwinder *unwinder, struct pl_space *space, const char *path);
+
 struct pl_module *pl_space_anonymous(struct pl_unwinder *unwinder, struct pl_space *space);
 
 /* Appends the frames of a capture to `unwinder->trace`. */
@@ -164,6 +183,11 @@ void pl_count_cut(struct pl_unwinder *unwinder);
 
 /* Gives the node for `unwinder->trace`. */
 uint32_t pl_intern_trace(struct pl_unwinder *unwinder, bool whole);
+
+static inline uint32_t pl_module_bit(uint64_t id)
+{
+	return 1U << id % 32;
+}
 
 static inline struct pl_module *pl_module_at(const struct pl_unwinder *unwinder, uint64_t id)
 {

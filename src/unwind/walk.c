@@ -32,11 +32,11 @@ static struct pl_site *site_of(const struct walk *walk, uint32_t id)
 
 static bool enter_area(struct walk *walk, uint64_t address)
 {
-	bool is_code = walk->is_sample && !walk->lacked_rule;
-	const struct pl_area *area = pl_space_find(walk->space, address);
+	bool is_sure = walk->is_sample && !walk->lacked_rule;
+	const struct pl_area *area = pl_space_enter(walk->unwinder, walk->space, address);
 
-	if (!area && pl_space_poll(walk->unwinder, walk->space, is_code))
-		area = pl_space_find(walk->space, address);
+	if (!area && pl_space_poll(walk->unwinder, walk->space, is_sure))
+		area = pl_space_enter(walk->unwinder, walk->space, address);
 	if (!area)
 		return false;
 	walk->area = *area;
@@ -73,6 +73,8 @@ static uint32_t site_at(struct walk *walk, uint64_t address, uint32_t callee)
 	if (id)
 		return id;
 	id = pl_site_of(walk->unwinder, walk->area.module, address - walk->area.bias);
+	if (walk->is_sample && id && callee > PL_LAST_STAND_IN)
+		site_of(walk, id)->callee_modules |= pl_module_bit(site_of(walk, callee)->key.module_id);
 	if (walk->is_sample)
 		site_of(walk, callee)->last_caller = id;
 	return id;

@@ -4,9 +4,9 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/names.h"
-#include "base/spelling.h"
 #include "views/filter.h"
 #include "views/folding.h"
+#include "views/function_choice.h"
 #include "views/groups.h"
 #include "views/view.h"
 #include "views/window.h"
@@ -34,11 +34,12 @@ struct counting {
 	struct pl_samples samples;
 	enum grain grain;
 	struct pl_function_role *roles; /* NULL unless Python's lines own the code below them */
-	struct pl_names modules;
+	struct pl_names modules, files;
 	PL_MAP(struct line {
 		struct {
-			uint32_t function_id, number;
+			uint32_t function_id, file, number;
 		} key;
+		uint32_t checksum;
 	})
 	lines;
 	/* Indexed by location id. */
@@ -59,6 +60,7 @@ static void free_counting(struct counting *c)
 {
 	pl_samples_free(&c->samples);
 	pl_names_free(&c->modules);
+	pl_names_free(&c->files);
 	pl_map_free(&c->lines);
 	free(c->roles);
 	free(c->locations);
@@ -162,30 +164,31 @@ static int count_all(struct counting *c)
 	return 0;
 }
 
-/* Marks the functions with this name. A C++ function can be named without its parameters. */
 static int choose_function(struct counting *c, const char *name)
 {
-	struct pl_suggestion suggestion = { .typed = name };
-	size_t length = strlen(name);
-	bool any = false;
+	pl_autofree bool *chosen = calloc(c->samples.functions.count + 1, sizeof(*chosen));
 
-	for (size_t i = 0; i < c->samples.locations.count; i++) {
-		const char *own =
-			c->samples.functions.items[c->samples.locations.items[i].function_id - 1]
-				.name;
+	if (!chosen)
+		return pl_fail_memory();
+	PL_TRY(pl_choose_functions(
+		&(struct pl_function_wish){ name, NULL, PL_NAMESAKES, "give more of the name" },
+		&c->samples, NULL, chosen));
+	for (size_t i = 0; i < c->samples.locations.count; i++)
+		c->locations[i + 1].chosen = chosen[c->samples.locations.items[i].function_id];
+	return 0;
+}
 
-		c->locations[i + 1].chosen =
-			strncmp(own, name, length) == 0 && (!own[length] || own[length] == '(');
-		any |= c->locations[i + 1].chosen;
-	}
-	if (any)
+static uint32_t line_of(struct counting *c, const struct pl_location_record *location)
+{
+	const char *path = pl_location_file(&c->samples, location);
+	uint32_t file = pl_names_add(&c->files, path, strlen(path));
+	struct line *line =
+		file ? pl_map_get(&c->lines, { location->function_id, file, location->line }) : NULL;
+
+	if (!line)
 		return 0;
-	pl_vec_for_each(function, &c->samples.functions)
-		pl_suggestion_offer(&suggestion, function->name);
-	if (suggestion.best)
-		return pl_fail(ENOENT, "no sample has the function '%s'; did you mean '%s'?", name,
-			       suggestion.best);
-	return pl_fail(ENOENT, "no sample has the function '%s'", name);
+	line->checksum = line->checksum ?: location->line_checksum;
+	return pl_map_id(&c->lines, line);
 }
 
 /* A function that stands for something else, such as [kernel], is a module of its own. */
@@ -195,11 +198,8 @@ static uint32_t subject_of(struct counting *c, const struct pl_location_record *
 
 	if (c->grain == BY_FUNCTION)
 		return id;
-	if (c->grain == BY_LINE) {
-		const struct line *line = pl_map_get(&c->lines, { id, location->line });
-
-		return line ? pl_map_id(&c->lines, line) : 0;
-	}
+	if (c->grain == BY_LINE)
+		return line_of(c, location);
 
 	const char *module = pl_function_module(&c->samples, id);
 	const char *name = *module ? module : c->samples.functions.items[id - 1].name;
@@ -248,10 +248,7 @@ static int put_row(const struct counting *c, const struct tally *tally, struct p
 	bool by_module = c->grain == BY_MODULE;
 	struct pl_figure all = pl_measured(tally->group_weight);
 	bool exact = pl_has_exact_samples(overview);
-	bool drawn = overview->sampling.thinned && pl_window_is_set(overview->window);
-	enum perfloom_quality of_counts = pl_quality_of_sums(overview, exact ? PERFLOOM_EXACT :
-								       drawn ? PERFLOOM_ESTIMATED :
-									       PERFLOOM_MEASURED);
+	enum perfloom_quality of_counts = pl_quality_of_counts(overview);
 	enum perfloom_quality of_weights =
 		pl_quality_of_sums(overview, exact ? PERFLOOM_EXACT : PERFLOOM_ESTIMATED);
 	struct amount total =
@@ -265,9 +262,13 @@ static int put_row(const struct counting *c, const struct tally *tally, struct p
 	pl_table_text(table, by_module ? pl_names_text(&c->modules, tally->subject) :
 					 pl_function_module(&c->samples, function_id));
 	if (line) {
-		pl_table_text(table, *function->file ? function->file : NULL);
-		pl_table_text(table, *function->file ? pl_module_name(function->file) : NULL);
+		const char *file = pl_names_text(&c->files, line->key.file);
+
+		pl_table_text(table, *file ? file : NULL);
+		pl_table_text(table, *file ? pl_module_name(file) : NULL);
 		pl_table_number(table, line->key.number ?: PERFLOOM_UNKNOWN);
+		if (table->outlet->format->matches_lines)
+			pl_table_number(table, line->checksum);
 	}
 	pl_table_figure(table, (struct pl_figure){ tally->self.count, of_counts });
 	pl_table_figure(table, (struct pl_figure){ total.count, of_counts });
@@ -292,6 +293,7 @@ static void put_columns(struct pl_table *table, enum grain grain)
 		{ grain == BY_LINE ? "file" : NULL, PL_TEXT, PL_FOR_PROGRAMS },
 		{ grain == BY_LINE ? "file_name" : NULL, PL_TEXT, PL_FOR_PEOPLE, "file" },
 		{ grain == BY_LINE ? "line" : NULL, PL_ID },
+		{ grain == BY_LINE && table->outlet->format->matches_lines ? "line_checksum" : NULL, PL_ID },
 		{ "self", PL_COUNT, has_waits ? PL_FOR_PROGRAMS : PL_FOR_ALL,
 		  pl_has_exact_samples(table->overview) ? weight.name : "samples" },
 		{ "total", PL_COUNT, PL_FOR_PROGRAMS },

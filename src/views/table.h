@@ -34,6 +34,7 @@ struct pl_column {
 	enum pl_audience audience;
 	const char *heading;	       /* What people see in place of the name, or NULL. */
 	bool optional;		       /* Hide it from people if all its cells are empty or 0. */
+	bool is_wide;		       /* People see its texts whole. */
 	bool of_ranks;		       /* It tells how a time is spread over the ranks. */
 	enum perfloom_quality quality; /* The worst of its cells so far. The table sets it. */
 	bool has_values;	       /* A cell has had something to show. The table sets it. */
@@ -54,6 +55,7 @@ struct pl_format {
 	int (*row)(struct pl_table *table);
 	int (*finish)(struct pl_table *table); /* Also runs after a failure, to free `state`. */
 	bool skips_paths; /* It reads no region's `path`, whose length grows with the depth. */
+	bool matches_lines; /* It gets the column `line_checksum` too. */
 };
 
 extern const struct pl_format pl_text_format, pl_csv_format, pl_json_format;

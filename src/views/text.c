@@ -17,11 +17,11 @@ struct piece {
 /* The headings and then the rows, each with a piece for every column. */
 typedef PL_VEC(struct piece) piece_list;
 
-static int add_piece(piece_list *pieces, const char *text, enum pl_style style)
+static int add_piece(piece_list *pieces, const char *text, enum pl_style style, size_t most)
 {
 	struct piece piece = { .style = style };
 
-	piece.text = pl_printable(text, WIDEST_TEXT, &piece.width);
+	piece.text = pl_printable(text, most, &piece.width);
 	if (piece.text && pl_vec_push(pieces, piece) == 0)
 		return 0;
 	free(piece.text);
@@ -37,14 +37,14 @@ static int add_cell(struct pl_table *table, size_t i)
 		struct pl_words words;
 
 		snprintf(words.text, sizeof(words.text), "%.6g", cell->real);
-		return add_piece(table->state, words.text, PL_PLAIN);
+		return add_piece(table->state, words.text, PL_PLAIN, WIDEST_TEXT);
 	}
 	if (!pl_table_shows(table, i) || kind == PL_TEXT || kind == PL_WORDED)
-		return add_piece(table->state, cell->text ? cell->text : "", PL_PLAIN);
+		return add_piece(table->state, cell->text ? cell->text : "", PL_PLAIN, table->columns.items[i].is_wide ? SIZE_MAX : WIDEST_TEXT);
 	return add_piece(table->state, pl_human_figure(table->outlet, kind, cell->figure).text,
 			 !pl_known(cell->figure) || kind == PL_ID ? PL_DIM :
 			 cell->figure.quality > PERFLOOM_MEASURED ? PL_YELLOW :
-								    PL_PLAIN);
+PL_PLAIN, WIDEST_TEXT);
 }
 
 static int keep_text_row(struct pl_table *table)
@@ -54,7 +54,7 @@ static int keep_text_row(struct pl_table *table)
 		if (!table->state)
 			return pl_fail_memory();
 		pl_vec_for_each(column, &table->columns)
-			PL_TRY(add_piece(table->state, column->heading ?: column->name, PL_BOLD));
+			PL_TRY(add_piece(table->state, column->heading ?: column->name, PL_BOLD, WIDEST_TEXT));
 	}
 	for (size_t i = 0; i < table->columns.count; i++)
 		PL_TRY(add_cell(table, i));

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "views/table.h"
+#include "views/window.h"
 
 struct pl_view {
 	const char *name;
@@ -30,6 +31,16 @@ int pl_check_view(const struct pl_view *view, struct pl_window window);
 static inline bool pl_has_exact_samples(const struct pl_overview *overview)
 {
 	return overview->sampling.event && strcmp(overview->sampling.sampler, "exact") == 0;
+}
+
+/* That of the numbers of samples in the profile's window. */
+static inline enum perfloom_quality pl_quality_of_counts(const struct pl_overview *overview)
+{
+	bool is_drawn = overview->sampling.thinned && pl_window_is_set(overview->window);
+
+	return pl_quality_of_sums(overview, pl_has_exact_samples(overview) ? PERFLOOM_EXACT :
+					    is_drawn			   ? PERFLOOM_ESTIMATED :
+									     PERFLOOM_MEASURED);
 }
 
 /*

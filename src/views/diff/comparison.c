@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "views/diff/lines.h"
 #include "views/event_columns.h"
 #include "views/region_tree.h"
 
@@ -19,6 +20,7 @@ static const struct matching {
 	{ &pl_thread_view, "name" },	   { &pl_region_view, "path", "wall_ns" },
 	{ &pl_function_view, "function" }, { &pl_kernel_view, "kernel", "total_ns" },
 	{ &pl_module_view, "module" },	   { &pl_activity_view, "activity", "wall_ns" },
+	{ &pl_line_view, "function" },
 };
 
 const struct pl_view *pl_diff_view_at(int index)
@@ -146,13 +148,27 @@ static struct pl_cell cell_in(const struct pl_table *table, const char *column)
 	return (struct pl_cell){ 0 };
 }
 
+static struct pl_diff_row *match_cells(struct collector *c, const struct pl_table *table)
+{
+	const char *name = cell_in(table, c->cmp->key).text ?: "";
+
+	if (table->query->view == &pl_region_view)
+		return match_region(c, cell_in(table, "name").text ?: "",
+				    cell_in(table, "depth").figure.value);
+	if (!c->cmp->is_by_line)
+		return match_row(c->cmp, name);
+
+	struct pl_figure line = cell_in(table, "line").figure;
+
+	return pl_match_line(c->cmp, c->side, name, cell_in(table, "file").text ?: "",
+			     pl_known(line) ? (uint32_t)line.value : 0,
+			     (uint32_t)cell_in(table, "line_checksum").figure.value);
+}
+
 static int keep_diff_row(struct pl_table *table)
 {
 	struct collector *c = table->state;
-	struct pl_diff_row *row = table->query->view == &pl_region_view ?
-					  match_region(c, cell_in(table, "name").text ?: "",
-						       cell_in(table, "depth").figure.value) :
-					  match_row(c->cmp, cell_in(table, c->cmp->key).text ?: "");
+	struct pl_diff_row *row = match_cells(c, table);
 
 	if (!row)
 		return -ENOMEM;
@@ -194,7 +210,7 @@ static int load_side(const struct pl_diff_input *input, const struct pl_query *q
 		     struct collector collector)
 {
 	static const struct pl_format keeper = { "diff", PL_FOR_PROGRAMS, keep_diff_row,
-						 keep_columns, .skips_paths = true };
+						 keep_columns, .skips_paths = true, .matches_lines = true };
 	/* Nothing is written to the file. */
 	struct pl_outlet outlet = { stdout, &keeper };
 	struct pl_table table = { &outlet, pl_profile_overview(input->profile), query->view->name,
@@ -245,8 +261,11 @@ int pl_comparison_load(const struct pl_diff_request *request, struct pl_comparis
 		matching++;
 	cmp->key = matching->key;
 	cmp->transposed = matching->view == &pl_event_view;
+	cmp->is_by_line = matching->view == &pl_line_view;
 	PL_TRY(load_side(&request->old, &request->query, (struct collector){ cmp, PL_OLD }));
 	PL_TRY(load_side(&request->new, &request->query, (struct collector){ cmp, PL_NEW }));
+	if (cmp->is_by_line)
+		PL_TRY(pl_match_edited_lines(cmp));
 	cmp->under_valgrind[PL_OLD] = ran_under_valgrind(old);
 	cmp->under_valgrind[PL_NEW] = ran_under_valgrind(new);
 	cmp->lead = find_lead(cmp, matching, new, request->query.filter.time);
@@ -266,11 +285,27 @@ void pl_comparison_free(struct pl_comparison *cmp)
 	pl_names_free(&cmp->row_names);
 	pl_names_free(&cmp->column_names);
 	pl_paths_free(&cmp->paths);
+	pl_map_free(&cmp->lines);
+}
+
+/* The place comes first, since a long name is cut. */
+static char *name_line(const struct pl_diff_row *row)
+{
+	uint32_t old = row->sides[PL_OLD].line, number = row->sides[PL_NEW].line ?: old;
+	char earlier[32] = "", *name;
+
+	if (old && old != number)
+		snprintf(earlier, sizeof(earlier), " (was %u)", old);
+	if (!number)
+		return strdup(row->name);
+	return asprintf(&name, "%s:%u%s in %s", row->file, number, earlier, row->name) < 0 ? NULL : name;
 }
 
 char *pl_diff_row_name(const struct pl_comparison *cmp, const struct pl_diff_row *row,
 		       enum pl_audience audience)
 {
+	if (cmp->is_by_line && audience == PL_FOR_PEOPLE)
+		return name_line(row);
 	if (!cmp->paths.nodes.count)
 		return strdup(row->name);
 	return pl_path_text(&cmp->paths, cmp->paths.nodes.items[row - cmp->rows.items],

@@ -23,8 +23,11 @@ struct pl_diff_column {
 
 struct pl_diff_row {
 	const char *name;
+	const char *file;  /* of a line, whose function is the name; else NULL */
+	uint32_t checksum; /* of a line, or 0 */
 	struct {
 		bool present;
+		uint32_t line; /* or 0 */
 		PL_VEC(struct pl_figure) figures; /* Indexed by column. The last may be missing. */
 	} sides[PL_NR_SIDES];
 };
@@ -40,6 +43,15 @@ struct pl_comparison {
 	struct pl_names column_names,
 		row_names;     /* A name's id, less 1, is the index of its item. */
 	struct pl_paths paths; /* In place of `row_names`, if the rows are regions. */
+	bool is_by_line; /* Then `row_names` only keeps the texts, and this finds the rows. */
+	PL_MAP(struct pl_diff_line_index {
+		struct pl_diff_line_key {
+			const char *function, *file;
+			uint32_t side, number; /* or PL_NR_SIDES, and a checksum on the old side */
+		} key;
+		size_t row;
+	})
+	lines;
 };
 
 /* Free the comparison also after a failure. */

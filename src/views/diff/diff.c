@@ -44,6 +44,11 @@ static int sort_by_change(const struct pl_comparison *cmp, ranking *entries)
 
 static void put_diff_columns(struct pl_table *table, const struct pl_comparison *cmp)
 {
+	static const struct pl_column of_lines[] = {
+		{ "file", PL_TEXT, PL_FOR_PROGRAMS },
+		{ "line", PL_ID, PL_FOR_PROGRAMS },
+		{ "old_line", PL_ID, PL_FOR_PROGRAMS },
+	};
 	static const struct pl_column columns[] = {
 		{ "old", PL_COUNT, PL_FOR_PROGRAMS },
 		{ "new", PL_COUNT, PL_FOR_PROGRAMS },
@@ -61,6 +66,8 @@ static void put_diff_columns(struct pl_table *table, const struct pl_comparison 
 	if (!cmp->transposed)
 		pl_table_column(table,
 				(struct pl_column){ cmp->key, PL_TEXT, .heading = table->view });
+	if (cmp->is_by_line)
+		pl_table_columns(table, of_lines, ARRAY_SIZE(of_lines));
 	pl_table_column(table,
 			(struct pl_column){ cmp->transposed ? cmp->key : "figure", PL_TEXT });
 	pl_table_columns(table, columns, ARRAY_SIZE(columns));
@@ -105,6 +112,11 @@ static void put_change(struct pl_table *table, const struct pl_comparison *cmp,
 		snprintf(percent.text, sizeof(percent.text), "%+.2f%%", change->percent);
 	if (!cmp->transposed)
 		pl_table_text(table, name);
+	if (cmp->is_by_line) {
+		pl_table_text(table, *change->row->file ? change->row->file : NULL);
+		pl_table_number(table, change->row->sides[PL_NEW].line ?: PERFLOOM_UNKNOWN);
+		pl_table_number(table, change->row->sides[PL_OLD].line ?: PERFLOOM_UNKNOWN);
+	}
 	pl_table_text(table, change->column->name);
 	pl_table_figure(table, change->figures[PL_OLD]);
 	pl_table_figure(table, change->figures[PL_NEW]);

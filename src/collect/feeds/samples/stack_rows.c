@@ -8,6 +8,7 @@ void pl_stack_rows_free(struct pl_stack_rows *rows)
 	pl_vec_free(&rows->sites);
 	pl_vec_free(&rows->nodes);
 	pl_names_free(&rows->texts);
+	pl_source_rows_free(&rows->sources);
 	pl_map_free(&rows->modules);
 	pl_map_free(&rows->functions);
 	pl_map_free(&rows->namesakes);
@@ -25,16 +26,27 @@ int pl_stack_rows_add_nodes(struct pl_stack_rows *rows, const struct pl_stack_no
 			    size_t count)
 {
 	for (const struct pl_stack_node *node = nodes; node < nodes + count; node++) {
-		bool is_cut = node->site == PL_SITE_CUT ||
-			      (node->parent && rows->nodes.items[node->parent - 1].is_cut);
+		const struct pl_code *code = rows->sites.items[node->site - 1].site.code;
+		struct pl_node_row parent = node->parent ? rows->nodes.items[node->parent - 1] :
+							   (struct pl_node_row){ 0 };
 
-		PL_TRY(pl_vec_push(&rows->nodes, (struct pl_node_row){ *node, .is_cut = is_cut }));
+		PL_TRY(pl_vec_push(
+			&rows->nodes,
+			(struct pl_node_row){ *node,
+					      .user_site = code && code->kind != PL_CODE_KERNEL ?
+								   node->site :
+								   parent.user_site,
+					      .is_cut = node->site == PL_SITE_CUT || parent.is_cut }));
 	}
 	return 0;
 }
 
-bool pl_stack_rows_use(struct pl_stack_rows *rows, uint32_t node)
+bool pl_stack_rows_use(struct pl_stack_rows *rows, uint32_t node, uint64_t nr_samples)
 {
+	uint32_t user_site = rows->nodes.items[node - 1].user_site;
+
+	if (user_site)
+		rows->sites.items[user_site - 1].nr_samples += nr_samples;
 	for (uint32_t id = node; id && !rows->nodes.items[id - 1].is_used;) {
 		struct pl_node_row *row = &rows->nodes.items[id - 1];
 		struct pl_site_row *site = &rows->sites.items[row->node.site - 1];
@@ -122,22 +134,30 @@ static int add_location(const struct pl_place *place, const struct pl_named_fram
 	bool has_offset = place->code && place->code->kind != PL_CODE_KERNEL && !frame->is_python &&
 			  !site->site.is_vague;
 
-	if ((is_renamed && frame->is_provisional) || (site->site.is_vague && frame->inlined))
+	site->lack = frame->lack;
+	if ((is_renamed && pl_is_provisional(frame)) || (site->site.is_vague && frame->inlined))
 		return 0;
 
 	int function = function_id(w, frame);
 
 	PL_TRY(function);
+
+	uint32_t line = site->site.is_vague ? 0 : frame->line;
+	const char *line_file = line ? frame->line_file : NULL;
+	int checksum = pl_source_rows_use(&w->rows->sources, w->profile, place->code,
+					  line_file ?: frame->file, line);
+
+	PL_TRY(checksum);
 	if (!is_renamed && !site->nr_locations++)
 		site->first_location = w->rows->nr_locations + 1;
-	if (!frame->is_provisional)
+	if (!pl_is_provisional(frame))
 		site->state = PL_SITE_NAMED;
 	pl_profile_put(w->profile,
 		       PL_ROW(location,
 			      &(pl_location_row){ is_renamed ? site->first_location :
 							       ++w->rows->nr_locations,
-						  (uint32_t)function, site->site.is_vague ? 0 : frame->line, frame->inlined,
-						  has_offset ? place->offset : 0 }));
+						  (uint32_t)function, line, frame->inlined,
+						  has_offset ? place->offset : 0, line_file, (uint32_t)checksum }));
 	return 0;
 }
 
@@ -168,6 +188,7 @@ static int name_sites(struct writing *w, unsigned int flags)
 int pl_stack_rows_write(struct pl_stack_rows *rows, struct pl_profile *profile, unsigned int flags)
 {
 	PL_TRY(name_sites(&(struct writing){ rows, profile }, flags));
+	pl_source_rows_rest(&rows->sources);
 	pl_vec_for_each(row, &rows->nodes) {
 		if (!row->is_used || row->stack_id)
 			continue;

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/names.h"
-#include "profile/build.h"
+#include "collect/feeds/samples/source_rows.h"
 #include "symbols/namer.h"
 #include "unwind/unwind.h"
 
@@ -21,11 +21,14 @@ struct pl_stack_rows {
 			PL_SITE_WANTS_NAME,
 			PL_SITE_NAMED
 		} state;
+		enum pl_lack lack;
+		uint64_t nr_samples; /* that have it as their innermost frame in user mode */
 	})
 	sites;
 	PL_VEC(struct pl_node_row {
 		struct pl_stack_node node;
 		uint32_t stack_id; /* 0 until it is written */
+		uint32_t user_site; /* the innermost that is not the kernel's, or 0 */
 		bool is_used, is_cut;
 	})
 	nodes;
@@ -50,6 +53,7 @@ struct pl_stack_rows {
 		uint32_t id; /* of the latest function with that name */
 	})
 	namesakes;
+	struct pl_source_rows sources;
 	uint32_t nr_locations, nr_stacks;
 };
 
@@ -60,8 +64,8 @@ int pl_stack_rows_add_sites(struct pl_stack_rows *rows, const struct pl_trie_sit
 int pl_stack_rows_add_nodes(struct pl_stack_rows *rows, const struct pl_stack_node *nodes,
 			    size_t count);
 
-/* Notes that a sample has this node. Gives whether its stack is whole. */
-bool pl_stack_rows_use(struct pl_stack_rows *rows, uint32_t node);
+/* Notes that a wait, or so many samples, have this node. Gives whether its stack is whole. */
+bool pl_stack_rows_use(struct pl_stack_rows *rows, uint32_t node, uint64_t nr_samples);
 
 /* Names and writes what has come into use. `flags` are those of pl_name_places(). */
 int pl_stack_rows_write(struct pl_stack_rows *rows, struct pl_profile *profile, unsigned int flags);

@@ -4,18 +4,15 @@
 #include <stdio.h>
 
 #include "base/error.h"
+#include "collect/feeds/samples/name_notes.h"
 #include "collect/feeds/samples/tallies.h"
 #include "profile/samples.h"
-
-/* Inflating glibc's DWARF would take longer than a run with so few samples did. */
-#define FEW_SAMPLES 50
 
 struct pl_sample_store {
 	struct pl_stack_rows stacks;
 	struct pl_tallies running, waiting;
 	uint64_t count, cut;
 	char *causes_of_cuts;
-	uint64_t nr_writes;
 };
 
 struct pl_sample_store *pl_sample_store_create(bool keeps_time)
@@ -23,6 +20,7 @@ struct pl_sample_store *pl_sample_store_create(bool keeps_time)
 	struct pl_sample_store *store = calloc(1, sizeof(*store));
 
 	if (store) {
+		store->stacks.sources.started_unix_ns = pl_clock_ns(CLOCK_REALTIME);
 		store->running = pl_tallies_for(false, keeps_time);
 		store->waiting = pl_tallies_for(true, keeps_time);
 	}
@@ -52,7 +50,7 @@ static int add_nodes(struct pl_profile *profile, void *context, const void *node
 
 static int add_sample(struct pl_sample_store *store, const struct pl_sample *sample)
 {
-	bool is_whole = pl_stack_rows_use(&store->stacks, sample->node);
+	bool is_whole = pl_stack_rows_use(&store->stacks, sample->node, sample->reason == PL_RUNNING ? sample->count : 0);
 
 	if (sample->reason != PL_RUNNING)
 		return pl_tallies_add(&store->waiting, sample);
@@ -93,30 +91,17 @@ void pl_sample_store_explain_cuts(struct pl_sample_store *store, struct pl_write
 	pl_writer_call(writer, keep_causes, store, causes, strlen(causes) + 1);
 }
 
-static void put_loss(struct pl_profile *profile, const char *topic, uint64_t count,
-		     const char *text)
+static void note_cuts(const struct pl_sample_store *store, struct pl_profile *profile)
 {
-	if (count)
-		pl_profile_put(profile, PL_ROW(note, &(pl_note_row){ topic, true, count, text }));
-}
-
-static void put_losses(const struct pl_sample_store *store, struct pl_profile *profile)
-{
-	const char *module = "";
-	size_t nr_failures =
-		store->stacks.namer ? pl_namer_failures(store->stacks.namer, &module) : 0;
 	char text[4096];
 
 	snprintf(text, sizeof(text),
 		 "%" PRIu64 " of %" PRIu64
 		 " stacks lack their outer frames, and stand under " PL_CUT_FUNCTION ".%s",
 		 store->cut, store->count, store->causes_of_cuts ?: "");
-	put_loss(profile, "outer-frames", store->cut, text);
-	snprintf(
-		text, sizeof(text),
-		"Lines and inlined functions are missing in %.800s%s: reading the debug information failed, as it does for lack of memory or of processes.",
-		module, nr_failures > 1 ? " and other modules" : "");
-	put_loss(profile, "debug-information", nr_failures, text);
+	if (store->cut)
+		pl_profile_put(profile,
+			       PL_ROW(note, &(pl_note_row){ "outer-frames", true, store->cut, text }));
 }
 
 struct write_order {
@@ -129,12 +114,8 @@ static int write_rows(struct pl_profile *profile, void *context, const void *byt
 {
 	struct write_order order = *(const struct write_order *)bytes;
 	struct pl_sample_store *store = context;
-	bool is_brief = order.is_last && !store->nr_writes && store->count < FEW_SAMPLES;
 
-	store->nr_writes += store->running.rows.count > 0;
-	PL_TRY(pl_stack_rows_write(&store->stacks, profile,
-				   (order.is_last ? PL_NAME_LAST : 0) |
-					   (is_brief ? PL_NAME_QUICKLY : 0)));
+	PL_TRY(pl_stack_rows_write(&store->stacks, profile, order.is_last ? PL_NAME_LAST : 0));
 	if (order.needed_from_ns) {
 		PL_TRY(pl_timeline_forget(&store->running.timeline, order.needed_from_ns));
 		PL_TRY(pl_timeline_forget(&store->waiting.timeline, order.needed_from_ns));
@@ -150,8 +131,8 @@ static int write_rows(struct pl_profile *profile, void *context, const void *byt
 		store->running.timeline.least_weight || store->waiting.timeline.least_weight;
 	pl_profile_clear(profile, PL_TABLE_sampling);
 	pl_profile_put(profile, PL_ROW(sampling, &order.sampling));
-	put_losses(store, profile);
-	return 0;
+	note_cuts(store, profile);
+	return pl_note_missing_names(&store->stacks, profile);
 }
 
 void pl_sample_store_write(struct pl_sample_store *store, struct pl_writer *writer,

@@ -1,0 +1,6 @@
+#pragma once
+
+#include "collect/feeds/samples/stack_rows.h"
+
+/* Writes a note for each cause of missing names or lines that matters, with its modules. */
+int pl_note_missing_names(const struct pl_stack_rows *rows, struct pl_profile *profile);

@@ -1,0 +1,107 @@
+#include "views/annotate/find_source.h"
+
+#include <fts.h>
+
+#include "base/error.h"
+
+#define MOST_ENTRIES 200000 /* that are looked at below one folder */
+
+struct source_search {
+	const char *path;
+	pl_source_records records;
+	struct pl_found_source *best;
+};
+
+static void free_search(struct source_search *search)
+{
+	pl_vec_free(&search->records);
+}
+
+void pl_found_source_free(struct pl_found_source *source)
+{
+	free(source->path);
+	pl_vec_free(&source->lines);
+	pl_file_bytes_close(&source->file);
+}
+
+/* The ranks of a job may have seen different files. */
+static enum pl_source_state judge(const struct source_search *search, uint32_t checksum)
+{
+	enum pl_source_state state = PL_SOURCE_SAME;
+	bool is_known = false;
+
+	pl_vec_for_each(record, &search->records) {
+		if (strcmp(record->path, search->path) != 0)
+			continue;
+		if (record->checksum != checksum)
+			return PL_SOURCE_CHANGED;
+		state = record->is_newer ? PL_SOURCE_NEWER : state;
+		is_known = true;
+	}
+	return is_known ? state : PL_SOURCE_UNCHECKED;
+}
+
+/* Of two that are equally good, the first stays. */
+static int try_file(struct source_search *search, const char *folder, const char *rest)
+{
+	pl_cleanup(pl_found_source_free) struct pl_found_source found = { 0 };
+
+	if (search->best->state >= PL_SOURCE_UNCHECKED)
+		return 0;
+	if (asprintf(&found.path, "%s%s%s", folder, *folder && *rest ? "/" : "", rest) < 0) {
+		found.path = NULL;
+		return pl_fail_memory();
+	}
+	if (!pl_file_bytes_open(&found.file, found.path, 0) || found.file.size > PL_LARGEST_SOURCE)
+		return 0;
+	PL_TRY(pl_split_source(&found.file, &found.lines));
+	found.state = judge(search, pl_source_checksum(&found.lines));
+	if (found.state > search->best->state) {
+		struct pl_found_source worse = *search->best;
+
+		*search->best = found;
+		found = worse;
+	}
+	return 0;
+}
+
+/* The folder may stand for any start of the path. */
+static int try_endings(struct source_search *search, const char *folder)
+{
+	for (const char *rest = search->path; rest; rest = strchr(rest, '/')) {
+		rest += strspn(rest, "/");
+		PL_TRY(try_file(search, folder, rest));
+	}
+	return 0;
+}
+
+/* The top may also be the file itself, under any name. */
+static int try_all_below(struct source_search *search, const char *top)
+{
+	FTS *walk = fts_open((char *[]){ (char *)top, NULL }, FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR,
+			     NULL);
+	int err = walk ? 0 : pl_fail_memory();
+	FTSENT *entry;
+
+	for (int i = 0; !err && search->best->state < PL_SOURCE_UNCHECKED && i < MOST_ENTRIES &&
+			(entry = fts_read(walk));
+	     i++)
+		if (strcmp(basename(entry->fts_path), basename(search->path)) == 0 || !entry->fts_level)
+			err = try_file(search, entry->fts_path, "");
+	if (walk)
+		fts_close(walk);
+	return err;
+}
+
+int pl_find_source(struct pl_profile *profile, const char *path, const pl_source_folders *folders,
+		   struct pl_found_source *source)
+{
+	pl_cleanup(free_search) struct source_search search = { path, .best = source };
+
+	PL_TRY(pl_profile_load_sources(profile, &search.records));
+	pl_vec_for_each(folder, folders)
+		PL_TRY(try_endings(&search, *folder));
+	pl_vec_for_each(folder, folders)
+		PL_TRY(try_all_below(&search, *folder));
+	return try_file(&search, "", path);
+}

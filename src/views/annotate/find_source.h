@@ -1,0 +1,24 @@
+/* Finds a profile's source file on this machine, and tells whether it is still the same. */
+#pragma once
+
+#include "symbols/source.h"
+#include "views/annotate/annotate.h"
+
+struct pl_found_source {
+	/* The later ones are the better. */
+	enum pl_source_state {
+		PL_SOURCE_MISSING,
+		PL_SOURCE_CHANGED,
+		PL_SOURCE_UNCHECKED, /* The profile has no checksum of it. */
+		PL_SOURCE_NEWER,     /* It is as in the run, but was newer than the code even then. */
+		PL_SOURCE_SAME,
+	} state;
+	char *path;
+	struct pl_file_bytes file;
+	pl_source_lines lines;
+};
+
+/* Fails only for a damaged profile or lack of memory. Free the source in any case. */
+int pl_find_source(struct pl_profile *profile, const char *path, const pl_source_folders *folders,
+		   struct pl_found_source *source);
+void pl_found_source_free(struct pl_found_source *source);

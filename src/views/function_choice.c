@@ -1,0 +1,238 @@
+#include "views/function_choice.h"
+
+#include <ctype.h>
+
+#include "base/error.h"
+#include "base/file.h"
+#include "base/spelling.h"
+#include "views/human.h"
+
+#define MOST_SHOWN 15
+#define WIDEST_NAME 200
+
+/* How well a name fits. Only the best that there are count. */
+enum fit {
+	NO_FIT,
+	SOMEWHERE,  /* in any letter case */
+	LAST_PARTS, /* sweep for solver::sweep(int) or Solver.sweep */
+	PLAIN_NAME, /* all but the parameters */
+	WHOLE_NAME,
+};
+
+struct candidate {
+	uint32_t id;
+	enum fit fit;
+	double share; /* of the samples that have it in their stack, or of the waits if that is more */
+};
+
+struct choice {
+	const struct pl_function_wish *wish;
+	const struct pl_samples *samples;
+	struct candidate *all; /* the best first, once they are sorted */
+	size_t nr_best;
+};
+
+/* The parameters are in the last parentheses; a template's arguments may have others. */
+size_t pl_plain_name_length(const char *name)
+{
+	const char *at = strrchr(name, ')');
+
+	if (!at || at[1] == '.' || at[1] == ':' || at[1] == '>')
+		return strlen(name);
+	for (int depth = 0; at > name; at--) {
+		depth += (*at == ')') - (*at == '(');
+		if (!depth)
+			return (size_t)(at - name);
+	}
+	return strlen(name);
+}
+
+static bool ends_in(const char *name, size_t length, const char *typed)
+{
+	size_t start = length - strlen(typed);
+
+	return length > strlen(typed) && strncmp(name + start, typed, strlen(typed)) == 0 &&
+	       strchr(":. /", name[start - 1]);
+}
+
+static enum fit fit_of(const char *name, const char *typed)
+{
+	size_t plain = pl_plain_name_length(name);
+
+	if (strcmp(name, typed) == 0)
+		return WHOLE_NAME;
+	if (plain == strlen(typed) && strncmp(name, typed, plain) == 0)
+		return PLAIN_NAME;
+	if (ends_in(name, plain, typed) || ends_in(name, pl_min(plain, strcspn(name, "<")), typed))
+		return LAST_PARTS;
+	return strcasestr(name, typed) ? SOMEWHERE : NO_FIT;
+}
+
+static const struct pl_function_record *function_of(const struct choice *c, size_t index)
+{
+	return &c->samples->functions.items[c->all[index].id - 1];
+}
+
+static bool is_within(const struct choice *c, const struct pl_function_record *function)
+{
+	const char *part = c->wish->within;
+
+	return !part || strstr(function->file, part) ||
+	       (function->module_id &&
+		strstr(c->samples->modules.items[function->module_id - 1].path, part));
+}
+
+static int find_shares(struct choice *c, const struct pl_samples *samples)
+{
+	pl_autofree struct sum {
+		uint64_t weight;
+		const void *counted_for;
+	} *sums = calloc(samples->functions.count + 1, sizeof(*sums));
+
+	if (!sums)
+		return pl_fail_memory();
+	pl_vec_for_each(sample, &samples->samples) {
+		for (uint32_t id = sample->stack_id; id; id = samples->stacks.items[id - 1].parent_id) {
+			struct sum *sum = &sums[pl_stack_function(samples, id) - 1];
+
+			sum->weight += sum->counted_for == sample ? 0 : sample->weight;
+			sum->counted_for = sample;
+		}
+	}
+	for (size_t i = 0; i < samples->functions.count; i++) {
+		double share = (double)sums[i].weight / (double)pl_max(samples->weight, 1);
+
+		c->all[i].share = share > c->all[i].share ? share : c->all[i].share;
+	}
+	return 0;
+}
+
+static int compare_candidates(const void *left, const void *right)
+{
+	const struct candidate *a = left, *b = right;
+
+	return pl_compare(b->fit, a->fit) ?: (a->share < b->share) - (a->share > b->share) ?:
+					     pl_compare(a->id, b->id);
+}
+
+static void rank(struct choice *c, const char *typed)
+{
+	size_t count = c->samples->functions.count;
+
+	for (size_t i = 0; i < count; i++) {
+		c->all[i].id = (uint32_t)i + 1;
+
+		const struct pl_function_record *function = function_of(c, i);
+		enum fit fit = is_within(c, function) ? fit_of(function->name, typed) : NO_FIT;
+
+		if (fit == WHOLE_NAME && c->wish->takes != PL_ONE_FUNCTION)
+			fit = PLAIN_NAME;
+		/* A function that the filter leaves no sample of is found only by its name. */
+		c->all[i].fit = c->all[i].share > 0 || fit >= PLAIN_NAME ? fit : NO_FIT;
+	}
+	qsort(c->all, count, sizeof(*c->all), compare_candidates);
+	while (c->nr_best < count && c->all[c->nr_best].fit && c->all[c->nr_best].fit == c->all->fit)
+		c->nr_best++;
+}
+
+/* A function that is inlined in several modules has a row for each. */
+static bool is_one(const struct choice *c)
+{
+	const struct pl_function_record *first = function_of(c, 0);
+	size_t length = pl_plain_name_length(first->name);
+
+	for (size_t i = 1; i < c->nr_best; i++) {
+		const struct pl_function_record *other = function_of(c, i);
+
+		if (c->wish->takes == PL_NAMESAKES ?
+			    pl_plain_name_length(other->name) != length ||
+				    strncmp(other->name, first->name, length) != 0 :
+			    strcmp(other->name, first->name) != 0 || strcmp(other->file, first->file) != 0)
+			return false;
+	}
+	return true;
+}
+
+static void show_candidates(const struct choice *c, const char *heading, size_t count)
+{
+	struct pl_outlet outlet = { .file = stderr };
+
+	fprintf(stderr, "%s\n", heading);
+	for (size_t i = 0; i < pl_min(count, MOST_SHOWN); i++) {
+		const struct pl_function_record *function = function_of(c, i);
+		const char *place = *function->file ? function->file :
+						      pl_function_module(c->samples, c->all[i].id);
+
+		fprintf(stderr, "  %5.1f%%  ", 100 * c->all[i].share);
+		pl_put_printable(&outlet, function->name, WIDEST_NAME);
+		fputs(*place ? "  in " : "", stderr);
+		pl_put_printable(&outlet, place, WIDEST_NAME);
+		fputc('\n', stderr);
+	}
+	if (count > MOST_SHOWN)
+		fprintf(stderr, "  ... and %s more\n", pl_human_count(count - MOST_SHOWN).text);
+}
+
+static int fail_none(const struct choice *c, const char *typed)
+{
+	struct pl_suggestion suggestion = { .typed = typed };
+	size_t count = 0;
+
+	while (count < pl_min(c->samples->functions.count, MOST_SHOWN) && c->all[count].share > 0)
+		count++;
+	if (count)
+		show_candidates(c, "These functions are in the most samples or waits:", count);
+	if (c->wish->within)
+		return pl_fail(ENOENT, "no sample has the function '%s' in '%s'", typed,
+			       c->wish->within);
+	pl_vec_for_each(function, &c->samples->functions) {
+		const char *last = function->name;
+
+		for (const char *at = last; *at; at++)
+			last = *at == ':' || *at == '.' ? at + 1 : last;
+		pl_suggestion_offer(&suggestion, function->name);
+		pl_suggestion_offer(&suggestion, last);
+	}
+	if (suggestion.best)
+		return pl_fail(ENOENT, "no sample has the function '%s'; did you mean '%s'?", typed,
+			       suggestion.best);
+	return pl_fail(ENOENT, "no sample has the function '%s'", typed);
+}
+
+int pl_choose_functions(const struct pl_function_wish *wish, const struct pl_samples *samples,
+			const struct pl_samples *more, bool *chosen)
+{
+	pl_autofree struct candidate *all = calloc(samples->functions.count + 1, sizeof(*all));
+	pl_autofree char *copy = strdup(wish->name);
+	struct choice c = { wish, samples, all };
+
+	if (!all || !copy)
+		return pl_fail_memory();
+
+	char *typed = pl_trim(copy);
+
+	if (!*typed)
+		return pl_fail(EINVAL, "the name of the function is empty");
+	PL_TRY(find_shares(&c, samples));
+	if (more)
+		PL_TRY(find_shares(&c, more));
+	rank(&c, typed);
+	/* People write main() for any function of that name. */
+	if (!c.nr_best && strlen(typed) > 2 && strcmp(typed + strlen(typed) - 2, "()") == 0) {
+		typed[strlen(typed) - 2] = '\0';
+		return pl_choose_functions(
+			&(struct pl_function_wish){ typed, wish->within, wish->takes, wish->advice },
+			samples, more, chosen);
+	}
+	if (!c.nr_best)
+		return fail_none(&c, typed);
+	if (wish->takes != PL_ALL_MATCHES && !is_one(&c)) {
+		show_candidates(&c, "These functions match, with their share of the samples or waits:",
+				c.nr_best);
+		return pl_fail(EINVAL, "'%s' matches %zu functions; %s", typed, c.nr_best,
+			       wish->advice);
+	}
+	for (size_t i = 0; i < c.nr_best; i++)
+		chosen[all[i].id] = true;
+	return 0;
+}
