@@ -19,8 +19,8 @@ struct pl_command {
 };
 
 extern const struct pl_command pl_stat_command, pl_record_command, pl_report_command,
-	pl_annotate_command, pl_export_command, pl_diff_command, pl_stacks_command, pl_top_command, pl_rocprof_command,
-	pl_list_command, pl_doctor_command;
+	pl_annotate_command, pl_export_command, pl_diff_command, pl_stacks_command, pl_top_command,
+	pl_rocprof_command, pl_list_command, pl_doctor_command;
 
 /* A command passes this on like an error, and main() then prints its help. No errno is as low. */
 #define PL_WANTS_HELP (-4096)

@@ -9,9 +9,9 @@
 #include "views/human.h"
 
 static const struct pl_command *const commands[] = {
-	&pl_stat_command, &pl_record_command, &pl_report_command, &pl_annotate_command, &pl_export_command,
-	&pl_diff_command, &pl_stacks_command, &pl_top_command,	  &pl_rocprof_command,
-	&pl_list_command, &pl_doctor_command,
+	&pl_stat_command,    &pl_record_command, &pl_report_command, &pl_annotate_command,
+	&pl_export_command,  &pl_diff_command,	 &pl_stacks_command, &pl_top_command,
+	&pl_rocprof_command, &pl_list_command,	 &pl_doctor_command,
 };
 
 static void print_usage(FILE *out)

@@ -50,8 +50,8 @@ struct pl_rings {
 
 	/* The rest is private. */
 	pthread_rwlock_t all_lock; /* for `all` */
-	pthread_mutex_t lock; /* for each ring's tail and copied chunks; held only for moments */
-	size_t chunk_bytes;   /* of all rings */
+	pthread_mutex_t lock;  /* for each ring's tail and copied chunks; held only for moments */
+	size_t chunk_bytes;    /* of all rings */
 	uint64_t full_copy_ns; /* when a sample last filled all its room for the stack */
 	bool fell_behind;
 	size_t nr_movers;

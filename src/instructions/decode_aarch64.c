@@ -41,8 +41,9 @@ static void describe_branch(uint32_t word, struct pl_instruction *to)
 		to->control = PL_JUMPS_ANYWHERE;
 	} else if ((word & 0xfffff000) == 0xd65f0000) { /* RET; RETAA has 31 for its register */
 		to->control = PL_RETURNS;
-		pl_add_move(to, (struct pl_move){ PL_SET, PL_PC_REGISTER,
-						  (uint8_t)pl_min(field(word, 5, 5), PL_LINK_REGISTER) });
+		pl_add_move(to, (struct pl_move){
+					PL_SET, PL_PC_REGISTER,
+					(uint8_t)pl_min(field(word, 5, 5), PL_LINK_REGISTER) });
 	} else if ((word & 0xffe0001f) == 0xd4000001) { /* SVC */
 		spoil(to, 0);
 	} else if ((word & 0xffe00000) == 0xd5200000) { /* MRS */

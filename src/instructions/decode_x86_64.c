@@ -98,7 +98,8 @@ static uint8_t take_prefixes(struct fields *f)
 {
 	uint8_t byte;
 
-	while ((byte = take_byte(f)) && memchr("\x26\x2e\x36\x3e\x64\x65\x66\x67\xf0\xf2\xf3", byte, 11)) {
+	while ((byte = take_byte(f)) &&
+	       memchr("\x26\x2e\x36\x3e\x64\x65\x66\x67\xf0\xf2\xf3", byte, 11)) {
 		f->is_short |= byte == 0x66;
 		f->has_odd_address |= byte == 0x64 || byte == 0x65 || byte == 0x67;
 		f->repeat = byte >= 0xf2 ? byte : f->repeat;
@@ -309,7 +310,8 @@ static void pop(struct pl_instruction *to, uint8_t number, int32_t more)
 {
 	pl_add_move(to, (struct pl_move){ PL_LOAD, number, PL_SP_REGISTER });
 	if (number != PL_SP_REGISTER)
-		pl_add_move(to, (struct pl_move){ PL_SET, PL_SP_REGISTER, PL_SP_REGISTER, 8 + more });
+		pl_add_move(to,
+			    (struct pl_move){ PL_SET, PL_SP_REGISTER, PL_SP_REGISTER, 8 + more });
 }
 
 static void describe_wide(const struct fields *f, struct pl_instruction *to)

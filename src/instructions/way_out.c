@@ -5,13 +5,14 @@
 #define MOST_STEPS 30000
 #define MOST_WAITING_PATHS 512
 #define MOST_STORES 48
+#define MOST_CALL_DEPTHS 4
 
 /* One path through the function. */
 struct path {
 	uint64_t address;
 	struct pl_term registers[PL_PC_REGISTER + 1];
-	bool has_called;
-	struct pl_term sp_at_call; /* of the last one */
+	size_t nr_call_depths;
+	struct pl_term call_depths[MOST_CALL_DEPTHS]; /* the stack pointers at its calls */
 	size_t nr_stores;
 	struct store {
 		struct pl_term address, value;
@@ -23,6 +24,7 @@ typedef PL_VEC(struct path) paths;
 /* A call may never return, and what follows it then is another function. So those paths go last. */
 struct exploration {
 	paths forked, called;
+	size_t nr_resumed; /* of `called`, which are taken in their order */
 	PL_MAP(struct { uint64_t key; }) seen;
 	size_t nr_steps;
 	uint16_t last_unknown;
@@ -35,7 +37,8 @@ static void free_exploration(struct exploration *e)
 	pl_map_free(&e->seen);
 }
 
-/* Unknown values are told apart, since a realigned stack pointer is one, and has stores beside it. */
+/* Unknown values are told apart, since a realigned stack pointer is one, and has stores beside it.
+ */
 static struct pl_term new_unknown(struct exploration *e)
 {
 	e->last_unknown = e->last_unknown % UINT16_MAX + 1;
@@ -45,7 +48,8 @@ static struct pl_term new_unknown(struct exploration *e)
 
 static struct pl_term plus(struct pl_term term, int32_t offset)
 {
-	term.offsets[term.nr_loads] = (int32_t)((uint32_t)term.offsets[term.nr_loads] + (uint32_t)offset);
+	term.offsets[term.nr_loads] =
+		(int32_t)((uint32_t)term.offsets[term.nr_loads] + (uint32_t)offset);
 	return term;
 }
 
@@ -107,13 +111,22 @@ static void execute(struct exploration *e, struct path *path,
 	spoil(e, path, instruction->spoiled);
 }
 
+static bool has_called_at(const struct path *path, struct pl_term sp)
+{
+	for (size_t i = 0; i < path->nr_call_depths; i++)
+		if (are_equal(path->call_depths[i], sp))
+			return true;
+	return false;
+}
+
 static void pass_call(struct exploration *e, struct path *path)
 {
+	struct pl_term sp = path->registers[PL_SP_REGISTER];
 	uint32_t all = (uint32_t)((1ULL << PL_NR_REGISTERS) - 1);
 
 	spoil(e, path, all & ~pl_kept_registers & ~(1U << PL_SP_REGISTER));
-	path->has_called = true;
-	path->sp_at_call = path->registers[PL_SP_REGISTER];
+	if (!has_called_at(path, sp) && path->nr_call_depths < MOST_CALL_DEPTHS)
+		path->call_depths[path->nr_call_depths++] = sp;
 }
 
 /*
@@ -128,7 +141,7 @@ static bool is_way_out(const struct path *path)
 		return false;
 	if (sp.origin == PL_SP_REGISTER && !sp.nr_loads && sp.offsets[0] < pl_pushed_by_call)
 		return false;
-	return !path->has_called || !are_equal(sp, plus(path->sp_at_call, pl_pushed_by_call));
+	return !has_called_at(path, plus(sp, -pl_pushed_by_call));
 }
 
 static int put_aside(paths *list, const struct path *path)
@@ -194,11 +207,12 @@ int pl_find_way_out(const struct pl_text *text, uint64_t address, bool after_cal
 	if (after_call)
 		pass_call(&e, &path);
 	while (!(found = follow(&e, text, &path)) && e.nr_steps < MOST_STEPS) {
-		paths *list = e.forked.count ? &e.forked : &e.called;
-
-		if (!list->count)
+		if (e.forked.count)
+			path = e.forked.items[--e.forked.count];
+		else if (e.nr_resumed < e.called.count)
+			path = e.called.items[e.nr_resumed++];
+		else
 			break;
-		path = list->items[--list->count];
 	}
 	memcpy(way->registers, path.registers, sizeof(way->registers));
 	return found;

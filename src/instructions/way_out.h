@@ -16,7 +16,8 @@
  * plus the next offset. Offsets that are not used are 0.
  */
 struct pl_term {
-	uint16_t origin; /* From PL_PC_REGISTER on, the numbers stand for values that are unknown. */
+	uint16_t
+		origin; /* From PL_PC_REGISTER on, the numbers stand for values that are unknown. */
 	uint16_t nr_loads;
 	int32_t offsets[PL_MOST_LOADS + 1];
 };
@@ -31,6 +32,7 @@ struct pl_way_out {
 	struct pl_term registers[PL_PC_REGISTER + 1];
 };
 
-/* `after_call` says that the address is a return address. Gives 1, 0 if none is found, or -ENOMEM. */
+/* `after_call` says that the address is a return address. Gives 1, 0 if none is found, or -ENOMEM.
+ */
 int pl_find_way_out(const struct pl_text *text, uint64_t address, bool after_call,
 		    struct pl_way_out *way);

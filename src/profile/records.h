@@ -237,10 +237,10 @@ struct pl_function_record {
 struct pl_location_record {
 	uint32_t id;
 	uint32_t function_id;
-	uint32_t line;	 /* or 0 */
-	bool inlined;	 /* into the frame that is its parent in a stack */
-	uint64_t offset; /* in the module's file, or 0 */
-	const char *file; /* that has the line; empty if that is the function's own */
+	uint32_t line;		/* or 0 */
+	bool inlined;		/* into the frame that is its parent in a stack */
+	uint64_t offset;	/* in the module's file, or 0 */
+	const char *file;	/* that has the line; empty if that is the function's own */
 	uint32_t line_checksum; /* see symbols/source.h */
 };
 

@@ -161,7 +161,8 @@ static int add_reason_location(struct pl_samples *s, const char *reason)
 {
 	struct pl_function_record function = { (uint32_t)s->functions.count + 1, .file = "",
 					       .language = "" };
-	struct pl_location_record location = { (uint32_t)s->locations.count + 1, function.id, .file = "" };
+	struct pl_location_record location = { (uint32_t)s->locations.count + 1, function.id,
+					       .file = "" };
 	char name[128];
 
 	snprintf(name, sizeof(name), *reason ? "[wait: %s]" : "[wait]", reason);

@@ -36,8 +36,8 @@ struct pl_code {
 	const char *path;
 	struct pl_file_bytes file; /* none if it could not be opened */
 	enum pl_file_fate fate;
-	const char *root;	   /* the way into the container that has the file, or NULL */
-	struct pl_jit jit;	   /* of anonymous code */
-	const char *name;	   /* of a Python function */
-	uint32_t first_line;	   /* of that, if its name has yet to be qualified; else 0 */
+	const char *root;    /* the way into the container that has the file, or NULL */
+	struct pl_jit jit;   /* of anonymous code */
+	const char *name;    /* of a Python function */
+	uint32_t first_line; /* of that, if its name has yet to be qualified; else 0 */
 };

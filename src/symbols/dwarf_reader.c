@@ -59,7 +59,8 @@ static int answer_question(FILE *in, FILE *out)
 	for (size_t i = 0; i < question.count; i++) {
 		PL_TRY(pl_scopes_visit(&file->scopes, addresses[i], send_frame, out));
 
-		struct sent_frame end = { .is_end = true, .lack = pl_scopes_lack(&file->scopes, addresses[i]) };
+		struct sent_frame end = { .is_end = true,
+					  .lack = pl_scopes_lack(&file->scopes, addresses[i]) };
 
 		/* libdw takes much of what it has no memory for as missing from the file. */
 		if (errno == ENOMEM)
@@ -166,14 +167,17 @@ static bool receive_frames(struct pl_dwarf_reader *reader, struct pl_dwarf_answe
 {
 	for (struct sent_frame sent; fread(&sent, sizeof(sent), 1, reader->stream) == 1;) {
 		if (sent.is_end)
-			return pl_vec_push(&answer->ends, (struct pl_dwarf_end){ answer->frames.count, sent.lack }) == 0;
+			return pl_vec_push(&answer->ends,
+					   (struct pl_dwarf_end){ answer->frames.count,
+								  sent.lack }) == 0;
 
 		struct pl_source_frame frame = { receive_text(reader), NULL, NULL, sent.line,
 						 sent.whole_copy };
 
 		frame.file = receive_text(reader);
 		frame.line_file = receive_text(reader);
-		if (!frame.name || !frame.file || !frame.line_file || pl_vec_push(&answer->frames, frame) != 0)
+		if (!frame.name || !frame.file || !frame.line_file ||
+		    pl_vec_push(&answer->frames, frame) != 0)
 			break;
 	}
 	return false;
@@ -197,8 +201,8 @@ static bool ask_once(struct pl_dwarf_reader *reader, struct pl_elf *elf, const u
 	return alive;
 }
 
-bool pl_dwarf_ask(struct pl_dwarf_reader *reader, struct pl_elf *elf, const uint64_t *addresses, size_t count,
-		  struct pl_dwarf_answer *answer)
+bool pl_dwarf_ask(struct pl_dwarf_reader *reader, struct pl_elf *elf, const uint64_t *addresses,
+		  size_t count, struct pl_dwarf_answer *answer)
 {
 	/* An earlier question's child may have been killed since: that is not this file's fault. */
 	bool is_old = reader->pid;

@@ -13,11 +13,11 @@
 
 /* A function at an address, as DWARF has it. */
 struct pl_source_frame {
-	const char *name;    /* perhaps mangled, or empty */
-	const char *file;    /* or empty */
+	const char *name;      /* perhaps mangled, or empty */
+	const char *file;      /* or empty */
 	const char *line_file; /* that has the line, or empty */
-	uint32_t line;	     /* or 0 */
-	uint64_t whole_copy; /* an address in a copy of it that is not inlined, or 0 */
+	uint32_t line;	       /* or 0 */
+	uint64_t whole_copy;   /* an address in a copy of it that is not inlined, or 0 */
 };
 
 /* All zeros is one that has not started. */
@@ -43,8 +43,8 @@ struct pl_dwarf_answer {
  * Starts the child if need be, and asks it. The texts last until the reader is freed. If the child
  * fails, the answer is empty and this gives false; the next question gets a new child.
  */
-bool pl_dwarf_ask(struct pl_dwarf_reader *reader, struct pl_elf *elf, const uint64_t *addresses, size_t count,
-		  struct pl_dwarf_answer *answer);
+bool pl_dwarf_ask(struct pl_dwarf_reader *reader, struct pl_elf *elf, const uint64_t *addresses,
+		  size_t count, struct pl_dwarf_answer *answer);
 
 /* Ends the child, as is needed before a question about a file that was opened after its start. */
 void pl_dwarf_stop(struct pl_dwarf_reader *reader);

@@ -48,7 +48,8 @@ int pl_elf_open(struct pl_elf *elf, const struct pl_code *code)
 		if (segment.p_type == PT_LOAD)
 			PL_TRY(pl_vec_push(&elf->segments,
 					   (struct pl_segment){ segment.p_offset, segment.p_filesz,
-								segment.p_vaddr, segment.p_flags & PF_X }));
+								segment.p_vaddr,
+								segment.p_flags & PF_X }));
 	return 0;
 }
 

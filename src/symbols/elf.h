@@ -15,7 +15,11 @@ struct pl_elf {
 	Elf *elf;
 	uint64_t entry;
 	char build_id[2 * PL_MAX_BUILD_ID + 1]; /* in hex */
-	PL_VEC(struct pl_segment { uint64_t offset, size, address; bool is_code; }) segments;
+	PL_VEC(struct pl_segment {
+		uint64_t offset, size, address;
+		bool is_code;
+	})
+	segments;
 
 	/* These are filled in on first use. */
 	bool sought_debug_file, sought_functions;

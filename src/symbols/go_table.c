@@ -40,7 +40,9 @@ struct pl_go_table pl_parse_go_table(struct pl_go_bytes bytes, uint64_t text)
 {
 	uint64_t magic = number_at(bytes, 0, 6);
 	bool is_old = magic == MAGIC_1_16;
-	struct pl_go_table table = { is_old ? 0 : number_at(bytes, 24, 8) ?: text,
+	struct pl_go_table table = { is_old		     ? 0 :
+				     number_at(bytes, 24, 8) ?:
+							       text,
 				     number_at(bytes, 8, 8), is_old ? 8 : 4,
 				     (uint8_t)number_at(bytes, 6, 1) };
 	struct pl_go_bytes *parts[] = { &table.names, &table.units, &table.files, &table.values,
@@ -127,7 +129,8 @@ struct pl_go_place pl_find_go_place(const struct pl_go_table *table, uint64_t ad
 
 	size_t size = table->field_size;
 	struct pl_go_bytes record = skip(
-		skip(table->functions, number_at(table->functions, (2 * low + 1) * size, size)), size);
+		skip(table->functions, number_at(table->functions, (2 * low + 1) * size, size)),
+		size);
 	uint64_t distance = address - start_of(table, low);
 	uint32_t line = value_at(table, field_of(record, LINE_VALUES), distance);
 
@@ -139,7 +142,8 @@ struct pl_go_place pl_find_go_place(const struct pl_go_table *table, uint64_t ad
 /* What the loader will put at an address of a program that can be moved, or 0. */
 static uint64_t relocated_value(Elf *elf, uint64_t address)
 {
-	Elf_Data *data = elf_getdata(pl_section(elf, ".rela.dyn") ?: pl_section(elf, ".rela"), NULL);
+	Elf_Data *data =
+		elf_getdata(pl_section(elf, ".rela.dyn") ?: pl_section(elf, ".rela"), NULL);
 	GElf_Rela relocation;
 
 	for (int i = 0; gelf_getrela(data, i, &relocation); i++)
@@ -167,10 +171,11 @@ static struct pl_go_table parse_at(Elf *elf, struct pl_go_bytes bytes, uint64_t 
 /* The system's linker may merge the table into a larger section. */
 struct pl_go_table pl_find_go_table(const struct pl_elf *elf)
 {
-	Elf_Scn *section = pl_section(elf->elf, ".gopclntab") ?:
-			   pl_section(elf->elf, ".data.rel.ro.gopclntab") ?:
-			   pl_section(elf->elf, ".go.buildinfo") ? pl_section(elf->elf, ".data.rel.ro") :
-								   NULL;
+	Elf_Scn *section = pl_section(elf->elf, ".gopclntab")			  ?:
+				   pl_section(elf->elf, ".data.rel.ro.gopclntab") ?:
+				   pl_section(elf->elf, ".go.buildinfo") ?
+				   pl_section(elf->elf, ".data.rel.ro") :
+				   NULL;
 	struct pl_go_table table = { 0 };
 	GElf_Shdr header;
 
@@ -180,8 +185,8 @@ struct pl_go_table pl_find_go_table(const struct pl_elf *elf)
 	struct pl_go_bytes bytes = { pl_code_bytes(elf->code, header.sh_offset, header.sh_size),
 				     header.sh_size };
 
-	for (uint64_t at = 0, tries = 0; bytes.at && at < bytes.size && !table.nr_functions && tries < 16;
-	     at += 8) {
+	for (uint64_t at = 0, tries = 0;
+	     bytes.at && at < bytes.size && !table.nr_functions && tries < 16; at += 8) {
 		if (!pl_parse_go_table(skip(bytes, at), 1).nr_functions)
 			continue;
 		table = parse_at(elf->elf, skip(bytes, at), header.sh_addr + at);

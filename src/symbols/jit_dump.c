@@ -53,8 +53,9 @@ static int take_record(struct pl_symbol_table *table, loaded_code *all, const st
 	loaded = pl_map_get(all, record->load.index);
 	if (!loaded)
 		return -ENOMEM;
-	loaded->symbol = (struct pl_symbol){ bytes + name_offset,
-					     strnlen(bytes + name_offset, record->size - name_offset) };
+	loaded->symbol =
+		(struct pl_symbol){ bytes + name_offset,
+				    strnlen(bytes + name_offset, record->size - name_offset) };
 	return pl_symbols_add(table, record->load.start, record->load.size, loaded->symbol);
 }
 

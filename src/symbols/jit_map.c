@@ -62,7 +62,8 @@ int pl_read_jit_symbols(struct pl_symbol_table *table, const struct pl_code *cod
 	struct pl_file_bytes *dump = &table->files[2];
 
 	PL_TRY(read_map(table, code, code->jit.forked_from, &table->files[0], may_grow));
-	if (code->jit.dump && pl_file_bytes_openf(dump, 0, "%s%s", code->root ?: "", code->jit.dump))
+	if (code->jit.dump &&
+	    pl_file_bytes_openf(dump, 0, "%s%s", code->root ?: "", code->jit.dump))
 		PL_TRY(pl_parse_jit_dump(table, dump->bytes, dump->size));
 	PL_TRY(read_map(table, code, code->jit.pid, &table->files[1], may_grow));
 	pl_ranges_sort(&table->ranges);

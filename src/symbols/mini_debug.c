@@ -25,6 +25,7 @@ bool pl_unpack_mini_debug(Elf *elf, struct pl_file_bytes *file)
 		bytes.count = stream.total_out;
 	}
 	if (result == LZMA_STREAM_END)
-		*file = (struct pl_file_bytes){ pl_steal(&bytes.items), bytes.count, .copied = true };
+		*file = (struct pl_file_bytes){ pl_steal(&bytes.items), bytes.count,
+						.copied = true };
 	return result == LZMA_STREAM_END;
 }

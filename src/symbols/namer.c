@@ -116,7 +116,8 @@ static int visit_frame(struct job *job, const struct pl_place *place, struct pl_
 	frame.module = place->code->path;
 	frame.build_id = job->module->elf.build_id;
 	frame.file = frame.file ?: "";
-	if (frame.line_file && (!frame.line || !*frame.line_file || strcmp(frame.line_file, frame.file) == 0))
+	if (frame.line_file &&
+	    (!frame.line || !*frame.line_file || strcmp(frame.line_file, frame.file) == 0))
 		frame.line_file = NULL;
 	return job->visit(place, &frame, job->data);
 }
@@ -228,13 +229,15 @@ static int name_by_answer(struct job *job, const uint64_t *addresses)
 
 		/* Assembly has lines, but no functions. */
 		if (count > 1 || (count && *frames->name))
-			PL_TRY(name_by_dwarf(job, &job->places[i], addresses[i], frames, count, end.lack));
+			PL_TRY(name_by_dwarf(job, &job->places[i], addresses[i], frames, count,
+					     end.lack));
 		else
-			PL_TRY(name_by_symbols(job, &job->places[i], addresses[i],
-					       (struct pl_named_frame){
-						       .line = count ? frames->line : 0,
-						       .line_file = count ? frames->line_file : NULL,
-						       .lack = end.lack }));
+			PL_TRY(name_by_symbols(
+				job, &job->places[i], addresses[i],
+				(struct pl_named_frame){ .line = count ? frames->line : 0,
+							 .line_file =
+								 count ? frames->line_file : NULL,
+							 .lack = end.lack }));
 	}
 	return 0;
 }
@@ -263,7 +266,7 @@ static int name_in_file(struct job *job)
 		module->dwarf_failed = true;
 	}
 
-	struct pl_named_frame frame = { .lack = !is_intact	       ? PL_LACKS_OLD_CONTENTS :
+	struct pl_named_frame frame = { .lack = !is_intact	     ? PL_LACKS_OLD_CONTENTS :
 						module->dwarf_failed ? PL_LACKS_READER :
 								       PL_LACKS_NOTHING };
 

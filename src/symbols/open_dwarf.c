@@ -55,7 +55,8 @@ static bool has_split_units(Dwarf *dwarf)
 	Dwarf_CU *unit = NULL;
 	uint8_t type = 0;
 
-	while (type != DW_UT_skeleton && !dwarf_get_units(dwarf, unit, &unit, NULL, &type, NULL, NULL))
+	while (type != DW_UT_skeleton &&
+	       !dwarf_get_units(dwarf, unit, &unit, NULL, &type, NULL, NULL))
 		;
 	return type == DW_UT_skeleton;
 }
@@ -90,18 +91,21 @@ static Dwarf *try_shared_file(const struct pl_file_bytes *file, const char *buil
 static Dwarf *find_shared_file(const char *top, const char *path, const char *link, const char *id)
 {
 	const char *roots[] = { getenv("PERFLOOM_DEBUG_DIR"), PL_DEBUG_ROOT };
-	const char *in_root = pl_starts_with(link, PL_DEBUG_ROOT "/") ? link + strlen(PL_DEBUG_ROOT) : link;
+	const char *in_root =
+		pl_starts_with(link, PL_DEBUG_ROOT "/") ? link + strlen(PL_DEBUG_ROOT) : link;
 	pl_autofree char *real = realpath(path, NULL);
 	struct pl_file_bytes file;
 	Dwarf *dwarf = NULL;
 
-	/* A debug file is mostly found by a symbolic link, and the link to the shared one is not. */
+	/* A debug file is mostly found by a symbolic link, and the link to the shared one is not.
+	 */
 	path = real && !*top ? real : path;
 	for (size_t i = 0; i < ARRAY_SIZE(roots) && !dwarf; i++) {
 		if (roots[i] && pl_file_bytes_openf(&file, 0, "%s%s/.build-id/%.2s/%s.debug", top,
 						    roots[i], id, id + 2))
 			dwarf = try_shared_file(&file, id);
-		if (roots[i] && !dwarf && pl_file_bytes_openf(&file, 0, "%s%s/%s", top, roots[i], in_root))
+		if (roots[i] && !dwarf &&
+		    pl_file_bytes_openf(&file, 0, "%s%s/%s", top, roots[i], in_root))
 			dwarf = try_shared_file(&file, id);
 	}
 	if (!dwarf && link[0] == '/' && pl_file_bytes_openf(&file, 0, "%s%s", top, link))
@@ -143,12 +147,16 @@ struct pl_opened_dwarf pl_open_dwarf(struct pl_elf *elf)
 		opened.lack = PL_LACKS_ZSTD;
 	if (!opened.dwarf)
 		return opened;
-	snprintf(path, sizeof(path), "%s%s", is_apart ? "" : elf->code->root ?: "",
+	snprintf(path, sizeof(path), "%s%s",
+		 is_apart	 ? "" :
+		 elf->code->root ?:
+				   "",
 		 is_apart ? elf->debug_path : elf->code->path);
 	snprintf(package, sizeof(package), "%s.dwp", path);
 	if (has_split_units(opened.dwarf))
-		opened.dwarf = begin_by_path(path, is_apart ? &elf->debug_bytes : &elf->code->file) ?:
-				       opened.dwarf;
+		opened.dwarf =
+			begin_by_path(path, is_apart ? &elf->debug_bytes : &elf->code->file) ?:
+				opened.dwarf;
 	if (access(package, R_OK) == 0 && strverscmp(dwfl_version(NULL), "0.191") < 0)
 		opened.lack_if_unsplit = PL_LACKS_DWP_READER;
 	if (!add_shared_file(opened.dwarf, elf->code->root, path))

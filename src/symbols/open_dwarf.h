@@ -10,8 +10,8 @@
 #include "symbols/lack.h"
 
 struct pl_opened_dwarf {
-	Dwarf *dwarf;	   /* or NULL */
-	enum pl_lack lack; /* of all units */
+	Dwarf *dwarf;		      /* or NULL */
+	enum pl_lack lack;	      /* of all units */
 	enum pl_lack lack_if_unsplit; /* of a unit whose split part libdw does not find */
 };
 

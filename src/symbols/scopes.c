@@ -255,8 +255,8 @@ struct visitor {
 	void *data;
 };
 
-static int visit_frame(const struct visitor *v, const char *name, struct file file, struct line line,
-		       uint64_t whole_copy)
+static int visit_frame(const struct visitor *v, const char *name, struct file file,
+		       struct line line, uint64_t whole_copy)
 {
 	char room[2][PATH_MAX];
 
@@ -279,10 +279,10 @@ static int visit_scope(const struct visitor *v, uint32_t id, struct line line)
 	if (!file.name && copy)
 		file = line_at(v->unit, copy->address).file;
 	if (scope->parent)
-		PL_TRY(visit_scope(
-			v, scope->parent,
-			(struct line){ file_in(dwarf_attr(&scope->die, DW_AT_call_file, &attribute)),
-				       number_of(&scope->die, DW_AT_call_line) }));
+		PL_TRY(visit_scope(v, scope->parent,
+				   (struct line){ file_in(dwarf_attr(&scope->die, DW_AT_call_file,
+								     &attribute)),
+						  number_of(&scope->die, DW_AT_call_line) }));
 	return visit_frame(v, procedure ? procedure->name : name_of(&scope->die), file, line,
 			   copy ? copy->address : 0);
 }
@@ -323,7 +323,8 @@ int pl_scopes_open(struct pl_scopes *scopes, struct pl_elf *elf)
 	Dwarf_Die die;
 
 	scopes->opened = pl_open_dwarf(elf);
-	while (scopes->opened.dwarf && !dwarf_get_units(scopes->opened.dwarf, unit, &unit, NULL, NULL, &die, NULL))
+	while (scopes->opened.dwarf &&
+	       !dwarf_get_units(scopes->opened.dwarf, unit, &unit, NULL, NULL, &die, NULL))
 		if (die.addr)
 			PL_TRY(add_scope(scopes, &die, 0, &scopes->units));
 	pl_ranges_sort(&scopes->units);

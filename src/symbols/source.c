@@ -54,7 +54,8 @@ uint32_t pl_line_checksum(const pl_source_lines *lines, uint32_t number)
 	for (size_t i = pl_minus(number - 1, NEARBY_LINES); i < number - 1; i++) {
 		struct pl_source_line other = trim(lines->items[i]);
 
-		sum += other.length == line.length && memcmp(other.text, line.text, line.length) == 0;
+		sum += other.length == line.length &&
+		       memcmp(other.text, line.text, line.length) == 0;
 	}
 	return sum;
 }

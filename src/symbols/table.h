@@ -14,7 +14,7 @@ struct pl_symbol_table {
 	pl_ranges ranges; /* with indexes of `symbols`; a label has no size */
 	PL_VEC(struct pl_symbol) symbols;
 	struct pl_file_bytes files[3]; /* that hold the names, unless the module's own do */
-	Elf *mini_debug; /* in the first of those, or NULL */
+	Elf *mini_debug;	       /* in the first of those, or NULL */
 };
 
 int pl_symbols_add(struct pl_symbol_table *table, uint64_t start, uint64_t size,

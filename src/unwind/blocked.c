@@ -103,7 +103,8 @@ static uint32_t intern(const struct pl_search *search, const struct inner_frames
 static bool is_beyond_any_copy(const struct pl_unwinder *unwinder)
 {
 	const struct pl_trace *trace = &unwinder->trace;
-	const struct pl_rule *rule = &unwinder->sites.items[trace->sites[trace->depth - 1] - 1].rule;
+	const struct pl_rule *rule =
+		&unwinder->sites.items[trace->sites[trace->depth - 1] - 1].rule;
 	uint64_t cfa;
 
 	return trace->last_frame.stack_size == PL_MOST_STACK_BYTES ||
@@ -125,9 +126,9 @@ uint32_t pl_unwind_blocked(struct pl_unwinder *unwinder, pid_t pid,
 
 	struct pl_capture capture = { registers, copy->bytes, copy->size, .tid = copy->tid };
 	enum pl_walk_state end = pl_walk(unwinder, search.space, &capture);
-	bool is_whole = end == PL_ENDS_WHOLE ||
-			(end == PL_ENDS_WITH_COPY && is_beyond_any_copy(unwinder) &&
-			 pl_add_outer_part(unwinder, search.space, &capture));
+	bool is_whole =
+		end == PL_ENDS_WHOLE || (end == PL_ENDS_WITH_COPY && is_beyond_any_copy(unwinder) &&
+					 pl_add_outer_part(unwinder, search.space, &capture));
 	struct inner_frames inner = { trace->depth };
 
 	if (is_whole || !inner.count || inner.count > MOST_INNER_FRAMES || copy->size < 16 ||

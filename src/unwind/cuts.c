@@ -18,7 +18,8 @@ void pl_count_cut(struct pl_unwinder *unwinder)
 	}
 
 	uint32_t module_id = (uint32_t)unwinder->sites.items[site - 1].key.module_id;
-	bool is_jit = module_id && pl_module_at(unwinder, module_id)->code.kind == PL_CODE_ANONYMOUS;
+	bool is_jit =
+		module_id && pl_module_at(unwinder, module_id)->code.kind == PL_CODE_ANONYMOUS;
 
 	/* Each process has a module of its own for that. */
 	if (is_jit && !unwinder->jit_module_id)
@@ -37,7 +38,9 @@ static void put_missing_rule(FILE *out, const struct pl_module *module)
 	if (!module)
 		fputs("ran in memory that was in no known mapping", out);
 	else if (module->code.kind == PL_CODE_ANONYMOUS)
-		fputs("ended in a JIT's code that keeps no frame pointer", out);
+		fprintf(out, "ended in a JIT's code that keeps no frame pointer%s",
+			module->code.jit.runtime == PL_JVM ? " (-XX:+PreserveFramePointer helps)" :
+							     "");
 	else if (!module->code.file.bytes)
 		fprintf(out, "ended in %s, whose file could not be read", module->code.path);
 	else
@@ -59,7 +62,8 @@ static void put_cause(FILE *out, const struct pl_unwinder *unwinder, const struc
 			name);
 		break;
 	case PL_ENDS_UNREAD:
-		fprintf(out, "were larger than the copy, in %s, whose process may not be read", name);
+		fprintf(out, "were larger than the copy, in %s, whose process may not be read",
+			name);
 		break;
 	case PL_ENDS_TOO_DEEP:
 		fprintf(out, "had more than %d frames, in %s", PL_MAX_DEPTH, name);
@@ -91,7 +95,8 @@ void pl_explain_cuts(const struct pl_unwinder *unwinder, FILE *out)
 		const struct pl_cut *next = NULL;
 
 		pl_vec_for_each(cut, &unwinder->cuts)
-			if ((!last || comes_before(last, cut)) && (!next || comes_before(cut, next)))
+			if ((!last || comes_before(last, cut)) &&
+			    (!next || comes_before(cut, next)))
 				next = cut;
 		if (!next || next->count * 20 < all * (i > 0))
 			break;

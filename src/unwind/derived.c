@@ -60,7 +60,8 @@ static int add_save(struct pl_rule_pool *pool, const struct pl_way_out *way, uin
 	struct pl_term term = way->registers[number], cfa = way->registers[PL_SP_REGISTER];
 	struct pl_save save = { number };
 
-	if (!pl_term_is_known(term) || (term.origin == number && !term.nr_loads && !term.offsets[0]))
+	if (!pl_term_is_known(term) ||
+	    (term.origin == number && !term.nr_loads && !term.offsets[0]))
 		return 0;
 	if (!cfa.nr_loads && term.origin == cfa.origin && term.nr_loads == 1 && !term.offsets[1]) {
 		save.operand = (int32_t)((int64_t)term.offsets[0] - cfa.offsets[0]);

@@ -13,4 +13,5 @@ void pl_derive_rule(struct pl_unwinder *unwinder, pid_t pid, uint32_t site, bool
 bool pl_body_may_have_site(struct pl_unwinder *unwinder, struct pl_code_place start, uint32_t site);
 
 /* Copies code from a module's file, or for a JIT from the process. */
-bool pl_copy_code(const struct pl_module *module, pid_t pid, uint64_t offset, void *to, size_t size);
+bool pl_copy_code(const struct pl_module *module, pid_t pid, uint64_t offset, void *to,
+		  size_t size);

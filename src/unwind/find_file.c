@@ -67,8 +67,8 @@ static bool search_open_files(struct pl_file_bytes *file, pid_t pid, uint64_t in
 	struct dirent *entry;
 	bool found = false;
 
-	for (int i = 0; open_files && !found && i < MOST_OPEN_FILES && (entry = readdir(open_files));
-	     i++) {
+	for (int i = 0;
+	     open_files && !found && i < MOST_OPEN_FILES && (entry = readdir(open_files)); i++) {
 		snprintf(path + length, sizeof(path) - (size_t)length, "%s", entry->d_name);
 		found = open_same(file, path, inode, copy);
 	}

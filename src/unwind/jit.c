@@ -58,9 +58,9 @@ struct pl_module *pl_space_anonymous(struct pl_unwinder *unwinder, struct pl_spa
 	if (space->anonymous)
 		return space->anonymous;
 	space->jit.runtime = find_runtime(space);
-	space->anonymous = pl_modules_add(&unwinder->modules,
-					  (struct pl_code){ PL_CODE_ANONYMOUS, PL_JIT_MODULE,
-							    .root = space->root, .jit = space->jit });
+	space->anonymous = pl_modules_add(
+		&unwinder->modules, (struct pl_code){ PL_CODE_ANONYMOUS, PL_JIT_MODULE,
+						      .root = space->root, .jit = space->jit });
 	unwinder->out_of_memory |= !space->anonymous;
 	return space->anonymous;
 }

@@ -43,7 +43,8 @@ static bool read_headers(struct copy *c, uint64_t base, size_t most)
 	    !c->memory->read(c->memory, base + c->header.e_phoff, c->segments,
 			     c->header.e_phnum * sizeof(Elf64_Phdr)))
 		return false;
-	for_each_segment(segment, c) {
+	for_each_segment(segment, c)
+	{
 		if (segment->p_type == PT_LOAD && !c->size)
 			c->bias = base - (segment->p_vaddr - segment->p_offset);
 		if (segment->p_type != PT_LOAD)
@@ -57,9 +58,9 @@ static bool read_headers(struct copy *c, uint64_t base, size_t most)
 
 static const Elf64_Phdr *segment_at(const struct copy *c, uint64_t address)
 {
-	for_each_segment(segment, c)
-		if (segment->p_type == PT_LOAD && address - segment->p_vaddr < segment->p_filesz)
-			return segment;
+	for_each_segment(segment,
+			 c) if (segment->p_type == PT_LOAD &&
+				address - segment->p_vaddr < segment->p_filesz) return segment;
 	return NULL;
 }
 
@@ -151,14 +152,15 @@ static void add_rules(struct copy *c, const Elf64_Phdr *index)
 static void add_sections(struct copy *c)
 {
 	memcpy(c->appendix->names, SECTION_NAMES, sizeof(SECTION_NAMES));
-	c->appendix->sections[1] = (Elf64_Shdr){ 1, SHT_STRTAB,
-						 .sh_offset = (size_t)(c->appendix->names - c->bytes),
-						 .sh_size = sizeof(SECTION_NAMES) };
+	c->appendix->sections[1] =
+		(Elf64_Shdr){ 1, SHT_STRTAB, .sh_offset = (size_t)(c->appendix->names - c->bytes),
+			      .sh_size = sizeof(SECTION_NAMES) };
 	c->header.e_shoff = c->size;
 	c->header.e_shentsize = sizeof(Elf64_Shdr);
 	c->header.e_shstrndx = 1;
 	c->header.e_shnum = 2;
-	for_each_segment(segment, c) {
+	for_each_segment(segment, c)
+	{
 		bool is_note = segment->p_type == PT_NOTE;
 		Elf64_Shdr *section = NULL;
 
@@ -190,9 +192,9 @@ bool pl_copy_loaded_elf(const struct pl_loaded_memory *memory, uint64_t base, si
 
 	if (!bytes)
 		return false;
-	for_each_segment(segment, &c)
-		if (is_wanted(segment) && !fetch(&c, segment, segment->p_vaddr, segment->p_filesz))
-			return false;
+	for_each_segment(segment,
+			 &c) if (is_wanted(segment) && !fetch(&c, segment, segment->p_vaddr,
+							      segment->p_filesz)) return false;
 	c.appendix = (struct appendix *)(bytes + c.size);
 	add_sections(&c);
 	*file = (struct pl_file_bytes){ pl_steal(&bytes), c.size + sizeof(struct appendix),

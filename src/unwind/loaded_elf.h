@@ -8,7 +8,8 @@
 
 /* The process's memory, which is untrusted. */
 struct pl_loaded_memory {
-	bool (*read)(const struct pl_loaded_memory *memory, uint64_t address, void *to, size_t size);
+	bool (*read)(const struct pl_loaded_memory *memory, uint64_t address, void *to,
+		     size_t size);
 };
 
 /* `base` is where the file's first byte is mapped. False if it is no ELF file, or over `most`. */

@@ -37,7 +37,8 @@ static bool holds_code_of(struct neighbours *n, struct pl_module *module, const 
 					pl_min(start + segment->size, n->area->end),
 					start - segment->offset, module, .is_moved = true };
 
-		if (segment->is_code && area.start < area.end && has_bytes_of(n, &area, area.start) &&
+		if (segment->is_code && area.start < area.end &&
+		    has_bytes_of(n, &area, area.start) &&
 		    has_bytes_of(n, &area, area.start + (area.end - area.start) / 2)) {
 			n->found = area;
 			return true;

@@ -88,7 +88,8 @@ static void find_sure_sites(struct extension *e)
 		const struct pl_area *area = pl_space_find(e->search.space, address);
 
 		id = area ? pl_site_of(unwinder,
-				       area->module ?: pl_space_anonymous(unwinder, e->search.space),
+				       area->module ?:
+						      pl_space_anonymous(unwinder, e->search.space),
 				       address - area->bias) :
 			    0;
 		if (!id)
@@ -104,8 +105,9 @@ static struct pl_code_place function_of(const struct extension *e, uint32_t id)
 	struct pl_function function = { 0 };
 
 	if (place.module_id)
-		function = pl_function_in(
-			&e->search, pl_module_at(e->search.unwinder, place.module_id), place.offset);
+		function = pl_function_in(&e->search,
+					  pl_module_at(e->search.unwinder, place.module_id),
+					  place.offset);
 	return function.code ? function.place : place;
 }
 
@@ -197,11 +199,14 @@ static void keep_read(struct pl_unwinder *unwinder, struct pl_outer_read *read, 
 		unwinder->out_of_memory = true;
 		return;
 	}
-	for (size_t i = 0; i < count; i++)
-		read->frames.items[i] = (struct pl_outer_frame){
-			trace->stack_pointers[first + i], trace->sites[first + i],
-			i < read->frames.count && read->frames.items[i].varies
-		};
+	for (size_t i = 0; i < count; i++) {
+		struct pl_outer_frame *frame = &read->frames.items[i];
+
+		if (i >= read->frames.count)
+			frame->lowest = frame->highest = 0;
+		frame->sp = trace->stack_pointers[first + i];
+		frame->site = trace->sites[first + i];
+	}
 	read->frames.count = count;
 	unwinder->outer.nr_frames += read->frames.capacity - capacity;
 }
@@ -215,7 +220,8 @@ static bool agrees_with(const struct extension *e, const struct pl_outer_read *r
 	if (read->frames.count < trace->depth - e->nr_copied)
 		return false;
 	for (size_t level = e->nr_copied; level < trace->depth; level++) {
-		struct pl_outer_frame then = read->frames.items[read->frames.count - (trace->depth - level)];
+		struct pl_outer_frame then =
+			read->frames.items[read->frames.count - (trace->depth - level)];
 		uint32_t site = trace->sites[level];
 
 		if (then.sp != trace->stack_pointers[level] ||
@@ -276,8 +282,17 @@ static void mark_varying(const struct extension *e, struct pl_outer_part *part)
 	const uint32_t *sites = e->search.unwinder->trace.sites + e->nr_copied;
 	bool is_steady = has_stayed(&part->sites, agrees_with(e, &part->read, false));
 
-	pl_vec_for_each(frame, &part->read.frames)
-		frame->varies = !is_steady && (frame->varies || frame->site != *sites), sites++;
+	pl_vec_for_each(frame, &part->read.frames) {
+		uint64_t then = site_of(e, frame->site)->key.offset,
+			 now = site_of(e, *sites++)->key.offset;
+
+		if (is_steady) {
+			frame->lowest = frame->highest = 0;
+		} else if (then != now && pl_max(then, now) <= INT32_MAX) {
+			frame->lowest = (uint32_t)pl_min(pl_min(then, now), frame->lowest ?: now);
+			frame->highest = (uint32_t)pl_max(pl_max(then, now), frame->highest);
+		}
+	}
 }
 
 /*
@@ -304,8 +319,8 @@ static void review(const struct extension *e, struct pl_outer_part *part)
 	else
 		part->read.frames.count = 0;
 	part->has_changed |= is_known && !is_same;
-	part->is_trusted = is_known ? has_stayed(&part->functions, is_same || is_bracketed) :
-				      is_bracketed;
+	part->is_trusted =
+		is_known ? has_stayed(&part->functions, is_same || is_bracketed) : is_bracketed;
 	keep_read(e->search.unwinder, &part->read, e->nr_copied);
 }
 
@@ -321,13 +336,9 @@ static uint32_t site_for(const struct extension *e, const struct pl_outer_frame 
 {
 	struct pl_unwinder *unwinder = e->search.unwinder;
 
-	if (!frame->varies)
+	if (!frame->highest)
 		return frame->site;
-
-	struct pl_code_place function = function_of(e, frame->site);
-
-	return pl_site_of(unwinder, pl_module_at(unwinder, function.module_id),
-			  function.offset | PL_SOMEWHERE) ?:
+	return pl_site_of(unwinder, pl_module_at(unwinder, site_of(e, frame->site)->key.module_id), pl_vague_offset(frame->lowest, frame->highest)) ?:
 		       frame->site;
 }
 
@@ -359,7 +370,9 @@ bool pl_add_outer_part(struct pl_unwinder *unwinder, struct pl_space *space,
 	static const struct pl_stack_copy no_copy;
 	struct pl_trace *trace = &unwinder->trace;
 	pl_autovec pl_peek_plan plan = { 0 };
-	struct extension e = { { unwinder, space, &no_copy }, capture, trace->last_frame, trace->depth };
+	struct extension e = {
+		{ unwinder, space, &no_copy }, capture, trace->last_frame, trace->depth
+	};
 
 	if (!capture->tid)
 		return false;

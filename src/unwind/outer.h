@@ -17,7 +17,8 @@ struct pl_outer_read {
 	PL_VEC(struct pl_outer_frame {
 		uint64_t sp;
 		uint32_t site;
-		bool varies; /* Lately the call has been at several sites of this function. */
+		/* If the call has lately been at several sites of this function: their offsets. */
+		uint32_t lowest, highest;
 	})
 	frames;
 	uint64_t time_ns;
@@ -26,7 +27,7 @@ struct pl_outer_read {
 /* How steady something is from one read to the next. */
 struct pl_steadiness {
 	uint32_t nr_repeats; /* since it last changed */
-	int32_t debt;	     /* If it is positive, changes come too fast for the reads to see all. */
+	int32_t debt; /* If it is positive, changes come too fast for the reads to see all. */
 };
 
 /* All zeros at first. */

@@ -88,7 +88,8 @@ static bool is_eval(const struct weaving *w, size_t level)
 	if (!is_interpreters(w, level))
 		return false;
 	if (site_at(w, level)->eval == PL_MAY_BE_EVAL) {
-		bool lies_in = lies_in_eval(w, site_at(w, level)->key.offset & ~PL_SOMEWHERE);
+		bool lies_in =
+			lies_in_eval(w, pl_split_offset(site_at(w, level)->key.offset).offset);
 
 		site_at(w, level)->eval = lies_in ? PL_IS_EVAL : PL_IS_NO_EVAL;
 	}
@@ -393,7 +394,7 @@ uint32_t pl_intern_with_python(struct pl_unwinder *unwinder, struct pl_space *sp
 
 	/* Inner frames may be missing too, or a walk through a JIT's code may have skipped some. */
 	bool may_be_in_python = w.nr_evals || !whole || site_at(&w, 0)->lacks_given_rule ||
-!site_at(&w, 0)->rule.kind;
+				!site_at(&w, 0)->rule.kind;
 
 	return may_be_in_python ? intern_fetched(&w, space) : pl_intern_trace(unwinder, whole);
 }

@@ -171,8 +171,9 @@ bool pl_rule_cfa(const struct pl_rule_pool *pool, const struct pl_rule *rule,
 }
 
 /*
- * Only the return address has to be found, which is the last save. In an epilogue the rules still point to registers that
- * were popped: they lie below the copy of the stack, and already have the caller's values.
+ * Only the return address has to be found, which is the last save. In an epilogue the rules still
+ * point to registers that were popped: they lie below the copy of the stack, and already have the
+ * caller's values.
  */
 static bool apply_plain(const struct pl_rule_pool *pool, const struct pl_rule *rule,
 			struct pl_frame *frame)

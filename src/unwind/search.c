@@ -259,7 +259,8 @@ static bool is_cut_by_copy(const struct pl_search *search, const struct pl_frame
 {
 	const struct pl_unwinder *unwinder = search->unwinder;
 	const struct pl_trace *trace = &unwinder->trace;
-	const struct pl_rule *rule = &unwinder->sites.items[trace->sites[trace->depth - 1] - 1].rule;
+	const struct pl_rule *rule =
+		&unwinder->sites.items[trace->sites[trace->depth - 1] - 1].rule;
 	uint64_t cfa;
 
 	return rule->kind != PL_RULE_NONE &&

@@ -112,7 +112,8 @@ const struct pl_area *pl_space_enter(struct pl_unwinder *unwinder, struct pl_spa
 /* What has been found out about an area stays if the same one is reported again. */
 static bool is_known(const struct pl_space *space, const struct pl_area *area)
 {
-	const struct pl_area *old = pl_space_find(space, area->start + (area->end - area->start) / 2);
+	const struct pl_area *old =
+		pl_space_find(space, area->start + (area->end - area->start) / 2);
 
 	if (old && old->is_moved)
 		return !area->module || !is_elf(area->module);
@@ -224,7 +225,8 @@ void pl_unwinder_fork(struct pl_unwinder *unwinder, pid_t parent, pid_t child)
 	const struct pl_space *from = pl_map_find(&unwinder->spaces, parent);
 
 	if (to && from && from->jit.pid) {
-		to->jit = (struct pl_jit){ .forked_from = from->jit.pid, .birth_ns = from->jit.birth_ns,
+		to->jit = (struct pl_jit){ .forked_from = from->jit.pid,
+					   .birth_ns = from->jit.birth_ns,
 					   .dump = from->jit.dump };
 		pl_note_jit(unwinder, to);
 	}

@@ -54,7 +54,8 @@ static bool is_inside(const struct pl_search *search, struct pl_code_place place
 struct pl_found_call pl_find_system_call(struct pl_unwinder *unwinder, pid_t pid,
 					 const struct pl_stack_copy *copy)
 {
-	struct pl_search search = { unwinder, pl_map_find(&unwinder->spaces, pid), copy, .is_running = true };
+	struct pl_search search = { unwinder, pl_map_find(&unwinder->spaces, pid), copy,
+				    .is_running = true };
 	pl_autovec PL_VEC(uint64_t) indirect = { 0 };
 	struct pl_found_call best = { 0 };
 	struct pl_code_place callee = { 0 };
@@ -91,7 +92,8 @@ struct pl_found_call pl_find_system_call(struct pl_unwinder *unwinder, pid_t pid
 		if (best.caller && !call.callee.module_id && is_inside(&search, call.key, callee))
 			best = (struct pl_found_call){ 0 };
 		/* stdio reads through a table of functions that merely jump to read(). */
-		if (!call.callee.module_id && pl_module_is_libc(pl_module_at(unwinder, call.key.module_id)) &&
+		if (!call.callee.module_id &&
+		    pl_module_is_libc(pl_module_at(unwinder, call.key.module_id)) &&
 		    pl_vec_push(&indirect, slot) != 0)
 			break;
 	}

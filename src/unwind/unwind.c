@@ -130,9 +130,10 @@ uint32_t pl_unwind(struct pl_unwinder *unwinder, pid_t pid, const struct pl_capt
 
 	trace->end = has_stack ? pl_walk(unwinder, space, capture) : PL_ENDS_WITHOUT_REGISTERS;
 
-	bool whole = trace->end == PL_ENDS_WHOLE || capture->leaf_only ||
-		     (!has_stack && capture->in_kernel) ||
-		     (trace->end == PL_ENDS_WITH_COPY && pl_add_outer_part(unwinder, space, capture));
+	bool whole =
+		trace->end == PL_ENDS_WHOLE || capture->leaf_only ||
+		(!has_stack && capture->in_kernel) ||
+		(trace->end == PL_ENDS_WITH_COPY && pl_add_outer_part(unwinder, space, capture));
 
 	if (!whole)
 		pl_count_cut(unwinder);
@@ -181,11 +182,14 @@ static struct pl_trie_site describe_site(const struct pl_unwinder *unwinder, uin
 	const struct pl_site *site = &unwinder->sites.items[id - 1];
 	uint64_t module_id = site->key.module_id, offset = site->key.offset;
 	const struct pl_code *code = module_id ? &pl_module_at(unwinder, module_id)->code : NULL;
+	struct pl_trie_site described = code && code->kind == PL_CODE_FILE ?
+						pl_split_offset(offset) :
+						(struct pl_trie_site){ .offset = offset };
 
-	if (code && code->kind == PL_CODE_FILE && (offset & PL_SOMEWHERE))
-		return (struct pl_trie_site){ code, offset & ~PL_SOMEWHERE, true };
 	/* A handler returns to the first byte of its trampoline, with no call before it. */
-	return (struct pl_trie_site){ code, offset + site->rule.is_signal };
+	described.offset += site->rule.is_signal;
+	described.code = code;
+	return described;
 }
 
 struct pl_trie_site pl_unwinder_site(const struct pl_unwinder *unwinder, uint32_t node)

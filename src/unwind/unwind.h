@@ -76,7 +76,8 @@ struct pl_capture {
 	bool in_kernel;		    /* The frame PL_SITE_KERNEL then follows those of user mode. */
 	const uint64_t *kernel_pcs; /* the frames inside that one, the innermost first */
 	size_t nr_kernel_pcs;
-	/* The return addresses that the frame pointer has led to, unchecked, the innermost first. */
+	/* The return addresses that the frame pointer has led to, unchecked, the innermost first.
+	 */
 	const uint64_t *chain;
 	size_t chain_length;
 
@@ -120,7 +121,8 @@ uint32_t pl_unwinder_python_part(const struct pl_unwinder *unwinder, uint32_t no
 struct pl_trie_site {
 	const struct pl_code *code; /* NULL for a stand-in; it lasts as the unwinder does */
 	uint64_t offset;
-	bool is_vague; /* Only the function is known, and the offset is that of its start. */
+	uint32_t
+		spread; /* If not 0, it is one of several calls, up to this far after the offset. */
 };
 
 struct pl_trie_site pl_unwinder_site(const struct pl_unwinder *unwinder, uint32_t node);

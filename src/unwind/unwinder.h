@@ -16,8 +16,8 @@ struct pl_area {
 	uint64_t start, end;
 	uint64_t bias;		  /* An address less this is an offset in the module. */
 	struct pl_module *module; /* NULL if anonymous */
-	bool is_moved;		  /* It is a copy of the module's code, and no mapping of its file. */
-	bool is_examined;	  /* for being such a copy */
+	bool is_moved;	  /* It is a copy of the module's code, and no mapping of its file. */
+	bool is_examined; /* for being such a copy */
 };
 
 /* The code that a process has. */
@@ -25,8 +25,8 @@ struct pl_space {
 	pid_t key;
 	PL_VEC(struct pl_area) areas; /* in order, and disjoint */
 	struct pl_module *anonymous;
-	struct pl_jit jit; /* It has no pid until there is anonymous code. */
-	const char *root;  /* the way into its container, from then on; or NULL */
+	struct pl_jit jit;	     /* It has no pid until there is anonymous code. */
+	const char *root;	     /* the way into its container, from then on; or NULL */
 	uint64_t nr_anonymous_areas; /* that samples have led to */
 	uint64_t next_poll_ns, polled_round;
 	struct pl_python_space python;
@@ -52,8 +52,23 @@ enum pl_return_kind {
 	PL_PLANTED, /* No call, since it is the bottom of a coroutine's stack. */
 };
 
-/* In the offset of a function's start: the site is some call in that function. */
-#define PL_SOMEWHERE (1ULL << 63)
+/*
+ * The offset of a site that stands for several calls in one function. It holds the offset of the
+ * first, which has to fit 32 bits, and the distance to the last.
+ */
+static inline uint64_t pl_vague_offset(uint32_t first, uint32_t last)
+{
+	return 1ULL << 63 | (uint64_t)(last - first) << 32 | first;
+}
+
+/* The other way round, for a site in a file. */
+static inline struct pl_trie_site pl_split_offset(uint64_t offset)
+{
+	if (!(offset >> 63))
+		return (struct pl_trie_site){ .offset = offset };
+	return (struct pl_trie_site){ .offset = (uint32_t)offset,
+				      .spread = offset >> 32 & INT32_MAX };
+}
 
 /* The site of a call is the last byte of its instruction. */
 struct pl_site {
@@ -172,7 +187,7 @@ struct pl_module *pl_space_anonymous(struct pl_unwinder *unwinder, struct pl_spa
 
 /* Appends the frames of a capture to `unwinder->trace`. */
 enum pl_walk_state pl_walk(struct pl_unwinder *unwinder, struct pl_space *space,
-	     const struct pl_capture *capture);
+			   const struct pl_capture *capture);
 
 /* The same from any frame, with no trust in what it finds. The frame is left where it ended. */
 enum pl_walk_state pl_walk_on(struct pl_unwinder *unwinder, struct pl_space *space,

@@ -74,7 +74,8 @@ static uint32_t site_at(struct walk *walk, uint64_t address, uint32_t callee)
 		return id;
 	id = pl_site_of(walk->unwinder, walk->area.module, address - walk->area.bias);
 	if (walk->is_sample && id && callee > PL_LAST_STAND_IN)
-		site_of(walk, id)->callee_modules |= pl_module_bit(site_of(walk, callee)->key.module_id);
+		site_of(walk, id)->callee_modules |=
+			pl_module_bit(site_of(walk, callee)->key.module_id);
 	if (walk->is_sample)
 		site_of(walk, callee)->last_caller = id;
 	return id;
@@ -137,11 +138,34 @@ static bool can_return_to(struct walk *walk, uint32_t callee, const struct pl_fr
 		return false;
 
 	uint32_t usual = usual_caller(walk, callee, address - 1);
-	uint32_t id =
-		usual ?: pl_site_of(walk->unwinder, walk->area.module, address - 1 - walk->area.bias);
+	uint32_t id = usual ?:
+			      pl_site_of(walk->unwinder, walk->area.module,
+					 address - 1 - walk->area.bias);
 
 	return id && (!needs_call || return_kind(walk, id) == PL_AFTER_CALL) &&
-	       (usual || site_of(walk, id)->rule.is_signal || !calls_another(walk, address, callee));
+	       (usual || site_of(walk, id)->rule.is_signal ||
+		!calls_another(walk, address, callee));
+}
+
+static bool is_jit(const struct pl_module *module)
+{
+	return module->code.kind == PL_CODE_ANONYMOUS;
+}
+
+/*
+ * The JVM's interpreter calls compiled code by a push and a jump. It keeps a frame pointer, which
+ * then has to lead to code as well.
+ */
+static bool returns_to_interpreter(struct walk *walk, uint32_t callee,
+				   const struct pl_frame *caller)
+{
+	uint64_t record = caller->registers[PL_FP_REGISTER], next = 0;
+
+	return is_jit(pl_module_at(walk->unwinder, site_of(walk, callee)->key.module_id)) &&
+	       is_code(walk, caller->registers[PL_PC_REGISTER]) && is_jit(walk->area.module) &&
+	       record >= caller->registers[PL_SP_REGISTER] &&
+	       pl_frame_read(caller, record + 8, &next) && is_code(walk, next & PL_ADDRESS_MASK) &&
+	       is_jit(walk->area.module);
 }
 
 /* The functions that step to the caller leave the frame alone if they fail. */
@@ -160,7 +184,7 @@ static enum pl_walk_state step_by_derived_rule(struct walk *walk, uint32_t id,
 	if (!pl_rule_apply(pool, &rule, &caller))
 		return cfa - frame->stack_start > frame->stack_size ? PL_ENDS_WITH_COPY :
 								      PL_ENDS_WITHOUT_RULE;
-	if (!can_return_to(walk, id, &caller, true))
+	if (!can_return_to(walk, id, &caller, true) && !returns_to_interpreter(walk, id, &caller))
 		return PL_ENDS_WITHOUT_RULE;
 	*frame = caller;
 	return PL_WALKS_ON;
@@ -205,7 +229,8 @@ static PL_NOINLINE enum pl_walk_state step_without_given_rule(struct walk *walk,
 
 	/* The ABIs end a chain of frame pointers with 0. */
 	if (frame->by_frame_pointer && !frame->registers[PL_FP_REGISTER] &&
-	    (site_of(walk, id)->rule.kind == PL_RULE_NONE || return_kind(walk, id) != PL_AFTER_CALL))
+	    (site_of(walk, id)->rule.kind == PL_RULE_NONE ||
+	     return_kind(walk, id) != PL_AFTER_CALL))
 		return PL_ENDS_WHOLE;
 	if (!site_of(walk, id)->lacks_given_rule && id > PL_LAST_STAND_IN)
 		pl_derive_rule(walk->unwinder, walk->space->key, id, !frame->interrupted);
@@ -307,6 +332,20 @@ static enum pl_walk_state attempt(struct walk *walk, const struct pl_capture *ca
 	return state;
 }
 
+/* Hand-written code can have rules that overlook its pushes. Gives whether to try again. */
+static bool distrust_leaf(const struct walk *walk, size_t level)
+{
+	const struct pl_trace *trace = &walk->unwinder->trace;
+	uint32_t id = trace->sites[level];
+
+	if (trace->depth != level + 1 || id <= PL_LAST_STAND_IN ||
+	    site_of(walk, id)->lacks_given_rule || site_of(walk, id)->rule.kind != PL_RULE_PLAIN ||
+	    site_of(walk, id)->last_caller)
+		return false;
+	pl_derive_rule(walk->unwinder, walk->space->key, id, false);
+	return true;
+}
+
 /*
  * A wrong guess soon leads nowhere. So the one that leads to the end wins, or else to the end of
  * the copy with the most frames. If none does, only frame pointers are trusted.
@@ -322,6 +361,10 @@ enum pl_walk_state pl_walk(struct pl_unwinder *unwinder, struct pl_space *space,
 	for (enum guess guess = NO_FRAME; guess < NR_GUESSES; guess++) {
 		enum pl_walk_state state = attempt(&walk, capture, guess);
 
+		if (state == PL_ENDS_ASTRAY && distrust_leaf(&walk, start)) {
+			trace->depth = start;
+			state = attempt(&walk, capture, guess);
+		}
 		if (state == PL_ENDS_WHOLE || !walk.guessed)
 			return state;
 		if (state == PL_ENDS_WITH_COPY && trace->depth > best_depth) {

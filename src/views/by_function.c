@@ -183,7 +183,8 @@ static uint32_t line_of(struct counting *c, const struct pl_location_record *loc
 	const char *path = pl_location_file(&c->samples, location);
 	uint32_t file = pl_names_add(&c->files, path, strlen(path));
 	struct line *line =
-		file ? pl_map_get(&c->lines, { location->function_id, file, location->line }) : NULL;
+		file ? pl_map_get(&c->lines, { location->function_id, file, location->line }) :
+		       NULL;
 
 	if (!line)
 		return 0;
@@ -293,7 +294,8 @@ static void put_columns(struct pl_table *table, enum grain grain)
 		{ grain == BY_LINE ? "file" : NULL, PL_TEXT, PL_FOR_PROGRAMS },
 		{ grain == BY_LINE ? "file_name" : NULL, PL_TEXT, PL_FOR_PEOPLE, "file" },
 		{ grain == BY_LINE ? "line" : NULL, PL_ID },
-		{ grain == BY_LINE && table->outlet->format->matches_lines ? "line_checksum" : NULL, PL_ID },
+		{ grain == BY_LINE && table->outlet->format->matches_lines ? "line_checksum" : NULL,
+		  PL_ID },
 		{ "self", PL_COUNT, has_waits ? PL_FOR_PROGRAMS : PL_FOR_ALL,
 		  pl_has_exact_samples(table->overview) ? weight.name : "samples" },
 		{ "total", PL_COUNT, PL_FOR_PROGRAMS },

@@ -22,7 +22,8 @@ enum fit {
 struct candidate {
 	uint32_t id;
 	enum fit fit;
-	double share; /* of the samples that have it in their stack, or of the waits if that is more */
+	double share; /* of the samples that have it in their stack, or of the waits if that is more
+		       */
 };
 
 struct choice {
@@ -92,7 +93,8 @@ static int find_shares(struct choice *c, const struct pl_samples *samples)
 	if (!sums)
 		return pl_fail_memory();
 	pl_vec_for_each(sample, &samples->samples) {
-		for (uint32_t id = sample->stack_id; id; id = samples->stacks.items[id - 1].parent_id) {
+		for (uint32_t id = sample->stack_id; id;
+		     id = samples->stacks.items[id - 1].parent_id) {
 			struct sum *sum = &sums[pl_stack_function(samples, id) - 1];
 
 			sum->weight += sum->counted_for == sample ? 0 : sample->weight;
@@ -111,8 +113,9 @@ static int compare_candidates(const void *left, const void *right)
 {
 	const struct candidate *a = left, *b = right;
 
-	return pl_compare(b->fit, a->fit) ?: (a->share < b->share) - (a->share > b->share) ?:
-					     pl_compare(a->id, b->id);
+	return pl_compare(b->fit, a->fit)			     ?:
+		       (a->share < b->share) - (a->share > b->share) ?:
+								       pl_compare(a->id, b->id);
 }
 
 static void rank(struct choice *c, const char *typed)
@@ -131,7 +134,8 @@ static void rank(struct choice *c, const char *typed)
 		c->all[i].fit = c->all[i].share > 0 || fit >= PLAIN_NAME ? fit : NO_FIT;
 	}
 	qsort(c->all, count, sizeof(*c->all), compare_candidates);
-	while (c->nr_best < count && c->all[c->nr_best].fit && c->all[c->nr_best].fit == c->all->fit)
+	while (c->nr_best < count && c->all[c->nr_best].fit &&
+	       c->all[c->nr_best].fit == c->all->fit)
 		c->nr_best++;
 }
 
@@ -147,7 +151,8 @@ static bool is_one(const struct choice *c)
 		if (c->wish->takes == PL_NAMESAKES ?
 			    pl_plain_name_length(other->name) != length ||
 				    strncmp(other->name, first->name, length) != 0 :
-			    strcmp(other->name, first->name) != 0 || strcmp(other->file, first->file) != 0)
+			    strcmp(other->name, first->name) != 0 ||
+				    strcmp(other->file, first->file) != 0)
 			return false;
 	}
 	return true;
@@ -220,14 +225,15 @@ int pl_choose_functions(const struct pl_function_wish *wish, const struct pl_sam
 	/* People write main() for any function of that name. */
 	if (!c.nr_best && strlen(typed) > 2 && strcmp(typed + strlen(typed) - 2, "()") == 0) {
 		typed[strlen(typed) - 2] = '\0';
-		return pl_choose_functions(
-			&(struct pl_function_wish){ typed, wish->within, wish->takes, wish->advice },
-			samples, more, chosen);
+		return pl_choose_functions(&(struct pl_function_wish){ typed, wish->within,
+								       wish->takes, wish->advice },
+					   samples, more, chosen);
 	}
 	if (!c.nr_best)
 		return fail_none(&c, typed);
 	if (wish->takes != PL_ALL_MATCHES && !is_one(&c)) {
-		show_candidates(&c, "These functions match, with their share of the samples or waits:",
+		show_candidates(&c,
+				"These functions match, with their share of the samples or waits:",
 				c.nr_best);
 		return pl_fail(EINVAL, "'%s' matches %zu functions; %s", typed, c.nr_best,
 			       wish->advice);

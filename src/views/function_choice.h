@@ -16,8 +16,8 @@ struct pl_function_wish {
 
 /*
  * `chosen` has an item for each function's id, and one more. The samples tell which functions there
- * are, and which matter most; `more` may be NULL. If the wish fits none or too many, this writes the
- * candidates to stderr, and fails.
+ * are, and which matter most; `more` may be NULL. If the wish fits none or too many, this writes
+ * the candidates to stderr, and fails.
  */
 int pl_choose_functions(const struct pl_function_wish *wish, const struct pl_samples *samples,
 			const struct pl_samples *more, bool *chosen);

@@ -54,7 +54,7 @@ struct pl_format {
 	enum pl_audience audience;
 	int (*row)(struct pl_table *table);
 	int (*finish)(struct pl_table *table); /* Also runs after a failure, to free `state`. */
-	bool skips_paths; /* It reads no region's `path`, whose length grows with the depth. */
+	bool skips_paths;   /* It reads no region's `path`, whose length grows with the depth. */
 	bool matches_lines; /* It gets the column `line_checksum` too. */
 };
 

@@ -40,11 +40,13 @@ static int add_cell(struct pl_table *table, size_t i)
 		return add_piece(table->state, words.text, PL_PLAIN, WIDEST_TEXT);
 	}
 	if (!pl_table_shows(table, i) || kind == PL_TEXT || kind == PL_WORDED)
-		return add_piece(table->state, cell->text ? cell->text : "", PL_PLAIN, table->columns.items[i].is_wide ? SIZE_MAX : WIDEST_TEXT);
+		return add_piece(table->state, cell->text ? cell->text : "", PL_PLAIN,
+				 table->columns.items[i].is_wide ? SIZE_MAX : WIDEST_TEXT);
 	return add_piece(table->state, pl_human_figure(table->outlet, kind, cell->figure).text,
 			 !pl_known(cell->figure) || kind == PL_ID ? PL_DIM :
 			 cell->figure.quality > PERFLOOM_MEASURED ? PL_YELLOW :
-PL_PLAIN, WIDEST_TEXT);
+								    PL_PLAIN,
+			 WIDEST_TEXT);
 }
 
 static int keep_text_row(struct pl_table *table)
@@ -54,7 +56,8 @@ static int keep_text_row(struct pl_table *table)
 		if (!table->state)
 			return pl_fail_memory();
 		pl_vec_for_each(column, &table->columns)
-			PL_TRY(add_piece(table->state, column->heading ?: column->name, PL_BOLD, WIDEST_TEXT));
+			PL_TRY(add_piece(table->state, column->heading ?: column->name, PL_BOLD,
+					 WIDEST_TEXT));
 	}
 	for (size_t i = 0; i < table->columns.count; i++)
 		PL_TRY(add_cell(table, i));

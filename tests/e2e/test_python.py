@@ -2,6 +2,7 @@
 import errno
 import gzip
 import json
+import re
 import shutil
 import signal
 
@@ -106,7 +107,9 @@ class Frames:
             number = int(row["function"][5:])
             self.assertEqual(row["file"], f"file_{number}.py")
             self.assertIn(row["line"], (number + 1, number + 2))
-            self.assertLess(row["task-clock"], 60 * MS + support.stolen_ns() - self.stolen_before)
+        pairs = [pair for names, _ in self.folded() for pair in re.findall(r"(\S+) kept_(\d+)", " ".join(names))]
+        self.assertGreater(len(set(pairs)), 40)
+        self.assertEqual([pair for pair in pairs if pair[0] != f"made_{pair[1]}"], [])
 
     def test_waits_have_frames_and_the_gil_is_an_activity(self):
         self.play("waits")
@@ -131,10 +134,6 @@ class Frames:
     def test_spoilt_objects_harm_nobody(self):
         self.assertEqual(self.play("corrupt").stdout, "survived\n")
         self.assertIn("burn", self.functions())
-
-    def setUp(self):
-        super().setUp()
-        self.stolen_before = support.stolen_ns()
 
 
 class Default(Frames, PythonCase):

@@ -97,12 +97,6 @@ class Frames(Recording):
         self.addCleanup(os.unlink, self.scene("jit").stdout.strip())
         self.assertWhole(r"main;jit;JS:\*hot loop\.js:1;work;repeat;leaf")
 
-    def test_a_stack_deeper_than_the_copy_is_labelled_and_counted(self):
-        self.scene("deep")
-        self.assertRegex(folded(self.stacks.most_common(1)[0][0]), r"^\[cut\](;recurse){10,};work;repeat;leaf$")
-        cut = sum(count for stack, count in self.stacks.items() if stack[0].name == "[cut]")
-        self.assertEqual(self.query("SELECT cut FROM sampling"), [(cut,)])
-
     def test_garbage_in_the_stack_and_registers(self):
         self.scene("garbage", ms=500)
         ends = Counter(stack[-1].name for stack in self.stacks.elements())

@@ -10,7 +10,7 @@ else()
 	target_sources(fuzz_support PRIVATE replay.c)
 endif()
 
-foreach(name channel events perf_records profile python rocprof_input)
+foreach(name channel events instructions names perf_records profile python rocprof_input)
 	add_executable(fuzz_${name} ${name}.c)
 	set_target_properties(fuzz_${name} PROPERTIES OUTPUT_NAME ${name})
 	target_link_libraries(fuzz_${name} PRIVATE fuzz_support)

@@ -10,6 +10,7 @@
 #include "export/export.h"
 #include "fuzz.h"
 #include "profile/merge.h"
+#include "views/annotate/annotate.h"
 #include "views/diff/diff.h"
 
 #define NR_READERS 18
@@ -137,20 +138,27 @@ static int read_with(size_t reader, struct pl_profile *profile, struct pl_profil
 							  &pl_kernel_view, &pl_function_view };
 	struct pl_outlet outlet = { nowhere(), pl_formats[choice % 3] };
 	struct pl_query query = { .per = choice / 3 % 4 };
-	bool regressed;
+	struct pl_outlet remarks = { nowhere(), &pl_text_format };
+	bool of_lines = choice / 12 % 4 == 3, regressed;
 
 	if (reader < ARRAY_SIZE(exports))
 		return exports[reader](profile, &query, nowhere());
 	reader -= ARRAY_SIZE(exports);
 	if (reader < ARRAY_SIZE(compared))
-		return pl_diff(
-			&(struct pl_diff_request){
-				{ "old", sound }, { "new", profile }, { compared[reader] } },
-			&outlet, &(struct pl_outlet){ nowhere(), &pl_text_format }, &regressed);
+		return pl_diff(&(struct pl_diff_request){ { "old", sound },
+							  { "new", profile },
+							  { of_lines ? &pl_line_view :
+								       compared[reader] } },
+			       &outlet, &remarks, &regressed);
 	reader -= ARRAY_SIZE(compared);
 	/* Past the last view comes the summary. */
 	for (size_t i = 0; (query.view = pl_views[i]) && i < reader; i++)
 		continue;
+	if (of_lines && query.view == &pl_line_view)
+		return pl_annotate(profile,
+				   &(struct pl_annotate_request){ { "a", .takes = PL_ALL_MATCHES },
+								  .context = 3 },
+				   &outlet, &remarks);
 	return pl_report(profile, &query, &outlet);
 }
 

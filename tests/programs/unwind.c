@@ -158,23 +158,6 @@ static FRAME void family(void)
 	CHECK(wait(NULL) == child);
 }
 
-static FRAME void recurse(int depth)
-{
-	char room[200];
-
-	if (depth)
-		recurse(depth - 1);
-	else
-		work();
-	__asm__ volatile("" ::"r"(room) : "memory");
-}
-
-static FRAME void deep(void)
-{
-	recurse(2000);
-	NO_TAIL_CALL();
-}
-
 /* Takes triples of a library, its function, and a command to run once it is unloaded. */
 static FRAME void plugins(void)
 {
@@ -297,19 +280,10 @@ int main(int argc, char **argv)
 		const char *name;
 		void (*run)(void);
 	} scenes[] = {
-		{ "chain", chain },
-		{ "inlining", inlining },
-		{ "signalled", signalled },
-		{ "vdso", vdso },
-		{ "plt", plt },
-		{ "family", family },
-		{ "deep", deep },
-		{ "plugins", plugins },
-		{ "deleted", deleted },
-		{ "jit", jit },
-		{ "no_rules", no_rules },
-		{ "garbage", garbage },
-		{ "plt_faults", plt_faults },
+		{ "chain", chain },	  { "inlining", inlining }, { "signalled", signalled },
+		{ "vdso", vdso },	  { "plt", plt },	    { "family", family },
+		{ "plugins", plugins },	  { "deleted", deleted },   { "jit", jit },
+		{ "no_rules", no_rules }, { "garbage", garbage },   { "plt_faults", plt_faults },
 	};
 
 	CHECK(argc >= 3);

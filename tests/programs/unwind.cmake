@@ -23,3 +23,17 @@ endfunction()
 
 add_unwind_plugin(unwind_cxx _ZN6shapes4drawEPFvvE)
 add_unwind_plugin(unwind_rust _ZN6shapes5paint17h0123456789abcdefE)
+
+foreach(name hard_stacks hard_stacks_framed)
+	add_executable(${name} hard_stacks.c)
+	target_compile_options(${name} PRIVATE ${unwind_options})
+endforeach()
+target_compile_options(hard_stacks_framed PRIVATE -fno-omit-frame-pointer)
+
+add_executable(hidden_code hidden_code.c)
+target_compile_options(hidden_code PRIVATE ${unwind_options})
+target_link_libraries(hidden_code PRIVATE ${CMAKE_DL_LIBS})
+add_library(hidden_code_plugin MODULE hidden_code_plugin.c)
+target_compile_options(hidden_code_plugin PRIVATE ${unwind_options})
+set_target_properties(hidden_code_plugin PROPERTIES
+	PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})

@@ -154,10 +154,12 @@ def too_deep():
 
 
 def reuse():
-    """Each function is freed before the next, whose code and name then get the same memory."""
-    for i in range(100, 160):
-        scope = {"burn": burn}
-        exec(compile("\n" * i + f"def made_{i}():\n burn(0.012)", f"file_{i}.py", "exec"), scope)
+    """Each function is freed before the next, whose code and name then get the same memory. Its callee stays."""
+    callees = {"burn": burn}
+    exec("".join(f"def kept_{i}():\n burn(0.012)\n" for i in range(100, 180)), callees)
+    for i in range(100, 180):
+        scope = {"callee": callees[f"kept_{i}"]}
+        exec(compile("\n" * i + f"def made_{i}():\n callee()", f"file_{i}.py", "exec"), scope)
         scope[f"made_{i}"]()
         scope.clear()
 

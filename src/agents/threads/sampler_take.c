@@ -169,7 +169,8 @@ static size_t copy_stack(const struct pl_watched *thread, char *to, uintptr_t fr
 static size_t copy_chain(const struct pl_watched *thread, const struct pl_registers *registers,
 			 char *to, size_t room)
 {
-	uintptr_t low = registers->values[PL_SP_REGISTER], record = registers->values[PL_FP_REGISTER];
+	uintptr_t low = registers->values[PL_SP_REGISTER],
+		  record = registers->values[PL_FP_REGISTER];
 	size_t count = 0;
 
 	if (low < thread->stack_low || pl_minus(thread->stack_high, low) <= room)

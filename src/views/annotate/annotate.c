@@ -53,21 +53,27 @@ static int note_state(struct listing *l)
 
 	switch (l->source->state) {
 	case PL_SOURCE_MISSING:
-		return add_note(l, l->request->folders.count ?
-					   "%s cannot be read, and is in no folder of --source." :
-					   "%s cannot be read. If it has moved, name its folder with --source.",
-				l->path);
+		return add_note(
+			l,
+			l->request->folders.count ?
+				"%s cannot be read, and is in no folder of --source." :
+				"%s cannot be read. If it has moved, name its folder with --source.",
+			l->path);
 	case PL_SOURCE_CHANGED:
 		return add_note(
-			l, "%s has changed since the run, so the costs may stand beside the wrong lines.",
+			l,
+			"%s has changed since the run, so the costs may stand beside the wrong lines.",
 			found);
 	case PL_SOURCE_UNCHECKED:
 		return add_note(
-			l, "The run has not seen %s, so it is unknown whether that is the text that ran.",
+			l,
+			"The run has not seen %s, so it is unknown whether that is the text that ran.",
 			found);
 	case PL_SOURCE_NEWER:
-		return add_note(l, "%s was written after the program was built or started, so it may not be the text that ran.",
-				found);
+		return add_note(
+			l,
+			"%s was written after the program was built or started, so it may not be the text that ran.",
+			found);
 	default:
 		return 0;
 	}
@@ -105,9 +111,10 @@ static struct pl_figure weight_figure(const struct listing *l, uint64_t weight)
 {
 	const struct pl_overview *overview = l->table.overview;
 
-	return (struct pl_figure){ weight, pl_quality_of_sums(overview, pl_has_exact_samples(overview) ?
-										PERFLOOM_EXACT :
-										PERFLOOM_ESTIMATED) };
+	return (struct pl_figure){ weight,
+				   pl_quality_of_sums(overview, pl_has_exact_samples(overview) ?
+									PERFLOOM_EXACT :
+									PERFLOOM_ESTIMATED) };
 }
 
 static void put_figures(struct listing *l, const struct pl_cost costs[static PL_NR_COSTS])
@@ -117,12 +124,16 @@ static void put_figures(struct listing *l, const struct pl_cost costs[static PL_
 	enum perfloom_quality of_counts = pl_quality_of_counts(overview);
 
 	pl_table_figure(&l->table, (struct pl_figure){ costs[PL_RAN].self_count, of_counts });
-	pl_table_figure(&l->table, has_totals ? (struct pl_figure){ costs[PL_RAN].total_count, of_counts } :
-						PL_NO_FIGURE);
+	pl_table_figure(&l->table,
+			has_totals ? (struct pl_figure){ costs[PL_RAN].total_count, of_counts } :
+				     PL_NO_FIGURE);
 	pl_table_figure(&l->table, weight_figure(l, costs[PL_RAN].self_weight));
-	pl_table_figure(&l->table, has_totals ? weight_figure(l, costs[PL_RAN].total_weight) : PL_NO_FIGURE);
-	pl_table_figure(&l->table, has_waits ? weight_figure(l, costs[PL_WAITED].self_weight) : PL_NO_FIGURE);
-	pl_table_figure(&l->table, has_waits ? weight_figure(l, costs[PL_WAITED].total_weight) : PL_NO_FIGURE);
+	pl_table_figure(&l->table,
+			has_totals ? weight_figure(l, costs[PL_RAN].total_weight) : PL_NO_FIGURE);
+	pl_table_figure(&l->table,
+			has_waits ? weight_figure(l, costs[PL_WAITED].self_weight) : PL_NO_FIGURE);
+	pl_table_figure(&l->table,
+			has_waits ? weight_figure(l, costs[PL_WAITED].total_weight) : PL_NO_FIGURE);
 }
 
 /* People see nothing where there is no cost. */
@@ -130,9 +141,10 @@ static struct pl_words word_weight(struct listing *l, int kind, uint64_t weight)
 {
 	bool is_time = kind == PL_WAITED || pl_samples_are_time(l->table.overview);
 
-	return weight && l->is_for_people ? pl_human_figure(l->table.outlet, is_time ? PL_TIME : PL_COUNT,
-							    weight_figure(l, weight)) :
-					    (struct pl_words){ 0 };
+	return weight && l->is_for_people ?
+		       pl_human_figure(l->table.outlet, is_time ? PL_TIME : PL_COUNT,
+				       weight_figure(l, weight)) :
+		       (struct pl_words){ 0 };
 }
 
 static struct pl_words word_share(struct listing *l, uint64_t part, uint64_t all)
@@ -209,7 +221,8 @@ static int put_line(struct listing *l, const struct pl_line_cost *near, uint32_t
 }
 
 /* Shows the lines from `first` to `last`, and those in a short gap before them. */
-static int put_lines(struct listing *l, const struct pl_line_cost *near, uint64_t first, uint64_t last)
+static int put_lines(struct listing *l, const struct pl_line_cost *near, uint64_t first,
+		     uint64_t last)
 {
 	if (l->next_number && first <= (uint64_t)l->next_number + LONGEST_SHOWN_GAP &&
 	    first <= l->source->lines.count)
@@ -231,7 +244,8 @@ static bool is_of_name(char c)
 static uint32_t find_head(const struct listing *l, const struct pl_line_cost *first)
 {
 	const char *name = l->costs.function->name;
-	const char *end = name + pl_min(pl_plain_name_length(name), strcspn(name, "<")), *start = end;
+	const char *end = name + pl_min(pl_plain_name_length(name), strcspn(name, "<")),
+		   *start = end;
 
 	while (start > name && is_of_name(start[-1]))
 		start--;
@@ -240,8 +254,8 @@ static uint32_t find_head(const struct listing *l, const struct pl_line_cost *fi
 
 	if (!length || first->key.file != 1 || first->key.number > l->source->lines.count)
 		return 0;
-	for (uint32_t number = first->key.number; number > pl_minus(first->key.number, FARTHEST_HEAD);
-	     number--) {
+	for (uint32_t number = first->key.number;
+	     number > pl_minus(first->key.number, FARTHEST_HEAD); number--) {
 		struct pl_source_line line = l->source->lines.items[number - 1];
 
 		for (size_t at = 0; at + length <= line.length; at++)
@@ -258,8 +272,9 @@ static int put_with_context(struct listing *l, const struct pl_line_cost *line, 
 	uint64_t number = line->key.number, count = l->source->lines.count;
 	uint64_t context = number <= count ? l->request->context : 0;
 	uint64_t first = pl_max(pl_minus(number, context), 1);
-	uint64_t last = pl_max(pl_min(number + context, is_last ? count : pl_min(count, line[1].key.number - 1)),
-			       number);
+	uint64_t last = pl_max(
+		pl_min(number + context, is_last ? count : pl_min(count, line[1].key.number - 1)),
+		number);
 	uint32_t head = l->next_number ? 0 : find_head(l, line);
 
 	if (head && head < first)
@@ -267,7 +282,8 @@ static int put_with_context(struct listing *l, const struct pl_line_cost *line, 
 	return put_lines(l, line, head > first ? head : first, last);
 }
 
-static int put_file(struct listing *l, const struct pl_line_cost *first, const struct pl_line_cost *end)
+static int put_file(struct listing *l, const struct pl_line_cost *first,
+		    const struct pl_line_cost *end)
 {
 	pl_cleanup(pl_found_source_free) struct pl_found_source source = { 0 };
 
@@ -305,7 +321,9 @@ static void put_heading(struct listing *l)
 
 		if (weight)
 			fprintf(outlet->file, "%s %s %s (%s of all)", count++ ? " and" : "",
-				kind == PL_RAN && !pl_samples_are_time(l->table.overview) ? "had" : verbs[kind],
+				kind == PL_RAN && !pl_samples_are_time(l->table.overview) ?
+					"had" :
+					verbs[kind],
 				word_weight(l, kind, weight).text,
 				word_share(l, weight, l->costs.samples[kind].weight).text);
 	}
@@ -314,7 +332,8 @@ static void put_heading(struct listing *l)
 
 static int put_files(struct listing *l)
 {
-	const struct pl_line_cost *first = l->costs.lines.items, *all = first + l->costs.lines.count;
+	const struct pl_line_cost *first = l->costs.lines.items,
+				  *all = first + l->costs.lines.count;
 
 	put_columns(l);
 	for (const struct pl_line_cost *end = first; first < all; first = end) {
@@ -333,9 +352,10 @@ static int check_lines(const struct pl_line_costs *costs)
 	if (!costs->lines.count)
 		return pl_fail(ENOENT, "none of the chosen samples has the function '%s'",
 			       costs->function->name);
-	return pl_fail(ENOENT,
-		       "the profile has no lines for '%s'; record a build with -g, or with its debug file installed",
-		       costs->function->name);
+	return pl_fail(
+		ENOENT,
+		"the profile has no lines for '%s'; record a build with -g, or with its debug file installed",
+		costs->function->name);
 }
 
 int pl_annotate(struct pl_profile *profile, const struct pl_annotate_request *request,
@@ -343,7 +363,8 @@ int pl_annotate(struct pl_profile *profile, const struct pl_annotate_request *re
 {
 	struct pl_query query = { .filter = request->filter };
 	pl_cleanup(free_listing) struct listing l = {
-		profile, request, .table = { outlet, pl_profile_overview(profile), "annotate", &query },
+		profile, request,
+		.table = { outlet, pl_profile_overview(profile), "annotate", &query },
 		.is_for_people = outlet->format->audience == PL_FOR_PEOPLE
 	};
 

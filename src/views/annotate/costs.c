@@ -18,7 +18,8 @@ static int load_samples(struct pl_profile *profile, struct pl_filter filter,
 	const struct pl_sampling_record *sampling = &pl_profile_overview(profile)->sampling;
 
 	if (!sampling->event)
-		return pl_fail(ENOENT, "this profile has no call stacks; 'perfloom record' takes them");
+		return pl_fail(ENOENT,
+			       "this profile has no call stacks; 'perfloom record' takes them");
 
 	int err = pl_filter_samples(profile, &filter, &samples[PL_RAN]);
 
@@ -58,7 +59,8 @@ static int add_outlined(struct pl_line_costs *costs, bool *chosen)
 		for (uint32_t id = 1; id <= costs->nr_names && strstr(function->name, "omp_"); id++)
 			chosen[function->id] |=
 				is_outlined_from(function->name, pl_names_text(&names, id)) &&
-				(costs->nr_names > 1 || strcmp(function->file, costs->function->file) == 0);
+				(costs->nr_names > 1 ||
+				 strcmp(function->file, costs->function->file) == 0);
 	return 0;
 }
 
@@ -80,7 +82,8 @@ static struct pl_line_cost *line_of(struct pl_line_costs *costs, const struct pl
 {
 	const char *path = pl_location_file(samples, location);
 	uint32_t file = pl_names_add(&costs->files, path, strlen(path));
-	struct pl_line_cost *line = file ? pl_map_get(&costs->lines, { file, location->line }) : NULL;
+	struct pl_line_cost *line =
+		file ? pl_map_get(&costs->lines, { file, location->line }) : NULL;
 
 	if (line && !line->function) {
 		line->function = &samples->functions.items[location->function_id - 1];
@@ -97,11 +100,14 @@ static int count(struct pl_line_costs *costs, int kind, const bool *chosen, bool
 	if (!roles)
 		return pl_fail_memory();
 	pl_vec_for_each(sample, &samples->samples) {
-		uint32_t owner = folds ? pl_owning_line(samples, roles, sample->stack_id) : sample->stack_id;
+		uint32_t owner =
+			folds ? pl_owning_line(samples, roles, sample->stack_id) : sample->stack_id;
 
-		for (uint32_t id = sample->stack_id; id; id = samples->stacks.items[id - 1].parent_id) {
+		for (uint32_t id = sample->stack_id; id;
+		     id = samples->stacks.items[id - 1].parent_id) {
 			const struct pl_location_record *location =
-				&samples->locations.items[samples->stacks.items[id - 1].location_id - 1];
+				&samples->locations
+					 .items[samples->stacks.items[id - 1].location_id - 1];
 
 			if (!chosen[location->function_id])
 				continue;

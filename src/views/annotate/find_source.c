@@ -78,15 +78,16 @@ static int try_endings(struct source_search *search, const char *folder)
 /* The top may also be the file itself, under any name. */
 static int try_all_below(struct source_search *search, const char *top)
 {
-	FTS *walk = fts_open((char *[]){ (char *)top, NULL }, FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR,
-			     NULL);
+	FTS *walk = fts_open((char *[]){ (char *)top, NULL },
+			     FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR, NULL);
 	int err = walk ? 0 : pl_fail_memory();
 	FTSENT *entry;
 
 	for (int i = 0; !err && search->best->state < PL_SOURCE_UNCHECKED && i < MOST_ENTRIES &&
 			(entry = fts_read(walk));
 	     i++)
-		if (strcmp(basename(entry->fts_path), basename(search->path)) == 0 || !entry->fts_level)
+		if (strcmp(basename(entry->fts_path), basename(search->path)) == 0 ||
+		    !entry->fts_level)
 			err = try_file(search, entry->fts_path, "");
 	if (walk)
 		fts_close(walk);

@@ -10,7 +10,7 @@ struct pl_found_source {
 		PL_SOURCE_MISSING,
 		PL_SOURCE_CHANGED,
 		PL_SOURCE_UNCHECKED, /* The profile has no checksum of it. */
-		PL_SOURCE_NEWER,     /* It is as in the run, but was newer than the code even then. */
+		PL_SOURCE_NEWER, /* It is as in the run, but was newer than the code even then. */
 		PL_SOURCE_SAME,
 	} state;
 	char *path;

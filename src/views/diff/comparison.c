@@ -209,8 +209,10 @@ static int keep_totals(struct pl_table *table)
 static int load_side(const struct pl_diff_input *input, const struct pl_query *query,
 		     struct collector collector)
 {
-	static const struct pl_format keeper = { "diff", PL_FOR_PROGRAMS, keep_diff_row,
-						 keep_columns, .skips_paths = true, .matches_lines = true };
+	static const struct pl_format keeper = {
+		"diff",	      PL_FOR_PROGRAMS,	   keep_diff_row,
+		keep_columns, .skips_paths = true, .matches_lines = true
+	};
 	/* Nothing is written to the file. */
 	struct pl_outlet outlet = { stdout, &keeper };
 	struct pl_table table = { &outlet, pl_profile_overview(input->profile), query->view->name,
@@ -298,7 +300,8 @@ static char *name_line(const struct pl_diff_row *row)
 		snprintf(earlier, sizeof(earlier), " (was %u)", old);
 	if (!number)
 		return strdup(row->name);
-	return asprintf(&name, "%s:%u%s in %s", row->file, number, earlier, row->name) < 0 ? NULL : name;
+	return asprintf(&name, "%s:%u%s in %s", row->file, number, earlier, row->name) < 0 ? NULL :
+											     name;
 }
 
 char *pl_diff_row_name(const struct pl_comparison *cmp, const struct pl_diff_row *row,

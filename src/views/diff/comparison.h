@@ -27,7 +27,7 @@ struct pl_diff_row {
 	uint32_t checksum; /* of a line, or 0 */
 	struct {
 		bool present;
-		uint32_t line; /* or 0 */
+		uint32_t line;			  /* or 0 */
 		PL_VEC(struct pl_figure) figures; /* Indexed by column. The last may be missing. */
 	} sides[PL_NR_SIDES];
 };
@@ -43,7 +43,7 @@ struct pl_comparison {
 	struct pl_names column_names,
 		row_names;     /* A name's id, less 1, is the index of its item. */
 	struct pl_paths paths; /* In place of `row_names`, if the rows are regions. */
-	bool is_by_line; /* Then `row_names` only keeps the texts, and this finds the rows. */
+	bool is_by_line;       /* Then `row_names` only keeps the texts, and this finds the rows. */
 	PL_MAP(struct pl_diff_line_index {
 		struct pl_diff_line_key {
 			const char *function, *file;

@@ -54,7 +54,8 @@ struct pl_diff_row *pl_match_line(struct pl_comparison *cmp, int side, const cha
 		row = &cmp->rows.items[cmp->rows.count - 1];
 	}
 	row->sides[side].line = number;
-	return list_row(cmp, by_number(row, side, number), (size_t)(row - cmp->rows.items)) ? row : NULL;
+	return list_row(cmp, by_number(row, side, number), (size_t)(row - cmp->rows.items)) ? row :
+											      NULL;
 }
 
 static int compare_new_lines(const void *left, const void *right)
@@ -62,9 +63,9 @@ static int compare_new_lines(const void *left, const void *right)
 	const struct pl_diff_row *a = *(struct pl_diff_row *const *)left,
 				 *b = *(struct pl_diff_row *const *)right;
 
-	return pl_compare((uintptr_t)a->name, (uintptr_t)b->name) ?:
-	       pl_compare((uintptr_t)a->file, (uintptr_t)b->file) ?:
-			pl_compare(a->sides[PL_NEW].line, b->sides[PL_NEW].line);
+	return pl_compare((uintptr_t)a->name, (uintptr_t)b->name)	  ?:
+		       pl_compare((uintptr_t)a->file, (uintptr_t)b->file) ?:
+		       pl_compare(a->sides[PL_NEW].line, b->sides[PL_NEW].line);
 }
 
 static bool is_same_function(const struct pl_diff_row *a, const struct pl_diff_row *b)

@@ -53,7 +53,8 @@ static int add_site(struct causes *causes, const struct pl_site_row *site)
 		&causes->all,
 		{ site->lack, site->lack == PL_LACKS_FILE ? code->fate : code->jit.runtime });
 	struct module_share *module =
-		cause ? pl_map_get(&causes->modules, { pl_map_id(&causes->all, cause), code->path }) :
+		cause ? pl_map_get(&causes->modules,
+				   { pl_map_id(&causes->all, cause), code->path }) :
 			NULL;
 
 	if (!module)
@@ -70,8 +71,8 @@ static void put_modules(FILE *out, struct causes *causes, const struct cause *ca
 		struct module_share *next = NULL;
 
 		pl_vec_for_each(module, &causes->modules)
-			if (module->key.cause_id == pl_map_id(&causes->all, cause) && !module->is_told &&
-			    (!next || module->nr_samples > next->nr_samples))
+			if (module->key.cause_id == pl_map_id(&causes->all, cause) &&
+			    !module->is_told && (!next || module->nr_samples > next->nr_samples))
 				next = module;
 		if (!next)
 			return;
@@ -168,7 +169,7 @@ static int put_note(struct causes *causes, const struct cause *cause, struct pl_
 	if (is_usual)
 		fprintf(out, "%.0f%% of the samples lack names, in ", percent);
 	else
-		fputs(is_of_names ? "Names are missing in " :
+		fputs(is_of_names	   ? "Names are missing in " :
 		      lack > PL_LACKS_ZSTD ? "Inlined functions are missing in " :
 					     "Lines and inlined functions are missing in ",
 		      out);
@@ -177,9 +178,8 @@ static int put_note(struct causes *causes, const struct cause *cause, struct pl_
 	put_reason(out, cause);
 	fputc('.', out);
 	PL_TRY(pl_close_memstream(out, &text));
-	pl_profile_put(profile,
-		       PL_ROW(note, &(pl_note_row){ topics[lack],
-						    !is_usual, PERFLOOM_UNKNOWN, text }));
+	pl_profile_put(profile, PL_ROW(note, &(pl_note_row){ topics[lack], !is_usual,
+							     PERFLOOM_UNKNOWN, text }));
 	return 0;
 }
 

@@ -134,7 +134,8 @@ int pl_sampling_add(struct pl_sampling *self, struct pl_sample sample)
 
 /*
  * What a sample lacks is read from the process as it is unwound, and that has to be soon. The
- * sampler could wake us for each, but the program would pay for it. So we wake when the next is due.
+ * sampler could wake us for each, but the program would pay for it. So we wake when the next is
+ * due.
  */
 static void wake_for_late_reads(const struct pl_sampling *self)
 {

@@ -12,7 +12,8 @@ static int open_source(struct pl_source_rows *rows, struct pl_profile *profile,
 	PL_TRY(pl_split_source(file, &source->lines));
 
 	pl_source_row row = { rows->nr_rows + 1, path, pl_source_checksum(&source->lines),
-			      file->modified_ns > (code->file.modified_ns ?: rows->started_unix_ns) };
+			      file->modified_ns >
+				      (code->file.modified_ns ?: rows->started_unix_ns) };
 
 	if (!source->is_written) {
 		pl_profile_put(profile, PL_ROW(source, &row));

@@ -30,13 +30,13 @@ int pl_stack_rows_add_nodes(struct pl_stack_rows *rows, const struct pl_stack_no
 		struct pl_node_row parent = node->parent ? rows->nodes.items[node->parent - 1] :
 							   (struct pl_node_row){ 0 };
 
-		PL_TRY(pl_vec_push(
-			&rows->nodes,
-			(struct pl_node_row){ *node,
-					      .user_site = code && code->kind != PL_CODE_KERNEL ?
-								   node->site :
-								   parent.user_site,
-					      .is_cut = node->site == PL_SITE_CUT || parent.is_cut }));
+		PL_TRY(pl_vec_push(&rows->nodes,
+				   (struct pl_node_row){
+					   *node,
+					   .user_site = code && code->kind != PL_CODE_KERNEL ?
+								node->site :
+								parent.user_site,
+					   .is_cut = node->site == PL_SITE_CUT || parent.is_cut }));
 	}
 	return 0;
 }
@@ -62,7 +62,22 @@ bool pl_stack_rows_use(struct pl_stack_rows *rows, uint32_t node, uint64_t nr_sa
 struct writing {
 	struct pl_stack_rows *rows;
 	struct pl_profile *profile;
+	/* The locations of the first and the last call, for each site that stands for several. */
+	PL_MAP(struct vague_site {
+		uint32_t key;
+		PL_VEC(pl_location_row) ends[2];
+	})
+	vague;
 };
+
+static void end_writing(struct writing *w)
+{
+	pl_vec_for_each(vague, &w->vague)
+		for (size_t i = 0; i < ARRAY_SIZE(vague->ends); i++)
+			pl_vec_free(&vague->ends[i]);
+	pl_map_free(&w->vague);
+	pl_source_rows_rest(&w->rows->sources);
+}
 
 static uint32_t text_id(struct pl_stack_rows *rows, const char *text)
 {
@@ -123,42 +138,82 @@ static int function_id(const struct writing *w, const struct pl_named_frame *fra
 	return (int)row.id;
 }
 
+static int describe_location(const struct writing *w, const struct pl_place *place,
+			     const struct pl_named_frame *frame, pl_location_row *row)
+{
+	/* Where the kernel lies in memory is a secret, and profiles get shared. */
+	bool has_offset = place->code && place->code->kind != PL_CODE_KERNEL && !frame->is_python;
+	int function = function_id(w, frame);
+	int checksum = pl_source_rows_use(&w->rows->sources, w->profile, place->code,
+					  frame->line_file ?: frame->file, frame->line);
+	uint32_t file = text_id(w->rows, frame->line_file ?: "");
+
+	if (function < 0 || checksum < 0 || !file)
+		return -ENOMEM;
+	*row = (pl_location_row){ .function_id = (uint32_t)function,
+				  .line = frame->line,
+				  .inlined = frame->inlined,
+				  .offset = has_offset ? place->offset : 0,
+				  .file = pl_names_text(&w->rows->texts, file),
+				  .line_checksum = (uint32_t)checksum };
+	return 0;
+}
+
+static void append_location(const struct writing *w, struct pl_site_row *site, pl_location_row row)
+{
+	row.id = ++w->rows->nr_locations;
+	if (!site->nr_locations++)
+		site->first_location = row.id;
+	pl_profile_put(w->profile, PL_ROW(location, &row));
+}
+
 /* A site in a JIT's code keeps asking for its name, and its one location is then replaced. */
 static int add_location(const struct pl_place *place, const struct pl_named_frame *frame,
 			void *data)
 {
-	const struct writing *w = data;
+	struct writing *w = data;
 	struct pl_site_row *site = &w->rows->sites.items[place->id - 1];
 	bool is_renamed = site->state == PL_SITE_WANTS_NAME && site->nr_locations;
-	/* Where the kernel lies in memory is a secret, and profiles get shared. */
-	bool has_offset = place->code && place->code->kind != PL_CODE_KERNEL && !frame->is_python &&
-			  !site->site.is_vague;
+	pl_location_row row;
 
 	site->lack = frame->lack;
-	if ((is_renamed && pl_is_provisional(frame)) || (site->site.is_vague && frame->inlined))
+	if (is_renamed && pl_is_provisional(frame))
 		return 0;
-
-	int function = function_id(w, frame);
-
-	PL_TRY(function);
-
-	uint32_t line = site->site.is_vague ? 0 : frame->line;
-	const char *line_file = line ? frame->line_file : NULL;
-	int checksum = pl_source_rows_use(&w->rows->sources, w->profile, place->code,
-					  line_file ?: frame->file, line);
-
-	PL_TRY(checksum);
-	if (!is_renamed && !site->nr_locations++)
-		site->first_location = w->rows->nr_locations + 1;
+	PL_TRY(describe_location(w, place, frame, &row));
 	if (!pl_is_provisional(frame))
 		site->state = PL_SITE_NAMED;
-	pl_profile_put(w->profile,
-		       PL_ROW(location,
-			      &(pl_location_row){ is_renamed ? site->first_location :
-							       ++w->rows->nr_locations,
-						  (uint32_t)function, line, frame->inlined,
-						  has_offset ? place->offset : 0, line_file, (uint32_t)checksum }));
+	if (site->site.spread) {
+		struct vague_site *vague = pl_map_get(&w->vague, place->id);
+
+		return vague ? pl_vec_push(&vague->ends[place->offset > site->site.offset], row) :
+			       -ENOMEM;
+	}
+	row.id = site->first_location;
+	if (is_renamed)
+		pl_profile_put(w->profile, PL_ROW(location, &row));
+	else
+		append_location(w, site, row);
 	return 0;
+}
+
+/* A site that stands for several calls has the frames and lines that the first and the last share.
+ */
+static void add_shared_locations(const struct writing *w, const struct vague_site *vague)
+{
+	bool is_shared = true;
+
+	for (size_t i = 0; is_shared && i < pl_min(vague->ends[0].count, vague->ends[1].count);
+	     i++) {
+		pl_location_row row = vague->ends[0].items[i], other = vague->ends[1].items[i];
+
+		if (i && row.function_id != other.function_id)
+			break;
+		is_shared = row.line == other.line && row.file == other.file;
+		if (!is_shared)
+			row = (pl_location_row){ 0, row.function_id, .inlined = row.inlined };
+		row.offset = 0;
+		append_location(w, &w->rows->sites.items[vague->key - 1], row);
+	}
 }
 
 static int name_sites(struct writing *w, unsigned int flags)
@@ -177,18 +232,25 @@ static int name_sites(struct writing *w, unsigned int flags)
 					    &(struct pl_named_frame){
 						    .function = pl_stand_in_name(id), .file = "" },
 					    w));
+		place.offset += site->site.spread;
+		if (site->site.spread)
+			PL_TRY(pl_vec_push(&places, place));
 	}
 	w->rows->namer = w->rows->namer ?: pl_namer_create();
 	if (!w->rows->namer)
 		return pl_fail_memory();
-	return pl_name_places(w->rows->namer, places.items, places.count, flags, add_location, w);
+	PL_TRY(pl_name_places(w->rows->namer, places.items, places.count, flags, add_location, w));
+	pl_vec_for_each(vague, &w->vague)
+		add_shared_locations(w, vague);
+	return 0;
 }
 
 /* A node comes after its parent, and so each row of `stack` does too. */
 int pl_stack_rows_write(struct pl_stack_rows *rows, struct pl_profile *profile, unsigned int flags)
 {
-	PL_TRY(name_sites(&(struct writing){ rows, profile }, flags));
-	pl_source_rows_rest(&rows->sources);
+	pl_cleanup(end_writing) struct writing w = { rows, profile };
+
+	PL_TRY(name_sites(&w, flags));
 	pl_vec_for_each(row, &rows->nodes) {
 		if (!row->is_used || row->stack_id)
 			continue;

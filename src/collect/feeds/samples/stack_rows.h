@@ -27,7 +27,7 @@ struct pl_stack_rows {
 	sites;
 	PL_VEC(struct pl_node_row {
 		struct pl_stack_node node;
-		uint32_t stack_id; /* 0 until it is written */
+		uint32_t stack_id;  /* 0 until it is written */
 		uint32_t user_site; /* the innermost that is not the kernel's, or 0 */
 		bool is_used, is_cut;
 	})

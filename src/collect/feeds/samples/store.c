@@ -50,7 +50,8 @@ static int add_nodes(struct pl_profile *profile, void *context, const void *node
 
 static int add_sample(struct pl_sample_store *store, const struct pl_sample *sample)
 {
-	bool is_whole = pl_stack_rows_use(&store->stacks, sample->node, sample->reason == PL_RUNNING ? sample->count : 0);
+	bool is_whole = pl_stack_rows_use(&store->stacks, sample->node,
+					  sample->reason == PL_RUNNING ? sample->count : 0);
 
 	if (sample->reason != PL_RUNNING)
 		return pl_tallies_add(&store->waiting, sample);
@@ -100,8 +101,8 @@ static void note_cuts(const struct pl_sample_store *store, struct pl_profile *pr
 		 " stacks lack their outer frames, and stand under " PL_CUT_FUNCTION ".%s",
 		 store->cut, store->count, store->causes_of_cuts ?: "");
 	if (store->cut)
-		pl_profile_put(profile,
-			       PL_ROW(note, &(pl_note_row){ "outer-frames", true, store->cut, text }));
+		pl_profile_put(profile, PL_ROW(note, &(pl_note_row){ "outer-frames", true,
+								     store->cut, text }));
 }
 
 struct write_order {
