@@ -9,11 +9,12 @@ import bench_python
 import bench_python_regions
 import bench_record
 import bench_regions
+import bench_stacks
 import bench_stat
 import bench_waits
 
-MODULES = (bench_stat, bench_regions, bench_python_regions, bench_papi, bench_gpu, bench_record, bench_python,
-           bench_waits, bench_exact, bench_cluster)
+MODULES = (bench_stat, bench_regions, bench_python_regions, bench_papi, bench_gpu, bench_record, bench_stacks,
+           bench_python, bench_waits, bench_exact, bench_cluster)
 BENCHMARKS = {function.__name__: function for module in MODULES for function in module.BENCHMARKS}
 
 

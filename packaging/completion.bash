@@ -27,7 +27,7 @@ _perfloom_events() {
 # Fails if the option takes no value.
 _perfloom_value() {
 	case $command:$1 in
-	diff:--by) _perfloom_offer -W "event process thread region function kernel module activity" ;;
+	diff:--by) _perfloom_offer -W "event process thread region function line kernel module activity" ;;
 	*:--by) _perfloom_offer -W "event process thread region span kernel dispatch function line module activity" ;;
 	*:--per) _perfloom_offer -W "run rank process thread" ;;
 	export:--format) _perfloom_offer -W "html pprof trace folded" ;;
@@ -39,7 +39,7 @@ _perfloom_value() {
 	stat:-p | stat:--pid | record:-p | record:--pid | top:-p | top:--pid) _perfloom_pids ;;
 	*:-e | *:--event) _perfloom_events ;;
 	top:-d) ;;
-	diff:--vs | *:-[oid] | *:--output | *:--input | *:--output-directory) _perfloom_files ;;
+	diff:--vs | *:--source | *:-[oid] | *:--output | *:--input | *:--output-directory) _perfloom_files ;;
 	*) [[ $help =~ [[:space:]]$1(,\ --[a-z-]+)?\ [A-Z] ]] ;;
 	esac
 }

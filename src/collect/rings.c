@@ -18,6 +18,7 @@
 #define MOST_CHUNK_BYTES (32 << 20) /* Beyond this, the movers let the rings run full. */
 #define NEWS_BYTES (1 << 20)	    /* With this much in chunks, a replay is due. */
 #define SLOW_MOVE_NS (3 * NS_PER_MS)
+#define FULL_COPY_PAUSE_NS (30 * NS_PER_MS)
 #define WORD sizeof(uint64_t)
 
 /* Whole records. */
@@ -84,7 +85,7 @@ static void announce_full_copy(struct pl_rings *rings)
 {
 	uint64_t now = pl_now_ns();
 
-	if (now > rings->full_copy_ns + NS_PER_S && rings->news_fd >= 0)
+	if (now > rings->full_copy_ns + FULL_COPY_PAUSE_NS && rings->news_fd >= 0)
 		eventfd_write(rings->news_fd, 1);
 	rings->full_copy_ns = now;
 }

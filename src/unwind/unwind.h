@@ -19,6 +19,9 @@ struct pl_unwinder;
 int pl_unwinder_create(struct pl_unwinder **unwinder, bool polls);
 void pl_unwinder_destroy(struct pl_unwinder *unwinder);
 
+/* Whether a good part of an ELF file's code keeps a frame pointer, by its rules at a few places. */
+bool pl_file_keeps_frame_pointers(const char *path);
+
 /* An executable mapping, which replaces what it overlaps. */
 struct pl_mapping {
 	uint64_t start, size, offset;

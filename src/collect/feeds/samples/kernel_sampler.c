@@ -6,6 +6,7 @@
 #include "collect/feeds/samples/gaps.h"
 #include "collect/feeds/samples/kernel_time.h"
 #include "collect/feeds/samples/standby.h"
+#include "collect/guess.h"
 #include "counters/perf.h"
 #include "inspect/arch.h"
 #include "symbols/table.h"
@@ -22,6 +23,8 @@ struct kernel_sampler {
 	struct pl_task_observer observer;
 	struct pl_sampling *sampling;
 	bool sees_kernel, names_kernel;
+	/* Following the frame pointers adds 3% to the cost of a sample, also where there are none. */
+	bool takes_chain;
 	struct pl_gaps *gaps;	   /* NULL unless the time in the kernel has to be worked out */
 	int error;		   /* of a function of the observer */
 	struct pl_standby standby; /* It has no sampling unless this sampler is one. */
@@ -34,10 +37,12 @@ static void configure(struct pl_perf_sampler *events, size_t index, size_t ring_
 	const struct kernel_sampler *self = container_of(events, struct kernel_sampler, events);
 	const struct pl_sampling_settings *settings = &self->sampling->settings;
 
-	attr->sample_type |= PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+	attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+	attr->sample_type |= self->names_kernel || self->takes_chain ? PERF_SAMPLE_CALLCHAIN : 0;
 	attr->sample_type |= self->gaps ? PERF_SAMPLE_ADDR : 0;
 	/* Asked for the period, a software event with a fixed one would sample each count. */
 	attr->sample_type |= settings->period ? 0 : PERF_SAMPLE_PERIOD;
+	attr->exclude_callchain_user = !self->takes_chain;
 	attr->exclude_callchain_kernel = !self->names_kernel;
 	attr->sample_regs_user = pl_arch_sampled_registers;
 	attr->sample_stack_user =
@@ -120,7 +125,8 @@ static int take_record(const struct pl_ring *ring, const struct perf_event_heade
 	bool is_fault = self->gaps && next_word(&words);
 	uint64_t weight = sampling->settings.period ?: next_word(&words);
 
-	read_chains(&words, &capture);
+	if (self->names_kernel || self->takes_chain)
+		read_chains(&words, &capture);
 	capture.registers = read_registers(&words, &registers) ? &registers : NULL;
 	next_word(&words); /* the room for the stack, of which only the used part follows */
 	capture.stack = words.at;
@@ -299,6 +305,7 @@ int pl_start_kernel_sampler(struct pl_sampling *sampling)
 		may_sample_kernel(counter),
 	};
 	self->names_kernel = self->sees_kernel && pl_kernel_symbols_are_readable();
+	self->takes_chain = pl_may_keep_frame_pointers(run->options->command, &run->options->pids);
 	*(sampling->source ? &sampling->standby : &sampling->source) = &self->source;
 	if (sampling->standby) {
 		self->standby = (struct pl_standby){ sampling, &self->events };

@@ -17,7 +17,10 @@
 /* The kernel lets a sleep run over by 50 microseconds, so the collector asks for a shorter one. */
 #define WAKE_EARLY_NS (30 * NS_PER_US)
 #define SHORTEST_SLEEP_NS (100 * NS_PER_US)
-#define LATE_PATIENCE_NS (2 * NS_PER_S) /* after the last sample that has needed a late read */
+
+/* How long it keeps that pace after a late read. Many programs have a deep stack now and then. */
+#define PYTHON_PATIENCE_NS (2 * NS_PER_S)
+#define DEPTH_PATIENCE_NS (30 * NS_PER_MS)
 
 static struct pl_sampling *self_of(struct pl_feed *feed)
 {
@@ -106,6 +109,9 @@ int pl_sampling_saw(struct pl_sampling *self, const struct pl_sample *sample, ui
 		if (!self->late_ns)
 			pl_ask_for_short_turns();
 		self->late_ns = sample->time_ns;
+		self->patience_ns = pl_unwinder_python_part(self->unwinder, sample->node) ?
+					    PYTHON_PATIENCE_NS :
+					    DEPTH_PATIENCE_NS;
 	}
 	PL_TRY(pl_sampling_saw_python(self, sample->task_id, sample->node, sample->time_ns));
 	self->tasks.items[sample->task_id - 1].last =
@@ -145,7 +151,7 @@ static void wake_for_late_reads(const struct pl_sampling *self)
 				  NS_PER_S / run->options->frequency;
 	uint64_t passed = pl_now_ns() + WAKE_EARLY_NS - self->late_ns;
 
-	if (!self->late_ns || passed > LATE_PATIENCE_NS)
+	if (passed > self->patience_ns)
 		return;
 	pl_run_wake_within(run, period < SHORTEST_SLEEP_NS ? SHORTEST_SLEEP_NS :
 							     period - passed % period);

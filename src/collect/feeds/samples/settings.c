@@ -7,7 +7,7 @@
 #include "base/file.h"
 #include "collect/agents.h"
 #include "collect/feeds/samples/sampling.h"
-#include "collect/python_guess.h"
+#include "collect/guess.h"
 #include "counters/perf.h"
 
 /*

@@ -1,4 +1,4 @@
-#include "collect/python_guess.h"
+#include "collect/guess.h"
 
 #include <elf.h>
 #include <limits.h>
@@ -6,6 +6,7 @@
 
 #include "base/file_bytes.h"
 #include "python/names.h"
+#include "unwind/unwind.h"
 
 #define MOST_FILES 24	     /* words of the command that are looked up */
 #define MOST_BYTES (1 << 20) /* The names of a program's libraries come early in it. */
@@ -52,7 +53,9 @@ static bool file_runs_python(const char *path)
 	return (is_for_shell || starts_with(&file, "#!")) && script_names_python(&file);
 }
 
-static bool program_runs_python(const char *word)
+typedef bool text_test(const char *text);
+
+static bool program_passes(const char *word, text_test *test_file)
 {
 	pl_autofree char *folders = strchr(word, '/') ? NULL : strdup(getenv("PATH") ?: "");
 	char path[PATH_MAX];
@@ -60,25 +63,47 @@ static bool program_runs_python(const char *word)
 	for (char *rest = folders, *folder; (folder = strsep(&rest, ":"));)
 		if (snprintf(path, sizeof(path), "%s/%s", folder, word) < PATH_MAX &&
 		    access(path, X_OK) == 0)
-			return file_runs_python(path);
-	return file_runs_python(word);
+			return test_file(path);
+	return test_file(word);
 }
 
-bool pl_may_run_python(char *const *command)
+/* Whether any word of a command passes, or any file that one names. `test_word` may be NULL. */
+static bool command_passes(char *const *command, text_test *test_word, text_test *test_file)
 {
 	size_t nr_files = 0;
 
 	for (; *command; command++) {
 		pl_autofree char *copy = strdup(*command);
 
-		if (strpbrk(*command, SEPARATORS) && nr_files++ < MOST_FILES &&
-		    file_runs_python(*command))
+		if (strpbrk(*command, SEPARATORS) && nr_files++ < MOST_FILES && test_file(*command))
 			return true;
 		for (char *rest = copy, *word; (word = strsep(&rest, SEPARATORS));)
 			if (*word && *word != '-' &&
-			    (names_python(word) ||
-			     (nr_files++ < MOST_FILES && program_runs_python(word))))
+			    ((test_word && test_word(word)) ||
+			     (nr_files++ < MOST_FILES && program_passes(word, test_file))))
 				return true;
 	}
 	return false;
+}
+
+bool pl_may_run_python(char *const *command)
+{
+	return command_passes(command, names_python, file_runs_python);
+}
+
+static bool program_keeps_frame_pointers(const char *path)
+{
+	return access(path, X_OK) == 0 && pl_file_keeps_frame_pointers(path);
+}
+
+bool pl_may_keep_frame_pointers(char *const *command, const pl_tid_list *pids)
+{
+	char path[32];
+
+	pl_vec_for_each(pid, pids) {
+		snprintf(path, sizeof(path), "/proc/%d/exe", *pid);
+		if (pl_file_keeps_frame_pointers(path))
+			return true;
+	}
+	return !pids->count && command && command_passes(command, NULL, program_keeps_frame_pointers);
 }
