@@ -105,5 +105,6 @@ bool pl_may_keep_frame_pointers(char *const *command, const pl_tid_list *pids)
 		if (pl_file_keeps_frame_pointers(path))
 			return true;
 	}
-	return !pids->count && command && command_passes(command, NULL, program_keeps_frame_pointers);
+	return !pids->count && command &&
+	       command_passes(command, NULL, program_keeps_frame_pointers);
 }

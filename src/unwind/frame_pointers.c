@@ -17,7 +17,8 @@ bool pl_file_keeps_frame_pointers(const char *path)
 	pl_vec_for_each(segment, &module.elf.segments) {
 		for (uint64_t i = 0; segment->is_code && i < PLACES_PER_SEGMENT; i++) {
 			if (pl_rule_compile(&pool, &module,
-					    segment->offset + segment->size / PLACES_PER_SEGMENT * i,
+					    segment->offset +
+						    segment->size / PLACES_PER_SEGMENT * i,
 					    &rule) != 0 ||
 			    rule.kind != PL_RULE_PLAIN)
 				continue;

@@ -254,11 +254,14 @@ static bool agrees_with_thread(const struct extension *e, uint64_t now_ns)
 	       agrees_with(e, &thread->earlier, false);
 }
 
-/* The frames in which libc starts main() or a thread never change. */
+/*
+ * The frames in which libc starts main() or a thread never change. Nor does the one that those
+ * call: with another frame in between, ours would lie deeper.
+ */
 static bool only_starts_thread(const struct extension *e)
 {
 	const struct pl_trace *trace = &e->search.unwinder->trace;
-	size_t first = e->nr_copied + e->nr_sure;
+	size_t first = e->nr_copied + pl_max(e->nr_sure, 1);
 
 	for (size_t level = first; level + 1 < trace->depth; level++)
 		if (!is_in_libc(e, trace->sites[level]))

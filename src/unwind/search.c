@@ -269,6 +269,17 @@ static bool is_cut_by_copy(const struct pl_search *search, const struct pl_frame
 	       cfa - (search->copy->start + search->copy->size) <= LARGEST_OVERHANG;
 }
 
+/* A few stale frames are easily found, unless samples have had the outermost two together. */
+static bool is_long_enough(const struct pl_unwinder *unwinder)
+{
+	const struct pl_trace *trace = &unwinder->trace;
+
+	return trace->depth > FEWEST_FRAMES_IF_CUT ||
+	       (trace->depth > 2 &&
+		unwinder->sites.items[trace->sites[trace->depth - 2] - 1].last_caller ==
+			trace->sites[trace->depth - 1]);
+}
+
 /* Appends the frames to the unwinder's trace, after one place that is left for the callee. */
 static enum pl_verdict walk_with(const struct pl_search *search, uint64_t slot,
 				 uint64_t frame_pointer)
@@ -289,7 +300,7 @@ static enum pl_verdict walk_with(const struct pl_search *search, uint64_t slot,
 	trace->last_frame = frame;
 	if (whole && !is_outermost(search, trace->sites[trace->depth - 1]))
 		return PL_NO_STACK;
-	if (!whole && (trace->depth <= FEWEST_FRAMES_IF_CUT || !is_cut_by_copy(search, &frame)))
+	if (!whole && (!is_long_enough(search->unwinder) || !is_cut_by_copy(search, &frame)))
 		return PL_NO_STACK;
 	for (size_t level = 1; level + 1 < trace->depth; level++)
 		if (!pl_can_be_called(search, level))

@@ -26,6 +26,11 @@ for sampler in kernel signal; do
 	expect "$options" unwind no_rules 'main;no_rules;repeat;bare'
 	expect "$options" unwind plt 'main;plt;repeat;call_libc;pthread_testcancel(@plt)?'
 	expect "$options" unwind jit 'main;jit;JS:.hot loop.js:1;work;repeat;leaf'
+	expect "$options" hard_stacks assembly 'main;assembly;repeat;drive;(kernel|misruled)'
+	expect "$options" hard_stacks trampoline 'main;through_trampoline;.jit.;work;repeat;leaf'
+	expect "$options" hard_stacks phases 'phases;(left;large;left|right;large;right)_work;repeat;[a-z]*_leaf'
+	expect "$options" hard_stacks_framed turns 'take_turns;(left;large;left|right;large;right)_leaf'
+	expect "$options" hard_stacks fiber 'fiber_body;work;repeat;leaf'
 done
 expect '-F 250' unwind_static chain "$chain"
 expect '-F 250' unwind_debug_frame chain "$chain"

@@ -62,9 +62,9 @@ struct pl_sampling {
 	struct pl_sample_store *store;
 	uint64_t dropped; /* samples that the writer was too far behind for */
 	uint64_t unsampled_weight;
-	uint64_t late_ns;    /* the time of the last sample that has needed a late read, or 0 */
+	uint64_t late_ns;     /* the time of the last sample that has needed a late read, or 0 */
 	uint64_t patience_ns; /* for how long after that the collector wakes for each sample */
-	uint64_t counted_ns; /* By this time the tasks' counts for the checkpoint had been read. */
+	uint64_t counted_ns;  /* By this time the tasks' counts for the checkpoint had been read. */
 	/* By the id of a task, less 1. */
 	PL_VEC(struct pl_sampled_task {
 		uint64_t weight;
