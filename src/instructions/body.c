@@ -38,7 +38,7 @@ int pl_find_body(const struct pl_text *text, uint64_t start, struct pl_body *bod
 
 	if (!pl_map_get(&all, start))
 		return -ENOMEM;
-	for (size_t i = 0; i < all.count && !body->is_open; i++) {
+	for (size_t i = 0; i < all.count && nr_steps < MOST_STEPS; i++) {
 		struct pl_block block = { all.items[i].key, all.items[i].key };
 		struct pl_instruction last;
 
@@ -47,8 +47,8 @@ int pl_find_body(const struct pl_text *text, uint64_t start, struct pl_body *bod
 			block.end += last.size;
 		} while ((last.control == PL_GOES_ON || last.control == PL_CALLS) &&
 			 ++nr_steps < MOST_STEPS);
-		body->is_open = ++nr_steps >= MOST_STEPS || last.control == PL_JUMPS_ANYWHERE ||
-				last.control == PL_JUMPS_TO_FUNCTION;
+		body->is_open |= ++nr_steps >= MOST_STEPS || last.control == PL_JUMPS_ANYWHERE ||
+				 last.control == PL_JUMPS_TO_FUNCTION;
 		PL_TRY(pl_vec_push(&body->blocks, block));
 		if ((last.control == PL_FORKS && !pl_map_get(&all, block.end)) ||
 		    ((last.control == PL_FORKS || last.control == PL_JUMPS) &&
@@ -67,8 +67,8 @@ static int compare_with_block(const void *address, const void *item)
 	return at < block->start ? -1 : at >= block->end;
 }
 
-bool pl_body_may_hold(const struct pl_body *body, uint64_t address)
+bool pl_body_holds(const struct pl_body *body, uint64_t address)
 {
-	return body->is_open || bsearch(&address, body->blocks.items, body->blocks.count,
-					sizeof(struct pl_block), compare_with_block);
+	return bsearch(&address, body->blocks.items, body->blocks.count, sizeof(struct pl_block),
+		       compare_with_block);
 }

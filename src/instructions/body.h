@@ -12,4 +12,4 @@ struct pl_body {
 /* Fails only for lack of memory. Free the blocks in any case. */
 int pl_find_body(const struct pl_text *text, uint64_t start, struct pl_body *body);
 
-bool pl_body_may_hold(const struct pl_body *body, uint64_t address);
+bool pl_body_holds(const struct pl_body *body, uint64_t address);

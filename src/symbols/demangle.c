@@ -80,14 +80,14 @@ static char *demangle_on_large_stack(const char *symbol, size_t length)
 }
 
 /*
- * A procedure of a module is __solver_MOD_sweep for gfortran, _QMsolverPsweep for flang, and
- * solver_mp_sweep_ for Intel's compilers. All write the names themselves in lower case.
+ * A procedure of a module is __solver_MOD_sweep for gfortran, and _QMsolverPsweep for flang. Both
+ * write the names themselves in lower case. Intel's solver_mp_sweep_ could be any subroutine's.
  */
 static char *demangle_fortran(const char *symbol)
 {
 	static const struct {
-		const char *start, *middle, *end;
-	} schemes[] = { { "__", "_MOD_", "" }, { "_QM", "P", "" }, { "", "_mp_", "_" } };
+		const char *start, *middle;
+	} schemes[] = { { "__", "_MOD_" }, { "_QM", "P" } };
 	static const char letters[] = "abcdefghijklmnopqrstuvwxyz0123456789_.";
 	char *name;
 
@@ -98,12 +98,10 @@ static char *demangle_fortran(const char *symbol)
 		const char *module = symbol + strlen(schemes[i].start);
 		const char *middle = strstr(module, schemes[i].middle);
 		const char *own = middle ? middle + strlen(schemes[i].middle) : "";
-		size_t length = pl_minus(strlen(own), strlen(schemes[i].end));
 
-		if (length && *module >= 'a' && module + strspn(module, letters) >= middle &&
-		    strcmp(own + length, schemes[i].end) == 0)
-			return asprintf(&name, "%.*s::%.*s", (int)(middle - module), module,
-					(int)length, own) < 0 ?
+		if (*own && *module >= 'a' && module + strspn(module, letters) >= middle)
+			return asprintf(&name, "%.*s::%s", (int)(middle - module), module, own) <
+					       0 ?
 				       NULL :
 				       name;
 	}

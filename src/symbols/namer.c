@@ -145,6 +145,10 @@ static int name_by_dwarf(struct job *job, const struct pl_place *place, uint64_t
 				symbol_at(job->module, i ? frames[i].whole_copy : address);
 		const char *name = *frames[i].name ? frames[i].name : PL_UNKNOWN_FUNCTION;
 
+		/* Only DWARF tells that Intel's solver_mp_sweep_ is a procedure of a module. */
+		if (symbol && strstr(name, "::") && symbol->name[0] != '_' &&
+		    strstr(symbol->name, "_mp_"))
+			symbol = NULL;
 		PL_TRY(visit_frame(
 			job, place,
 			(struct pl_named_frame){

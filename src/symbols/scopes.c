@@ -4,7 +4,7 @@
 #include <dwarf.h>
 #include <limits.h>
 
-#include "base/error.h"
+#include "base/memstream.h"
 
 /* Bounds for damaged files. */
 #define MAX_NESTING 512
@@ -147,32 +147,75 @@ static int add_function(struct pl_scopes *scopes, Dwarf_Die *die, pl_ranges *lis
 	return 0;
 }
 
-/* Only the public procedures of a module have a linkage name, which would tell the module. */
-static int add_procedure(struct pl_scopes *scopes, Dwarf_Die *module, Dwarf_Die *die)
-{
-	const char *of_module = dwarf_diename(module), *own = dwarf_diename(die);
-	struct pl_procedure *procedure =
-		of_module && own ? pl_map_get(&scopes->procedures, die->addr) : NULL;
+/* The namespaces, types, modules and functions round a DIE, from the innermost out. */
+struct nest {
+	Dwarf_Die *die;
+	const struct nest *outer;
+	int depth;
+	unsigned int nr_unnamed; /* among its siblings, up to and with itself */
+};
 
-	if (procedure && asprintf(&procedure->name, "%s::%s", of_module, own) < 0)
+static bool qualifies(Dwarf_Die *die)
+{
+	int tag = dwarf_tag(die);
+
+	return tag == DW_TAG_namespace || tag == DW_TAG_module || tag == DW_TAG_class_type ||
+	       tag == DW_TAG_structure_type || tag == DW_TAG_union_type;
+}
+
+/* The type of a lambda has no name, and so gets a number. */
+static void put_qualifiers(FILE *out, const struct nest *nest)
+{
+	if (!nest)
+		return;
+	put_qualifiers(out, nest->outer);
+
+	int tag = dwarf_tag(nest->die);
+	const char *name = string_of(nest->die, DW_AT_name);
+
+	if (name && (tag == DW_TAG_subprogram || qualifies(nest->die)))
+		fprintf(out, "%s::", name);
+	else if (tag == DW_TAG_namespace)
+		fputs("(anonymous namespace)::", out);
+	else if (qualifies(nest->die))
+		fprintf(out, "{unnamed#%u}::", nest->nr_unnamed);
+}
+
+/* What is private to a unit or a module has no linkage name, which would tell where it belongs. */
+static int qualify(struct pl_scopes *scopes, const struct nest *nest, Dwarf_Die *die)
+{
+	const char *own = dwarf_diename(die);
+
+	if (!own || !qualifies(nest->die) || name_of(die) != own)
+		return 0;
+
+	struct pl_qualified_name *known = pl_map_get(&scopes->qualified_names, die->addr);
+	size_t size;
+	FILE *out = known ? open_memstream(&known->name, &size) : NULL;
+
+	if (!out)
 		return -ENOMEM;
-	return 0;
+	put_qualifiers(out, nest);
+	fputs(own, out);
+	return pl_close_memstream(out, &known->name);
 }
 
 /* Functions also nest in namespaces, types and other functions. */
-static int list_functions(struct pl_scopes *scopes, Dwarf_Die *die, int nesting, pl_ranges *list)
+static int list_functions(struct pl_scopes *scopes, const struct nest *nest, pl_ranges *list)
 {
 	Dwarf_Die child;
+	struct nest inner = { &child, nest, nest->depth + 1 };
 
-	if (nesting == MAX_NESTING || dwarf_child(die, &child))
+	if (nest->depth == MAX_NESTING || dwarf_child(nest->die, &child))
 		return 0;
 	do {
-		if (dwarf_tag(&child) == DW_TAG_subprogram)
+		if (dwarf_tag(&child) == DW_TAG_subprogram) {
 			PL_TRY(add_function(scopes, &child, list));
-		if (dwarf_tag(&child) == DW_TAG_subprogram && dwarf_tag(die) == DW_TAG_module)
-			PL_TRY(add_procedure(scopes, die, &child));
+			PL_TRY(qualify(scopes, nest, &child));
+		}
+		inner.nr_unnamed += qualifies(&child) && !dwarf_hasattr(&child, DW_AT_name);
 		if (dwarf_tag(&child) != DW_TAG_inlined_subroutine)
-			PL_TRY(list_functions(scopes, &child, nesting + 1, list));
+			PL_TRY(list_functions(scopes, &inner, list));
 	} while (!dwarf_siblingof(&child, &child));
 	return 0;
 }
@@ -204,8 +247,10 @@ static int list_unit(struct pl_scopes *scopes, struct pl_scope *unit)
 
 	dwarf_cu_info(unit->die.cu, NULL, &type, NULL, &split, NULL, NULL, NULL);
 	unit->lacks_split_part = type == DW_UT_skeleton && !split.addr;
-	return list_functions(scopes, type == DW_UT_skeleton && split.addr ? &split : &unit->die, 0,
-			      &unit->inside);
+	return list_functions(
+		scopes,
+		&(struct nest){ type == DW_UT_skeleton && split.addr ? &split : &unit->die },
+		&unit->inside);
 }
 
 /* Inner scopes are listed later, so the one with the highest id is the innermost. 0 if none. */
@@ -266,12 +311,31 @@ static int visit_frame(const struct visitor *v, const char *name, struct file fi
 			v->data);
 }
 
+/* A copy of a function refers to its definition, and that to its declaration. */
+static const char *full_name_of(const struct pl_scopes *scopes, Dwarf_Die die)
+{
+	const char *name = name_of(&die);
+	Dwarf_Attribute attribute;
+
+	for (int i = 0; name == string_of(&die, DW_AT_name) && i < MAX_ORIGINS; i++) {
+		const struct pl_qualified_name *known =
+			pl_map_find(&scopes->qualified_names, die.addr);
+
+		if (known)
+			return known->name;
+		if (!dwarf_formref_die(dwarf_attr(&die, DW_AT_abstract_origin, &attribute) ?:
+					       dwarf_attr(&die, DW_AT_specification, &attribute),
+				       &die))
+			break;
+	}
+	return name;
+}
+
 static int visit_scope(const struct visitor *v, uint32_t id, struct line line)
 {
 	struct pl_scope *scope = scope_at(v->scopes, id);
 	const void *origin = origin_of(scope->die);
 	const struct pl_whole_copy *copy = pl_map_find(&v->scopes->whole_copies, origin);
-	const struct pl_procedure *procedure = pl_map_find(&v->scopes->procedures, origin);
 	Dwarf_Attribute attribute;
 	struct file file = file_in(dwarf_attr_integrate(&scope->die, DW_AT_decl_file, &attribute));
 
@@ -283,7 +347,7 @@ static int visit_scope(const struct visitor *v, uint32_t id, struct line line)
 				   (struct line){ file_in(dwarf_attr(&scope->die, DW_AT_call_file,
 								     &attribute)),
 						  number_of(&scope->die, DW_AT_call_line) }));
-	return visit_frame(v, procedure ? procedure->name : name_of(&scope->die), file, line,
+	return visit_frame(v, full_name_of(v->scopes, scope->die), file, line,
 			   copy ? copy->address : 0);
 }
 

@@ -20,12 +20,13 @@ struct pl_scopes {
 		uint64_t address;
 	})
 	whole_copies;
-	/* The names of Fortran's procedures, with their modules. */
-	PL_MAP(struct pl_procedure {
+	/* For the functions that have no linkage name: theirs with its namespaces, types or module.
+	 */
+	PL_MAP(struct pl_qualified_name {
 		const void *key;
 		char *name;
 	})
-	procedures;
+	qualified_names;
 };
 
 int pl_scopes_open(struct pl_scopes *scopes, struct pl_elf *elf);

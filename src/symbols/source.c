@@ -4,7 +4,6 @@
 #include <zlib.h>
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
-#define NEARBY_LINES 100
 
 int pl_split_source(const struct pl_file_bytes *file, pl_source_lines *lines)
 {
@@ -43,19 +42,23 @@ static struct pl_source_line trim(struct pl_source_line line)
 	return line;
 }
 
+static uLong add_line(uLong sum, const pl_source_lines *lines, size_t number)
+{
+	if (!number || number > lines->count)
+		return sum;
+
+	struct pl_source_line line = trim(lines->items[number - 1]);
+
+	return crc32_z(sum, (const Bytef *)line.text, line.length);
+}
+
 uint32_t pl_line_checksum(const pl_source_lines *lines, uint32_t number)
 {
 	if (!number || number > lines->count)
 		return 0;
 
-	struct pl_source_line line = trim(lines->items[number - 1]);
-	uint32_t sum = (uint32_t)(crc32_z(0, (const Bytef *)line.text, line.length) & 0xfffff) + 1;
+	uLong neighbours = add_line(add_line(0, lines, number - 1), lines, (size_t)number + 1);
 
-	for (size_t i = pl_minus(number - 1, NEARBY_LINES); i < number - 1; i++) {
-		struct pl_source_line other = trim(lines->items[i]);
-
-		sum += other.length == line.length &&
-		       memcmp(other.text, line.text, line.length) == 0;
-	}
-	return sum;
+	return (uint32_t)((add_line(0, lines, number) & PL_OWN_TEXT_BITS) | (neighbours % 2047 + 1)
+										    << 20);
 }

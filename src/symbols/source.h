@@ -20,9 +20,11 @@ int pl_split_source(const struct pl_file_bytes *file, pl_source_lines *lines);
 /* The CRC-32 of the lines, each with one LF. So it is the same in a checkout with other ends. */
 uint32_t pl_source_checksum(const pl_source_lines *lines);
 
+#define PL_OWN_TEXT_BITS 0xfffff
+
 /*
- * Knows a line again after others have been added or removed: 20 bits of the CRC-32 of its text
- * without the indentation, plus 1, plus the number of equal lines shortly before it. It is 0 if the
- * file has no such line.
+ * Knows a line again after others have been added or removed. The low bits are of its own text, and
+ * the others of the two lines beside it, all without blanks at their ends. 0 if there is no such
+ * line.
  */
 uint32_t pl_line_checksum(const pl_source_lines *lines, uint32_t number);

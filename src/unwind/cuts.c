@@ -45,7 +45,7 @@ static void put_missing_rule(FILE *out, const struct pl_module *module)
 		fprintf(out, "ended in %s, whose file could not be read", module->code.path);
 	else
 		fprintf(out,
-			"ended in code of %s that has no unwind rules, and could not be followed to its return",
+			"ended in code of %s that has no usable unwind rules, and could not be followed to its return",
 			module->code.path);
 }
 
@@ -58,7 +58,7 @@ static void put_cause(FILE *out, const struct pl_unwinder *unwinder, const struc
 	switch (cut->key.end) {
 	case PL_ENDS_WITH_COPY:
 		fprintf(out,
-			"were larger than the copy, in %s, with callers that were not seen to stay the same (-fno-omit-frame-pointer helps)",
+			"were larger than the copy, in %s, with callers that were not seen to stay the same (-fno-omit-frame-pointer gives 127 frames exactly)",
 			name);
 		break;
 	case PL_ENDS_UNREAD:

@@ -2,10 +2,18 @@
 
 #include <dwarf.h>
 
+#include "base/clock.h"
 #include "instructions/way_out.h"
 #include "unwind/memory.h"
+#include "unwind/search.h"
 
 #define PAGE 4096
+#define WATCHED_BYTES 64
+#define WATCH_PERIOD_NS (4 * NS_PER_MS)
+#define LARGEST_DISPATCHER                                                    \
+	1024 /* of the compiled functions that may end by jumping to assembly \
+	      */
+#define LARGEST_ASSEMBLY (64 << 10)
 
 struct module_text {
 	struct pl_text text;
@@ -112,7 +120,61 @@ void pl_derive_rule(struct pl_unwinder *unwinder, pid_t pid, uint32_t id, bool a
 		unwinder->out_of_memory = true;
 }
 
-bool pl_body_may_have_site(struct pl_unwinder *unwinder, struct pl_code_place start, uint32_t site)
+/* Of the code after a site of a JIT. 0 if it cannot be read. */
+static uint32_t hash_code(pid_t pid, uint64_t address)
+{
+	uint8_t code[WATCHED_BYTES];
+	ssize_t size = pl_read_memory_up_to(pid, address, code, sizeof(code));
+
+	return size > 0 ? (uint32_t)pl_hash(code, (size_t)size) | 1 : 0;
+}
+
+/* Nothing tells us when a JIT writes over its code. */
+bool pl_wants_derived_rule(struct pl_unwinder *unwinder, pid_t pid, uint32_t id)
+{
+	struct pl_site *site = &unwinder->sites.items[id - 1];
+
+	if (pl_module_at(unwinder, site->key.module_id)->code.kind != PL_CODE_ANONYMOUS)
+		return !site->lacks_given_rule;
+
+	uint16_t round = (uint16_t)(pl_now_ns() / WATCH_PERIOD_NS);
+
+	if (site->lacks_given_rule && site->watched_round == round)
+		return false;
+	site->watched_round = round;
+
+	uint32_t hash = hash_code(pid, site->key.offset) ?: site->code_hash;
+
+	if (site->lacks_given_rule && hash == site->code_hash)
+		return false;
+	site->code_hash = hash;
+	site->rule.kind = PL_RULE_NONE;
+	site->return_kind = PL_UNEXAMINED;
+	site->last_caller = 0;
+	return true;
+}
+
+/*
+ * A jump through a register may lead anywhere. But in a compiled function of some size it is a
+ * switch, and in assembly it mostly stays within the code that follows.
+ */
+static enum pl_call_fit fit_of_open_body(struct pl_unwinder *unwinder, struct pl_code_place start,
+					 struct pl_code_place place)
+{
+	struct pl_function function =
+		pl_function_in(&(struct pl_search){ unwinder },
+			       pl_module_at(unwinder, start.module_id), start.offset);
+
+	if (function.code)
+		return function.size > LARGEST_DISPATCHER ? PL_MISFITS : PL_MAY_FIT;
+	return place.module_id == start.module_id &&
+			       place.offset - start.offset < LARGEST_ASSEMBLY ?
+		       PL_FITS :
+		       PL_MAY_FIT;
+}
+
+enum pl_call_fit pl_fit_of_call(struct pl_unwinder *unwinder, struct pl_code_place start,
+				uint32_t site)
 {
 	struct pl_code_place place = unwinder->sites.items[site - 1].key;
 	struct module_text text = { { view }, &pl_module_at(unwinder, start.module_id)->code };
@@ -121,8 +183,9 @@ bool pl_body_may_have_site(struct pl_unwinder *unwinder, struct pl_code_place st
 	if (!known || (!known->body.blocks.count &&
 		       pl_find_body(&text.text, start.offset, &known->body) != 0)) {
 		unwinder->out_of_memory = true;
-		return false;
+		return PL_MISFITS;
 	}
-	return known->body.is_open ||
-	       (place.module_id == start.module_id && pl_body_may_hold(&known->body, place.offset));
+	if (place.module_id == start.module_id && pl_body_holds(&known->body, place.offset))
+		return PL_FITS;
+	return known->body.is_open ? fit_of_open_body(unwinder, start, place) : PL_MISFITS;
 }

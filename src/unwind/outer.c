@@ -19,6 +19,7 @@
 
 /* A thread's earlier read at another place vouches for a sample up to this long after it. */
 #define LONGEST_BRACKET_NS (50 * NS_PER_MS)
+#define LONGEST_TRUST_NS (15 * NS_PER_MS)
 
 struct extension {
 	struct pl_search search;
@@ -300,7 +301,8 @@ static void mark_varying(const struct extension *e, struct pl_outer_part *part)
 
 /*
  * A read that finds no sound stack has come after the function has returned. A part that has never
- * been anything else is then taken as it was.
+ * been anything else is then taken as it was, but only briefly: the program may be in another
+ * phase.
  */
 static void review(const struct extension *e, struct pl_outer_part *part)
 {
@@ -309,7 +311,8 @@ static void review(const struct extension *e, struct pl_outer_part *part)
 
 	part->read.time_ns = pl_now_ns();
 	if (!read_frames(e, &part->plan)) {
-		part->is_trusted &= !part->has_changed;
+		part->is_trusted &= !part->has_changed &&
+				    e->capture->time_ns < part->sound_ns + LONGEST_TRUST_NS;
 		return;
 	}
 
@@ -317,6 +320,7 @@ static void review(const struct extension *e, struct pl_outer_part *part)
 		       agrees_with(e, &part->read, true);
 	bool is_bracketed = agrees_with_thread(e, part->read.time_ns) || only_starts_thread(e);
 
+	part->sound_ns = part->read.time_ns;
 	if (is_same)
 		mark_varying(e, part);
 	else

@@ -170,6 +170,14 @@ bool pl_rule_cfa(const struct pl_rule_pool *pool, const struct pl_rule *rule,
 	return true;
 }
 
+bool pl_rule_reads_below_stack(const struct pl_rule_pool *pool, const struct pl_rule *rule)
+{
+	const Dwarf_Op *ops = rule->cfa.nr_ops > 1 ? &pool->ops.items[rule->cfa.operand] : NULL;
+
+	return ops && ops[0].atom == DW_OP_breg0 + PL_SP_REGISTER && (int64_t)ops[0].number < 0 &&
+	       ops[1].atom == DW_OP_deref;
+}
+
 /*
  * Only the return address has to be found, which is the last save. In an epilogue the rules still
  * point to registers that were popped: they lie below the copy of the stack, and already have the

@@ -45,6 +45,9 @@ int pl_rule_compile(struct pl_rule_pool *pool, struct pl_module *module, uint64_
 bool pl_rule_cfa(const struct pl_rule_pool *pool, const struct pl_rule *rule,
 		 const struct pl_frame *frame, uint64_t *cfa);
 
+/* Whether the CFA is kept below the stack pointer, where no copy of a stack starts. */
+bool pl_rule_reads_below_stack(const struct pl_rule_pool *pool, const struct pl_rule *rule);
+
 /* Makes the frame that of its caller. Leaves it alone if the stack does not reach that far. */
 bool pl_rule_apply(const struct pl_rule_pool *pool, const struct pl_rule *rule,
 		   struct pl_frame *frame);

@@ -83,6 +83,9 @@ struct pl_site {
 	uint8_t return_kind;   /* as enum pl_return_kind */
 	bool lacks_given_rule; /* So `rule` is derived from the code, or none could be. */
 	bool was_outermost;    /* in the copy of a stack */
+	/* For a JIT: when its code was last looked at, and what that was. */
+	uint16_t watched_round;
+	uint32_t code_hash;
 	struct pl_rule rule;
 };
 

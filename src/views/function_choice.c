@@ -13,9 +13,10 @@
 /* How well a name fits. Only the best that there are count. */
 enum fit {
 	NO_FIT,
-	SOMEWHERE,  /* in any letter case */
-	LAST_PARTS, /* sweep for solver::sweep(int) or Solver.sweep */
-	PLAIN_NAME, /* all but the parameters */
+	IN_OUTLINED_BODY, /* whose name has that of its parent */
+	SOMEWHERE,	  /* in any letter case */
+	LAST_PARTS,	  /* sweep for solver::sweep(int) or Solver.sweep */
+	PLAIN_NAME,	  /* all but the parameters */
 	WHOLE_NAME,
 };
 
@@ -48,12 +49,26 @@ size_t pl_plain_name_length(const char *name)
 	return strlen(name);
 }
 
-static bool ends_in(const char *name, size_t length, const char *typed)
+bool pl_is_outlined(const char *name)
 {
-	size_t start = length - strlen(typed);
+	return strstr(name, "._omp_fn.") || strstr(name, ".omp_outlined");
+}
 
-	return length > strlen(typed) && strncmp(name + start, typed, strlen(typed)) == 0 &&
-	       strchr(":. /", name[start - 1]);
+/* Compares from the end. With `skips_arguments` it passes over <templates> and [tags] of the name.
+ */
+static bool ends_in(const char *name, size_t length, const char *typed, bool skips_arguments)
+{
+	size_t left = strlen(typed);
+
+	for (int depth = 0; length && left; length--) {
+		char c = name[length - 1];
+
+		depth += skips_arguments && (c == '>' || c == ']');
+		if (!depth && c != typed[--left])
+			return false;
+		depth -= depth && (c == '<' || c == '[');
+	}
+	return !left && (!length || strchr(":. /", name[length - 1]));
 }
 
 static enum fit fit_of(const char *name, const char *typed)
@@ -62,9 +77,11 @@ static enum fit fit_of(const char *name, const char *typed)
 
 	if (strcmp(name, typed) == 0)
 		return WHOLE_NAME;
+	if (pl_is_outlined(name))
+		return strcasestr(name, typed) ? IN_OUTLINED_BODY : NO_FIT;
 	if (plain == strlen(typed) && strncmp(name, typed, plain) == 0)
 		return PLAIN_NAME;
-	if (ends_in(name, plain, typed) || ends_in(name, pl_min(plain, strcspn(name, "<")), typed))
+	if (ends_in(name, plain, typed, false) || ends_in(name, plain, typed, true))
 		return LAST_PARTS;
 	return strcasestr(name, typed) ? SOMEWHERE : NO_FIT;
 }

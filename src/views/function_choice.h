@@ -24,3 +24,6 @@ int pl_choose_functions(const struct pl_function_wish *wish, const struct pl_sam
 
 /* The length of a name without its parameters, or what else follows those. */
 size_t pl_plain_name_length(const char *name);
+
+/* Whether it is the name of the function that a compiler has made of an OpenMP construct's body. */
+bool pl_is_outlined(const char *name);

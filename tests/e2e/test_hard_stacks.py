@@ -32,6 +32,15 @@ class Scenes(Recording):
             self.play("trampoline", binary)
             self.assertWhole(r"main;through_trampoline;\[jit\];work;repeat;leaf")
 
+    def test_code_that_a_jit_has_replaced_gets_a_new_rule(self):
+        self.play("rewritten", ms=200)
+        self.assertWhole(r"main;rewritten;repeat;\[jit\]")
+
+    def test_a_later_phase_does_not_get_the_caller_of_an_earlier_one(self):
+        self.play("later_phase")
+        self.assertGreater(self.ending_in("right_leaf").total(), 30)
+        self.assertLess(self.count_pairs()[False], 0.25 * self.ending_in("right_leaf").total())
+
     def test_a_recursion_far_deeper_than_the_copy(self):
         for binary in "hard_stacks", "hard_stacks_framed":
             self.play("deep", binary)

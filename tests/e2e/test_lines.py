@@ -36,6 +36,22 @@ class Model:
 
 Model().forward()
 """
+GRID = HEAD + """namespace {
+struct A { __attribute__((always_inline)) void run() { BURN(100); } }; // of A
+struct B { __attribute__((always_inline)) void run() { BURN(100); } }; // of B
+}
+template <class T> struct Grid {
+    __attribute__((noipa)) void step() {
+        #pragma omp parallel
+        { BURN(100); } // of step
+    }
+};
+static inline __attribute__((always_inline)) void relax(int) {
+    #pragma omp parallel
+    { BURN(100); } // of relax
+}
+int main() { A().run(); B().run(); Grid<double>().step(); relax(1); }
+"""
 
 
 def line_of(text, source=SOLVE):
@@ -132,14 +148,25 @@ class Annotate(Solving):
         self.assertEqual(rows["model.py", line_of("def", SCRIPT)]["source"], "    def forward(self):")
 
 
+class Cxx(Solving):
+    def test_private_functions_and_openmp_bodies(self):
+        (self.dir / "grid.cpp").write_text(GRID)
+        self.execute("g++", "-O2", "-g", "-fopenmp", "grid.cpp", "-o", "grid")
+        self.perfloom("record", "-q", "./grid", env={"OMP_NUM_THREADS": "1"})
+        for name, text in ("A::run", "of A"), ("B::run", "of B"), ("Grid::step", "of step"), ("relax", "of relax"):
+            rows = self.annotated(name).values()
+            self.assertEqual([row["line"] for row in rows if row["self"] > 20], [line_of(text, GRID)], name)
+        self.assertRefused(["annotate", "run"], 2, "(anonymous namespace)::A::run", "matches 2")
+
+
 class Diff(Solving):
     def test_lines_match_after_an_edit_has_moved_them(self):
         self.build(profile="old.db")
-        edited = SOLVE.replace("{\n", "{\n\t/* two more */\n\t/* lines */\n").replace("BURN(300)", "BURN(700)")
+        edited = SOLVE.replace("{\n", "{\n\tsolve_inner();\n\t/* more */\n").replace("BURN(300)", "BURN(700)")
         self.build(edited, profile="new.db")
         rows = parse_csv(self.perfloom("diff", "old.db", "new.db", "--by", "line", "--format", "csv").stdout)
         rows = [row for row in rows if row["figure"] == "task-clock" and row["function"] == "solve_outer"]
-        self.assertLessEqual({(str(line_of(text)), str(line_of(text, edited)))
+        self.assertLessEqual({(str(line_of(text)), str(line_of(text) + 2))
                               for text in ("light", "heavy", "\tsolve_inner")},
                              {(row["old_line"], row["line"]) for row in rows if row["file"] == "solve.c"})
         self.assertEqual(rows[0]["line"], str(line_of("heavy", edited)))

@@ -31,7 +31,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		REQUIRE(pl_term_is_known(way.registers[PL_SP_REGISTER]) &&
 			pl_term_is_known(way.registers[PL_PC_REGISTER]));
 	REQUIRE(pl_find_body(&code.text, start, &body) == 0);
-	REQUIRE(!first.size || pl_body_may_hold(&body, start));
+	REQUIRE(!first.size || pl_body_holds(&body, start));
 	pl_vec_free(&body.blocks);
 	return 0;
 }

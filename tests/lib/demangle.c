@@ -21,14 +21,21 @@ static void each_language_has_its_names(void **state)
 	assert_name("__heat_solver_MOD_sweep_2d", "heat_solver::sweep_2d");
 	assert_name("__solver_MOD_sweep._omp_fn.0", "solver::sweep._omp_fn.0");
 	assert_name("_QMsolverPsweep", "solver::sweep");
-	assert_name("solver_mp_sweep_", "solver::sweep");
 }
 
 static void other_symbols_stay(void **state)
 {
-	static const char *const symbols[] = { "",	 "i",	     "main",	    "dgemm_",
-					       "_Z",	 "_mp_a_",   "mpfr_mp_set", "BN_MOD_add",
-					       "__MOD_", "__a_MOD_", "_QMP" };
+	static const char *const symbols[] = { "",
+					       "i",
+					       "main",
+					       "dgemm_",
+					       "_Z",
+					       "calc_mp_energy_",
+					       "mpfr_mp_set",
+					       "BN_MOD_add",
+					       "__MOD_",
+					       "__a_MOD_",
+					       "_QMP" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(symbols); i++)
 		assert_name(symbols[i], NULL);

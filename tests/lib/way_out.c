@@ -96,9 +96,8 @@ static void compare_function(struct library *library, uint64_t start, uint64_t e
 	uint64_t at = start;
 
 	assert_ok(pl_find_body(&library->text, start, &body));
-	body.is_open = false;
 	for (; at < end; at += last.size) {
-		if (pl_body_may_hold(&body, at) && ++count % INSTRUCTIONS_PER_CHECK == 0)
+		if (pl_body_holds(&body, at) && ++count % INSTRUCTIONS_PER_CHECK == 0)
 			compare_at(library, at, last.control == PL_CALLS);
 		last = pl_decode_at(&library->text, at);
 		if (!last.size)

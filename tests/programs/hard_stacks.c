@@ -49,16 +49,19 @@ static FRAME void work(void)
 	NO_TAIL_CALL();
 }
 
-/*
- * Code with no rules:
- *   kernel() spins as those of BLAS do: it aligns a large buffer, and uses the frame pointer for
- * data; trampoline(function) calls it with no frame pointer, and runs at any address; misruled()
- * has rules that overlook its pushes; dispatcher() has no frame, and leaves by a jump through a
- * register.
- */
-void kernel(void), misruled(void), dispatcher(void);
+/* All of the following is assembly with no rules, or wrong ones. */
+
+/* It spins as those of BLAS do: it aligns a large buffer, and uses the frame pointer for data. */
+void kernel(void);
+/* Its rules overlook its pushes. */
+void misruled(void);
+/* It has no frame pointer, and leaves by a jump through a register. */
+void dispatcher(void);
+/* It calls the function with no frame pointer, and runs at any address. */
 void trampoline(void (*function)(void));
 extern const char trampoline_end[];
+/* These differ only in the size of their frames, and run at any address. */
+extern const char small_frame[], large_frame[];
 
 /* clang-format off */
 #define BEGIN(name) ".globl " #name "; .type " #name ", %function\n" #name ":\n"
@@ -75,7 +78,10 @@ __asm__(".pushsection .text; .balign 16\n"
 	BEGIN(misruled) ".cfi_startproc\n"
 	"push $1; mov $50000, %eax; 1: dec %eax; jnz 1b; pop %rax; ret; .cfi_endproc" END(misruled)
 	BEGIN(dispatcher)
-	"mov $50000, %eax; 1: dec %eax; jnz 1b; lea 2f(%rip), %rax; jmp *%rax; 2: ret" END(dispatcher)
+	"push %rbx; push $0; push $0; mov $50000, %eax; 1: dec %eax; jnz 1b; lea 2f(%rip), %rax; jmp *%rax\n"
+	"2: add $16, %rsp; pop %rbx; ret" END(dispatcher)
+	BEGIN(small_frame) "sub $8, %rsp; mov $50000, %eax; 1: dec %eax; jnz 1b; add $8, %rsp; ret\n"
+	BEGIN(large_frame) "sub $56, %rsp; mov $50000, %eax; 1: dec %eax; jnz 1b; add $56, %rsp; ret\n"
 #else
 	BEGIN(kernel)
 	"sub sp, sp, 96; stp x29, x30, [sp, 16]; str x19, [sp]; mov x19, sp\n"
@@ -89,6 +95,8 @@ __asm__(".pushsection .text; .balign 16\n"
 	".cfi_endproc" END(misruled)
 	BEGIN(dispatcher)
 	"mov x0, 50000; 1: subs x0, x0, 1; b.ne 1b; adr x16, 2f; br x16; 2: ret" END(dispatcher)
+	BEGIN(small_frame) "str x30, [sp, -16]!; mov x0, 50000; 1: subs x0, x0, 1; b.ne 1b; ldr x30, [sp], 16; ret\n"
+	BEGIN(large_frame) "str x30, [sp, -64]!; mov x0, 50000; 1: subs x0, x0, 1; b.ne 1b; ldr x30, [sp], 64; ret\n"
 #endif
 	".popsection");
 /* clang-format on */
@@ -129,6 +137,21 @@ static FRAME void through_trampoline(void)
 	CHECK(!mprotect(code, size, PROT_READ | PROT_EXEC));
 	((void (*)(void (*)(void)))code)(work);
 	NO_TAIL_CALL();
+}
+
+static FRAME void rewritten(void)
+{
+	size_t size = (uintptr_t)large_frame - (uintptr_t)small_frame;
+	char *code = mmap(NULL, size, PROT_READ | PROT_WRITE | PROT_EXEC,
+			  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	CHECK(code != MAP_FAILED);
+	for (int i = 0; i < 3; i++) {
+		memcpy(code, i ? small_frame : large_frame, size);
+		__builtin___clear_cache(code, code + size);
+		repeat((void (*)(void))code);
+		NO_TAIL_CALL();
+	}
 }
 
 static FRAME void recurse(int depth)
@@ -207,6 +230,27 @@ static FRAME void turns(void)
 	NO_TAIL_CALL();
 }
 
+static FRAME void overwrite(void)
+{
+	char array[1024] = { 0 };
+
+	for (int i = 0; i < 10; i++)
+		leaf();
+	KEEP(array);
+}
+
+/* The second caller's turns are so brief, and its frame so soon overwritten, that reads miss it. */
+static FRAME void later_phase(void)
+{
+	uint64_t end = clock_ns(CLOCK_THREAD_CPUTIME_ID) + 5 * ms * 1000000;
+
+	left(left_work);
+	while (clock_ns(CLOCK_THREAD_CPUTIME_ID) < end) {
+		right(right_leaf);
+		overwrite();
+	}
+}
+
 INLINE void both_calls(void)
 {
 	large(left_leaf);  /* line of the left call */
@@ -280,11 +324,18 @@ int main(int argc, char **argv)
 		const char *name;
 		void (*run)(void);
 	} scenes[] = {
-		{ "assembly", assembly }, { "trampoline", through_trampoline },
-		{ "deep", deep },	  { "bottomless", bottomless },
-		{ "phases", phases },	  { "turns", turns },
-		{ "twice", twice },	  { "asleep", asleep },
-		{ "fiber", fiber },	  { "signal_stack", on_signal_stack },
+		{ "assembly", assembly },
+		{ "rewritten", rewritten },
+		{ "later_phase", later_phase },
+		{ "trampoline", through_trampoline },
+		{ "deep", deep },
+		{ "bottomless", bottomless },
+		{ "phases", phases },
+		{ "turns", turns },
+		{ "twice", twice },
+		{ "asleep", asleep },
+		{ "fiber", fiber },
+		{ "signal_stack", on_signal_stack },
 	};
 
 	CHECK(argc == 3);

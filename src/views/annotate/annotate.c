@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/memstream.h"
 #include "profile/text.h"
+#include "symbols/namer.h"
 #include "views/annotate/costs.h"
 #include "views/annotate/find_source.h"
 #include "views/human.h"
@@ -290,7 +291,8 @@ static int put_file(struct listing *l, const struct pl_line_cost *first,
 	l->path = pl_names_text(&l->costs.files, first->key.file);
 	l->source = &source;
 	l->next_number = 0;
-	if (*l->path && end[-1].key.number) {
+	/* Python calls code that has no file <string> or the like. */
+	if (*l->path && *l->path != '<' && end[-1].key.number) {
 		PL_TRY(pl_find_source(l->profile, l->path, &l->request->folders, &source));
 		PL_TRY(note_state(l));
 	}
@@ -318,14 +320,17 @@ static void put_heading(struct listing *l)
 		fprintf(outlet->file, " and %zu more", l->costs.nr_names - 1);
 	for (int kind = 0, count = 0; kind < PL_NR_COSTS; kind++) {
 		uint64_t weight = l->costs.whole[kind].total_weight;
+		bool is_event = kind == PL_RAN && !pl_samples_are_time(l->table.overview);
 
-		if (weight)
-			fprintf(outlet->file, "%s %s %s (%s of all)", count++ ? " and" : "",
-				kind == PL_RAN && !pl_samples_are_time(l->table.overview) ?
-					"had" :
-					verbs[kind],
-				word_weight(l, kind, weight).text,
-				word_share(l, weight, l->costs.samples[kind].weight).text);
+		if (!weight)
+			continue;
+		fprintf(outlet->file, "%s %s %s%s", count++ ? " and" : "",
+			is_event ? "had" : verbs[kind], word_weight(l, kind, weight).text,
+			is_event ? " " : "");
+		pl_put_printable(outlet, is_event ? l->table.overview->sampling.event : "",
+				 SIZE_MAX);
+		fprintf(outlet->file, " (%s of all)",
+			word_share(l, weight, l->costs.samples[kind].weight).text);
 	}
 	fputs("\n\n", outlet->file);
 }
@@ -353,9 +358,10 @@ static int check_lines(const struct pl_line_costs *costs)
 		return pl_fail(ENOENT, "none of the chosen samples has the function '%s'",
 			       costs->function->name);
 	return pl_fail(
-		ENOENT,
-		"the profile has no lines for '%s'; record a build with -g, or with its debug file installed",
-		costs->function->name);
+		ENOENT, "the profile has no lines for '%s'; %s", costs->function->name,
+		strcmp(costs->lines.items->module, PL_JIT_MODULE) == 0 ?
+			"a JIT's map gives only names" :
+			"they take a build with -g or its debug file, and 'perfloom report' tells if that could not be read");
 }
 
 int pl_annotate(struct pl_profile *profile, const struct pl_annotate_request *request,

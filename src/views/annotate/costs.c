@@ -32,22 +32,11 @@ static int load_samples(struct pl_profile *profile, struct pl_filter filter,
 	return of_waits == -ENOENT ? err : of_waits;
 }
 
-/* Compilers make a function of the body of an OpenMP construct, and name it after the parent. */
-static bool is_outlined_from(const char *name, const char *parent)
+static int count_names(struct pl_line_costs *costs, const bool *chosen)
 {
-	if (!pl_starts_with(name, parent))
-		return false;
-	name += strlen(parent);
-	name += pl_starts_with(name, " [clone ") ? strlen(" [clone ") : 0;
-	return pl_starts_with(name, "._omp_fn.") || pl_starts_with(name, ".omp_outlined");
-}
-
-static int add_outlined(struct pl_line_costs *costs, bool *chosen)
-{
-	const struct pl_samples *samples = &costs->samples[PL_RAN];
 	pl_cleanup(pl_names_free) struct pl_names names = { 0 };
 
-	pl_vec_for_each(function, &samples->functions) {
+	pl_vec_for_each(function, &costs->samples[PL_RAN].functions) {
 		if (!chosen[function->id])
 			continue;
 		costs->function = costs->function ?: function;
@@ -55,13 +44,42 @@ static int add_outlined(struct pl_line_costs *costs, bool *chosen)
 			return -ENOMEM;
 	}
 	costs->nr_names = pl_names_count(&names);
-	pl_vec_for_each(function, &samples->functions)
-		for (uint32_t id = 1; id <= costs->nr_names && strstr(function->name, "omp_"); id++)
-			chosen[function->id] |=
-				is_outlined_from(function->name, pl_names_text(&names, id)) &&
-				(costs->nr_names > 1 ||
-				 strcmp(function->file, costs->function->file) == 0);
 	return 0;
+}
+
+/* gcc names a body after its parent, which has no parameters where it is inlined. clang may not. */
+static bool may_be_parent(const struct pl_function_record *parent,
+			  const struct pl_function_record *body)
+{
+	return strcmp(parent->file, body->file) == 0 &&
+	       (body->name[0] == '.' || memmem(body->name, strlen(body->name), parent->name,
+					       pl_plain_name_length(parent->name)));
+}
+
+/*
+ * The thread that starts an OpenMP construct runs its body too, so some stack has the body below
+ * its parent, with only the runtime in between. A stack comes after its callers, and so nested ones
+ * work.
+ */
+static void choose_outlined(const struct pl_samples *samples, bool *chosen)
+{
+	pl_vec_for_each(stack, &samples->stacks) {
+		const struct pl_function_record *body =
+			&samples->functions.items[pl_stack_function(samples, stack->id) - 1];
+
+		if (chosen[body->id] || !pl_is_outlined(body->name))
+			continue;
+		for (uint32_t id = stack->parent_id; id;
+		     id = samples->stacks.items[id - 1].parent_id) {
+			const struct pl_function_record *caller =
+				&samples->functions.items[pl_stack_function(samples, id) - 1];
+
+			if (may_be_parent(caller, body)) {
+				chosen[body->id] = chosen[caller->id];
+				break;
+			}
+		}
+	}
 }
 
 static void add_cost(struct pl_cost *cost, const struct pl_sample_record *sample, bool is_own)
@@ -141,7 +159,8 @@ int pl_load_line_costs(struct pl_profile *profile, const struct pl_annotate_requ
 	if (!chosen)
 		return pl_fail_memory();
 	PL_TRY(pl_choose_functions(&request->function, ran, &costs->samples[PL_WAITED], chosen));
-	PL_TRY(add_outlined(costs, chosen));
+	PL_TRY(count_names(costs, chosen));
+	choose_outlined(ran, chosen);
 	/* The function's own file comes first. */
 	if (!pl_names_add(&costs->files, costs->function->file, strlen(costs->function->file)))
 		return -ENOMEM;

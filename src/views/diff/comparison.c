@@ -160,9 +160,9 @@ static struct pl_diff_row *match_cells(struct collector *c, const struct pl_tabl
 
 	struct pl_figure line = cell_in(table, "line").figure;
 
-	return pl_match_line(c->cmp, c->side, name, cell_in(table, "file").text ?: "",
-			     pl_known(line) ? (uint32_t)line.value : 0,
-			     (uint32_t)cell_in(table, "line_checksum").figure.value);
+	return pl_add_diff_line(c->cmp, c->side, name, cell_in(table, "file").text ?: "",
+				pl_known(line) ? (uint32_t)line.value : 0,
+				(uint32_t)cell_in(table, "line_checksum").figure.value);
 }
 
 static int keep_diff_row(struct pl_table *table)
@@ -267,7 +267,7 @@ int pl_comparison_load(const struct pl_diff_request *request, struct pl_comparis
 	PL_TRY(load_side(&request->old, &request->query, (struct collector){ cmp, PL_OLD }));
 	PL_TRY(load_side(&request->new, &request->query, (struct collector){ cmp, PL_NEW }));
 	if (cmp->is_by_line)
-		PL_TRY(pl_match_edited_lines(cmp));
+		PL_TRY(pl_match_diff_lines(cmp));
 	cmp->under_valgrind[PL_OLD] = ran_under_valgrind(old);
 	cmp->under_valgrind[PL_NEW] = ran_under_valgrind(new);
 	cmp->lead = find_lead(cmp, matching, new, request->query.filter.time);

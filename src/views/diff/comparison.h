@@ -47,7 +47,7 @@ struct pl_comparison {
 	PL_MAP(struct pl_diff_line_index {
 		struct pl_diff_line_key {
 			const char *function, *file;
-			uint32_t side, number; /* or PL_NR_SIDES, and a checksum on the old side */
+			uint32_t side, number;
 		} key;
 		size_t row;
 	})

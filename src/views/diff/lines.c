@@ -1,27 +1,18 @@
 #include "views/diff/lines.h"
 
 #include "base/error.h"
+#include "symbols/source.h"
 
-/* Gives the row at a key, or NULL. */
+static struct pl_diff_line_key key_of(const struct pl_diff_row *row, int side, uint32_t number)
+{
+	return (struct pl_diff_line_key){ row->name, row->file, (uint32_t)side, number };
+}
+
 static struct pl_diff_row *find_row(const struct pl_comparison *cmp, struct pl_diff_line_key key)
 {
 	const struct pl_diff_line_index *index = pl_map_find(&cmp->lines, key);
 
 	return index ? &cmp->rows.items[index->row] : NULL;
-}
-
-static bool list_row(struct pl_comparison *cmp, struct pl_diff_line_key key, size_t row)
-{
-	struct pl_diff_line_index *index = pl_map_get(&cmp->lines, key);
-
-	if (index)
-		index->row = row;
-	return index;
-}
-
-static struct pl_diff_line_key by_number(const struct pl_diff_row *row, int side, uint64_t number)
-{
-	return (struct pl_diff_line_key){ row->name, row->file, (uint32_t)side, (uint32_t)number };
 }
 
 static const char *keep(struct pl_comparison *cmp, const char *text)
@@ -32,30 +23,68 @@ static const char *keep(struct pl_comparison *cmp, const char *text)
 }
 
 /* The two builds may lie in different folders, so only the file's own name counts. */
-struct pl_diff_row *pl_match_line(struct pl_comparison *cmp, int side, const char *function,
-				  const char *file, uint32_t number, uint32_t checksum)
+struct pl_diff_row *pl_add_diff_line(struct pl_comparison *cmp, int side, const char *function,
+				     const char *file, uint32_t number, uint32_t checksum)
 {
-	struct pl_diff_row added = { keep(cmp, function), keep(cmp, basename(file)) };
-	struct pl_diff_line_key by_text = { added.name, added.file, PL_NR_SIDES, checksum };
-	struct pl_diff_row *row = find_row(cmp, by_number(&added, side, number));
+	struct pl_diff_row added = { keep(cmp, function), keep(cmp, basename(file)), checksum };
+	struct pl_diff_row *row = find_row(cmp, key_of(&added, side, number));
 
 	if (row || !added.name || !added.file)
 		return row;
-	/* The same number comes first, since a function may have a line twice. */
-	if (side == PL_NEW && checksum) {
-		row = find_row(cmp, by_number(&added, PL_OLD, number));
-		row = row && row->checksum == checksum ? row : find_row(cmp, by_text);
+
+	struct pl_diff_line_index *index = pl_map_get(&cmp->lines, key_of(&added, side, number));
+
+	added.sides[side].line = number;
+	if (!index || pl_vec_push(&cmp->rows, added) != 0)
+		return NULL;
+	index->row = cmp->rows.count - 1;
+	return &cmp->rows.items[index->row];
+}
+
+static bool is_only_in(const struct pl_diff_row *row, int side)
+{
+	return row && row->sides[side].present && !row->sides[!side].present;
+}
+
+static void join(struct pl_diff_row *old, struct pl_diff_row *new)
+{
+	old->sides[PL_NEW] = new->sides[PL_NEW];
+	memset(&new->sides[PL_NEW], 0, sizeof(new->sides[PL_NEW]));
+}
+
+typedef PL_MAP(struct same_text {
+	struct pl_diff_line_key key;
+	size_t counts[PL_NR_SIDES];
+	struct pl_diff_row *rows[PL_NR_SIDES];
+}) same_texts;
+
+static void free_same_texts(same_texts *texts)
+{
+	pl_map_free(texts);
+}
+
+/* Joins the rows that are alone, on both sides, in having these bits of their checksum. */
+static int join_by_text(const struct pl_comparison *cmp, uint32_t bits)
+{
+	pl_cleanup(free_same_texts) same_texts texts = { 0 };
+
+	pl_vec_for_each(row, &cmp->rows) {
+		int side = row->sides[PL_NEW].present ? PL_NEW : PL_OLD;
+
+		if (!row->checksum || !is_only_in(row, side))
+			continue;
+
+		struct same_text *text = pl_map_get(&texts, key_of(row, 0, row->checksum & bits));
+
+		if (!text)
+			return -ENOMEM;
+		text->counts[side]++;
+		text->rows[side] = row;
 	}
-	if (!row || row->sides[side].present) {
-		added.checksum = checksum;
-		if (pl_vec_push(&cmp->rows, added) != 0 ||
-		    (side == PL_OLD && !list_row(cmp, by_text, cmp->rows.count - 1)))
-			return NULL;
-		row = &cmp->rows.items[cmp->rows.count - 1];
-	}
-	row->sides[side].line = number;
-	return list_row(cmp, by_number(row, side, number), (size_t)(row - cmp->rows.items)) ? row :
-											      NULL;
+	pl_vec_for_each(text, &texts)
+		if (text->counts[PL_OLD] == 1 && text->counts[PL_NEW] == 1)
+			join(text->rows[PL_OLD], text->rows[PL_NEW]);
+	return 0;
 }
 
 static int compare_new_lines(const void *left, const void *right)
@@ -73,43 +102,43 @@ static bool is_same_function(const struct pl_diff_row *a, const struct pl_diff_r
 	return a->name == b->name && a->file == b->file;
 }
 
-/* `anchor` is a row of the same function that both sides have, or NULL. */
-static void join(const struct pl_comparison *cmp, struct pl_diff_row *row,
-		 const struct pl_diff_row *anchor)
+/* The rows are those of one function. Lines before its first pair go by that one. */
+static void join_by_distance(const struct pl_comparison *cmp, struct pl_diff_row **rows,
+			     size_t count)
 {
-	uint32_t number = row->sides[PL_NEW].line;
-
-	if (anchor && number)
-		number += anchor->sides[PL_OLD].line - anchor->sides[PL_NEW].line;
-
-	struct pl_diff_row *old = find_row(cmp, by_number(row, PL_OLD, number));
-
-	if (!old || old->sides[PL_NEW].present)
-		return;
-	old->sides[PL_NEW] = row->sides[PL_NEW];
-	memset(&row->sides[PL_NEW], 0, sizeof(row->sides[PL_NEW]));
-}
-
-/* The rows are those of one function. Lines before its first match go by that one. */
-static void join_function(const struct pl_comparison *cmp, struct pl_diff_row **rows, size_t count)
-{
-	const struct pl_diff_row *anchor = NULL;
+	uint32_t shift = 0;
 
 	for (size_t i = count; i--;)
-		anchor = rows[i]->sides[PL_OLD].present ? rows[i] : anchor;
-	for (size_t i = 0; i < count; i++) {
 		if (rows[i]->sides[PL_OLD].present)
-			anchor = rows[i];
-		else
-			join(cmp, rows[i], anchor);
+			shift = rows[i]->sides[PL_OLD].line - rows[i]->sides[PL_NEW].line;
+	for (size_t i = 0; i < count; i++) {
+		uint32_t number = rows[i]->sides[PL_NEW].line;
+		struct pl_diff_row *old =
+			find_row(cmp, key_of(rows[i], PL_OLD, number ? number + shift : 0));
+
+		if (rows[i]->sides[PL_OLD].present)
+			shift = rows[i]->sides[PL_OLD].line - number;
+		else if (is_only_in(old, PL_OLD))
+			join(old, rows[i]);
 	}
 }
 
-int pl_match_edited_lines(struct pl_comparison *cmp)
+int pl_match_diff_lines(struct pl_comparison *cmp)
 {
 	pl_autovec PL_VEC(struct pl_diff_row *) rows = { 0 };
 	size_t kept = 0;
 
+	/* Equal lines with equal neighbours can be told apart only if they have not moved. */
+	pl_vec_for_each(row, &cmp->rows) {
+		struct pl_diff_row *old =
+			find_row(cmp, key_of(row, PL_OLD, row->sides[PL_NEW].line));
+
+		if (is_only_in(row, PL_NEW) && old && row->checksum &&
+		    old->checksum == row->checksum)
+			join(old, row);
+	}
+	PL_TRY(join_by_text(cmp, UINT32_MAX));
+	PL_TRY(join_by_text(cmp, PL_OWN_TEXT_BITS));
 	pl_vec_for_each(row, &cmp->rows)
 		if (row->sides[PL_NEW].present)
 			PL_TRY(pl_vec_push(&rows, row));
@@ -117,7 +146,7 @@ int pl_match_edited_lines(struct pl_comparison *cmp)
 	for (size_t first = 0, end = 0; first < rows.count; first = end) {
 		while (end < rows.count && is_same_function(rows.items[end], rows.items[first]))
 			end++;
-		join_function(cmp, rows.items + first, end - first);
+		join_by_distance(cmp, rows.items + first, end - first);
 	}
 	pl_vec_for_each(row, &cmp->rows)
 		if (row->sides[PL_OLD].present || row->sides[PL_NEW].present)

@@ -146,13 +146,15 @@ int pl_sampling_add(struct pl_sampling *self, struct pl_sample sample)
 static void wake_for_late_reads(const struct pl_sampling *self)
 {
 	struct pl_run *run = self->feed.run;
+	uint64_t passed = pl_now_ns() + WAKE_EARLY_NS - self->late_ns;
+
+	if (!self->late_ns || passed > self->patience_ns)
+		return;
+
 	uint64_t period = pl_counter_is_time(&self->settings.counter) ?
 				  self->settings.period :
 				  NS_PER_S / run->options->frequency;
-	uint64_t passed = pl_now_ns() + WAKE_EARLY_NS - self->late_ns;
 
-	if (passed > self->patience_ns)
-		return;
 	pl_run_wake_within(run, period < SHORTEST_SLEEP_NS ? SHORTEST_SLEEP_NS :
 							     period - passed % period);
 }
