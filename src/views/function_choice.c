@@ -15,6 +15,7 @@ enum fit {
 	NO_FIT,
 	IN_OUTLINED_BODY, /* whose name has that of its parent */
 	SOMEWHERE,	  /* in any letter case */
+	PARENT_OF_BODY,	  /* which has no frame if the construct is its last statement */
 	LAST_PARTS,	  /* sweep for solver::sweep(int) or Solver.sweep */
 	PLAIN_NAME,	  /* all but the parameters */
 	WHOLE_NAME,
@@ -71,19 +72,31 @@ static bool ends_in(const char *name, size_t length, const char *typed, bool ski
 	return !left && (!length || strchr(":. /", name[length - 1]));
 }
 
+size_t pl_parent_name_length(const char *name)
+{
+	const char *suffix = strstr(name, "._omp_fn.") ?: strstr(name, ".omp_outlined");
+
+	if (!suffix)
+		return strlen(name);
+	suffix = strstr(name, " [clone ") ?: suffix;
+	return (size_t)(suffix - name);
+}
+
 static enum fit fit_of(const char *name, const char *typed)
 {
-	size_t plain = pl_plain_name_length(name);
+	size_t plain = pl_min(pl_plain_name_length(name), pl_parent_name_length(name));
+	bool is_last_parts =
+		ends_in(name, plain, typed, false) || ends_in(name, plain, typed, true);
 
 	if (strcmp(name, typed) == 0)
 		return WHOLE_NAME;
 	if (pl_is_outlined(name))
-		return strcasestr(name, typed) ? IN_OUTLINED_BODY : NO_FIT;
+		return is_last_parts	       ? PARENT_OF_BODY :
+		       strcasestr(name, typed) ? IN_OUTLINED_BODY :
+						 NO_FIT;
 	if (plain == strlen(typed) && strncmp(name, typed, plain) == 0)
 		return PLAIN_NAME;
-	if (ends_in(name, plain, typed, false) || ends_in(name, plain, typed, true))
-		return LAST_PARTS;
-	return strcasestr(name, typed) ? SOMEWHERE : NO_FIT;
+	return is_last_parts ? LAST_PARTS : strcasestr(name, typed) ? SOMEWHERE : NO_FIT;
 }
 
 static const struct pl_function_record *function_of(const struct choice *c, size_t index)
@@ -121,7 +134,8 @@ static int find_shares(struct choice *c, const struct pl_samples *samples)
 	for (size_t i = 0; i < samples->functions.count; i++) {
 		double share = (double)sums[i].weight / (double)pl_max(samples->weight, 1);
 
-		c->all[i].share = share > c->all[i].share ? share : c->all[i].share;
+		if (share > c->all[i].share && samples->functions.items[i].module_id)
+			c->all[i].share = share;
 	}
 	return 0;
 }
@@ -156,20 +170,20 @@ static void rank(struct choice *c, const char *typed)
 		c->nr_best++;
 }
 
-/* A function that is inlined in several modules has a row for each. */
+/* A function has a row for each module that it is inlined in, and for each of its OpenMP bodies. */
 static bool is_one(const struct choice *c)
 {
+	bool takes_namesakes = c->wish->takes == PL_NAMESAKES;
+	size_t (*length_of)(const char *) =
+		takes_namesakes ? pl_plain_name_length : pl_parent_name_length;
 	const struct pl_function_record *first = function_of(c, 0);
-	size_t length = pl_plain_name_length(first->name);
 
 	for (size_t i = 1; i < c->nr_best; i++) {
 		const struct pl_function_record *other = function_of(c, i);
 
-		if (c->wish->takes == PL_NAMESAKES ?
-			    pl_plain_name_length(other->name) != length ||
-				    strncmp(other->name, first->name, length) != 0 :
-			    strcmp(other->name, first->name) != 0 ||
-				    strcmp(other->file, first->file) != 0)
+		if (length_of(other->name) != length_of(first->name) ||
+		    strncmp(other->name, first->name, length_of(first->name)) != 0 ||
+		    (!takes_namesakes && strcmp(other->file, first->file) != 0))
 			return false;
 	}
 	return true;

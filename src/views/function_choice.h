@@ -27,3 +27,6 @@ size_t pl_plain_name_length(const char *name);
 
 /* Whether it is the name of the function that a compiler has made of an OpenMP construct's body. */
 bool pl_is_outlined(const char *name);
+
+/* How much of such a name is that of the parent; for any other name, all. */
+size_t pl_parent_name_length(const char *name);

@@ -61,7 +61,7 @@ static bool may_be_parent(const struct pl_function_record *parent,
  * its parent, with only the runtime in between. A stack comes after its callers, and so nested ones
  * work.
  */
-static void choose_outlined(const struct pl_samples *samples, bool *chosen)
+static void choose_bodies_by_stack(const struct pl_samples *samples, bool *chosen)
 {
 	pl_vec_for_each(stack, &samples->stacks) {
 		const struct pl_function_record *body =
@@ -80,6 +80,20 @@ static void choose_outlined(const struct pl_samples *samples, bool *chosen)
 			}
 		}
 	}
+}
+
+/* A parent whose last statement is a construct jumps to the runtime, and is in no stack of that
+ * body. */
+static void choose_bodies_by_name(const struct pl_samples *samples,
+				  const struct pl_function_record *parent, bool *chosen)
+{
+	size_t length = strlen(parent->name);
+
+	pl_vec_for_each(body, &samples->functions)
+		chosen[body->id] |= pl_is_outlined(body->name) &&
+				    pl_parent_name_length(body->name) == length &&
+				    strncmp(body->name, parent->name, length) == 0 &&
+				    strcmp(body->file, parent->file) == 0;
 }
 
 static void add_cost(struct pl_cost *cost, const struct pl_sample_record *sample, bool is_own)
@@ -160,7 +174,8 @@ int pl_load_line_costs(struct pl_profile *profile, const struct pl_annotate_requ
 		return pl_fail_memory();
 	PL_TRY(pl_choose_functions(&request->function, ran, &costs->samples[PL_WAITED], chosen));
 	PL_TRY(count_names(costs, chosen));
-	choose_outlined(ran, chosen);
+	choose_bodies_by_name(ran, costs->function, chosen);
+	choose_bodies_by_stack(ran, chosen);
 	/* The function's own file comes first. */
 	if (!pl_names_add(&costs->files, costs->function->file, strlen(costs->function->file)))
 		return -ENOMEM;
