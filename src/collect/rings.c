@@ -79,7 +79,8 @@ static uint64_t copy_records(const struct pl_ring *ring, uint64_t tail, uint64_t
 	return tail;
 }
 
-/* The rest of such a stack has to be read soon. After the first, the reader keeps pace by itself.
+/*
+ * The rest of such a stack has to be read soon. After the first, the reader keeps pace by itself.
  */
 static void announce_full_copy(struct pl_rings *rings)
 {

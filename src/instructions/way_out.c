@@ -37,7 +37,8 @@ static void free_exploration(struct exploration *e)
 	pl_map_free(&e->seen);
 }
 
-/* Unknown values are told apart, since a realigned stack pointer is one, and has stores beside it.
+/*
+ * Unknown values are told apart, since a realigned stack pointer is one, and has stores beside it.
  */
 static struct pl_term new_unknown(struct exploration *e)
 {

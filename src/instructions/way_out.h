@@ -32,7 +32,8 @@ struct pl_way_out {
 	struct pl_term registers[PL_PC_REGISTER + 1];
 };
 
-/* `after_call` says that the address is a return address. Gives 1, 0 if none is found, or -ENOMEM.
+/*
+ * `after_call` says that the address is a return address. Gives 1, 0 if none is found, or -ENOMEM.
  */
 int pl_find_way_out(const struct pl_text *text, uint64_t address, bool after_call,
 		    struct pl_way_out *way);

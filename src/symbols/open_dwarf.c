@@ -97,7 +97,8 @@ static Dwarf *find_shared_file(const char *top, const char *path, const char *li
 	struct pl_file_bytes file;
 	Dwarf *dwarf = NULL;
 
-	/* A debug file is mostly found by a symbolic link, and the link to the shared one is not.
+	/*
+	 * A debug file is mostly found by a symbolic link, and the link to the shared one is not.
 	 */
 	path = real && !*top ? real : path;
 	for (size_t i = 0; i < ARRAY_SIZE(roots) && !dwarf; i++) {

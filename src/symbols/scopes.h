@@ -20,7 +20,8 @@ struct pl_scopes {
 		uint64_t address;
 	})
 	whole_copies;
-	/* For the functions that have no linkage name: theirs with its namespaces, types or module.
+	/*
+	 * For the functions that have no linkage name: theirs with its namespaces, types or module.
 	 */
 	PL_MAP(struct pl_qualified_name {
 		const void *key;

@@ -19,7 +19,8 @@ enum pl_call_fit {
 	PL_FITS,
 };
 
-/* Whether a call of the function that starts at a place can have led to a site with no given rule.
+/*
+ * Whether a call of the function that starts at a place can have led to a site with no given rule.
  */
 enum pl_call_fit pl_fit_of_call(struct pl_unwinder *unwinder, struct pl_code_place start,
 				uint32_t site);

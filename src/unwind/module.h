@@ -1,4 +1,5 @@
-/* A module is a file of code, the anonymous code of one process, the kernel, or a Python function.
+/*
+ * A module is a file of code, the anonymous code of one process, the kernel, or a Python function.
  */
 #pragma once
 

@@ -133,7 +133,8 @@ void pl_unwinder_map(struct pl_unwinder *unwinder, pid_t pid, const struct pl_ma
 		struct pl_module *module = pl_modules_add_file(&unwinder->modules, pid, mapping);
 
 		unwinder->out_of_memory |= !module;
-		/* A stack may be cut before it reaches the interpreter, and still needs its frames.
+		/*
+		 * A stack may be cut before it reaches the interpreter, and still needs its frames.
 		 */
 		if (module && pl_is_interpreter_file(basename(path)))
 			unwinder->out_of_memory |= pl_module_load(&unwinder->modules, module) != 0;

@@ -79,14 +79,17 @@ struct pl_capture {
 	bool in_kernel;		    /* The frame PL_SITE_KERNEL then follows those of user mode. */
 	const uint64_t *kernel_pcs; /* the frames inside that one, the innermost first */
 	size_t nr_kernel_pcs;
-	/* The return addresses that the frame pointer has led to, unchecked, the innermost first.
+	/*
+	 * The return addresses that the frame pointer has led to, unchecked, the innermost first.
 	 */
 	const uint64_t *chain;
 	size_t chain_length;
 
 	pid_t tid; /* 0 to do without Python's frames, and those beyond the copy */
-	/* As the agent has read them, and checked. If NULL they are read from outside, and so
-	 * later. */
+	/*
+	 * As the agent has read them, and checked. If NULL they are read from outside, and so
+	 * later.
+	 */
 	const struct pl_python_stack *python;
 	uint64_t time_ns; /* of a sample in a series; else 0 */
 	bool is_still;	  /* The thread has not run since. */

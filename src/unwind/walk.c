@@ -148,8 +148,10 @@ static enum pl_walk_state attempt(struct pl_walk *walk, const struct pl_capture 
 	return state;
 }
 
-/* Hand-written code can have rules that overlook its pushes, or that need more than a sample has.
- * Gives whether to try again. */
+/*
+ * Hand-written code can have rules that overlook its pushes, or that need more than a sample has.
+ * Gives whether to try again.
+ */
 static bool distrust_leaf(const struct pl_walk *walk, size_t level)
 {
 	const struct pl_trace *trace = &walk->unwinder->trace;

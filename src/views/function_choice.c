@@ -55,7 +55,8 @@ bool pl_is_outlined(const char *name)
 	return strstr(name, "._omp_fn.") || strstr(name, ".omp_outlined");
 }
 
-/* Compares from the end. With `skips_arguments` it passes over <templates> and [tags] of the name.
+/*
+ * Compares from the end. With `skips_arguments` it passes over <templates> and [tags] of the name.
  */
 static bool ends_in(const char *name, size_t length, const char *typed, bool skips_arguments)
 {

@@ -124,7 +124,8 @@ static void derived_rules_are_the_compilers(void **state)
 		library.nr_functions, library.nr_undecoded, library.nr_asked, library.nr_found,
 		library.nr_compared, library.nr_wrong);
 	assert_true(library.nr_compared > 1000);
-	/* Some have a trap, which counts as no instruction; some never return, or only by a switch.
+	/*
+	 * Some have a trap, which counts as no instruction; some never return, or only by a switch.
 	 */
 	assert_true(library.nr_undecoded < library.nr_functions / 20);
 	assert_true(library.nr_found > library.nr_asked / 10 * 9);

@@ -108,7 +108,8 @@ static FRAME void litter(int depth)
 	NO_TAIL_CALL();
 }
 
-/* Its own caller is found only by the frame pointer. The kernel's buffer gets old return addresses.
+/*
+ * Its own caller is found only by the frame pointer. The kernel's buffer gets old return addresses.
  */
 static FRAME void drive(void)
 {

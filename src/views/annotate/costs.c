@@ -82,8 +82,10 @@ static void choose_bodies_by_stack(const struct pl_samples *samples, bool *chose
 	}
 }
 
-/* A parent whose last statement is a construct jumps to the runtime, and is in no stack of that
- * body. */
+/*
+ * A parent whose last statement is a construct jumps to the runtime, and is in no stack of that
+ * body.
+ */
 static void choose_bodies_by_name(const struct pl_samples *samples,
 				  const struct pl_function_record *parent, bool *chosen)
 {

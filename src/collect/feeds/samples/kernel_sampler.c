@@ -23,7 +23,8 @@ struct kernel_sampler {
 	struct pl_task_observer observer;
 	struct pl_sampling *sampling;
 	bool sees_kernel, names_kernel;
-	/* Following the frame pointers adds 3% to the cost of a sample, also where there are none.
+	/*
+	 * Following the frame pointers adds 3% to the cost of a sample, also where there are none.
 	 */
 	bool takes_chain;
 	struct pl_gaps *gaps;	   /* NULL unless the time in the kernel has to be worked out */

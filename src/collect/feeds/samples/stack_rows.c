@@ -196,7 +196,8 @@ static int add_location(const struct pl_place *place, const struct pl_named_fram
 	return 0;
 }
 
-/* A site that stands for several calls has the frames and lines that the first and the last share.
+/*
+ * A site that stands for several calls has the frames and lines that the first and the last share.
  */
 static void add_shared_locations(const struct writing *w, const struct vague_site *vague)
 {
