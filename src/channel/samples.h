@@ -15,7 +15,9 @@ enum pl_sample_slot_kind {
 };
 
 struct pl_sample_slot {
-	uint32_t kind;
+	uint16_t kind;
+	/* So many return addresses, along the frame pointers, lie before the stack in `bytes`. */
+	uint16_t chain_length;
 	int32_t pid, tid;
 	uint32_t size; /* of what `bytes` holds */
 	uint64_t time_ns;
@@ -25,8 +27,6 @@ struct pl_sample_slot {
 	uint16_t python_size;  /* `bytes` starts with a struct pl_python_stack, unless this is 0. */
 	uint16_t crash_signal; /* If not 0, the stack is no sample, but that at which the thread
 				  dies. */
-	/* So many return addresses come next, along the frame pointers. The stack follows them. */
-	uint64_t chain_length;
 	/* What the kernel's tick has accounted to each mode since the thread's last sample. */
 	uint64_t user_ns, kernel_ns;
 	struct pl_registers registers;

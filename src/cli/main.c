@@ -20,7 +20,7 @@ static void print_usage(FILE *out)
 	      "Counts and profiles every thread and process of a program.\n\n",
 	      out);
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
-		fprintf(out, "  %-8s %s\n", commands[i]->name, commands[i]->summary);
+		fprintf(out, "  %-9s %s\n", commands[i]->name, commands[i]->summary);
 	fputs("\nStart with:  perfloom stat -- PROGRAM [ARGUMENT]...\n"
 	      "'perfloom COMMAND --help' has the options of each.\n",
 	      out);

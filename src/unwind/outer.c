@@ -311,8 +311,8 @@ static void review(const struct extension *e, struct pl_outer_part *part)
 
 	part->read.time_ns = pl_now_ns();
 	if (!read_frames(e, &part->plan)) {
-		part->is_trusted &= !part->has_changed &&
-				    e->capture->time_ns < part->sound_ns + LONGEST_TRUST_NS;
+		part->is_trusted &=
+			!part->has_changed && e->capture->time_ns < part->trusted_until_ns;
 		return;
 	}
 
@@ -320,7 +320,8 @@ static void review(const struct extension *e, struct pl_outer_part *part)
 		       agrees_with(e, &part->read, true);
 	bool is_bracketed = agrees_with_thread(e, part->read.time_ns) || only_starts_thread(e);
 
-	part->sound_ns = part->read.time_ns;
+	part->trusted_until_ns =
+		only_starts_thread(e) ? UINT64_MAX : part->read.time_ns + LONGEST_TRUST_NS;
 	if (is_same)
 		mark_varying(e, part);
 	else

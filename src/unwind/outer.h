@@ -39,7 +39,7 @@ struct pl_outer_parts {
 			uint64_t hash; /* of that frame's function, and of the sites known beyond */
 		} key;
 		struct pl_outer_read read;
-		uint64_t sound_ns; /* when a read last found a sound stack */
+		uint64_t trusted_until_ns; /* if no read finds a sound stack again */
 		pl_peek_plan plan;
 		struct pl_steadiness functions, sites;
 		bool has_changed, is_trusted;

@@ -92,7 +92,7 @@ class Tables(Diff):
         self.diff("--by", "region", "--fail-above", "calls=0")
         self.assertIn("Passed: page-faults", self.diff("--fail-above", "faults=1000").stderr)
         self.assertTrouble(["--by", "function"], "old: ", "no call stacks")
-        self.assertTrouble(["--by", "span"], "module or activity, not 'span'")
+        self.assertTrouble(["--by", "span"], "activity or line, not 'span'")
 
 
 class Ranks(Diff):

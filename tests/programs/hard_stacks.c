@@ -34,12 +34,14 @@ static FRAME void right_leaf(void)
 	__asm__ volatile("nop; nop");
 }
 
+/* It reads the clock seldom: on a busy CPU that call is where a thread loses its turn, and is read.
+ */
 static FRAME void repeat(void (*function)(void))
 {
 	uint64_t end = clock_ns(CLOCK_THREAD_CPUTIME_ID) + ms * 1000000;
 
 	while (clock_ns(CLOCK_THREAD_CPUTIME_ID) < end)
-		for (int i = 0; i < 20; i++)
+		for (int i = 0; i < 500; i++)
 			function();
 }
 
@@ -259,9 +261,13 @@ INLINE void both_calls(void)
 	NO_TAIL_CALL();
 }
 
+/* The array keeps the frames of the clock off the return address of large(). */
 static FRAME void call_twice(void)
 {
+	char array[4096];
+
 	both_calls();
+	KEEP(array);
 }
 
 static FRAME void twice(void)

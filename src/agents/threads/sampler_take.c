@@ -217,8 +217,8 @@ static void take_sample(struct pl_watched *thread, uint64_t periods, int crash_s
 	size_t used = pl_take_python_stack((void *)slot->bytes, room_in_slot() / 4 * 3);
 
 	slot->python_size = (uint16_t)used;
-	slot->chain_length =
-		copy_chain(thread, &slot->registers, slot->bytes + used, room_in_slot() - used);
+	slot->chain_length = (uint16_t)copy_chain(thread, &slot->registers, slot->bytes + used,
+						  room_in_slot() - used);
 	used += slot->chain_length * sizeof(uint64_t);
 	slot->size = (uint32_t)(used + copy_stack(thread, slot->bytes + used,
 						  slot->registers.values[PL_SP_REGISTER],
