@@ -8,7 +8,7 @@ from collections import Counter, namedtuple
 from contextlib import closing
 from pathlib import Path
 
-from support import SOURCE, WithoutPerf, WithPerf, program
+from support import MS, SOURCE, WithoutPerf, WithPerf, program, stolen_ns
 
 Frame = namedtuple("Frame", "name module line inlined")
 CHAIN = "main;chain;realigned;work;repeat;leaf"
@@ -27,7 +27,9 @@ class Recording:
 
     def record(self, *command, flags=(), **options):
         """Sets `stacks` to the number of samples of each, outermost frame first."""
+        before = stolen_ns()
         result = self.perfloom("record", "--sampler", self.sampler, *flags, "--", *command, **options)
+        self.stolen_ms = (stolen_ns() - before) // MS
         stacks = {None: ()}
         for id, parent, name, path, line, inlined in self.query("""
                 SELECT s.id, parent_id, name, path, line, inlined FROM stack s
@@ -45,15 +47,17 @@ class Recording:
     def assertPhases(self, *patterns):
         """Most samples are of whole stacks that end in one of these ways. Gives a stack for each way.
 
-        How they divide is left open: on a busy machine, timer ticks fall unevenly on a short run.
+        How they divide is left open: on a busy machine, timer ticks fall unevenly on a short run. Time that a
+        hypervisor has taken shows as time in the kernel, and does not count.
         """
         phases = [[stack for stack in self.stacks
                    if stack[0].name != "[cut]" and re.search(f"(^|;){pattern}$", folded(stack))]
                   for pattern in patterns]
         shown = "\n".join(f"{count} {folded(stack)[-400:]}" for stack, count in self.stacks.most_common(8))
         self.assertTrue(all(phases), f"{patterns} in\n{shown}")
+        in_kernel = sum(count for stack, count in self.stacks.items() if stack[-1].name == "[kernel]")
         self.assertGreater(sum(self.stacks[stack] for phase in phases for stack in phase),
-                           0.6 * self.stacks.total(), f"{patterns} in\n{shown}")
+                           0.6 * (self.stacks.total() - min(in_kernel, self.stolen_ms)), f"{patterns} in\n{shown}")
         return [max(phase, key=self.stacks.get) for phase in phases]
 
     def assertWhole(self, pattern):
