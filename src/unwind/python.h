@@ -51,6 +51,8 @@ struct pl_python_unwinder {
 		struct pl_module *module;
 	})
 	functions;
+	PL_MAP(struct { uint64_t key; })
+	sightings; /* a hash of each function that reads have had */
 	struct pl_python_tally tally;
 	struct pl_python_sites sites;
 	struct pl_peeks peeks;

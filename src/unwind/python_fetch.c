@@ -93,6 +93,38 @@ static bool read_by_list(struct reader *reader, const struct pl_python_space *py
 	return false;
 }
 
+/* Notes the functions of the last read. Gives whether an earlier read has had each of them. */
+static bool has_only_known_functions(struct pl_python_unwinder *python)
+{
+	const struct pl_python_stack *stack = &python->read.stack;
+	size_t known = python->sightings.count;
+
+	for (const struct pl_python_frame *frame = stack->frames;
+	     frame < stack->frames + stack->nr_frames; frame++) {
+		uint64_t name = pl_hash((const char *)stack + frame->name.offset, frame->name.size);
+		uint64_t file = pl_hash((const char *)stack + frame->file.offset, frame->file.size);
+
+		if (!pl_map_get(&python->sightings, pl_hash_mix(name + frame->first_line, file)))
+			python->peeks.error = ENOMEM;
+	}
+	return python->sightings.count == known;
+}
+
+/*
+ * A function can end during a read, and the memory of its name then hold another text. That makes
+ * a function which has never been seen, so a read with a new one is repeated.
+ */
+static bool read_until_known(struct reader *reader, struct pl_python_unwinder *python,
+			     struct pl_python_space *space, pid_t tid)
+{
+	for (int i = 1; read_by_list(reader, space, tid, &python->read.stack); i++) {
+		if (has_only_known_functions(python) || i == MOST_ATTEMPTS)
+			return python->peeks.error != ENOMEM;
+		pl_peeks_begin(reader->peeks, tid, reader->peeks->plan);
+	}
+	return false;
+}
+
 struct pl_python_thread *pl_fetch_python(struct pl_unwinder *unwinder, struct pl_space *space,
 					 struct pl_loaded_interpreter interpreter, pid_t tid,
 					 bool is_expected)
@@ -114,7 +146,7 @@ struct pl_python_thread *pl_fetch_python(struct pl_unwinder *unwinder, struct pl
 		    (attempt && !is_expected))
 			error = -list_states(&reader, tid, interpreter.base + symbols->runtime,
 					     &space->python);
-		if (!error && read_by_list(&reader, &space->python, tid, &python->read.stack)) {
+		if (!error && read_until_known(&reader, python, &space->python, tid)) {
 			python->tally.nr_read++;
 			return thread;
 		}

@@ -68,6 +68,7 @@ void pl_python_unwinder_free(struct pl_python_unwinder *python)
 {
 	pl_names_free(&python->texts);
 	pl_map_free(&python->functions);
+	pl_map_free(&python->sightings);
 	pl_vec_free(&python->sites.frames);
 	pl_peeks_free(&python->peeks);
 }

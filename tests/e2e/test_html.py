@@ -59,7 +59,8 @@ class Page(Case):
                 if name not in functions:
                     functions[name] = db.execute("INSERT INTO function VALUES (NULL, 1, ?, '', NULL)", [name]).lastrowid
                 if stack[:depth + 1] not in stacks:
-                    place = db.execute("INSERT INTO location VALUES (NULL, ?, 1, 0, 0)", [functions[name]]).lastrowid
+                    place = db.execute("INSERT INTO location (function_id, line, inlined) VALUES (?, 1, 0)",
+                                       [functions[name]]).lastrowid
                     stacks[stack[:depth + 1]] = db.execute("INSERT INTO stack VALUES (NULL, ?, ?)",
                                                            [stacks[stack[:depth]], place]).lastrowid
             db.execute("INSERT INTO sample VALUES (?, ?, ?, ?, ?, NULL)",
@@ -257,7 +258,7 @@ class Page(Case):
             self.add_samples(db, [(("main", "hot"), 1, None, 120_000)])
             db.executescript(f"""
                 {COUNT_TO.format(120_000)} INSERT INTO function SELECT i + 2, 1, 'f' || i, '', NULL FROM n;
-                INSERT INTO location SELECT id, id, 1, 0, 0 FROM function WHERE id > 2;
+                INSERT INTO location (id, function_id, line, inlined) SELECT id, id, 1, 0 FROM function WHERE id > 2;
                 INSERT INTO stack SELECT id, 1, id FROM function WHERE id > 2;
                 INSERT INTO sample SELECT 1, id, NULL, 1, 1e6, NULL FROM function WHERE id > 2;
                 {COUNT_TO.format(120_000)} INSERT INTO span SELECT 1, 2, i * 4000, i * 4000 + 1000, NULL FROM n;

@@ -117,7 +117,8 @@ class Annotate(Solving):
     def test_sources_that_have_moved_or_changed(self):
         self.build(SOLVE, "-gdwarf-4")
         self.assertEqual(self.states(), {"solve.c": "same", "body.inc": "same"})
-        self.execute("sh", "-ec", "mkdir -p far/away/old/src; mv tree far/away/new; echo other >far/away/old/src/solve.c")
+        self.execute("sh", "-ec",
+                     "mkdir -p far/away/old/src; mv tree far/away/new; echo other >far/away/old/src/solve.c")
         self.assertEqual(self.states()["solve.c"], "missing")
         self.assertIn("name its folder with --source", " ".join(self.perfloom("annotate", "outer").stdout.split()))
         for folder in "far/away/new", "far/away/new/src/", "far", self.dir:
@@ -172,7 +173,8 @@ class Diff(Solving):
         self.assertEqual(rows[0]["line"], str(line_of("heavy", edited)))
         self.assertGreater(int(rows[0]["change"]), 250 * MS)
         text = self.perfloom("diff", "old.db", "new.db", "--by", "line").stdout
-        self.assertIn(f"solve.c:{line_of('heavy', edited)} (was {line_of('heavy')}) in solve_outer", text.splitlines()[1])
+        self.assertIn(f"solve.c:{line_of('heavy', edited)} (was {line_of('heavy')}) in solve_outer",
+                      text.splitlines()[1])
         same = parse_csv(self.perfloom("diff", "old.db", "old.db", "--by", "line", "--format", "csv").stdout)
         self.assertEqual({row["status"] for row in same}, {"same"})
 
