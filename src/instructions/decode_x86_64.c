@@ -99,7 +99,7 @@ static uint8_t take_prefixes(struct fields *f)
 	uint8_t byte;
 
 	while ((byte = take_byte(f)) &&
-	       memchr("\x26\x2e\x36\x3e\x64\x65\x66\x67\xf0\xf2\xf3", byte, 11)) {
+	       strchr("\x26\x2e\x36\x3e\x64\x65\x66\x67\xf0\xf2\xf3", byte)) {
 		f->is_short |= byte == 0x66;
 		f->has_odd_address |= byte == 0x64 || byte == 0x65 || byte == 0x67;
 		f->repeat = byte >= 0xf2 ? byte : f->repeat;

@@ -32,7 +32,7 @@ static uint64_t number_at(struct pl_go_bytes bytes, uint64_t offset, size_t size
 static const char *text_at(struct pl_go_bytes bytes, uint64_t offset)
 {
 	bytes = skip(bytes, offset);
-	return bytes.size && memchr(bytes.at, 0, bytes.size) ? (const char *)bytes.at : NULL;
+	return bytes.at && memchr(bytes.at, 0, bytes.size) ? (const char *)bytes.at : NULL;
 }
 
 /* The header has the magic number, two zeros, the sizes of an instruction and a word, and words. */

@@ -203,9 +203,11 @@ static int name_by_symbols(struct job *job, const struct pl_place *place, uint64
 	} else if (symbol) {
 		frame.function = function_name(job, symbol->name, symbol->length);
 	} else if (target) {
-		frame.function = made = name_plt_entry(job, target);
+		made = name_plt_entry(job, target);
+		frame.function = made;
 	} else {
-		frame.function = made = make_up_name(job, place, address);
+		made = make_up_name(job, place, address);
+		frame.function = made;
 		frame.lack = place->code->fate ? PL_LACKS_FILE : frame.lack ?: PL_LACKS_SYMBOLS;
 	}
 	return visit_frame(job, place, frame);

@@ -27,7 +27,7 @@ struct listing {
 
 	/* The file at hand. */
 	const char *path;
-	const struct pl_found_source *source;
+	struct pl_found_source source;
 	uint32_t next_number; /* The lines before this have been shown or left out. */
 };
 
@@ -35,6 +35,7 @@ static void free_listing(struct listing *l)
 {
 	pl_line_costs_free(&l->costs);
 	pl_strings_free(&l->notes);
+	pl_found_source_free(&l->source);
 }
 
 static PL_PRINTF(2, 3) int add_note(struct listing *l, const char *format, ...)
@@ -50,9 +51,9 @@ static PL_PRINTF(2, 3) int add_note(struct listing *l, const char *format, ...)
 
 static int note_state(struct listing *l)
 {
-	const char *found = l->source->path;
+	const char *found = l->source.path;
 
-	switch (l->source->state) {
+	switch (l->source.state) {
 	case PL_SOURCE_MISSING:
 		return add_note(
 			l,
@@ -198,7 +199,7 @@ static int put_row(struct listing *l, const struct pl_line_cost *near, uint32_t 
 		pl_table_text(&l->table, *words[i].text ? words[i].text : NULL);
 	pl_table_text(&l->table, label);
 	pl_table_text(&l->table, text);
-	pl_table_text(&l->table, states[l->source->state]);
+	pl_table_text(&l->table, states[l->source.state]);
 	return pl_table_end_row(&l->table);
 }
 
@@ -210,8 +211,8 @@ static int put_remark(struct listing *l, const struct pl_line_cost *near, const 
 
 static int put_line(struct listing *l, const struct pl_line_cost *near, uint32_t number)
 {
-	bool has_text = number && number <= l->source->lines.count;
-	pl_autofree char *text = has_text ? text_of(l, l->source->lines.items[number - 1]) : NULL;
+	bool has_text = number && number <= l->source.lines.count;
+	pl_autofree char *text = has_text ? text_of(l, l->source.lines.items[number - 1]) : NULL;
 	struct pl_words label;
 
 	if (has_text && !text)
@@ -226,9 +227,9 @@ static int put_lines(struct listing *l, const struct pl_line_cost *near, uint64_
 		     uint64_t last)
 {
 	if (l->next_number && first <= (uint64_t)l->next_number + LONGEST_SHOWN_GAP &&
-	    first <= l->source->lines.count)
+	    first <= l->source.lines.count)
 		first = l->next_number;
-	else if (l->next_number && l->source->lines.count)
+	else if (l->next_number && l->source.lines.count)
 		PL_TRY(put_remark(l, near, "...", NULL));
 	for (uint64_t number = first; number <= last; number++)
 		PL_TRY(put_line(l, near, (uint32_t)number));
@@ -253,11 +254,11 @@ static uint32_t find_head(const struct listing *l, const struct pl_line_cost *fi
 
 	size_t length = (size_t)(end - start);
 
-	if (!length || first->key.file != 1 || first->key.number > l->source->lines.count)
+	if (!length || first->key.file != 1 || first->key.number > l->source.lines.count)
 		return 0;
 	for (uint32_t number = first->key.number;
 	     number > pl_minus(first->key.number, FARTHEST_HEAD); number--) {
-		struct pl_source_line line = l->source->lines.items[number - 1];
+		struct pl_source_line line = l->source.lines.items[number - 1];
 
 		for (size_t at = 0; at + length <= line.length; at++)
 			if (strncasecmp(line.text + at, start, length) == 0 &&
@@ -270,7 +271,7 @@ static uint32_t find_head(const struct listing *l, const struct pl_line_cost *fi
 
 static int put_with_context(struct listing *l, const struct pl_line_cost *line, bool is_last)
 {
-	uint64_t number = line->key.number, count = l->source->lines.count;
+	uint64_t number = line->key.number, count = l->source.lines.count;
 	uint64_t context = number <= count ? l->request->context : 0;
 	uint64_t first = pl_max(pl_minus(number, context), 1);
 	uint64_t last = pl_max(
@@ -286,18 +287,17 @@ static int put_with_context(struct listing *l, const struct pl_line_cost *line, 
 static int put_file(struct listing *l, const struct pl_line_cost *first,
 		    const struct pl_line_cost *end)
 {
-	pl_cleanup(pl_found_source_free) struct pl_found_source source = { 0 };
-
 	l->path = pl_names_text(&l->costs.files, first->key.file);
-	l->source = &source;
+	pl_found_source_free(&l->source);
+	l->source = (struct pl_found_source){ 0 };
 	l->next_number = 0;
 	/* Python calls code that has no file <string> or the like. */
 	if (*l->path && *l->path != '<' && end[-1].key.number) {
-		PL_TRY(pl_find_source(l->profile, l->path, &l->request->folders, &source));
+		PL_TRY(pl_find_source(l->profile, l->path, &l->request->folders, &l->source));
 		PL_TRY(note_state(l));
 	}
 
-	pl_autofree char *shown = pl_valid_text(source.path ?: l->path);
+	pl_autofree char *shown = pl_valid_text(l->source.path ?: l->path);
 
 	if (!shown)
 		return pl_fail_memory();
