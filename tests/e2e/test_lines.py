@@ -134,6 +134,26 @@ class Annotate(Solving):
         self.assertIn("has changed since the run",
                       " ".join(self.perfloom("annotate", "outer", "--source", "far/away/new").stdout.split()))
 
+    def test_namesakes_of_a_source_with_no_checksum(self):
+        self.build(SOLVE, f"-fdebug-prefix-map={self.dir}/tree=.")
+        self.execute("sh", "-ec", "mkdir far; mv tree far/m; for d in a z/not-src; do "
+                                  "mkdir -p far/$d; echo other >far/$d/solve.c; done")
+
+        def heavy(*folders):
+            row = self.annotated("outer", *(f"--source={folder}" for folder in folders))["solve.c", line_of("heavy")]
+            return row["source"], row["source_state"]
+
+        right = "\tBURN(300); /* heavy */", "unchecked"
+        self.assertEqual(heavy("far"), right)
+        self.execute("cp", "-r", "far/m", "far/copy")
+        self.assertEqual(heavy("far"), right)
+        (self.dir / "far/copy/src/solve.c").write_text("\n" + SOLVE)
+        self.assertEqual(heavy("far"), (None, "missing"))
+        self.assertRegex(" ".join(self.perfloom("annotate", "outer", "--source", "far").stdout.split()),
+                         r"may be far/(m|copy)/src/solve.c or far/(m|copy)/src/solve.c")
+        self.assertEqual(heavy("far", "far/m"), right)
+        self.assertEqual(heavy("far", "far/m/src/solve.c"), right)
+
     def test_a_source_that_is_newer_than_the_program(self):
         self.build()
         os.utime(self.dir / "tree/src/solve.c", (2e9, 2e9))

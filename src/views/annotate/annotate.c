@@ -53,6 +53,10 @@ static int note_state(struct listing *l)
 {
 	const char *found = l->source.path;
 
+	if (l->source.rival)
+		return add_note(
+			l, "%s may be %s or %s, which differ. Name the right one with --source.",
+			l->path, found, l->source.rival);
 	switch (l->source.state) {
 	case PL_SOURCE_MISSING:
 		return add_note(
@@ -297,7 +301,8 @@ static int put_file(struct listing *l, const struct pl_line_cost *first,
 		PL_TRY(note_state(l));
 	}
 
-	pl_autofree char *shown = pl_valid_text(l->source.path ?: l->path);
+	pl_autofree char *shown =
+		pl_valid_text(l->source.state == PL_SOURCE_MISSING ? l->path : l->source.path);
 
 	if (!shown)
 		return pl_fail_memory();

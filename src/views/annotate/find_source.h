@@ -14,6 +14,7 @@ struct pl_found_source {
 		PL_SOURCE_SAME,
 	} state;
 	char *path;
+	char *rival; /* Another file that fits as well, with other text. Neither is then taken. */
 	struct pl_file_bytes file;
 	pl_source_lines lines;
 };
