@@ -172,8 +172,8 @@ static int name_sites(struct taking *t, struct pl_namer *namer)
 		for (uint32_t node = thread->node; node;
 		     node = t->trie.nodes.items[node - 1].parent) {
 			uint32_t id = t->trie.nodes.items[node - 1].site;
-			struct pl_place place = { t->trie.sites.items[id - 1].code,
-						  t->trie.sites.items[id - 1].offset, id };
+			const struct pl_trie_site *site = &t->trie.sites.items[id - 1];
+			struct pl_place place = { site->code, site->offset, id, site->seen };
 
 			if (is_listed[id])
 				continue;

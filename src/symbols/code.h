@@ -31,6 +31,17 @@ struct pl_jit {
 	} runtime;
 };
 
+/* A moment in the life of a JIT. A jitdump's entries have times, but a map's only an order. */
+struct pl_jit_moment {
+	uint64_t ns; /* on CLOCK_MONOTONIC */
+	uint64_t map_size;
+};
+
+/* How much of a JIT's files has been read. All zeros at first. */
+struct pl_jit_cursor {
+	size_t map_size, dump_size;
+};
+
 struct pl_code {
 	enum pl_code_kind kind;
 	const char *path;

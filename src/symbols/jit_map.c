@@ -25,7 +25,8 @@ static bool read_hex(const char **cursor, const char *end, uint64_t *value)
 	return true;
 }
 
-static int read_line(struct pl_symbol_table *table, const char *at, const char *end)
+static int read_line(struct pl_symbol_table *table, const char *at, const char *end,
+		     struct pl_jit_moment written)
 {
 	uint64_t start, size;
 
@@ -33,49 +34,82 @@ static int read_line(struct pl_symbol_table *table, const char *at, const char *
 		end--;
 	if (!read_hex(&at, end, &start) || !read_hex(&at, end, &size) || !size)
 		return 0;
+	PL_TRY(pl_vec_push(&table->written, written));
 	return pl_symbols_add(table, start, size, (struct pl_symbol){ at, (size_t)(end - at) });
 }
 
-static int read_map(struct pl_symbol_table *table, const struct pl_code *code, pid_t pid,
-		    struct pl_file_bytes *map, bool may_grow)
+static bool open_map(struct pl_file_bytes *map, const struct pl_code *code, pid_t pid)
 {
 	if (!pid || !pl_file_bytes_openf(map, 0, "%s/tmp/perf-%d.map", code->root ?: "", pid) ||
 	    map->modified_ns < code->jit.birth_ns)
-		return 0;
+		return false;
 	/* Anyone can leave a file in /tmp. Only root samples the processes of others. */
-	if (geteuid() != 0 && map->owner != 0 && map->owner != geteuid())
-		return 0;
-	for (size_t at = 0, length; at < map->size; at += length + 1) {
-		const char *line = map->bytes + at, *newline = memchr(line, '\n', map->size - at);
+	return geteuid() == 0 || map->owner == 0 || map->owner == geteuid();
+}
+
+/* Starts at `*at`, and leaves that after the last line that it has read. */
+static int read_map(struct pl_symbol_table *table, const struct pl_file_bytes *map, size_t *at,
+		    bool may_grow)
+{
+	while (*at < map->size) {
+		const char *line = map->bytes + *at, *newline = memchr(line, '\n', map->size - *at);
+		size_t length = newline ? (size_t)(newline - line) + 1 : map->size - *at;
 
 		if (!newline && may_grow)
 			break;
-		length = newline ? (size_t)(newline - line) : map->size - at;
-		PL_TRY(read_line(table, line, line + length));
+		PL_TRY(read_line(table, line, line + length,
+				 (struct pl_jit_moment){ .map_size = *at + 1 }));
+		*at += length;
 	}
 	return 0;
 }
 
-/* A forked child runs code that only its parent's map may list. */
-int pl_read_jit_symbols(struct pl_symbol_table *table, const struct pl_code *code, bool may_grow)
+static int read_own_files(struct pl_symbol_table *table, const struct pl_code *code,
+			  struct pl_jit_cursor *cursor, bool may_grow)
 {
-	struct pl_file_bytes *dump = &table->files[2];
+	struct pl_file_bytes *map = &table->files[1], *dump = &table->files[2];
 
-	PL_TRY(read_map(table, code, code->jit.forked_from, &table->files[0], may_grow));
 	if (code->jit.dump &&
 	    pl_file_bytes_openf(dump, 0, "%s%s", code->root ?: "", code->jit.dump))
-		PL_TRY(pl_parse_jit_dump(table, dump->bytes, dump->size));
-	PL_TRY(read_map(table, code, code->jit.pid, &table->files[1], may_grow));
+		PL_TRY(pl_parse_jit_dump(table, dump->bytes, dump->size, &cursor->dump_size));
+	return open_map(map, code, code->jit.pid) ?
+		       read_map(table, map, &cursor->map_size, may_grow) :
+		       0;
+}
+
+int pl_read_jit_news(struct pl_symbol_table *table, const struct pl_code *code,
+		     struct pl_jit_cursor *cursor)
+{
+	return read_own_files(table, code, cursor, true);
+}
+
+int pl_read_jit_symbols(struct pl_symbol_table *table, const struct pl_code *code, bool may_grow)
+{
+	/* A forked child runs code that only its parent's map may list, from before its own time.
+	 */
+	if (open_map(&table->files[0], code, code->jit.forked_from))
+		PL_TRY(read_map(table, &table->files[0], &(size_t){ 0 }, may_grow));
+	pl_vec_for_each(written, &table->written)
+		written->map_size = 0;
+	PL_TRY(read_own_files(table, code, &(struct pl_jit_cursor){ 0 }, may_grow));
 	pl_ranges_sort(&table->ranges);
 	return 0;
 }
 
-const struct pl_symbol *pl_find_jit_symbol(const struct pl_symbol_table *table, uint64_t address)
+const struct pl_symbol *pl_find_jit_symbol(const struct pl_symbol_table *table, uint64_t address,
+					   struct pl_jit_moment seen)
 {
-	const struct pl_symbol *latest = NULL;
+	const struct pl_symbol *first = NULL, *last_before = NULL;
 
-	pl_ranges_for_each_at(range, &table->ranges, address)
-		if (!latest || &table->symbols.items[range->value] > latest)
-			latest = &table->symbols.items[range->value];
-	return latest;
+	pl_ranges_for_each_at(range, &table->ranges, address) {
+		const struct pl_symbol *symbol = &table->symbols.items[range->value];
+		struct pl_jit_moment written = table->written.items[range->value];
+
+		if (!first || symbol < first)
+			first = symbol;
+		if (written.ns <= seen.ns && written.map_size <= seen.map_size &&
+		    (!last_before || symbol > last_before))
+			last_before = symbol;
+	}
+	return last_before ?: first;
 }

@@ -293,7 +293,7 @@ static int name_in_memory(struct job *job)
 	for (const struct pl_place *place = job->places; place < job->places + job->count;
 	     place++) {
 		const struct pl_symbol *symbol =
-			is_jit ? pl_find_jit_symbol(symbols, place->offset) :
+			is_jit ? pl_find_jit_symbol(symbols, place->offset, place->seen) :
 				 pl_find_symbol(symbols, place->offset, 0);
 		struct pl_named_frame frame = { .function = is_jit ? PL_JIT_MODULE :
 								     PL_UNKNOWN_FUNCTION };

@@ -16,7 +16,8 @@ void pl_namer_destroy(struct pl_namer *namer);
 struct pl_place {
 	const struct pl_code *code;
 	uint64_t offset;
-	uint32_t id; /* the caller's */
+	uint32_t id;		   /* the caller's */
+	struct pl_jit_moment seen; /* for a JIT's code */
 };
 
 struct pl_named_frame {

@@ -15,6 +15,7 @@ void pl_symbols_free(struct pl_symbol_table *table)
 	elf_end(pl_steal(&table->mini_debug));
 	pl_vec_free(&table->ranges);
 	pl_vec_free(&table->symbols);
+	pl_vec_free(&table->written);
 	for (size_t i = 0; i < ARRAY_SIZE(table->files); i++)
 		pl_file_bytes_close(&table->files[i]);
 }

@@ -13,8 +13,9 @@ struct pl_symbol {
 struct pl_symbol_table {
 	pl_ranges ranges; /* with indexes of `symbols`; a label has no size */
 	PL_VEC(struct pl_symbol) symbols;
-	struct pl_file_bytes files[3]; /* that hold the names, unless the module's own do */
-	Elf *mini_debug;	       /* in the first of those, or NULL */
+	PL_VEC(struct pl_jit_moment) written; /* for a JIT: when each symbol was */
+	struct pl_file_bytes files[3];	      /* that hold the names, unless the module's own do */
+	Elf *mini_debug;		      /* in the first of those, or NULL */
 };
 
 int pl_symbols_add(struct pl_symbol_table *table, uint64_t start, uint64_t size,
@@ -29,8 +30,15 @@ int pl_read_elf_symbols(struct pl_symbol_table *table, struct pl_elf *elf);
 int pl_read_jit_symbols(struct pl_symbol_table *table, const struct pl_code *code, bool may_grow);
 int pl_read_kernel_symbols(struct pl_symbol_table *table);
 
-/* Adds the names in a jitdump file, whose bytes have to outlive the table. */
-int pl_parse_jit_dump(struct pl_symbol_table *table, const char *bytes, size_t size);
+/* Fills it, in no order, with what a JIT has written after the cursor, and moves that on. */
+int pl_read_jit_news(struct pl_symbol_table *table, const struct pl_code *code,
+		     struct pl_jit_cursor *cursor);
+
+/*
+ * Adds the names in a jitdump file, whose bytes have to outlive the table. It starts at `*at`,
+ * which is 0 or the start of a record, and leaves that after the last whole one.
+ */
+int pl_parse_jit_dump(struct pl_symbol_table *table, const char *bytes, size_t size, size_t *at);
 
 /* Whether this user may see the kernel's addresses, without which its frames have no names. */
 bool pl_kernel_symbols_are_readable(void);
@@ -42,5 +50,9 @@ bool pl_kernel_symbols_are_readable(void);
 const struct pl_symbol *pl_find_symbol(const struct pl_symbol_table *table, uint64_t address,
 				       uint64_t function_start);
 
-/* A JIT reuses addresses, so here the last line for an address wins. */
-const struct pl_symbol *pl_find_jit_symbol(const struct pl_symbol_table *table, uint64_t address);
+/*
+ * A JIT reuses addresses, so this is the last name that the address had got when its code was seen.
+ * Some JITs write names only later, and then it is the first.
+ */
+const struct pl_symbol *pl_find_jit_symbol(const struct pl_symbol_table *table, uint64_t address,
+					   struct pl_jit_moment seen);

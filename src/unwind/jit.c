@@ -57,6 +57,7 @@ struct pl_module *pl_space_anonymous(struct pl_unwinder *unwinder, struct pl_spa
 {
 	if (space->anonymous)
 		return space->anonymous;
+	unwinder->has_jit = true;
 	space->jit.runtime = find_runtime(space);
 	space->anonymous = pl_modules_add(
 		&unwinder->modules, (struct pl_code){ PL_CODE_ANONYMOUS, PL_JIT_MODULE,

@@ -49,6 +49,7 @@ void pl_unwinder_destroy(struct pl_unwinder *unwinder)
 		pl_vec_free(&known->body.blocks);
 	pl_map_free(&unwinder->bodies);
 	pl_map_free(&unwinder->cuts);
+	pl_editions_free(&unwinder->editions);
 	pl_peeks_free(&unwinder->code_peeks);
 	pl_outer_parts_free(&unwinder->outer);
 	pl_python_unwinder_free(&unwinder->python);
@@ -91,6 +92,8 @@ uint32_t pl_intern_trace(struct pl_unwinder *unwinder, bool whole)
 	struct pl_trace *trace = &unwinder->trace;
 	uint32_t *path = unwinder->last_path, id = 0;
 
+	if (unlikely(unwinder->has_jit))
+		pl_choose_editions(unwinder);
 	if (!whole)
 		trace->sites[trace->depth++] = PL_SITE_CUT;
 	for (size_t level = 0; level < trace->depth; level++) {
@@ -182,10 +185,12 @@ static struct pl_trie_site describe_site(const struct pl_unwinder *unwinder, uin
 	const struct pl_site *site = &unwinder->sites.items[id - 1];
 	uint64_t module_id = site->key.module_id, offset = site->key.offset;
 	const struct pl_code *code = module_id ? &pl_module_at(unwinder, module_id)->code : NULL;
-	struct pl_trie_site described = code && code->kind == PL_CODE_FILE ?
-						pl_split_offset(offset) :
-						(struct pl_trie_site){ .offset = offset };
+	struct pl_trie_site described = { .offset = offset };
 
+	if (code && code->kind == PL_CODE_FILE)
+		described = pl_split_offset(offset);
+	else if (code && code->kind == PL_CODE_ANONYMOUS)
+		described = pl_describe_edition(unwinder, offset);
 	/* A handler returns to the first byte of its trampoline, with no call before it. */
 	described.offset += site->rule.is_signal;
 	described.code = code;

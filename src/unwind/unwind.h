@@ -127,8 +127,9 @@ uint32_t pl_unwinder_python_part(const struct pl_unwinder *unwinder, uint32_t no
 struct pl_trie_site {
 	const struct pl_code *code; /* NULL for a stand-in; it lasts as the unwinder does */
 	uint64_t offset;
-	uint32_t
-		spread; /* If not 0, it is one of several calls, up to this far after the offset. */
+	/* If not 0, it is one of several calls, up to this far after the offset. */
+	uint32_t spread;
+	struct pl_jit_moment seen; /* for a JIT's code */
 };
 
 struct pl_trie_site pl_unwinder_site(const struct pl_unwinder *unwinder, uint32_t node);

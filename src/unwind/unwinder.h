@@ -2,6 +2,7 @@
 #pragma once
 
 #include "instructions/body.h"
+#include "unwind/editions.h"
 #include "unwind/outer.h"
 #include "unwind/python.h"
 #include "unwind/rules.h"
@@ -130,6 +131,8 @@ struct pl_unwinder {
 	struct pl_outer_parts outer;
 	bool has_read_late; /* for the last stack */
 
+	bool has_jit; /* Some stack has led to anonymous code. */
+	struct pl_editions editions;
 	struct pl_peeks code_peeks;
 	PL_MAP(struct pl_known_body {
 		struct pl_code_place key;

@@ -107,11 +107,20 @@ class HiddenCode(Notes):
 
     def test_a_jitdump_file(self):
         self.play("jit_dump")
-        self.assertWhole("main;jit;dumped")
+        self.assertWhole("main;jit;repeat;dumped")
+
+    def test_code_at_a_reused_address_has_its_own_name(self):
+        for scene, name in ("reused_map", "mapped"), ("reused_dump", "dumped"), ("reused_buffered_dump", "dumped"):
+            with self.subTest(scene):
+                for path in self.play(scene).stdout.split():
+                    self.addCleanup(os.unlink, path)
+                self.assertPhases("main;jit;run_first;repeat;first", f"main;jit;repeat;{name}")
+                self.assertEqual({("run_first" in folded(stack), frame.name) for stack in self.stacks
+                                  for frame in stack if frame.module == "[jit]"}, {(True, "first"), (False, name)})
 
     def test_the_map_of_an_earlier_process_gives_no_names(self):
         self.addCleanup(os.unlink, self.play("jit_old_map").stdout.strip())
-        self.assertWhole(r"main;jit;\[jit\]")
+        self.assertWhole(r"main;jit;repeat;\[jit\]")
         self.assertRegex(self.notes(), r"% of the samples lack names, in \[jit\]: the process has made this code")
 
     def test_a_map_in_a_sandbox_with_its_own_pids_and_tmp(self):
@@ -121,7 +130,7 @@ class HiddenCode(Notes):
         if self.execute(*box, "true", status=None).returncode:
             self.skipTest("bwrap may make no namespaces here")
         self.record(*box, program("hidden_code"), "jit_map", 500)
-        self.assertWhole("main;jit;mapped")
+        self.assertWhole("main;jit;repeat;mapped")
 
 
 class Kernel(HiddenCode, WithPerf):

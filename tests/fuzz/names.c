@@ -88,7 +88,7 @@ static void as_jit_dump(struct input input)
 {
 	struct pl_symbol_table table = { 0 };
 
-	REQUIRE(pl_parse_jit_dump(&table, (const char *)input.at, input.left) == 0);
+	REQUIRE(pl_parse_jit_dump(&table, (const char *)input.at, input.left, &(size_t){ 0 }) == 0);
 	check_table(&table);
 }
 

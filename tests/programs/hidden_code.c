@@ -10,6 +10,8 @@
 
 #include "work.h"
 
+#define CODE_SIZE 32
+
 typedef void function(void);
 typedef void caller(function *callee);
 
@@ -96,63 +98,120 @@ struct dump_record {
 	uint64_t words[5];
 };
 
-/* Writes a jitdump file, in which the code is loaded elsewhere and then moved. */
-static void write_dump(uintptr_t code, size_t size)
+static FILE *open_dump(void)
 {
 	const uint32_t header[10] = { 0x4a695444, 1, sizeof(header) };
-	struct dump_record load = { 0, sizeof(load), .words = { 0, 4096, size, 7 } },
-			   move = { 1, sizeof(move), .words = { 0, 4096, code, size, 7 } };
 	char path[32];
 
-	memcpy(&load.words[4], "dumped", sizeof("dumped"));
 	snprintf(path, sizeof(path), "jit-%d.dump", getpid());
 
 	FILE *dump = fopen(path, "w+");
 
 	CHECK(dump && fwrite(header, sizeof(header), 1, dump) && !fflush(dump));
 	CHECK(mmap(NULL, 4096, PROT_READ | PROT_EXEC, MAP_PRIVATE, fileno(dump), 0) != MAP_FAILED);
-	CHECK(fwrite(&load, sizeof(load), 1, dump) && fwrite(&move, sizeof(move), 1, dump));
-	CHECK(fwrite(&load, sizeof(load) / 2, 1, dump) && !fclose(dump));
+	return dump;
 }
 
-/* With an old time, the map is one that an earlier process with this pid has left. */
-static void write_map(uintptr_t code, size_t size, bool is_old)
+/* The code is loaded elsewhere and then moved. Its name has at most 7 letters. */
+static void write_dump(FILE *dump, uintptr_t code, size_t size, const char *name)
+{
+	uint64_t now = clock_ns(CLOCK_MONOTONIC);
+	struct dump_record load = { 0, sizeof(load), now, .words = { 0, 4096, size, now } },
+			   move = { 1, sizeof(move), now, .words = { 0, 4096, code, size, now } };
+
+	snprintf((char *)&load.words[4], sizeof(load.words[4]), "%s", name);
+	CHECK(fwrite(&load, sizeof(load), 1, dump) && fwrite(&move, sizeof(move), 1, dump));
+}
+
+static FILE *open_map(void)
 {
 	char path[32];
 
 	snprintf(path, sizeof(path), "/tmp/perf-%d.map", getpid());
 	puts(path);
-
-	FILE *map = fopen(path, "w");
-
-	CHECK(map && fprintf(map, "%zx %zx mapped\n", code, size) > 0 && !fflush(map));
-	CHECK(!is_old || !futimens(fileno(map), (struct timespec[]){ { 1000 }, { 1000 } }));
-	CHECK(!fclose(map));
+	return fopen(path, "w");
 }
 
-static FRAME void jit(const char *scene)
+/* Puts a loop at the start of the page. Loops of different lengths have different bytes. */
+static void emit_loop(char *page, uint8_t length)
 {
 #if defined(__x86_64__)
-	/* mov $200000, %eax; 1: dec %eax; jnz 1b; ret */
-	static const uint8_t loop[] = { 0xb8, 0x40, 0x0d, 3, 0, 0xff, 0xc8, 0x75, 0xfc, 0xc3 };
+	/* mov $(length << 16), %eax; 1: dec %eax; jnz 1b; ret; and the length again */
+	const uint8_t loop[] = { 0xb8, 0, 0, length, 0, 0xff, 0xc8, 0x75, 0xfc, 0xc3, length };
 #else
-	/* mov x0, 0x30000; 1: subs x0, x0, 1; b.ne 1b; ret */
-	static const uint32_t loop[] = { 0xd2a00060, 0xf1000400, 0x54ffffe1, 0xd65f03c0 };
+	/* mov x0, length << 16; 1: subs x0, x0, 1; b.ne 1b; ret; and the length again */
+	const uint32_t loop[] = { 0xd2a00000 | (uint32_t)length << 5, 0xf1000400, 0x54ffffe1,
+				  0xd65f03c0, length };
 #endif
-	char *code = mmap(NULL, sizeof(loop), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS,
-			  -1, 0);
+	CHECK(!mprotect(page, CODE_SIZE, PROT_READ | PROT_WRITE));
+	memcpy(page, loop, sizeof(loop));
+	__builtin___clear_cache(page, page + sizeof(loop));
+	CHECK(!mprotect(page, CODE_SIZE, PROT_READ | PROT_EXEC));
+}
+
+static FRAME void repeat(function *code)
+{
 	uint64_t end = clock_ns(CLOCK_THREAD_CPUTIME_ID) + (uint64_t)ms * 1000000;
 
-	CHECK(code != MAP_FAILED);
-	memcpy(code, loop, sizeof(loop));
-	__builtin___clear_cache(code, code + sizeof(loop));
-	CHECK(!mprotect(code, sizeof(loop), PROT_READ | PROT_EXEC));
-	if (strcmp(scene, "jit_dump") == 0)
-		write_dump((uintptr_t)code, sizeof(loop));
-	else
-		write_map((uintptr_t)code, sizeof(loop), strcmp(scene, "jit_old_map") == 0);
 	while (clock_ns(CLOCK_THREAD_CPUTIME_ID) < end)
-		((function *)code)();
+		code();
+}
+
+static long count_collector_sleeps(void)
+{
+	char text[128];
+	long count = -1;
+
+	snprintf(text, sizeof(text), "/proc/%d/status", getppid());
+
+	FILE *status = fopen(text, "r");
+
+	CHECK(status);
+	while (fgets(text, sizeof(text), status))
+		if (strstr(text, "voluntary_ctxt_switches:") == text)
+			count = strtol(strchr(text, ':') + 1, NULL, 10);
+	CHECK(!fclose(status) && count >= 0);
+	return count;
+}
+
+/* Lets the collector catch up before the code is replaced, however busy the machine is. */
+static FRAME void run_first(function *code)
+{
+	repeat(code);
+	usleep(200000);
+	for (long enough = count_collector_sleeps() + 5; count_collector_sleeps() < enough;)
+		usleep(10000);
+}
+
+/*
+ * The scene's words choose: a "dump" or a map; "reused", where other code has had the address
+ * first; "buffered", where the names reach the file only at the end; and "old", where the map has
+ * the time of one that an earlier process with this pid has left.
+ */
+static FRAME void jit(const char *scene)
+{
+	bool is_dump = strstr(scene, "dump"), is_buffered = strstr(scene, "buffered");
+	char *page = mmap(NULL, CODE_SIZE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	FILE *names = is_dump ? open_dump() : open_map();
+
+	CHECK(page != MAP_FAILED && names);
+	for (int turn = !strstr(scene, "reused"); turn < 2; turn++) {
+		const char *name = !turn ? "first" : is_dump ? "dumped" : "mapped";
+
+		emit_loop(page, is_buffered && turn ? 4 : 3);
+		if (is_dump)
+			write_dump(names, (uintptr_t)page, CODE_SIZE, name);
+		else
+			fprintf(names, "%zx %x %s\n", (uintptr_t)page, CODE_SIZE, name);
+		CHECK(is_buffered || !fflush(names));
+		if (strstr(scene, "old"))
+			CHECK(!futimens(fileno(names), (struct timespec[]){ { 1000 }, { 1000 } }));
+		(turn ? repeat : run_first)((function *)page);
+	}
+	/* Half a record, as from a JIT that is killed. */
+	CHECK(!is_dump || fwrite(&(struct dump_record){ 0, sizeof(struct dump_record) },
+				 sizeof(struct dump_record) / 2, 1, names));
+	CHECK(!fclose(names));
 }
 
 int main(int argc, char **argv)

@@ -223,7 +223,7 @@ static int name_sites(struct writing *w, unsigned int flags)
 
 	for (uint32_t id = 1; id <= w->rows->sites.count; id++) {
 		const struct pl_site_row *site = &w->rows->sites.items[id - 1];
-		struct pl_place place = { site->site.code, site->site.offset, id };
+		struct pl_place place = { site->site.code, site->site.offset, id, site->site.seen };
 
 		if (site->state != PL_SITE_WANTS_NAME)
 			continue;
