@@ -52,6 +52,7 @@ struct pl_run {
 	int wait_status;
 	struct pl_usage before_exec; /* by the command's process, while it was still ours */
 	struct pl_usage waited;	     /* by the command and the descendants that were waited for */
+	uint64_t hidden_ns; /* of their CPU time, if a large part of it has escaped perf_event */
 };
 
 /* Plans the events, and sets up the tree, the channel and the writer. Free the run in any case. */

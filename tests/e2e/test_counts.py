@@ -179,3 +179,10 @@ class SetUserId(support.WithPerf):
         self.assertEqual([row["task-clock"] < 50 * MS for row in report["rows"]], [True] * 2)
         self.assertEqual(sum("partial" in row["quality"] for row in report["rows"]), 1)
         self.assertIn("unattributed-cpu-ns", [loss["topic"] for loss in report["lost"]])
+
+    def test_an_unreadable_program_is_named_as_the_cause_of_missing_samples(self):
+        shutil.copy(program("workers"), self.dir)
+        (self.dir / "workers").chmod(0o111)
+        self.perfloom("record", "--sampler", "kernel", "./workers", 1, 1, 300)
+        self.assertRegex(self.perfloom("report", "--format", "json").stdout,
+                         "No sample stands for .* that this user may not read")

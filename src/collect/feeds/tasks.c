@@ -272,7 +272,7 @@ static int finish(struct pl_feed *feed)
 	if (waited > seen + 20 * NS_PER_MS + waited / 10 + run->tree.processes.count * NS_PER_MS)
 		pl_run_loss(
 			run, "unattributed-cpu-ns", waited - seen,
-			"%.3f s of the total CPU time are in no process's row. That is the time of set-user-ID programs, "
+			"%.3f s of the total CPU time are in no process's row. That is the time of set-user-ID or unreadable programs, "
 			"of freeing a large child's memory, or, without perf_event, of short static programs.",
 			(double)(waited - seen) / NS_PER_S);
 	return 0;

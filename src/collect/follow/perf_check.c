@@ -1,7 +1,8 @@
 /*
  * Checks the figures of perf_event against the kernel's own accounting. perf_event stops counting a
- * thread some way into its exit, and at the exec of a set-user-ID program. It also misses the page
- * faults that the kernel takes on a thread's behalf: some for root, and all for other users.
+ * thread some way into its exit, and at the exec of a program that is set-user-ID or unreadable. It
+ * also misses the page faults that the kernel takes on a thread's behalf: some for root, and all
+ * for other users.
  */
 #include "base/clock.h"
 #include "collect/follow/perf.h"
@@ -130,12 +131,12 @@ static void check_command(struct pl_run *run)
 	for (size_t slot = 0; slot < run->plan.counters.count; slot++)
 		if (run->fields[slot] != PL_USAGE_NONE)
 			check_total(run, slot, command);
-	/*
-	 * The other events have no accounting, and lack what happened in the time that was missed.
-	 */
+	if (!is_large(run, cpu->value - counted_ns, cpu->value, PL_USAGE_CPU_NS))
+		return;
+	run->hidden_ns = cpu->value - counted_ns;
+	/* The other events have no accounting, and lack what happened in that time. */
 	for (size_t slot = 0; slot < run->plan.counters.count; slot++) {
-		if (run->fields[slot] == PL_USAGE_NONE &&
-		    is_large(run, cpu->value - counted_ns, cpu->value, PL_USAGE_CPU_NS)) {
+		if (run->fields[slot] == PL_USAGE_NONE) {
 			make_partial(&run->totals[slot]);
 			make_rows_partial(run, slot, 0);
 		}

@@ -174,6 +174,19 @@ static int drain(struct pl_feed *feed, uint64_t until_ns)
 	return self->kernel_time ? pl_kernel_time_settle_old(self->kernel_time, until_ns) : 0;
 }
 
+static const char *what_samples_miss(const struct pl_run *run, const struct pl_sampling *self)
+{
+	const struct pl_sampling_settings *settings = &self->settings;
+
+	if (settings->sampler == PL_BY_SIGNAL && !settings->has_standby)
+		return "very short threads, static programs, and other threads that the preloaded agent does not see start";
+	if (run->hidden_ns > self->unsampled_weight / 2)
+		return "what the kernel hides from perf_event: programs that are set-user-ID or that this user may not read, and the freeing of memory at an exit";
+	if (settings->period < PL_RELIABLE_PERIOD_NS)
+		return "the periods that the timer skips at this rate; a lower rate helps";
+	return "very short threads, very short turns on a CPU, and time that a hypervisor takes";
+}
+
 static void note_unsampled(struct pl_run *run, const struct pl_sampling *self)
 {
 	const struct pl_sampling_settings *settings = &self->settings;
@@ -194,11 +207,7 @@ static void note_unsampled(struct pl_run *run, const struct pl_sampling *self)
 		"No sample stands for %d%% of the CPU time, which is the row " PL_UNSAMPLED_FUNCTION
 		". Samples miss %s.",
 		(int)pl_mul_div(self->unsampled_weight, 100, total.value),
-		settings->sampler == PL_BY_SIGNAL && !settings->has_standby ?
-			"very short threads, static programs, and other threads that the preloaded agent does not see start" :
-		settings->period < PL_RELIABLE_PERIOD_NS ?
-			"the periods that the timer skips at this rate; a lower rate helps" :
-			"very short threads, very short turns on a CPU, and time that a hypervisor takes");
+		what_samples_miss(run, self));
 }
 
 static void note_losses(struct pl_run *run, const struct pl_sampling *self)
