@@ -2,6 +2,7 @@
 
 #include "symbols/plt.h"
 #include "unwind/arch.h"
+#include "unwind/derived.h"
 #include "unwind/memory.h"
 
 #define MOST_TAIL_CALLS 3
@@ -240,6 +241,25 @@ bool pl_can_be_called(const struct pl_search *search, size_t level)
 
 	*(reaches ? &call->known_to_reach : &call->known_to_miss) = inner;
 	return reaches;
+}
+
+bool pl_is_false_caller(const struct pl_search *search, uint32_t outer, uint32_t inner)
+{
+	struct pl_unwinder *unwinder = search->unwinder;
+	struct pl_code_place to = unwinder->sites.items[inner - 1].key;
+	const struct pl_call *call = pl_call_before(
+		search, pl_address_of(search, unwinder->sites.items[outer - 1].key) + 1);
+
+	if (!call || !call->target.module_id || !to.module_id)
+		return false;
+	if (!call->callee.module_id)
+		return pl_fit_of_call(unwinder, call->target, inner) == PL_MISFITS;
+
+	struct pl_function callee = pl_function_at(search, pl_address_of(search, call->callee));
+	struct pl_function goal =
+		pl_function_in(search, pl_module_at(unwinder, to.module_id), to.offset);
+
+	return goal.place.module_id && !pl_leads_to(search, callee, &goal.place, MOST_TAIL_CALLS);
 }
 
 /* A zero ends a walk too, and stale data is full of zeros. Then a sample has to vouch for it. */

@@ -62,6 +62,9 @@ struct pl_call *pl_call_before(const struct pl_search *search, uint64_t address)
 /* Whether the frame at a level of the trace can have been called by the next. */
 bool pl_can_be_called(const struct pl_search *search, size_t level);
 
+/* Whether the call at one site is known to lead elsewhere than to the function of another. */
+bool pl_is_false_caller(const struct pl_search *search, uint32_t outer, uint32_t inner);
+
 enum pl_verdict {
 	PL_NO_STACK,
 	PL_CUT_STACK, /* by the end of the copy */

@@ -167,6 +167,20 @@ static bool distrust_leaf(const struct pl_walk *walk, size_t level)
 }
 
 /*
+ * A rule is wrong in a function that has switched stacks, as those of Go's runtime do. It may then
+ * find a stale return address, and only the step after that goes astray.
+ */
+static void drop_false_callers(const struct pl_walk *walk, size_t start)
+{
+	struct pl_trace *trace = &walk->unwinder->trace;
+
+	while (trace->depth > start + 1 &&
+	       pl_is_false_caller(&(struct pl_search){ walk->unwinder, walk->space },
+				  trace->sites[trace->depth - 1], trace->sites[trace->depth - 2]))
+		trace->depth--;
+}
+
+/*
  * A wrong guess soon leads nowhere. So the one that leads to the end wins, or else to the end of
  * the copy with the most frames. If none does, only frame pointers are trusted.
  */
@@ -185,6 +199,8 @@ enum pl_walk_state pl_walk(struct pl_unwinder *unwinder, struct pl_space *space,
 			trace->depth = start;
 			state = attempt(&walk, capture, guess);
 		}
+		if (state == PL_ENDS_ASTRAY && !walk.guessed)
+			drop_false_callers(&walk, start);
 		if (state == PL_ENDS_WHOLE || !walk.guessed)
 			return state;
 		if (state == PL_ENDS_WITH_COPY && trace->depth > best_depth) {

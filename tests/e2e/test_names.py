@@ -22,6 +22,14 @@ func hot(n int) (s int) {
 }
 func main() { println(hot(400000000)) }
 """
+GO_ON_SYSTEM_STACK = """package main
+import "runtime"
+func init() { runtime.LockOSThread() }
+func main() {
+    var stats runtime.MemStats
+    for i := 0; i < 30000; i++ { runtime.ReadMemStats(&stats) }
+}
+"""
 FORTRAN = """module solver
   private
   public :: sweep
@@ -233,12 +241,25 @@ class Toolchains(Built):
         self.record("./chain")
         self.assertIn(".gnu_debugaltlink", self.lost_text())
 
-    def test_stripped_go(self):
+    def need_go(self):
         """Only the kernel's sampler reaches a static program."""
         self.need("go")
         self.denial, self.sampler = None, "kernel"
         if "software" not in self.perfloom("list").stdout:
             self.skipTest("perf_event is denied to this user")
+
+    def test_gos_system_stack_has_no_stale_caller(self):
+        self.need_go()
+        (self.dir / "main.go").write_text(GO_ON_SYSTEM_STACK)
+        self.execute("go", "build", "-o", "main", "main.go")
+        self.record("./main", env={"GOMAXPROCS": "1"})
+        callers = {folded(stack).partition("runtime.systemstack")[0] for stack in self.stacks
+                   if "runtime.readmemstats_m" in folded(stack)}
+        self.assertTrue(callers)
+        self.assertEqual([text for text in callers if not re.search(r"^$|^\[cut\];$|ReadMemStats;$", text)], [])
+
+    def test_stripped_go(self):
+        self.need_go()
         (self.dir / "main.go").write_text(GO)
         for flags in ["-ldflags=-s -w"], ["-buildmode=pie", "-ldflags=-s -w"], \
                 ["-buildmode=pie", "-ldflags=-s -w -linkmode=external"]:
