@@ -32,10 +32,16 @@ struct pl_watch {
 	uint64_t period; /* 0 turns the callbacks off. */
 	perfloom_overflow_fn *callback;
 	void *data;
-	bool polled;   /* Use a ticker even if the counter could signal by itself. */
-	bool settles;  /* A stop makes the callbacks that are due and have had no signal yet. */
-	int64_t due;   /* The value of the event at which the next callback is due. */
-	uint64_t lead; /* A ticker's signal may bring a callback this much before it is due. */
+	bool polled; /* Use a ticker even if the counter could signal by itself. */
+	/* Whether a stop makes the callbacks that are due and have had no signal yet. */
+	enum {
+		PL_NEVER_SETTLES,
+		PL_SETTLES_AFTER_A_PERIOD,
+		PL_ALWAYS_SETTLES
+	} settling;
+	int64_t at_start; /* The value of the event when the set was last started. */
+	int64_t due;	  /* The value of the event at which the next callback is due. */
+	uint64_t lead;	  /* A ticker's signal may bring a callback this much before it is due. */
 };
 
 /* What a set keeps for each of its events. */

@@ -10,6 +10,8 @@
 /* A signal costs up to 50 microseconds in a virtual machine. Shorter periods are merged. */
 #define SHORTEST_TICK_NS (100 * NS_PER_US)
 #define POLL_NS NS_PER_MS
+/* Beside a period as long as this, a perf event's signal is early or late by very little. */
+#define LONG_TICK_NS (10 * NS_PER_MS)
 
 /* The kinds of source. */
 enum route {
@@ -63,6 +65,23 @@ static bool needs_timer(const struct perfloom_set *set)
 	       sigismember(&blocked, PL_EVENT_SIGNAL);
 }
 
+/* Gives the period of the ticker for a watch on CPU time. */
+static uint64_t wire_time_watch(const struct pl_formula *formula, struct pl_watch *watch)
+{
+	struct pl_counter clock = pl_software_counter(PERF_COUNT_SW_TASK_CLOCK);
+	uint64_t tick_ns = pl_max(time_for(formula, watch->period), SHORTEST_TICK_NS);
+
+	/*
+	 * The ticker drifts against the clock, so the nearest signal brings a callback. But one of
+	 * a few long periods must not be missing or extra, so those wait until they are due.
+	 */
+	if (tick_ns >= LONG_TICK_NS && pl_perf_probe(&clock) == 0)
+		watch->settling = PL_SETTLES_AFTER_A_PERIOD;
+	else
+		watch->lead = watch->period / 2;
+	return tick_ns;
+}
+
 static void wire_watches(struct perfloom_set *set, struct wiring *wiring)
 {
 	for (size_t i = 0; i < set->plan.formulas.count; i++) {
@@ -77,7 +96,7 @@ static void wire_watches(struct perfloom_set *set, struct wiring *wiring)
 		 * The stop's callbacks report the stop's address. For a polled event in short runs,
 		 * most samples would land there. So of the polled events, only exact ones settle.
 		 */
-		watch->settles = formula->exact;
+		watch->settling = formula->exact ? PL_ALWAYS_SETTLES : PL_NEVER_SETTLES;
 		if (!watch->period)
 			continue;
 		if (!watch->polled && !wiring->periods[slot] &&
@@ -86,15 +105,12 @@ static void wire_watches(struct perfloom_set *set, struct wiring *wiring)
 				wiring->each_fault = counter;
 			else
 				wiring->periods[slot] = watch->period;
-			watch->settles = true;
+			watch->settling = PL_ALWAYS_SETTLES;
 			if (!needs_timer(set))
 				continue;
 		}
-		/* The ticker drifts against the clock, so the nearest signal brings a callback. */
-		if (pl_counter_is_time(counter)) {
-			tick_ns = pl_max(time_for(formula, watch->period), SHORTEST_TICK_NS);
-			watch->lead = watch->period / 2;
-		}
+		if (pl_counter_is_time(counter))
+			tick_ns = wire_time_watch(formula, watch);
 		wiring->tick_ns = wiring->tick_ns ? pl_min(wiring->tick_ns, tick_ns) : tick_ns;
 	}
 }

@@ -162,6 +162,11 @@ static int start_switchable(struct perfloom_set *set)
 		pl_disarm_stopped_sets(set->target.owner);
 	/* With overflow the set has to see all that the kernel counts, or they get out of step. */
 	if (set->watched) {
+		struct pl_reading totals[PL_MAX_COUNTERS];
+
+		pl_set_totals(set, totals);
+		for (size_t i = 0; i < set->plan.formulas.count; i++)
+			set->outputs[i].watch.at_start = (int64_t)pl_set_unscaled(set, i, totals);
 		PL_TRY(resume(set));
 		return pl_set_arm(set, true);
 	}
@@ -187,8 +192,12 @@ static int clear(struct perfloom_set *set)
 		struct pl_reading totals[PL_MAX_COUNTERS];
 
 		PL_TRY(pl_set_totals(set, totals));
-		for (size_t i = 0; i < set->plan.formulas.count; i++)
-			set->outputs[i].watch.due -= (int64_t)pl_set_unscaled(set, i, totals);
+		for (size_t i = 0; i < set->plan.formulas.count; i++) {
+			int64_t value = (int64_t)pl_set_unscaled(set, i, totals);
+
+			set->outputs[i].watch.due -= value;
+			set->outputs[i].watch.at_start -= value;
+		}
 	}
 	for (size_t i = 0; i < set->plan.counters.count; i++)
 		set->tallies[i].total = (struct pl_reading){ 0 };
@@ -217,9 +226,16 @@ static bool owes_calls(struct perfloom_set *set)
 	struct pl_reading totals[PL_MAX_COUNTERS];
 
 	pl_set_totals(set, totals);
-	for (size_t i = 0; i < set->plan.formulas.count; i++)
-		if (set->outputs[i].watch.settles && pl_periods_owed(set, i, totals))
+	for (size_t i = 0; i < set->plan.formulas.count; i++) {
+		const struct pl_watch *watch = &set->outputs[i].watch;
+		int64_t in_run = (int64_t)pl_set_unscaled(set, i, totals) - watch->at_start;
+		bool settles = watch->settling == PL_SETTLES_AFTER_A_PERIOD ?
+				       in_run >= (int64_t)watch->period :
+				       watch->settling == PL_ALWAYS_SETTLES;
+
+		if (settles && pl_periods_owed(set, i, totals))
 			return true;
+	}
 	return false;
 }
 

@@ -177,6 +177,26 @@ static void a_callback_that_overflows_the_event_leaves_time_for_the_program(void
 	perfloom_set_close(set);
 }
 
+/* Each stop comes just after a period has ended, or just before, and so races with its signal. */
+static void long_periods_of_time_are_exact_at_a_stop(void)
+{
+	for (int turn = 0; turn < 10; turn++) {
+		struct overflows seen = { 0 };
+		struct perfloom_set *set =
+			start_watched_set("task-clock", MS(10), count_overflow, &seen);
+
+		if (!count_perf_descriptors()) {
+			perfloom_set_close(set);
+			skip_because("without perf_event, the periods of the last tick are late");
+		}
+		while (value_of(set, 0) < MS(20) - turn % 2 * MS(1) / 20)
+			continue;
+		assert_ok(perfloom_set_stop(set));
+		assert_int_equal(seen.periods, value_of(set, 0) / MS(10));
+		perfloom_set_close(set);
+	}
+}
+
 static void a_stopped_set_and_a_period_of_zero_give_no_calls(void)
 {
 	struct overflows seen = { 0 }, other_seen = { 0 };
@@ -269,6 +289,7 @@ int main(void)
 		TEST(every_period_of_page_faults_is_reported),
 		TEST(a_period_of_one_fault_does_not_repeat_a_fault_for_ever),
 		TEST(a_callback_that_overflows_the_event_leaves_time_for_the_program),
+		TEST(long_periods_of_time_are_exact_at_a_stop),
 		TEST(a_stopped_set_and_a_period_of_zero_give_no_calls),
 		TEST(poll_is_never_interrupted),
 		TEST(an_earlier_handler_gets_its_own_signals_and_none_of_ours),
