@@ -86,10 +86,9 @@ static int try_file(struct source_search *search, const char *folder, const char
 	int order = pl_compare(found.state, best->state) ?: pl_compare(fit, search->best_fit);
 
 	if (order > 0) {
-		struct pl_found_source worse = *best;
-
+		pl_found_source_free(best);
 		*best = found;
-		found = worse;
+		memset(&found, 0, sizeof(found));
 		search->best_fit = fit;
 	} else if (!order && fit != GIVEN && !best->rival &&
 		   checksum != pl_source_checksum(&best->lines)) {
