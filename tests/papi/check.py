@@ -108,8 +108,10 @@ def run(suite, options, tests):
 def verdicts(suite, options, tests):
     """Each test's verdict, and the line that explains it."""
     workers = min(len(os.sched_getaffinity(0)), 4, len(tests))
-    with ThreadPoolExecutor() as pool:
-        lines = "".join(pool.map(lambda i: run(suite, options, tests[i::workers]), range(workers))).splitlines()
+    # A guest takes long to boot. Elsewhere each test is a batch, so that no worker idles beside a long one.
+    nr_batches = workers if options.where == "guest" else len(tests)
+    with ThreadPoolExecutor(workers) as pool:
+        lines = "".join(pool.map(lambda i: run(suite, options, tests[i::nr_batches]), range(nr_batches))).splitlines()
     found = {fields[0]: fields[1:] for fields in (line.split("\t") for line in lines) if len(fields) == 3}
     return {test: found.get(test, ["MISSING", ""]) for test in tests}
 
