@@ -47,6 +47,12 @@ struct pl_python_layout {
 	struct {
 		uint16_t previous, code, instruction, owner, is_entry;
 		uint16_t copy_index; /* Without the GIL, each thread runs a copy of the bytecode. */
+		/*
+		 * The byte at `state` is `executing` unless the frame has returned, yielded or made
+		 * way for a callee. `state` is 0 from 3.14, which has no such mark but takes the
+		 * code out of a frame that has returned.
+		 */
+		uint8_t state, executing;
 	} frame;
 	struct {
 		uint16_t name, file, first_line, line_table;

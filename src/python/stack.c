@@ -77,6 +77,30 @@ static struct pl_python_frame take_frame(const struct pl_python_layout *layout, 
 	return frame;
 }
 
+static bool is_executing(const struct pl_python_layout *layout, const char *bytes)
+{
+	return !layout->frame.state ||
+	       (uint8_t)bytes[layout->frame.state] == layout->frame.executing;
+}
+
+/*
+ * A thread runs on while its state and then its frames are read from outside, which takes half a
+ * microsecond. If it comes to a call or a return in that time, it is found there: our read has
+ * taken the cache lines that it needs to go on. Such lines would look hot. So the innermost frame
+ * is taken from before the read of the state, if it was executing then.
+ */
+static const char *undisturbed_frame(const struct reading *r, uint64_t address, const char *bytes,
+				     size_t size)
+{
+	const struct pl_python_layout *layout = r->layout;
+	const char *earlier = r->process->view_earlier(r->process, address, size) ?: bytes;
+
+	r->stack->is_line_stale =
+		!is_executing(layout, earlier) ||
+		word_at(earlier, layout->frame.code) != word_at(bytes, layout->frame.code);
+	return r->stack->is_line_stale ? bytes : earlier;
+}
+
 /* Goes on to the next C frame, which has to be running the caller. */
 static bool leave_c_frame(const struct reading *r, uint64_t *c_frame, uint64_t caller)
 {
@@ -94,7 +118,8 @@ static bool leave_c_frame(const struct reading *r, uint64_t *c_frame, uint64_t c
 static bool follow_chain(struct reading *r, uint64_t address, uint64_t c_frame)
 {
 	const struct pl_python_layout *layout = r->layout;
-	size_t size = pl_max(layout->frame.instruction + 8, layout->frame.owner + 1);
+	size_t size = pl_max(layout->frame.instruction + 8,
+			     pl_max(layout->frame.owner, layout->frame.state) + 1);
 	struct pl_python_stack *stack = r->stack;
 	struct pl_python_frame *last = NULL;
 
@@ -117,6 +142,8 @@ static bool follow_chain(struct reading *r, uint64_t address, uint64_t c_frame)
 			if (last && !last->c_frame)
 				last->c_frame = address;
 		} else if (has_room_for_frame(r)) {
+			if (!last && r->process->view_earlier)
+				bytes = undisturbed_frame(r, address, bytes, size);
 			last = &stack->frames[stack->nr_frames++];
 			*last = take_frame(layout, address, bytes);
 		} else {

@@ -23,6 +23,12 @@ struct pl_python_process {
 	uint64_t code_type; /* the address of PyCode_Type */
 	/* Gives the bytes, which last until the next call, or NULL if they cannot be read. */
 	const void *(*view)(struct pl_python_process *process, uint64_t address, size_t size);
+	/*
+	 * Optional. The bytes as they were just before the first view(), or NULL if they were not
+	 * read then. Those of the last view() stay valid.
+	 */
+	const void *(*view_earlier)(struct pl_python_process *process, uint64_t address,
+				    size_t size);
 	bool is_own; /* The thread is the calling one, and so stands still. */
 	/*
 	 * Tells view() that the address comes from a frame that may be half made or half gone, and
@@ -57,6 +63,7 @@ struct pl_python_stack {
 	uint16_t nr_frames;
 	uint8_t is_cut;		     /* There was no room for the outer frames. */
 	uint8_t has_qualified_names; /* Before 3.11, code knows only the last part of its name. */
+	uint8_t is_line_stale;	     /* The innermost frame called or returned under the read. */
 	struct pl_python_frame frames[]; /* from the innermost out */
 };
 

@@ -6,6 +6,7 @@
 
 #define PAGE 4096UL /* the smallest that any machine has */
 #define MOST_PLANNED 256
+#define EXTRA_COPY 1UL /* marks the address of the page for pl_peek_earlier() */
 
 /* A round reads no more than this, whatever sizes the process claims. */
 #define MOST_PAGES 4096
@@ -43,7 +44,7 @@ void pl_peeks_begin(struct pl_peeks *peeks, pid_t tid, pl_peek_plan *plan)
 	peeks->error = 0;
 	plan->count = 0;
 	for (size_t i = 0; i < count; i++)
-		remote[i] = (struct iovec){ (void *)plan->items[i], PAGE };
+		remote[i] = (struct iovec){ (void *)(plan->items[i] & ~EXTRA_COPY), PAGE };
 
 	struct iovec local = { count ? make_room(peeks, count) : NULL, count * PAGE };
 	ssize_t got = local.iov_base ? process_vm_readv(tid, &local, 1, remote, count, 0) : 0;
@@ -51,6 +52,11 @@ void pl_peeks_begin(struct pl_peeks *peeks, pid_t tid, pl_peek_plan *plan)
 	/* The call ends at the first page that is gone. */
 	for (size_t i = 0; i < count && got >= (ssize_t)((i + 1) * PAGE) && !peeks->error; i++)
 		keep(peeks, plan->items[i]);
+}
+
+static const char *bytes_of(const struct pl_peeks *peeks, const struct pl_peeked_page *page)
+{
+	return peeks->bytes.items + (pl_map_id(&peeks->pages, page) - 1) * PAGE;
 }
 
 static const char *peek_page(struct pl_peeks *peeks, uint64_t address)
@@ -68,7 +74,7 @@ static const char *peek_page(struct pl_peeks *peeks, uint64_t address)
 	}
 	if (!page->is_planned)
 		page->is_planned = pl_vec_push(peeks->plan, address) == 0;
-	return peeks->bytes.items + (pl_map_id(&peeks->pages, page) - 1) * PAGE;
+	return bytes_of(peeks, page);
 }
 
 const void *pl_peek(struct pl_peeks *peeks, uint64_t address, size_t size)
@@ -87,6 +93,20 @@ const void *pl_peek(struct pl_peeks *peeks, uint64_t address, size_t size)
 		}
 	}
 	return size ? peeks->joined.items + start : NULL;
+}
+
+const void *pl_peek_earlier(struct pl_peeks *peeks, uint64_t address, size_t size)
+{
+	size_t start = address % PAGE;
+	uint64_t key = (address - start) | EXTRA_COPY;
+	const struct pl_peeked_page *page = pl_map_find(&peeks->pages, key);
+	pl_peek_plan *plan = peeks->plan;
+
+	if (!(plan->count && plan->items[0] & EXTRA_COPY) && pl_vec_push(plan, key) == 0) {
+		memmove(plan->items + 1, plan->items, (plan->count - 1) * sizeof(key));
+		plan->items[0] = key;
+	}
+	return page && start + size <= PAGE ? bytes_of(peeks, page) + start : NULL;
 }
 
 void pl_peeks_free(struct pl_peeks *peeks)

@@ -32,4 +32,10 @@ void pl_peeks_begin(struct pl_peeks *peeks, pid_t tid, pl_peek_plan *plan);
 /* The bytes last until the next call. NULL if they cannot be read. */
 const void *pl_peek(struct pl_peeks *peeks, uint64_t address, size_t size);
 
+/*
+ * A round can copy one page an extra time, before all others: the page that the round before has
+ * asked for here. NULL if the bytes do not lie in it. Earlier results of pl_peek() stay valid.
+ */
+const void *pl_peek_earlier(struct pl_peeks *peeks, uint64_t address, size_t size);
+
 void pl_peeks_free(struct pl_peeks *peeks);

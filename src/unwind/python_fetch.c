@@ -21,6 +21,11 @@ static const void *view(struct pl_python_process *process, uint64_t address, siz
 	return pl_peek(container_of(process, struct reader, process)->peeks, address, size);
 }
 
+static const void *view_earlier(struct pl_python_process *process, uint64_t address, size_t size)
+{
+	return pl_peek_earlier(container_of(process, struct reader, process)->peeks, address, size);
+}
+
 /* 0 if it cannot be read. */
 static uint64_t word_at(struct reader *reader, uint64_t address)
 {
@@ -131,7 +136,8 @@ struct pl_python_thread *pl_fetch_python(struct pl_unwinder *unwinder, struct pl
 {
 	const struct pl_interpreter *symbols = &interpreter.module->interpreter;
 	struct pl_python_unwinder *python = &unwinder->python;
-	struct reader reader = { { symbols->layout, interpreter.base + symbols->code_type, view },
+	struct reader reader = { { symbols->layout, interpreter.base + symbols->code_type, view,
+				   view_earlier },
 				 &python->peeks };
 	struct pl_python_thread *thread = pl_map_get(&space->python.threads, tid);
 	int error = thread ? 0 : ENOMEM;

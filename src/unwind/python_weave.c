@@ -343,6 +343,9 @@ static uint32_t intern_fetched(const struct weaving *w, struct pl_space *space)
 	if (!thread)
 		return pl_intern_trace(w->unwinder, w->whole);
 	w->unwinder->has_read_late = true;
+	/* The shares of functions hold all the same, and a single look may show any recent line. */
+	if (python->read.stack.is_line_stale && w->capture->time_ns && !w->capture->is_still)
+		python->read.stack.frames[0].line = 0;
 	pl_find_python_sites(w->unwinder, &python->read.stack, w->interpreter.module->code.root,
 			     &python->sites);
 	if (w->capture->time_ns)

@@ -53,6 +53,10 @@ class PythonCase(CensusCase):
         report = self.report("event")
         return " ".join(note["text"] if isinstance(note, dict) else note for note in report["notes"] + report["lost"])
 
+    def known_lines(self):
+        """A read from outside leaves the line empty if the thread has returned or called under it."""
+        return [row for row in self.rows("line") if row["line"] is not None or not self.flags]
+
     def assertSplit(self, recorded, delta=0.03):
         truth, rows = json.loads(recorded.stdout), self.functions()
         for name, seconds in truth.items():
@@ -79,7 +83,7 @@ class Frames:
         self.assertEqual([rows["Model.one"][column] for column in ("module", "file")],
                          ["scenes.py", str(self.dir / "scenes.py")])
         self.assertEqual(next(iter(rows)), "burn")
-        lines = {row["line"] for row in self.rows("line") if row["function"] == "make_four.<locals>.four"}
+        lines = {row["line"] for row in self.known_lines() if row["function"] == "make_four.<locals>.four"}
         self.assertIn(line_of("burn(4 * unit)"), lines)
         self.assertLessEqual(lines, {line_of("burn(4 * unit)"), line_of("def four")})
 
@@ -101,7 +105,7 @@ class Frames:
 
     def test_reused_code_gets_its_own_name(self):
         self.play("reuse")
-        rows = [row for row in self.rows("line") if row["function"].startswith("made_")]
+        rows = [row for row in self.known_lines() if row["function"].startswith("made_")]
         self.assertGreater(len(rows), 40)
         for row in rows:
             number = int(row["function"][5:])
@@ -110,6 +114,13 @@ class Frames:
         pairs = [pair for names, _ in self.folded() for pair in re.findall(r"(\S+) kept_(\d+)", " ".join(names))]
         self.assertGreater(len(set(pairs)), 40)
         self.assertEqual([pair for pair in pairs if pair[0] != f"made_{pair[1]}"], [])
+
+    def test_a_short_call_is_not_charged_to_its_return(self):
+        """A frame keeps its last line when it has returned, and a read from outside can still find it then."""
+        self.play("quick_returns")
+        costs = {row["line"]: row["task-clock"] for row in self.rows("line") if row["function"] == "counts_up"}
+        self.assertGreater(costs[line_of("total += i")], 0.1 * sum(costs.values()))
+        self.assertLess(costs.get(line_of("return total"), 0), 0.06 * sum(costs.values()))
 
     def test_waits_have_frames_and_the_gil_is_an_activity(self):
         self.play("waits")

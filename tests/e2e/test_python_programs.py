@@ -14,7 +14,7 @@ REAL = """
 import difflib, time
 old = open(difflib.__file__).readlines()[:400]
 new = [line.replace("e", "a") for line in old]
-while time.process_time() < 5:
+while time.process_time() < 10:
     for at in range(0, 400, 20):
         list(difflib.ndiff(old[at:at + 20], new[at:at + 20]))
 """
@@ -24,7 +24,8 @@ class BesidePySpy(PythonCase):
     def spied(self):
         """The share of each function and line in py-spy's samples. Its status says nothing of the program's."""
         spy = support.peer("py-spy") / "bin" / "py-spy"
-        self.execute(spy, "record", "-r", 500, "-f", "raw", "-o", "spy.txt", "--", self.python, "-c", REAL, status=None)
+        self.execute(spy, "record", "-r", 1000, "-f", "raw", "-o", "spy.txt", "--", self.python, "-c", REAL,
+                     status=None)
         counts = collections.Counter()
         for name, line, count in re.findall(r"([^;\n]+) \([^;\n]+:(\d+)\) (\d+)$",
                                             (self.dir / "spy.txt").read_text(), re.M):
@@ -36,7 +37,8 @@ class BesidePySpy(PythonCase):
         total, shares = sum(counts.values()), collections.Counter()
         for (name, line), count in counts.items():
             shares[name] += count / total
-            shares[name, line] += count / total
+            if line:
+                shares[name, line] += count / total
         return shares
 
     def recorded(self):
@@ -59,6 +61,9 @@ class BesidePySpy(PythonCase):
             ours = self.recorded()
             for place, _ in theirs.most_common(15) + ours.most_common(15):
                 self.assertAlmostEqual(ours[place], theirs[place], delta=0.06, msg=(sampler, place))
+            # Reads from outside leave some lines unknown, and those in the handler none.
+            known = sum(share for place, share in ours.items() if isinstance(place, tuple))
+            self.assertGreater(known, 0.5 if sampler == "kernel" else 0.99)
 
 
 class KernelTime(PythonCase):

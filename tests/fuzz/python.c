@@ -31,7 +31,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	uint32_t choice = (uint32_t)take_number(&input, 1), minor = 9 + choice % 6;
 	struct pl_python_build build = { 0x030000f0 | minor << 16,
 					 .is_free_threaded = choice == 11 };
-	struct memory memory = { { pl_python_layout_of(build), CODE_TYPE, view, choice & 64 },
+	struct memory memory = { { pl_python_layout_of(build), CODE_TYPE, view,
+				   choice & 64 ? NULL : view, choice & 64 },
 				 input.at,
 				 input.left };
 	size_t room = choice & 128 ? 2560 : PL_MOST_PYTHON_BYTES;

@@ -65,8 +65,11 @@ static void check_frames(const struct pl_python_layout *layout)
 	AT(code.name, PyCodeObject, co_name);
 #if PY_MINOR_VERSION == 9
 	AT(code.line_table, PyCodeObject, co_lnotab);
+	AT(frame.state, PyFrameObject, f_executing);
 #else
 	AT(code.line_table, PyCodeObject, co_linetable);
+	AT(frame.state, PyFrameObject, f_state);
+	SAME(layout->frame.executing, FRAME_EXECUTING);
 #endif
 }
 #else
@@ -88,6 +91,12 @@ static void check_frames(const struct pl_python_layout *layout)
 #else
 	AT(frame.code, _PyInterpreterFrame, f_executable);
 	AT(frame.instruction, _PyInterpreterFrame, instr_ptr);
+#endif
+#if PY_MINOR_VERSION < 14
+	/* The highest byte of an int that is -1 while the frame executes. */
+	SAME(layout->frame.state, offsetof(_PyInterpreterFrame, stacktop) + sizeof(int) - 1);
+#else
+	SAME(layout->frame.state, 0);
 #endif
 #ifdef Py_GIL_DISABLED
 	AT(frame.copy_index, _PyInterpreterFrame, tlbc_index);

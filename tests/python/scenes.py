@@ -164,6 +164,22 @@ def reuse():
         scope.clear()
 
 
+def counts_up():
+    total = 0
+    for i in range(250):
+        total += i
+    return total
+
+
+def quick_returns():
+    """Each call lasts a few microseconds, and spends nearly all of that in its loop."""
+    for _ in rounds(0.5):
+        for _ in range(1000):
+            counts_up()
+            for i in range(100):
+                i += i
+
+
 def naps():
     time.sleep(0.3)
 
