@@ -110,6 +110,10 @@ static int try_endings(struct source_search *search, const char *folder)
 /* The top may also be the file itself, under any name. */
 static int try_all_below(struct source_search *search, const char *top)
 {
+	/* Besides the wasted work, glibc can leak a walk that is closed before its first read. */
+	if (is_settled(search))
+		return 0;
+
 	FTS *walk = fts_open((char *[]){ (char *)top, NULL },
 			     FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR, NULL);
 	int err = walk ? 0 : pl_fail_memory();
