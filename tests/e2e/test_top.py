@@ -41,8 +41,9 @@ class InTmux(StacksCase):
         super().setUp()
         if not shutil.which("tmux"):
             self.skipTest("needs tmux")
+        # The shell outlives the server, and would write its history while the folder is being removed.
         self.execute("tmux", "-S", "socket", "-f", "/dev/null", "new", "-d", "-x", 110, "-y", 36,
-                     "PS1='ready$ ' bash --norc", env={"SHELL": "/bin/sh", "LANG": "C.UTF-8"})
+                     "HISTFILE= PS1='ready$ ' bash --norc", env={"SHELL": "/bin/sh", "LANG": "C.UTF-8"})
         self.addCleanup(self.tmux, "kill-server")
         self.see(r"ready\$")
 
