@@ -1,6 +1,7 @@
 #include "collect/relay.h"
 
 #include <spawn.h>
+#include <string.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -19,10 +20,16 @@
 struct batch {
 	size_t count;
 	struct arrival {
-		struct signalfd_siginfo info;
+		siginfo_t info;
 		bool to_group;
 		bool from_child; /* It is not passed on, but the sentry has to be rid of it. */
 	} items[MOST_AT_ONCE];
+};
+
+/* What the sentry has reported, and is yet to be matched with our own signals. */
+struct heard {
+	size_t count;
+	struct pl_seen_signal items[MOST_AT_ONCE];
 };
 
 static void spawn_sentry(struct pl_relay *relay, const char *path, int its_fd)
@@ -103,35 +110,35 @@ static bool asks_to_end(int signal)
 	return signal == SIGINT || signal == SIGTERM || signal == SIGQUIT;
 }
 
-static bool is_stop(uint32_t signal)
+static bool is_stop(int signal)
 {
 	return signal == SIGTSTP || signal == SIGTTIN || signal == SIGTTOU;
 }
 
 /* Whether a signal tells of the collector's own affairs. */
-static bool is_ours(const struct pl_relay *relay, const struct signalfd_siginfo *info)
+static bool is_ours(const struct pl_relay *relay, const siginfo_t *info)
 {
-	pid_t sender = (pid_t)info->ssi_pid;
+	pid_t sender = info->si_pid;
 
-	if (info->ssi_code == SI_KERNEL)
-		return info->ssi_signo == SIGXCPU;
-	return info->ssi_signo == SIGCHLD || sender == getpid() ||
+	if (info->si_code == SI_KERNEL)
+		return info->si_signo == SIGXCPU;
+	return info->si_signo == SIGCHLD || sender == getpid() ||
 	       (sender && sender == relay->sentry);
 }
 
 /*
  * As in the kernel, a standard signal merges with its like, and a stop and SIGCONT undo each other.
  */
-static void add_to_batch(struct batch *batch, const struct signalfd_siginfo *info, bool from_child)
+static void add_to_batch(struct batch *batch, const siginfo_t *info, bool from_child)
 {
-	uint32_t signal = info->ssi_signo;
+	int signal = info->si_signo;
 	size_t kept = 0;
 
 	for (size_t i = 0; i < batch->count; i++) {
-		uint32_t earlier = batch->items[i].info.ssi_signo;
+		int earlier = batch->items[i].info.si_signo;
 
 		if (from_child != batch->items[i].from_child ||
-		    (!(earlier == signal && signal < (uint32_t)SIGRTMIN) &&
+		    (!(earlier == signal && signal < SIGRTMIN) &&
 		     !(earlier == SIGCONT && is_stop(signal)) &&
 		     !(is_stop(earlier) && signal == SIGCONT)))
 			batch->items[kept++] = batch->items[i];
@@ -140,51 +147,16 @@ static void add_to_batch(struct batch *batch, const struct signalfd_siginfo *inf
 	batch->count = kept + 1;
 }
 
-static void take_pending(struct pl_relay *relay, pid_t child, struct batch *batch)
-{
-	struct signalfd_siginfo info;
-
-	while (batch->count < MOST_AT_ONCE &&
-	       read(relay->signal_fd, &info, sizeof(info)) == sizeof(info)) {
-		relay->asked_to_end |= asks_to_end((int)info.ssi_signo);
-		if (child && !is_ours(relay, &info))
-			add_to_batch(batch, &info, (pid_t)info.ssi_pid == child);
-	}
-}
-
 static bool mark_if_seen(struct batch *batch, struct pl_seen_signal seen)
 {
 	for (struct arrival *at = batch->items; at < batch->items + batch->count; at++) {
-		if (!at->to_group && at->info.ssi_signo == (uint32_t)seen.number &&
-		    at->info.ssi_pid == (uint32_t)seen.sender) {
+		if (!at->to_group && at->info.si_signo == seen.number &&
+		    at->info.si_pid == seen.sender) {
 			at->to_group = true;
 			return true;
 		}
 	}
 	return false;
-}
-
-/* Gives how many signals the sentry has seen. One that does not answer is given up. */
-static size_t hear_sentry(struct pl_relay *relay, struct pl_seen_signal seen[MOST_AT_ONCE])
-{
-	size_t count = 0;
-
-	for (bool asked = ask_sentry(relay, PL_SENTRY_REPORT); asked;) {
-		struct pl_seen_signal next;
-		ssize_t size = recv(relay->sentry_fd, &next, sizeof(next), 0);
-
-		if (size < 0 && errno == EINTR)
-			continue;
-		if (size != sizeof(next))
-			break;
-		if (!next.number)
-			return count;
-		if (count < MOST_AT_ONCE)
-			seen[count++] = next;
-	}
-	pl_close_at_exit(&relay->sentry_fd);
-	relay->sentry_fd = -1;
-	return 0;
 }
 
 /* Gives the signal that has stopped a child since the last call, or 0. */
@@ -196,36 +168,91 @@ static int take_stop(pid_t child)
 	return state.si_pid && state.si_code == CLD_STOPPED ? state.si_status : 0;
 }
 
-/*
- * Finds out which signals of a batch went to the whole group. Signals that have come while the
- * sentry answered go to `later`, since it may not have reported them yet.
- */
-static void sort_out(struct pl_relay *relay, pid_t child, struct batch *batch, struct batch *later)
+/* Adds to `heard` what the sentry has seen. One that does not answer is given up. */
+static void hear_sentry(struct pl_relay *relay, struct heard *heard)
 {
-	struct pl_seen_signal seen[MOST_AT_ONCE];
-	struct timespec grace = pl_ns_timespec(GRACE_NS);
-
-	nanosleep(&grace, NULL);
-	take_pending(relay, child, batch);
 	/* SIGSTOP for the group, and then SIGCONT for us alone, leaves the sentry stopped. */
 	if (relay->sentry && take_stop(relay->sentry))
 		kill(relay->sentry, SIGCONT);
+	for (bool asked = ask_sentry(relay, PL_SENTRY_REPORT); asked;) {
+		struct pl_seen_signal next;
+		ssize_t size = recv(relay->sentry_fd, &next, sizeof(next), 0);
 
-	size_t count = hear_sentry(relay, seen);
+		if (size < 0 && errno == EINTR)
+			continue;
+		if (size != sizeof(next))
+			break;
+		if (!next.number)
+			return;
+		if (heard->count < MOST_AT_ONCE)
+			heard->items[heard->count++] = next;
+	}
+	pl_close_at_exit(&relay->sentry_fd);
+	relay->sentry_fd = -1;
+}
 
-	take_pending(relay, child, later);
+/* Real-time signals queue, SIGCHLD is not passed on, and at SIGCONT the sentry may be stopping. */
+static bool needs_sentry(const sigset_t *pending)
+{
+	for (int signal = 1; signal < SIGRTMIN; signal++)
+		if (signal != SIGCHLD && signal != SIGCONT && sigismember(pending, signal) == 1)
+			return true;
+	return false;
+}
+
+/*
+ * The kernel drops a standard signal while its like is pending. So the sentry takes its copy of
+ * each before we take ours: otherwise it could miss a second one to the group that we get.
+ */
+static void take_pending(struct pl_relay *relay, pid_t child, struct batch *batch,
+			 struct heard *heard)
+{
+	sigset_t pending;
+	siginfo_t info;
+
+	sigpending(&pending);
+	if (child && needs_sentry(&pending))
+		hear_sentry(relay, heard);
+	while (batch->count < MOST_AT_ONCE &&
+	       sigtimedwait(&pending, &info, &(struct timespec){ 0 }) > 0) {
+		if (info.si_signo < SIGRTMIN)
+			sigdelset(&pending, info.si_signo);
+		relay->asked_to_end |= asks_to_end(info.si_signo);
+		if (child && !is_ours(relay, &info))
+			add_to_batch(batch, &info, info.si_pid == child);
+	}
+}
+
+/*
+ * Finds out which signals of a batch went to the whole group. Signals that have come while the
+ * sentry answered go to `later`, and what it reports of them after that stays in `heard`.
+ */
+static void sort_out(struct pl_relay *relay, pid_t child, struct batch *batch, struct batch *later,
+		     struct heard *heard)
+{
+	struct timespec grace = pl_ns_timespec(GRACE_NS);
+
+	nanosleep(&grace, NULL);
+	take_pending(relay, child, batch, heard);
+	hear_sentry(relay, heard);
+
+	size_t count = heard->count;
+
+	take_pending(relay, child, later, heard);
 	for (size_t i = 0; i < count; i++)
-		if (!mark_if_seen(batch, seen[i]))
-			mark_if_seen(later, seen[i]);
+		if (!mark_if_seen(batch, heard->items[i]))
+			mark_if_seen(later, heard->items[i]);
+	heard->count -= count;
+	memmove(heard->items, heard->items + count, heard->count * sizeof(*heard->items));
 }
 
 static void pass_on(struct pl_relay *relay, pid_t child, const struct arrival *arrival)
 {
-	const struct signalfd_siginfo *info = &arrival->info;
-	int signal = (int)info->ssi_signo;
+	const siginfo_t *info = &arrival->info;
+	int signal = info->si_signo;
 	bool is_early = sigismember(&relay->early, signal);
 	/* Of the kernel's signals, only an alarm and a terminal's hangup go to one process. */
-	bool to_group = arrival->to_group || (info->ssi_code == SI_KERNEL && signal != SIGALRM &&
+	bool to_group = arrival->to_group || (info->si_code == SI_KERNEL && signal != SIGALRM &&
 					      signal != SIGHUP && signal != SIGCONT);
 
 	sigdelset(&relay->early, signal);
@@ -236,8 +263,8 @@ static void pass_on(struct pl_relay *relay, pid_t child, const struct arrival *a
 		 */
 		if (getpgrp() == getpid() && getpgid(child) == child)
 			kill(-child, signal);
-	} else if (info->ssi_code == SI_QUEUE) {
-		sigqueue(child, signal, (union sigval){ .sival_ptr = (void *)info->ssi_ptr });
+	} else if (info->si_code == SI_QUEUE) {
+		sigqueue(child, signal, info->si_value);
 	} else {
 		kill(child, signal);
 	}
@@ -285,11 +312,12 @@ static bool has_foreign(const struct batch *batch)
 void pl_relay_signals(struct pl_relay *relay, pid_t child)
 {
 	static struct batch batch, later;
+	static struct heard heard;
 
-	take_pending(relay, child, &batch);
+	take_pending(relay, child, &batch, &heard);
 	for (bool is_first = true; batch.count && (is_first || has_foreign(&batch));
 	     is_first = false) {
-		sort_out(relay, child, &batch, &later);
+		sort_out(relay, child, &batch, &later, &heard);
 		for (size_t i = 0; i < batch.count; i++)
 			if (!batch.items[i].from_child)
 				pass_on(relay, child, &batch.items[i]);

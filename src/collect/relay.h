@@ -17,7 +17,7 @@ struct pl_relay {
 	bool interrupted;	  /* The whole job has got SIGINT, as from Ctrl-C. */
 };
 
-/* Blocks the signals, which then arrive on `signal_fd`. Free the relay in any case. */
+/* Blocks the signals, which then make `signal_fd` readable. Free the relay in any case. */
 int pl_relay_init(struct pl_relay *relay, bool has_child);
 void pl_relay_free(struct pl_relay *relay);
 

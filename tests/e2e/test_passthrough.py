@@ -1,14 +1,25 @@
 """The program behaves under `stat` as it would alone."""
 import os
 import pty
+import re
 import signal
+from pathlib import Path
 
 import support
 from support import PERFLOOM
 
-COUNTER = """import signal, sys
+COUNTER = """import os, signal, sys
 wanted = [int(sys.argv[1])]
 signal.pthread_sigmask(signal.SIG_BLOCK, wanted)
+for sender in sys.argv[2:]:
+    if sender == "the program":
+        os.killpg(0, *wanted)
+    elif os.fork() == 0:
+        os.killpg(0, *wanted)
+        os._exit(0)
+    else:
+        os.wait()
+    signal.sigwait(wanted)
 print(flush=True)
 count = int(bool(signal.sigwait(wanted)))
 while signal.sigtimedwait(wanted, 0.3):
@@ -95,8 +106,9 @@ class Denied(AnyMethod, support.WithoutPerf):
 
 
 class Signals(support.Case):
-    def count_deliveries(self, number, send, prefix=()):
-        process = self.start(PERFLOOM, "stat", "-q", *prefix, "python3", "-c", COUNTER, number, start_new_session=True)
+    def count_deliveries(self, number, send, prefix=(), first_from=()):
+        process = self.start(PERFLOOM, "stat", "-q", *prefix, "python3", "-c", COUNTER, number, *first_from,
+                             start_new_session=True)
         process.stdout.readline()
         send(process.pid)
         return int(self.finish(process).stdout)
@@ -107,9 +119,17 @@ class Signals(support.Case):
                 self.assertEqual(self.count_deliveries(int(number), lambda pid: send(pid, number)), 1, (number, send))
 
     def test_a_signal_that_the_program_has_sent_its_group_does_not_double_the_next(self):
-        prefix = ["sh", "-c", 'trap "" USR1; kill -USR1 0; exec "$@"', "sh"]
-        self.assertEqual(self.count_deliveries(int(signal.SIGUSR1), lambda pid: os.killpg(pid, signal.SIGUSR1),
-                                               prefix), 1)
+        def send_when_taken(send, pid):
+            """The kernel would merge the two signals while the first is pending."""
+            while int(re.search(r"ShdPnd:\s*(\w+)", Path(f"/proc/{pid}/status").read_text())[1], 16):
+                os.sched_yield()
+            send(pid, signal.SIGUSR1)
+
+        for sender in ("the program", "its child"):
+            for send in (os.killpg, os.kill):
+                with self.subTest(sender=sender, send=send.__name__):
+                    self.assertEqual(self.count_deliveries(int(signal.SIGUSR1), lambda pid: send_when_taken(send, pid),
+                                                           first_from=[sender]), 1)
 
     def test_real_time_signals_keep_their_number(self):
         def send(pid):
