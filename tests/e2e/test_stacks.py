@@ -3,6 +3,7 @@ import errno
 import json
 import os
 import signal
+from collections import Counter
 from pathlib import Path
 
 import support
@@ -78,8 +79,8 @@ class Hung(StacksCase):
                  'OMPI_COMM_WORLD_RANK=3 "$0" select 100000 & wait'
         job = self.start("sh", "-c", script, WAITS, start_new_session=True)
         self.addCleanup(os.killpg, job.pid, signal.SIGKILL)
-        ranks = [[3], [0, 1, 2], [None]]
-        self.once(job.pid, lambda now: ranks == [sorted(thread["rank"] for thread in stack["threads"])
+        ranks = [Counter([3]), Counter([0, 1, 2]), Counter([None])]
+        self.once(job.pid, lambda now: ranks == [Counter(thread["rank"] for thread in stack["threads"])
                                                  for stack in now["stacks"]] and self.inside(now, "in_select"))
         self.assertRegex(self.perfloom("stacks", job.pid).stdout, r"(?s)  rank 3; .*in_select.*  ranks 0-2; .*in_sleep")
 
