@@ -206,7 +206,9 @@ class Views(PythonCase):
             names = max(self.folded(*flags), key=lambda stack: stack[1])[0]
             self.assertEqual("_PyEval_EvalFrameDefault" in names, is_shown)
             self.assertEqual(names[0], "_start" if is_shown else "<module>")
-        self.assertEqual(self.rows("activity")[0]["activity"], "python")
+        # On a busy machine the wait for a CPU can be longer than the work.
+        self.assertEqual(next(row["activity"] for row in self.rows("activity") if row["activity"] != "cpu-queue"),
+                         "python")
         for name, read in ("p.pb.gz", gzip.decompress), ("p.html", bytes):
             self.perfloom("export", "-o", name)
             self.assertIn(b"Model.two", read((self.dir / name).read_bytes()))
