@@ -15,7 +15,7 @@ from harness import BUILD, PERFLOOM, Command, cost, figures, median_seconds, med
 PERF: Command = ["perf", "record", "-q", "-e", "task-clock", "-F", "1000", "--call-graph", "dwarf",
                  "-o", "perf.data", "--"]
 PERF_REPORT: Command = ["perf", "report", "-i", "perf.data", "--stdio", "--no-inline"]
-OURS: Command = [PERFLOOM, "record", "-q", "--"]
+OURS: Command = [PERFLOOM, "record", "-q", "-F", "1000", "--"]
 PYTHON = "import json\nfor i in range(60): json.loads(json.dumps([{'k': str(n)} for n in range(20000)], indent=1))"
 CXX = "#include <regex>\nbool f(const char *s) { return std::regex_match(s, std::regex(s)); }"
 OUTERMOST = ("_start", "clone", "thread_start", "_dl_start")

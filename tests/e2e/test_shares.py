@@ -1,5 +1,6 @@
 """Shares that add up: over functions, the kernel, regions and seconds, with and without privilege."""
 import collections
+import os
 
 import support
 from support import MS, program
@@ -77,13 +78,21 @@ class AnyUser:
 
 
 class WithKernelSampler:
-    def test_the_period_does_not_lock_on_to_a_loop_of_a_millisecond(self):
-        truth = float(self.record(SHARES, "periodic").stdout)
+    def assertHalves(self, *prefix):
+        truth = float(self.record(*prefix, SHARES, "periodic").stdout)
         _, weights = self.weights()
         first, second = weights["first_half"], weights["second_half"]
         # A thread that has waited for its CPU goes on at a tick of the scheduler, and so in step with the loop.
         undisturbed = self.totals()["context-switches"] < 20
-        self.assertAlmostEqual(first / (first + second), truth, delta=POINTS if undisturbed else 0.25)
+        self.assertAlmostEqual(first / (first + second), truth, delta=POINTS if undisturbed else 0.15)
+
+    def test_the_period_does_not_lock_on_to_a_loop_of_a_millisecond(self):
+        self.assertHalves()
+
+    def test_preemption_does_not_stretch_the_period_to_that_of_the_loop(self):
+        pinned = ["taskset", "-c", max(os.sched_getaffinity(0))]
+        self.start(*pinned, SHARES, "preempt")
+        self.assertHalves(*pinned)
 
 
 class Root(AnyUser, WithKernelSampler, support.AsRoot):

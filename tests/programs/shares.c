@@ -105,12 +105,24 @@ static void two_readers(void)
 			   STEP(read_noise, 450), STEP(add, 150), STEP(read_zeros, 150), { 0 } });
 }
 
-/* The halves follow the wall clock, so that the loop keeps its period whatever interrupts it. */
-#define HALF(name, index)                                                             \
-	static FRAME void name(uint64_t *turns)                                       \
-	{                                                                             \
-		for (; clock_ns(CLOCK_MONOTONIC) / (MS / 2) % 2 == (index); ++*turns) \
-			spin(200);                                                    \
+/* A longer turn of the loop was spent off the CPU. */
+#define LONGEST_TURN_NS (MS / 10)
+
+/*
+ * The halves follow the wall clock, so that the loop keeps its period whatever interrupts it. They
+ * add up time, not turns, since two copies of one loop need not run equally fast.
+ */
+#define HALF(name, index)                                                                        \
+	static FRAME void name(uint64_t *used_ns)                                                \
+	{                                                                                        \
+		for (uint64_t now = clock_ns(CLOCK_MONOTONIC); now / (MS / 2) % 2 == (index);) { \
+			uint64_t before = now;                                                   \
+                                                                                                 \
+			spin(200);                                                               \
+			now = clock_ns(CLOCK_MONOTONIC);                                         \
+			if (now - before < LONGEST_TURN_NS)                                      \
+				*used_ns += now - before;                                        \
+		}                                                                                \
 	}
 
 HALF(first_half, 0)
@@ -128,6 +140,19 @@ static void periodic(void)
 		}
 	}
 	printf("%f\n", (double)first / (double)(first + second));
+}
+
+/* Takes about 2% of its CPU in brief turns, at random moments, until it is killed. */
+static void preempt(void)
+{
+	for (unsigned seed = 1;;) {
+		usleep(1000 + rand_r(&seed) % 2000);
+
+		uint64_t end = clock_ns(CLOCK_MONOTONIC) + MS / 30;
+
+		while (clock_ns(CLOCK_MONOTONIC) < end)
+			;
+	}
 }
 
 static FRAME void *live_briefly(void *unused)
@@ -246,6 +271,7 @@ int main(int argc, char **argv)
 		STEP(phases, 0),
 		STEP(two_readers, 0),
 		STEP(periodic, 0),
+		STEP(preempt, 0),
 		STEP(short_threads, 0),
 		STEP(crowd, 0),
 		STEP(endless, 0),

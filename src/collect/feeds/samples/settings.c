@@ -12,9 +12,10 @@
 
 /*
  * A sampler with a round period sees a loop with a round period at the same few points each time.
- * Of the periods near 1 ms, this one spreads its samples most evenly over such loops.
+ * Of the periods a little over 1 ms, this one spreads its samples most evenly over such loops. One
+ * under 1 ms will not do: time that the thread spends preempted stretches it to a round one.
  */
-#define DEFAULT_PERIOD_NS 976901
+#define DEFAULT_PERIOD_NS 1021949
 
 /* The signal sampler cannot adjust its period. These are prime, for the same reason. */
 #define HARDWARE_PERIOD 100003
