@@ -80,12 +80,12 @@ def interrupts_ns():
     return machine_ns(6, 7)
 
 
-def wait_until(condition):
+def wait_until(condition, pause=0.01):
     deadline = time.monotonic() + PATIENCE
     while not condition():
         if time.monotonic() > deadline:
             raise TimeoutError("the condition never came true")
-        time.sleep(0.01)
+        time.sleep(pause)
 
 
 def parse_csv(text):

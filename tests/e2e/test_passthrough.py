@@ -1,7 +1,6 @@
 """The program behaves under `stat` as it would alone."""
 import os
 import pty
-import re
 import signal
 from pathlib import Path
 
@@ -120,9 +119,8 @@ class Signals(support.Case):
 
     def test_a_signal_that_the_program_has_sent_its_group_does_not_double_the_next(self):
         def send_when_taken(send, pid):
-            """The kernel would merge the two signals while the first is pending."""
-            while int(re.search(r"ShdPnd:\s*(\w+)", Path(f"/proc/{pid}/status").read_text())[1], 16):
-                os.sched_yield()
+            """The kernel would merge the two signals while the first is pending. 10 ms later it is dealt with."""
+            support.wait_until(lambda: f"ShdPnd:\t{0:016x}" in Path(f"/proc/{pid}/status").read_text(), pause=0)
             send(pid, signal.SIGUSR1)
 
         for sender in ("the program", "its child"):
