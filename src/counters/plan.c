@@ -99,6 +99,23 @@ void pl_plan_free(struct pl_plan *plan)
 	pl_vec_free(&plan->formulas);
 }
 
+bool pl_plan_leader(const struct pl_plan *plan, struct pl_plan_part member,
+		    struct pl_plan_part *leader)
+{
+	const struct pl_counter *counters = plan->counters.items;
+
+	for (size_t slot = 0; slot < member.slot; slot++) {
+		int part = pl_counter_leading_part(&counters[slot], &counters[member.slot],
+						   member.part);
+
+		if (part >= 0) {
+			*leader = (struct pl_plan_part){ slot, (unsigned int)part };
+			return true;
+		}
+	}
+	return false;
+}
+
 bool pl_plan_user_only(const struct pl_plan *plan, size_t index)
 {
 	return plan->counters.items[plan->formulas.items[index].terms[0].slot].mode == PL_MODE_USER;

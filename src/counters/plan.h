@@ -48,6 +48,19 @@ int pl_plan_add(struct pl_plan *plan, const struct pl_event *event, enum pl_esti
 
 void pl_plan_free(struct pl_plan *plan);
 
+/* One part of one of a plan's counters, which is one perf event on a task or a CPU. */
+struct pl_plan_part {
+	size_t slot;
+	unsigned int part;
+};
+
+/*
+ * Finds the leader of the group that a part has to join. A leader's slot is lower than those of its
+ * members. Gives false for a part that leads, or is in no group.
+ */
+bool pl_plan_leader(const struct pl_plan *plan, struct pl_plan_part member,
+		    struct pl_plan_part *leader);
+
 /* Whether the event at `index` leaves out what happens in the kernel. */
 bool pl_plan_user_only(const struct pl_plan *plan, size_t index);
 

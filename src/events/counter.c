@@ -13,7 +13,8 @@ struct pl_counter pl_software_counter(uint64_t config)
 
 bool pl_counter_equal(const struct pl_counter *a, const struct pl_counter *b)
 {
-	if (a->mode != b->mode || a->busy_only != b->busy_only || a->nr_parts != b->nr_parts)
+	if (a->mode != b->mode || a->busy_only != b->busy_only || a->nr_parts != b->nr_parts ||
+	    a->precise != b->precise || a->group != b->group || strcmp(a->pmu, b->pmu) != 0)
 		return false;
 	for (unsigned int i = 0; i < a->nr_parts; i++) {
 		const struct pl_encoding *x = &a->parts[i], *y = &b->parts[i];
@@ -34,7 +35,32 @@ bool pl_counter_is_hardware(const struct pl_counter *counter)
 {
 	uint32_t type = counter->parts[0].type;
 
-	return type != PERF_TYPE_SOFTWARE && type != PERF_TYPE_TRACEPOINT && type != PL_TYPE_EXACT;
+	return type != PERF_TYPE_SOFTWARE && type != PERF_TYPE_TRACEPOINT &&
+	       type != PL_TYPE_EXACT && !counter->beside_core;
+}
+
+/* Gives the type of the PMU that a part names on a hybrid CPU, and 0 on any other. */
+static uint32_t core_type_of(const struct pl_counter *counter, unsigned int part)
+{
+	const struct pl_encoding *encoding = &counter->parts[part];
+
+	if (counter->nr_parts == 1 && !counter->misses_cores)
+		return 0;
+	if (encoding->type == PERF_TYPE_HARDWARE || encoding->type == PERF_TYPE_HW_CACHE)
+		return (uint32_t)(encoding->config >> 32);
+	return encoding->type;
+}
+
+int pl_counter_leading_part(const struct pl_counter *leader, const struct pl_counter *member,
+			    unsigned int part)
+{
+	if (!member->group || leader->group != member->group ||
+	    strcmp(leader->pmu, member->pmu) != 0)
+		return -1;
+	for (unsigned int i = 0; i < leader->nr_parts; i++)
+		if (core_type_of(leader, i) == core_type_of(member, part))
+			return (int)i;
+	return -1;
 }
 
 bool pl_counter_is_time(const struct pl_counter *counter)

@@ -132,7 +132,7 @@ static int resolve_in_hardware(const struct pl_exact_event *exact, struct pl_eve
 }
 
 /* Fills in the event whose name has no mode suffix left. */
-static int resolve(struct pl_event *event)
+static int resolve(struct pl_event *event, bool thorough)
 {
 	static const char libpfm_prefix[] = "perf::";
 	struct pl_counter *counter = &event->terms[0].counter;
@@ -164,6 +164,10 @@ static int resolve(struct pl_event *event)
 	if (!generic) {
 		int err = pl_native_encode(name, counter);
 
+		if (err == -ESRCH && !thorough)
+			return pl_fail(EINVAL, "unknown event '%s'", name);
+		if (err == -ELIBACC && !thorough)
+			return -EINVAL;
 		if (err)
 			return err == -ESRCH || err == -ELIBACC ?
 				       fail_unknown(name, err == -ESRCH) :
@@ -196,7 +200,7 @@ static void apply_mode(struct pl_event *event, enum pl_mode mode)
 	snprintf(event->name + length, sizeof(event->name) - length, "%s", suffixes[mode]);
 }
 
-static int parse_span(const char *name, size_t length, struct pl_event *event)
+static int parse_span(const char *name, size_t length, bool thorough, struct pl_event *event)
 {
 	*event = (struct pl_event){ 0 };
 	if (length >= sizeof(event->name))
@@ -209,7 +213,7 @@ static int parse_span(const char *name, size_t length, struct pl_event *event)
 
 	enum pl_mode mode = cut_mode(event->name);
 
-	PL_TRY(resolve(event));
+	PL_TRY(resolve(event, thorough));
 	if (!pl_counter_is_exact(&event->terms[0].counter))
 		apply_mode(event, mode);
 	else if (mode & PL_MODE_KERNEL)
@@ -219,7 +223,12 @@ static int parse_span(const char *name, size_t length, struct pl_event *event)
 
 int pl_event_parse(const char *name, struct pl_event *event)
 {
-	return parse_span(name, strlen(name), event);
+	return parse_span(name, strlen(name), true, event);
+}
+
+int pl_event_lookup(const char *name, struct pl_event *event)
+{
+	return parse_span(name, strlen(name), false, event);
 }
 
 int pl_event_list_parse(const char *names, pl_event_list *list)
@@ -234,7 +243,7 @@ int pl_event_list_parse(const char *names, pl_event_list *list)
 			length--;
 		if (list->count == PERFLOOM_MAX_EVENTS)
 			return pl_fail(E2BIG, "more than %d events", PERFLOOM_MAX_EVENTS);
-		PL_TRY(parse_span(names, length, &event));
+		PL_TRY(parse_span(names, length, true, &event));
 		PL_TRY(pl_vec_push(list, event));
 		names += span;
 	}
