@@ -3,7 +3,12 @@
 
 #include "events/event.h"
 
+/* PAPI 7.3 added the last two presets. A libpapi for an older header must not show them. */
+#if defined(PERFLOOM_PAPI_ABI) && PERFLOOM_PAPI_ABI < 73
 #define PL_NR_PRESETS 108
+#else
+#define PL_NR_PRESETS 110
+#endif
 
 enum pl_preset_kind {
 	PL_PRESET_MISC = 1 << 0,

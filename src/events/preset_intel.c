@@ -130,6 +130,20 @@ static const struct pl_preset_row avx512[] = {
 	PL_END_OF_TABLE,
 };
 
+#define FP16(masks) "FP_ARITH_INST_RETIRED2:" masks
+
+PL_TABLE_EVENT(half_1, FP16("SCALAR_HALF"), 0x01cf);
+PL_TABLE_EVENT(half_8, FP16("128B_PACKED_HALF"), 0x04cf);
+PL_TABLE_EVENT(half_16, FP16("256B_PACKED_HALF"), 0x08cf);
+PL_TABLE_EVENT(half_32, FP16("512B_PACKED_HALF"), 0x10cf);
+PL_TABLE_EVENT(half_vectors, FP16("VECTOR"), 0x1ccf);
+
+static const struct pl_preset_row avx512_fp16[] = {
+	PL_SUM(HP_OPS, FMA, { 1, &half_1 }, { 8, &half_8 }, { 16, &half_16 }, { 32, &half_32 }),
+	PL_ONE(VEC_HP, FMA, half_vectors),
+	PL_END_OF_TABLE,
+};
+
 PL_TABLE_EVENT(skl_conditional, "BR_INST_RETIRED:COND", 0x01c4);
 PL_TABLE_EVENT(skl_branch_misses, "BR_MISP_RETIRED:COND", 0x01c5);
 PL_TABLE_EVENT(skl_untaken, "BR_INST_RETIRED:NOT_TAKEN", 0x10c4);
@@ -250,7 +264,7 @@ const struct pl_preset_cpu pl_ice_lake = {
 
 const struct pl_preset_cpu pl_sapphire_rapids = {
 	"spr",
-	{ core, avx512, since_ice_lake, golden_cove },
+	{ core, avx512, avx512_fp16, since_ice_lake, golden_cove },
 };
 
 const struct pl_preset_cpu pl_alder_lake = {

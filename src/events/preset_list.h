@@ -127,5 +127,8 @@
 	  INSTRUCTIONS | FLOAT) \
 	X(VEC_DP, "Double vector instr.", "Vector instructions in double precision", \
 	  INSTRUCTIONS | FLOAT) \
-	X(REF_CYC, "Reference cycles", "Cycles at the nominal frequency", MISC)
+	X(REF_CYC, "Reference cycles", "Cycles at the nominal frequency", MISC) \
+	X(HP_OPS, "Half operations", "Operations in half precision, on each element", FLOAT) \
+	X(VEC_HP, "Half vector instr.", "Vector instructions in half precision", \
+	  INSTRUCTIONS | FLOAT)
 /* clang-format on */

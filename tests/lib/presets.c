@@ -171,8 +171,8 @@ static void check_cpu(const struct pl_preset_cpu *cpu, const char *pmu, int nr_p
 	X(clx, pl_skylake_server, 69)     \
 	X(icl, pl_ice_lake, 66)           \
 	X(icx, pl_ice_lake, 66)           \
-	X(spr, pl_sapphire_rapids, 64)    \
-	X(emr, pl_sapphire_rapids, 64)    \
+	X(spr, pl_sapphire_rapids, 66)    \
+	X(emr, pl_sapphire_rapids, 66)    \
 	X(adl_glc, pl_alder_lake, 64)     \
 	X(arm_n1, pl_neoverse_n1, 53)     \
 	X(arm_v1, pl_neoverse_v1, 54)     \
@@ -282,6 +282,7 @@ static void names_have_papi_s_order_and_typos_get_a_suggestion(void)
 	assert_int_equal(pl_preset_find("PAPI_TOT_INS"), 0x32);
 	assert_int_equal(pl_preset_find("PAPI_TOT_CYC"), 0x3b);
 	assert_int_equal(pl_preset_find("PAPI_REF_CYC"), 0x6b);
+	assert_int_equal(pl_preset_find("PAPI_VEC_HP"), 0x6d);
 	assert_null(pl_preset_at(PL_NR_PRESETS));
 	assert_fails(pl_preset_resolve(PL_NR_PRESETS, &recipe), ENOENT, "no preset");
 	assert_fails(pl_event_parse("PAPI_TOT_CYCC", &event), EINVAL, "mean 'PAPI_TOT_CYC'");
