@@ -16,12 +16,14 @@ set(CMAKE_INTERPROCEDURAL_OPTIMIZATION OFF)
 set(CMAKE_DEBUG_POSTFIX "")
 
 find_package(Threads REQUIRED)
+# Before glibc 2.34 these are libraries of their own.
+set(PL_LIBC_PARTS Threads::Threads ${CMAKE_DL_LIBS} rt)
 if(PERFLOOM_COMMAND OR PERFLOOM_TESTS)
 	find_package(PkgConfig REQUIRED)
 endif()
 
 add_compile_definitions(_GNU_SOURCE)
-add_compile_options(-Wall -Wextra -Wshadow -Wformat=2 -Wundef -Wno-unused-parameter
+add_compile_options(-Wall -Wextra -Wshadow -Wformat=2 -Wundef -Wno-unused-parameter -Wno-main
 	-Wno-missing-field-initializers $<$<C_COMPILER_ID:Clang>:-Wno-gnu>
 	"$<$<COMPILE_LANGUAGE:C>:-Wmissing-prototypes;-Wstrict-prototypes>"
 	$<$<BOOL:${PERFLOOM_WERROR}>:-Werror>)
@@ -59,7 +61,8 @@ endfunction()
 function(pl_shared_library target map)
 	pl_use_sources(${target})
 	target_link_options(${target} PRIVATE
-		LINKER:--version-script=${map},-z,nodelete,-z,now,-z,defs,-Bsymbolic-functions)
+		LINKER:--version-script=${map},-z,nodelete,-z,now,-z,defs,-Bsymbolic-functions
+		LINKER:--as-needed)
 	set_property(TARGET ${target} APPEND PROPERTY LINK_DEPENDS ${map})
 endfunction()
 
@@ -67,7 +70,7 @@ endfunction()
 function(pl_add_agent name)
 	add_library(perfloom-${name} MODULE ${ARGN})
 	pl_shared_library(perfloom-${name} ${CMAKE_CURRENT_SOURCE_DIR}/${name}.map)
-	target_link_libraries(perfloom-${name} PRIVATE perfloom ${CMAKE_DL_LIBS})
+	target_link_libraries(perfloom-${name} PRIVATE perfloom ${PL_LIBC_PARTS})
 	set_target_properties(perfloom-${name} PROPERTIES
 		LIBRARY_OUTPUT_DIRECTORY ${PL_LIB_DIR}/perfloom
 		INSTALL_RPATH $ORIGIN/.. BUILD_WITH_INSTALL_RPATH ON)

@@ -17,7 +17,7 @@ add_library_objects(pl_objects)
 add_library(perfloom SHARED $<TARGET_OBJECTS:pl_objects>)
 add_library(perfloom::perfloom ALIAS perfloom)
 pl_shared_library(perfloom ${CMAKE_CURRENT_SOURCE_DIR}/libperfloom.map)
-target_link_libraries(perfloom PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(perfloom PRIVATE ${PL_LIBC_PARTS})
 target_include_directories(perfloom PUBLIC
 	$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
 	$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
@@ -29,7 +29,7 @@ pl_install(TARGETS perfloom EXPORT perfloom)
 # sanitizers: the shared one is loaded into programs that have no runtime for them.
 add_library(pl_core STATIC ${collector_side})
 target_include_directories(pl_core PUBLIC ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/include)
-target_link_libraries(pl_core PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(pl_core PUBLIC ${PL_LIBC_PARTS})
 if(PERFLOOM_SANITIZE)
 	set(sanitize -fsanitize=${PERFLOOM_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
 	add_library_objects(pl_checked_objects)

@@ -49,7 +49,7 @@ add_custom_command(OUTPUT libpapi.o
 	DEPENDS papi72_objects pl_objects ${parts}
 	COMMAND_EXPAND_LISTS VERBATIM)
 add_library(papi_static STATIC ${CMAKE_CURRENT_BINARY_DIR}/libpapi.o)
-target_link_libraries(papi_static INTERFACE Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(papi_static INTERFACE ${PL_LIBC_PARTS})
 target_include_directories(papi_static INTERFACE include)
 set_target_properties(papi_static PROPERTIES
 	OUTPUT_NAME papi LINKER_LANGUAGE C ARCHIVE_OUTPUT_DIRECTORY ${papi_tree}/lib)

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <link.h>
-#include <linux/openat2.h>
 #include <string.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
@@ -31,7 +30,7 @@ static int open_regular(const char *path)
 
 static int open_loader(int root, const char *path)
 {
-	struct open_how how = { .flags = O_RDONLY | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT };
+	struct pl_open_how how = { .flags = O_RDONLY | O_CLOEXEC, .resolve = PL_RESOLVE_IN_ROOT };
 
 	return root == AT_FDCWD ? open_regular(path) :
 				  (int)syscall(SYS_openat2, root, path, &how, sizeof(how));

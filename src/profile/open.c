@@ -56,10 +56,27 @@ static int check_pages(struct pl_profile *profile)
 	return pl_fail(EINVAL, "'%s' is damaged: it fails SQLite's integrity check", profile->path);
 }
 
-static void distrust(sqlite3 *db)
+/* Keeps SQL that is stored in the file from running: a view in a table's place may never end. */
+static int distrust(struct pl_profile *profile)
 {
-	sqlite3_db_config(db, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);
-	sqlite3_db_config(db, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL);
+#if SQLITE_VERSION_NUMBER >= 3031000
+	sqlite3_db_config(profile->db, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);
+	sqlite3_db_config(profile->db, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL);
+#else
+	uint64_t nr_others;
+
+	PL_TRY(pl_profile_ask(
+		profile,
+		"SELECT count(*) FROM sqlite_master WHERE sql NOT LIKE 'CREATE TABLE %' "
+		"AND sql NOT LIKE 'CREATE INDEX %' AND sql NOT LIKE 'CREATE UNIQUE INDEX %'",
+		&nr_others));
+	if (nr_others)
+		return pl_fail(
+			EINVAL,
+			"'%s' has views or triggers, which take SQLite 3.31 to read safely; drop them",
+			profile->path);
+#endif
+	return 0;
 }
 
 /*
@@ -77,8 +94,7 @@ static int switch_to_copy(struct pl_profile *profile)
 		return code == SQLITE_NOMEM ? pl_fail_memory() :
 					      pl_fail(EIO, "cannot read '%s': %s", profile->path,
 						      sqlite3_errstr(code));
-	distrust(copy);
-	return 0;
+	return distrust(profile);
 }
 
 static int open_file(const char *path, const char *absolute, struct pl_profile **result)
@@ -93,7 +109,7 @@ static int open_file(const char *path, const char *absolute, struct pl_profile *
 	if (sqlite3_open_v2(absolute, &profile->db, SQLITE_OPEN_READONLY | SQLITE_OPEN_NOMUTEX,
 			    "unix-none"))
 		return pl_profile_fail(profile);
-	distrust(profile->db);
+	PL_TRY(distrust(profile));
 	PL_TRY(check_identity(profile));
 	PL_TRY(check_size(profile));
 	PL_TRY(check_pages(profile));

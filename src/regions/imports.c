@@ -6,10 +6,9 @@
 
 #include "base/fork.h"
 
-/* From glibc 2.35 and 2.32. The first finds a module only once the loader has relocated it. */
+/* From glibc 2.35. It finds a module only once the loader has relocated it. */
 extern int find_object(void *address, void *result) __asm__("_dl_find_object")
 	__attribute__((weak));
-extern char is_single_threaded __asm__("__libc_single_threaded") __attribute__((weak));
 
 /* A slot may never be bound, so the scan that has left one alone is repeated only so often. */
 #define MOST_REPEATS 16
@@ -247,7 +246,7 @@ void pl_redirect_imports(struct pl_import *imports, size_t count)
 	PL_KEEP_ERRNO;
 	PL_GUARD(PL_LOCK_IMPORTS);
 
-	if (pl_generation() == modules.generation || (&is_single_threaded && is_single_threaded))
+	if (pl_generation() == modules.generation || pl_is_single_threaded())
 		dl_iterate_phdr(scan_if_changed, &(struct scan){ imports, imports + count });
 }
 

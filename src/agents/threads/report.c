@@ -3,7 +3,6 @@
 
 #include <string.h>
 #include <sys/prctl.h>
-#include <sys/single_threaded.h>
 #include <sys/syscall.h>
 
 #include "agents/threads/sampler.h"
@@ -117,7 +116,7 @@ static int report_other_thread(pid_t proc_tid, void *data)
 static void report_other_threads(struct pl_ids ids)
 {
 	PL_WITH_LEAVE_FOR(PL_NEEDS_FILES);
-	struct exit exit = { ids, has_leave && !__libc_single_threaded ? pl_proc_own_pid() : 0 };
+	struct exit exit = { ids, has_leave && !pl_is_single_threaded() ? pl_proc_own_pid() : 0 };
 
 	if (exit.proc_pid)
 		pl_proc_each_thread(exit.proc_pid, report_other_thread, &exit);
