@@ -14,7 +14,7 @@ pl_install(FILES ${papi_headers} DESTINATION ${papi_prefix}/include)
 pl_install(FILES ${papi_tree}/lib/pkgconfig/papi.pc DESTINATION ${papi_prefix}/lib/pkgconfig)
 
 # Each soname has layouts and constants of its own, so each needs a build of its own.
-foreach(minor 0 1 2)
+foreach(minor 0 1 2 3)
 	set(target papi7${minor})
 	add_library(${target}_objects OBJECT ${papi_sources})
 	pl_use_sources(${target}_objects)
@@ -27,7 +27,7 @@ foreach(minor 0 1 2)
 	target_link_libraries(${target} PRIVATE perfloom Threads::Threads ${CMAKE_DL_LIBS})
 	target_include_directories(${target} INTERFACE include)
 	target_compile_definitions(${target} INTERFACE PERFLOOM_PAPI_ABI=7${minor})
-	# With SOVERSION instead of a suffix, all three would claim the link libpapi.so.
+	# With SOVERSION instead of a suffix, all four would claim the link libpapi.so.
 	set_target_properties(${target} PROPERTIES
 		OUTPUT_NAME papi SUFFIX .so.7.${minor} LIBRARY_OUTPUT_DIRECTORY ${papi_tree}/lib
 		INSTALL_RPATH $ORIGIN/../../.. BUILD_WITH_INSTALL_RPATH ON)
@@ -35,18 +35,19 @@ foreach(minor 0 1 2)
 endforeach()
 
 # One analysis of the sources is enough for clang-tidy.
-set_target_properties(papi70_objects papi71_objects PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+set_target_properties(papi70_objects papi71_objects papi72_objects
+	PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 
-file(CREATE_LINK libpapi.so.7.2 ${papi_tree}/lib/libpapi.so SYMBOLIC)
+file(CREATE_LINK libpapi.so.7.3 ${papi_tree}/lib/libpapi.so SYMBOLIC)
 pl_install(FILES ${papi_tree}/lib/libpapi.so DESTINATION ${papi_prefix}/lib)
 
 # The archive holds one object. A linker takes only the members that a program refers to, which
 # would leave out constructors; and only within one object can the internal names be made local.
-set(parts $<TARGET_OBJECTS:papi72_objects> $<TARGET_OBJECTS:pl_objects>)
+set(parts $<TARGET_OBJECTS:papi73_objects> $<TARGET_OBJECTS:pl_objects>)
 add_custom_command(OUTPUT libpapi.o
 	COMMAND ${CMAKE_C_COMPILER} -r -nostdlib -o libpapi.o ${parts}
 	COMMAND ${CMAKE_OBJCOPY} --wildcard -G PAPI_* -G PAPIF_* -G papif_* -G perfloom_* libpapi.o
-	DEPENDS papi72_objects pl_objects ${parts}
+	DEPENDS papi73_objects pl_objects ${parts}
 	COMMAND_EXPAND_LISTS VERBATIM)
 add_library(papi_static STATIC ${CMAKE_CURRENT_BINARY_DIR}/libpapi.o)
 target_link_libraries(papi_static INTERFACE ${PL_LIBC_PARTS})

@@ -25,10 +25,26 @@ int main(void)
 }
 """
 
+LAST_PRESET = """#include <papi.h>
+#include <stdio.h>
+int main(void)
+{
+    char name[PAPI_MAX_STR_LEN];
+    int code = PAPI_PRESET_MASK;
+    PAPI_library_init(PAPI_VER_CURRENT);
+    while (PAPI_enum_event(&code, PAPI_ENUM_EVENTS) == PAPI_OK)
+        continue;
+    if (code + 1 != PAPI_END || PAPI_event_code_to_name(code, name))
+        return 1;
+    printf("%s %#x", name, code);
+    return 0;
+}
+"""
+
 FIND_PAPI = """cmake_minimum_required(VERSION 3.16)
 project(user C)
 list(APPEND CMAKE_MODULE_PATH ${CMAKE_SOURCE_DIR})
-find_package(PAPI 7.2.0.0 EXACT REQUIRED)
+find_package(PAPI 7.3.0.0 EXACT REQUIRED)
 add_executable(user user.c)
 target_include_directories(user PRIVATE ${PAPI_INCLUDE_DIR})
 target_link_libraries(user ${PAPI_LIBRARY})
@@ -162,20 +178,27 @@ class Moved(support.Case):
         for compiler in (["cc", "-std=c89"], ["cc", "-std=c11"], ["c++", "-std=c++98", "-xc++"], ["c++", "-xc++"]):
             self.execute(*compiler, "-Wall", "-Wextra", "-pedantic", "-Wno-long-long", "-Werror", "user.c",
                          *self.flags())
-            self.assertEqual(self.execute("./a.out", env=self.loader).stdout, "7020000")
+            self.assertEqual(self.execute("./a.out", env=self.loader).stdout, "7030000")
 
     def test_each_soname_serves_its_abi(self):
-        for minor in range(3):
+        for minor in range(4):
             self.execute("cc", f"-DPERFLOOM_PAPI_ABI=7{minor}", f"-I{self.root}/include", "user.c",
                          self.root / "lib" / f"libpapi.so.7.{minor}")
             self.assertRegex(self.execute("objdump", "-p", "a.out").stdout, rf"NEEDED +libpapi\.so\.7\.{minor}\n")
             self.assertEqual(self.execute("./a.out", env=self.loader).stdout, f"70{minor}0000")
 
+    def test_only_7_3_has_the_presets_for_half_precision(self):
+        (self.dir / "last.c").write_text(LAST_PRESET)
+        for minor, last in ((2, "PAPI_REF_CYC 0x8000006b"), (3, "PAPI_VEC_HP 0x8000006d")):
+            self.execute("cc", f"-DPERFLOOM_PAPI_ABI=7{minor}", f"-I{self.root}/include", "last.c",
+                         self.root / "lib" / f"libpapi.so.7.{minor}")
+            self.assertEqual(self.execute("./a.out", env=self.loader).stdout, last)
+
     def test_the_archive_stands_alone(self):
         flags = [flag.replace("-lpapi", "-l:libpapi.a") for flag in self.flags("--static")]
         self.execute("cc", "user.c", *flags)
         self.assertNotRegex(self.execute("objdump", "-p", "a.out").stdout, "NEEDED.*(papi|perfloom)")
-        self.assertEqual(self.execute("./a.out").stdout, "7020000")
+        self.assertEqual(self.execute("./a.out").stdout, "7030000")
 
     def test_the_archive_keeps_its_internals_to_itself(self):
         names = self.execute("nm", "-g", "--defined-only", "--format=just-symbols", self.root / "lib" / "libpapi.a")
@@ -186,9 +209,9 @@ class Moved(support.Case):
             (self.dir / name).write_text(text)
         self.assertIn(str(self.root), self.execute("cmake", "-B", "out", f"-DPAPI_ROOT={self.root}").stdout)
         self.execute("cmake", "--build", "out")
-        self.assertEqual(self.execute("out/user").stdout, "7020000")
+        self.assertEqual(self.execute("out/user").stdout, "7030000")
 
     def test_utilities_and_fortran_headers_are_installed(self):
-        self.assertEqual(self.execute(self.root / "bin" / "papi_version").stdout, "PAPI Version: 7.2.0.0\n")
+        self.assertEqual(self.execute(self.root / "bin" / "papi_version").stdout, "PAPI Version: 7.3.0.0\n")
         for name in ("fpapi.h", "f77papi.h", "f90papi.h"):
             self.assertIn("PAPI_TOT_CYC", (self.root / "include" / name).read_text())

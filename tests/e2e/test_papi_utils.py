@@ -20,7 +20,7 @@ class Utility(support.Case):
 
 class Listings(Utility):
     def test_version(self):
-        self.assertEqual(self.tool("version"), "PAPI Version: 7.2.0.0\n")
+        self.assertEqual(self.tool("version"), "PAPI Version: 7.3.0.0\n")
 
     def test_the_lists_of_presets_agree(self):
         rows = self.presets()
@@ -28,7 +28,7 @@ class Listings(Utility):
         self.assertIn("PAPI_TOT_CYC", available)
         self.assertEqual(list(self.presets("-a")), available)
         self.assertEqual(list(self.presets("--check")), available)
-        self.assertIn(f"Of 108 possible events, {len(available)} are available, of which", self.tool("avail"))
+        self.assertIn(f"Of 110 possible events, {len(available)} are available, of which", self.tool("avail"))
 
     def test_kinds_add_up(self):
         branches, tlb = self.presets("--br").keys(), self.presets("--tlb").keys()
@@ -96,7 +96,9 @@ class BesidePapi(Utility):
         # As ourselves, since the peers may lie in a private folder.
         self.privileged = True
         theirs = self.execute(CONDA.require().lib.parent / "bin" / "papi_avail").stdout
-        self.assertEqual(skeleton(self.tool("avail")), skeleton(theirs))
+        labels, rows = skeleton(self.tool("avail"))
+        self.assertEqual((labels, rows[:-2]), skeleton(theirs))
+        self.assertEqual(rows[-2:], ["PAPI_HP_OPS  0x8000006c  ", "PAPI_VEC_HP  0x8000006d  "])
 
 
 class WithoutPerf(Utility, support.WithoutPerf):

@@ -44,6 +44,6 @@ endif()
 # The check fails if a file for signal handlers is in a target that is missing here.
 add_test(NAME lib.signal_safety COMMAND ${PROJECT_SOURCE_DIR}/tests/tools/check-signal-safety
 	${not_built} ${CMAKE_NM} ${PROJECT_SOURCE_DIR}/src
-	$<TARGET_OBJECTS:pl_objects> $<TARGET_OBJECTS:papi72_objects> ${agent_objects}
+	$<TARGET_OBJECTS:pl_objects> $<TARGET_OBJECTS:papi73_objects> ${agent_objects}
 	COMMAND_EXPAND_LISTS)
 set_tests_properties(lib.signal_safety PROPERTIES LABELS lib)

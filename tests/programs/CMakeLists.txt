@@ -44,7 +44,7 @@ if(NVTX_INCLUDE_DIR AND CMAKE_CXX_COMPILER_LOADED)
 endif()
 foreach(name papi_errors papi_life papi_overflow)
 	add_executable(${name} ${name}.c)
-	target_link_libraries(${name} PRIVATE papi72)
+	target_link_libraries(${name} PRIVATE papi73)
 endforeach()
 include(papi.cmake)
 

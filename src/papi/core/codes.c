@@ -57,7 +57,7 @@ static void list_generic_events(bool software)
 		for (size_t at = 0; generic->name[at]; at++)
 			name[strlen("perf::") + at] =
 				(char)toupper((unsigned char)generic->name[at]);
-		if (pl_event_parse(name, &event) == 0 && probe(&event, NULL) == 0)
+		if (pl_event_lookup(name, &event) == 0 && probe(&event, NULL) == 0)
 			add_native((struct pl_papi_native){ name, generic->description, true });
 	}
 }
@@ -77,17 +77,24 @@ static void list_cpu_events(void)
 	}
 }
 
+/* The caller holds PL_LOCK_PAPI. */
+static void list_natives(void)
+{
+	if (have_listed)
+		return;
+	have_listed = true;
+	/* Programs that take the first few events expect hardware. */
+	list_generic_events(false);
+	list_cpu_events();
+	list_generic_events(true);
+}
+
 bool pl_papi_native_at(size_t index, bool list, struct pl_papi_native *native)
 {
 	PL_GUARD(PL_LOCK_PAPI);
 
-	if (list && !have_listed) {
-		have_listed = true;
-		/* Programs that take the first few events expect hardware. */
-		list_generic_events(false);
-		list_cpu_events();
-		list_generic_events(true);
-	}
+	if (list)
+		list_natives();
 	if (index >= natives.count)
 		return false;
 	*native = natives.items[index];
@@ -130,14 +137,18 @@ static int intern(const char *name, const struct pl_event *event, int *code)
 /* Finds the code of a listed event whose name does not parse, since it needs a unit mask. */
 static int find_listed(const char *name, int *code)
 {
-	struct pl_papi_native native;
+	PL_GUARD(PL_LOCK_PAPI);
 
-	for (size_t i = 0; pl_papi_native_at(i, true, &native); i++) {
-		const char *bare = strstr(native.name, "::");
+	list_natives();
+	pl_vec_for_each(native, &natives) {
+		if (native->is_umask)
+			continue;
 
-		if (strcasecmp(native.name, name) == 0 ||
+		const char *bare = strstr(native->name, "::");
+
+		if (strcasecmp(native->name, name) == 0 ||
 		    (bare && strcasecmp(bare + 2, name) == 0)) {
-			*code = (int)(PAPI_NATIVE_MASK | i);
+			*code = PAPI_NATIVE_MASK | (int)(native - natives.items);
 			return PAPI_OK;
 		}
 	}
@@ -150,7 +161,8 @@ int pl_papi_code_of(const char *name, int *code)
 	int preset = pl_preset_find(name);
 	struct pl_event event;
 
-	if (preset >= 0) {
+	/* To an older ABI, a newer preset is a native event. */
+	if (preset >= 0 && preset < PL_NR_PRESETS) {
 		*code = (int)((unsigned int)PAPI_PRESET_MASK | (unsigned int)preset);
 		return PAPI_OK;
 	}
@@ -158,7 +170,7 @@ int pl_papi_code_of(const char *name, int *code)
 		name += strlen(component);
 	if (pl_papi_disabled())
 		return PAPI_ENOEVNT;
-	return pl_event_parse(name, &event) == 0 ? intern(name, &event, code) :
+	return pl_event_lookup(name, &event) == 0 ? intern(name, &event, code) :
 						   find_listed(name, code);
 }
 
@@ -171,7 +183,7 @@ int pl_papi_resolve(int code, struct pl_event *event)
 	if (pl_papi_disabled())
 		return PAPI_ENOEVNT;
 	if (preset < 0)
-		return find_native(code, &native) && pl_event_parse(native.name, event) == 0 ?
+		return find_native(code, &native) && pl_event_lookup(native.name, event) == 0 ?
 			       PAPI_OK :
 			       PAPI_ENOEVNT;
 	if (pl_preset_resolve((size_t)preset, &recipe) != 0)

@@ -5,8 +5,8 @@
  * or one of the negative PAPI_E codes. An array of values has an element for each event of the
  * set, in the order in which they were added.
  *
- * The layouts and constants are those of libpapi.so.7.2. To build for an older soname, define
- * PERFLOOM_PAPI_ABI as 70 or 71.
+ * The layouts and constants are those of libpapi.so.7.3. To build for an older soname, define
+ * PERFLOOM_PAPI_ABI as 70, 71 or 72.
  */
 #ifndef _PAPI
 #define _PAPI
@@ -18,7 +18,7 @@
 
 /* Build systems search for the first line as text: it must keep its form, and have no rival. */
 /* clang-format off */
-#define PAPI_VERSION PAPI_VERSION_NUMBER(7,2,0,0)
+#define PAPI_VERSION PAPI_VERSION_NUMBER(7,3,0,0)
 /* clang-format on */
 
 #include "papiStdEventDefs.h"

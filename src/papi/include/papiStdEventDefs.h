@@ -2,6 +2,8 @@
 #ifndef _PAPISTDEVENTDEFS
 #define _PAPISTDEVENTDEFS
 
+#include "papi_version.h"
+
 /* The top two bits of a code give its kind: preset, native or user-defined. */
 #define PAPI_PRESET_MASK ((int)0x80000000)
 #define PAPI_NATIVE_MASK ((int)0x40000000)
@@ -128,6 +130,10 @@ enum {
 	PAPI_VEC_SP_idx,
 	PAPI_VEC_DP_idx,
 	PAPI_REF_CYC_idx,
+#if PERFLOOM_PAPI_ABI >= 73
+	PAPI_HP_OPS_idx,
+	PAPI_VEC_HP_idx,
+#endif
 	PAPI_END_idx
 };
 
@@ -240,6 +246,10 @@ enum {
 #define PAPI_VEC_SP (PAPI_PRESET_MASK | PAPI_VEC_SP_idx)
 #define PAPI_VEC_DP (PAPI_PRESET_MASK | PAPI_VEC_DP_idx)
 #define PAPI_REF_CYC (PAPI_PRESET_MASK | PAPI_REF_CYC_idx)
+#if PERFLOOM_PAPI_ABI >= 73
+#define PAPI_HP_OPS (PAPI_PRESET_MASK | PAPI_HP_OPS_idx)
+#define PAPI_VEC_HP (PAPI_PRESET_MASK | PAPI_VEC_HP_idx)
+#endif
 #define PAPI_END (PAPI_PRESET_MASK | PAPI_END_idx)
 
 #endif

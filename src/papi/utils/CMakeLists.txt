@@ -1,5 +1,5 @@
 add_library(papi_utils_common OBJECT common.c)
-target_link_libraries(papi_utils_common PUBLIC papi72)
+target_link_libraries(papi_utils_common PUBLIC papi73)
 
 foreach(name avail command_line component_avail event_chooser native_avail version)
 	add_executable(papi_${name} ${name}.c)
