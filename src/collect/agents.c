@@ -92,7 +92,8 @@ static int pass_events_on(struct pl_run *run)
 	if (!out)
 		return pl_fail_memory();
 	pl_vec_for_each(formula, &run->plan.formulas)
-		fprintf(out, "%s%s", ftell(out) ? "," : "", formula->name);
+		if (pl_counter_is_of_task(&run->plan.counters.items[formula->terms[0].slot]))
+			fprintf(out, "%s%s", ftell(out) ? "," : "", formula->name);
 	return pl_close_memstream(out, &names) ?: pl_run_setenv(run, "PERFLOOM_EVENTS", names);
 }
 

@@ -37,6 +37,15 @@ static int set_up(struct pl_course *course, const struct pl_collect_options *opt
 	return pl_follow_by_usage(&course->run, &course->follower);
 }
 
+static int set_up_for_cpus(struct pl_course *course, const struct pl_collect_options *options,
+			   int epoll_fd)
+{
+	PL_TRY(pl_check_cpus(&options->cpus));
+	PL_TRY(pl_course_init(course, options, NULL, epoll_fd));
+	course->run.method = PL_METHOD_OF_CPUS;
+	return 0;
+}
+
 /* It leaves the child a zombie. Only the bare system call gives the usage along with that. */
 static bool child_has_ended(struct pl_run *run)
 {
@@ -77,7 +86,7 @@ static bool attachment_ends(const struct pl_run *run, const struct pl_relay *rel
 	struct pl_viewer *viewer = run->options->viewer;
 
 	return relay->asked_to_end || (viewer && viewer->wants_end(viewer)) ||
-	       targets_have_ended(&run->options->pids);
+	       (run->options->pids.count && targets_have_ended(&run->options->pids));
 }
 
 /* If following fails, this still waits for the command, which is not ours to end. */
@@ -118,7 +127,7 @@ static int reap(struct pl_run *run, struct pl_relay *relay)
 
 static void start_clock(struct pl_run *run)
 {
-	if (!run->attached)
+	if (!run->options->pids.count)
 		run->start_ns = pl_now_ns();
 	run->started_unix_ns = pl_clock_ns(CLOCK_REALTIME) - (pl_now_ns() - run->start_ns);
 }
@@ -128,17 +137,18 @@ static void start_clock(struct pl_run *run)
  * does not replace that of an earlier run, which stays until the first checkpoint.
  */
 static int start(struct pl_course *course, const struct pl_spawner *spawner, struct pl_relay *relay,
-		 int *status)
+		 bool is_first, int *status)
 {
 	struct pl_run *run = &course->run;
 	const struct pl_destination *destination = run->options->destination;
-	bool saves = destination && !destination->was_taken;
+	bool saves = is_first && destination && !destination->was_taken;
 
 	PL_TRY(pl_prepare_agents(run));
 	start_clock(run);
 	if (saves)
 		PL_TRY(pl_course_save_start(course));
 	start_clock(run);
+	pl_cpu_counters_start(course->cpu_counters);
 	/*
 	 * What a process that we attach to has done so far has to be read before the command runs.
 	 */
@@ -176,36 +186,112 @@ static int check_targets(const pl_tid_list *pids)
 	return 0;
 }
 
-int pl_collect(const struct pl_collect_options *options, struct pl_profile **profile, int *status)
-{
-	pl_cleanup(pl_relay_free) struct pl_relay relay;
+/* What lasts from one run of a command to the next. */
+struct series {
+	const struct pl_collect_options *options;
 	struct pl_spawner spawner;
+	struct pl_relay relay;
+	uint64_t nr_runs; /* that have ended */
+	bool goes_on;
+};
 
-	*status = PL_EXIT_FAILURE;
-	pl_ticks_init();
-	pl_spawner_init(&spawner);
-	PL_TRY(pl_relay_init(&relay, options->command));
-	relay.viewer = options->viewer;
+static void free_series(struct series *series)
+{
+	pl_relay_free(&series->relay);
+}
 
+static bool may_go_on(const struct series *series)
+{
+	return series->nr_runs + 1 < series->options->nr_runs;
+}
+
+static void tell_end(struct series *series, const struct pl_course *course,
+		     const struct pl_profile *profile, int status)
+{
+	struct pl_listener *listener = series->options->listener;
+	struct pl_totals totals;
+
+	pl_course_totals(course, profile, &totals);
+	series->goes_on =
+		listener->hear_end(listener, &totals, status, series->relay.asked_to_end) &&
+		may_go_on(series);
+}
+
+static int collect_run(struct series *series, struct pl_profile **profile, int *status)
+{
+	const struct pl_collect_options *options = series->options;
+	struct pl_relay *relay = &series->relay;
 	pl_autoclose int epoll_fd = epoll_create1(EPOLL_CLOEXEC);
 	pl_autofree char *denial = NULL;
 	pl_cleanup(pl_course_free) struct pl_course course = { 0 };
 
-	if (epoll_fd < 0 || epoll_ctl(epoll_fd, EPOLL_CTL_ADD, relay.signal_fd,
+	*status = PL_EXIT_FAILURE;
+	if (epoll_fd < 0 || epoll_ctl(epoll_fd, EPOLL_CTL_ADD, relay->signal_fd,
 				      &(struct epoll_event){ .events = EPOLLIN }) != 0)
 		return pl_fail_errno("cannot wait for events");
 	PL_TRY(check_targets(&options->pids));
-	PL_TRY(set_up(&course, options, epoll_fd, &denial));
-	PL_TRY(start(&course, &spawner, &relay, status));
+	PL_TRY(options->cpus.count ? set_up_for_cpus(&course, options, epoll_fd) :
+				     set_up(&course, options, epoll_fd, &denial));
+	course.run.keeps_stdio = may_go_on(series);
+	PL_TRY(start(&course, &series->spawner, relay, !series->nr_runs, status));
 
-	int err = wait_for_end(&course, &relay, epoll_fd, add_command(&course.run));
-	int own_status = reap(&course.run, &relay);
+	int err = wait_for_end(&course, relay, epoll_fd, add_command(&course.run));
+	int own_status = reap(&course.run, relay);
 
 	PL_TRY(err);
+	if (options->nr_runs > 1)
+		pl_run_note(&course.run, "series",
+			    "This profile is of one run, number %llu of a series.",
+			    (unsigned long long)series->nr_runs + 1);
 	pl_progress_begin();
 	err = pl_course_finish(&course, profile);
 	pl_progress_end();
-	if (!err)
-		*status = own_status;
-	return err;
+	PL_TRY(err);
+	*status = own_status;
+	if (options->listener)
+		tell_end(series, &course, *profile, own_status);
+	series->nr_runs++;
+	return 0;
+}
+
+/* Each run has to do the same work, and so gets the same input where that is a file. */
+static int repeat(struct series *series, off_t input_start, struct pl_profile **profile,
+		  int *status)
+{
+	while (series->goes_on && !pl_relay_wants_end(&series->relay)) {
+		pl_autoprofile struct pl_profile *next = NULL;
+		int next_status;
+
+		if (input_start >= 0)
+			lseek(STDIN_FILENO, input_start, SEEK_SET);
+
+		int err = collect_run(series, &next, &next_status);
+
+		if (err || !*status || next_status == PL_EXIT_INTERRUPTED)
+			*status = next_status;
+		PL_TRY(err);
+		pl_profile_close(*profile);
+		*profile = pl_steal(&next);
+	}
+
+	/* A series that a signal has cut short is no success, whatever the program makes of it. */
+	int signal = series->relay.asked_to_end;
+
+	if (signal && !*status)
+		*status = signal == SIGINT ? PL_EXIT_INTERRUPTED : 128 + signal;
+	return 0;
+}
+
+int pl_collect(const struct pl_collect_options *options, struct pl_profile **profile, int *status)
+{
+	pl_cleanup(free_series) struct series series = { options };
+	off_t input_start = options->nr_runs > 1 ? lseek(STDIN_FILENO, 0, SEEK_CUR) : -1;
+
+	*status = PL_EXIT_FAILURE;
+	pl_ticks_init();
+	pl_spawner_init(&series.spawner);
+	PL_TRY(pl_relay_init(&series.relay, options->command));
+	series.relay.viewer = options->viewer;
+	PL_TRY(collect_run(&series, profile, status));
+	return options->nr_runs > 1 ? repeat(&series, input_start, profile, status) : 0;
 }

@@ -3,10 +3,12 @@
 
 #include <signal.h>
 
+#include "base/cpu_list.h"
 #include "collect/pmc.h"
 #include "counters/tasks.h"
 #include "events/event.h"
 #include "profile/destination.h"
+#include "profile/totals.h"
 
 /* The command's exit statuses, beside the program's own. */
 #define PL_EXIT_NOT_EXECUTABLE 126
@@ -35,14 +37,32 @@ struct pl_viewer {
 	void (*pause)(struct pl_viewer *viewer);
 };
 
+/* Hears the totals while a run goes on, and when it has ended. */
+struct pl_listener {
+	uint64_t interval_ns; /* between two calls of `hear`, or 0 for none */
+	void (*hear)(struct pl_listener *listener, const struct pl_totals *totals);
+	/*
+	 * `status` is as pl_collect() gives it, and `was_cut` says that a signal has asked the job
+	 * to end. True asks for another run, unless it was cut or was the last of `nr_runs`.
+	 */
+	bool (*hear_end)(struct pl_listener *listener, const struct pl_totals *totals, int status,
+			 bool was_cut);
+};
+
 struct pl_collect_options {
-	char *const *command; /* may be NULL with `pids`, where it only sets the duration */
-	pl_tid_list pids;     /* processes to attach to */
-	pl_event_list events; /* empty for the default ones */
-	uint64_t timeline;    /* how many calls of regions to keep */
-	uint64_t frequency;   /* of samples on the first event; 0 for none */
-	bool frequency_given; /* by the user, and so to be kept exactly */
-	uint64_t period;      /* in its place, if not 0 */
+	char *const
+		*command; /* With `pids` or `cpus` it only sets the duration, and may be NULL. */
+	pl_tid_list pids; /* processes to attach to */
+	pl_cpu_list cpus; /* to count as a whole, in place of any process */
+	pl_event_list events; /* With no `wished_events` either, the default ones are counted. */
+	const char
+		*wished_events; /* Names with commas. One that the machine lacks stays unknown. */
+	uint64_t nr_runs;	/* of the command, if the listener asks for more than one */
+	struct pl_listener *listener; /* or NULL */
+	uint64_t timeline;	      /* how many calls of regions to keep */
+	uint64_t frequency;	      /* of samples on the first event; 0 for none */
+	bool frequency_given;	      /* by the user, and so to be kept exactly */
+	uint64_t period;	      /* in its place, if not 0 */
 	enum pl_sampler_choice sampler;
 	pl_pmc_list pmc;
 	struct pl_destination *destination; /* for checkpoints; NULL for none */
@@ -56,7 +76,8 @@ struct pl_collect_options {
 /*
  * Gives a finished profile to save, and in `*status` the status to exit with, also on failure. It
  * leaves most signals blocked, so that Ctrl-C cannot cut the result short, and stdin and stdout
- * closed.
+ * closed. Of several runs it gives the last one's profile, and the first status that is not 0. If a
+ * later run cannot be made, `*profile` is that of the one before.
  */
 int pl_collect(const struct pl_collect_options *options, struct pl_profile **profile, int *status);
 

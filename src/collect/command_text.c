@@ -153,7 +153,14 @@ char *pl_command_text(const struct pl_collect_options *options)
 		return NULL;
 	for (size_t i = 0; i < options->pids.count; i++)
 		fprintf(out, "%s%d", i ? "," : "process ", options->pids.items[i]);
-	for (size_t i = 0; !options->pids.count && command[i]; i++) {
+	if (options->cpus.count) {
+		pl_autofree char *cpus = pl_cpu_list_text(&options->cpus);
+
+		is_whole = cpus;
+		fprintf(out, "CPU%s %s%s", options->cpus.count > 1 ? "s" : "", cpus ?: "",
+			command ? ", during " : "");
+	}
+	for (size_t i = 0; !options->pids.count && command && command[i]; i++) {
 		if (i)
 			fputc(' ', out);
 		is_whole &= put_argument(out, i ? command[i - 1] : "", command[i]) >= 0;

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "collect/run_events.h"
 
 #define LONGEST_WAIT_NS (100 * NS_PER_MS)
 #define DOOMED_WAIT_NS (50 * NS_PER_MS)
@@ -41,7 +42,7 @@ int pl_course_init(struct pl_course *course, const struct pl_collect_options *op
 		course->feeds[i]->run = &course->run;
 	}
 	EACH_FEED(course, prepare);
-	return 0;
+	return pl_cpu_counters_open(&course->run, &course->cpu_counters);
 }
 
 void pl_course_free(struct pl_course *course)
@@ -51,6 +52,7 @@ void pl_course_free(struct pl_course *course)
 	pl_writer_destroy(pl_steal(&course->run.writer));
 	if (course->follower)
 		course->follower->ops->destroy(course->follower);
+	pl_cpu_counters_free(course->cpu_counters);
 	for (size_t i = 0; i < PL_NR_FEEDS && course->feeds[i]; i++) {
 		if (kinds[i]->destroy)
 			kinds[i]->destroy(course->feeds[i]);
@@ -62,8 +64,17 @@ void pl_course_free(struct pl_course *course)
 
 static int drain(struct pl_course *course, uint64_t until_ns)
 {
-	PL_TRY(course->follower->ops->drain(course->follower, until_ns));
+	if (course->follower)
+		PL_TRY(course->follower->ops->drain(course->follower, until_ns));
 	EACH_FEED(course, drain, until_ns);
+	return 0;
+}
+
+static int settle(struct pl_course *course)
+{
+	if (course->follower)
+		PL_TRY(course->follower->ops->settle(course->follower));
+	pl_cpu_counters_settle(course->cpu_counters);
 	return 0;
 }
 
@@ -73,6 +84,7 @@ static int write_feeds(struct pl_course *course)
 
 	pl_writer_clear(run->writer, PL_TABLE_note);
 	EACH_FEED(course, checkpoint);
+	pl_write_lacking_events(run);
 	if (run->finished)
 		EACH_FEED(course, finish);
 	pl_vec_for_each(note, &run->notes)
@@ -98,7 +110,7 @@ static int make_checkpoint(struct pl_course *course, uint64_t time_ns, bool dura
 	size_t nr_lasting_notes = run->notes.count;
 
 	run->end_ns = time_ns;
-	PL_TRY(course->follower->ops->settle(course->follower));
+	PL_TRY(settle(course));
 	PL_TRY(write_feeds(course));
 	pl_run_drop_notes(run, nr_lasting_notes);
 	if (run->options->viewer)
@@ -131,12 +143,58 @@ static uint64_t next_checkpoint_ns(const struct pl_course *course)
 				2 * took);
 }
 
+/* It leaves no trace in the run: no feed writes, and the time of the last checkpoint stays. */
+static int look_at_totals(struct pl_course *course)
+{
+	struct pl_run *run = &course->run;
+	size_t nr_lasting_notes = run->notes.count;
+	uint64_t checkpoint_ns = run->end_ns;
+
+	run->end_ns = pl_now_ns();
+	run->wants_totals_only = true;
+
+	int err = settle(course);
+
+	pl_run_totals(run, NULL, &course->totals);
+	run->wants_totals_only = false;
+	run->end_ns = checkpoint_ns;
+	pl_run_drop_notes(run, nr_lasting_notes);
+	return err;
+}
+
+static bool has_intervals(const struct pl_course *course)
+{
+	return course->run.options->listener && course->run.options->listener->interval_ns;
+}
+
+/* Intervals end at whole multiples of their length, so that one that is late delays no other. */
+static uint64_t next_interval_ns(const struct pl_course *course, uint64_t length_ns)
+{
+	return course->run.start_ns + (course->totals.wall_ns / length_ns + 1) * length_ns;
+}
+
+static int serve_listener(struct pl_course *course)
+{
+	struct pl_listener *listener = course->run.options->listener;
+
+	if (!has_intervals(course))
+		return 0;
+	if (pl_now_ns() >= next_interval_ns(course, listener->interval_ns)) {
+		PL_TRY(look_at_totals(course));
+		listener->hear(listener, &course->totals);
+	}
+	pl_run_wake_within(&course->run,
+			   pl_minus(next_interval_ns(course, listener->interval_ns), pl_now_ns()));
+	return 0;
+}
+
 int pl_course_round(struct pl_course *course)
 {
 	uint64_t now = pl_now_ns();
 
 	course->run.wait_ns = LONGEST_WAIT_NS;
 	PL_TRY(drain(course, now));
+	PL_TRY(serve_listener(course));
 
 	uint64_t due_ns = next_checkpoint_ns(course);
 
@@ -184,17 +242,32 @@ static int wait_for_stragglers(struct pl_course *course)
 
 int pl_course_stop(struct pl_course *course)
 {
+	pl_cpu_counters_stop(course->cpu_counters);
 	course->run.end_ns = pl_now_ns();
 	if (!course->run.attached)
 		PL_TRY(wait_for_stragglers(course));
+	if (has_intervals(course))
+		PL_TRY(look_at_totals(course));
 	course->run.finished = true;
-	PL_TRY(course->follower->ops->stop(course->follower));
+	if (course->follower)
+		PL_TRY(course->follower->ops->stop(course->follower));
 	PL_TRY(drain(course, UINT64_MAX));
-	return course->follower->ops->settle(course->follower);
+	return settle(course);
 }
 
 int pl_course_finish(struct pl_course *course, struct pl_profile **profile)
 {
 	PL_TRY(write_feeds(course));
 	return pl_writer_finish(course->run.writer, profile);
+}
+
+void pl_course_totals(const struct pl_course *course, const struct pl_profile *profile,
+		      struct pl_totals *totals)
+{
+	pl_run_totals(&course->run, pl_profile_overview(profile), totals);
+	for (size_t i = 0; i < course->totals.count; i++)
+		if (pl_known(totals->events[i].total))
+			totals->coverage[i].untimed =
+				pl_minus(totals->events[i].total.value,
+					 course->totals.events[i].total.value);
 }

@@ -217,7 +217,8 @@ static void take_pending(struct pl_relay *relay, pid_t child, struct batch *batc
 	       sigtimedwait(&pending, &info, &(struct timespec){ 0 }) > 0) {
 		if (info.si_signo < SIGRTMIN)
 			sigdelset(&pending, info.si_signo);
-		relay->asked_to_end |= asks_to_end(info.si_signo);
+		if (!relay->asked_to_end && asks_to_end(info.si_signo))
+			relay->asked_to_end = info.si_signo;
 		if (child && !is_ours(relay, &info))
 			add_to_batch(batch, &info, info.si_pid == child);
 	}
@@ -268,6 +269,17 @@ static void pass_on(struct pl_relay *relay, pid_t child, const struct arrival *a
 	} else {
 		kill(child, signal);
 	}
+}
+
+bool pl_relay_wants_end(struct pl_relay *relay)
+{
+	sigset_t pending;
+
+	sigpending(&pending);
+	for (int signal = 1; !relay->asked_to_end && signal < SIGRTMIN; signal++)
+		if (sigismember(&pending, signal) == 1 && asks_to_end(signal))
+			relay->asked_to_end = signal;
+	return relay->asked_to_end;
 }
 
 bool pl_relay_has_stopped(pid_t child)

@@ -13,8 +13,8 @@ struct pl_relay {
 	pid_t sentry;
 	struct pl_viewer *viewer; /* to be told of a stop, or NULL */
 	sigset_t early;		  /* signals that came before the child was there to get them */
-	bool asked_to_end;	  /* by a signal such as SIGTERM */
-	bool interrupted;	  /* The whole job has got SIGINT, as from Ctrl-C. */
+	int asked_to_end; /* the first signal that has asked for it, such as SIGTERM, or 0 */
+	bool interrupted; /* The whole job has got SIGINT, as from Ctrl-C. */
 };
 
 /* Blocks the signals, which then make `signal_fd` readable. Free the relay in any case. */
@@ -23,6 +23,9 @@ void pl_relay_free(struct pl_relay *relay);
 
 /* Takes the pending signals, and passes on those that `child` has not got. It may be 0. */
 void pl_relay_signals(struct pl_relay *relay, pid_t child);
+
+/* With no child running: whether a signal has asked to end. Others wait for the next child. */
+bool pl_relay_wants_end(struct pl_relay *relay);
 
 bool pl_relay_has_stopped(pid_t child);
 

@@ -6,71 +6,13 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "collect/libraries.h"
-#include "events/exact.h"
-
-#define DEFAULT_EVENTS "task-clock,context-switches,page-faults,cycles,instructions"
-
-static bool is_planned(const struct pl_plan *plan, const char *name)
-{
-	pl_vec_for_each(formula, &plan->formulas)
-		if (strcasecmp(formula->name, name) == 0)
-			return true;
-	return false;
-}
-
-/* What this machine lacks of the default events is left out. */
-static int plan_defaults(struct pl_plan *plan, bool with_hardware)
-{
-	pl_autovec pl_event_list defaults = { 0 };
-
-	PL_TRY(pl_event_list_parse(DEFAULT_EVENTS, &defaults));
-	pl_vec_for_each(event, &defaults)
-		if ((with_hardware || !pl_counter_is_hardware(&event->terms[0].counter)) &&
-		    pl_plan_add(plan, event, PL_ESTIMATES_REFUSED) == -ENOMEM)
-			return -ENOMEM;
-	return plan->formulas.count ? 0 : pl_fail_memory();
-}
-
-/* CPU time scales hardware counts and completes open regions, so it is always counted. */
-static int find_or_add_clock(struct pl_plan *plan)
-{
-	for (size_t slot = 0; slot < plan->counters.count; slot++)
-		if (pl_counter_is_time(&plan->counters.items[slot]))
-			return (int)slot;
-	if (plan->counters.count == PL_MAX_COUNTERS)
-		return pl_fail(E2BIG, "the events need more than %d counters", PL_MAX_COUNTERS - 1);
-	PL_TRY(pl_vec_push(&plan->counters, pl_software_counter(PERF_COUNT_SW_TASK_CLOCK)));
-	return (int)plan->counters.count - 1;
-}
-
-static int make_plan(struct pl_run *run)
-{
-	pl_vec_for_each(event, &run->options->events)
-		if (!is_planned(&run->plan, event->name))
-			PL_TRY(pl_plan_add(&run->plan, event, PL_ESTIMATES_ALLOWED));
-	if (!run->options->events.count)
-		PL_TRY(plan_defaults(&run->plan, !run->perf_denial));
-
-	int clock_slot = find_or_add_clock(&run->plan);
-
-	PL_TRY(clock_slot);
-	run->clock_slot = (size_t)clock_slot;
-	for (size_t slot = 0; slot < run->plan.counters.count; slot++) {
-		const struct pl_counter *counter = &run->plan.counters.items[slot];
-
-		run->fields[slot] = pl_counter_usage_field(counter);
-		if (run->perf_denial && run->fields[slot] == PL_USAGE_NONE &&
-		    !pl_counter_is_exact(counter))
-			return pl_fail(EACCES, "%s", run->perf_denial);
-	}
-	return 0;
-}
+#include "collect/run_events.h"
 
 int pl_run_init(struct pl_run *run, const struct pl_collect_options *options,
 		const char *perf_denial, int epoll_fd)
 {
 	*run = (struct pl_run){ .options = options,
-				.attached = options->pids.count > 0,
+				.attached = options->pids.count || options->cpus.count,
 				.job = pl_find_job(),
 				.perf_denial = perf_denial,
 				.regions = { &run->channel, &run->region_paths },
@@ -78,7 +20,7 @@ int pl_run_init(struct pl_run *run, const struct pl_collect_options *options,
 	pl_rings_init(&run->rings, epoll_fd);
 	if (!run->attached && !options->no_gpu && !options->exact)
 		run->after_cleared_environment = pl_find_gpu_program_behind_env(options->command);
-	PL_TRY(make_plan(run));
+	PL_TRY(pl_plan_run(run));
 	PL_TRY(pl_tree_init(&run->tree, run->plan.counters.count));
 	PL_TRY(pl_writer_create(&run->writer, options->destination));
 	if (!run->attached && pl_channel_create(&run->channel, run->channel_address) != 0)
@@ -102,6 +44,9 @@ void pl_run_free(struct pl_run *run)
 	pl_channel_close(&run->channel);
 	pl_tree_free(&run->tree);
 	pl_plan_free(&run->plan);
+	pl_vec_for_each(event, &run->lacking)
+		free(event->reason);
+	pl_vec_free(&run->lacking);
 }
 
 /* The variable as the program will get it, or NULL. A later setting overrides an earlier one. */

@@ -9,10 +9,18 @@
 #include "collect/tree.h"
 #include "profile/writer.h"
 
+/* An event that was wished for, and that this machine cannot count. */
+struct pl_lacking_event {
+	char name[PL_MAX_EVENT_NAME];
+	size_t place; /* how many of the plan's events were named before it */
+	char *reason;
+};
+
 /* Times are on CLOCK_MONOTONIC. */
 struct pl_run {
 	const struct pl_collect_options *options;
-	bool attached;
+	bool attached; /* It counts processes or CPUs that were there before, and not its command.
+			*/
 	struct pl_job job;
 	const char *perf_denial; /* why there is no perf_event; NULL if there is */
 	const char *method;	 /* how the threads are followed */
@@ -21,6 +29,9 @@ struct pl_run {
 	enum pl_usage_field fields[PL_MAX_COUNTERS]; /* what can stand in for each counter */
 	size_t clock_slot;			     /* the counter of CPU time */
 	struct pl_figure totals[PL_MAX_COUNTERS];
+	struct pl_reading readings[PL_MAX_COUNTERS]; /* the times behind each total, or zeros */
+	bool wants_totals_only; /* The follower may leave the rows as they are when it settles. */
+	PL_VEC(struct pl_lacking_event) lacking;
 	struct pl_tree tree;
 
 	struct pl_channel_reader channel;
@@ -42,7 +53,8 @@ struct pl_run {
 	bool has_threads_agent;
 	pl_strings wrapper; /* arguments that go in front of the command */
 
-	pid_t child; /* the command, or 0 */
+	pid_t child;	  /* the command, or 0 */
+	bool keeps_stdio; /* for another run of the command */
 	uint64_t started_unix_ns;
 	uint64_t start_ns;
 	uint64_t end_ns;     /* of the run, or until then the time of the latest checkpoint */

@@ -134,7 +134,8 @@ int pl_spawn(const struct pl_spawner *spawner, struct pl_run *run, int *status)
 	if (read(from_child, &run->before_exec, sizeof(run->before_exec)) <= 0 ||
 	    read(from_child, &cause, sizeof(cause)) <= 0) {
 		run->child = child;
-		let_go_of_stdio();
+		if (!run->keeps_stdio)
+			let_go_of_stdio();
 		return 0;
 	}
 	waitpid(child, NULL, 0);
