@@ -6,7 +6,6 @@
 #include "base/error.h"
 #include "events/cores.h"
 #include "events/exact.h"
-#include "events/native.h"
 #include "events/preset_table.h"
 
 #define BIG_CORES_ONLY "Counts only while the thread runs on a performance core."
@@ -126,13 +125,37 @@ int pl_preset_event(size_t index, struct pl_event *event)
 	return 0;
 }
 
-/* libpfm4's name tells more than a raw code, but serves only if the installed one agrees. */
-static bool libpfm_agrees(const struct pl_table_event *event, const struct pl_counter *counter)
+static const struct pl_table_event *find_term(const struct pl_preset_row *table, const char *name)
 {
-	struct pl_counter native;
+	for (const struct pl_preset_row *row = table; row->note; row++)
+		for (unsigned int i = 0; i < PL_MAX_TERMS && row->terms[i].factor; i++)
+			if (row->terms[i].event->code &&
+			    strcasecmp(row->terms[i].event->name, name) == 0)
+				return row->terms[i].event;
+	return NULL;
+}
 
-	return event->code && pl_native_encode(event->name, &native) == 0 &&
-	       pl_counter_equal(&native, counter);
+bool pl_preset_term_find(const char *name, uint64_t *code)
+{
+	const struct pl_preset_cpu *cpu = pl_preset_cpu_find();
+	const struct pl_table_event *event = NULL;
+
+	for (size_t i = 0; !event && i < PL_MAX_CPU_TABLES && cpu->tables[i]; i++)
+		event = find_term(cpu->tables[i], name);
+	/* On a hybrid CPU a name has a code for each core type, which only libpfm4 knows. */
+	if (!event || (cpu->twins && pl_core_types_find().count))
+		return false;
+	*code = event->code;
+	return true;
+}
+
+/* A name tells more than a raw code, but on a hybrid CPU it may stand for other core types. */
+static bool name_gives(const struct pl_table_event *event, const struct pl_counter *counter)
+{
+	struct pl_event named;
+
+	return event->code && pl_event_lookup(event->name, &named) == 0 &&
+	       pl_counter_equal(&named.terms[0].counter, counter);
 }
 
 int pl_preset_resolve(size_t index, struct pl_preset_recipe *recipe)
@@ -158,7 +181,7 @@ int pl_preset_resolve(size_t index, struct pl_preset_recipe *recipe)
 
 	PL_TRY(row ? follow(cpu, row, recipe) : -ENOENT);
 	for (unsigned int i = 0; i < recipe->event.nr_terms; i++)
-		if (libpfm_agrees(row->terms[i].event, &recipe->event.terms[i].counter))
+		if (name_gives(row->terms[i].event, &recipe->event.terms[i].counter))
 			snprintf(recipe->term_names[i], PL_MAX_EVENT_NAME, "%s",
 				 row->terms[i].event->name);
 	return 0;

@@ -1,4 +1,5 @@
 /* Which CPU gets which tables of presets. */
+#include <stdatomic.h>
 #include <string.h>
 
 #include "events/preset_table.h"
@@ -12,6 +13,8 @@ static const struct {
 	unsigned int family, first_model, last_model;
 	const struct pl_preset_cpu *cpu;
 } x86_models[] = {
+	{ AMD, 0x17, 0x00, 0x2f, &pl_zen1 },
+	{ AMD, 0x17, 0x50, 0x5f, &pl_zen1 },
 	{ AMD, 0x17, 0x30, 0x4f, &pl_zen2 },
 	{ AMD, 0x17, 0x60, 0xaf, &pl_zen2 },
 	{ AMD, 0x19, 0x10, 0x1f, &pl_zen4 },
@@ -20,6 +23,14 @@ static const struct {
 	{ AMD, 0x1a, 0x00, 0x2f, &pl_zen5 },
 	{ AMD, 0x1a, 0x40, 0x4f, &pl_zen5 },
 	{ AMD, 0x1a, 0x60, 0x7f, &pl_zen5 },
+	{ AMD, 0x1a, 0xd0, 0xd7, &pl_zen5 },
+	{ INTEL, 6, 0x3c, 0x3c, &pl_haswell },
+	{ INTEL, 6, 0x45, 0x46, &pl_haswell },
+	{ INTEL, 6, 0x3f, 0x3f, &pl_haswell }, /* server */
+	{ INTEL, 6, 0x3d, 0x3d, &pl_broadwell },
+	{ INTEL, 6, 0x47, 0x47, &pl_broadwell },
+	{ INTEL, 6, 0x4f, 0x4f, &pl_broadwell }, /* server */
+	{ INTEL, 6, 0x56, 0x56, &pl_broadwell },
 	{ INTEL, 6, 0x4e, 0x4e, &pl_skylake },
 	{ INTEL, 6, 0x5e, 0x5e, &pl_skylake },
 	{ INTEL, 6, 0x8e, 0x8e, &pl_skylake }, /* Kaby Lake, Coffee Lake */
@@ -33,6 +44,7 @@ static const struct {
 	{ INTEL, 6, 0xa7, 0xa7, &pl_ice_lake }, /* Rocket Lake */
 	{ INTEL, 6, 0x8f, 0x8f, &pl_sapphire_rapids },
 	{ INTEL, 6, 0xcf, 0xcf, &pl_sapphire_rapids }, /* Emerald Rapids */
+	{ INTEL, 6, 0xad, 0xae, &pl_sapphire_rapids }, /* Granite Rapids */
 	{ INTEL, 6, 0x97, 0x97, &pl_alder_lake },
 	{ INTEL, 6, 0x9a, 0x9a, &pl_alder_lake },
 	{ INTEL, 6, 0xb7, 0xb7, &pl_alder_lake }, /* Raptor Lake */
@@ -44,10 +56,29 @@ static const struct {
 	unsigned int implementer, part;
 	const struct pl_preset_cpu *cpu;
 } arm_models[] = {
-	{ 0x41, 0xd0c, &pl_neoverse_n1 },
-	{ 0x41, 0xd40, &pl_neoverse_v1 },
-	{ 0x41, 0xd49, &pl_neoverse_n2 },
-	{ 0x41, 0xd4f, &pl_neoverse_v2 },
+	{ 0x41, 0xd0c, &pl_neoverse_n1 },    { 0x41, 0xd40, &pl_neoverse_v1 },
+	{ 0x41, 0xd49, &pl_neoverse_n2_v2 }, { 0x41, 0xd4f, &pl_neoverse_n2_v2 },
+	{ 0x6d, 0xd49, &pl_neoverse_n2_v2 }, /* Microsoft's Cobalt 100 */
+	{ 0x46, 0x001, &pl_a64fx },
+};
+
+/* The names that LIBPFM_FORCE_PMU takes. */
+static const struct {
+	const char *name;
+	const struct pl_preset_cpu *cpu;
+} libpfm_pmus[] = {
+	{ "amd64_fam17h_zen1", &pl_zen1 }, { "amd64_fam17h_zen2", &pl_zen2 },
+	{ "amd64_fam19h_zen3", &pl_zen3 }, { "amd64_fam19h_zen4", &pl_zen4 },
+	{ "amd64_fam1ah_zen5", &pl_zen5 }, { "hsw", &pl_haswell },
+	{ "hsw_ep", &pl_haswell },	   { "bdw", &pl_broadwell },
+	{ "bdw_ep", &pl_broadwell },	   { "skl", &pl_skylake },
+	{ "skx", &pl_skylake_server },	   { "clx", &pl_skylake_server },
+	{ "icl", &pl_ice_lake },	   { "icx", &pl_ice_lake },
+	{ "spr", &pl_sapphire_rapids },	   { "emr", &pl_sapphire_rapids },
+	{ "gnr", &pl_sapphire_rapids },	   { "adl_glc", &pl_alder_lake },
+	{ "arm_n1", &pl_neoverse_n1 },	   { "arm_v1", &pl_neoverse_v1 },
+	{ "arm_n2", &pl_neoverse_n2_v2 },  { "arm_v2", &pl_neoverse_n2_v2 },
+	{ "arm_a64fx", &pl_a64fx },
 };
 
 const struct pl_preset_cpu *pl_preset_cpu_by_cpuid(const char *vendor, uint32_t signature)
@@ -73,21 +104,16 @@ const struct pl_preset_cpu *pl_preset_cpu_by_midr(uint64_t midr)
 	return &pl_generic_cpu;
 }
 
-static const struct pl_preset_cpu *by_pmu_name(const char *name)
-{
-	for (size_t i = 0; i < ARRAY_SIZE(x86_models); i++)
-		if (strcasecmp(name, x86_models[i].cpu->pmu) == 0)
-			return x86_models[i].cpu;
-	for (size_t i = 0; i < ARRAY_SIZE(arm_models); i++)
-		if (strcasecmp(name, arm_models[i].cpu->pmu) == 0)
-			return arm_models[i].cpu;
-	return NULL;
-}
-
 const struct pl_preset_cpu *pl_preset_cpu_find(void)
 {
+	/* Detecting is slow: in a virtual machine, CPUID traps. */
+	static const struct pl_preset_cpu *_Atomic detected;
 	const char *forced = getenv("LIBPFM_FORCE_PMU");
-	const struct pl_preset_cpu *cpu = forced ? by_pmu_name(forced) : NULL;
 
-	return cpu ? cpu : pl_preset_cpu_detect();
+	for (size_t i = 0; forced && i < ARRAY_SIZE(libpfm_pmus); i++)
+		if (strcasecmp(forced, libpfm_pmus[i].name) == 0)
+			return libpfm_pmus[i].cpu;
+	if (!atomic_load(&detected))
+		atomic_store(&detected, pl_preset_cpu_detect());
+	return atomic_load(&detected);
 }

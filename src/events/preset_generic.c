@@ -62,4 +62,4 @@ static const struct pl_preset_row generic[] = {
 	PL_END_OF_TABLE,
 };
 
-const struct pl_preset_cpu pl_generic_cpu = { "perf", { generic } };
+const struct pl_preset_cpu pl_generic_cpu = { { generic } };

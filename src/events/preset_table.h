@@ -2,7 +2,8 @@
  * The tables that map presets to the events of each CPU.
  *
  * An event has both libpfm4's name and its raw code. The code is what counts, so a CPU works even
- * if the installed libpfm4 is older than it. The name lets a test check the code.
+ * if the installed libpfm4 is older than it, or missing. The name is what users see, and lets tests
+ * check the code. docs/presets.md lists where the tables differ from PAPI's, and why.
  */
 #pragma once
 
@@ -36,14 +37,13 @@ struct pl_twin {
 	struct pl_table_event small;
 };
 
-#define PL_MAX_CPU_TABLES 6
+#define PL_MAX_CPU_TABLES 10
 
 struct pl_preset_cpu {
-	const char *pmu; /* libpfm4's name for the CPU's PMU. */
 	/* The first table with a preset decides. Each ends with PL_END_OF_TABLE. */
 	const struct pl_preset_row *tables[PL_MAX_CPU_TABLES];
-	const char *small_pmu;	     /* libpfm4's name for a hybrid CPU's small cores. */
-	const struct pl_twin *twins; /* The small cores' events. The list ends with zeros. */
+	const struct pl_twin
+		*twins; /* A hybrid CPU's small cores' events. The list ends with zeros. */
 };
 
 /* clang-format off */
@@ -56,15 +56,16 @@ struct pl_preset_cpu {
 /* clang-format on */
 
 #define PL_NOTE_ALL_BRANCHES "Includes unconditional branches."
+#define PL_NOTE_UNIFIED "Includes instruction fetches."
 
 /* Every CPU has the universal presets. One with no tables also gets those of pl_generic_cpu. */
 extern const struct pl_preset_row pl_universal_presets[];
 extern const struct pl_preset_cpu pl_generic_cpu;
 
-extern const struct pl_preset_cpu pl_zen2, pl_zen3, pl_zen4, pl_zen5;
-extern const struct pl_preset_cpu pl_skylake, pl_skylake_server, pl_ice_lake, pl_sapphire_rapids,
-	pl_alder_lake;
-extern const struct pl_preset_cpu pl_neoverse_n1, pl_neoverse_n2, pl_neoverse_v1, pl_neoverse_v2;
+extern const struct pl_preset_cpu pl_zen1, pl_zen2, pl_zen3, pl_zen4, pl_zen5;
+extern const struct pl_preset_cpu pl_haswell, pl_broadwell, pl_skylake, pl_skylake_server,
+	pl_ice_lake, pl_sapphire_rapids, pl_alder_lake;
+extern const struct pl_preset_cpu pl_neoverse_n1, pl_neoverse_v1, pl_neoverse_n2_v2, pl_a64fx;
 
 /* These give &pl_generic_cpu for a CPU with no tables. */
 
@@ -76,6 +77,12 @@ const struct pl_preset_cpu *pl_preset_cpu_detect(void);
 const struct pl_preset_cpu *pl_preset_cpu_by_cpuid(const char *vendor, uint32_t signature);
 
 const struct pl_preset_cpu *pl_preset_cpu_by_midr(uint64_t midr);
+
+/*
+ * Finds the raw code of an event in this CPU's tables, by libpfm4's name for it. So the terms of
+ * presets keep their names where libpfm4 is missing, or lacks the CPU or the event.
+ */
+bool pl_preset_term_find(const char *name, uint64_t *code);
 
 /* Gives only the event of pl_preset_resolve()'s recipe, and so needs no libpfm4. */
 int pl_preset_event(size_t index, struct pl_event *event);

@@ -97,26 +97,56 @@ static void force_libpfm(const char *pmu)
 }
 
 /* libpfm4 refuses some unions of unit masks that the hardware takes. Those go one by one. */
-static uint64_t encode(const char *name)
+static bool encode(const char *name, uint64_t *code)
 {
 	char copy[PL_MAX_EVENT_NAME], one[2 * PL_MAX_EVENT_NAME], *masks = copy;
-	uint64_t code = 0, part = 0;
+	uint64_t part = 0;
 
-	if (encode_whole(name, &code))
-		return code;
+	if (encode_whole(name, code))
+		return true;
 	snprintf(copy, sizeof(copy), "%s", name);
-	for (const char *event = strsep(&masks, ":"); masks; code |= part) {
+	*code = 0;
+	for (const char *event = strsep(&masks, ":"); masks; *code |= part) {
 		snprintf(one, sizeof(one), "%s:%s", event, strsep(&masks, ":"));
 		if (!encode_whole(one, &part))
-			fail_msg("libpfm4 does not know %s", one);
+			return false;
 	}
-	return code;
+	return *code;
+}
+
+/* Here libpfm4 departs from Intel's lists, against which e2e/test_presets.py checks the codes. */
+static const struct {
+	const char *pmus, *event;
+} libpfm_faults[] = {
+	{ "hsw_ep bdw_ep", "L2_RQSTS:CODE_RD_HIT" },
+	{ "hsw_ep bdw_ep", "L2_RQSTS:L2_PF_MISS" },
+	{ "icl icx", "LONGEST_LAT_CACHE:REFERENCE" },
+	{ "spr emr", "L2_RQSTS:HWPF_MISS" },
+	{ "spr emr", "L2_RQSTS:MISS" },
+	{ "spr emr", "L2_RQSTS:REFERENCES" },
+};
+
+static bool libpfm_is_wrong_about(const char *event)
+{
+	const char *pmu = getenv("LIBPFM_FORCE_PMU");
+
+	for (size_t i = 0; pmu && i < ARRAY_SIZE(libpfm_faults); i++)
+		if (strstr(libpfm_faults[i].pmus, pmu) &&
+		    strcmp(libpfm_faults[i].event, event) == 0)
+			return true;
+	return false;
 }
 
 static void check_code(const struct pl_table_event *event)
 {
-	if (event->code && encode(event->name) != event->code)
-		fail_msg("%s is %#lx, not %#lx", event->name, encode(event->name), event->code);
+	uint64_t code;
+
+	if (!event->code || libpfm_is_wrong_about(event->name))
+		return;
+	if (!encode(event->name, &code))
+		fail_msg("libpfm4 does not know %s", event->name);
+	else if (code != event->code)
+		fail_msg("%s is %#lx, not %#lx", event->name, code, event->code);
 }
 
 static void check_table(const struct pl_preset_row *mapping)
@@ -144,6 +174,9 @@ static int count_presets(bool on_all_cores)
 			assert_ok(pl_event_parse(recipe.term_names[j], &term));
 			assert_true(pl_counter_equal(&term.terms[0].counter,
 						     &recipe.event.terms[j].counter));
+			/* A sum over different core types would mean nothing. */
+			assert_int_equal(term.terms[0].counter.nr_parts,
+					 recipe.event.terms[0].counter.nr_parts);
 		}
 		count += !on_all_cores || !recipe.event.terms[0].counter.misses_cores;
 	}
@@ -153,8 +186,8 @@ static int count_presets(bool on_all_cores)
 static void check_cpu(const struct pl_preset_cpu *cpu, const char *pmu, int nr_presets)
 {
 	setenv("LIBPFM_FORCE_PMU", pmu, 1);
-	if (strcmp(pmu, cpu->pmu) == 0)
-		assert_int_equal(count_presets(false), nr_presets);
+	assert_ptr_equal(pl_preset_cpu_find(), cpu);
+	assert_int_equal(count_presets(false), nr_presets);
 	force_libpfm(pmu);
 	for (size_t i = 0; i < PL_MAX_CPU_TABLES && cpu->tables[i]; i++)
 		check_table(cpu->tables[i]);
@@ -162,22 +195,29 @@ static void check_cpu(const struct pl_preset_cpu *cpu, const char *pmu, int nr_p
 
 /* clang-format off */
 #define FOR_EACH_CPU(X)                   \
-	X(amd64_fam17h_zen2, pl_zen2, 46) \
-	X(amd64_fam19h_zen3, pl_zen3, 49) \
-	X(amd64_fam19h_zen4, pl_zen4, 49) \
-	X(amd64_fam1ah_zen5, pl_zen5, 51) \
-	X(skl, pl_skylake, 69)            \
-	X(skx, pl_skylake_server, 69)     \
-	X(clx, pl_skylake_server, 69)     \
-	X(icl, pl_ice_lake, 66)           \
-	X(icx, pl_ice_lake, 66)           \
-	X(spr, pl_sapphire_rapids, 66)    \
-	X(emr, pl_sapphire_rapids, 66)    \
-	X(adl_glc, pl_alder_lake, 64)     \
+	X(amd64_fam17h_zen1, pl_zen1, 49) \
+	X(amd64_fam17h_zen2, pl_zen2, 45) \
+	X(amd64_fam19h_zen3, pl_zen3, 48) \
+	X(amd64_fam19h_zen4, pl_zen4, 51) \
+	X(amd64_fam1ah_zen5, pl_zen5, 53) \
+	X(hsw, pl_haswell, 61)            \
+	X(hsw_ep, pl_haswell, 61)         \
+	X(bdw, pl_broadwell, 68)          \
+	X(bdw_ep, pl_broadwell, 68)       \
+	X(skl, pl_skylake, 72)            \
+	X(skx, pl_skylake_server, 72)     \
+	X(clx, pl_skylake_server, 72)     \
+	X(icl, pl_ice_lake, 68)           \
+	X(icx, pl_ice_lake, 68)           \
+	X(spr, pl_sapphire_rapids, 69)    \
+	X(emr, pl_sapphire_rapids, 69)    \
+	X(gnr, pl_sapphire_rapids, 69)    \
+	X(adl_glc, pl_alder_lake, 67)     \
 	X(arm_n1, pl_neoverse_n1, 53)     \
-	X(arm_v1, pl_neoverse_v1, 54)     \
-	X(arm_n2, pl_neoverse_n2, 55)     \
-	X(arm_v2, pl_neoverse_v2, 55)
+	X(arm_v1, pl_neoverse_v1, 55)     \
+	X(arm_n2, pl_neoverse_n2_v2, 55)  \
+	X(arm_v2, pl_neoverse_n2_v2, 55)  \
+	X(arm_a64fx, pl_a64fx, 42)
 #define DEFINE_TEST(pmu, cpu, count) \
 	static void pmu##_has_its_presets(void) { check_cpu(&(cpu), #pmu, count); }
 #define LIST_TEST(pmu, cpu, count) TEST(pmu##_has_its_presets),
@@ -187,7 +227,7 @@ FOR_EACH_CPU(DEFINE_TEST)
 
 static void the_small_cores_have_their_codes(void)
 {
-	force_libpfm(pl_alder_lake.small_pmu);
+	force_libpfm("adl_grt");
 	for (const struct pl_twin *twin = pl_alder_lake.twins; twin->big; twin++)
 		check_code(&twin->small);
 }
@@ -198,7 +238,7 @@ static void a_hybrid_cpu_counts_on_both_core_types_where_it_can(void)
 	const struct pl_counter *counter = &recipe.event.terms[0].counter;
 
 	become_alder_lake();
-	assert_int_equal(count_presets(true), 25);
+	assert_int_equal(count_presets(true), 28);
 	assert_ok(pl_preset_resolve(PL_BR_CN, &recipe));
 	assert_int_equal(counter->nr_parts, 2);
 	assert_int_equal(counter->parts[0].type, 41);
@@ -227,14 +267,21 @@ static void bad_names_with_core_types_are_refused(void)
 
 static void cpus_are_known_by_their_identity(void)
 {
+	assert_ptr_equal(pl_preset_cpu_by_cpuid("AuthenticAMD", 0x800f12), &pl_zen1);
 	assert_ptr_equal(pl_preset_cpu_by_cpuid("AuthenticAMD", 0x830f10), &pl_zen2);
 	assert_ptr_equal(pl_preset_cpu_by_cpuid("AuthenticAMD", 0xa00f11), &pl_zen3);
 	assert_ptr_equal(pl_preset_cpu_by_cpuid("AuthenticAMD", 0xa10f11), &pl_zen4);
 	assert_ptr_equal(pl_preset_cpu_by_cpuid("AuthenticAMD", 0xb00f21), &pl_zen5);
 	assert_ptr_equal(pl_preset_cpu_by_cpuid("GenuineIntel", 0x50657), &pl_skylake_server);
-	assert_ptr_equal(pl_preset_cpu_by_cpuid("GenuineIntel", 0x306c3), &pl_generic_cpu);
+	assert_ptr_equal(pl_preset_cpu_by_cpuid("GenuineIntel", 0x306f2), &pl_haswell);
+	assert_ptr_equal(pl_preset_cpu_by_cpuid("GenuineIntel", 0x406f1), &pl_broadwell);
+	assert_ptr_equal(pl_preset_cpu_by_cpuid("GenuineIntel", 0xc06f2), &pl_sapphire_rapids);
+	assert_ptr_equal(pl_preset_cpu_by_cpuid("GenuineIntel", 0xa06d1), &pl_sapphire_rapids);
+	assert_ptr_equal(pl_preset_cpu_by_cpuid("GenuineIntel", 0x306e4), &pl_generic_cpu);
 	assert_ptr_equal(pl_preset_cpu_by_cpuid("CentaurHauls", 0x50657), &pl_generic_cpu);
 	assert_ptr_equal(pl_preset_cpu_by_midr(0x413fd0c1), &pl_neoverse_n1);
+	assert_ptr_equal(pl_preset_cpu_by_midr(0x410fd4f0), &pl_neoverse_n2_v2);
+	assert_ptr_equal(pl_preset_cpu_by_midr(0x461f0010), &pl_a64fx);
 	assert_ptr_equal(pl_preset_cpu_by_midr(0x411fd070), &pl_generic_cpu);
 }
 
@@ -274,6 +321,22 @@ static void presets_parse_without_libpfm(void)
 	assert_null(dlopen("libpfm.so.4", RTLD_NOW | RTLD_NOLOAD));
 }
 
+static void the_tables_know_their_events_by_name(void)
+{
+	uint64_t code;
+
+	setenv("LIBPFM_FORCE_PMU", "gnr", 1);
+	assert_true(pl_preset_term_find("dtlb_load_misses:walk_completed", &code));
+	assert_int_equal(code, 0x0e12);
+	assert_false(pl_preset_term_find("DTLB_LOAD_MISSES", &code));
+	assert_false(pl_preset_term_find("branches", &code));
+	setenv("LIBPFM_FORCE_PMU", "skx", 1);
+	assert_true(pl_preset_term_find("DTLB_LOAD_MISSES:WALK_COMPLETED", &code));
+	assert_int_equal(code, 0x0e08);
+	become_alder_lake();
+	assert_false(pl_preset_term_find("DTLB_LOAD_MISSES:WALK_COMPLETED", &code));
+}
+
 static void names_have_papi_s_order_and_typos_get_a_suggestion(void)
 {
 	struct pl_preset_recipe recipe;
@@ -298,6 +361,7 @@ int main(void)
 		TEST(cpus_are_known_by_their_identity),
 		TEST(an_unknown_cpu_gets_generic_events_only),
 		TEST(presets_parse_without_libpfm),
+		TEST(the_tables_know_their_events_by_name),
 		TEST(names_have_papi_s_order_and_typos_get_a_suggestion),
 		FOR_EACH_CPU(LIST_TEST)
 	};

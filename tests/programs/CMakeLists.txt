@@ -48,6 +48,9 @@ foreach(name papi_errors papi_life papi_overflow)
 endforeach()
 include(papi.cmake)
 
+add_executable(preset_terms preset_terms.c)
+target_link_libraries(preset_terms PRIVATE pl_core)
+
 if(TARGET perfloom-opencl AND OpenCL_FOUND)
 	foreach(name opencl_cases opencl_launches)
 		add_executable(${name} ${name}.c)
