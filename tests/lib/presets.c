@@ -104,6 +104,10 @@ static bool encode(const char *name, uint64_t *code)
 
 	if (encode_whole(name, code))
 		return true;
+	/* For Neoverse, libpfm4 4.13 adds a word to Arm's names for the accesses to a cache. */
+	snprintf(one, sizeof(one), "%s_ACCESS", name);
+	if (encode_whole(one, code))
+		return true;
 	snprintf(copy, sizeof(copy), "%s", name);
 	*code = 0;
 	for (const char *event = strsep(&masks, ":"); masks; *code |= part) {
