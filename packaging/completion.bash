@@ -35,6 +35,9 @@ _perfloom_value() {
 	*:--time) _perfloom_offer -W "cpu wait wall" ;;
 	*:--format) _perfloom_offer -W "table csv json" ;;
 	*:--sampler) _perfloom_offer -W "auto kernel signal" ;;
+	record:--call-graph) _perfloom_offer -W "dwarf fp lbr" ;;
+	record:-F | record:--freq) [[ -z $current ]] || _perfloom_offer -W max ;;
+	stat:-d) return 1 ;;
 	*:-f | *:--output-format) _perfloom_offer -W csv ;;
 	stat:-p | stat:--pid | record:-p | record:--pid | top:-p | top:--pid) _perfloom_pids ;;
 	*:-e | *:--event) _perfloom_events ;;

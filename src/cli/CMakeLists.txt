@@ -5,7 +5,7 @@ find_library(IBERTY_LIBRARY iberty REQUIRED)
 # The layers below the command, which tests link too.
 set(layers preload python instructions profile unwind symbols inspect collect collect/follow collect/feeds
 	collect/feeds/samples collect/feeds/waits views views/annotate views/diff views/html views/stacks
-	export)
+	views/totals export)
 list(TRANSFORM layers PREPEND ../)
 pl_glob_sources(layer_sources ${layers})
 add_library(pl_layers STATIC ${layer_sources})

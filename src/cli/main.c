@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/spelling.h"
 #include "cli/cli.h"
+#include "cli/perf_habits.h"
 #include "collect/collect.h"
 #include "views/human.h"
 
@@ -45,6 +46,8 @@ static const struct pl_command *find_command(const char *name)
 			return commands[i];
 		pl_suggestion_offer(&suggestion, commands[i]->name);
 	}
+	if (pl_refuse_perf_habit("", name) != 0)
+		return NULL;
 	if (suggestion.best)
 		pl_set_error("unknown command '%s'; did you mean '%s'?", name, suggestion.best);
 	else
@@ -81,6 +84,9 @@ static void die_of_interrupt(void)
 static int run_command(const struct pl_command *command, int argc, char **argv, bool wants_help)
 {
 	int status = 0;
+
+	argv[0] = (char *)command->name; /* It may have been typed in another case. */
+
 	int err = wants_help ? PL_WANTS_HELP : command->run(argc, argv, &status);
 
 	if (err == PL_WANTS_HELP)

@@ -7,40 +7,80 @@
 #include "base/spelling.h"
 #include "base/usage.h"
 #include "cli/cli.h"
+#include "cli/perf_habits.h"
 
-static int fail_unknown_option(const char *command, const char *typed, const struct option *options)
+/* An option as it was typed, with its dashes and without its value. */
+struct flag {
+	char text[64];
+};
+
+static struct flag long_flag(const char *word)
 {
-	if (strncmp(typed, "--", 2) != 0)
-		return pl_fail(EINVAL, "unknown option '-%c'; see 'perfloom %s --help'", optopt,
-			       command);
+	struct flag flag;
 
-	pl_autofree char *name = strndup(typed + 2, strcspn(typed + 2, "="));
-	struct pl_suggestion suggestion = { .typed = name };
+	snprintf(flag.text, sizeof(flag.text), "%.*s", (int)strcspn(word, "="), word);
+	return flag;
+}
 
-	for (; name && options->name; options++) {
-		if (strcmp(name, options->name) == 0)
-			return pl_fail(EINVAL, "--%s takes no value", name);
+static int fail_unknown_option(const char *command, const char *flag, const struct option *options)
+{
+	struct pl_suggestion suggestion = { .typed = flag + 2 };
+
+	for (; pl_starts_with(flag, "--") && options->name; options++) {
+		if (strcmp(flag + 2, options->name) == 0)
+			return pl_fail(EINVAL, "%s takes no value", flag);
 		pl_suggestion_offer(&suggestion, options->name);
 	}
+	PL_TRY(pl_refuse_perf_habit(command, flag));
 	if (suggestion.best)
-		return pl_fail(EINVAL, "unknown option '--%s'; did you mean '--%s'?", name,
+		return pl_fail(EINVAL, "unknown option '%s'; did you mean '--%s'?", flag,
 			       suggestion.best);
-	return pl_fail(EINVAL, "unknown option '%s'; see 'perfloom %s --help'", typed, command);
+	return pl_fail(EINVAL, "unknown option '%s'; see 'perfloom %s --help'", flag, command);
+}
+
+/*
+ * Gives the option that getopt() has just dealt with. `before` is optind before that, which stays
+ * as it is inside a word of several letters.
+ */
+static struct flag last_flag(char **argv, int before, int option, bool is_long)
+{
+	bool has_failed = option == '?' || option == ':';
+
+	if (is_long)
+		return long_flag(argv[optind - (optarg == argv[optind - 1] ? 2 : 1)]);
+	if (has_failed && optind != before && pl_starts_with(argv[optind - 1], "--"))
+		return long_flag(argv[optind - 1]);
+	return (struct flag){ { '-', (char)(has_failed ? optopt : option) } };
 }
 
 int pl_take_options(int argc, char **argv, const char *letters, const struct option *options,
 		    pl_option_taker *take, void *data)
 {
-	for (int option; (option = getopt_long(argc, argv, letters, options, NULL)) != -1;) {
+	for (;;) {
+		int before = optind, index = -1;
+		int option = getopt_long(argc, argv, letters, options, &index);
+
+		if (option == -1)
+			return 0;
+
+		struct flag flag = last_flag(argv, before, option, index >= 0);
+
+		if (option == '?')
+			return fail_unknown_option(argv[0], flag.text, options);
+		/* getopt() would take an option of perf's for a longer one of ours. */
+		if (index >= 0 && strcmp(flag.text + 2, options[index].name) != 0)
+			PL_TRY(pl_refuse_perf_habit(argv[0], flag.text));
 		if (option == 'h')
 			return PL_WANTS_HELP;
-		if (option == ':')
-			return pl_fail(EINVAL, "%s needs a value", argv[optind - 1]);
-		if (option == '?')
-			return fail_unknown_option(argv[0], argv[optind - 1], options);
-		PL_TRY(take(option, optarg, data));
+
+		int err = option == ':' ? pl_fail(EINVAL, "%s needs a value", flag.text) :
+					  take(option, optarg, data);
+
+		if (err) {
+			pl_add_perf_hint(argv[0], flag.text);
+			return err;
+		}
 	}
-	return 0;
 }
 
 static const char *skip_blanks(const char *text)
@@ -265,7 +305,9 @@ int pl_check_report_options(const struct pl_report_options *options)
 	if (query->view)
 		return pl_check_query(query);
 	if (query->sort && options->outlet.format == &pl_text_format)
-		return pl_fail(EINVAL, "--sort orders one table; choose it with --by");
+		return pl_fail(
+			EINVAL,
+			"--sort orders one table; choose it with --by. perf's keys sym, srcline, dso, comm and tid are '--by function', line, module, process and thread");
 	if (query->per && !query->filter.time && options->outlet.format != &pl_text_format)
 		return fail_grouping();
 	return 0;

@@ -5,12 +5,39 @@
 
 static const char help[] =
 	"Usage: perfloom report [PROFILE|FOLDER]... [OPTION]...\n"
-	"Shows a stored profile, by default " PL_DEFAULT_PROFILE
-	", or many as one.\n\n" PL_REPORT_HELP PL_WINDOW_HELP
+	"Shows a stored profile, by default " PL_DEFAULT_PROFILE ", or many as one.\n\n"
+	"  -i, --input PROFILE  the same as naming it\n"
+	"      --stdio          perf's habit; a report is always plain text\n" PL_REPORT_HELP
+		PL_WINDOW_HELP
 	"\nFor functions, lines, modules and activities:\n" PL_STACK_HELP PL_FILTER_HELP
 	"\nFor functions:\n"
 	"      --callers NAME   only the callers of this function\n"
 	"      --callees NAME   only the functions that it calls\n";
+
+enum {
+	OPTION_STDIO = PL_FIRST_OWN_OPTION
+};
+
+struct report_options {
+	struct pl_report_options report;
+	PL_VEC(char *) paths;
+};
+
+static void free_options(struct report_options *options)
+{
+	pl_vec_free(&options->paths);
+}
+
+static int take_option(int option, const char *value, void *data)
+{
+	struct report_options *options = data;
+
+	if (option == OPTION_STDIO)
+		return 0;
+	if (option == 'i')
+		return pl_vec_push(&options->paths, (char *)value) ? pl_fail_memory() : 0;
+	return pl_take_report_option(option, value, &options->report);
+}
 
 /* These options imply the view by function. */
 static int check_function_options(struct pl_query *query)
@@ -30,6 +57,8 @@ static int check_function_options(struct pl_query *query)
 static int run(int argc, char **argv, int *status)
 {
 	static const struct option known[] = {
+		{ "input", required_argument, NULL, 'i' },
+		{ "stdio", no_argument, NULL, OPTION_STDIO },
 		{ "callers", required_argument, NULL, PL_OPTION_CALLERS },
 		{ "callees", required_argument, NULL, PL_OPTION_CALLEES },
 		PL_FILTER_OPTIONS,
@@ -39,18 +68,23 @@ static int run(int argc, char **argv, int *status)
 		PL_HELP_OPTION,
 		{ 0 },
 	};
-	struct pl_report_options options = { .outlet = pl_outlet_to(stdout) };
+	pl_cleanup(free_options) struct report_options options = { .report.outlet =
+									   pl_outlet_to(stdout) };
+	struct pl_report_options *report = &options.report;
 	struct pl_outlet remarks = pl_outlet_to(stderr);
 	pl_autoprofile struct pl_profile *profile = NULL;
 
-	PL_TRY(pl_take_options(argc, argv, ":h", known, pl_take_report_option, &options));
-	PL_TRY(check_function_options(&options.query));
-	PL_TRY(pl_check_report_options(&options));
-	PL_TRY(pl_open_operands(argv + optind, argc - optind, options.window, &profile));
+	PL_TRY(pl_take_options(argc, argv, ":hi:", known, take_option, &options));
+	for (int i = optind; i < argc; i++)
+		PL_TRY(take_option('i', argv[i], &options));
+	PL_TRY(check_function_options(&report->query));
+	PL_TRY(pl_check_report_options(report));
+	PL_TRY(pl_open_operands(options.paths.items, (int)options.paths.count, report->window,
+				&profile));
 
-	int err = pl_report(profile, &options.query, &options.outlet);
+	int err = pl_report(profile, &report->query, &report->outlet);
 
-	if (options.outlet.format == &pl_csv_format)
+	if (report->outlet.format == &pl_csv_format)
 		pl_put_losses(&remarks, pl_profile_overview(profile));
 	return err;
 }

@@ -40,7 +40,6 @@ static int set_up(struct pl_course *course, const struct pl_collect_options *opt
 static int set_up_for_cpus(struct pl_course *course, const struct pl_collect_options *options,
 			   int epoll_fd)
 {
-	PL_TRY(pl_check_cpus(&options->cpus));
 	PL_TRY(pl_course_init(course, options, NULL, epoll_fd));
 	course->run.method = PL_METHOD_OF_CPUS;
 	return 0;
@@ -240,7 +239,7 @@ static int collect_run(struct series *series, struct pl_profile **profile, int *
 
 	PL_TRY(err);
 	if (options->nr_runs > 1)
-		pl_run_note(&course.run, "series",
+		pl_run_note(&course.run, PL_SERIES_TOPIC,
 			    "This profile is of one run, number %llu of a series.",
 			    (unsigned long long)series->nr_runs + 1);
 	pl_progress_begin();

@@ -19,6 +19,9 @@
 
 #define PL_DEFAULT_FREQUENCY 1000
 
+/* The topic of the note which says that a profile is of one run among several. */
+#define PL_SERIES_TOPIC "series"
+
 enum pl_sampler_choice {
 	PL_SAMPLER_BEST,
 	PL_SAMPLER_KERNEL,
