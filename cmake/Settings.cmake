@@ -25,7 +25,7 @@ endif()
 add_compile_definitions(_GNU_SOURCE)
 add_compile_options(-Wall -Wextra -Wshadow -Wformat=2 -Wundef -Wno-unused-parameter -Wno-main
 	-Wno-missing-field-initializers $<$<C_COMPILER_ID:Clang>:-Wno-gnu>
-	"$<$<COMPILE_LANGUAGE:C>:-Wmissing-prototypes;-Wstrict-prototypes>"
+	"$<$<COMPILE_LANGUAGE:C>:-Wmissing-prototypes;-Wstrict-prototypes;-fno-common>"
 	$<$<BOOL:${PERFLOOM_WERROR}>:-Werror>)
 
 # The build tree is laid out as an installation is, so that the same relative paths serve both.

@@ -10,15 +10,39 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-/* Since Linux 5.1 a new call has the same number everywhere. An older kernel gives ENOSYS. */
+/*
+ * The newer calls that we make, or that a thread can wait in. Since Linux 5.1 a new call has the
+ * same number on every architecture. An older kernel gives ENOSYS.
+ */
+#ifndef __NR_io_uring_enter
+#define __NR_io_uring_enter 426
+#endif
+#ifndef __NR_pidfd_open
+#define __NR_pidfd_open 434
+#endif
+#ifndef __NR_clone3
+#define __NR_clone3 435
+#endif
+#ifndef __NR_openat2
+#define __NR_openat2 437
+#endif
+#ifndef __NR_pidfd_getfd
+#define __NR_pidfd_getfd 438
+#endif
+#ifndef __NR_epoll_pwait2
+#define __NR_epoll_pwait2 441
+#endif
+#ifndef __NR_futex_waitv
+#define __NR_futex_waitv 449
+#endif
 #ifndef SYS_pidfd_open
-#define SYS_pidfd_open 434
+#define SYS_pidfd_open __NR_pidfd_open
 #endif
 #ifndef SYS_openat2
-#define SYS_openat2 437
+#define SYS_openat2 __NR_openat2
 #endif
 #ifndef SYS_pidfd_getfd
-#define SYS_pidfd_getfd 438
+#define SYS_pidfd_getfd __NR_pidfd_getfd
 #endif
 
 /* The argument of openat2(), as in <linux/openat2.h>. */

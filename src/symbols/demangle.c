@@ -7,7 +7,15 @@
 #include "base/vec.h"
 
 #define HAVE_DECL_BASENAME 1 /* or its header declares another */
-#include <libiberty/demangle.h>
+#include <demangle.h>
+
+/* What RHEL 8's libiberty, that of binutils 2.30, may lack. */
+#ifndef DMGL_NO_RECURSE_LIMIT
+#define DMGL_NO_RECURSE_LIMIT 0
+#endif
+#ifdef PL_NO_RUST_DEMANGLER
+#define rust_demangle_callback(...) false
+#endif
 
 #define STYLE (DMGL_PARAMS | DMGL_ANSI)
 

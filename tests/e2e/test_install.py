@@ -43,7 +43,8 @@ class Moved(support.Case):
     def test_the_library_needs_only_libc_and_exports_only_its_header(self):
         library = os.path.realpath(self.lib / "libperfloom.so")
         needed = re.findall(r"NEEDED +(\S+)", self.execute("objdump", "-p", library).stdout)
-        self.assertEqual([name for name in needed if not name.startswith("ld-")], ["libc.so.6"])
+        # Before glibc 2.34, parts of it are libraries of their own.
+        self.assertEqual([name for name in needed if not re.match(r"ld-|lib(dl|pthread|rt)\.", name)], ["libc.so.6"])
         public = re.findall(r"(\w+)@@PERFLOOM_\d", self.execute("nm", "-D", library).stdout)
         declared = re.findall(r"^(?!static|typedef)\w[\w *]*\b(perfloom_\w+)\(",
                               (self.prefix / "include" / "perfloom.h").read_text(), re.M)

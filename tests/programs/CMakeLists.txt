@@ -1,6 +1,6 @@
 # The programs that the end-to-end tests and the benchmarks measure.
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/programs)
-link_libraries(Threads::Threads)
+link_libraries(${PL_LIBC_PARTS})
 
 foreach(name deny_perf loops oddities swarm workers)
 	add_executable(${name} ${name}.c)

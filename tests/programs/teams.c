@@ -77,6 +77,7 @@ static void tasks(void)
 {
 	int sum = 0;
 
+#if __GNUC__ >= 9 || defined(__clang__)
 #pragma omp parallel num_threads(THREADS) reduction(task, + : sum)
 #pragma omp master
 	for (int i = 0; i < 20; i++) {
@@ -86,6 +87,13 @@ static void tasks(void)
 			sum += i;
 		}
 	}
+#else /* Tasks have no reductions yet. */
+#pragma omp parallel for num_threads(THREADS) reduction(+ : sum)
+	for (int i = 0; i < 20; i++) {
+		share_of_work(5);
+		sum += i;
+	}
+#endif
 #pragma omp parallel num_threads(THREADS)
 #pragma omp single nowait
 	for (int i = 0; i < 20; i++) {

@@ -5,12 +5,14 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <poll.h>
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdbool.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <ucontext.h>
@@ -105,9 +107,18 @@ static void work_in_handler(int signal)
 }
 
 /* `amount` is what the stack has beyond one signal's frame. */
+static size_t least_signal_stack(void)
+{
+#ifdef _SC_MINSIGSTKSZ
+	return (size_t)sysconf(_SC_MINSIGSTKSZ);
+#else
+	return getauxval(51 /* AT_MINSIGSTKSZ */) ?: MINSIGSTKSZ;
+#endif
+}
+
 static void *use_signal_stack(void *unused)
 {
-	size_t size = (size_t)sysconf(_SC_MINSIGSTKSZ) + (size_t)amount;
+	size_t size = least_signal_stack() + (size_t)amount;
 	stack_t own = { .ss_sp = guarded_stack(size), .ss_size = size };
 
 	print_signal_stack("at first", &own);

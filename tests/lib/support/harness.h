@@ -15,6 +15,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/compat.h"
 
 #define TEST(function) ((struct CMUnitTest){ #function, run_in_own_process, NULL, NULL, function })
 
@@ -45,6 +46,15 @@ void deny_perf_event(int error);
 
 pthread_t start_thread(void *(*function)(void *), void *argument);
 void *join_thread(pthread_t thread);
+
+#if !__GLIBC_PREREQ(2, 34)
+/* A fork that skips the atfork handlers. */
+#define _Fork bare_fork
+static inline pid_t bare_fork(void)
+{
+	return (pid_t)syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0);
+}
+#endif
 
 /* Waits for the child, which has to exit with 0. */
 void assert_child_succeeds(pid_t child);
