@@ -25,12 +25,24 @@ static struct {
 
 #define RESOLVE(function) (pfm.function = dlsym(library, "pfm_" #function))
 
+/* A program that links libpapi.a has no way to the installation's own copy. */
+static void *open_library(void)
+{
+#ifdef PL_OWN_LIBPFM
+	void *own = dlopen("$ORIGIN/" PL_OWN_LIBPFM, RTLD_NOW | RTLD_LOCAL);
+
+	if (own)
+		return own;
+#endif
+	return dlopen(LIBPFM_SONAME, RTLD_NOW | RTLD_LOCAL);
+}
+
 static int load(void)
 {
 	if (pfm.ready)
 		return 0;
 
-	void *library = dlopen(LIBPFM_SONAME, RTLD_NOW | RTLD_LOCAL);
+	void *library = open_library();
 
 	if (!library || !RESOLVE(initialize) || !RESOLVE(strerror) ||
 	    !RESOLVE(get_os_event_encoding) || !RESOLVE(get_pmu_info) || !RESOLVE(get_event_info) ||
