@@ -85,16 +85,9 @@ static int pass_library_on(struct pl_run *run)
 
 static int pass_events_on(struct pl_run *run)
 {
-	pl_autofree char *names = NULL;
-	size_t size;
-	FILE *out = open_memstream(&names, &size);
+	pl_autofree char *names = pl_event_list_spell(&run->options->events);
 
-	if (!out)
-		return pl_fail_memory();
-	pl_vec_for_each(formula, &run->plan.formulas)
-		if (pl_counter_is_of_task(&run->plan.counters.items[formula->terms[0].slot]))
-			fprintf(out, "%s%s", ftell(out) ? "," : "", formula->name);
-	return pl_close_memstream(out, &names) ?: pl_run_setenv(run, "PERFLOOM_EVENTS", names);
+	return names ? pl_run_setenv(run, "PERFLOOM_EVENTS", names) : pl_fail_memory();
 }
 
 static int pass_counters_on(struct pl_run *run)

@@ -35,8 +35,7 @@ struct pl_figure pl_formula_apply(const struct pl_formula *formula, const struct
 		quality = pl_worse(quality, term.quality);
 	}
 
-	uint64_t value = sum < 0 ? 0 : (uint64_t)sum;
+	uint64_t value = sum < 0 ? 0 : (uint64_t)sum, factor = formula->rate ?: formula->scale;
 
-	return (struct pl_figure){ formula->rate ? pl_mul_q32(value, formula->rate) : value,
-				   quality };
+	return (struct pl_figure){ factor ? pl_mul_q32(value, factor) : value, quality };
 }

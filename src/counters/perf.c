@@ -66,52 +66,6 @@ struct perf_event_attr pl_perf_attr(const struct pl_counter *counter, unsigned i
 	};
 }
 
-/* Drops the parts that some core type lacks, as long as another has the event. */
-static int probe_parts(struct pl_counter *counter)
-{
-	struct pl_counter found = *counter;
-	int err = 0;
-
-	found.nr_parts = 0;
-	for (unsigned int part = 0; part < counter->nr_parts; part++) {
-		struct perf_event_attr attr = pl_perf_attr(counter, part);
-		pl_autoclose int fd = pl_perf_syscall(&attr, 0, -1, -1);
-
-		if (fd >= 0)
-			found.parts[found.nr_parts++] = counter->parts[part];
-		else
-			err = fd;
-	}
-	if (!found.nr_parts)
-		return err;
-	found.misses_cores |= found.nr_parts < counter->nr_parts;
-	*counter = found;
-	return 0;
-}
-
-int pl_perf_probe(struct pl_counter *counter)
-{
-	int err = probe_parts(counter);
-
-	if ((err != -EACCES && err != -EPERM) || counter->mode != PL_MODE_DEFAULT ||
-	    pl_counter_needs_kernel(counter))
-		return err;
-
-	struct pl_counter user_only = *counter;
-
-	user_only.mode = PL_MODE_USER;
-	PL_TRY(probe_parts(&user_only));
-	*counter = user_only;
-	return 0;
-}
-
-int pl_perf_access(void)
-{
-	struct pl_counter clock = pl_software_counter(PERF_COUNT_SW_TASK_CLOCK);
-
-	return probe_parts(&clock);
-}
-
 bool pl_have_pmu(void)
 {
 	struct pl_counter cycles =

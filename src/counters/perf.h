@@ -44,10 +44,24 @@ int pl_perf_open(const struct perf_event_attr *attr, pid_t tid, int cpu, int gro
 struct perf_event_attr pl_perf_attr(const struct pl_counter *counter, unsigned int part);
 
 /*
- * Tries the counter on the calling thread, and turns PL_MODE_DEFAULT into the mode that the kernel
- * allows. Gives 0 or -errno, and sets no message.
+ * Tries the counter on the calling thread, or at its first place if it is of whole CPUs. Turns
+ * PL_MODE_DEFAULT and PL_MOST_PRECISE into what the kernel allows. Gives 0 or -errno, and sets no
+ * message.
  */
 int pl_perf_probe(struct pl_counter *counter);
+
+/*
+ * Tries the counter at index `last` in a group with those before it that belong there. Gives
+ * -ENOSPC if the kernel accepts that group and never runs it, and sets no message.
+ */
+int pl_perf_probe_group(const struct pl_counter *counters, size_t last);
+
+/* Gives 0 if a counter that has been probed can take samples, as precisely as it asks; or says why
+ * not. */
+int pl_perf_check_sampling(const char *event, const struct pl_counter *counter);
+
+/* Tries to sample on each part of the counter with that precise_ip, as pl_perf_probe() would. */
+int pl_perf_probe_samples(const struct pl_counter *counter, unsigned int precise);
 
 /* 0 if perf_event works at all for this process, or else the kernel's -errno. */
 int pl_perf_access(void);
@@ -63,4 +77,5 @@ bool pl_perf_paranoid(long *level);
 /* These set a message with the cause and the remedy, and give the public error for `err`. */
 int pl_perf_explain_access(int err);
 int pl_perf_explain_probe(const char *event, const struct pl_counter *counter, int err);
+int pl_perf_explain_group(const char *event, int err);
 int pl_perf_explain_open(const char *target, bool is_cpu, int err);

@@ -42,6 +42,16 @@ int pl_perf_explain_access(int err)
 		strerror(-err));
 }
 
+/* Whether it is the choice of a mode that the PMU has refused. */
+static bool ignores_modes(const struct pl_counter *counter)
+{
+	struct pl_counter both = *counter;
+
+	both.mode = PL_MODE_BOTH;
+	return counter->beside_core && counter->mode != PL_MODE_DEFAULT &&
+	       pl_perf_probe(&both) != -EINVAL;
+}
+
 int pl_perf_explain_probe(const char *event, const struct pl_counter *counter, int err)
 {
 	int access = pl_perf_access();
@@ -56,8 +66,23 @@ int pl_perf_explain_probe(const char *event, const struct pl_counter *counter, i
 			ENOENT,
 			"cannot count '%s': this machine has no hardware counters (PMU); a virtual machine has them only if its host passes them through",
 			event);
+	pl_perf_paranoid(&level);
+	if (is_denial(err) && counter->of_cpus)
+		return pl_fail(
+			EACCES,
+			"cannot count '%s', which is of whole CPUs or sockets: kernel.perf_event_paranoid is %ld; it takes 0 or less, or CAP_PERFMON",
+			event, level);
+	if (is_denial(err) && counter->beside_core && counter->mode == PL_MODE_DEFAULT)
+		return pl_fail(
+			EACCES,
+			"cannot count '%s', whose PMU cannot leave the kernel out: kernel.perf_event_paranoid is %ld; it takes 1 or less, or CAP_PERFMON",
+			event, level);
+	if (err == -EINVAL && ignores_modes(counter))
+		return pl_fail(
+			ENOENT,
+			"cannot count '%s': its PMU does not tell user mode from kernel mode; leave out the modifier",
+			event);
 	if (is_denial(err)) {
-		pl_perf_paranoid(&level);
 		return pl_fail(
 			EACCES,
 			"cannot count '%s' in kernel mode: kernel.perf_event_paranoid is %ld; it takes 1 or less, or CAP_PERFMON",
@@ -67,8 +92,48 @@ int pl_perf_explain_probe(const char *event, const struct pl_counter *counter, i
 		return pl_fail(
 			ENOENT,
 			"cannot count '%s': this %s does not have it; 'perfloom list' shows what it has",
-			event, pl_counter_is_hardware(counter) ? "CPU" : "kernel");
+			event,
+			pl_counter_is_hardware(counter) ? "CPU" :
+			counter->beside_core		? "PMU" :
+							  "kernel");
 	return pl_fail(-err, "cannot count '%s': %s", event, strerror(-err));
+}
+
+int pl_perf_explain_group(const char *event, int err)
+{
+	if (err == -EMFILE)
+		return fail_descriptors();
+	if (err == -ENOSPC)
+		return pl_fail(
+			ENOSPC,
+			"cannot count '%s' at once with the events before it in its group: another user, such as the NMI watchdog, holds a counter; make the group smaller",
+			event);
+	if (err == -EINVAL)
+		return pl_fail(
+			ENOSPC,
+			"cannot count '%s' at once with the events before it in its group: the PMU has too few counters for them; make the group smaller, or leave out the braces",
+			event);
+	return pl_fail(-err, "cannot count '%s' in its group: %s", event, strerror(-err));
+}
+
+int pl_perf_check_sampling(const char *event, const struct pl_counter *counter)
+{
+	static const char *const lower[] = { "no 'p'", "':p'", "':pp'" };
+	unsigned int precise = counter->precise;
+	int err = counter->of_cpus ? -EOPNOTSUPP : pl_perf_probe_samples(counter, precise);
+
+	while (precise && (err == -EINVAL || err == -EOPNOTSUPP) && !counter->of_cpus)
+		if (pl_perf_probe_samples(counter, --precise) == 0)
+			return pl_fail(
+				EOPNOTSUPP,
+				"this CPU cannot sample on '%s' that precisely; it can with %s, and ':P' takes the best that there is",
+				event, lower[precise]);
+	if (err == -EINVAL || err == -EOPNOTSUPP)
+		return pl_fail(
+			EOPNOTSUPP,
+			"cannot sample on '%s', which can only be counted; put another event first, such as task-clock",
+			event);
+	return err ? pl_perf_explain_probe(event, counter, err) : 0;
 }
 
 int pl_perf_explain_open(const char *target, bool is_cpu, int err)

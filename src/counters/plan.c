@@ -1,5 +1,6 @@
 #include "counters/plan.h"
 
+#include <stdio.h>
 #include <string.h>
 
 #include "base/clock.h"
@@ -8,9 +9,10 @@
 #include "base/fork.h"
 #include "counters/perf.h"
 #include "events/exact.h"
+#include "events/topdown.h"
 
-static int add_term(struct pl_plan *plan, struct pl_formula *formula, int factor,
-		    const struct pl_counter *counter)
+/* Gives the counter's slot, which is a new one unless the plan has its equal; or an error. */
+static int add_counter(struct pl_plan *plan, const struct pl_counter *counter)
 {
 	unsigned int slot = 0;
 
@@ -19,9 +21,41 @@ static int add_term(struct pl_plan *plan, struct pl_formula *formula, int factor
 		slot++;
 	if (slot == PL_MAX_COUNTERS)
 		return pl_fail(E2BIG, "the events need more than %d counters", PL_MAX_COUNTERS);
+	if (slot == plan->counters.count)
+		PL_TRY(pl_vec_push(&plan->counters, *counter));
+	return (int)slot;
+}
+
+static bool has_group(const struct pl_plan *plan, uint8_t group)
+{
+	pl_vec_for_each(counter, &plan->counters)
+		if (counter->group == group && counter->led_by_slots)
+			return true;
+	return false;
+}
+
+static int add_term(struct pl_plan *plan, struct pl_formula *formula, int factor,
+		    const struct pl_counter *counter)
+{
+	size_t known = plan->counters.count;
+
+	if (counter->led_by_slots && !has_group(plan, counter->group)) {
+		struct pl_counter leader = pl_topdown_leader(counter);
+
+		PL_TRY(add_counter(plan, &leader));
+	}
+
+	int slot = add_counter(plan, counter);
+
+	PL_TRY(slot);
 	formula->terms[formula->nr_terms].factor = factor;
-	formula->terms[formula->nr_terms++].slot = slot;
-	return slot < plan->counters.count ? 0 : pl_vec_push(&plan->counters, *counter);
+	formula->terms[formula->nr_terms++].slot = (unsigned int)slot;
+
+	int err = counter->group && (size_t)slot >= known ?
+			  pl_perf_probe_group(plan->counters.items, (size_t)slot) :
+			  0;
+
+	return err ? pl_perf_explain_group(formula->name, err) : 0;
 }
 
 /* Only cycles can be estimated from CPU time, and only on a machine that has no PMU at all. */
@@ -73,9 +107,10 @@ static int add_formula(struct pl_plan *plan, const struct pl_event *event,
 		       enum pl_estimates estimates)
 {
 	const struct pl_counter *first = &event->terms[0].counter;
-	struct pl_formula formula = { .exact = pl_counter_is_exact(first),
-				      .unit = pl_counter_is_time(first) ? "ns" : "" };
+	struct pl_formula formula = { .exact = pl_counter_is_exact(first), .scale = event->scale };
 
+	snprintf(formula.unit, sizeof(formula.unit), "%s",
+		 pl_counter_is_time(first) ? "ns" : event->unit);
 	memcpy(formula.name, event->name, sizeof(formula.name));
 	PL_TRY(add_terms(plan, &formula, event, estimates));
 	return pl_vec_push(&plan->formulas, formula);

@@ -25,7 +25,8 @@ struct pl_formula {
 		int factor;
 		unsigned int slot; /* The index in the plan's counters. */
 	} terms[PL_MAX_TERMS];
-	const char *unit;
+	uint64_t scale; /* From the sum to the event's unit, by pl_mul_q32(); or 0 for none. */
+	char unit[PL_MAX_UNIT];
 	char name[PL_MAX_EVENT_NAME];
 };
 

@@ -4,24 +4,12 @@
 #include <linux/perf_event.h>
 #include <stdio.h>
 
-#include "base/file.h"
-
-const char *pl_pmu_folder = "/sys/bus/event_source/devices";
-
-static bool read_attribute(const char *pmu, const char *name, long *value)
-{
-	char path[512];
-
-	snprintf(path, sizeof(path), "%s/%s/%s", pl_pmu_folder, pmu, name);
-	return pl_read_number(path, value);
-}
-
 /* Only a core PMU has the file "cpus". It is empty if all of the PMU's cores are offline. */
 static int is_core_pmu(const struct dirent *pmu)
 {
 	long cpu;
 
-	return read_attribute(pmu->d_name, "cpus", &cpu);
+	return pl_pmu_number(pmu->d_name, "cpus", &cpu);
 }
 
 /* This avoids glob(), which in glibc frees twice when memory runs out. */
@@ -34,7 +22,7 @@ struct pl_core_types pl_core_types_find(void)
 
 	for (int i = 0; i < count; i++) {
 		if (cores.count < PL_MAX_CORE_TYPES &&
-		    read_attribute(pmus[i]->d_name, "type", &type)) {
+		    pl_pmu_number(pmus[i]->d_name, "type", &type)) {
 			snprintf(cores.pmu_names[cores.count], sizeof(cores.pmu_names[0]), "%.31s",
 				 pmus[i]->d_name);
 			cores.pmu_types[cores.count++] = (uint32_t)type;

@@ -1,16 +1,13 @@
 /* The core types of a hybrid CPU. Each has a PMU of its own, which counts only on its cores. */
 #pragma once
 
-#include "events/event.h"
+#include "events/pmu.h"
 
 struct pl_core_types {
 	unsigned int count; /* It is 0 unless the CPU is hybrid. */
 	uint32_t pmu_types[PL_MAX_CORE_TYPES];
 	char pmu_names[PL_MAX_CORE_TYPES][32]; /* The kernel's names, such as "cpu_atom". */
 };
-
-/* Where sysfs lists the PMUs. It is a variable so that tests can make up a hybrid CPU. */
-extern const char *pl_pmu_folder PL_HIDDEN;
 
 struct pl_core_types pl_core_types_find(void);
 

@@ -28,7 +28,8 @@ bool pl_counter_equal(const struct pl_counter *a, const struct pl_counter *b)
 
 static bool is_software(const struct pl_counter *counter, uint64_t config)
 {
-	return counter->parts[0].type == PERF_TYPE_SOFTWARE && counter->parts[0].config == config;
+	return counter->parts[0].type == PERF_TYPE_SOFTWARE && counter->parts[0].config == config &&
+	       !counter->of_cpus;
 }
 
 bool pl_counter_is_hardware(const struct pl_counter *counter)

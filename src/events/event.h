@@ -8,6 +8,7 @@
 #define PL_MAX_CORE_TYPES 4
 #define PL_MAX_TERMS 6
 #define PL_MAX_PMU_NAME 48
+#define PL_MAX_UNIT 24
 
 /* The `precise` of ":P", until pl_perf_probe() has found the highest level that the CPU has. */
 #define PL_MOST_PRECISE 4
@@ -44,7 +45,11 @@ struct pl_counter {
 
 /* What a name stands for: a sum of counters, each with a factor. Most have one, with factor 1. */
 struct pl_event {
-	char name[PL_MAX_EVENT_NAME]; /* It has perf's spelling, if perf has the event. */
+	char name[PL_MAX_EVENT_NAME];	  /* It has perf's spelling, if perf has the event. */
+	char spelling[PL_MAX_EVENT_NAME]; /* What parses to it, or empty if its name does. */
+	char unit[PL_MAX_UNIT];		  /* The unit that sysfs gives it, or empty. */
+	uint64_t scale; /* The factor from counts to that unit, for pl_mul_q32(); or 0 for none. */
+	uint8_t braces; /* The number of the group that a list has put it in, or 0. */
 	unsigned int nr_terms;
 	struct {
 		int factor;
@@ -57,11 +62,20 @@ typedef PL_VEC(struct pl_event) pl_event_list;
 /* Gives -EINVAL for an unknown name, with a suggestion in the message. */
 int pl_event_parse(const char *name, struct pl_event *event);
 
-/* The same for a program that tries many names: it spends no time on a suggestion. */
+/*
+ * The same for a program that tries many names. It spends no time on a suggestion, nor on a search
+ * of all PMUs for a name that has none in front.
+ */
 int pl_event_lookup(const char *name, struct pl_event *event);
 
-/* Appends the events of a list with commas. Blanks and empty entries do not matter. */
+/*
+ * Appends the events of a list with commas, in which braces make groups. Blanks and empty entries
+ * do not matter.
+ */
 int pl_event_list_parse(const char *names, pl_event_list *list);
+
+/* Gives the text that parses to the same list, for the caller to free. NULL without memory. */
+char *pl_event_list_spell(const pl_event_list *list);
 
 struct pl_counter pl_software_counter(uint64_t config);
 

@@ -84,3 +84,15 @@ const struct pl_generic_event *pl_generic_by_encoding(uint32_t type, uint64_t co
 			return &events[i];
 	return NULL;
 }
+
+bool pl_is_raw_code(const char *name, uint64_t *code)
+{
+	if (name[0] != 'r' && name[0] != 'R')
+		return false;
+
+	const char *digits = name + (strncasecmp(name + 1, "0x", 2) == 0 ? 3 : 1);
+	size_t length = strspn(digits, "0123456789abcdefABCDEF");
+
+	*code = strtoull(digits, NULL, 16);
+	return length > 0 && length <= 16 && !digits[length];
+}

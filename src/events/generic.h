@@ -18,3 +18,6 @@ const struct pl_generic_event *pl_generic_at(size_t index);
 const struct pl_generic_event *pl_generic_find(const char *name);
 
 const struct pl_generic_event *pl_generic_by_encoding(uint32_t type, uint64_t config);
+
+/* Whether the name is one of perf's raw codes, such as "r00c0". */
+bool pl_is_raw_code(const char *name, uint64_t *code);

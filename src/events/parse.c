@@ -1,4 +1,6 @@
-/* The syntax of event names and lists. */
+/* From the name of one event, with its modifiers, to its counters. */
+#include "events/parse.h"
+
 #include <linux/perf_event.h>
 #include <perfloom.h>
 #include <stdio.h>
@@ -11,69 +13,36 @@
 #include "events/generic.h"
 #include "events/native.h"
 #include "events/preset_table.h"
+#include "events/topdown.h"
+#include "events/tracepoint.h"
 
-/* Cuts the suffixes ":u", ":k" and ":uk" off the name, and gives the mode that they choose. */
-static enum pl_mode cut_mode(char *name)
+/* Cuts modifiers such as ":u" and ":kpp" off the name. After a slash they need no colon. */
+static int cut_modifiers(char *name, struct pl_modifiers *modifiers)
 {
-	enum pl_mode mode = PL_MODE_DEFAULT;
-	char *colon;
+	for (;;) {
+		char *colon = strrchr(name, ':'), *slash = strrchr(name, '/');
+		char *mark = slash && (!colon || slash > colon) ? slash : colon;
 
-	while ((colon = strrchr(name, ':')) && colon[1] && !colon[1 + strspn(colon + 1, "ukUK")]) {
-		if (strpbrk(colon, "uU"))
-			mode |= PL_MODE_USER;
-		if (strpbrk(colon, "kK"))
-			mode |= PL_MODE_KERNEL;
-		*colon = '\0';
+		if (!mark || !mark[1] || mark == strchr(name, '/') ||
+		    mark[1 + strspn(mark + 1, PL_MODIFIERS)])
+			return 0;
+		PL_TRY(pl_modifiers_add(modifiers, mark + 1, strlen(mark + 1)));
+		mark[mark == slash] = '\0';
 	}
-	return mode;
 }
 
-static bool is_raw_code(const char *name, uint64_t *code)
+/* libpfm4 would accept some of perf's other modifiers after a generic name, to no effect. */
+static int check_other_modifiers(const char *name)
 {
-	if (name[0] != 'r' && name[0] != 'R')
-		return false;
+	const char *colon = strchr(name, ':');
+	char bare[PL_MAX_EVENT_NAME];
 
-	const char *digits = name + (strncasecmp(name + 1, "0x", 2) == 0 ? 3 : 1);
-	size_t length = strspn(digits, "0123456789abcdefABCDEF");
-
-	*code = strtoull(digits, NULL, 16);
-	return length > 0 && length <= 16 && !digits[length];
-}
-
-/* Adds the part that "PMU/rCODE/" names, unless the text is no such thing or repeats a PMU. */
-static bool add_core_part(char *text, struct pl_core_types *unused, struct pl_counter *counter)
-{
-	const char *pmu = strsep(&text, "/"), *raw = strsep(&text, "/");
-	uint64_t code;
-
-	if (!text || *text || !*pmu || !is_raw_code(raw, &code))
-		return false;
-	for (unsigned int i = 0; i < unused->count; i++) {
-		if (strcmp(pmu, unused->pmu_names[i]) == 0) {
-			unused->pmu_names[i][0] = '\0';
-			counter->parts[counter->nr_parts++] =
-				(struct pl_encoding){ unused->pmu_types[i], code };
-			return true;
-		}
-	}
-	return false;
-}
-
-/* Parses "PMU/rCODE/+PMU/rCODE/", since the core types of a hybrid CPU have different codes. */
-static int resolve_by_core_type(const char *name, struct pl_counter *counter)
-{
-	struct pl_core_types cores = pl_core_types_find();
-	char copy[PL_MAX_EVENT_NAME], *rest = copy;
-
-	snprintf(copy, sizeof(copy), "%s", name);
-	while (rest)
-		if (!add_core_part(strsep(&rest, "+"), &cores, counter))
-			return pl_fail(EINVAL,
-				       "unknown event '%s'; '/' is only for the core types of a "
-				       "hybrid CPU, as in cpu_core/r11c4/+cpu_atom/r7ec4/",
-				       name);
-	counter->misses_cores = counter->nr_parts < cores.count;
-	return 0;
+	if (!colon || colon[1 + strspn(colon + 1, PL_MODIFIERS "hHGISDWebR")])
+		return 0;
+	snprintf(bare, sizeof(bare), "%.*s", (int)(colon - name), name);
+	if (!pl_generic_find(bare) && pl_preset_find(bare) < 0)
+		return 0;
+	return pl_modifiers_add(&(struct pl_modifiers){ 0 }, colon + 1, strlen(colon + 1));
 }
 
 static int fail_unknown(const char *name, bool have_libpfm)
@@ -131,7 +100,41 @@ static int resolve_in_hardware(const struct pl_exact_event *exact, struct pl_eve
 	return 0;
 }
 
-/* Fills in the event whose name has no mode suffix left. */
+/* Resolves a name that is none of ours: libpfm4 may know it, or one of the PMUs in sysfs. */
+static int resolve_foreign(struct pl_event *event, bool thorough)
+{
+	struct pl_counter *counter = &event->terms[0].counter;
+	const char *name = event->name;
+	int err = pl_native_encode(name, counter);
+	uint64_t code;
+
+	/* The terms of presets keep their names where libpfm4 is missing, or lacks the CPU. */
+	if (err && pl_preset_term_find(name, &code)) {
+		*counter = pl_counter_on_all_cores(PERF_TYPE_RAW, code);
+		return 0;
+	}
+	if (!err) {
+		const struct pl_generic_event *generic =
+			pl_generic_by_encoding(counter->parts[0].type, counter->parts[0].config);
+
+		if (generic)
+			use_generic(generic, event);
+	}
+	if (err != -ESRCH && err != -ELIBACC)
+		return err;
+	if (!thorough)
+		return err == -ESRCH ? pl_fail(EINVAL, "unknown event '%s'", name) : -EINVAL;
+
+	int in_sysfs = pl_pmu_encode_alias(event);
+
+	if (in_sysfs != -ESRCH)
+		return in_sysfs;
+	PL_TRY(pl_topdown_explain(name));
+	PL_TRY(pl_tracepoint_explain(name));
+	return fail_unknown(name, err == -ESRCH);
+}
+
+/* Fills in the event whose name has no modifiers left. */
 static int resolve(struct pl_event *event, bool thorough)
 {
 	static const char libpfm_prefix[] = "perf::";
@@ -154,98 +157,108 @@ static int resolve(struct pl_event *event, bool thorough)
 		return pl_preset_event((size_t)preset, event);
 	event->nr_terms = 1;
 	event->terms[0].factor = 1;
+	if (generic) {
+		use_generic(generic, event);
+		return 0;
+	}
 	if (strchr(name, '/'))
-		return resolve_by_core_type(name, counter);
-	if (!generic && is_raw_code(name, &code)) {
+		return pl_pmu_encode(event);
+	if (pl_is_raw_code(name, &code)) {
 		*counter = pl_counter_on_all_cores(PERF_TYPE_RAW, code);
 		event->name[0] = 'r';
 		return 0;
 	}
-	if (!generic) {
-		int err = pl_native_encode(name, counter);
+	PL_TRY(check_other_modifiers(name));
+	return pl_tracepoint_encode(name, counter) ? 0 : resolve_foreign(event, thorough);
+}
 
-		if (err == -ESRCH && !thorough)
-			return pl_fail(EINVAL, "unknown event '%s'", name);
-		if (err == -ELIBACC && !thorough)
-			return -EINVAL;
-		if (err)
-			return err == -ESRCH || err == -ELIBACC ?
-				       fail_unknown(name, err == -ESRCH) :
-				       err;
-		generic = pl_generic_by_encoding(counter->parts[0].type, counter->parts[0].config);
+int pl_modifiers_add(struct pl_modifiers *modifiers, const char *letters, size_t length)
+{
+	for (size_t i = 0; i < length; i++) {
+		if (!strchr(PL_MODIFIERS, letters[i]))
+			return pl_fail(
+				EINVAL,
+				"there is no modifier '%c'; events take u, k, p, pp, ppp and P",
+				letters[i]);
+		if (letters[i] == 'P')
+			modifiers->precise = PL_MOST_PRECISE;
+		else if (letters[i] != 'p')
+			modifiers->mode |= strchr("uU", letters[i]) ? PL_MODE_USER : PL_MODE_KERNEL;
+		else if (modifiers->precise == 3)
+			return pl_fail(EINVAL, "the modifier 'p' can be given three times at most");
+		else if (modifiers->precise != PL_MOST_PRECISE)
+			modifiers->precise++;
 	}
-	if (generic)
-		use_generic(generic, event);
 	return 0;
 }
 
-static void apply_mode(struct pl_event *event, enum pl_mode mode)
+static int spell_modifiers(char text[PL_MAX_EVENT_NAME], struct pl_modifiers modifiers)
 {
-	static const char *const suffixes[] = { "", ":u", ":k", ":uk" };
+	static const char *const modes[] = { "", "u", "k", "uk" };
+	static const char *const precisions[] = { "", "p", "pp", "ppp", [PL_MOST_PRECISE] = "P" };
+	size_t length = strlen(text), room = PL_MAX_EVENT_NAME - length;
+
+	if ((size_t)snprintf(text + length, room, "%s%s%s", text[length - 1] == '/' ? "" : ":",
+			     modes[modifiers.mode], precisions[modifiers.precise]) >= room)
+		return pl_fail_long_name(text);
+	return 0;
+}
+
+static int apply_modifiers(struct pl_event *event, struct pl_modifiers modifiers)
+{
 	struct pl_counter *first = &event->terms[0].counter;
-	size_t length = strlen(event->name);
 
 	/* The kernel's clocks ignore the mode, and the scheduler's events have but one. */
 	if (pl_counter_is_time(first) || pl_counter_needs_kernel(first)) {
 		first->mode = PL_MODE_DEFAULT;
-		return;
+		return 0;
 	}
 	/* If a generic name has replaced libpfm4's, a mode that a modifier set becomes a suffix. */
-	if (mode == PL_MODE_DEFAULT && !strchr(event->name, ':'))
-		mode = first->mode;
-	if (mode == PL_MODE_DEFAULT)
-		return;
-	for (unsigned int i = 0; i < event->nr_terms; i++)
-		event->terms[i].counter.mode = mode;
-	snprintf(event->name + length, sizeof(event->name) - length, "%s", suffixes[mode]);
+	if (modifiers.mode == PL_MODE_DEFAULT && !strchr(event->name, ':'))
+		modifiers.mode = first->mode;
+	/* The samples of a software event are always precise. */
+	if (first->parts[0].type == PERF_TYPE_SOFTWARE)
+		modifiers.precise = 0;
+	if (!modifiers.mode && !modifiers.precise)
+		return 0;
+	for (unsigned int i = 0; i < event->nr_terms; i++) {
+		event->terms[i].counter.mode = modifiers.mode ?: event->terms[i].counter.mode;
+		event->terms[i].counter.precise = modifiers.precise;
+	}
+	return spell_modifiers(*event->spelling ? event->spelling : event->name, modifiers);
 }
 
-static int parse_span(const char *name, size_t length, bool thorough, struct pl_event *event)
+static int parse(const char *name, struct pl_modifiers modifiers, bool thorough,
+		 struct pl_event *event)
 {
 	*event = (struct pl_event){ 0 };
-	if (length >= sizeof(event->name))
-		return pl_fail(EINVAL, "the event name '%.32s...' is longer than %d bytes", name,
-			       PL_MAX_EVENT_NAME - 1);
-	memcpy(event->name, name, length);
-	if (strpbrk(event->name, PL_BLANKS))
-		return pl_fail(EINVAL, "unknown event '%s'; put commas between events",
-			       event->name);
-
-	enum pl_mode mode = cut_mode(event->name);
-
+	if (strlen(name) >= sizeof(event->name))
+		return pl_fail_long_name(name);
+	memcpy(event->name, name, strlen(name));
+	if (strpbrk(name, PL_BLANKS))
+		return pl_fail(EINVAL, "unknown event '%s'; put commas between events", name);
+	PL_TRY(cut_modifiers(event->name, &modifiers));
 	PL_TRY(resolve(event, thorough));
 	if (!pl_counter_is_exact(&event->terms[0].counter))
-		apply_mode(event, mode);
-	else if (mode & PL_MODE_KERNEL)
+		PL_TRY(apply_modifiers(event, modifiers));
+	else if (modifiers.mode & PL_MODE_KERNEL)
 		return pl_fail(ENOENT, "--exact counts '%s' in user mode only", event->name);
+	for (unsigned int i = 0; i < event->nr_terms; i++)
+		pl_topdown_mark(&event->terms[i].counter);
 	return 0;
+}
+
+int pl_event_parse_with(const char *name, struct pl_modifiers modifiers, struct pl_event *event)
+{
+	return parse(name, modifiers, true, event);
 }
 
 int pl_event_parse(const char *name, struct pl_event *event)
 {
-	return parse_span(name, strlen(name), true, event);
+	return parse(name, (struct pl_modifiers){ 0 }, true, event);
 }
 
 int pl_event_lookup(const char *name, struct pl_event *event)
 {
-	return parse_span(name, strlen(name), false, event);
-}
-
-int pl_event_list_parse(const char *names, pl_event_list *list)
-{
-	size_t before = list->count;
-
-	while (*(names += strspn(names, "," PL_BLANKS))) {
-		size_t span = strcspn(names, ",\n"), length = span;
-		struct pl_event event;
-
-		while (strchr(PL_BLANKS, names[length - 1]))
-			length--;
-		if (list->count == PERFLOOM_MAX_EVENTS)
-			return pl_fail(E2BIG, "more than %d events", PERFLOOM_MAX_EVENTS);
-		PL_TRY(parse_span(names, length, true, &event));
-		PL_TRY(pl_vec_push(list, event));
-		names += span;
-	}
-	return list->count > before ? 0 : pl_fail(EINVAL, "the list of events is empty");
+	return parse(name, (struct pl_modifiers){ 0 }, false, event);
 }

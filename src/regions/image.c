@@ -40,7 +40,7 @@ static void choose_events(void)
 	if (names && names[strspn(names, ", \t\r\n")] && pl_event_list_parse(names, &listed) != 0)
 		note_trouble();
 	pl_vec_for_each(event, &listed)
-		if (!is_wanted_already(event) &&
+		if (!is_wanted_already(event) && pl_counter_is_of_task(&event->terms[0].counter) &&
 		    (pl_plan_add(&wanted.plan, event, PL_ESTIMATES_ALLOWED) ||
 		     pl_vec_push(&wanted.events, *event)))
 			note_trouble();
@@ -55,7 +55,7 @@ static void describe_events(struct pl_image *image)
 		struct pl_image_event *event = &image->events[i];
 
 		memcpy(event->name, wanted.events.items[i].name, sizeof(event->name) - 1);
-		event->is_time = *wanted.plan.formulas.items[i].unit != '\0';
+		event->is_time = strcmp(wanted.plan.formulas.items[i].unit, "ns") == 0;
 		event->user_only = pl_plan_user_only(&wanted.plan, i);
 	}
 }

@@ -13,7 +13,7 @@ struct pl_rate {
 
 static inline enum pl_column_kind pl_event_kind(const struct pl_event_record *event)
 {
-	return *event->unit ? PL_TIME : PL_COUNT;
+	return strcmp(event->unit, "ns") == 0 ? PL_TIME : PL_COUNT;
 }
 
 /* Finds the rate whose numerator is event `index`, and the index of its denominator, or NULL. */

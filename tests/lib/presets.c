@@ -266,7 +266,7 @@ static void bad_names_with_core_types_are_refused(void)
 
 	become_alder_lake();
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
-		assert_fails(pl_event_parse(names[i], &event), EINVAL, "core types");
+		assert_fails(pl_event_parse(names[i], &event), EINVAL, "unknown event");
 }
 
 static void cpus_are_known_by_their_identity(void)

@@ -10,13 +10,15 @@
 #include "counters/sources/userpage.h"
 #include "counters/tasks.h"
 #include "counters/thread.h"
+#include "events/pmu.h"
 
 struct builder {
 	const struct pl_target *target;
 	const struct pl_request *request;
-	bool grouped;	 /* There is one group for each core type, not one for each event. */
-	bool switchable; /* The source starts disarmed. */
-	bool user_reads; /* The counters are to be read in user space. */
+	bool grouped;	   /* There is one group for each core type, not one for each event. */
+	bool keeps_braces; /* The groups that the list of events asks for are made. */
+	bool switchable;   /* The source starts disarmed. */
+	bool user_reads;   /* The counters are to be read in user space. */
 	struct pl_perf_source *source;
 };
 
@@ -85,22 +87,24 @@ static bool is_inherited(const struct pl_target *target)
 	       (target->inherit && target->kind != PERFLOOM_TARGET_CPU);
 }
 
+/* `place` is for a counter of whole CPUs, and otherwise NULL. */
 static int open_member(struct builder *b, const struct pl_wanted *wanted, unsigned int part,
-		       pid_t tid, struct pl_perf_member *leader)
+		       pid_t tid, const struct pl_place *place, struct pl_perf_member *leader)
 {
 	struct pl_perf_member *member = &b->source->members[b->source->count];
 	struct perf_event_attr attr = pl_perf_attr(wanted->counter, part);
 	const struct pl_target *target = b->target;
-	int cpu = target->kind == PERFLOOM_TARGET_CPU ? target->id : -1;
+	int cpu = target->kind == PERFLOOM_TARGET_CPU ? target->id : place ? place->cpu : -1;
 	int group_fd = leader ? leader->event.fd : -1;
 
 	attr.read_format =
 		PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+	attr.type = place ? place->type : attr.type;
 	attr.disabled = !leader;
 	attr.sample_period = wanted->period;
 	/* Close-on-exec is too late: a signal for exec's own work would kill the new program. */
 	attr.remove_on_exec = wanted->period != 0;
-	attr.inherit = is_inherited(target);
+	attr.inherit = is_inherited(target) && !place;
 	attr.inherit_thread = attr.inherit && !target->inherit;
 	if (b->user_reads)
 		attr.config1 |= PL_USER_READ_CONFIG1;
@@ -124,7 +128,43 @@ static int open_member(struct builder *b, const struct pl_wanted *wanted, unsign
 	return wanted->period ? signal_this_thread(member->event.fd, b->request->signal) : 0;
 }
 
-/* Opens the counters of one core type. `loners` picks those that some type lacks, ungrouped. */
+/* Whether the counter is in a group that its list of events, or the CPU, asks for. */
+static bool has_own_group(const struct builder *b, const struct pl_counter *counter)
+{
+	return counter->group && (b->keeps_braces || counter->led_by_slots || counter->of_cpus);
+}
+
+/* A CPU is of one core type, and the PMUs of the others decline it. */
+static bool is_of_other_cores(const struct pl_counter *counter, pid_t tid, int err)
+{
+	return err == -ENOENT && tid < 0 && counter->nr_parts > 1;
+}
+
+/* Opens that part of a counter, unless an earlier one leads it, and then all that it leads. */
+static int open_group(struct builder *b, const struct pl_wanted *first, unsigned int part,
+		      pid_t tid, const struct pl_place *place)
+{
+	const struct pl_wanted *all = b->request->wanted, *end = all + b->request->count;
+	struct pl_perf_member *leader = &b->source->members[b->source->count];
+
+	for (const struct pl_wanted *earlier = all; earlier < first; earlier++)
+		if (pl_counter_leading_part(earlier->counter, first->counter, part) >= 0)
+			return 0;
+
+	int err = open_member(b, first, part, tid, place, NULL);
+
+	if (err)
+		return is_of_other_cores(first->counter, tid, err) ? 0 : err;
+	for (const struct pl_wanted *later = first + 1; later < end; later++) {
+		int its_part = pl_counter_leading_part(later->counter, first->counter, part);
+
+		if (its_part >= 0)
+			PL_TRY(open_member(b, later, (unsigned int)its_part, tid, place, leader));
+	}
+	return 0;
+}
+
+/* Opens the other counters of one core type. `loners` picks those that can join no group. */
 static int open_part(struct builder *b, unsigned int part, pid_t tid, bool loners)
 {
 	struct pl_perf_member *leader = NULL;
@@ -133,13 +173,13 @@ static int open_part(struct builder *b, unsigned int part, pid_t tid, bool loner
 		const struct pl_wanted *wanted = &b->request->wanted[i];
 		const struct pl_counter *counter = wanted->counter;
 
-		if (part >= counter->nr_parts || counter->misses_cores != loners)
+		if (part >= counter->nr_parts || counter->of_cpus || has_own_group(b, counter) ||
+		    (counter->misses_cores || counter->beside_core) != loners)
 			continue;
 
-		int err = open_member(b, wanted, part, tid, leader);
+		int err = open_member(b, wanted, part, tid, NULL, leader);
 
-		/* A CPU is of one core type, and the PMUs of the others decline it. */
-		if (err == -ENOENT && tid < 0 && counter->nr_parts > 1)
+		if (is_of_other_cores(counter, tid, err))
 			continue;
 		if (err)
 			return err;
@@ -152,21 +192,55 @@ static int open_part(struct builder *b, unsigned int part, pid_t tid, bool loner
 static int open_parts(struct builder *b, pid_t tid)
 {
 	for (unsigned int part = 0; part < PL_MAX_CORE_TYPES; part++) {
+		for (unsigned int i = 0; i < b->request->count; i++) {
+			const struct pl_wanted *wanted = &b->request->wanted[i];
+
+			if (part < wanted->counter->nr_parts && !wanted->counter->of_cpus &&
+			    has_own_group(b, wanted->counter))
+				PL_TRY(open_group(b, wanted, part, tid, NULL));
+		}
 		PL_TRY(open_part(b, part, tid, false));
 		PL_TRY(open_part(b, part, tid, true));
 	}
 	return 0;
 }
 
+/* A set for one CPU gets each PMU once, and the kernel finds the socket that the CPU is in. */
+static int open_places(struct builder *b, const struct pl_wanted *wanted,
+		       const pl_place_list *places)
+{
+	pl_vec_for_each(place, places)
+		if (b->target->kind != PERFLOOM_TARGET_CPU || place == places->items ||
+		    place[-1].type != place->type)
+			PL_TRY(open_group(b, wanted, 0, -1, place));
+	return 0;
+}
+
+/* The places of each counter of a request. Those of a task have none. */
+struct places {
+	pl_place_list of[PL_MAX_COUNTERS];
+};
+
+static void free_places(struct places *places)
+{
+	for (size_t i = 0; i < PL_MAX_COUNTERS; i++)
+		pl_vec_free(&places->of[i]);
+}
+
 static int open_on_tasks(const pl_tid_list *tids, void *data)
 {
 	struct builder *b = data;
-	size_t parts = 0;
+	pl_cleanup(free_places) struct places places = { 0 };
+	size_t nr_members = 0;
 
-	for (unsigned int i = 0; i < b->request->count; i++)
-		parts += b->request->wanted[i].counter->nr_parts;
-	b->source =
-		calloc(1, sizeof(*b->source) + tids->count * parts * sizeof(b->source->members[0]));
+	for (unsigned int i = 0; i < b->request->count; i++) {
+		const struct pl_counter *counter = b->request->wanted[i].counter;
+
+		if (counter->of_cpus)
+			PL_TRY(pl_counter_places(counter, &places.of[i]));
+		nr_members += places.of[i].count ?: tids->count * counter->nr_parts;
+	}
+	b->source = calloc(1, sizeof(*b->source) + nr_members * sizeof(b->source->members[0]));
 	if (!b->source)
 		return -ENOMEM;
 
@@ -179,6 +253,8 @@ static int open_on_tasks(const pl_tid_list *tids, void *data)
 		if (err && err != -ESRCH)
 			return err;
 	}
+	for (unsigned int i = 0; i < b->request->count; i++)
+		PL_TRY(open_places(b, &b->request->wanted[i], &places.of[i]));
 	return b->source->count ? 0 : -ESRCH;
 }
 
@@ -220,7 +296,9 @@ static bool group_runs(const struct pl_request *request)
 {
 	struct pl_target self = { .kind = PERFLOOM_TARGET_SELF };
 	struct pl_request silent = *request;
-	struct builder trial = { .target = &self, .request = &silent, .grouped = true };
+	struct builder trial = {
+		.target = &self, .request = &silent, .grouped = true, .keeps_braces = true
+	};
 
 	for (unsigned int i = 0; i < silent.count; i++)
 		silent.wanted[i].period = 0;
@@ -235,9 +313,13 @@ static bool can_read_in_user_space(const struct builder *b)
 {
 	const char *preload = getenv("LD_PRELOAD");
 
-	/* On a hybrid CPU the idle part has stale times, which only the kernel can update. */
+	/*
+	 * On a hybrid CPU the idle part has stale times, which only the kernel can update. It also
+	 * has to turn the fractions of top-down events into counts.
+	 */
 	for (unsigned int i = 0; i < b->request->count; i++)
-		if (b->request->wanted[i].counter->nr_parts > 1)
+		if (b->request->wanted[i].counter->nr_parts > 1 ||
+		    b->request->wanted[i].counter->led_by_slots)
 			return false;
 	/* Valgrind knows neither rdpmc nor arm64's counter registers. */
 	return pl_target_is_self(b->target) && !(preload && strstr(preload, "/vgpreload_"));
@@ -314,8 +396,8 @@ int pl_perf_source_open(const struct pl_target *target, const struct pl_request 
 	 * Another task may fork between two opens. Its child then has a part of the group, and the
 	 * kernel answers every read with ECHILD for as long as that child lives.
 	 */
-	if (is_inherited(target) && !target->owner)
-		b.grouped = false;
+	b.keeps_braces = !is_inherited(target) || target->owner;
+	b.grouped &= b.keeps_braces;
 
 	int err = open_on_target(&b);
 

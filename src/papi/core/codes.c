@@ -171,7 +171,7 @@ int pl_papi_code_of(const char *name, int *code)
 	if (pl_papi_disabled())
 		return PAPI_ENOEVNT;
 	return pl_event_lookup(name, &event) == 0 ? intern(name, &event, code) :
-						   find_listed(name, code);
+						    find_listed(name, code);
 }
 
 int pl_papi_resolve(int code, struct pl_event *event)
