@@ -131,20 +131,21 @@ class Meanings(Tables):
 class BesideVendors(Tables):
     """perf has the vendors' lists built in, and shows that of any CPU if sysfs seems to have a PMU."""
 
-    def vendor_events(self, cpuid, pmu="cpu"):
+    def vendor_events(self, cpuid):
         if not shutil.which("perf") or os.uname().machine != "x86_64":
             self.skipTest("needs perf for x86-64")
-        folder = self.dir / cpuid / "bus/event_source/devices" / pmu
+        folder = self.dir / cpuid / "bus/event_source/devices/cpu"
         (folder / "format").mkdir(parents=True)
         (folder / "type").write_text("4\n")
-        (folder / "cpus").write_text("0\n")
         listed = self.execute("perf", "list", "--details", "--deprecated", "pmu",
                               env={"SYSFS_PATH": str(self.dir / cpuid), "PERF_CPUID": cpuid}).stdout
         events = {}
-        for name, terms in re.findall(rf"^  (\S+).*\n(?: {{3}}.*\n)*? +{pmu}/(.*)/", listed, re.MULTILINE):
+        for name, terms in re.findall(r"^  (\S+).*\n(?: {3}.*\n)*? +cpu/(.*)/", listed, re.MULTILINE):
             field = collections.defaultdict(int, ((k, int(v, 0)) for k, v in re.findall(r"(\w+)=(\w+)", terms)))
             events[name] = (field["event"] & 0xff | field["event"] >> 8 << 32 | field["umask"] << 8 |
                             field["edge"] << 18 | field["any"] << 21 | field["inv"] << 23 | field["cmask"] << 24)
+        if not events:
+            self.skipTest(f"this perf lists no events for {cpuid} in the way of perf 6.1")
         return events
 
     def check_intel(self, pmu, vendor):

@@ -341,6 +341,32 @@ static void the_tables_know_their_events_by_name(void)
 	assert_false(pl_preset_term_find("DTLB_LOAD_MISSES:WALK_COMPLETED", &code));
 }
 
+static void assert_first_term(const char *pmu, enum pl_preset_id preset, const char *name)
+{
+	struct pl_preset_recipe recipe;
+
+	setenv("LIBPFM_FORCE_PMU", pmu, 1);
+	assert_ok(pl_preset_resolve(preset, &recipe));
+	assert_string_equal(recipe.term_names[0], name);
+}
+
+/* libpfm4 knows only the CPUs of the architecture that it is built for. */
+static void terms_keep_their_names_on_a_cpu_that_libpfm_lacks(void)
+{
+#ifdef __x86_64__
+	assert_first_term("arm_a64fx", PL_FP_OPS, "FP_SCALE_OPS_SPEC");
+#else
+	assert_first_term("gnr", PL_L2_TCM, "LONGEST_LAT_CACHE:REFERENCE");
+#endif
+}
+
+/* Intel's mask for this event is 0xc4, and libpfm4's is 0x44. */
+static void a_term_is_a_raw_code_if_libpfm_gives_its_name_another(void)
+{
+	force_libpfm("hsw");
+	assert_first_term("hsw", PL_L2_ICH, "rc424");
+}
+
 static void names_have_papi_s_order_and_typos_get_a_suggestion(void)
 {
 	struct pl_preset_recipe recipe;
@@ -366,6 +392,8 @@ int main(void)
 		TEST(an_unknown_cpu_gets_generic_events_only),
 		TEST(presets_parse_without_libpfm),
 		TEST(the_tables_know_their_events_by_name),
+		TEST(terms_keep_their_names_on_a_cpu_that_libpfm_lacks),
+		TEST(a_term_is_a_raw_code_if_libpfm_gives_its_name_another),
 		TEST(names_have_papi_s_order_and_typos_get_a_suggestion),
 		FOR_EACH_CPU(LIST_TEST)
 	};
