@@ -90,7 +90,7 @@ const struct pl_perf_habit pl_perf_habits[] = {
 	{ "top", "-E --entries -f --count-filter", NONE_BUT("top shows as many functions as fit the terminal") },
 	{ "top", "-z --zero", NEEDLESS("top always shows the last five seconds") },
 	{ "top", "--sym-annotate", USE("'perfloom record', then 'perfloom annotate FUNCTION'") },
-	{ "top", "-g --call-graph --children -s --sort --fields --hierarchy -H --comms --dsos --symbols", NONE_BUT("'perfloom record' and 'perfloom report' have callers and other views, and 'perfloom stacks' shows live stacks") },
+	{ "top", "-g --call-graph --children -s --sort --fields --hierarchy -H --ignore-callees --comms --dsos --symbols", NONE_BUT("'perfloom record' and 'perfloom report' have callers and other views, and 'perfloom stacks' shows live stacks") },
 	{ "top", "-D --dump-symtab -K --hide_kernel_symbols -U --hide_user_symbols", NONE },
 
 	/* annotate */
@@ -123,7 +123,7 @@ const struct pl_perf_habit pl_perf_habits[] = {
 	{ "report", "--mmaps", USE("'--by module'") },
 	{ "report", "--inline", NEEDLESS("inlined functions are always shown") },
 	{ "report", "--full-source-path --ns", USE("'--format csv' has whole paths and nanoseconds") },
-	{ "report", "--show-cpu-utilization", USE("'--by activity'") },
+	{ "report", "--show-cpu-utilization --showcpuutilization", USE("'--by activity'") },
 	{ "report", "--time-quantum", USE("'--from TIME' and '--to TIME'") },
 	{ "report", "--pid --tid", "takes a list, and ours one number" },
 	{ "report", "-b --branch-stack --branch-history --total-cycles --mem-mode -U --hide-unresolved --disable-order --pretty --samples --show-ref-call-graph --socket-filter --latency --parallelism", NONE },

@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/file.h"
 #include "base/memstream.h"
 #include "base/rank.h"
 #include "cli/cli.h"
@@ -13,6 +14,7 @@
 #include "views/human.h"
 
 #define DEFAULT_RANK_PROFILES "perfloom.[0-9]*.db"
+#define PERF_MAGIC "PERFILE2"
 
 /* Writes the text with its placeholders filled in. Gives true if it has a %r. */
 static bool put_pattern(FILE *out, const char *text, const char *end, long rank)
@@ -83,13 +85,34 @@ static int open_default(struct pl_window window, struct pl_profile **profile)
 	return pl_profile_open_all((char *[]){ PL_DEFAULT_PROFILE }, 1, false, window, profile);
 }
 
+/* Gives `err`, with a better message if one of the files is a perf.data. */
+static int explain_failure(char *const *paths, int count, int err)
+{
+	char magic[sizeof(PERF_MAGIC)];
+	struct stat status;
+
+	for (int i = 0; i < count; i++)
+		if (stat(paths[i], &status) == 0 && S_ISREG(status.st_mode) &&
+		    pl_read_text(paths[i], magic, sizeof(magic)) > 0 &&
+		    strcmp(magic, PERF_MAGIC) == 0)
+			return pl_fail(
+				EINVAL,
+				"'%s' is perf's, and only perf reads it; make a profile with 'perfloom record'",
+				paths[i]);
+	return err;
+}
+
 int pl_open_operands(char *const *paths, int count, struct pl_window window,
 		     struct pl_profile **profile)
 {
 	if (window.to_ns && window.to_ns <= window.from_ns)
 		return pl_fail(EINVAL, "--to has to be later than --from");
-	PL_TRY(count ? pl_profile_open_all(paths, (size_t)count, false, window, profile) :
-		       open_default(window, profile));
+
+	int err = count ? pl_profile_open_all(paths, (size_t)count, false, window, profile) :
+			  open_default(window, profile);
+
+	if (err)
+		return explain_failure(paths, count, err);
 
 	uint64_t wall_ns = pl_profile_overview(*profile)->run.wall_ns;
 
