@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/memstream.h"
 #include "counters/perf.h"
+#include "events/pmu.h"
 
 /* The kernel's ticks are too coarse for a share of less time than this. */
 #define SHORTEST_FOR_SHARE_NS (500 * NS_PER_MS)
@@ -174,6 +175,41 @@ static int open_on_each_cpu(struct pl_cpu_counters *self, size_t slot)
 	return 0;
 }
 
+/* sysfs says where such a counter opens: mostly on one CPU of each socket, and on several PMUs. */
+static int open_at_its_places(struct pl_cpu_counters *self, size_t slot)
+{
+	const struct pl_counter *counter = &self->run->plan.counters.items[slot];
+	struct perf_event_attr attr = pl_perf_attr(counter, 0);
+	pl_autovec pl_place_list places = { 0 };
+
+	PL_TRY(pl_counter_places(counter, &places));
+	pl_vec_for_each(place, &places) {
+		attr.type = place->type;
+
+		int err = open_event(self, (struct pl_plan_part){ slot }, attr, place->cpu);
+
+		if (err)
+			return fail_open(self, slot, place->cpu, err);
+	}
+	return 0;
+}
+
+/* Such a count is easily taken for that of the program, or of the CPUs that were named. */
+static void note_wider_events(struct pl_run *run)
+{
+	char names[512] = "";
+
+	pl_vec_for_each(formula, &run->plan.formulas)
+		if (!pl_counter_is_of_task(&run->plan.counters.items[formula->terms[0].slot]))
+			snprintf(names + strlen(names), sizeof(names) - strlen(names), "%s%s",
+				 *names ? ", " : "", formula->name);
+	if (*names)
+		pl_run_note(
+			run, "whole-machine",
+			"The count of %s is that of the whole machine, with all that ran on it.",
+			names);
+}
+
 int pl_cpu_counters_open(struct pl_run *run, struct pl_cpu_counters **counters)
 {
 	for (size_t slot = 0; slot < run->plan.counters.count; slot++) {
@@ -182,9 +218,12 @@ int pl_cpu_counters_open(struct pl_run *run, struct pl_cpu_counters **counters)
 		if (!*counters && !(*counters = calloc(1, sizeof(**counters))))
 			return pl_fail_memory();
 		(*counters)->run = run;
-		if (!run->plan.counters.items[slot].busy_only)
+		if (!pl_counter_is_of_task(&run->plan.counters.items[slot]))
+			PL_TRY(open_at_its_places(*counters, slot));
+		else if (!run->plan.counters.items[slot].busy_only)
 			PL_TRY(open_on_each_cpu(*counters, slot));
 	}
+	note_wider_events(run);
 	return 0;
 }
 

@@ -127,7 +127,7 @@ int pl_plan_run(struct pl_run *run)
 
 		run->fields[slot] = pl_counter_usage_field(counter);
 		if (run->perf_denial && run->fields[slot] == PL_USAGE_NONE &&
-		    !pl_counter_is_exact(counter))
+		    !pl_counter_is_exact(counter) && pl_counter_is_of_task(counter))
 			return pl_fail(EACCES, "%s", run->perf_denial);
 	}
 	return 0;

@@ -237,6 +237,35 @@ class WholeCpus(support.AsRoot):
         self.assertRefused(["stat", "-C", "0,8000", "true"], 125, "no CPU 8000", "online")
 
 
+class Sockets(support.AsRoot):
+    """A made-up PMU, whose energy is each CPU's clock at a microjoule for each microsecond."""
+
+    FILES = {"type": "1", "format/event": "config:0-7", "events/energy-pkg": "event=0",
+             "events/energy-pkg.scale": "1e-9", "events/energy-pkg.unit": "Joules"}
+    EVENT = "power/energy-pkg/"
+
+    def with_power(self, *arguments):
+        if self.execute("unshare", "-m", "true", status=None).returncode:
+            self.skipTest("needs a mount namespace")
+        self.cpus = sorted(os.sched_getaffinity(0))[:2]
+        for name, text in {**self.FILES, "cpumask": ",".join(map(str, self.cpus))}.items():
+            (self.dir / "pmus" / "power" / name).parent.mkdir(parents=True, exist_ok=True)
+            (self.dir / "pmus" / "power" / name).write_text(text + "\n")
+        return self.execute("unshare", "-m", "sh", "-c", 'mount --bind pmus /sys/bus/event_source/devices && exec "$@"',
+                            "sh", PERFLOOM, "stat", "-o", "perfloom.db", "-e", self.EVENT, *arguments)
+
+    def check_total(self):
+        report = self.report("event")
+        microseconds = len(self.cpus) * report["run"]["wall_ns"] / 1000
+        self.assertBetween(self.totals()[self.EVENT], len(self.cpus) * 100_000, 1.01 * microseconds)
+        self.assertIn("whole machine", " ".join(note["text"] for note in report["notes"]))
+
+    def test_each_socket_is_counted_once_whatever_the_cpus(self):
+        line, = fields(self.with_power("-C", 0, "-x,", "sleep", 0.1).stderr)
+        self.check_total()
+        self.assertEqual(line[:3], [f"{self.totals()[self.EVENT] / 1e6:.2f}", "Joules", self.EVENT])
+
+
 class Advice(support.Case):
     def test_an_ordinary_user_is_told_what_whole_cpus_take(self):
         with open("/proc/sys/kernel/perf_event_paranoid") as level:
@@ -328,11 +357,11 @@ class BesidePerf(support.AsRoot):
                 self.assertEqual(list(ours.items()), [item for item in theirs.items() if item[0] in ours])
 
     def test_the_count_and_the_spread_agree(self):
-        def line_of(tool, runs):
-            lines = fields(self.execute(tool, "stat", "-x,", "-r", runs, "-e", "faults", *python(GROWING)).stderr)
+        def measure(tool, runs):
+            line, = fields(self.execute(tool, "stat", "-x,", "-r", runs, "-e", "faults", *python(GROWING)).stderr)
             (self.dir / "runs").unlink()
-            return lines[0]
+            return int(line[0]) * (float(line[3].rstrip("%")) / 100 if runs > 1 else 1)
 
-        # With -r, perf 6.1 prints the last run's count in place of the mean.
-        self.assertAlmostEqual(int(line_of(PERFLOOM, 1)[0]), int(line_of("perf", 1)[0]), delta=100)
-        self.assertAlmostEqual(float(line_of(PERFLOOM, 3)[3][:-1]), float(line_of("perf", 3)[3][:-1]), delta=1)
+        # With -r, perf 6.1 has the last run's count in place of the mean. The absolute error is the same.
+        for runs in (1, 3):
+            self.assertAlmostEqual(measure(PERFLOOM, runs), measure("perf", runs), delta=60)

@@ -84,21 +84,41 @@ static struct remark remark_on(const struct pl_totals *totals, size_t index)
 	if (pl_event_kind(event) == PL_TIME)
 		return make_remark(divide(event->total, pl_measured(totals->wall_ns)), 3,
 				   "CPUs utilized");
-	return per_cpu_second(totals, event->total);
+	return *event->unit ? (struct remark){ "", "" } : per_cpu_second(totals, event->total);
+}
+
+/* Our counts are whole numbers of a small unit, where perf's have a fraction of a larger one. */
+struct unit {
+	const char *ours, *perfs;
+	double size;
+};
+
+static const struct unit *find_unit(const char *name)
+{
+	static const struct unit units[] = {
+		{ "ns", "msec", 1e6 },
+		{ "uJ", "Joules", 1e6 },
+		{ "bytes", "MiB", 1 << 20 },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(units); i++)
+		if (strcmp(units[i].ours, name) == 0)
+			return &units[i];
+	return NULL;
 }
 
 static void put_count(const struct pl_perf_lines *lines, const struct pl_event_record *event,
 		      bool is_lacking)
 {
-	bool is_time = pl_event_kind(event) == PL_TIME;
+	const struct unit *unit = find_unit(event->unit);
 
 	if (!pl_known(event->total))
 		fputs(is_lacking ? "<not supported>" : "<not counted>", lines->file);
-	else if (is_time)
-		fprintf(lines->file, "%.2f", (double)event->total.value / NS_PER_MS);
+	else if (unit)
+		fprintf(lines->file, "%.2f", (double)event->total.value / unit->size);
 	else
 		fprintf(lines->file, "%" PRIu64, event->total.value);
-	fprintf(lines->file, "%s%s", lines->separator, is_time ? "msec" : event->unit);
+	fprintf(lines->file, "%s%s", lines->separator, unit ? unit->perfs : event->unit);
 }
 
 /* As in perf, a count that has had to leave out the kernel gains the modifier that says so. */
