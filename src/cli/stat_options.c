@@ -387,6 +387,10 @@ static int set_up_exact(struct pl_stat_options *options)
 		return pl_fail(EINVAL, "--exact needs a program that perfloom starts");
 	if (options->collect.frequency_given || options->collect.period || options->collect.sampler)
 		return pl_fail(EINVAL, "--exact counts every instruction, and takes no samples");
+	if (options->interval_ns)
+		return pl_fail(
+			EINVAL,
+			"--exact has its counts only when a thread ends, and so cannot serve -I");
 	pl_exact_choose();
 	PL_TRY(pl_exact_check());
 	if (options->event_lists.count)

@@ -53,6 +53,7 @@ void pl_course_free(struct pl_course *course)
 	if (course->follower)
 		course->follower->ops->destroy(course->follower);
 	pl_cpu_counters_free(course->cpu_counters);
+	pl_vec_free(&course->faults.of_process);
 	for (size_t i = 0; i < PL_NR_FEEDS && course->feeds[i]; i++) {
 		if (kinds[i]->destroy)
 			kinds[i]->destroy(course->feeds[i]);
@@ -75,6 +76,7 @@ static int settle(struct pl_course *course)
 	if (course->follower)
 		PL_TRY(course->follower->ops->settle(course->follower));
 	pl_cpu_counters_settle(course->cpu_counters);
+	pl_keep_accounted_faults(&course->faults, &course->run);
 	return 0;
 }
 
@@ -143,7 +145,7 @@ static uint64_t next_checkpoint_ns(const struct pl_course *course)
 				2 * took);
 }
 
-/* It leaves no trace in the run: no feed writes, and the time of the last checkpoint stays. */
+/* No feed writes, and the time of the last checkpoint stays. */
 static int look_at_totals(struct pl_course *course)
 {
 	struct pl_run *run = &course->run;
@@ -153,7 +155,7 @@ static int look_at_totals(struct pl_course *course)
 	run->end_ns = pl_now_ns();
 	run->wants_totals_only = true;
 
-	int err = settle(course);
+	int err = settle(course) ?: pl_account_faults(&course->faults, run);
 
 	pl_run_totals(run, NULL, &course->totals);
 	run->wants_totals_only = false;

@@ -74,6 +74,17 @@ class AnyMethod:
         process.send_signal(signal.SIGINT)
         self.finish(process)
 
+    def test_faults_that_the_kernel_takes_are_in_their_own_interval(self):
+        script = (f"import mmap; open('/dev/zero', 'rb', 0).readinto(mmap.mmap(-1, {10 * PAGES} * mmap.PAGESIZE)); "
+                  "input()")
+        process = self.start(PERFLOOM, "stat", "-I", 10, "-x,", "-e", "faults", *python(script))
+        seen = 0
+        while seen < 10 * PAGES:
+            line = process.stderr.readline().split(b",")
+            self.assertLess(float(line[0]), support.PATIENCE / 4)
+            seen += int(line[1])
+        self.finish(process, input=b"\n")
+
     def test_details_that_the_machine_lacks_are_said_and_empty(self):
         have = {row["event"] for row in parse_csv(self.perfloom("list", "--format", "csv").stdout)
                 if row["source"] != "estimate"}
@@ -279,6 +290,7 @@ class Advice(support.Case):
                               ("-r 2 -I 10", "choose one"), ("-x, --format csv", "choose one"),
                               ("-a -p 1", "choose one"), ("-a --exact", "choose one"), ("-a --by thread", "no rows"),
                               ("-r 2 --by thread", "perfloom report"), ("-x, --by region", "perfloom report"),
+                              ("-I 10 --exact", "cannot serve -I"),
                               ("--append -o x.db", "-x SEP"), ("--call-graph fp", "perfloom record")):
             self.assertRefused(["stat", *flags.split(), "true"], 125, phrase)
         self.assertRefused(["stat", "-r", 2, "-p", os.getpid()], 125, "needs a program")

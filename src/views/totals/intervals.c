@@ -132,6 +132,9 @@ static void declare_columns(struct pl_interval_table *self, const struct pl_tota
 				(struct pl_column){ event->name, pl_event_kind(event),
 						    part->coverage[i].is_lacking ? PL_FOR_PROGRAMS :
 										   PL_FOR_ALL });
+		/* With no name, it is part of no rate. */
+		if (part->coverage[i].is_lacking)
+			event->name = "";
 	}
 }
 
