@@ -1,18 +1,25 @@
+#include <fnmatch.h>
 #include <string.h>
 
 #include "base/error.h"
+#include "base/spelling.h"
 #include "cli/cli.h"
 #include "counters/perf.h"
 #include "counters/plan.h"
 #include "events/exact.h"
 #include "events/generic.h"
 #include "events/native.h"
+#include "events/pmu.h"
 #include "events/preset.h"
+#include "events/tracepoint.h"
+#include "metrics/choice.h"
+#include "metrics/table.h"
 #include "views/human.h"
 
 static const char help[] =
 	"Usage: perfloom list [OPTION]... [WORD]\n"
-	"Tries each event, and lists those that open here, with WORD in their name if given.\n\n"
+	"Tries each event and metric, and lists those that work here, with WORD in their\n"
+	"name if given. WORD can also be hw, sw, cache, pmu, tracepoint or metric.\n\n"
 	"      --native         the CPU's own events, by libpfm4's names\n"
 	"      --exact          those that open under 'perfloom stat --exact'\n"
 	"      --format FORMAT  table (the default), csv or json\n";
@@ -26,6 +33,8 @@ struct listing {
 	struct pl_report_options report;
 	struct pl_table table;
 	const char *word;
+	const char *source; /* The only one to show, or NULL for all. */
+	size_t nr_denied;   /* events of PMUs that this user may not count */
 	bool native;
 	bool have_perf;
 };
@@ -43,6 +52,42 @@ static int take_option(int option, const char *value, void *data)
 	return 0;
 }
 
+/* perf's words for kinds of events choose a source. */
+static void take_word(struct listing *listing, const char *word)
+{
+	static const char *const sources[][2] = {
+		{ "hw", "hardware" },	 { "sw", "software" },
+		{ "pmu", "pmu" },	 { "tracepoints", "tracepoint" },
+		{ "metrics", "metric" }, { "metricgroup", "metric" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(sources); i++)
+		if (pl_same_name(word, sources[i][0]) || pl_same_name(word, sources[i][1]))
+			listing->source = sources[i][1];
+	listing->word = listing->source ? "" : word;
+}
+
+static bool has_word(const struct listing *listing, const char *name)
+{
+	return strcasestr(name, listing->word) || fnmatch(listing->word, name, FNM_CASEFOLD) == 0;
+}
+
+static bool shows_source(const struct listing *listing, const char *source)
+{
+	return !listing->source || strcmp(listing->source, source) == 0;
+}
+
+static void put_row(struct listing *listing, const char *name, const char *source,
+		    const char *description)
+{
+	if (!shows_source(listing, source))
+		return;
+	pl_table_text(&listing->table, name);
+	pl_table_text(&listing->table, source);
+	pl_table_text(&listing->table, description);
+	pl_table_end_row(&listing->table);
+}
+
 static const char *source_of(const struct listing *listing, const struct pl_plan *plan)
 {
 	if (plan->formulas.items[0].exact)
@@ -54,20 +99,106 @@ static const char *source_of(const struct listing *listing, const struct pl_plan
 	return listing->have_perf ? "software" : "accounting";
 }
 
-static void put_event_row(struct listing *listing, const char *name, const char *description)
+static int plan_event(const char *name, struct pl_plan *plan)
 {
-	struct pl_table *table = &listing->table;
-	struct pl_plan plan = { 0 };
 	struct pl_event event;
 
-	if (strcasestr(name, listing->word) && pl_event_parse(name, &event) == 0 &&
-	    pl_plan_add(&plan, &event, PL_ESTIMATES_ALLOWED) == 0) {
-		pl_table_text(table, name);
-		pl_table_text(table, source_of(listing, &plan));
-		pl_table_text(table, description);
-		pl_table_end_row(table);
+	return pl_event_parse(name, &event) ?: pl_plan_add(plan, &event, PL_ESTIMATES_ALLOWED);
+}
+
+static void put_event_row(struct listing *listing, const char *name, const char *description)
+{
+	pl_cleanup(pl_plan_free) struct pl_plan plan = { 0 };
+
+	if (has_word(listing, name) && plan_event(name, &plan) == 0)
+		put_row(listing, name, source_of(listing, &plan), description);
+}
+
+/* "cache" also finds the caches' events that do not have it in their names. */
+static void put_generic_row(struct listing *listing, const struct pl_generic_event *generic)
+{
+	const char *word = listing->word;
+
+	if (generic->type == PERF_TYPE_HW_CACHE && pl_same_name(word, "cache"))
+		listing->word = "";
+	put_event_row(listing, generic->name, generic->description);
+	listing->word = word;
+}
+
+static int put_pmu_rows(struct listing *listing)
+{
+	pl_cleanup(pl_strings_free) pl_strings names = { 0 };
+
+	PL_TRY(shows_source(listing, "pmu") ? pl_pmu_list_events(&names) : 0);
+	pl_vec_for_each(name, &names) {
+		pl_cleanup(pl_plan_free) struct pl_plan plan = { 0 };
+		char description[64];
+		int err = has_word(listing, *name) ? plan_event(*name, &plan) : -ENOENT;
+
+		listing->nr_denied += err == -EACCES;
+		if (err)
+			continue;
+
+		const char *unit = plan.formulas.items[0].unit;
+
+		snprintf(description, sizeof(description), "%s%s%s",
+			 plan.counters.items[0].of_cpus ? "of the whole machine" : "of each thread",
+			 *unit ? ", in " : "", unit);
+		put_row(listing, *name, "pmu", description);
 	}
-	pl_plan_free(&plan);
+	return 0;
+}
+
+/* Closing a tracepoint takes the kernel many milliseconds, so one is tried for all of them. */
+static int put_tracepoint_rows(struct listing *listing)
+{
+	pl_cleanup(pl_strings_free) pl_strings names = { 0 };
+	pl_cleanup(pl_plan_free) struct pl_plan plan = { 0 };
+
+	if (!shows_source(listing, "tracepoint") || !(listing->source || *listing->word))
+		return 0;
+
+	int err = pl_tracepoint_list("*", &names);
+
+	for (size_t i = 0; !err && i < names.count; i++) {
+		if (!has_word(listing, names.items[i]))
+			continue;
+		err = plan.formulas.count ? 0 : plan_event(names.items[i], &plan);
+		if (!err)
+			put_row(listing, names.items[i], "tracepoint", NULL);
+	}
+	return listing->source || err == -ENOMEM ? err : 0;
+}
+
+static void put_metric_row(struct listing *listing, const struct pl_metric *metric)
+{
+	pl_cleanup(pl_metric_choice_free) struct pl_metric_choice choice = { 0 };
+	pl_autovec pl_event_list events = { 0 };
+
+	if (shows_source(listing, "metric") &&
+	    (has_word(listing, metric->name) || has_word(listing, metric->sets)) &&
+	    pl_metrics_choose(metric->name, &choice, &events) == 0)
+		put_row(listing, metric->name, "metric",
+			pl_table_keep(&listing->table, "for -M: %s", metric->description));
+}
+
+static int put_rows(struct listing *listing)
+{
+	const struct pl_generic_event *generic;
+	const struct pl_preset *preset;
+
+	for (size_t i = 0; (generic = pl_generic_at(i)); i++)
+		put_generic_row(listing, generic);
+	for (size_t i = 0; pl_exact_at(i); i++)
+		if (!pl_generic_find(pl_exact_at(i)->name))
+			put_event_row(listing, pl_exact_at(i)->name, pl_exact_at(i)->description);
+	for (size_t i = 0; (preset = pl_preset_at(i)); i++)
+		put_event_row(listing, preset->name, preset->description);
+	PL_TRY(put_pmu_rows(listing));
+	PL_TRY(put_tracepoint_rows(listing));
+	for (size_t i = 0; pl_metric_at(i); i++)
+		put_metric_row(listing, pl_metric_at(i));
+	return 0;
 }
 
 static int put_native_rows(struct listing *listing)
@@ -96,8 +227,13 @@ static void explain_what_is_missing(const struct listing *listing)
 		text = "This machine has no hardware counters. 'perfloom doctor' says more.";
 	else if (!listing->native)
 		text = "'perfloom list --native' shows the CPU's own events.";
-	if (text && listing->report.outlet.format->audience == PL_FOR_PEOPLE)
+	if (listing->report.outlet.format->audience != PL_FOR_PEOPLE)
+		return;
+	if (text)
 		printf("\n%s\n", text);
+	if (listing->nr_denied && listing->have_perf)
+		printf("Events of PMUs that take a lower kernel.perf_event_paranoid, or CAP_PERFMON: %zu.\n",
+		       listing->nr_denied);
 }
 
 static int run(int argc, char **argv, int *status)
@@ -115,26 +251,17 @@ static int run(int argc, char **argv, int *status)
 		{ "description", PL_TEXT },
 	};
 	struct listing listing = { .report.outlet = pl_outlet_to(stdout) };
-	const struct pl_generic_event *generic;
-	const struct pl_preset *preset;
 
 	PL_TRY(pl_take_options(argc, argv, ":h", known, take_option, &listing));
 	if (argc - optind > 1)
 		return pl_fail(EINVAL, "list takes one word to look for, and '%s' is a second",
 			       argv[optind + 1]);
-	listing.word = optind < argc ? argv[optind] : "";
+	take_word(&listing, optind < argc ? argv[optind] : "");
 	listing.have_perf = pl_perf_access() == 0;
 	listing.table = (struct pl_table){ .outlet = &listing.report.outlet, .view = "event" };
 	pl_table_columns(&listing.table, columns, ARRAY_SIZE(columns));
-
-	for (size_t i = 0; !listing.native && (generic = pl_generic_at(i)); i++)
-		put_event_row(&listing, generic->name, generic->description);
-	for (size_t i = 0; !listing.native && pl_exact_at(i); i++)
-		if (!pl_generic_find(pl_exact_at(i)->name))
-			put_event_row(&listing, pl_exact_at(i)->name, pl_exact_at(i)->description);
-	for (size_t i = 0; !listing.native && (preset = pl_preset_at(i)); i++)
-		put_event_row(&listing, preset->name, preset->description);
-	PL_TRY(pl_table_finish(&listing.table, listing.native ? put_native_rows(&listing) : 0));
+	PL_TRY(pl_table_finish(&listing.table,
+			       listing.native ? put_native_rows(&listing) : put_rows(&listing)));
 	explain_what_is_missing(&listing);
 	return 0;
 }

@@ -9,6 +9,7 @@
 
 /* clang-format off */
 #define COMMON_HELP                                                                                \
+	"  -M, --metrics NAMES  also ipc, flops, cache, memory-bandwidth, topdown, energy...\n"     \
 	"  -p, --pid PIDS       attach until Ctrl-C, their end, or the end of PROGRAM\n"           \
 	"      --exact          count instructions and their kin with no PMU, under Valgrind\n"    \
 	"      --timeline[=N]   also keep each call of a region, up to N (a million)\n"            \
@@ -87,6 +88,7 @@ enum {
 /* `stat` knows those for samples too, to say that `record` takes them. */
 #define COMMON_OPTIONS                                                \
 	{ "event", required_argument, NULL, 'e' },                    \
+	{ "metrics", required_argument, NULL, 'M' },                  \
 	{ "output", required_argument, NULL, 'o' },                   \
 	{ "pid", required_argument, NULL, 'p' },                      \
 	{ "freq", required_argument, NULL, 'F' },                     \
@@ -105,7 +107,7 @@ enum {
 	PL_HELP_OPTION
 /* clang-format on */
 
-#define COMMON_LETTERS "+:c:e:F:o:p:qh"
+#define COMMON_LETTERS "+:c:e:F:M:o:p:qh"
 
 static const struct option of_record[] = { COMMON_OPTIONS, { 0 } };
 static const struct option of_stat[] = {
@@ -255,6 +257,8 @@ static int take_option(int option, const char *value, void *data)
 		return 0;
 	case 'e':
 		return pl_vec_push(&options->event_lists, value);
+	case 'M':
+		return pl_vec_push(&options->metric_lists, value);
 	case OPTION_EXACT:
 		options->collect.exact = true;
 		return 0;
@@ -343,7 +347,8 @@ static int check_form(const struct pl_stat_options *options)
 	const struct pl_report_options *report = &options->report;
 	bool is_for_programs = report->outlet.format->audience == PL_FOR_PROGRAMS;
 	bool wants_rows =
-		report->query.per || (report->query.view && report->query.view != &pl_event_view);
+		report->query.per || (report->query.view && report->query.view != &pl_event_view &&
+				      report->query.view != &pl_metric_view);
 	bool chooses_rows = wants_rows || report->query.sort || report->outlet.limit;
 	bool repeats = options->collect.nr_runs > 1;
 
@@ -423,8 +428,14 @@ static int parse_events(struct pl_stat_options *options)
 {
 	if (options->collect.exact)
 		PL_TRY(set_up_exact(options));
+	if (options->metric_lists.count && !options->event_lists.count)
+		PL_TRY(pl_vec_push(&options->event_lists,
+				   counts_cpus(options) ? "cpu-clock" : "task-clock"));
 	pl_vec_for_each(list, &options->event_lists)
 		PL_TRY(pl_event_list_parse(*list, &options->collect.events));
+	pl_vec_for_each(list, &options->metric_lists)
+		PL_TRY(pl_metrics_choose(*list, &options->collect.metrics,
+					 &options->collect.events));
 	return wish_for_events(options);
 }
 
@@ -433,8 +444,10 @@ static int choose_cpus(struct pl_stat_options *options)
 	if (!options->collect.cpus.count)
 		PL_TRY(pl_online_cpus(&options->collect.cpus));
 	/* CSV and JSON would otherwise be by process, and empty. */
-	if (options->report.outlet.format->audience == PL_FOR_PROGRAMS)
-		options->report.query.view = &pl_event_view;
+	if (options->report.outlet.format->audience == PL_FOR_PROGRAMS &&
+	    !options->report.query.view)
+		options->report.query.view =
+			options->metric_lists.count ? &pl_metric_view : &pl_event_view;
 	/* It comes before the events, whose refusal would name a lesser remedy. */
 	return pl_check_cpus(&options->collect.cpus);
 }
@@ -463,6 +476,8 @@ void pl_stat_options_free(struct pl_stat_options *options)
 	pl_vec_free(&options->collect.pids);
 	pl_vec_free(&options->collect.cpus);
 	pl_vec_free(&options->event_lists);
+	pl_vec_free(&options->metric_lists);
+	pl_metric_choice_free(&options->collect.metrics);
 	pl_strings_free(&options->collect.pmc);
 	free(options->wished_events);
 }

@@ -7,7 +7,7 @@
 struct pl_stat_options {
 	struct pl_collect_options collect;
 	struct pl_report_options report;
-	PL_VEC(const char *) event_lists;
+	PL_VEC(const char *) event_lists, metric_lists;
 	const char *path;      /* of the profile, or NULL */
 	const char *text_path; /* of the lines of -x, or NULL for stderr */
 	const char *separator; /* of -x, or NULL */

@@ -7,6 +7,7 @@
 #include "collect/pmc.h"
 #include "counters/tasks.h"
 #include "events/event.h"
+#include "metrics/choice.h"
 #include "profile/destination.h"
 #include "profile/totals.h"
 
@@ -67,6 +68,7 @@ struct pl_collect_options {
 	bool frequency_given;	      /* by the user, and so to be kept exactly */
 	uint64_t period;	      /* in its place, if not 0 */
 	enum pl_sampler_choice sampler;
+	struct pl_metric_choice metrics; /* Their events are among `events`. */
 	pl_pmc_list pmc;
 	struct pl_destination *destination; /* for checkpoints; NULL for none */
 	struct pl_viewer *viewer;	    /* in place of a destination, or NULL */

@@ -14,8 +14,8 @@
 #define MOST_LOST_PART 50
 
 static const struct pl_feed_kind *const kinds[PL_NR_FEEDS] = {
-	&pl_door_feed,	&pl_reach_feed,	  &pl_exact_feed,   &pl_gpu_feed,
-	&pl_waits_feed, &pl_samples_feed, &pl_regions_feed, &pl_tasks_feed,
+	&pl_door_feed,	  &pl_reach_feed,   &pl_exact_feed, &pl_gpu_feed,     &pl_waits_feed,
+	&pl_samples_feed, &pl_regions_feed, &pl_tasks_feed, &pl_metrics_feed,
 };
 
 /* Calls one function of each feed that has it, up to the first error. */

@@ -8,7 +8,7 @@
 #include "collect/feeds/feed.h"
 #include "collect/follow/follower.h"
 
-#define PL_NR_FEEDS 8
+#define PL_NR_FEEDS 9
 
 struct pl_course {
 	struct pl_run run;

@@ -89,10 +89,11 @@ static int add_terms(struct pl_plan *plan, struct pl_formula *formula, const str
 			PL_TRY(add_term(plan, formula, event->terms[i].factor, &counter));
 			continue;
 		}
-		if (err == -EMFILE || !can_estimate(event)) {
+		if (err == -EMFILE || estimates == PL_ESTIMATES_NEVER || !can_estimate(event)) {
 			err = pl_perf_explain_probe(event->name, &counter, err);
-			return pl_fail(-err, "%s%s", perfloom_last_error(),
-				       pl_exact_hint(event->name));
+			return pl_fail(
+				-err, "%s%s", perfloom_last_error(),
+				estimates == PL_ESTIMATES_NEVER ? "" : pl_exact_hint(event->name));
 		}
 		if (estimates != PL_ESTIMATES_REFUSED && !pl_env_flag("PERFLOOM_STRICT"))
 			return add_estimate(plan, formula, estimates == PL_ESTIMATES_OF_CPU);

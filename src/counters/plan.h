@@ -37,8 +37,9 @@ struct pl_plan {
 
 enum pl_estimates {
 	PL_ESTIMATES_ALLOWED, /* PERFLOOM_STRICT still refuses them. */
-	PL_ESTIMATES_REFUSED,
-	PL_ESTIMATES_OF_CPU, /* They are allowed, and come from the busy time of a whole CPU. */
+	PL_ESTIMATES_REFUSED, /* The message says that strict mode is why. */
+	PL_ESTIMATES_NEVER,   /* The message offers no other way to a number. */
+	PL_ESTIMATES_OF_CPU,  /* They are allowed, and come from the busy time of a whole CPU. */
 };
 
 /*

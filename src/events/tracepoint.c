@@ -138,6 +138,6 @@ int pl_tracepoint_explain(const char *name)
 			       suggestion.best);
 	return pl_fail(
 		EINVAL,
-		"unknown event '%s'; 'perfloom list --tracepoints' shows this kernel's tracepoints",
+		"unknown event '%s'; 'perfloom list tracepoint' shows this kernel's tracepoints",
 		name);
 }

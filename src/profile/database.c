@@ -16,6 +16,7 @@ void pl_profile_close(struct pl_profile *profile)
 	pl_strings_free(&profile->strings);
 	pl_vec_free(&profile->overview.events);
 	pl_vec_free(&profile->overview.region_events);
+	pl_vec_free(&profile->overview.metrics);
 	pl_vec_free(&profile->overview.gpu_counters);
 	pl_vec_free(&profile->overview.notes);
 	pl_vec_free(&profile->processes);

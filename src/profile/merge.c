@@ -56,6 +56,14 @@ struct merge {
 	struct culprit culprit;
 	pl_event_records events;
 	size_t files_with[PERFLOOM_MAX_EVENTS];
+	PL_MAP(struct host_count {
+		struct {
+			uint64_t host, event;
+		} key;
+		bool is_set;
+		uint64_t most; /* of the ranks on that host, for an event of whole CPUs */
+	})
+	host_counts;
 	struct pl_sampling_record sampling;
 	bool mixes_modes; /* Some files leave the kernel out, and some do not. */
 };
@@ -122,8 +130,27 @@ static int add_run(struct merge *m, const struct pl_run_record *run, uint64_t ra
 	return pl_names_add(&m->hosts, run->host, strlen(run->host)) ? 0 : -ENOMEM;
 }
 
+/*
+ * The ranks on one host have all counted the same sockets, each while it ran. The highest count
+ * stands for the host, so this leaves in `total` only what it adds to those of the others.
+ */
+static int count_host_once(struct merge *m, const char *host, size_t event, struct pl_figure *total)
+{
+	uint32_t host_id = pl_names_add(&m->hosts, host, strlen(host));
+	struct host_count *count = host_id ? pl_map_get(&m->host_counts, { host_id, event }) : NULL;
+
+	if (!count)
+		return -ENOMEM;
+	if (count->is_set)
+		total->quality = pl_worse(total->quality, PERFLOOM_ESTIMATED);
+	total->value = pl_minus(total->value, count->most);
+	count->most += total->value;
+	count->is_set = true;
+	return 0;
+}
+
 /* Events are numbered in the order of their first appearance, as the copier numbers them. */
-static int add_event(struct merge *m, struct pl_event_record event)
+static int add_event(struct merge *m, const char *host, struct pl_event_record event)
 {
 	size_t i = 0;
 
@@ -133,6 +160,8 @@ static int add_event(struct merge *m, struct pl_event_record event)
 		return pl_fail(E2BIG, "the profiles have more than %d events in all",
 			       PERFLOOM_MAX_EVENTS);
 	m->files_with[i]++;
+	if (event.of_cpus && m->has_own_ranks && pl_known(event.total))
+		PL_TRY(count_host_once(m, host, i, &event.total));
 	if (i == m->events.count) {
 		event.id = i + 1;
 		PL_TRY(keep_texts(m, PL_ROW(event, &event)));
@@ -245,7 +274,7 @@ static int absorb(struct merge *m, struct pl_profile *from)
 	PL_TRY(add_run(m, &overview->run, rank));
 	PL_TRY(add_sampling(m, &overview->sampling));
 	pl_vec_for_each(event, &overview->events)
-		PL_TRY(add_event(m, *event));
+		PL_TRY(add_event(m, overview->run.host, *event));
 	pl_vec_for_each(note, &overview->notes)
 		PL_TRY(add_note(m, note));
 	return pl_copy_profile(m->copier, from, rank,
@@ -368,6 +397,7 @@ static void end_merge(struct merge *m)
 	pl_names_free(&m->texts);
 	pl_names_free(&m->hosts);
 	pl_map_free(&m->topics);
+	pl_map_free(&m->host_counts);
 }
 
 /* One rank's file needs no merge, unless it stands for a job whose other ranks are missing. */

@@ -33,6 +33,7 @@ static inline bool pl_window_is_set(struct pl_window window)
 }
 
 typedef PL_VEC(struct pl_event_record) pl_event_records;
+typedef PL_VEC(struct pl_metric_record) pl_metric_records;
 
 /* Who may read all the files of a profile. */
 struct pl_readers {
@@ -46,6 +47,7 @@ struct pl_overview {
 	struct pl_sampling_record sampling;
 	pl_event_records events;
 	pl_event_records region_events; /* task-clock first; none without regions */
+	pl_metric_records metrics;
 	PL_VEC(struct pl_gpu_counter_record) gpu_counters;
 	PL_VEC(struct pl_note_record) notes;
 	uint64_t nr_kernels;

@@ -5,6 +5,7 @@
 #include "profile/database.h"
 #include "profile/regions.h"
 
+#define MOST_METRICS 64
 #define MOST_GPU_COUNTERS 256
 
 static int find_last_ids(struct pl_profile *profile)
@@ -21,6 +22,19 @@ static int find_last_ids(struct pl_profile *profile)
 	return 0;
 }
 
+/* The program knows only the names of its regions' events. The run's own say the rest. */
+static void complete_region_events(struct pl_overview *overview)
+{
+	pl_vec_for_each(of_regions, &overview->region_events) {
+		pl_vec_for_each(event, &overview->events) {
+			if (strcmp(of_regions->name, event->name) == 0) {
+				of_regions->unit = event->unit;
+				of_regions->of_cpus = event->of_cpus;
+			}
+		}
+	}
+}
+
 int pl_profile_load_overview(struct pl_profile *profile)
 {
 	struct pl_overview *overview = &profile->overview;
@@ -32,15 +46,19 @@ int pl_profile_load_overview(struct pl_profile *profile)
 	PL_TRY(pl_profile_load(profile, sampling, &samplings));
 	PL_TRY(pl_profile_load(profile, event, &overview->events));
 	PL_TRY(pl_profile_load(profile, region_event, &overview->region_events));
+	PL_TRY(pl_profile_load(profile, metric, &overview->metrics));
 	PL_TRY(pl_profile_load(profile, gpu_counter, &overview->gpu_counters));
 	PL_TRY(pl_profile_load(profile, note, &overview->notes));
 	if (!runs.count || !overview->events.count)
 		return pl_fail(EINVAL, "%s is damaged: it holds no run", profile->path);
 	if (overview->events.count > PERFLOOM_MAX_EVENTS ||
 	    overview->region_events.count > PL_MAX_REGION_EVENTS ||
+	    overview->metrics.count > MOST_METRICS ||
 	    overview->gpu_counters.count > MOST_GPU_COUNTERS)
-		return pl_fail(E2BIG, "%s has more events or GPU counters than perfloom can show",
+		return pl_fail(E2BIG,
+			       "%s has more events, metrics or GPU counters than perfloom can show",
 			       profile->path ?: "the merged profile");
+	complete_region_events(overview);
 	overview->run = runs.items[0];
 	overview->failed_rank = PERFLOOM_UNKNOWN;
 	if (samplings.count)

@@ -31,6 +31,14 @@ struct pl_event_record {
 	bool user_only;
 	struct pl_figure total;
 	uint64_t id;
+	bool of_cpus; /* It counts whole CPUs or sockets, with all that runs there. */
+};
+
+struct pl_metric_record {
+	uint64_t id;
+	const char *name;
+	const char *unit;
+	const char *formula; /* see metrics/formula.h */
 };
 
 /* Something that the reader of the numbers has to know. */

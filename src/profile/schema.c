@@ -48,6 +48,7 @@ static const struct pl_schema_column event_columns[] = {
 	COLUMN(user_only, FLAG, REQUIRED),
 	NAMED("total", total.value, NUMBER),
 	NAMED("quality", total, QUALITY),
+	COLUMN(of_cpus, FLAG, .since = 3),
 };
 
 static const struct pl_schema_column region_event_columns[] = {
@@ -55,6 +56,15 @@ static const struct pl_schema_column region_event_columns[] = {
 	COLUMN(name, TEXT, REQUIRED, IDENTIFIES),
 	COLUMN(unit, TEXT, REQUIRED),
 	COLUMN(user_only, FLAG, REQUIRED),
+};
+#undef ROW
+
+#define ROW pl_metric_row
+static const struct pl_schema_column metric_columns[] = {
+	COLUMN(id, ID),
+	COLUMN(name, TEXT, REQUIRED, IDENTIFIES),
+	COLUMN(unit, TEXT, REQUIRED),
+	COLUMN(formula, TEXT, REQUIRED),
 };
 #undef ROW
 
@@ -323,6 +333,7 @@ static const struct pl_schema_column copy_columns[] = {
 const struct pl_schema_table pl_schema[PL_NR_TABLES] = {
 	TABLE(run),
 	TABLE(event),
+	TABLE(metric, .since = 3),
 	TABLE(sampling),
 	TABLE(note),
 	TABLE(process),

@@ -7,12 +7,13 @@
 #include "profile/records.h"
 
 #define PL_APPLICATION_ID 0x504c4f4d /* "PLOM" */
-#define PL_FORMAT_VERSION 2
+#define PL_FORMAT_VERSION 3
 
 /* Each table with the type of its rows. A table refers only to itself and to those before it. */
 #define PL_FOR_EACH_TABLE(X)                        \
 	X(run, pl_run_record)                       \
 	X(event, pl_event_record)                   \
+	X(metric, pl_metric_record)                 \
 	X(sampling, pl_sampling_record)             \
 	X(note, pl_note_record)                     \
 	X(process, pl_task_record)                  \

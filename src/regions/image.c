@@ -11,7 +11,8 @@ struct pl_process_regions pl_regions;
 /* Worked out once, and kept across fork. */
 static struct {
 	bool ready;
-	pl_event_list events;
+	pl_event_list events; /* Those of whole CPUs come last. */
+	size_t nr_of_task;
 	struct pl_plan plan;
 	char trouble[sizeof(pl_regions.image->trouble)];
 } wanted;
@@ -31,6 +32,16 @@ static bool is_wanted_already(const struct pl_event *event)
 }
 
 /* A mark cannot fail for an event that is missing, so the reports tell of it. */
+static void add_events(const pl_event_list *listed, bool of_task)
+{
+	pl_vec_for_each(event, listed)
+		if (pl_counter_is_of_task(&event->terms[0].counter) == of_task &&
+		    !is_wanted_already(event) &&
+		    (pl_plan_add(&wanted.plan, event, PL_ESTIMATES_ALLOWED) ||
+		     pl_vec_push(&wanted.events, *event)))
+			note_trouble();
+}
+
 static void choose_events(void)
 {
 	const char *names = secure_getenv("PERFLOOM_EVENTS");
@@ -39,11 +50,9 @@ static void choose_events(void)
 	wanted.ready = true;
 	if (names && names[strspn(names, ", \t\r\n")] && pl_event_list_parse(names, &listed) != 0)
 		note_trouble();
-	pl_vec_for_each(event, &listed)
-		if (!is_wanted_already(event) && pl_counter_is_of_task(&event->terms[0].counter) &&
-		    (pl_plan_add(&wanted.plan, event, PL_ESTIMATES_ALLOWED) ||
-		     pl_vec_push(&wanted.events, *event)))
-			note_trouble();
+	add_events(&listed, true);
+	wanted.nr_of_task = wanted.events.count;
+	add_events(&listed, false);
 	pl_vec_free(&listed);
 }
 
@@ -93,11 +102,13 @@ bool pl_image_start(void)
 
 struct perfloom_set *pl_image_open_events(void)
 {
+	/* An event of whole sockets is the same for all threads, and takes many descriptors. */
+	size_t count = gettid() == getpid() ? wanted.events.count : wanted.nr_of_task;
 	struct perfloom_set *set = NULL;
 
-	if (!wanted.events.count)
+	if (!count)
 		return NULL;
-	if (pl_set_open(&set, wanted.events.items, wanted.events.count, NULL) == 0 &&
+	if (pl_set_open(&set, wanted.events.items, count, NULL) == 0 &&
 	    perfloom_set_start(set) == 0)
 		return set;
 	note_trouble();

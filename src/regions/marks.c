@@ -44,15 +44,16 @@ static struct pl_meter *meters_of(struct pl_node *node)
 	return (struct pl_meter *)((char *)node + pl_node_size(node->length, 0));
 }
 
-/* False if there is nothing to store. */
-static bool read_events(struct pl_tracer *tracer, uint64_t *values)
+/* Gives how many values there are to store. */
+static size_t read_events(struct pl_tracer *tracer, uint64_t *values)
 {
 	if (!tracer->events)
-		return false;
+		return 0;
 
+	size_t count = tracer->events->plan.formulas.count;
 	bool failed = perfloom_set_read(tracer->events, values) != 0;
 
-	for (size_t i = 0; i < tracer->nr_events; i++) {
+	for (size_t i = 0; i < count; i++) {
 		uint8_t quality = failed ? PL_NOT_COUNTED : pl_set_quality(tracer->events, i);
 
 		/* A multiplexed event is unknown until it first gets a counter. */
@@ -63,7 +64,7 @@ static bool read_events(struct pl_tracer *tracer, uint64_t *values)
 		if (quality > tracer->track->qualities[i])
 			WRITE_ONCE(tracer->track->qualities[i], quality);
 	}
-	return !failed;
+	return failed ? 0 : count;
 }
 
 static uint64_t end_interval(struct pl_tracer *tracer)
@@ -88,9 +89,8 @@ void pl_enter(struct pl_tracer *tracer, struct pl_node *node, enum pl_entry entr
 	push(tracer, node, ticks, entry == PL_CALLED);
 	if (node->span)
 		WRITE_ONCE(node->span->begin, ticks);
-	if (read_events(tracer, values))
-		for (size_t i = 0; i < tracer->nr_events; i++)
-			WRITE_ONCE(meters[i].base, meters[i].total - values[i]);
+	for (size_t i = 0, count = read_events(tracer, values); i < count; i++)
+		WRITE_ONCE(meters[i].base, meters[i].total - values[i]);
 }
 
 void pl_leave(struct pl_tracer *tracer)
@@ -99,9 +99,8 @@ void pl_leave(struct pl_tracer *tracer)
 	struct pl_meter *meters = meters_of(node);
 	uint64_t values[PERFLOOM_MAX_EVENTS];
 
-	if (read_events(tracer, values))
-		for (size_t i = 0; i < tracer->nr_events; i++)
-			WRITE_ONCE(meters[i].total, meters[i].base + values[i]);
+	for (size_t i = 0, count = read_events(tracer, values); i < count; i++)
+		WRITE_ONCE(meters[i].total, meters[i].base + values[i]);
 
 	uint64_t ticks = end_interval(tracer);
 

@@ -116,7 +116,8 @@ static struct pl_tracer *make_tracer(void)
 	tracer->on_timeline = pl_arena_channel->timeline;
 	tracer->nr_events = pl_regions.image->nr_events;
 	tracer->events = pl_image_open_events();
-	for (size_t i = 0; i < tracer->nr_events && !tracer->events; i++)
+	for (size_t i = tracer->events ? perfloom_set_size(tracer->events) : 0;
+	     i < tracer->nr_events; i++)
 		WRITE_ONCE(tracer->track->qualities[i], PL_NOT_COUNTED);
 	pl_list_add(&pl_regions.live, &tracer->link);
 	return tracer;

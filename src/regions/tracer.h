@@ -77,7 +77,10 @@ void pl_set_unrecorded(struct pl_tracer *tracer, uint64_t count);
 /* Makes the image. Under PL_LOCK_REGIONS. */
 bool pl_image_start(void);
 
-/* The image's events for the calling thread, running; NULL if there are none or they fail. */
+/*
+ * The image's events for the calling thread, running; NULL if there are none or they fail. Only the
+ * main thread gets those of whole CPUs, which come last.
+ */
 struct perfloom_set *pl_image_open_events(void);
 
 /* Gives the calling thread a stack for crash handlers, unless it has one. NULL if it made none. */

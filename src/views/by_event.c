@@ -4,6 +4,15 @@
 #include "views/human.h"
 #include "views/view.h"
 
+static struct pl_figure per_second(struct pl_figure count, struct pl_figure ns)
+{
+	struct pl_figure rate = pl_ratio(count, ns);
+
+	if (pl_known(rate))
+		rate.value = pl_mul_div(count.value, NS_PER_S, ns.value);
+	return rate;
+}
+
 /* Words the rate that puts an event's total in proportion, such as "1.50 CPUs busy". */
 static void word_proportion(struct pl_table *table, size_t index, char *text, size_t size)
 {
@@ -22,11 +31,13 @@ static void word_proportion(struct pl_table *table, size_t index, char *text, si
 		phrase = rate->phrase;
 	} else if (pl_event_kind(event) == PL_TIME) {
 		ratio = pl_ratio(event->total, pl_measured(table->overview->run.wall_ns));
-		phrase = "CPUs busy";
+		phrase = pl_counts_only_cpus(table->overview) ? "CPUs counted" : "CPUs busy";
+	} else if (event->of_cpus && !pl_counts_only_cpus(table->overview)) {
+		ratio = per_second(event->total, pl_measured(table->overview->run.wall_ns));
+		kind = PL_COUNT;
+		phrase = "per second";
 	} else if (pl_event_kind(lead) == PL_TIME && event->total.quality != PERFLOOM_ESTIMATED) {
-		ratio = pl_ratio(event->total, lead->total);
-		if (pl_known(ratio))
-			ratio.value = pl_mul_div(event->total.value, NS_PER_S, lead->total.value);
+		ratio = per_second(event->total, lead->total);
 		kind = PL_COUNT;
 		phrase = "per CPU second";
 	}
@@ -46,6 +57,7 @@ static int fill_events(struct pl_profile *profile, struct pl_table *table)
 		{ "total", PL_WORDED, PL_FOR_PEOPLE },
 		{ "", PL_TEXT, PL_FOR_PEOPLE },
 		{ "", PL_TEXT, PL_FOR_PEOPLE },
+		{ "", PL_TEXT, PL_FOR_PEOPLE },
 	};
 
 	pl_table_columns(table, columns, ARRAY_SIZE(columns));
@@ -61,10 +73,14 @@ static int fill_events(struct pl_profile *profile, struct pl_table *table)
 		pl_table_text(table, event->unit);
 		pl_table_number(table, event->user_only);
 		pl_table_text(table, total.text);
+		pl_table_text(table, pl_event_kind(event) == PL_COUNT && *event->unit ?
+					     event->unit :
+					     NULL);
 		pl_table_text(table, proportion);
-		pl_table_text(table, event->total.quality == PERFLOOM_EXACT ? "(exact, user mode)" :
-				     event->user_only			    ? "(user mode only)" :
-									      NULL);
+		pl_table_text(table, event->total.quality == PERFLOOM_EXACT ?
+					     "(exact, user mode)" :
+					     pl_scope_remark(table->overview, event->of_cpus,
+							     event->user_only));
 		pl_table_end_row(table);
 	}
 	return table->error;

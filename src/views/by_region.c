@@ -1,7 +1,10 @@
 /* The views of regions: by region, as a tree, and by span, which has a row for each call. */
+#include <math.h>
+
 #include "base/error.h"
 #include "views/event_columns.h"
 #include "views/groups.h"
+#include "views/metric_columns.h"
 #include "views/rank_columns.h"
 #include "views/region_tree.h"
 #include "views/view.h"
@@ -40,6 +43,35 @@ static void put_name_cells(const struct region_rows *rows, const struct pl_path 
 	pl_table_number(table, path->depth);
 }
 
+/*
+ * Processes that are in a region at the same time each count the whole machine, so the sum of such
+ * an event means nothing. The sum of their wall times grows alike, which leaves its rate right.
+ */
+static void put_event_cells(struct pl_table *table, const struct pl_tree_node *node)
+{
+	const struct pl_overview *overview = table->overview;
+	const pl_event_records *events = &overview->region_events;
+	const struct pl_region_sum *sum = &node->sum;
+	struct pl_figure totals[PL_MAX_REGION_EVENTS];
+
+	for (size_t i = 0; i < events->count; i++) {
+		bool overlaps = events->items[i].of_cpus && node->nr_processes > 1;
+
+		totals[i] = overlaps ? PL_NO_FIGURE : sum->wholes[i];
+		pl_table_sum(table, totals[i]);
+		pl_table_sum(table, overlaps ? PL_NO_FIGURE : sum->selves[i]);
+	}
+	pl_rate_cells(table, events, totals);
+	pl_vec_for_each(metric, &overview->metrics) {
+		struct pl_metric_value value =
+			pl_metric_evaluate(metric->formula, events, sum->wholes, sum->wall_ns);
+
+		if (value.of_cpus && !value.is_rate && node->nr_processes > 1)
+			value.number = NAN;
+		pl_metric_cells(table, metric, value);
+	}
+}
+
 static int put_region_row(const struct pl_path *path, void *data)
 {
 	const struct region_rows *rows = data;
@@ -47,7 +79,6 @@ static int put_region_row(const struct pl_path *path, void *data)
 	const struct pl_region_sum *sum = &node->sum;
 	struct pl_rank_sums ranks = pl_sum_of_ranks(node);
 	struct pl_table *table = rows->table;
-	const pl_event_records *events = &table->overview->region_events;
 	pl_autofree char *indented = NULL;
 	pl_autofree char *whole = NULL;
 
@@ -61,11 +92,7 @@ static int put_region_row(const struct pl_path *path, void *data)
 	pl_table_number(table, sum->open);
 	pl_table_sum(table, pl_measured(sum->wall_ns));
 	pl_table_sum(table, pl_measured(sum->self_wall_ns));
-	for (size_t i = 0; i < events->count; i++) {
-		pl_table_sum(table, sum->wholes[i]);
-		pl_table_sum(table, sum->selves[i]);
-	}
-	pl_rate_cells(table, events, sum->wholes);
+	put_event_cells(table, node);
 	if (table->query->per != PL_PER_THREAD) {
 		pl_table_number(table, node->nr_threads);
 		pl_table_figure(table, pl_ratio(pl_measured(ranks.threads_slowest_ns),
@@ -150,6 +177,7 @@ static int fill_regions(struct pl_profile *profile, struct pl_table *table)
 						    i ? PL_FOR_PROGRAMS : PL_FOR_ALL, "self" });
 	}
 	pl_rate_columns(table, events);
+	pl_metric_columns(table, &table->overview->metrics);
 	if (table->query->per != PL_PER_THREAD)
 		pl_table_columns(table, spread, ARRAY_SIZE(spread));
 	if (table->query->per == PL_PER_RUN)

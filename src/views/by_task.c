@@ -1,11 +1,21 @@
 /* The views by process and by thread. */
 #include "views/event_columns.h"
+#include "views/metric_columns.h"
 #include "views/rank_columns.h"
 #include "views/view.h"
 
 static int end_task(struct pl_table *table, const struct pl_task_record *task)
 {
-	pl_event_cells(table, &table->overview->events, task->figures);
+	const struct pl_overview *overview = table->overview;
+	uint64_t end_ns = pl_min(task->end_ns, overview->run.wall_ns);
+	uint64_t life_ns =
+		pl_minus(end_ns, task->start_ns == PERFLOOM_UNKNOWN ? 0 : task->start_ns);
+
+	pl_event_cells(table, &overview->events, task->figures);
+	pl_vec_for_each(metric, &overview->metrics)
+		pl_metric_cells(table, metric,
+				pl_metric_evaluate(metric->formula, &overview->events,
+						   task->figures, life_ns));
 	pl_table_number(table, task->start_ns);
 	pl_table_number(table, task->end_ns);
 	return pl_table_end_row(table);
@@ -39,6 +49,7 @@ static int put_tasks(struct pl_profile *profile, struct pl_table *table, enum pl
 	};
 
 	pl_event_columns(table, &table->overview->events);
+	pl_metric_columns(table, &table->overview->metrics);
 	pl_table_columns(table, lifetime, ARRAY_SIZE(lifetime));
 	return pl_profile_each_task(profile, kind, pl_lead_event(&table->overview->events), put,
 				    table);

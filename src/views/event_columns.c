@@ -48,6 +48,13 @@ const struct pl_rate *pl_find_rate(const pl_event_records *events, size_t index,
 	return NULL;
 }
 
+const char *pl_scope_remark(const struct pl_overview *overview, bool of_cpus, bool user_only)
+{
+	if (of_cpus && !pl_counts_only_cpus(overview))
+		return "(whole machine)";
+	return user_only ? "(user mode only)" : NULL;
+}
+
 size_t pl_lead_event(const pl_event_records *events)
 {
 	/* Exact counts come from Valgrind, which distorts the times of the same run. */
@@ -60,12 +67,26 @@ size_t pl_lead_event(const pl_event_records *events)
 	return 0;
 }
 
+/* A metric, such as "ipc", takes the place of the rate with the same name. */
+static const struct pl_rate *find_rate_column(const struct pl_table *table,
+					      const pl_event_records *events, size_t index,
+					      size_t *denominator)
+{
+	const struct pl_rate *rate = pl_find_rate(events, index, denominator);
+
+	if (rate && table->overview)
+		pl_vec_for_each(metric, &table->overview->metrics)
+			if (strcasecmp(metric->name, rate->heading) == 0)
+				return NULL;
+	return rate;
+}
+
 void pl_rate_columns(struct pl_table *table, const pl_event_records *events)
 {
 	size_t other;
 
 	for (size_t i = 0; i < events->count; i++) {
-		const struct pl_rate *rate = pl_find_rate(events, i, &other);
+		const struct pl_rate *rate = find_rate_column(table, events, i, &other);
 
 		if (rate)
 			pl_table_column(table, (struct pl_column){ rate->heading, rate->kind,
@@ -85,7 +106,7 @@ void pl_rate_cells(struct pl_table *table, const pl_event_records *events,
 	size_t other;
 
 	for (size_t i = 0; i < events->count; i++)
-		if (pl_find_rate(events, i, &other))
+		if (find_rate_column(table, events, i, &other))
 			pl_table_figure(table, is_bare_estimate(events, i, figures[i]) ||
 							       is_bare_estimate(events, other,
 										figures[other]) ?
@@ -98,8 +119,11 @@ void pl_event_columns(struct pl_table *table, const pl_event_records *events)
 	size_t lead = pl_lead_event(events);
 
 	for (size_t i = 0; i < events->count; i++) {
-		pl_table_column(table, (struct pl_column){ events->items[i].name,
-							   pl_event_kind(&events->items[i]) });
+		pl_table_column(
+			table,
+			(struct pl_column){ events->items[i].name, pl_event_kind(&events->items[i]),
+					    .may_be_unknown = events->items[i].of_cpus ||
+							      !pl_known(events->items[i].total) });
 		if (i == lead)
 			pl_table_column(table,
 					(struct pl_column){ "share", PL_PERCENT, PL_FOR_PEOPLE });

@@ -1,6 +1,7 @@
 /* The columns for events, and the rates that people work out from pairs of them. */
 #pragma once
 
+#include "profile/totals.h"
 #include "views/table.h"
 
 struct pl_rate {
@@ -15,6 +16,14 @@ static inline enum pl_column_kind pl_event_kind(const struct pl_event_record *ev
 {
 	return strcmp(event->unit, "ns") == 0 ? PL_TIME : PL_COUNT;
 }
+
+static inline bool pl_counts_only_cpus(const struct pl_overview *overview)
+{
+	return strcmp(overview->run.method, PL_METHOD_OF_CPUS) == 0;
+}
+
+/* Words what a total includes or leaves out, if that is not what one would expect; or NULL. */
+const char *pl_scope_remark(const struct pl_overview *overview, bool of_cpus, bool user_only);
 
 /* Finds the rate whose numerator is event `index`, and the index of its denominator, or NULL. */
 const struct pl_rate *pl_find_rate(const pl_event_records *events, size_t index,

@@ -1,8 +1,10 @@
 /* A table as one JSON object. The rows come first, since the rest is known only after them. */
 #include "views/json.h"
 
+#include <math.h>
+
 #include "base/error.h"
-#include "views/table.h"
+#include "views/metric_columns.h"
 
 #define OPENING "{\"rows\": ["
 
@@ -100,6 +102,26 @@ static json_t *describe_totals(const struct pl_overview *overview)
 	return keep_unless(failed, events);
 }
 
+static json_t *describe_metrics(const struct pl_overview *overview)
+{
+	json_t *metrics = json_array();
+	int failed = 0;
+
+	pl_vec_for_each(metric, &overview->metrics) {
+		struct pl_metric_value value = pl_metric_of_run(overview, metric);
+		bool is_known = !isnan(value.number);
+
+		failed |= json_array_append_new(
+			metrics,
+			json_pack("{ss ss ss sb sb so ss?}", "name", metric->name, "unit",
+				  metric->unit, "formula", metric->formula, "user_only",
+				  value.user_only, "of_cpus", value.of_cpus, "value",
+				  is_known ? json_real(value.number) : json_null(), "quality",
+				  is_known ? pl_quality_name(value.quality) : NULL));
+	}
+	return keep_unless(failed, metrics);
+}
+
 /* `run` is "old" or "new" in a diff, and otherwise NULL. */
 static int add_notes(json_t *notes, const struct pl_overview *overview, bool losses,
 		     const char *run)
@@ -158,8 +180,8 @@ static json_t *describe_caveats(const struct pl_table *table)
 
 static json_t *describe_profile(const struct pl_overview *overview)
 {
-	return json_pack("{so so}", "events", describe_totals(overview), "run",
-			 describe_run(overview));
+	return json_pack("{so so so}", "events", describe_totals(overview), "metrics",
+			 describe_metrics(overview), "run", describe_run(overview));
 }
 
 static int finish_json(struct pl_table *table)
@@ -179,7 +201,7 @@ static int finish_json(struct pl_table *table)
 	     json_object_update_new(rest, describe_profile(table->overview)) != 0))
 		return pl_fail_memory();
 	fputs(table->nr_rows ? "\n ]," : OPENING "],", out);
-	json_dumpf(rest, out, JSON_INDENT(1) | JSON_EMBED);
+	json_dumpf(rest, out, JSON_INDENT(1) | JSON_EMBED | JSON_REAL_PRECISION(12));
 	fputs("}\n", out);
 	return pl_json_check();
 }

@@ -18,7 +18,7 @@ struct tree_builder {
 	enum pl_grouping per;
 	pl_tree_visitor *visit;
 	void *data;
-	size_t nr_events;
+	const pl_event_records *events;
 	struct pl_region_list regions;
 	struct last_node *last_nodes; /* Indexed by region id. */
 	uint64_t group; /* Identifies the run, rank, process or thread that `tree` sums. */
@@ -91,10 +91,17 @@ static void add_to_node(const struct tree_builder *b, struct pl_path *path,
 	/* The run's tree must not count an open region again for a child that inherited it. */
 	if (!part.calls && b->per == PL_PER_RUN)
 		part.open = 0;
+	/* The thread that has started an OpenMP team has counted the whole machine for all of it.
+	 */
+	for (size_t i = 0; part.in_team && b->per != PL_PER_THREAD && i < b->events->count; i++)
+		if (b->events->items[i].of_cpus)
+			part.wholes[i] = part.selves[i] = pl_measured(0);
+	node->nr_processes += node->last_process_id != use->thread.process_id;
+	node->last_process_id = use->thread.process_id;
 	if (node->nr_threads)
-		pl_region_sum_add(&node->sum, &part, b->nr_events);
+		pl_region_sum_add(&node->sum, &part, b->events->count);
 	else
-		pl_region_sum_start(&node->sum, node->figures, &part, b->nr_events);
+		pl_region_sum_start(&node->sum, node->figures, &part, b->events->count);
 	path->weight = node->sum.wall_ns;
 	add_to_spread(node, use);
 }
@@ -127,8 +134,8 @@ int pl_each_region_tree(struct pl_profile *profile, enum pl_grouping per, pl_tre
 {
 	pl_cleanup(free_tree_builder) struct tree_builder b = { per, visit, data };
 
-	b.nr_events = pl_profile_overview(profile)->region_events.count;
-	b.tree.data_size = offsetof(struct pl_tree_node, figures[2 * b.nr_events]);
+	b.events = &pl_profile_overview(profile)->region_events;
+	b.tree.data_size = offsetof(struct pl_tree_node, figures[2 * b.events->count]);
 	PL_TRY(pl_region_list_load(profile, NULL, &b.regions));
 	b.last_nodes = calloc(b.regions.regions.count + 1, sizeof(*b.last_nodes));
 	if (!b.last_nodes)

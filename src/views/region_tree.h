@@ -20,6 +20,7 @@ struct pl_rank_sums {
 struct pl_tree_node {
 	struct pl_region_sum sum;
 	uint64_t nr_threads;
+	uint64_t nr_processes, last_process_id;
 	struct {
 		uint64_t id, wall_ns;
 	} last_rank, last_thread; /* The rank and the thread that were being summed last. */

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/progress.h"
 #include "views/answers.h"
+#include "views/event_columns.h"
 #include "views/human.h"
 #include "views/last_regions.h"
 #include "views/view.h"
@@ -15,10 +16,19 @@
 #define SUMMARY_ACTIVITIES 8
 #define WIDEST_COMMAND 200
 
-const struct pl_view *const pl_views[] = { &pl_event_view,    &pl_process_view,	 &pl_thread_view,
-					   &pl_region_view,   &pl_span_view,	 &pl_kernel_view,
-					   &pl_dispatch_view, &pl_function_view, &pl_line_view,
-					   &pl_module_view,   &pl_activity_view, NULL };
+const struct pl_view *const pl_views[] = { &pl_event_view,
+					   &pl_process_view,
+					   &pl_thread_view,
+					   &pl_region_view,
+					   &pl_span_view,
+					   &pl_kernel_view,
+					   &pl_dispatch_view,
+					   &pl_function_view,
+					   &pl_line_view,
+					   &pl_module_view,
+					   &pl_activity_view,
+					   &pl_metric_view,
+					   NULL };
 const struct pl_format *const pl_formats[] = { &pl_text_format, &pl_csv_format, &pl_json_format,
 					       NULL };
 
@@ -95,9 +105,11 @@ static void put_headline(const struct pl_overview *overview, const struct pl_out
 	pl_put_printable(outlet, run->command, WIDEST_COMMAND);
 	pl_set_style(outlet, PL_PLAIN);
 	put_beginning(run, outlet);
-	fprintf(out, "\n%s elapsed, %s process%s, %s thread%s", pl_human_time(run->wall_ns).text,
-		pl_human_count(processes).text, processes == 1 ? "" : "es",
-		pl_human_count(threads).text, threads == 1 ? "" : "s");
+	fprintf(out, "\n%s elapsed", pl_human_time(run->wall_ns).text);
+	if (!pl_counts_only_cpus(overview))
+		fprintf(out, ", %s process%s, %s thread%s", pl_human_count(processes).text,
+			processes == 1 ? "" : "es", pl_human_count(threads).text,
+			threads == 1 ? "" : "s");
 	if (overview->nr_ranks > 1)
 		fprintf(out, ", %s ranks", pl_human_count(overview->nr_ranks).text);
 	else if (run->rank != PERFLOOM_UNKNOWN)
@@ -124,6 +136,7 @@ static int put_summary(struct pl_profile *profile, const struct pl_query *query,
 		bool adds_something;
 	} parts[] = {
 		{ &pl_event_view, true },
+		{ &pl_metric_view, overview->metrics.count > 0 },
 		{ &pl_process_view, overview->nr_processes > 1 },
 		{ &pl_thread_view, overview->nr_threads > overview->nr_processes },
 		{ &pl_region_view, overview->region_events.count > 0 },
@@ -143,7 +156,7 @@ static int put_summary(struct pl_profile *profile, const struct pl_query *query,
 		if (!parts[i].adds_something || !(whole || parts[i].view->knows_time))
 			continue;
 		outlet->limit =
-			parts[i].view == &pl_event_view	   ? 0 :
+			parts[i].view == &pl_event_view || parts[i].view == &pl_metric_view ? 0 :
 			parts[i].view == &pl_activity_view ? pl_min(limit, SUMMARY_ACTIVITIES) :
 							     limit;
 		fputc('\n', outlet->file);
@@ -166,8 +179,10 @@ int pl_report(struct pl_profile *profile, const struct pl_query *query, struct p
 {
 	bool for_people = outlet->format->audience == PL_FOR_PEOPLE;
 	bool whole = !pl_window_is_set(pl_profile_overview(profile)->window);
-	const struct pl_view *fallback =
-		whole && !query->filter.time ? &pl_process_view : &pl_function_view;
+	bool has_metrics = pl_profile_overview(profile)->metrics.count;
+	const struct pl_view *fallback = !whole || query->filter.time ? &pl_function_view :
+					 has_metrics		      ? &pl_metric_view :
+									&pl_process_view;
 
 	if (query->view || !for_people)
 		PL_TRY(put_view(profile, query->view ?: fallback, query, outlet));

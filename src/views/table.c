@@ -77,6 +77,18 @@ void pl_table_real(struct pl_table *table, double number)
 		put_cell(table, (struct pl_cell){ pl_measured(1), NULL, true, number });
 }
 
+void pl_table_rated_real(struct pl_table *table, double number, enum perfloom_quality quality)
+{
+	/* The page sorts by the figure. */
+	double millionths = fmin(fmax(number * PL_RATIO_ONE, 0), 0x1p62);
+
+	if (isfinite(number))
+		put_cell(table,
+			 (struct pl_cell){ { (uint64_t)millionths, quality }, NULL, true, number });
+	else
+		pl_table_figure(table, PL_NO_FIGURE);
+}
+
 void pl_table_duration(struct pl_table *table, uint64_t start_ns, uint64_t end_ns)
 {
 	bool known = start_ns != PERFLOOM_UNKNOWN && end_ns != PERFLOOM_UNKNOWN;

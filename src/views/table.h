@@ -34,6 +34,7 @@ struct pl_column {
 	enum pl_audience audience;
 	const char *heading;	       /* What people see in place of the name, or NULL. */
 	bool optional;		       /* Hide it from people if all its cells are empty or 0. */
+	bool may_be_unknown;	       /* Hide it from people if none of its cells is known. */
 	bool is_wide;		       /* People see its texts whole. */
 	bool of_ranks;		       /* It tells how a time is spread over the ranks. */
 	enum perfloom_quality quality; /* The worst of its cells so far. The table sets it. */
@@ -120,6 +121,9 @@ void pl_table_sum(struct pl_table *table, struct pl_figure figure);
 /* NAN stands for an unknown number. */
 void pl_table_real(struct pl_table *table, double number);
 
+/* The same with a quality, for a column of PL_RATIO that only programs see. */
+void pl_table_rated_real(struct pl_table *table, double number, enum perfloom_quality quality);
+
 /* Puts the time between two moments, which is unknown if either of them is. */
 void pl_table_duration(struct pl_table *table, uint64_t start_ns, uint64_t end_ns);
 
@@ -157,8 +161,8 @@ static inline bool pl_has_quality(const struct pl_column *column)
 /* Whether people see the column, as most empty ones are hidden. Ask after the last row. */
 static inline bool pl_is_worth_showing(const struct pl_column *column)
 {
-	return column->has_values ||
-	       (column->audience == PL_FOR_ALL && !column->optional && column->kind != PL_TEXT);
+	return column->has_values || (column->audience == PL_FOR_ALL && !column->optional &&
+				      !column->may_be_unknown && column->kind != PL_TEXT);
 }
 
 /* False for a table of labels alone, which needs no column for quality. */

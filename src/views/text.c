@@ -33,7 +33,7 @@ static int add_cell(struct pl_table *table, size_t i)
 	const struct pl_cell *cell = &table->cells.items[i];
 	enum pl_column_kind kind = table->columns.items[i].kind;
 
-	if (cell->is_real) {
+	if (cell->is_real && pl_table_shows(table, i)) {
 		struct pl_words words;
 
 		snprintf(words.text, sizeof(words.text), "%.6g", cell->real);

@@ -18,7 +18,7 @@ struct pl_view {
 
 extern const struct pl_view pl_event_view, pl_process_view, pl_thread_view, pl_region_view,
 	pl_span_view, pl_kernel_view, pl_dispatch_view, pl_function_view, pl_line_view,
-	pl_module_view, pl_activity_view;
+	pl_module_view, pl_activity_view, pl_metric_view;
 
 /* Both lists end with NULL. */
 extern const struct pl_view *const pl_views[];
@@ -44,7 +44,7 @@ static inline enum perfloom_quality pl_quality_of_counts(const struct pl_overvie
 }
 
 /*
- * If the query names no view, people get the summary. CSV and JSON get the processes, or for a part
- * of the run or a kind of time the functions.
+ * If the query names no view, people get the summary. CSV and JSON get the metrics if there are
+ * any, or else the processes; for a part of the run or a kind of time they get the functions.
  */
 int pl_report(struct pl_profile *profile, const struct pl_query *query, struct pl_outlet *outlet);

@@ -28,4 +28,4 @@ struct pl_feed_kind {
 
 /* Exact counts and waits go before the samples, since they add some. Any feed may add tasks. */
 extern const struct pl_feed_kind pl_door_feed, pl_reach_feed, pl_exact_feed, pl_gpu_feed,
-	pl_waits_feed, pl_samples_feed, pl_regions_feed, pl_tasks_feed;
+	pl_waits_feed, pl_samples_feed, pl_regions_feed, pl_tasks_feed, pl_metrics_feed;
