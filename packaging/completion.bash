@@ -16,19 +16,20 @@ _perfloom_pids() {
 	_perfloom_offer -W "${pids[*]##*/}"
 }
 
-# The last of a list with commas.
+# The last of a list with commas. $1 is "==" for metrics, and "!=" for events.
 _perfloom_events() {
 	local before=${current%"${current##*,}"} current=${current##*,} exact=()
 
 	[[ " ${COMP_WORDS[*]} " != *" --exact "* ]] || exact=(--exact)
-	_perfloom_offer -P "$before" -W "$("$perfloom" list "${exact[@]}" --format csv 2>/dev/null | sed '1d; s/,.*//')"
+	_perfloom_offer -P "$before" -W "$("$perfloom" list "${exact[@]}" --format csv 2>/dev/null |
+		awk -F, "NR > 1 && \$2 $1 \"metric\" { print \$1 }")"
 }
 
 # Fails if the option takes no value.
 _perfloom_value() {
 	case $command:$1 in
 	diff:--by) _perfloom_offer -W "event process thread region function line kernel module activity" ;;
-	*:--by) _perfloom_offer -W "event process thread region span kernel dispatch function line module activity" ;;
+	*:--by) _perfloom_offer -W "event metric process thread region span kernel dispatch function line module activity" ;;
 	*:--per) _perfloom_offer -W "run rank process thread" ;;
 	export:--format) _perfloom_offer -W "html pprof trace folded" ;;
 	stacks:--format) _perfloom_offer -W "text json" ;;
@@ -40,7 +41,8 @@ _perfloom_value() {
 	stat:-d) return 1 ;;
 	*:-f | *:--output-format) _perfloom_offer -W csv ;;
 	stat:-p | stat:--pid | record:-p | record:--pid | top:-p | top:--pid) _perfloom_pids ;;
-	*:-e | *:--event) _perfloom_events ;;
+	*:-e | *:--event) _perfloom_events "!=" ;;
+	*:-M | *:--metrics) _perfloom_events "==" ;;
 	top:-d) ;;
 	diff:--vs | *:--source | *:-[oid] | *:--output | *:--input | *:--output-directory) _perfloom_files ;;
 	*) [[ $help =~ [[:space:]]$1(,\ --[a-z-]+)?\ [A-Z] ]] ;;
