@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 #define READS 1000
-#define TARGET 120
+#define TARGET 100
 #define EXIT_SKIP 77
 
 /* The least step is the one that no interrupt has added to. */

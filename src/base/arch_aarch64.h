@@ -18,6 +18,12 @@ static inline __attribute__((always_inline)) uint64_t pl_cpu_counter(void)
 	return value;
 }
 
+/* Tells the living threads of a process apart, and is never NULL. */
+static inline void *pl_thread_pointer(void)
+{
+	return __builtin_thread_pointer();
+}
+
 /* Our Valgrind tool is for x86-64 alone, so nobody would answer. */
 static inline uint64_t pl_valgrind_request(uint64_t request, uint64_t argument)
 {

@@ -14,6 +14,15 @@ static inline __attribute__((always_inline)) uint64_t pl_cpu_counter(void)
 	return __builtin_ia32_rdtsc();
 }
 
+/* Tells the living threads of a process apart, and is never NULL. */
+static inline void *pl_thread_pointer(void)
+{
+	void *pointer;
+
+	__asm__("mov %%fs:0, %0" : "=r"(pointer));
+	return pointer;
+}
+
 /* Valgrind takes this sequence of instructions for a request. On a real CPU it has no effect. */
 static inline uint64_t pl_valgrind_request(uint64_t request, uint64_t argument)
 {

@@ -158,6 +158,11 @@ uint64_t pl_proc_cpu_ns(pid_t pid, pid_t tid)
 										      0;
 }
 
+uint64_t pl_sibling_cpu_ns(pid_t tid)
+{
+	return pl_clock_ns(cpu_clock(tid, true));
+}
+
 int pl_proc_thread(pid_t pid, pid_t tid, struct pl_task_status *status)
 {
 	struct timespec time;

@@ -53,6 +53,9 @@ int pl_proc_thread(pid_t pid, pid_t tid, struct pl_task_status *status);
 /* Only the CPU time of a thread of another process, which is quicker. 0 if it is unknown. */
 uint64_t pl_proc_cpu_ns(pid_t pid, pid_t tid);
 
+/* The same for a thread of this process, exactly and with no /proc. */
+uint64_t pl_sibling_cpu_ns(pid_t tid);
+
 /* The same for all threads of a process, also those that have exited. */
 uint64_t pl_process_cpu_ns(pid_t pid);
 

@@ -50,14 +50,18 @@ PL_INLINE bool pl_cputime_at(struct pl_cputime *clock, uint64_t ticks, uint64_t 
 	barrier();
 
 	uint64_t elapsed = ticks - base;
+
+	if (unlikely(elapsed >= clock->horizon) ||
+	    unlikely(READ_ONCE(*clock->lock_word) != clock->seen))
+		return false;
+
 	uint64_t now = pl_max(clock->ns + (elapsed * clock->scale >> 32), clock->latest);
-	bool valid = elapsed < clock->horizon && READ_ONCE(*clock->lock_word) == clock->seen;
 
 	/* A signal handler may have synchronised the clock between those loads. */
 	barrier();
-	if (unlikely(!valid || READ_ONCE(clock->ticks) != base))
+	if (unlikely(READ_ONCE(clock->ticks) != base))
 		return false;
-	clock->latest = now;
+	WRITE_ONCE(clock->latest, now);
 	*ns = now;
 	return true;
 }

@@ -31,6 +31,6 @@ uint64_t pl_cputime_sync(struct pl_cputime *clock)
 	} else {
 		ns = pl_clock_ns(CLOCK_THREAD_CPUTIME_ID);
 	}
-	clock->latest = pl_max(clock->latest, ns);
+	WRITE_ONCE(clock->latest, pl_max(clock->latest, ns));
 	return clock->latest;
 }

@@ -55,7 +55,7 @@ static int make_plan(struct perfloom_set *set, const struct pl_event *events, si
 		const struct pl_formula *formula = &set->plan.formulas.items[i];
 
 		set->direct = formula->nr_terms == 1 && formula->terms[0].slot == i &&
-			      formula->terms[0].factor == 1;
+			      formula->terms[0].factor == 1 && !formula->scale;
 		set->tallies[i].rate = formula->rate;
 	}
 	return 0;
@@ -69,6 +69,7 @@ static int connect_set(struct perfloom_set *set)
 
 	pl_threads_settle();
 	set->generation = pl_generation();
+	set->present_generation = &pl_wiped->generation;
 	if (target->kind == PERFLOOM_TARGET_SELF) {
 		target->owner = pl_thread_get();
 		if (!target->owner)
@@ -99,7 +100,6 @@ int pl_set_open(struct perfloom_set **result, const struct pl_event *events, siz
 
 	if (!set)
 		return pl_fail_memory();
-	set->fast_reader = PL_NO_READER;
 	set->target = (struct pl_target){
 		.kind = options->target,
 		.id = options->target == PERFLOOM_TARGET_PROCESS && !options->id ? getpid() :

@@ -7,9 +7,6 @@
 #define PL_MAX_SOURCES 7
 #define PL_MAX_TICKERS 2
 
-/* The `fast_reader` of a set that has none. NULL would equal the pl_self of a new thread. */
-#define PL_NO_READER ((struct pl_thread *)1)
-
 enum pl_set_state {
 	PL_SET_STOPPED,
 	PL_SET_RUNNING,
@@ -58,10 +55,14 @@ struct pl_sources {
 
 struct perfloom_set {
 	/* The thread that may read by the fast path: the owner, while the set runs and can peek. */
-	struct pl_thread *fast_reader;
+	void *fast_reader;
+	/* The owner, if `clock` is set and has no overflow. Both are from pl_thread_pointer(). */
+	void *clock_owner;
+	const unsigned int *present_generation; /* It differs from the next in a forked child. */
 	unsigned int generation;
 	bool direct;		  /* Each event is just the counter with the same index. */
 	struct pl_cputime *clock; /* The owner's clock, if that is the only event; or NULL. */
+	struct pl_perf_source *hardware; /* The only source of a direct set, if it has pages. */
 	struct pl_tally *tallies;
 	struct pl_sources sources;
 	struct pl_plan plan;
@@ -72,6 +73,10 @@ struct perfloom_set {
 	bool switchable; /* Some source has to be armed before it counts. */
 	bool armed;
 	bool watched; /* Some event has overflow callbacks. */
+	/* Guests, and the set's retirement, take turns in order, so that a poller starves none. */
+	unsigned int next_turn;
+	unsigned int turn;
+	bool reset_by_guest; /* The `latest` figures are from before that, and so are no floor. */
 	int signal;
 	bool awaits_signal; /* Its signal is blocked, and one of it is pending. */
 	struct pl_target target;
@@ -99,6 +104,56 @@ void pl_sources_free(struct pl_sources *sources);
 
 /* 0 if the calling thread may start, stop or change the set. */
 int pl_set_check_caller(const struct perfloom_set *set);
+
+/*
+ * For a caller whom the public functions have refused with -EPERM, as the set is another thread's.
+ * That thread may be reading the set, or exiting. A stop that its exit has forestalled gives 0.
+ */
+int pl_set_read_as_guest(struct perfloom_set *set, uint64_t *values);
+int pl_set_reset_as_guest(struct perfloom_set *set);
+int pl_set_stop_as_guest(struct perfloom_set *set);
+
+static inline void pl_set_hold(struct perfloom_set *set)
+{
+	unsigned int mine = __atomic_fetch_add(&set->next_turn, 1, __ATOMIC_RELAXED);
+
+	while (__atomic_load_n(&set->turn, __ATOMIC_ACQUIRE) != mine)
+		sched_yield();
+}
+
+static inline void pl_set_let_go(struct perfloom_set *set)
+{
+	__atomic_fetch_add(&set->turn, 1, __ATOMIC_RELEASE);
+}
+
+static inline struct pl_reading pl_reading_minus(struct pl_reading a, struct pl_reading b)
+{
+	return (struct pl_reading){ a.value - b.value, a.enabled - b.enabled,
+				    a.running - b.running };
+}
+
+static inline void pl_tally_set_offset(struct pl_tally *tally, struct pl_reading offset)
+{
+	WRITE_ONCE(tally->offset.value, offset.value);
+	WRITE_ONCE(tally->offset.enabled, offset.enabled);
+	WRITE_ONCE(tally->offset.running, offset.running);
+}
+
+/* Gives a running counter's total from its source's, or 0 if another thread has since reset it. */
+static inline struct pl_reading pl_tally_add(const struct pl_tally *tally, struct pl_reading now)
+{
+	now.value += READ_ONCE(tally->offset.value);
+	now.enabled += READ_ONCE(tally->offset.enabled);
+	now.running += READ_ONCE(tally->offset.running);
+	return (int64_t)now.value < 0 ? (struct pl_reading){ 0 } : now;
+}
+
+/* Gives a figure for each of the set's counters. */
+void pl_set_scale(const struct perfloom_set *set, const struct pl_reading *totals,
+		  struct pl_figure *figures);
+
+/* Keeps the callbacks in step with a reset of these totals. Call it in the gate. */
+void pl_set_rewind_watches(struct perfloom_set *set, const struct pl_reading *totals);
 
 /* Gives the readings of the set's counters since the last reset. */
 int pl_set_totals(struct perfloom_set *set, struct pl_reading *totals);

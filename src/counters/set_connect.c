@@ -5,6 +5,7 @@
 #include "counters/delivery.h"
 #include "counters/perf.h"
 #include "counters/set.h"
+#include "counters/sources/perf.h"
 #include "events/exact.h"
 
 /* A signal costs up to 50 microseconds in a virtual machine. Shorter periods are merged. */
@@ -233,6 +234,19 @@ void pl_sources_free(struct pl_sources *sources)
 	sources->count = sources->nr_tickers = 0;
 }
 
+/* Sets the fields that counters/set_quick.h goes by. */
+static void choose_quick_ways(struct perfloom_set *set, const struct wiring *wiring)
+{
+	struct pl_source *first = set->sources.items[0];
+	bool is_clock = set->direct && set->plan.counters.count == 1 && wiring->routes[0] == CLOCK;
+	bool is_hardware =
+		set->direct && set->sources.count == 1 && first->ops->peek == pl_perf_source_peek;
+
+	set->clock = is_clock ? &set->target.owner->cputime : NULL;
+	set->clock_owner = is_clock && !set->switchable ? pl_thread_pointer() : NULL;
+	set->hardware = is_hardware ? container_of(first, struct pl_perf_source, source) : NULL;
+}
+
 static void adopt(struct perfloom_set *set, const struct pl_sources *sources,
 		  const struct wiring *wiring, const unsigned int *source_of)
 {
@@ -251,8 +265,7 @@ static void adopt(struct perfloom_set *set, const struct pl_sources *sources,
 		set->tallies[slot].source = source_of[slot];
 		set->watched |= wiring->periods[slot] != 0;
 	}
-	if (set->direct && set->plan.counters.count == 1 && wiring->routes[0] == CLOCK)
-		set->clock = &set->target.owner->cputime;
+	choose_quick_ways(set, wiring);
 }
 
 static int open_sources(struct perfloom_set *set, struct wiring *wiring, struct pl_sources *sources,
@@ -305,13 +318,17 @@ int pl_set_connect(struct perfloom_set *set)
 void pl_set_retire(struct perfloom_set *set, bool forked)
 {
 	if (!forked) {
+		pl_set_hold(set);
 		if (set->state == PL_SET_RUNNING && set->target.owner == pl_self)
 			perfloom_set_stop(set);
 		/* Closing is not enough: a child of _Fork() may hold the same events. */
 		pl_set_arm(set, false);
 	}
-	WRITE_ONCE(set->fast_reader, PL_NO_READER);
+	WRITE_ONCE(set->fast_reader, NULL);
+	WRITE_ONCE(set->clock_owner, NULL);
 	__atomic_store_n(&set->state, PL_SET_RETIRED, __ATOMIC_RELEASE);
+	if (!forked)
+		pl_set_let_go(set);
 	release_sources(&set->sources, forked);
 	pl_list_remove(&set->link);
 }

@@ -1,19 +1,7 @@
 /* Start, stop, reset and read. Async-signal-safe. */
 #include "base/error.h"
 #include "counters/delivery.h"
-#include "counters/set.h"
-
-static struct pl_reading plus(struct pl_reading a, struct pl_reading b)
-{
-	return (struct pl_reading){ a.value + b.value, a.enabled + b.enabled,
-				    a.running + b.running };
-}
-
-static struct pl_reading minus(struct pl_reading a, struct pl_reading b)
-{
-	return (struct pl_reading){ a.value - b.value, a.enabled - b.enabled,
-				    a.running - b.running };
-}
+#include "counters/set_quick.h"
 
 static int fail_forked(void)
 {
@@ -61,9 +49,9 @@ int pl_set_totals(struct perfloom_set *set, struct pl_reading *totals)
 	}
 	PL_TRY(read_sources(set, totals));
 	for (size_t i = 0; i < count; i++) {
-		totals[i] = plus(totals[i], set->tallies[i].offset);
+		totals[i] = pl_tally_add(&set->tallies[i], totals[i]);
 		if (totals[i].running != totals[i].enabled)
-			set->fast_reader = PL_NO_READER;
+			WRITE_ONCE(set->fast_reader, NULL);
 	}
 	return 0;
 }
@@ -88,12 +76,11 @@ static int resume(struct perfloom_set *set)
 	for (size_t i = 0; i < set->plan.counters.count; i++) {
 		struct pl_tally *tally = &set->tallies[i];
 
-		tally->offset = minus(tally->total, now[i]);
+		pl_tally_set_offset(tally, pl_reading_minus(tally->total, now[i]));
 		fast &= tally->total.running == tally->total.enabled;
 	}
-	barrier();
-	WRITE_ONCE(set->state, PL_SET_RUNNING);
-	set->fast_reader = fast ? set->target.owner : PL_NO_READER;
+	__atomic_store_n(&set->state, PL_SET_RUNNING, __ATOMIC_RELEASE);
+	WRITE_ONCE(set->fast_reader, fast ? pl_thread_pointer() : NULL);
 	return 0;
 }
 
@@ -107,7 +94,7 @@ static int pause_set(struct perfloom_set *set)
 	for (size_t i = 0; i < set->plan.counters.count; i++)
 		set->tallies[i].total =
 			err ? (struct pl_reading){ .enabled = INT64_MAX } : totals[i];
-	set->fast_reader = PL_NO_READER;
+	WRITE_ONCE(set->fast_reader, NULL);
 	__atomic_store_n(&set->state, PL_SET_STOPPED, __ATOMIC_RELEASE);
 	return err;
 }
@@ -186,23 +173,41 @@ static int stop_switchable(struct perfloom_set *set)
 	return err;
 }
 
+void pl_set_rewind_watches(struct perfloom_set *set, const struct pl_reading *totals)
+{
+	for (size_t i = 0; i < set->plan.formulas.count; i++) {
+		int64_t value = (int64_t)pl_set_unscaled(set, i, totals);
+
+		set->outputs[i].watch.due -= value;
+		set->outputs[i].watch.at_start -= value;
+	}
+}
+
+static void forget_latest(struct perfloom_set *set)
+{
+	for (size_t i = 0; i < set->plan.formulas.count; i++)
+		set->outputs[i].latest = (struct pl_figure){ 0 };
+}
+
+/* It comes before the counters are read, so that no figure from before the reset outlasts it. */
+static void notice_guests_reset(struct perfloom_set *set)
+{
+	if (unlikely(READ_ONCE(set->reset_by_guest)) &&
+	    __atomic_exchange_n(&set->reset_by_guest, false, __ATOMIC_ACQUIRE))
+		forget_latest(set);
+}
+
 static int clear(struct perfloom_set *set)
 {
 	if (set->watched) {
 		struct pl_reading totals[PL_MAX_COUNTERS];
 
 		PL_TRY(pl_set_totals(set, totals));
-		for (size_t i = 0; i < set->plan.formulas.count; i++) {
-			int64_t value = (int64_t)pl_set_unscaled(set, i, totals);
-
-			set->outputs[i].watch.due -= value;
-			set->outputs[i].watch.at_start -= value;
-		}
+		pl_set_rewind_watches(set, totals);
 	}
 	for (size_t i = 0; i < set->plan.counters.count; i++)
 		set->tallies[i].total = (struct pl_reading){ 0 };
-	for (size_t i = 0; i < set->plan.formulas.count; i++)
-		set->outputs[i].latest = (struct pl_figure){ 0 };
+	forget_latest(set);
 	return set->state == PL_SET_RUNNING ? resume(set) : 0;
 }
 
@@ -273,6 +278,16 @@ int perfloom_set_reset(struct perfloom_set *set)
 	return set->watched ? in_gate(set, clear) : clear(set);
 }
 
+void pl_set_scale(const struct perfloom_set *set, const struct pl_reading *totals,
+		  struct pl_figure *figures)
+{
+	for (size_t i = 0; i < set->plan.counters.count; i++) {
+		figures[i] = pl_reading_scale(totals[i], &set->plan.counters.items[i]);
+		if (set->sources.items[set->tallies[i].source]->partial)
+			figures[i].quality = PERFLOOM_PARTIAL;
+	}
+}
+
 static void evaluate(struct perfloom_set *set, const struct pl_figure *figures, uint64_t *values)
 {
 	for (size_t i = 0; i < set->plan.formulas.count; i++) {
@@ -297,12 +312,9 @@ static PL_NOINLINE int read_in_full(struct perfloom_set *set, uint64_t *values)
 	if (__atomic_load_n(&set->state, __ATOMIC_ACQUIRE) == PL_SET_RUNNING && set->target.owner &&
 	    set->target.owner != pl_self)
 		return fail_foreign();
+	notice_guests_reset(set);
 	PL_TRY(pl_set_totals(set, totals));
-	for (size_t i = 0; i < set->plan.counters.count; i++) {
-		figures[i] = pl_reading_scale(totals[i], &set->plan.counters.items[i]);
-		if (set->sources.items[set->tallies[i].source]->partial)
-			figures[i].quality = PERFLOOM_PARTIAL;
-	}
+	pl_set_scale(set, totals, figures);
 	evaluate(set, figures, values);
 	return 0;
 }
@@ -318,11 +330,11 @@ PL_INLINE bool peek_sources(struct perfloom_set *set, uint64_t *values)
 	return true;
 }
 
-PL_INLINE uint64_t direct_value(const struct pl_tally *tally, uint64_t peeked)
+PL_INLINE uint64_t peeked_total(const struct pl_tally *tally, uint64_t peeked)
 {
-	uint64_t value = peeked + tally->offset.value;
+	int64_t total = pl_tally_total(tally, peeked);
 
-	return tally->rate ? pl_mul_q32(value, tally->rate) : value;
+	return total < 0 ? 0 : (uint64_t)total;
 }
 
 static PL_NOINLINE int read_direct(struct perfloom_set *set, uint64_t *values)
@@ -333,7 +345,7 @@ static PL_NOINLINE int read_direct(struct perfloom_set *set, uint64_t *values)
 	const struct pl_tally *tally = set->tallies, *end = tally + set->plan.counters.count;
 
 	do {
-		*values = direct_value(tally, *values);
+		*values = pl_tally_value(tally, peeked_total(tally, *values));
 		values++;
 	} while (++tally < end);
 	return 0;
@@ -344,24 +356,28 @@ static PL_NOINLINE int read_by_formula(struct perfloom_set *set, uint64_t *value
 	struct pl_figure figures[PL_MAX_COUNTERS];
 	uint64_t peeked[PL_MAX_COUNTERS];
 
+	notice_guests_reset(set);
 	if (!peek_sources(set, peeked))
 		return read_in_full(set, values);
 	for (size_t i = 0; i < set->plan.counters.count; i++)
-		figures[i] = (struct pl_figure){ peeked[i] + set->tallies[i].offset.value,
+		figures[i] = (struct pl_figure){ peeked_total(&set->tallies[i], peeked[i]),
 						 PERFLOOM_MEASURED };
 	evaluate(set, figures, values);
 	return 0;
 }
 
+static PL_NOINLINE int read_hardware(struct perfloom_set *set, uint64_t *values)
+{
+	return pl_set_peek_hardware(set, values) ? 0 : read_in_full(set, values);
+}
+
 int perfloom_set_read(struct perfloom_set *set, uint64_t *values)
 {
-	uint64_t ns;
-
-	if (unlikely(READ_ONCE(set->fast_reader) != pl_self || !pl_generation_is(set->generation)))
+	if (!pl_set_may_peek(set))
 		return read_in_full(set, values);
-	if (set->clock && likely(pl_cputime_at(set->clock, pl_cpu_counter(), &ns))) {
-		values[0] = direct_value(set->tallies, ns);
+	if (set->clock && pl_set_peek_clock(set, values))
 		return 0;
-	}
+	if (set->hardware)
+		return read_hardware(set, values);
 	return set->direct ? read_direct(set, values) : read_by_formula(set, values);
 }

@@ -9,7 +9,7 @@
 enum pl_gate {
 	PL_GATE_OPEN,
 	PL_GATE_OWNER, /* The thread itself is starting or stopping a set, or is in a callback. */
-	PL_GATE_GUEST, /* Another thread is closing one of its sets. */
+	PL_GATE_GUEST, /* Another thread is closing, stopping or resetting one of its sets. */
 };
 
 struct pl_thread {

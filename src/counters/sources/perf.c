@@ -49,23 +49,27 @@ static void release(struct pl_source *source, bool forked)
 
 static const struct pl_source_ops steady_ops = {
 	.read = pl_perf_source_read,
+	.read_as_guest = pl_perf_source_read_as_guest,
 	.release = release,
 };
 
 static const struct pl_source_ops scheduler_ops = {
 	.read = pl_perf_source_read,
+	.read_as_guest = pl_perf_source_read_as_guest,
 	.peek = pl_perf_source_recall,
 	.release = release,
 };
 
 static const struct pl_source_ops switchable_ops = {
 	.read = pl_perf_source_read,
+	.read_as_guest = pl_perf_source_read_as_guest,
 	.arm = pl_perf_source_arm,
 	.release = release,
 };
 
 static const struct pl_source_ops mapped_ops = {
 	.read = pl_perf_source_read,
+	.read_as_guest = pl_perf_source_read_as_guest,
 	.peek = pl_perf_source_peek,
 	.arm = pl_perf_source_arm,
 	.release = release,

@@ -4,6 +4,7 @@
 #include "counters/cputime.h"
 #include "counters/perf.h"
 #include "counters/sources/source.h"
+#include "counters/sources/userpage.h"
 
 /* One part of one counter, on one thread or CPU. The members of a group follow their leader. */
 struct pl_perf_member {
@@ -26,8 +27,22 @@ struct pl_perf_source {
 	struct pl_perf_member members[];
 };
 
-/* Async-signal-safe. */
+/* The rest is async-signal-safe. */
+
+/* Reads a member from its page. False if that fails, or if the value may need scaling. */
+PL_INLINE bool pl_perf_member_peek(const struct pl_perf_member *member, uint64_t *value)
+{
+	struct pl_reading reading;
+
+	if (unlikely(!pl_userpage_read(member->page, pl_read_pmc, false, &reading) ||
+		     reading.enabled - reading.running != member->missed))
+		return false;
+	*value = reading.value;
+	return true;
+}
+
 int pl_perf_source_read(struct pl_source *source, struct pl_reading *readings);
+int pl_perf_source_read_as_guest(struct pl_source *source, struct pl_reading *readings);
 bool pl_perf_source_peek(struct pl_source *source, uint64_t *values);
 bool pl_perf_source_recall(struct pl_source *source, uint64_t *values);
 int pl_perf_source_arm(struct pl_source *source, bool on);

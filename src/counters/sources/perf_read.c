@@ -1,7 +1,6 @@
 /* Reads, enables and disables the perf events of a counter set. Async-signal-safe. */
 #include "base/error.h"
 #include "counters/sources/perf.h"
-#include "counters/sources/userpage.h"
 
 static struct pl_perf_source *perf_source(struct pl_source *source)
 {
@@ -18,42 +17,33 @@ bool pl_perf_source_peek(struct pl_source *source, uint64_t *values)
 	struct pl_perf_source *self = perf_source(source);
 	const struct pl_perf_member *member = self->members, *end = member + self->count;
 
-	do {
-		struct pl_reading reading;
-
-		if (unlikely(!pl_userpage_read(member->page, pl_read_pmc, false, &reading) ||
-			     reading.enabled - reading.running != member->missed))
+	do
+		if (!pl_perf_member_peek(member, &values[member->slot]))
 			return false;
-		values[member->slot] = reading.value;
-	} while (++member < end);
+	while (++member < end);
 	return true;
 }
 
-static void add_reading(struct pl_perf_member *member, struct pl_reading reading,
+static void add_reading(const struct pl_perf_member *member, struct pl_reading reading,
 			struct pl_reading *readings)
 {
 	struct pl_reading *sum = &readings[member->slot];
 
-	member->missed = reading.enabled - reading.running;
 	sum->value += reading.value;
 	sum->running += reading.running;
 	if (member->keeps_time)
 		sum->enabled += reading.enabled;
 }
 
-static bool read_group_by_page(struct pl_perf_member *leader, struct pl_reading *readings)
+static bool read_group_by_page(const struct pl_perf_member *leader, struct pl_reading *group)
 {
-	struct pl_reading group[leader->group_size];
-
 	for (unsigned int i = 0; i < leader->group_size; i++)
 		if (!pl_userpage_read(leader[i].page, pl_read_pmc, true, &group[i]))
 			return false;
-	for (unsigned int i = 0; i < leader->group_size; i++)
-		add_reading(&leader[i], group[i], readings);
 	return true;
 }
 
-static int read_group(struct pl_perf_member *leader, struct pl_reading *readings)
+static int read_group(const struct pl_perf_member *leader, struct pl_reading *group)
 {
 	PL_KEEP_ERRNO;
 	enum {
@@ -74,22 +64,27 @@ static int read_group(struct pl_perf_member *leader, struct pl_reading *readings
 	if (size != (ssize_t)sizeof(data))
 		return fail_closed();
 	for (unsigned int i = 0; i < leader->group_size; i++)
-		add_reading(&leader[i],
-			    (struct pl_reading){ data[VALUES + i], data[ENABLED], data[RUNNING] },
-			    readings);
+		group[i] = (struct pl_reading){ data[VALUES + i], data[ENABLED], data[RUNNING] };
 	return 0;
 }
 
-int pl_perf_source_read(struct pl_source *source, struct pl_reading *readings)
+/* A page tells of the counters of the owner's CPU, so a guest has to ask the kernel. */
+PL_INLINE int read_members(struct pl_perf_source *self, bool guest, struct pl_reading *readings)
 {
-	struct pl_perf_source *self = perf_source(source);
-
 	for (size_t i = 0; i < self->count; i++)
 		readings[self->members[i].slot] = (struct pl_reading){ 0 };
 	for (size_t i = 0; i < self->count; i += self->members[i].group_size) {
-		if (self->mapped && read_group_by_page(&self->members[i], readings))
-			continue;
-		PL_TRY(read_group(&self->members[i], readings));
+		struct pl_perf_member *leader = &self->members[i];
+		unsigned int size = leader->group_size;
+		struct pl_reading group[size];
+
+		if (guest || !self->mapped || !read_group_by_page(leader, group))
+			PL_TRY(read_group(leader, group));
+		for (unsigned int at = 0; at < size; at++) {
+			add_reading(&leader[at], group[at], readings);
+			if (!guest)
+				leader[at].missed = group[at].enabled - group[at].running;
+		}
 	}
 	/*
 	 * On a hybrid CPU the part that keeps time is read first, enabled last and disabled first.
@@ -101,6 +96,16 @@ int pl_perf_source_read(struct pl_source *source, struct pl_reading *readings)
 		sum->running = pl_min(sum->running, sum->enabled);
 	}
 	return 0;
+}
+
+int pl_perf_source_read(struct pl_source *source, struct pl_reading *readings)
+{
+	return read_members(perf_source(source), false, readings);
+}
+
+int pl_perf_source_read_as_guest(struct pl_source *source, struct pl_reading *readings)
+{
+	return read_members(perf_source(source), true, readings);
 }
 
 /* A peek for the scheduler's events, which cannot change while the thread stays on its CPU. */

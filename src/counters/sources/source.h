@@ -13,6 +13,8 @@ struct pl_thread;
 struct pl_source_ops {
 	/* Stores a reading in the slot of each of its counters. */
 	int (*read)(struct pl_source *source, struct pl_reading *readings);
+	/* The same on a thread that does not own the set. It changes nothing in the source. */
+	int (*read_as_guest)(struct pl_source *source, struct pl_reading *readings);
 	/* A faster read, of the values alone. False if it fails, or if they may need scaling. */
 	bool (*peek)(struct pl_source *source, uint64_t *values);
 	/* Turns a source on or off. Only one that holds hardware counters or signals needs this. */

@@ -24,7 +24,7 @@ static int create(const struct pl_usage_source *model, const struct pl_request *
 int pl_clock_source_open(const struct pl_target *target, const struct pl_request *request,
 			 struct pl_source **source)
 {
-	struct pl_usage_source model = { { &pl_clock_ops }, .clock = &target->owner->cputime };
+	struct pl_usage_source model = { { &pl_clock_ops }, &target->owner->cputime, target->id };
 
 	pl_cputime_open(model.clock);
 	return create(&model, request, source);
@@ -33,7 +33,8 @@ int pl_clock_source_open(const struct pl_target *target, const struct pl_request
 int pl_usage_source_open(const struct pl_target *target, const struct pl_request *request,
 			 struct pl_source **source)
 {
-	return create(&(struct pl_usage_source){ { &pl_usage_ops } }, request, source);
+	return create(&(struct pl_usage_source){ { &pl_usage_ops }, .tid = target->id }, request,
+		      source);
 }
 
 int pl_proc_source_open(const struct pl_target *target, const struct pl_request *request,

@@ -7,9 +7,9 @@
 struct pl_usage_source {
 	struct pl_source source;
 	struct pl_cputime *clock; /* Only the clock source has this. */
-	/* The next four are for the /proc source. */
+	pid_t tid;		  /* 0 stands for the whole process. */
+	/* The next three are for the /proc source. */
 	pid_t pid;
-	pid_t tid;		/* 0 stands for the whole process. */
 	uint64_t birth_ns;	/* Tells the target from a later task with the same id. */
 	struct pl_usage latest; /* The highest figures so far, which outlast the target. */
 	unsigned int count;

@@ -1,4 +1,5 @@
 /* Reads a task's usage from its clock, from getrusage() or from /proc. Async-signal-safe. */
+#include "base/error.h"
 #include "counters/sources/usage.h"
 
 static struct pl_usage_source *usage_source(struct pl_source *source)
@@ -105,6 +106,39 @@ static int read_by_peek(struct pl_source *source, struct pl_reading *readings)
 	return 0;
 }
 
-const struct pl_source_ops pl_clock_ops = { .read = read_by_peek, .peek = peek_clock };
-const struct pl_source_ops pl_usage_ops = { .read = read_by_peek, .peek = peek_usage };
+static int give_readings(const struct pl_usage_source *self, const struct pl_usage *usage,
+			 struct pl_reading *readings)
+{
+	for (unsigned int i = 0; i < self->count; i++)
+		readings[self->counters[i].slot] =
+			(struct pl_reading){ .value = usage->values[self->counters[i].field] };
+	return 0;
+}
+
+/* The owner's own reads may be a little ahead of the kernel's clock. */
+static int read_clock_as_guest(struct pl_source *source, struct pl_reading *readings)
+{
+	struct pl_usage_source *self = usage_source(source);
+	struct pl_usage usage = { 0 };
+	uint64_t ns = pl_sibling_cpu_ns(self->tid);
+
+	usage.values[PL_USAGE_CPU_NS] = pl_max(ns, READ_ONCE(self->clock->latest));
+	return give_readings(self, &usage, readings);
+}
+
+/* A /proc of another pid namespace has other threads under these ids. */
+static int read_usage_as_guest(struct pl_source *source, struct pl_reading *readings)
+{
+	PL_KEEP_ERRNO;
+	struct pl_usage_source *self = usage_source(source);
+	struct pl_task_status status;
+	pid_t pid = getpid();
+
+	if (pl_proc_own_pid() != pid || pl_proc_thread(pid, self->tid, &status) != 0)
+		return pl_fail_literal(ESRCH, "/proc does not show the thread of the counter set");
+	return give_readings(self, &status.usage, readings);
+}
+
+const struct pl_source_ops pl_clock_ops = { read_by_peek, read_clock_as_guest, peek_clock };
+const struct pl_source_ops pl_usage_ops = { read_by_peek, read_usage_as_guest, peek_usage };
 const struct pl_source_ops pl_proc_ops = { .read = read_by_peek, .peek = peek_proc };
