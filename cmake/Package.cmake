@@ -13,7 +13,7 @@ file(RELATIVE_PATH PL_LIB_TO_INCLUDE ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTAL
 configure_file(cmake/perfloom.pc.in ${PROJECT_BINARY_DIR}/perfloom.pc @ONLY)
 pl_install(FILES ${PROJECT_BINARY_DIR}/perfloom.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 
-pl_install(FILES include/perfloom.h TYPE INCLUDE)
+pl_install(FILES include/perfloom.h include/perfloom.f90 TYPE INCLUDE)
 pl_install(FILES man/libperfloom.3 DESTINATION ${CMAKE_INSTALL_MANDIR}/man3)
 pl_install(FILES packaging/copyright DESTINATION ${CMAKE_INSTALL_DATAROOTDIR}/doc/perfloom)
 if(PERFLOOM_COMMAND)
