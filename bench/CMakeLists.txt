@@ -21,6 +21,7 @@ set_target_properties(bench-stolen-module PROPERTIES
 # Its run path yields to LD_LIBRARY_PATH, which is how the peer is chosen.
 add_executable(bench-papi papi.c)
 target_link_libraries(bench-papi PRIVATE papi72)
+pl_use_sources(bench-papi)
 target_link_options(bench-papi PRIVATE LINKER:--enable-new-dtags)
 set_target_properties(bench-papi PROPERTIES OUTPUT_NAME papi)
 

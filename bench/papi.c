@@ -4,6 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/arch.h"
 #include "timing.h"
 
 static int make_set(const char *const *names)
@@ -45,14 +46,17 @@ static void time_software_events(void)
 		"perf::TASK-CLOCK", "perf::PAGE-FAULTS", "perf::CONTEXT-SWITCHES",
 		geteuid() ? "perf::MAJOR-FAULTS" : "perf::CPU-MIGRATIONS", NULL });
 	long long values[4];
+	int code;
 
-	MEASURE("start+stop", 1000, PAPI_start(one); PAPI_stop(one, values));
+	MEASURE("start+stop", 2000, PAPI_start(one); PAPI_stop(one, values));
 	PAPI_start(one);
+	MEASURE("counter", 5000, values[0] = (long long)pl_cpu_counter());
 	MEASURE("read", 5000, PAPI_read(one, values));
 	PAPI_stop(one, values);
 	PAPI_start(four);
 	MEASURE("read-four", 2000, PAPI_read(four, values));
 	PAPI_stop(four, values);
+	MEASURE("unknown", 100, PAPI_event_name_to_code("nothing_such", &code));
 	MEASURE("hl", 100, PAPI_hl_region_begin("region"); PAPI_hl_region_end("region"));
 }
 

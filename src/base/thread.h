@@ -1,4 +1,4 @@
-/* The command's own threads. */
+/* Starting threads of our own. */
 #pragma once
 
 #include <pthread.h>

@@ -33,6 +33,12 @@ class AnyMethod:
     def test_a_set_counts_the_thread_that_starts_it(self):
         self.execute(program("papi_life"), "hand-over")
 
+    def test_another_thread_may_read_reset_and_stop_a_running_set(self):
+        self.execute(program("papi_life"), "guest")
+
+    def test_short_runs_begin_at_zero_and_keep_their_value(self):
+        self.execute(program("papi_life"), "short-runs")
+
     def test_a_handler_that_is_slower_than_its_period_leaves_time_for_the_program(self):
         self.execute(program("papi_overflow"), "slow", "perf::TASK-CLOCK", "1000000")
 
@@ -63,8 +69,9 @@ class AnyMethod:
         if support.HAVE_PMU and not self.denial:
             self.skipTest("this machine counts cycles")
         command = program("papi_life"), "threads"
+        cause = "perf_event is denied" if self.denial else ".*"
         self.assertRegex(self.execute(*command, env={"PERFLOOM_QUIET": ""}).stderr,
-                         r"\Aperfloom: .*PAPI_TOT_CYC is estimated.*\n\Z")
+                         rf"\Aperfloom: {cause}, so PAPI_TOT_CYC is estimated.*\n\Z")
         self.assertEqual(self.execute(*command, env={"PERFLOOM_QUIET": "1"}).stderr, "")
         self.assertIn("PAPI_add_event", self.execute(*command, env={"PERFLOOM_STRICT": "1"}, status=99).stderr)
 

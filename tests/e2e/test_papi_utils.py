@@ -107,3 +107,12 @@ class WithoutPerf(Utility, support.WithoutPerf):
             self.assertRegex(self.presets(*flags)["PAPI_TOT_CYC"], r"\(.*[Ee]stimate.*\)$")
         self.assertRegex(self.tool("command_line", "PAPI_TOT_CYC"), r"PAPI_TOT_CYC : \t[1-9]\d* .*[Ee]stimate")
         self.assertRegex(self.presets()["PAPI_TOT_INS"], "^No ")
+
+    def test_a_denial_is_not_taken_for_a_cpu_without_counters(self):
+        denial = "perf_event is denied .*seccomp"
+        self.assertRegex(self.tool("component_avail"), f"perf_event .*\n.*Partially disabled: {denial}")
+        listing = self.tool("avail")
+        self.assertRegex(listing, f"Hardware events +: {denial}")
+        self.assertNotIn("no hardware counter", listing)
+        self.assertIn("denies", self.presets()["PAPI_TOT_INS"])
+        self.assertIn("because: Permission denied", self.tool("command_line", "PAPI_TOT_INS"))

@@ -185,6 +185,57 @@ static void a_set_counts_the_thread_that_starts_it(void)
 	CHECK(finish(set) / 100 == 10005);
 }
 
+static void *read_reset_and_stop(void *data)
+{
+	int set = *(int *)data;
+	long long before, after;
+
+	burn_ms(40);
+	CHECK(PAPI_read(set, &before) == PAPI_OK && before > 18000000 && before < 40000000);
+	CHECK(PAPI_reset(set) == PAPI_OK);
+	CHECK(PAPI_stop(set, &after) == PAPI_OK && after < 10000000);
+	CHECK(PAPI_stop(set, &after) == PAPI_ENOTRUN);
+	return NULL;
+}
+
+static void another_thread_reads_resets_and_stops(void)
+{
+	int set = start("perf::TASK-CLOCK");
+	long long value;
+	pthread_t thread;
+
+	burn_ms(20);
+	CHECK(pthread_create(&thread, NULL, read_reset_and_stop, &set) == 0);
+	pthread_join(thread, NULL);
+	burn_ms(20);
+	CHECK(PAPI_read(set, &value) == PAPI_OK && value < 10000000);
+	CHECK(finish(start("perf::PAGE-FAULTS")) >= 0 && PAPI_start(set) == PAPI_OK);
+	burn_ms(20);
+	CHECK(finish(set) > 18000000);
+}
+
+/* Short runs take the quickest way through each call. */
+static void short_runs_begin_at_zero_and_keep_their_value(void)
+{
+	int set = start("perf::TASK-CLOCK"), other = PAPI_NULL;
+	long long during, at_stop, later;
+
+	CHECK(PAPI_create_eventset(&other) == PAPI_OK &&
+	      PAPI_add_named_event(other, "perf::TASK-CLOCK") == PAPI_OK);
+	burn_ms(10);
+	CHECK(PAPI_stop(set, &at_stop) == PAPI_OK && PAPI_read(set, &later) == PAPI_OK);
+	for (int i = 0; i < 1000; i++) {
+		long long begin = PAPI_get_virt_nsec();
+
+		CHECK(PAPI_start(set) == PAPI_OK);
+		CHECK(PAPI_start(set) == PAPI_EISRUN && PAPI_start(other) == PAPI_EISRUN);
+		CHECK(PAPI_read(set, &during) == PAPI_OK && PAPI_stop(set, &at_stop) == PAPI_OK);
+		CHECK(0 <= during && during <= at_stop && at_stop <= PAPI_get_virt_nsec() - begin);
+		CHECK(PAPI_stop(set, &later) == PAPI_ENOTRUN);
+		CHECK(PAPI_read(set, &later) == PAPI_OK && later == at_stop);
+	}
+}
+
 int main(int argc, char **argv)
 {
 	static const struct {
@@ -196,6 +247,8 @@ int main(int argc, char **argv)
 		{ "threads", concurrent_init_and_no_leak },
 		{ "exec", exec_with_overflow_running },
 		{ "shutdown", shutdown_beside_a_reader },
+		{ "guest", another_thread_reads_resets_and_stops },
+		{ "short-runs", short_runs_begin_at_zero_and_keep_their_value },
 		{ "hand-over", a_set_counts_the_thread_that_starts_it },
 	};
 

@@ -1,100 +1,72 @@
-/* PAPI's components. There is one, for the CPU, and it has the name that PAPI gives to that. */
+/* PAPI's calls about components. */
+#include "papi/components/component.h"
+
 #include <stdio.h>
-#include <string.h>
 #include <sys/utsname.h>
 
-#include "base/fork.h"
-#include "counters/perf.h"
-#include "papi/core/codes.h"
 #include "papi/core/eventset.h"
 #include "papi/core/options.h"
 
-#define NAME "perf_event"
+static bool disabled[PL_PAPI_NR_COMPONENTS];
 
-static bool disabled;
-
-bool pl_papi_disabled(void)
+bool pl_papi_disabled(int component)
 {
-	return READ_ONCE(disabled);
+	return READ_ONCE(disabled[component]);
 }
 
-static bool opens(const char *event, enum perfloom_target target)
+/* Before 7.2 there is only the field for a component that is disabled altogether. */
+void pl_papi_set_partial(PAPI_component_info_t *info, const char *reason)
 {
-	struct perfloom_set *set;
-	int err = perfloom_set_open(
-		&set, event,
-		&(struct perfloom_set_options){ sizeof(struct perfloom_set_options), target });
-
-	perfloom_set_close(set);
-	return !err;
+#if PERFLOOM_PAPI_ABI >= 72
+	info->partially_disabled = 1;
+	PL_PAPI_COPY(info->partially_disabled_reason, reason);
+#else
+	PL_PAPI_COPY(info->disabled_reason, reason);
+#endif
 }
 
-int pl_papi_domains(void)
+static void describe_sensors(const struct pl_papi_catalog *catalog, PAPI_component_info_t *info)
 {
-	return opens("page-faults:k", PERFLOOM_TARGET_SELF) ? PAPI_DOM_USER | PAPI_DOM_KERNEL :
-							      PAPI_DOM_USER;
+	info->num_native_events = (int)catalog->sensors.count;
+	info->num_cntrs = (int)pl_min(catalog->sensors.count, PERFLOOM_MAX_EVENTS);
+	info->num_mpx_cntrs = info->num_cntrs;
+	info->default_domain = info->available_domains = PAPI_DOM_ALL;
+	info->default_granularity = info->available_granularities = PAPI_GRN_SYS;
+	if (catalog->reason[0])
+		pl_papi_set_partial(info, catalog->reason);
 }
 
-int pl_papi_granularities(void)
+static void describe(int index, PAPI_component_info_t *info)
 {
-	return PAPI_GRN_THR | PAPI_GRN_PROC |
-	       (opens("cpu-clock", PERFLOOM_TARGET_CPU) ? PAPI_GRN_SYS | PAPI_GRN_SYS_CPU : 0);
-}
-
-static int count_events(int first, int modifier)
-{
-	int code = first, count = 0;
-
-	if (PAPI_enum_event(&code, PAPI_ENUM_FIRST) != PAPI_OK)
-		return 0;
-	count = modifier == PAPI_ENUM_EVENTS || pl_papi_try(code, NULL) == PAPI_OK;
-	while (PAPI_enum_event(&code, modifier) == PAPI_OK)
-		count++;
-	return count;
-}
-
-static void describe(PAPI_component_info_t *info)
-{
-	unsigned int nr_counters = pl_count_hardware_counters();
+	const struct pl_papi_component *component = pl_papi_component(index);
+	const struct pl_papi_catalog *catalog;
 	struct utsname machine = { 0 };
 
-	*info = (PAPI_component_info_t){
-		.name = NAME,
-		.short_name = "perf",
-		.description = "perfloom's counters: perf_event, and the kernel's usage figures",
-		.initialized = 1,
-		/* Programs take this for how many events a set can have. */
-		.num_cntrs = nr_counters ? (int)nr_counters : PERFLOOM_MAX_EVENTS,
-		.num_mpx_cntrs = PERFLOOM_MAX_EVENTS,
-		.num_preset_events = count_events((int)PAPI_PRESET_MASK, PAPI_PRESET_ENUM_AVAIL),
-		.num_native_events = count_events(PAPI_NATIVE_MASK, PAPI_ENUM_EVENTS),
-		.available_domains = pl_papi_domains(),
-		.available_granularities = pl_papi_granularities(),
-		.hardware_intr_sig = PL_PAPI_SIGNAL,
-		.pmu_names = { (char *)"perf" },
-		.hardware_intr = 1,
-		.kernel_multiplex = 1,
-		.fast_counter_read = nr_counters > 0,
-		.fast_real_timer = 1,
-		.fast_virtual_timer = 1,
-		.attach = 1,
-		/* We need no ptrace, but only with this set do programs hold their target still. */
-		.attach_must_ptrace = 1,
-		.cntr_umasks = 1,
-		.cpu = 1,
-		.inherit = 1,
-	};
+	*info = (PAPI_component_info_t){ .disabled = pl_papi_catalog(index, &catalog) };
+	if (info->disabled)
+		PL_PAPI_COPY(info->disabled_reason, catalog->reason);
+	else if (index == PL_PAPI_CPU)
+		pl_papi_describe_cpu(info);
+	else
+		describe_sensors(catalog, info);
+	info->CmpIdx = index;
+	info->initialized = 1;
+	PL_PAPI_COPY(info->name, component->name);
+	PL_PAPI_COPY(info->short_name, index == PL_PAPI_CPU ? "perf" : component->name);
+	PL_PAPI_COPY(info->description, component->description);
+	PL_PAPI_COPY(info->version, perfloom_version());
 	uname(&machine);
-	snprintf(info->version, sizeof(info->version), "%s", perfloom_version());
 	snprintf(info->kernel_version, sizeof(info->kernel_version), "%.63s", machine.release);
 }
 
-/* Brings the defaults up to date. It writes only changes, since other threads may be reading. */
+/* Brings the CPU's defaults up to date. It writes only changes, as other threads may be reading. */
 static PAPI_component_info_t *with_defaults(PAPI_component_info_t *info)
 {
 	int domain = READ_ONCE(pl_papi_defaults.domain);
 	int granularity = READ_ONCE(pl_papi_defaults.granularity);
 
+	if (info->CmpIdx != PL_PAPI_CPU)
+		return info;
 	if (READ_ONCE(info->default_domain) != domain)
 		PUBLISH(info->default_domain, domain);
 	if (READ_ONCE(info->default_granularity) != granularity)
@@ -104,17 +76,14 @@ static PAPI_component_info_t *with_defaults(PAPI_component_info_t *info)
 
 const PAPI_component_info_t *PAPI_get_component_info(int component)
 {
-	static const PAPI_component_info_t off = { .name = NAME,
-						   .short_name = "perf",
-						   .disabled = PAPI_ECMP_DISABLED,
-						   .disabled_reason =
-							   "Disabled by PAPI_disable_component()" };
-	static PAPI_component_info_t *described;
+	/* A component can be turned off after it has been described. */
+	static PAPI_component_info_t *all[PL_PAPI_NR_COMPONENTS][2];
 
-	if (component != 0 || pl_papi_disabled())
-		return component ? NULL : &off;
+	if (!pl_papi_component(component))
+		return NULL;
 
-	PAPI_component_info_t *info = __atomic_load_n(&described, __ATOMIC_ACQUIRE), *none = NULL;
+	PAPI_component_info_t **described = &all[component][pl_papi_disabled(component)];
+	PAPI_component_info_t *info = __atomic_load_n(described, __ATOMIC_ACQUIRE), *none = NULL;
 
 	if (info)
 		return with_defaults(info);
@@ -122,12 +91,12 @@ const PAPI_component_info_t *PAPI_get_component_info(int component)
 	info = malloc(sizeof(*info));
 	if (!info)
 		return NULL;
-	describe(info);
+	describe(component, info);
 	with_defaults(info);
 
 	PL_GUARD(PL_LOCK_PAPI);
 
-	if (__atomic_compare_exchange_n(&described, &none, info, false, __ATOMIC_ACQ_REL,
+	if (__atomic_compare_exchange_n(described, &none, info, false, __ATOMIC_ACQ_REL,
 					__ATOMIC_ACQUIRE))
 		return info;
 	free(info);
@@ -136,21 +105,24 @@ const PAPI_component_info_t *PAPI_get_component_info(int component)
 
 int PAPI_num_components(void)
 {
-	return 1;
+	return PL_PAPI_NR_COMPONENTS;
 }
 
 int PAPI_get_component_index(const char *name)
 {
-	return name && strcmp(name, NAME) == 0 ? 0 : PAPI_ENOCMP;
+	for (int i = 0; name && i < PL_PAPI_NR_COMPONENTS; i++)
+		if (strcmp(name, pl_papi_component(i)->name) == 0)
+			return i;
+	return PAPI_ENOCMP;
 }
 
 int PAPI_disable_component(int component)
 {
 	if (pl_papi_ready())
 		return PAPI_ENOINIT;
-	if (component != 0)
+	if (!pl_papi_component(component))
 		return PAPI_ENOCMP;
-	PUBLISH(disabled, true);
+	PUBLISH(disabled[component], true);
 	return PAPI_OK;
 }
 
@@ -163,11 +135,11 @@ int PAPI_assign_eventset_component(int handle, int component)
 {
 	struct pl_papi_set *set = pl_papi_set(handle);
 
-	if (!set || component != 0)
+	if (!set || !pl_papi_component(component))
 		return pl_papi_error(set ? PAPI_ENOCMP : PAPI_ENOEVST);
 	if (set->settings.has_component)
 		return pl_papi_error(PAPI_EINVAL);
-	pl_papi_bind(set);
+	pl_papi_bind(set, component);
 	return PAPI_OK;
 }
 
@@ -177,7 +149,7 @@ int PAPI_get_eventset_component(int handle)
 
 	if (!set)
 		return pl_papi_error(PAPI_ENOEVST);
-	return set->settings.has_component ? 0 : pl_papi_error(PAPI_ENOCMP);
+	return set->settings.has_component ? set->settings.component : pl_papi_error(PAPI_ENOCMP);
 }
 
 int PAPI_num_cmp_hwctrs(int component)

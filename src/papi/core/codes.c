@@ -111,7 +111,7 @@ int pl_papi_check_code(int code)
 {
 	struct pl_papi_native native;
 
-	if (pl_papi_preset_index(code) >= 0 || find_native(code, &native))
+	if (pl_papi_preset_index(code) >= 0 || find_native(code, &native) || pl_papi_sensor(code))
 		return PAPI_OK;
 	return ((unsigned int)code & KIND_BITS) == (unsigned int)PAPI_PRESET_MASK ?
 		       PAPI_ENOTPRESET :
@@ -155,23 +155,32 @@ static int find_listed(const char *name, int *code)
 	return PAPI_ENOEVNT;
 }
 
+static int find_cpu_event(const char *name, int *code)
+{
+	struct pl_event event;
+
+	if (pl_papi_disabled(PL_PAPI_CPU))
+		return PAPI_ENOEVNT;
+	return pl_event_lookup(name, &event) == 0 ? intern(name, &event, code) :
+						    find_listed(name, code);
+}
+
 int pl_papi_code_of(const char *name, int *code)
 {
-	static const char component[] = "perf_event:::";
+	int component = pl_papi_component_in(name);
 	int preset = pl_preset_find(name);
-	struct pl_event event;
 
 	/* To an older ABI, a newer preset is a native event. */
 	if (preset >= 0 && preset < PL_NR_PRESETS) {
 		*code = (int)((unsigned int)PAPI_PRESET_MASK | (unsigned int)preset);
 		return PAPI_OK;
 	}
-	if (pl_starts_with(name, component))
-		name += strlen(component);
-	if (pl_papi_disabled())
-		return PAPI_ENOEVNT;
-	return pl_event_lookup(name, &event) == 0 ? intern(name, &event, code) :
-						    find_listed(name, code);
+	if (component == PL_PAPI_CPU)
+		return find_cpu_event(name + strlen(PL_PAPI_CPU_NAME ":::"), code);
+
+	int err = component < 0 ? find_cpu_event(name, code) : PAPI_ENOEVNT;
+
+	return err == PAPI_ENOEVNT ? pl_papi_find_sensor(name, code) : err;
 }
 
 int pl_papi_resolve(int code, struct pl_event *event)
@@ -180,7 +189,7 @@ int pl_papi_resolve(int code, struct pl_event *event)
 	struct pl_preset_recipe recipe;
 	struct pl_papi_native native;
 
-	if (pl_papi_disabled())
+	if (pl_papi_disabled(PL_PAPI_CPU))
 		return PAPI_ENOEVNT;
 	if (preset < 0)
 		return find_native(code, &native) && pl_event_lookup(native.name, event) == 0 ?
@@ -212,12 +221,10 @@ int pl_papi_try(int code, bool *estimate)
 {
 	struct pl_event event;
 
+	if (pl_papi_sensor(code))
+		return PAPI_OK;
 	PL_TRY(pl_papi_resolve(code, &event));
-
-	int err = probe(&event, estimate);
-
-	return err == -EACCES && pl_papi_preset_index(code) >= 0 ? PAPI_ENOEVNT :
-								   pl_papi_translate(err);
+	return pl_papi_translate(probe(&event, estimate));
 }
 
 bool pl_papi_is_estimate(int code)

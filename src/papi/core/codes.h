@@ -1,8 +1,8 @@
-/* PAPI's event codes. A code holds the index of a preset, or one into a list of native events. */
+/* PAPI's event codes. A code holds the index of a preset, a native event or a sensor. */
 #pragma once
 
 #include "events/preset.h"
-#include "papi/core/internal.h"
+#include "papi/components/component.h"
 
 /* These give PAPI's error codes, and do not record them. */
 
@@ -16,7 +16,7 @@ int pl_papi_code_of(const char *name, int *code);
 
 int pl_papi_resolve(int code, struct pl_event *event);
 
-/* Gives PAPI_OK if the event opens on this machine. `estimate` may be NULL. */
+/* Gives PAPI_OK if the event opens, and PAPI_EPERM if that is denied. `estimate` may be NULL. */
 int pl_papi_try(int code, bool *estimate);
 
 /* Has the event count in `domain`, unless its name says otherwise. */
@@ -32,6 +32,3 @@ struct pl_papi_native {
 
 /* False past the end. With `list`, this machine's events are put in the list first. */
 bool pl_papi_native_at(size_t index, bool list, struct pl_papi_native *native);
-
-/* Whether PAPI_disable_component() has turned the one component off. */
-bool pl_papi_disabled(void);

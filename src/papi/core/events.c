@@ -30,8 +30,11 @@ int PAPI_query_named_event(const char *name)
 
 static struct pl_papi_native native_of(int code)
 {
+	const struct pl_papi_sensor *sensor = pl_papi_sensor(code);
 	struct pl_papi_native native = { "", "" };
 
+	if (sensor)
+		return (struct pl_papi_native){ sensor->name, sensor->description };
 	pl_papi_native_at((unsigned int)code & ~(unsigned int)PAPI_NATIVE_MASK, false, &native);
 	return native;
 }
@@ -51,7 +54,7 @@ int PAPI_event_code_to_name(int code, char *name)
 
 int PAPI_get_event_component(int code)
 {
-	return pl_papi_error(pl_papi_check_code(code));
+	return pl_papi_error(pl_papi_check_code(code) ?: pl_papi_component_of(code));
 }
 
 /* The bits of enum pl_preset_kind are in the order of PAPI's, so a shift converts them. */
@@ -106,7 +109,7 @@ static int next_native(int *code, int modifier)
 
 	if (modifier != PAPI_ENUM_FIRST && modifier != PAPI_ENUM_EVENTS && !umasks)
 		return PAPI_EINVAL;
-	for (; !pl_papi_disabled() && pl_papi_native_at(index, true, &native); index++) {
+	for (; !pl_papi_disabled(PL_PAPI_CPU) && pl_papi_native_at(index, true, &native); index++) {
 		if (native.listed && native.is_umask == umasks) {
 			*code = (int)(PAPI_NATIVE_MASK | index);
 			return PAPI_OK;
@@ -117,26 +120,38 @@ static int next_native(int *code, int modifier)
 	return PAPI_ENOEVNT;
 }
 
+static int next_sensor(int *code, int modifier, int component)
+{
+	int next = modifier == PAPI_ENUM_FIRST ? pl_papi_sensor_code(component, 0) : *code + 1;
+
+	if (modifier != PAPI_ENUM_FIRST && modifier != PAPI_ENUM_EVENTS)
+		return modifier == PAPI_NTV_ENUM_UMASKS ? PAPI_ENOEVNT : PAPI_EINVAL;
+	if (!pl_papi_sensor(next))
+		return PAPI_ENOEVNT;
+	*code = next;
+	return PAPI_OK;
+}
+
 /* The end of a list is not an error to report. */
 int PAPI_enum_cmp_event(int *code, int modifier, int component)
 {
 	if (!code)
 		return pl_papi_error(PAPI_EINVAL);
-	if (component != 0)
+	if (!pl_papi_component(component))
 		return pl_papi_error(PAPI_ENOCMP);
 	if (IS_PRESET(*code))
 		return next_preset(code, modifier);
 	if (IS_NATIVE(*code))
-		return next_native(code, modifier);
+		return component == PL_PAPI_CPU ? next_native(code, modifier) :
+						  next_sensor(code, modifier, component);
 	return IS_USER_DEFINED(*code) ? PAPI_ENOEVNT : pl_papi_error(PAPI_EINVAL);
 }
 
 int PAPI_enum_event(int *code, int modifier)
 {
-	return PAPI_enum_cmp_event(code, modifier, 0);
+	return PAPI_enum_cmp_event(code, modifier,
+				   code ? pl_papi_component_of(*code) : PL_PAPI_CPU);
 }
-
-#define COPY(field, text) snprintf(field, sizeof(field), "%s", text)
 
 /* Fills in `derived` and `postfix`, from which tools compute a derived event themselves. */
 static void describe_formula(const struct pl_event *event, PAPI_event_info_t *info)
@@ -149,12 +164,12 @@ static void describe_formula(const struct pl_event *event, PAPI_event_info_t *in
 		subtracts &= !i || event->terms[i].factor == -1;
 	}
 	if (adds || subtracts) {
-		COPY(info->derived, event->nr_terms == 1 ? "NOT_DERIVED" :
-				    adds		 ? "DERIVED_ADD" :
-							   "DERIVED_SUB");
+		PL_PAPI_COPY(info->derived, event->nr_terms == 1 ? "NOT_DERIVED" :
+					    adds		 ? "DERIVED_ADD" :
+								   "DERIVED_SUB");
 		return;
 	}
-	COPY(info->derived, "DERIVED_POSTFIX");
+	PL_PAPI_COPY(info->derived, "DERIVED_POSTFIX");
 	for (unsigned int i = 0; i < event->nr_terms; i++) {
 		int factor = event->terms[i].factor;
 		char times[16] = "";
@@ -175,18 +190,18 @@ static void describe_preset(size_t index, bool available, PAPI_event_info_t *inf
 	const struct pl_preset *preset = pl_preset_at(index);
 	struct pl_preset_recipe recipe;
 
-	COPY(info->symbol, preset->name);
-	COPY(info->short_descr, preset->label);
-	COPY(info->long_descr, preset->description);
-	COPY(info->derived, "NOT_DERIVED");
+	PL_PAPI_COPY(info->symbol, preset->name);
+	PL_PAPI_COPY(info->short_descr, preset->label);
+	PL_PAPI_COPY(info->long_descr, preset->description);
+	PL_PAPI_COPY(info->derived, "NOT_DERIVED");
 	info->event_type = type_of(preset);
 	if (!available || pl_preset_resolve(index, &recipe) != 0)
 		return;
 	describe_formula(&recipe.event, info);
-	COPY(info->note, recipe.note);
+	PL_PAPI_COPY(info->note, recipe.note);
 	info->count = recipe.event.nr_terms;
 	for (unsigned int i = 0; i < info->count; i++) {
-		COPY(info->name[i], recipe.term_names[i]);
+		PL_PAPI_COPY(info->name[i], recipe.term_names[i]);
 		pl_papi_code_of(info->name[i], (int *)&info->code[i]);
 	}
 }
@@ -199,14 +214,30 @@ static void describe_native(int code, PAPI_event_info_t *info)
 		pl_papi_resolve(code, &event) == PAPI_OK ? &event.terms[0].counter : NULL;
 	bool software = counter && counter->parts[0].type == PERF_TYPE_SOFTWARE;
 
-	COPY(info->symbol, native.name);
-	COPY(info->short_descr, native.description);
+	PL_PAPI_COPY(info->symbol, native.name);
+	PL_PAPI_COPY(info->short_descr, native.description);
 	/* Tools look for these words to find a unit mask's own description, and software events. */
 	snprintf(info->long_descr, sizeof(info->long_descr), "%s%s%s",
 		 native.is_umask ? "masks:" : "", native.description,
 		 software ? " (PERF_COUNT_SW)" : "");
 	if (counter && pl_counter_is_time(counter))
-		COPY(info->units, "ns");
+		PL_PAPI_COPY(info->units, "ns");
+}
+
+static void describe_sensor(const struct pl_papi_sensor *sensor, PAPI_event_info_t *info)
+{
+	PL_PAPI_COPY(info->symbol, sensor->name);
+	PL_PAPI_COPY(info->long_descr, sensor->description);
+	PL_PAPI_COPY(info->units, sensor->units);
+	info->data_type = sensor->data_type;
+	info->value_type =
+		sensor->cumulative ? PAPI_VALUETYPE_RUNNING_SUM : PAPI_VALUETYPE_ABSOLUTE;
+}
+
+static void note_estimate(PAPI_event_info_t *info)
+{
+	snprintf(info->note, sizeof(info->note), "Estimated: %s, so this is CPU time at %.2f GHz.",
+		 pl_papi_why_estimated(), (double)pl_papi_hz() / NS_PER_S);
 }
 
 int PAPI_get_event_info(int code, PAPI_event_info_t *info)
@@ -219,18 +250,21 @@ int PAPI_get_event_info(int code, PAPI_event_info_t *info)
 		return pl_papi_error(err == PAPI_ENOEVNT && !IS_NATIVE(code) ? PAPI_ENOTPRESET :
 									       err);
 
-	bool available = pl_papi_try(code, &estimate) == PAPI_OK;
+	const struct pl_papi_sensor *sensor = pl_papi_sensor(code);
+	int verdict = pl_papi_try(code, &estimate);
 
 	memset(info, 0, sizeof(*info));
 	info->event_code = (unsigned int)code;
+	info->component_index = pl_papi_component_of(code);
 	if (preset >= 0)
-		describe_preset((size_t)preset, available, info);
+		describe_preset((size_t)preset, verdict == PAPI_OK, info);
+	else if (sensor)
+		describe_sensor(sensor, info);
 	else
 		describe_native(code, info);
 	if (estimate)
-		snprintf(
-			info->note, sizeof(info->note),
-			"Estimated: no hardware counter is to be had, so this is CPU time at %.2f GHz.",
-			(double)pl_papi_hz() / NS_PER_S);
+		note_estimate(info);
+	if (verdict == PAPI_EPERM)
+		PL_PAPI_COPY(info->note, "The kernel denies it to this process.");
 	return PAPI_OK;
 }

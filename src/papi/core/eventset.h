@@ -5,7 +5,7 @@
 
 #include "base/fork.h"
 #include "base/vec.h"
-#include "papi/core/internal.h"
+#include "papi/components/component.h"
 
 /* One event of a set. */
 struct pl_papi_slot {
@@ -15,6 +15,10 @@ struct pl_papi_slot {
 	int profile_flags;
 	int nr_histograms; /* With none, an overflow goes to the set's handler. */
 	PAPI_sprofil_t *histograms;
+	/* The rest is for a component other than the CPU's. */
+	const struct pl_papi_sensor *sensor;
+	long long origin; /* The sensor's value at the last start or reset. */
+	long long last;	  /* The event's value at the stop. */
 };
 
 /* The options of a set, which PAPI_cleanup_eventset() puts back to their defaults. */
@@ -23,6 +27,7 @@ struct pl_papi_settings {
 	bool multiplexed;
 	bool inherits;
 	bool on_cpu;
+	int component;
 	int domain;
 	int granularity;
 	int cpu;
@@ -30,7 +35,9 @@ struct pl_papi_settings {
 };
 
 struct pl_papi_set {
-	struct perfloom_set *counters; /* It is NULL while the set has no events. */
+	/* The same as `counters` while the set is in use and their values need no offsets. */
+	struct perfloom_set *quick;
+	struct perfloom_set *counters; /* It is NULL unless the set has events of the CPU. */
 	bool in_use;
 	bool running;
 	bool has_offsets;
@@ -43,27 +50,26 @@ struct pl_papi_set {
 	long long offsets[PERFLOOM_MAX_EVENTS]; /* What PAPI_write() has added to the counts. */
 };
 
-#define PL_PAPI_SHELF 256
-#define PL_PAPI_SHELVES 1024
+#define PL_PAPI_MAX_SETS (1 << 18)
 
 /*
- * The sets by handle, in arrays ("shelves") that never move. A set is never freed, only used again,
- * so looking one up needs no lock.
+ * The sets by handle. Only the pages in use take memory. A set is never freed, only used again, so
+ * looking one up needs no lock.
  */
-extern struct pl_papi_set **pl_papi_shelves[PL_PAPI_SHELVES] PL_HIDDEN;
+extern struct pl_papi_set *pl_papi_sets[PL_PAPI_MAX_SETS] PL_HIDDEN;
+
+/* Gives what the table has for a handle: NULL, or a set that may be out of use. */
+PL_INLINE struct pl_papi_set *pl_papi_entry(int handle)
+{
+	return likely((unsigned int)handle < PL_PAPI_MAX_SETS) ?
+		       __atomic_load_n(&pl_papi_sets[(unsigned int)handle], __ATOMIC_ACQUIRE) :
+		       NULL;
+}
 
 /* Gives the set with this handle, even one of the parent process, or NULL. Async-signal-safe. */
 static inline struct pl_papi_set *pl_papi_any_set(int handle)
 {
-	unsigned int index = (unsigned int)handle;
-
-	if (unlikely(index >= PL_PAPI_SHELF * PL_PAPI_SHELVES))
-		return NULL;
-
-	struct pl_papi_set **shelf =
-		__atomic_load_n(&pl_papi_shelves[index / PL_PAPI_SHELF], __ATOMIC_ACQUIRE);
-	struct pl_papi_set *set =
-		shelf ? __atomic_load_n(&shelf[index % PL_PAPI_SHELF], __ATOMIC_ACQUIRE) : NULL;
+	struct pl_papi_set *set = pl_papi_entry(handle);
 
 	return set && READ_ONCE(set->in_use) ? set : NULL;
 }
@@ -74,6 +80,19 @@ static inline struct pl_papi_set *pl_papi_set(int handle)
 	struct pl_papi_set *set = pl_papi_any_set(handle);
 
 	return set && set->generation == pl_generation() ? set : NULL;
+}
+
+static inline bool pl_papi_has_sensors(const struct pl_papi_set *set)
+{
+	return set->settings.component != PL_PAPI_CPU;
+}
+
+/* Says whether the values have offsets from PAPI_write(). Call it after a change of `counters` too.
+ */
+static inline void pl_papi_use_offsets(struct pl_papi_set *set, bool on)
+{
+	set->has_offsets = on;
+	WRITE_ONCE(set->quick, on ? NULL : set->counters);
 }
 
 /* The handle of the set that this thread last started in order to count itself, or PAPI_NULL. */
@@ -97,7 +116,16 @@ int pl_papi_connect(struct pl_papi_set *set);
 int pl_papi_watch(struct pl_papi_set *set, struct perfloom_set *counters, size_t position);
 
 /* Gives the set its component unless it has one, and with that the defaults that hold now. */
-void pl_papi_bind(struct pl_papi_set *set);
+void pl_papi_bind(struct pl_papi_set *set, int component);
+
+/* PAPI's calls of the same names, for a set that has sensors. */
+int pl_papi_sensors_read(const struct pl_papi_set *set, long long *values);
+int pl_papi_sensors_reset(struct pl_papi_set *set);
+int pl_papi_sensors_stop(struct pl_papi_set *set, long long *values);
+int pl_papi_sensors_write(const struct pl_papi_set *set, const long long *values);
+
+/* Whether any such set of this process is running. The caller holds PL_LOCK_PAPI. */
+bool pl_papi_sensors_run(void);
 
 /* Ends all sets. One that another live thread has opened is freed later. */
 void pl_papi_end_sets(void);

@@ -5,15 +5,10 @@
 #include "papi/core/options.h"
 #include "papi/core/threads.h"
 
-struct pl_papi_set **pl_papi_shelves[PL_PAPI_SHELVES];
+struct pl_papi_set *pl_papi_sets[PL_PAPI_MAX_SETS];
 
 /* Under PL_LOCK_PAPI. */
 static int nr_handles;
-
-static struct pl_papi_set *set_at(int handle)
-{
-	return pl_papi_shelves[handle / PL_PAPI_SHELF][handle % PL_PAPI_SHELF];
-}
 
 int pl_papi_stopped_set(int handle, struct pl_papi_set **set)
 {
@@ -38,17 +33,23 @@ static void clean(struct pl_papi_set *set)
 	pl_vec_for_each(slot, &set->slots)
 		free(slot->histograms);
 	pl_vec_free(&set->slots);
-	set->running = set->has_offsets = false;
+	set->running = false;
+	pl_papi_use_offsets(set, false);
 	set->handler = NULL;
 	set->settings = default_settings();
 }
 
-void pl_papi_bind(struct pl_papi_set *set)
+void pl_papi_bind(struct pl_papi_set *set, int component)
 {
 	if (set->settings.has_component)
 		return;
 	set->settings = default_settings();
 	set->settings.has_component = true;
+	set->settings.component = component;
+	if (pl_papi_has_sensors(set)) {
+		set->settings.domain = PAPI_DOM_ALL;
+		set->settings.granularity = PAPI_GRN_SYS;
+	}
 }
 
 /* Whether another thread may still be in a call on the set, which it looked up before the end. */
@@ -62,19 +63,11 @@ static bool may_be_in_hand(const struct pl_papi_set *set)
 
 static struct pl_papi_set *add_set(void)
 {
-	if (nr_handles == PL_PAPI_SHELF * PL_PAPI_SHELVES)
-		return NULL;
-
-	struct pl_papi_set ***shelf = &pl_papi_shelves[nr_handles / PL_PAPI_SHELF];
-
-	if (!*shelf)
-		PUBLISH(*shelf, calloc(PL_PAPI_SHELF, sizeof(struct pl_papi_set *)));
-
-	struct pl_papi_set *set = *shelf ? calloc(1, sizeof(*set)) : NULL;
+	struct pl_papi_set *set = nr_handles < PL_PAPI_MAX_SETS ? calloc(1, sizeof(*set)) : NULL;
 
 	if (set) {
 		set->handle = nr_handles++;
-		PUBLISH((*shelf)[set->handle % PL_PAPI_SHELF], set);
+		PUBLISH(pl_papi_sets[set->handle], set);
 	}
 	return set;
 }
@@ -86,8 +79,8 @@ static int create(int *handle)
 	PL_GUARD(PL_LOCK_PAPI);
 
 	for (int i = 0; !set && i < nr_handles; i++)
-		if (!set_at(i)->in_use && !may_be_in_hand(set_at(i)))
-			set = set_at(i);
+		if (!pl_papi_sets[i]->in_use && !may_be_in_hand(pl_papi_sets[i]))
+			set = pl_papi_sets[i];
 	if (!set)
 		set = add_set();
 	if (!set)
@@ -145,13 +138,25 @@ int PAPI_destroy_eventset(int *handle)
 	return PAPI_OK;
 }
 
+bool pl_papi_sensors_run(void)
+{
+	for (int i = 0; i < nr_handles; i++) {
+		const struct pl_papi_set *set = pl_papi_set(i);
+
+		if (set && pl_papi_has_sensors(set) && READ_ONCE(set->running))
+			return true;
+	}
+	return false;
+}
+
 void pl_papi_end_sets(void)
 {
 	PL_GUARD(PL_LOCK_PAPI);
 
 	for (int i = 0; i < nr_handles; i++) {
-		PUBLISH(set_at(i)->in_use, false);
-		if (!may_be_in_hand(set_at(i)))
-			clean(set_at(i));
+		PUBLISH(pl_papi_sets[i]->in_use, false);
+		PUBLISH(pl_papi_sets[i]->quick, NULL);
+		if (!may_be_in_hand(pl_papi_sets[i]))
+			clean(pl_papi_sets[i]);
 	}
 }

@@ -5,6 +5,9 @@
 
 #include "base/util.h"
 
+/* Copies a text into one of the arrays of PAPI's structs. */
+#define PL_PAPI_COPY(field, text) snprintf(field, sizeof(field), "%s", text)
+
 /* The calling thread's last error code, for PAPI_perror(). */
 extern PL_TLS int pl_papi_last_error PL_HIDDEN;
 

@@ -42,8 +42,8 @@ static void announce_estimates(const struct pl_papi_set *set)
 			continue;
 		PAPI_event_code_to_name(set->slots.items[i].code, name);
 		fprintf(stderr,
-			"perfloom: no hardware counters here, so %s is estimated from CPU time at %.2f GHz (PERFLOOM_QUIET=1 hides this)\n",
-			name, (double)pl_papi_hz() / NS_PER_S);
+			"perfloom: %s, so %s is estimated from CPU time at %.2f GHz (PERFLOOM_QUIET=1 hides this)\n",
+			pl_papi_why_estimated(), name, (double)pl_papi_hz() / NS_PER_S);
 	}
 }
 
@@ -67,6 +67,9 @@ static int open_counters(struct pl_papi_set *set, struct perfloom_set **counters
 
 int pl_papi_connect(struct pl_papi_set *set)
 {
+	if (pl_papi_has_sensors(set))
+		return PAPI_OK;
+
 	struct perfloom_set *counters = NULL;
 	int err = set->slots.count ? open_counters(set, &counters) : PAPI_OK;
 
@@ -74,7 +77,7 @@ int pl_papi_connect(struct pl_papi_set *set)
 	if (err)
 		return err;
 	set->counters = counters;
-	set->has_offsets = false;
+	pl_papi_use_offsets(set, false);
 	PUBLISH(set->user, gettid());
 	announce_estimates(set);
 	return PAPI_OK;
@@ -102,21 +105,24 @@ static int add(int handle, int code)
 	struct pl_papi_set *set;
 
 	PL_TRY(find_set_for(handle, code, &set));
+	if (pl_papi_check_code(code) != PAPI_OK)
+		return PAPI_ENOEVNT;
 	/* As in PAPI, an event that then does not open has still chosen the component. */
-	if (pl_papi_check_code(code) == PAPI_OK)
-		pl_papi_bind(set);
+	pl_papi_bind(set, pl_papi_component_of(code));
+	if (set->settings.component != pl_papi_component_of(code))
+		return PAPI_EINVAL;
 	if (pl_papi_position(set, code) >= 0)
 		return PAPI_ECNFLCT;
 	if (set->slots.count == PERFLOOM_MAX_EVENTS)
 		return PAPI_ECOUNT;
-	if (pl_vec_push(&set->slots, (struct pl_papi_slot){ code }) != 0)
+	if (pl_vec_push(&set->slots,
+			(struct pl_papi_slot){ code, .sensor = pl_papi_sensor(code) }) != 0)
 		return PAPI_ENOMEM;
 
 	int err = pl_papi_connect(set);
 
 	set->slots.count -= err != PAPI_OK;
-	/* Where perf_event is denied, a preset that needs it is absent, as enumeration says too. */
-	return err == PAPI_EPERM && pl_papi_try(code, NULL) == PAPI_ENOEVNT ? PAPI_ENOEVNT : err;
+	return err;
 }
 
 static int take_out(int handle, int code)
@@ -135,6 +141,7 @@ static int take_out(int handle, int code)
 	/* This works even if the target is gone and no counters open. The next start then fails. */
 	perfloom_set_close(set->counters);
 	set->counters = NULL;
+	pl_papi_use_offsets(set, false);
 	free(slot->histograms);
 	memmove(slot, slot + 1, (--set->slots.count - (size_t)position) * sizeof(*slot));
 	pl_papi_connect(set);

@@ -85,19 +85,32 @@ static int fill_in(int option, PAPI_option_t *value)
 	case PAPI_SHLIBINFO:
 		value->shlib_info = (PAPI_shlib_info_t *)PAPI_get_shared_lib_info();
 		return value->shlib_info ? PAPI_OK : pl_papi_error(PAPI_ENOMEM);
-	case PAPI_COMPONENTINFO:
-		value->cmp_info = (PAPI_component_info_t *)PAPI_get_component_info(0);
-		return value->cmp_info ? PAPI_OK : pl_papi_error(PAPI_ENOMEM);
 	default:
 		return pl_papi_error(PAPI_EINVAL);
 	}
 }
 
-int PAPI_get_opt(int option, PAPI_option_t *value)
+static int get_of_component(int option, PAPI_option_t *value, int component)
 {
-	const PAPI_component_info_t *component;
-	const PAPI_hw_info_t *hardware;
+	const PAPI_component_info_t *info = PAPI_get_component_info(component);
 
+	if (!info)
+		return pl_papi_error(PAPI_ENOMEM);
+	if (option != PAPI_COMPONENTINFO)
+		return option == PAPI_MAX_HWCTRS ? info->num_cntrs : info->num_mpx_cntrs;
+	if (!value)
+		return pl_papi_error(PAPI_EINVAL);
+	value->cmp_info = (PAPI_component_info_t *)info;
+	return PAPI_OK;
+}
+
+int PAPI_get_cmp_opt(int option, PAPI_option_t *value, int component)
+{
+	const PAPI_hw_info_t *hardware;
+	bool of_cpu = component == PL_PAPI_CPU;
+
+	if (!pl_papi_component(component))
+		return pl_papi_error(PAPI_ECMP);
 	if (option == PAPI_LIB_VERSION)
 		return PAPI_VERSION;
 	if (option != PAPI_DEBUG && !pl_papi_ready())
@@ -105,15 +118,13 @@ int PAPI_get_opt(int option, PAPI_option_t *value)
 
 	switch (option) {
 	case PAPI_DEFDOM:
-		return READ_ONCE(pl_papi_defaults.domain);
+		return of_cpu ? READ_ONCE(pl_papi_defaults.domain) : PAPI_DOM_ALL;
 	case PAPI_DEFGRN:
-		return READ_ONCE(pl_papi_defaults.granularity);
+		return of_cpu ? READ_ONCE(pl_papi_defaults.granularity) : PAPI_GRN_SYS;
 	case PAPI_MAX_HWCTRS:
 	case PAPI_MAX_MPX_CTRS:
-		component = PAPI_get_component_info(0);
-		if (!component)
-			return pl_papi_error(PAPI_ENOMEM);
-		return option == PAPI_MAX_HWCTRS ? component->num_cntrs : component->num_mpx_cntrs;
+	case PAPI_COMPONENTINFO:
+		return get_of_component(option, value, component);
 	case PAPI_CLOCKRATE:
 	case PAPI_MAX_CPUS:
 		hardware = PAPI_get_hardware_info();
@@ -125,9 +136,9 @@ int PAPI_get_opt(int option, PAPI_option_t *value)
 	}
 }
 
-int PAPI_get_cmp_opt(int option, PAPI_option_t *value, int component)
+int PAPI_get_opt(int option, PAPI_option_t *value)
 {
-	return component == 0 ? PAPI_get_opt(option, value) : pl_papi_error(PAPI_ECMP);
+	return PAPI_get_cmp_opt(option, value, PL_PAPI_CPU);
 }
 
 int PAPI_get_multiplex(int handle)

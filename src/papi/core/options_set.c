@@ -39,6 +39,11 @@ static int check_granularity(int granularity)
 											PAPI_EPERM;
 }
 
+static int check_is(int value, int only_choice)
+{
+	return value == only_choice ? PAPI_OK : PAPI_EINVAL;
+}
+
 static int check_thread(unsigned long tid)
 {
 	if (!tid || tid > INT32_MAX)
@@ -83,6 +88,22 @@ static int change(int option, const PAPI_option_t *value, struct pl_papi_setting
 	}
 }
 
+/* A sensor measures the whole machine, and needs no multiplexing. */
+static int change_for_sensors(int option, const PAPI_option_t *value,
+			      struct pl_papi_settings *settings)
+{
+	switch (option) {
+	case PAPI_DOMAIN:
+		return check_is(value->domain.domain, PAPI_DOM_ALL);
+	case PAPI_GRANUL:
+		return check_is(value->granularity.granularity, PAPI_GRN_SYS);
+	case PAPI_MULTIPLEX:
+		return change(option, value, settings);
+	default:
+		return PAPI_ECMP;
+	}
+}
+
 static int change_set(int handle, int option, const PAPI_option_t *value)
 {
 	struct pl_papi_set *set;
@@ -90,6 +111,8 @@ static int change_set(int handle, int option, const PAPI_option_t *value)
 	PL_TRY(pl_papi_stopped_set(handle, &set));
 	if (!set->settings.has_component)
 		return PAPI_ENOCMP;
+	if (pl_papi_has_sensors(set))
+		return change_for_sensors(option, value, &set->settings);
 
 	struct pl_papi_settings earlier = set->settings;
 	int err = change(option, value, &set->settings) ?: pl_papi_connect(set);
@@ -111,24 +134,29 @@ static int set_default(int *setting, int value, int component, int verdict)
 {
 	if (!pl_papi_ready())
 		return PAPI_ENOINIT;
-	PL_TRY(verdict);
-	if (component != 0)
+	if (!pl_papi_component(component))
 		return PAPI_ENOCMP;
-	PUBLISH(*setting, value);
+	PL_TRY(verdict);
+	if (component == PL_PAPI_CPU)
+		PUBLISH(*setting, value);
 	return PAPI_OK;
 }
 
 int PAPI_set_cmp_domain(int domain, int component)
 {
-	int verdict = check_domain(&domain);
+	int verdict =
+		component == PL_PAPI_CPU ? check_domain(&domain) : check_is(domain, PAPI_DOM_ALL);
 
 	return pl_papi_error(set_default(&pl_papi_defaults.domain, domain, component, verdict));
 }
 
 int PAPI_set_cmp_granularity(int granularity, int component)
 {
-	return pl_papi_error(set_default(&pl_papi_defaults.granularity, granularity, component,
-					 check_granularity(granularity)));
+	int verdict = component == PL_PAPI_CPU ? check_granularity(granularity) :
+						 check_is(granularity, PAPI_GRN_SYS);
+
+	return pl_papi_error(
+		set_default(&pl_papi_defaults.granularity, granularity, component, verdict));
 }
 
 int PAPI_set_opt(int option, PAPI_option_t *value)

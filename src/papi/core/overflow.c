@@ -23,6 +23,8 @@ static int find_slot(int handle, int code, int threshold, struct pl_papi_set **s
 	PL_TRY(pl_papi_stopped_set(handle, set));
 	if (!(*set)->settings.has_component)
 		return PAPI_ENOCMP;
+	if (pl_papi_has_sensors(*set))
+		return PAPI_ENOSUPP;
 	if ((*set)->settings.attached || (*set)->settings.on_cpu)
 		return PAPI_EINVAL;
 

@@ -36,6 +36,18 @@ static char *find_folder(void)
 	return folder;
 }
 
+/* Puts the event after the others of its component. */
+static void insert_event(struct pl_hl_config *config, struct pl_hl_event event)
+{
+	int component = pl_papi_component_of(event.code), at = config->first[component + 1];
+
+	memmove(&config->events[at + 1], &config->events[at],
+		(size_t)(config->nr_events++ - at) * sizeof(event));
+	config->events[at] = event;
+	while (++component <= PL_PAPI_NR_COMPONENTS)
+		config->first[component]++;
+}
+
 /* Keeps the event if it can be counted beside those that `trial` has. */
 static int add_event(struct pl_hl_config *config, int trial, const char *name, bool instant)
 {
@@ -51,17 +63,22 @@ static int add_event(struct pl_hl_config *config, int trial, const char *name, b
 		return PAPI_ECNFLCT;
 	event.name = strdup(name);
 
-	int err = event.name ? PAPI_add_event(trial, event.code) : PAPI_ENOMEM;
+	const struct pl_papi_sensor *sensor = pl_papi_sensor(event.code);
+	int err = !event.name ? PAPI_ENOMEM : sensor ? PAPI_OK : PAPI_add_event(trial, event.code);
 
 	if (err) {
 		free(event.name);
 		return err;
 	}
-	if (pl_papi_is_estimate(event.code))
+	if (sensor) {
+		event.instant |= !sensor->cumulative;
+		event.is_real = sensor->data_type == PAPI_DATATYPE_FP64;
+	} else if (pl_papi_is_estimate(event.code)) {
 		event.quality = PERFLOOM_ESTIMATED;
-	else if (config->multiplex)
+	} else if (config->multiplex) {
 		event.quality = PERFLOOM_SCALED;
-	config->events[config->nr_events++] = event;
+	}
+	insert_event(config, event);
 	return PAPI_OK;
 }
 
@@ -77,13 +94,28 @@ static bool take_type(char *entry)
 	return instant;
 }
 
+/* Gives the reason why the event's component is disabled or denied, or else "". */
+static const char *component_reason(const char *name, int err)
+{
+	int component = pl_papi_component_in(name);
+	const struct pl_papi_catalog *catalog;
+
+	if (component <= PL_PAPI_CPU)
+		return err == PAPI_EPERM ? pl_papi_denial() ?: "" : "";
+	pl_papi_catalog(component, &catalog);
+	return catalog->reason;
+}
+
 static void leave_out(struct pl_hl_config *config, const char *name, int err)
 {
+	const char *reason = component_reason(name, err);
 	char *copy = strdup(name);
 
 	if (err == PAPI_ECNFLCT || err == PAPI_ECOUNT)
 		pl_hl_warn("\"%s\" is left out: it does not fit beside the events before it%s",
 			   name, config->multiplex ? "" : "; try PAPI_MULTIPLEX=1");
+	else if (reason[0])
+		pl_hl_warn("\"%s\" is left out: %s", name, reason);
 	else
 		pl_hl_warn("\"%s\" is left out: %s; see papi_avail and papi_native_avail", name,
 			   PAPI_strerror(err));

@@ -8,12 +8,14 @@
 
 #include "base/clock.h"
 #include "base/vec.h"
+#include "papi/components/component.h"
 #include "papi/hl/implicit.h"
 
 struct pl_hl_event {
 	char *name; /* It is spelled as the user wrote it. */
 	int code;
 	bool instant; /* The value itself is reported, not its change. */
+	bool is_real; /* The value's bits are those of a double. */
 	enum perfloom_quality quality;
 };
 
@@ -28,7 +30,8 @@ struct pl_hl_config {
 	int rank;      /* It is -1 outside a parallel job. */
 	char *folder;
 	int nr_events;
-	struct pl_hl_event events[PERFLOOM_MAX_EVENTS];
+	struct pl_hl_event events[PERFLOOM_MAX_EVENTS]; /* They are in order of component. */
+	int first[PL_PAPI_NR_COMPONENTS + 1]; /* Where the events of each component begin. */
 	PL_VEC(char *) left_out; /* The events that were asked for and cannot be counted. */
 };
 

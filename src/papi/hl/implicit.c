@@ -28,7 +28,7 @@ int pl_implicit_init(void)
 	return PAPI_OK;
 }
 
-static int create(int *handle, bool multiplex)
+static int create(int *handle, int component, bool multiplex)
 {
 	*handle = PAPI_NULL;
 	PL_TRY(pl_implicit_init());
@@ -40,17 +40,15 @@ static int create(int *handle, bool multiplex)
 		set->handler = tag;
 		maker = READ_ONCE(set->user);
 	}
-	if (!multiplex)
-		return PAPI_OK;
-	PL_TRY(PAPI_assign_eventset_component(*handle, 0));
-	return PAPI_set_multiplex(*handle);
+	PL_TRY(PAPI_assign_eventset_component(*handle, component));
+	return multiplex ? PAPI_set_multiplex(*handle) : PAPI_OK;
 }
 
 static int start(int set, const int *events, int count)
 {
 	for (int i = 0; i < count; i++)
 		PL_TRY(PAPI_add_event(set, events[i]));
-	return PAPI_start(set);
+	return count ? PAPI_start(set) : PAPI_OK;
 }
 
 static int destroy_on_error(int *set, int err)
@@ -62,13 +60,15 @@ static int destroy_on_error(int *set, int err)
 
 int pl_implicit_create(int *set, bool multiplex)
 {
-	return destroy_on_error(set, create(set, multiplex));
+	return destroy_on_error(set, create(set, PL_PAPI_CPU, multiplex));
 }
 
 int pl_implicit_start(int *set, const int *events, int count, bool multiplex)
 {
-	PL_TRY(pl_implicit_create(set, multiplex));
-	return destroy_on_error(set, start(*set, events, count));
+	int component = count ? pl_papi_component_of(events[0]) : PL_PAPI_CPU;
+
+	return destroy_on_error(set,
+				create(set, component, multiplex) ?: start(*set, events, count));
 }
 
 void pl_implicit_destroy(int *set)

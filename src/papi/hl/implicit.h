@@ -11,10 +11,11 @@
 /* Initialises the library if the program has not. */
 int pl_implicit_init(void);
 
-/* Makes an empty set. */
+/* Makes an empty set of the CPU's component. */
 int pl_implicit_create(int *set, bool multiplex);
 
-/* Makes a set and starts it. On failure `*set` is PAPI_NULL. */
+/* Makes a set of the events' component, and starts it unless it is empty. On failure `*set` is
+ * PAPI_NULL. */
 int pl_implicit_start(int *set, const int *events, int count, bool multiplex);
 
 /* Whether the set that this thread made last is still there: PAPI_shutdown() or a fork ends it. */

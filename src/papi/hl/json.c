@@ -146,6 +146,19 @@ static long long value_at(const struct replay *replay, const struct region *regi
 	return mark->values[column] - region->begin->values[column];
 }
 
+static void write_value(FILE *file, int column, long long value)
+{
+	double real;
+
+	if (column < 0 || !pl_hl_config.events[column].is_real) {
+		fprintf(file, "\"%lld\"", value);
+		return;
+	}
+	/* PAPI's scripts take every value for an integer. */
+	memcpy(&real, &value, sizeof(real));
+	fprintf(file, "\"%.0f\"", real);
+}
+
 static void write_column(FILE *file, const struct replay *replay, const struct region *region,
 			 int column, const char *name)
 {
@@ -154,16 +167,15 @@ static void write_column(FILE *file, const struct replay *replay, const struct r
 
 	fputs(",\n          ", file);
 	write_string(file, name);
-	if (region->first_read == NONE) {
-		fprintf(file, ":\"%lld\"", value);
+	fputs(region->first_read == NONE ? ":" : ":{\n            \"region_value\":", file);
+	write_value(file, column, value);
+	if (region->first_read == NONE)
 		return;
-	}
-	fprintf(file, ":{\n            \"region_value\":\"%lld\"", value);
 	for (long i = region->first_read; i != NONE; i = replay->reads.items[i].next) {
 		const struct pl_hl_mark *mark = replay->reads.items[i].mark;
 
-		fprintf(file, ",\n            \"read_%d\":\"%lld\"", ++number,
-			value_at(replay, region, column, mark, mark->ticks));
+		fprintf(file, ",\n            \"read_%d\":", ++number);
+		write_value(file, column, value_at(replay, region, column, mark, mark->ticks));
 	}
 	fputs("\n          }", file);
 }
@@ -247,8 +259,9 @@ static void write_events(FILE *file)
 		fputs(i ? ",\n    " : "\n    ", file);
 		write_string(file, event->name);
 		fprintf(file,
-			":{\n      \"component\":\"perf_event\",\n      \"type\":\"%s\",\n"
+			":{\n      \"component\":\"%s\",\n      \"type\":\"%s\",\n"
 			"      \"quality\":\"%s\"\n    }",
+			pl_papi_component(pl_papi_component_of(event->code))->name,
 			event->instant ? "instant" : "delta", pl_quality_name(event->quality));
 	}
 	fputs("\n  },\n", file);

@@ -8,8 +8,9 @@
 
 struct thread {
 	unsigned int generation;
-	int set;	       /* It is PAPI_NULL while the thread is not counting. */
-	struct pl_hl_log *log; /* It is NULL until the thread first counts. */
+	int set; /* The CPU's, even if it is empty. PAPI_NULL while the thread is not counting. */
+	int sensor_sets[PL_PAPI_NR_COMPONENTS]; /* By component, for the others that have events. */
+	struct pl_hl_log *log;			/* It is NULL until the thread first counts. */
 	struct pl_names names;
 	PL_VEC(const char *) open; /* The open regions, with the outermost first. */
 	/* This many outer regions are not open in the log, since a fork or a stop came between. */
@@ -61,6 +62,31 @@ static int prepare_thread(void)
 	return self->log ? PAPI_OK : pl_papi_error(PAPI_ENOMEM);
 }
 
+static int count_of(int component)
+{
+	return pl_hl_config.first[component + 1] - pl_hl_config.first[component];
+}
+
+static void destroy_sets(struct thread *thread)
+{
+	pl_implicit_destroy(&thread->set);
+	for (int i = PL_PAPI_CPU + 1; i < PL_PAPI_NR_COMPONENTS; i++)
+		pl_implicit_destroy(&thread->sensor_sets[i]);
+}
+
+static int start_sets(struct thread *thread, const int *events)
+{
+	for (int i = PL_PAPI_CPU + 1; i < PL_PAPI_NR_COMPONENTS; i++)
+		thread->sensor_sets[i] = PAPI_NULL;
+	for (int i = PL_PAPI_CPU + 1; i < PL_PAPI_NR_COMPONENTS; i++)
+		if (count_of(i))
+			PL_TRY(pl_implicit_start(&thread->sensor_sets[i],
+						 events + pl_hl_config.first[i], count_of(i),
+						 false));
+	return pl_implicit_start(&thread->set, events, count_of(PL_PAPI_CPU),
+				 pl_hl_config.multiplex);
+}
+
 static PL_NOINLINE int start_counting(void)
 {
 	PL_KEEP_ERRNO;
@@ -72,8 +98,22 @@ static PL_NOINLINE int start_counting(void)
 	for (int i = 0; i < pl_hl_config.nr_events; i++)
 		events[i] = pl_hl_config.events[i].code;
 	pl_rate_set_stop();
-	return pl_implicit_start(&self->set, events, pl_hl_config.nr_events,
-				 pl_hl_config.multiplex);
+
+	int err = start_sets(self, events);
+
+	if (err)
+		destroy_sets(self);
+	return err;
+}
+
+PL_INLINE int read_sensors(const struct thread *thread, long long *values)
+{
+	if (likely(count_of(PL_PAPI_CPU) == pl_hl_config.nr_events))
+		return PAPI_OK;
+	for (int i = PL_PAPI_CPU + 1; i < PL_PAPI_NR_COMPONENTS; i++)
+		if (count_of(i))
+			PL_TRY(PAPI_read(thread->sensor_sets[i], values + pl_hl_config.first[i]));
+	return PAPI_OK;
 }
 
 /* The counters are read nearest to the region's own code, so that they see the least of ours. */
@@ -84,6 +124,7 @@ PL_INLINE int log_begin(struct thread *thread, const char *name)
 	if (unlikely(!mark))
 		return pl_papi_error(PAPI_ENOMEM);
 	mark->name = name;
+	PL_TRY(read_sensors(thread, mark->values));
 	mark->ticks = pl_hl_ticks();
 	PL_TRY(PAPI_read(thread->set, mark->values));
 	pl_hl_log_commit(thread->log);
@@ -100,6 +141,8 @@ PL_INLINE int log_inside(struct thread *thread, enum pl_hl_mark_kind kind)
 		PL_TRY(PAPI_read(thread->set, mark->values));
 	mark->kind = kind;
 	mark->ticks = pl_hl_ticks();
+	if (kind != PL_HL_LOST)
+		PL_TRY(read_sensors(thread, mark->values));
 	pl_hl_log_commit(thread->log);
 	return PAPI_OK;
 }
@@ -138,7 +181,7 @@ bool pl_hl_stop_counting(void)
 	for (; thread->unlogged < thread->open.count; thread->unlogged++)
 		if (log_inside(thread, PL_HL_CUT))
 			log_inside(thread, PL_HL_LOST);
-	pl_implicit_destroy(&thread->set);
+	destroy_sets(thread);
 	return true;
 }
 

@@ -3,6 +3,7 @@
 #include <getopt.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "common.h"
 
@@ -30,21 +31,24 @@ static void work(void)
 static void print_count(const char *name, long long value, int format)
 {
 	PAPI_event_info_t info;
+	double real;
 	int event;
 
+	require(PAPI_event_name_to_code(name, &event), name);
+	require(PAPI_get_event_info(event, &info), name);
+	memcpy(&real, &value, sizeof(real));
 	printf("%s : \t", name);
 	if (format == 'x')
 		printf("%#llX", (unsigned long long)value);
 	else if (format == 'u')
 		printf("%llu(u)", (unsigned long long)value);
+	else if (info.data_type == PAPI_DATATYPE_FP64)
+		printf("%.3f", real);
 	else
 		printf("%lld", value);
-	if (PAPI_event_name_to_code(name, &event) == PAPI_OK &&
-	    PAPI_get_event_info(event, &info) == PAPI_OK) {
-		printf(" %s", info.units);
-		if (info.note[0])
-			printf("(%s)", info.note);
-	}
+	printf(" %s", info.units);
+	if (info.note[0])
+		printf("(%s)", info.note);
 	putchar('\n');
 }
 

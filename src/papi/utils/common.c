@@ -144,6 +144,8 @@ void print_banner(const char *title)
 		FIELD("Max Multiplex Counters", "%d", counters->num_mpx_cntrs);
 		FIELD("Fast counter read (rdpmc)", "%s",
 		      counters->fast_counter_read ? "yes" : "no");
+		if (counters->partially_disabled)
+			FIELD("Hardware events", "%s", counters->partially_disabled_reason);
 	}
 	print_rule('-');
 	putchar('\n');

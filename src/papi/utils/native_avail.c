@@ -75,6 +75,8 @@ static int describe(const char *name)
 	}
 	printf("%-16s%s\n", "Event name:", info.symbol);
 	printf("%-16s%s\n", "Description:", info.long_descr);
+	if (info.units[0])
+		printf("%-16s%s\n", "Units:", info.units);
 	if (info.note[0])
 		printf("%-16s%s\n", "Note:", info.note);
 	for (int n = 0; IS_NATIVE(event) && next_qualifier(&event, info.component_index, &info);
@@ -113,6 +115,15 @@ static void print_wrapped(const char *text)
 	}
 }
 
+static void print_units(const char *units)
+{
+	char line[PAPI_MAX_STR_LEN];
+
+	snprintf(line, sizeof(line), "Units: %s", units);
+	if (units[0])
+		print_wrapped(line);
+}
+
 /* Some events cannot count without a unit mask. */
 static bool fits_in_some_form(int set, int event, int component)
 {
@@ -142,6 +153,7 @@ static int list(int component, const struct options *options)
 		print_name(1, info.symbol, missing ? "<NA>" : "");
 		print_wrapped(info.long_descr);
 		print_wrapped(info.note);
+		print_units(info.units);
 		for (int at = event;
 		     !options->no_qualifiers && next_qualifier(&at, component, &info);) {
 			print_name(5, info.symbol, "");
