@@ -49,7 +49,6 @@ const struct pl_perf_habit pl_perf_habits[] = {
 	{ "stat", "--interval-clear", NONE_BUT("'perfloom top' redraws the screen") },
 	{ "stat", "--summary --no-csv-summary", NONE_BUT("a table of -I always ends with the summary, and the lines of -x add up to the totals") },
 	{ "stat", "--table", NONE_BUT("-r shows the least and the greatest of its runs") },
-	{ "stat", "-M --metrics", "takes the vendors' metrics, of which there are only a few here" },
 	{ "stat", "--topdown --td-level", USE("'-M topdown', for level 1") },
 	{ "stat", "--metric-only --metric-no-group --metric-no-merge --metric-no-threshold", NONE_BUT("-M shows metrics beside their events") },
 	{ "stat", "--scale", NONE_BUT("a count that has shared its counter is always scaled, and marked so") },

@@ -205,6 +205,7 @@ void pl_run_totals(const struct pl_run *run, const struct pl_overview *overview,
 	size_t counted = 0, lacking = 0;
 
 	totals->wall_ns = pl_run_time(run, run->end_ns);
+	totals->metrics = &run->options->metrics.metrics;
 	totals->of_cpus = run->options->cpus.count;
 	totals->count = run->plan.formulas.count + run->lacking.count;
 	for (size_t i = 0; i < totals->count; i++) {

@@ -276,6 +276,21 @@ class Sockets(support.AsRoot):
         self.check_total()
         self.assertEqual(line[:3], [f"{self.totals()[self.EVENT] / 1e6:.2f}", "Joules", self.EVENT])
 
+    def test_a_metric_has_its_intervals_its_spread_and_its_line(self):
+        def run(*flags):
+            return self.with_power("-a", "-M", "power", *flags, "sleep", 0.1).stderr
+
+        # Each CPU's clock makes one watt.
+        for row in parse_csv(run("-I", 40, "--format", "csv")):
+            seconds = (int(row["end_ns"]) - int(row["start_ns"])) / 1e9
+            self.assertAlmostEqual(float(row["power"]), int(row[self.EVENT]) / 1e6 / seconds, places=6)
+        row = parse_csv(run("-r", 2, "--format", "csv"))[-2]
+        self.assertEqual((row["event"], row["unit"], row["runs"]), ("power", "W", "2"))
+        self.assertBetween(float(row["mean"]), 0.3 * len(self.cpus), 1.01 * len(self.cpus))
+        *empty, value, name = fields(run("-x,"))[-1]
+        self.assertEqual((empty, name), ([""] * 5, "power"))
+        self.assertAlmostEqual(float(value), self.rows("metric")[0]["value"], places=3)
+
 
 class Advice(support.Case):
     def test_an_ordinary_user_is_told_what_whole_cpus_take(self):

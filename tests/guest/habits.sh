@@ -20,6 +20,9 @@ lines() {
 lines 'error < 0.002 && share == 100 && spread + 0 < 0.05 && unit == "insn per cycle"' -r 2 -e instructions:u,cycles:u
 lines 'error < 0.002 && count > 3' -I 200 -e instructions:u
 lines 'error < 0.01' -a -e '{instructions:u,cycles:u}'
+bin/perfloom stat -r 2 -M cpi --format csv programs/loops 2>&1 | awk -F, '
+	{ print; mean[$1] = $2 }
+	END { error = mean["cpi"] * mean["instructions"] / mean["cycles"] - 1; exit !(error * error < 1e-6) }'
 # The emulated CPU counts neither branches nor caches.
 lines 'sum > 210000000 && lacking > 0' -d
 

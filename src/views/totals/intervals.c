@@ -2,10 +2,10 @@
 
 #include "base/clock.h"
 #include "views/event_columns.h"
-#include "views/human.h"
+#include "views/metric_columns.h"
 
 #define COUNT_WIDTH 14
-#define OTHER_WIDTH 9
+#define OTHER_WIDTH 10
 
 /* A little of each total comes only with the end of the run. More than this part needs saying. */
 static bool has_much_untimed(uint64_t untimed, struct pl_figure part, enum pl_column_kind kind)
@@ -120,7 +120,8 @@ static void declare_columns(struct pl_interval_table *self, const struct pl_tota
 
 	if (self->outlet.format == &pl_text_format)
 		self->outlet.format = &live_format;
-	*table = (struct pl_table){ .outlet = &self->outlet, .view = "interval" };
+	*table = (struct pl_table){ &self->outlet, &self->of_metrics, "interval" };
+	self->of_metrics.metrics = *part->metrics;
 	self->first = *part;
 	pl_table_columns(table, times, ARRAY_SIZE(times));
 	for (size_t i = 0; i < part->count; i++) {
@@ -136,22 +137,25 @@ static void declare_columns(struct pl_interval_table *self, const struct pl_tota
 		if (part->coverage[i].is_lacking)
 			event->name = "";
 	}
+
+	pl_event_records events = pl_totals_events(&self->first);
+
+	pl_rate_columns(table, &events);
+	pl_metric_columns(table, part->metrics);
 }
 
 void pl_put_interval(struct pl_interval_table *self, const struct pl_totals *part, uint64_t end_ns)
 {
 	struct pl_table *table = &self->table;
 	struct pl_figure figures[PERFLOOM_MAX_EVENTS];
-	bool is_first = !table->outlet;
 	struct pl_words time;
 
-	if (is_first)
+	if (!table->outlet)
 		declare_columns(self, part);
 
 	pl_event_records events = pl_totals_events(&self->first);
+	size_t nr_lasting_strings = table->strings.count;
 
-	if (is_first)
-		pl_rate_columns(table, &events);
 	snprintf(time.text, sizeof(time.text), "%.3f s", (double)end_ns / NS_PER_S);
 	pl_table_text(table, time.text);
 	pl_table_number(table, end_ns - part->wall_ns);
@@ -161,7 +165,14 @@ void pl_put_interval(struct pl_interval_table *self, const struct pl_totals *par
 		pl_table_figure(table, figures[i]);
 	}
 	pl_rate_cells(table, &events, figures);
+	pl_vec_for_each(metric, part->metrics)
+		pl_metric_cells(
+			table, metric,
+			pl_metric_evaluate(metric->formula, &events, figures, part->wall_ns));
 	pl_table_end_row(table);
+	/* A run may go on for weeks, so a row keeps no memory. */
+	while (table->strings.count > nr_lasting_strings)
+		free(table->strings.items[--table->strings.count]);
 }
 
 int pl_finish_intervals(struct pl_interval_table *self, const struct pl_overview *overview)

@@ -19,6 +19,8 @@ struct pl_interval_table {
 	struct pl_outlet outlet;
 	struct pl_table table;
 	struct pl_totals first; /* The columns follow from its events. */
+	struct pl_overview
+		of_metrics; /* It has only those, for the table to leave out equal rates. */
 };
 
 void pl_put_interval(struct pl_interval_table *table, const struct pl_totals *part,

@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "base/clock.h"
+#include "metrics/formula.h"
 #include "views/event_columns.h"
 #include "views/human.h"
 
@@ -151,6 +152,35 @@ static void put_coverage(const struct pl_perf_lines *lines, struct pl_coverage c
 				100.0);
 }
 
+static void put_time(const struct pl_perf_lines *lines, uint64_t end_ns)
+{
+	if (end_ns)
+		fprintf(lines->file, "%6llu.%09llu%s", end_ns / NS_PER_S, end_ns % NS_PER_S,
+			lines->separator);
+}
+
+/* As in perf, a metric has a line with only the last two fields. */
+static void put_metrics(const struct pl_perf_lines *lines, const struct pl_totals *totals,
+			uint64_t end_ns, size_t nr_empty_fields)
+{
+	pl_event_records events = pl_totals_events(totals);
+
+	pl_vec_for_each(metric, totals->metrics) {
+		struct pl_metric_value value =
+			pl_metric_evaluate(metric->formula, &events, NULL, totals->wall_ns);
+
+		put_time(lines, end_ns);
+		for (size_t i = 0; i < nr_empty_fields; i++)
+			fputs(lines->separator, lines->file);
+		if (isfinite(value.number))
+			fprintf(lines->file, "%.*f", value.number < 1000 ? 4 : 0, value.number);
+		fprintf(lines->file, "%s%s", lines->separator, metric->name);
+		if (isfinite(value.number) && value.quality > PERFLOOM_SCALED)
+			fprintf(lines->file, " (%s)", pl_quality_name(value.quality));
+		fputc('\n', lines->file);
+	}
+}
+
 void pl_put_perf_lines(const struct pl_perf_lines *lines, const struct pl_totals *totals,
 		       uint64_t end_ns, const double *errors)
 {
@@ -161,9 +191,7 @@ void pl_put_perf_lines(const struct pl_perf_lines *lines, const struct pl_totals
 		struct remark remark = remark_on(totals, i);
 		bool is_lacking = totals->coverage[i].is_lacking;
 
-		if (end_ns)
-			fprintf(out, "%6llu.%09llu%s", end_ns / NS_PER_S, end_ns % NS_PER_S,
-				separator);
+		put_time(lines, end_ns);
 		put_count(lines, &totals->events[i], is_lacking);
 		put_name(lines, &totals->events[i]);
 		if (errors)
@@ -173,6 +201,7 @@ void pl_put_perf_lines(const struct pl_perf_lines *lines, const struct pl_totals
 		put_coverage(lines, totals->coverage[i]);
 		fprintf(out, "%s%s%s%s\n", separator, remark.number, separator, remark.unit);
 	}
+	put_metrics(lines, totals, end_ns, errors ? 6 : 5);
 }
 
 void pl_put_perf_comment(const struct pl_perf_lines *lines, const char *label, const char *text)

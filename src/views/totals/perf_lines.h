@@ -14,8 +14,8 @@ struct pl_perf_lines {
 };
 
 /*
- * Writes a line for each event. With `end_ns` other than 0 they are of an interval that ends then.
- * With `errors` they are means, each with its relative standard error, which may be NAN.
+ * Writes a line for each event and metric. With `end_ns` other than 0 they are of an interval that
+ * ends then. With `errors` they are means, each with its relative standard error, which may be NAN.
  */
 void pl_put_perf_lines(const struct pl_perf_lines *lines, const struct pl_totals *totals,
 		       uint64_t end_ns, const double *errors);

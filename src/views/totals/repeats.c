@@ -4,21 +4,37 @@
 
 #include "base/error.h"
 #include "views/event_columns.h"
-#include "views/human.h"
+#include "views/metric_columns.h"
 
 /* This is Welford's method, which loses no digits to the difference of two large sums. */
+static void add_number(struct pl_repeated *repeated, double number, enum perfloom_quality quality)
+{
+	double distance = number - repeated->mean;
+
+	if (isnan(number))
+		return;
+	repeated->min = repeated->nr_runs ? fmin(repeated->min, number) : number;
+	repeated->max = repeated->nr_runs ? fmax(repeated->max, number) : number;
+	repeated->mean += distance / (double)++repeated->nr_runs;
+	repeated->squares += distance * (number - repeated->mean);
+	repeated->quality = pl_worse(repeated->quality, quality);
+}
+
 static void add_figure(struct pl_repeated *repeated, struct pl_figure figure)
 {
-	if (!pl_known(figure))
-		return;
+	add_number(repeated, pl_known(figure) ? (double)figure.value : NAN, figure.quality);
+}
 
-	long double distance = (long double)figure.value - repeated->mean;
+static void add_metrics(struct pl_repeats *repeats, const struct pl_totals *totals)
+{
+	pl_event_records events = pl_totals_events(totals);
 
-	repeated->min = repeated->nr_runs++ ? pl_min(repeated->min, figure.value) : figure.value;
-	repeated->max = pl_max(repeated->max, figure.value);
-	repeated->mean += distance / (long double)repeated->nr_runs;
-	repeated->squares += distance * ((long double)figure.value - repeated->mean);
-	repeated->quality = pl_worse(repeated->quality, figure.quality);
+	for (size_t i = 0; i < repeats->metrics.count; i++) {
+		struct pl_metric_value value = pl_metric_evaluate(totals->metrics->items[i].formula,
+								  &events, NULL, totals->wall_ns);
+
+		add_number(&repeats->metrics.items[i], value.number, value.quality);
+	}
 }
 
 static int keep_text(struct pl_repeats *repeats, const char **text)
@@ -35,6 +51,8 @@ static int keep_events(struct pl_repeats *repeats, const struct pl_totals *total
 		PL_TRY(keep_text(repeats, &repeats->first.events[i].name));
 		PL_TRY(keep_text(repeats, &repeats->first.events[i].unit));
 	}
+	while (repeats->metrics.count < totals->metrics->count)
+		PL_TRY(pl_vec_push(&repeats->metrics, (struct pl_repeated){ 0 }));
 	return 0;
 }
 
@@ -50,6 +68,7 @@ int pl_repeats_add(struct pl_repeats *repeats, const struct pl_totals *totals)
 			return pl_fail(EAGAIN,
 				       "a run could not count the same events as the first");
 	add_figure(&repeats->wall_ns, pl_measured(totals->wall_ns));
+	add_metrics(repeats, totals);
 	for (size_t i = 0; i < totals->count; i++) {
 		const struct pl_coverage *coverage = &totals->coverage[i];
 
@@ -65,31 +84,30 @@ int pl_repeats_add(struct pl_repeats *repeats, const struct pl_totals *totals)
 void pl_repeats_free(struct pl_repeats *repeats)
 {
 	pl_strings_free(&repeats->names);
+	pl_vec_free(&repeats->metrics);
 }
 
 /* Gives a number that follows from the quantity, and so has its quality. NAN is unknown. */
-static struct pl_figure figure_of(const struct pl_repeated *repeated, long double number)
+static struct pl_figure figure_of(const struct pl_repeated *repeated, double number)
 {
 	return repeated->nr_runs && isfinite(number) ?
-		       (struct pl_figure){ (uint64_t)llroundl(number), repeated->quality } :
+		       (struct pl_figure){ (uint64_t)llround(number), repeated->quality } :
 		       PL_NO_FIGURE;
 }
 
 /* The standard deviation of a sample, which takes two runs. */
 static double deviation_of(const struct pl_repeated *repeated)
 {
-	return repeated->nr_runs > 1 ?
-		       sqrt((double)repeated->squares / (double)(repeated->nr_runs - 1)) :
-		       NAN;
+	return repeated->nr_runs > 1 ? sqrt(repeated->squares / (double)(repeated->nr_runs - 1)) :
+				       NAN;
 }
 
 static double error_of(const struct pl_repeated *repeated)
 {
 	double deviation = deviation_of(repeated);
 
-	return deviation > 0 ?
-		       deviation / sqrt((double)repeated->nr_runs) / (double)repeated->mean :
-		       deviation;
+	return deviation > 0 ? deviation / sqrt((double)repeated->nr_runs) / repeated->mean :
+			       deviation;
 }
 
 void pl_repeats_means(const struct pl_repeats *repeats, struct pl_totals *means, double *errors)
@@ -108,18 +126,25 @@ void pl_repeats_means(const struct pl_repeats *repeats, struct pl_totals *means,
 	}
 }
 
-/* Programs get the fraction too, without which a rare event would have a mean of 0. */
-static void put_real(struct pl_table *table, const struct pl_repeated *repeated, double number)
-{
-	pl_table_real(table, repeated->nr_runs ? round(number * 1000) / 1000 : NAN);
-	if (!table->error && repeated->nr_runs && isfinite(number))
-		table->cells.items[table->cells.count - 1].figure.quality = repeated->quality;
-}
+/* What a row is about. */
+struct subject {
+	const char *name, *unit;
+	bool is_metric, user_only, of_cpus;
+	const char *rate; /* in words, or NULL */
+};
 
-static struct pl_words word(struct pl_table *table, enum pl_column_kind kind,
+/* A small count keeps its fraction, without which a rare event would have a mean of 0. */
+static struct pl_words word(struct pl_table *table, const struct subject *subject,
 			    const struct pl_repeated *repeated, double number)
 {
+	enum pl_column_kind kind =
+		pl_event_kind(&(struct pl_event_record){ .unit = subject->unit });
 	struct pl_figure figure = figure_of(repeated, number);
+
+	if (subject->is_metric)
+		return pl_human_metric(table->outlet, subject->unit,
+				       (struct pl_metric_value){ number, repeated->quality });
+
 	struct pl_words words = pl_human_figure(table->outlet, kind, figure);
 
 	if (kind == PL_COUNT && pl_known(figure) && number < 100 && !pl_is_whole(number))
@@ -128,22 +153,26 @@ static struct pl_words word(struct pl_table *table, enum pl_column_kind kind,
 	return words;
 }
 
-static void put_row(struct pl_table *table, const struct pl_event_record *event,
-		    const struct pl_repeated *repeated, const char *proportion)
+static void put_row(struct pl_table *table, const struct subject *subject,
+		    const struct pl_repeated *repeated)
 {
-	const double numbers[] = { (double)repeated->mean, deviation_of(repeated),
-				   (double)repeated->min, (double)repeated->max };
+	const double numbers[] = { repeated->mean, deviation_of(repeated), repeated->min,
+				   repeated->max };
 	struct pl_words words[ARRAY_SIZE(numbers)], error = { "" };
 
-	pl_table_text(table, event->name);
+	pl_table_text(table, subject->name);
 	for (size_t i = 0; i < ARRAY_SIZE(numbers); i++) {
-		words[i] = word(table, pl_event_kind(event), repeated, numbers[i]);
-		put_real(table, repeated, numbers[i]);
+		double number = repeated->nr_runs ? numbers[i] : NAN;
+
+		words[i] = word(table, subject, repeated, number);
+		pl_table_rated_real(table,
+				    subject->is_metric ? number : round(number * 1000) / 1000,
+				    repeated->quality);
 	}
 	pl_table_figure(table, figure_of(repeated, error_of(repeated) * PL_RATIO_ONE));
 	pl_table_number(table, repeated->nr_runs);
-	pl_table_text(table, event->unit);
-	pl_table_number(table, event->user_only);
+	pl_table_text(table, subject->unit);
+	pl_table_number(table, subject->user_only);
 
 	if (isfinite(error_of(repeated)))
 		snprintf(error.text, sizeof(error.text), "%.2f%%", 100 * error_of(repeated));
@@ -151,12 +180,13 @@ static void put_row(struct pl_table *table, const struct pl_event_record *event,
 	pl_table_text(table, error.text);
 	for (size_t i = 1; i < ARRAY_SIZE(numbers); i++)
 		pl_table_text(table, words[i].text);
-	pl_table_text(table, proportion);
-	pl_table_text(table, event->user_only ? "(user mode only)" : NULL);
+	pl_table_text(table, subject->rate);
+	pl_table_text(table,
+		      pl_scope_remark(table->overview, subject->of_cpus, subject->user_only));
 	pl_table_end_row(table);
 }
 
-/* Words the rate that follows from the means, if the event has one. */
+/* Words the rate that follows from the means, or else gives a unit that the numbers lack. */
 static const char *word_rate(struct pl_table *table, const struct pl_totals *means, size_t index)
 {
 	pl_event_records events = pl_totals_events(means);
@@ -167,7 +197,7 @@ static const char *word_rate(struct pl_table *table, const struct pl_totals *mea
 							       pl_measured(means->wall_ns));
 
 	if (!pl_known(ratio) || !(rate || pl_event_kind(event) == PL_TIME))
-		return NULL;
+		return *event->unit && pl_event_kind(event) == PL_COUNT ? event->unit : NULL;
 	return pl_table_keep(
 		table, "%s %s",
 		pl_human_figure(table->outlet, rate ? rate->kind : PL_RATIO, ratio).text,
@@ -206,10 +236,23 @@ int pl_put_repeats(const struct pl_repeats *repeats, const struct pl_overview *o
 	of_means.events = pl_totals_events(&means);
 	of_means.run.wall_ns = means.wall_ns;
 	pl_table_columns(&table, columns, ARRAY_SIZE(columns));
-	for (size_t i = 0; i < means.count; i++)
-		put_row(&table, &means.events[i], &repeats->events[i].total,
-			word_rate(&table, &means, i));
-	put_row(&table, &(struct pl_event_record){ .name = "elapsed", .unit = "ns" },
-		&repeats->wall_ns, NULL);
+	for (size_t i = 0; i < means.count; i++) {
+		const struct pl_event_record *event = &means.events[i];
+
+		put_row(&table,
+			&(struct subject){ event->name, event->unit, false, event->user_only,
+					   event->of_cpus, word_rate(&table, &means, i) },
+			&repeats->events[i].total);
+	}
+	for (size_t i = 0; i < repeats->metrics.count; i++) {
+		const struct pl_metric_record *metric = &means.metrics->items[i];
+		struct pl_metric_value value = pl_metric_of_run(&of_means, metric);
+
+		put_row(&table,
+			&(struct subject){ metric->name, metric->unit, true, value.user_only,
+					   value.of_cpus },
+			&repeats->metrics.items[i]);
+	}
+	put_row(&table, &(struct subject){ "elapsed", "ns" }, &repeats->wall_ns);
 	return pl_table_finish(&table, 0);
 }

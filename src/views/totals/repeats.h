@@ -6,9 +6,9 @@
 
 /* One quantity, over the runs in which it was known. */
 struct pl_repeated {
-	uint64_t nr_runs, min, max;
-	long double mean;
-	long double squares; /* the sum of the squared distances from the mean */
+	uint64_t nr_runs;
+	double min, max, mean;
+	double squares; /* the sum of the squared distances from the mean */
 	enum perfloom_quality quality;
 };
 
@@ -20,6 +20,7 @@ struct pl_repeats {
 	struct {
 		struct pl_repeated total, enabled_ns, running_ns;
 	} events[PERFLOOM_MAX_EVENTS];
+	PL_VEC(struct pl_repeated) metrics;
 };
 
 /* Fails if the run has not counted the same events as the first. */
@@ -29,6 +30,6 @@ void pl_repeats_free(struct pl_repeats *repeats);
 /* Gives the means, and for each event its mean's relative standard error, or NAN. */
 void pl_repeats_means(const struct pl_repeats *repeats, struct pl_totals *means, double *errors);
 
-/* Writes a table with a row for each event. `overview` is that of the last run. */
+/* Writes a table with a row for each event and metric. `overview` is that of the last run. */
 int pl_put_repeats(const struct pl_repeats *repeats, const struct pl_overview *overview,
 		   struct pl_outlet *outlet);
