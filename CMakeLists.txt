@@ -8,6 +8,9 @@ project(perfloom VERSION ${version} LANGUAGES C
 
 string(COMPARE EQUAL "${CMAKE_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}" top_level)
 option(PERFLOOM_COMMAND "Build the perfloom command, beside the libraries" ON)
+option(PERFLOOM_CUDA "Build the CUDA agent, if CUPTI's headers are found" ON)
+option(PERFLOOM_EXACT "Build the tool behind --exact, if Valgrind is found" ON)
+option(PERFLOOM_OPENCL "Build the OpenCL agent, if its headers are found" ON)
 option(PERFLOOM_EXAMPLES "Build the examples" OFF)
 option(PERFLOOM_TESTS "Build the tests, examples and benchmarks" OFF)
 option(PERFLOOM_INSTALL "Have cmake --install copy perfloom" ${top_level})
