@@ -21,7 +21,8 @@ if(NOT rust_demangler)
 endif()
 
 # The names of the system calls, from the headers of the kernel that the build is for.
-execute_process(COMMAND ${CMAKE_C_COMPILER} -E -dM ${PROJECT_SOURCE_DIR}/src/base/compat.h
+separate_arguments(flags UNIX_COMMAND "${CMAKE_C_FLAGS}")
+execute_process(COMMAND ${CMAKE_C_COMPILER} ${flags} -E -dM ${PROJECT_SOURCE_DIR}/src/base/compat.h
 	OUTPUT_VARIABLE macros COMMAND_ERROR_IS_FATAL ANY)
 string(REGEX MATCHALL "define __NR_[a-z0-9_]+ " system_calls "${macros}")
 list(FILTER system_calls EXCLUDE REGEX "__NR_(syscalls|arch_specific_syscall) ")

@@ -1,9 +1,9 @@
 /* Opening perf events, and saying why one does not open. */
 #pragma once
 
-#include <linux/perf_event.h>
 #include <sys/ioctl.h>
 
+#include "base/perf_compat.h"
 #include "events/event.h"
 
 /*

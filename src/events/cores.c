@@ -1,7 +1,7 @@
 #include "events/cores.h"
+#include "base/perf_compat.h"
 
 #include <dirent.h>
-#include <linux/perf_event.h>
 #include <stdio.h>
 
 /* Only a core PMU has the file "cpus". It is empty if all of the PMU's cores are offline. */

@@ -1,6 +1,6 @@
 /* What kind of thing a counter counts. */
-#include <linux/perf_event.h>
 
+#include "base/perf_compat.h"
 #include "events/exact.h"
 
 struct pl_counter pl_software_counter(uint64_t config)

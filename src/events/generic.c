@@ -1,7 +1,6 @@
 #include "events/generic.h"
 
-#include <linux/perf_event.h>
-
+#include "base/perf_compat.h"
 #include "base/spelling.h"
 
 #define SOFTWARE(id) PERF_TYPE_SOFTWARE, PERF_COUNT_SW_##id

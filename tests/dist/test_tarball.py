@@ -157,6 +157,9 @@ class Contents(Case):
     def test_the_command_has_its_libpfm(self):
         self.assertRegex(self.perfloom("doctor", LIBPFM_FORCE_PMU="skx").stdout, "native event names +yes")
 
+    def test_papis_utilities_run(self):
+        self.assertIn("PAPI_TOT_CYC", self.execute(f"/opt/{PREFIX.name}/lib/perfloom/papi/bin/papi_avail").stdout)
+
     def test_the_users_library_path_does_not_replace_the_copies(self):
         for library in (PREFIX / "lib" / "perfloom" / "command").iterdir():
             (self.dir / library.name).write_text("not a library")

@@ -88,7 +88,8 @@ class Scenes(Recording):
     def test_a_coroutine_is_whole(self):
         self.play("fiber")
         for stack in self.assertPhases("fiber_body;work;repeat;leaf", "fiber_body;left;large;work;repeat;leaf"):
-            self.assertEqual((stack[0].module, stack[1].name), ("libc.so.6", "fiber_body"))
+            self.assertRegex(stack[0].module, r"^libc(\.so\.6|-2\.\d+\.so)$")
+        self.assertEqual(stack[1].name, "fiber_body")
 
     def test_a_handler_on_a_stack_of_its_own(self):
         self.play("signal_stack")

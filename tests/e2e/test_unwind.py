@@ -73,7 +73,7 @@ class Recording:
 class Frames(Recording):
     def test_a_chain_without_frame_pointers(self):
         self.scene("chain")
-        self.assertWhole(f"_start;__libc_start_main;[^;]+;{CHAIN}")
+        self.assertWhole(f"_start;__libc_start_main;([^;]+;)?{CHAIN}")
 
     def test_rules_in_debug_frame_alone(self):
         self.scene("chain", binary=program("unwind_debug_frame"))

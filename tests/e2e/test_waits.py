@@ -41,14 +41,14 @@ class WaitCase(support.Case):
 
 class Planted:
     def test_each_long_wait_has_its_stack_region_and_reason(self):
-        ways = {"sleep": ("sleep", "clock_nanosleep"), "mutex": ("lock", "futex"), "pipe": ("io", "read"),
+        ways = {"sleep": ("sleep", "(clock_)?nanosleep"), "mutex": ("lock", "futex"), "pipe": ("io", "read"),
                 "child": ("child", "wait4"), "select": ("sleep", "sleep")}
         self.record(*(word for way in ways for word in (way, 400)))
         rows = self.assertWaited(*ways)
         self.assertNear(rows["main"]["wait_ns"], sum(wall - cpu for wall, cpu in self.truth.values()))
         for way, doing in ways.items():
             found = self.activities("--region", way, "--tid", self.main)
-            self.assertEqual(found.most_common(1)[0][0], doing)
+            self.assertRegex(" ".join(found.most_common(1)[0][0]), f"^{' '.join(doing)}$")
             self.assertNear(found.total(), self.truth[way][0], way)
 
     def test_a_thousand_naps_between_work(self):

@@ -107,9 +107,9 @@ static int open_member(struct builder *b, const struct pl_wanted *wanted, unsign
 	attr.disabled = !leader;
 	attr.sample_period = wanted->period;
 	/* Close-on-exec is too late: a signal for exec's own work would kill the new program. */
-	attr.remove_on_exec = wanted->period != 0;
+	pl_newer_flags(&attr)->remove_on_exec = wanted->period != 0;
 	attr.inherit = is_inherited(target) && !place;
-	attr.inherit_thread = attr.inherit && !target->inherit;
+	pl_newer_flags(&attr)->inherit_thread = attr.inherit && !target->inherit;
 	if (b->user_reads)
 		attr.config1 |= PL_USER_READ_CONFIG1;
 
@@ -121,8 +121,8 @@ static int open_member(struct builder *b, const struct pl_wanted *wanted, unsign
 	int err = pl_perf_open(&attr, tid, cpu, group_fd, &member->event);
 
 	/* Kernels before Linux 5.13 lack remove_on_exec. */
-	if (err == -EINVAL && attr.remove_on_exec) {
-		attr.remove_on_exec = 0;
+	if (err == -EINVAL && pl_newer_flags(&attr)->remove_on_exec) {
+		pl_newer_flags(&attr)->remove_on_exec = 0;
 		err = pl_perf_open(&attr, tid, cpu, group_fd, &member->event);
 	}
 	if (err)

@@ -1,9 +1,8 @@
 /* Reading a hardware counter in user space, by the protocol in <linux/perf_event.h>. */
 #pragma once
 
-#include <linux/perf_event.h>
-
 #include "base/clock.h"
+#include "base/perf_compat.h"
 #include "counters/plan.h"
 
 #if defined(__x86_64__)
@@ -15,8 +14,10 @@
 /* The nanoseconds since the kernel wrote the page's times. */
 static inline uint64_t pl_userpage_age(const struct perf_event_mmap_page *page, uint64_t cycles)
 {
-	if (page->cap_user_time_short)
-		cycles = page->time_cycles + ((cycles - page->time_cycles) & page->time_mask);
+	const struct pl_short_clock *clock = pl_short_clock_of(page);
+
+	if (page->capabilities & PL_CAP_USER_TIME_SHORT)
+		cycles = clock->time_cycles + ((cycles - clock->time_cycles) & clock->time_mask);
 	return page->time_offset +
 	       (uint64_t)((unsigned __int128)cycles * page->time_mult >> page->time_shift);
 }

@@ -353,7 +353,7 @@ static void describe_events(struct pl_sampling_settings *settings, struct pl_cha
 		 * The event's mapping outlives an exec while someone reads the old memory, and its
 		 * signal would kill the new program.
 		 */
-		attr.remove_on_exec = 1;
+		pl_newer_flags(&attr)->remove_on_exec = 1;
 		attr.sample_period = pl_max(settings->period, is_time ? PL_RELIABLE_PERIOD_NS : 0);
 		memcpy(header->sample_events[part], &attr, sizeof(attr));
 	}
