@@ -90,15 +90,25 @@ static void write_values(char *list)
 	report(PAPI_write(set, values));
 }
 
-/* The child goes on with the steps. */
+static void wait_until_alone(void)
+{
+	while (count_threads() > 1)
+		usleep(1000);
+}
+
+/* The child goes on with the steps, once the parent no longer reads the counters. */
 static void hand_over_to_child(void)
 {
-	int status;
+	int status, go[2];
 
-	fflush(stdout);
-	if (fork() == 0)
+	CHECK(fflush(stdout) == 0 && pipe(go) == 0);
+	if (fork() == 0) {
+		CHECK(close(go[1]) == 0 && read(go[0], &status, 1) == 0);
 		return;
-	CHECK(wait(&status) > 0);
+	}
+	PAPI_shutdown();
+	wait_until_alone();
+	CHECK(close(go[1]) == 0 && wait(&status) > 0);
 	exit(status != 0);
 }
 
@@ -155,8 +165,7 @@ static void take_step(char *text)
 	else if (IS("seen"))
 		wait_for_a_reader(text);
 	else if (IS("alone"))
-		while (count_threads() > 1)
-			usleep(1000);
+		wait_until_alone();
 	else if (IS("fork"))
 		hand_over_to_child();
 	else if (IS("pthread_exit"))
