@@ -84,20 +84,23 @@ enum perfloom_quality {
 struct perfloom_event_info {
 	size_t size;	    /* set by the caller to sizeof(struct perfloom_event_info) */
 	const char *name;   /* perf's name for the event; valid until the set is closed */
-	const char *unit;   /* "ns", or "" for a plain count */
+	const char *unit;   /* such as "ns", "uJ" or "bytes"; "" for a plain count */
 	uint32_t quality;   /* enum perfloom_quality, of the value that was read last */
 	uint32_t user_only; /* not 0 if what happens in the kernel is left out */
 };
 
 /*
  * Opens a set. `events` is a list with commas, in any letter case, of perf's generic names
- * ("task-clock"), PAPI's presets ("PAPI_TOT_INS"), libpfm4's names ("RETIRED_INSTRUCTIONS") and
- * raw codes ("r00c0"). The suffixes ":u" and ":k" choose user or kernel mode; without one, both
- * count where the kernel allows it. With NULL for `options` the set counts the calling thread.
+ * ("task-clock"), PAPI's presets ("PAPI_TOT_INS"), libpfm4's names ("RETIRED_INSTRUCTIONS"), raw
+ * codes ("r00c0"), events of sysfs ("msr/tsc/"), tracepoints, and groups in braces. The suffixes
+ * ":u" and ":k" choose user or kernel mode; without one, both count where the kernel allows it.
+ * With NULL for `options` the set counts the calling thread. An event of whole sockets, such as
+ * power, counts all that runs there.
  *
  * -EINVAL: an unknown name. -ENOENT: this machine lacks the event. -EACCES: the kernel denies it.
  * -ESRCH: no such target. -E2BIG: more than PERFLOOM_MAX_EVENTS. -EMFILE: too few descriptors are
- * left. -EOPNOTSUPP: the kernel cannot count this target. On failure `*set` is NULL.
+ * left. -ENOSPC: a group does not fit the counters. -EOPNOTSUPP: the kernel cannot count this
+ * target. On failure `*set` is NULL.
  */
 int perfloom_set_open(struct perfloom_set **set, const char *events,
 		      const struct perfloom_set_options *options);

@@ -49,12 +49,15 @@ static uint64_t time_for(const struct pl_formula *formula, uint64_t value)
 	return formula->rate ? pl_mul_div(value, 1ULL << 32, formula->rate) : value;
 }
 
-/* A signal for an event inside the scheduler would interrupt the sleep that caused it. */
+/*
+ * A signal for an event inside the scheduler would interrupt the sleep that caused it. PMUs beside
+ * the core's cannot signal.
+ */
 static bool signals_by_itself(const struct pl_formula *formula, struct pl_counter *counter)
 {
 	return !formula->exact && formula->nr_terms == 1 && formula->terms[0].factor == 1 &&
 	       !pl_counter_is_time(counter) && !pl_counter_needs_kernel(counter) &&
-	       pl_perf_probe(counter) == 0;
+	       !counter->beside_core && pl_perf_probe(counter) == 0;
 }
 
 /* A thread that lets only the set's own signal through gets its callbacks from the timer. */

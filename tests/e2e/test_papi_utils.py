@@ -1,4 +1,5 @@
 """The utilities give the lines that scripts parse."""
+import os
 import re
 
 import support
@@ -99,6 +100,13 @@ class BesidePapi(Utility):
         labels, rows = skeleton(self.tool("avail"))
         self.assertEqual((labels, rows[:-2]), skeleton(theirs))
         self.assertEqual(rows[-2:], ["PAPI_HP_OPS  0x8000006c  ", "PAPI_VEC_HP  0x8000006d  "])
+
+
+class OtherPmus(Utility, support.AsRoot):
+    def test_an_event_that_knows_no_modes_counts_in_the_default_domain(self):
+        if not os.path.exists("/sys/bus/event_source/devices/msr/events/tsc"):
+            self.skipTest("this kernel has no msr PMU")
+        self.assertRegex(self.tool("command_line", "msr/tsc/"), r"msr/tsc/ : \t[1-9]\d{5,}")
 
 
 class WithoutPerf(Utility, support.WithoutPerf):

@@ -43,7 +43,10 @@ static int add_up(const struct pl_papi_sensor *sensor, long long *sum)
 static int read_nanojoules(const struct pl_papi_sensor *sensor, long long *value)
 {
 	PL_TRY(add_up(sensor, value));
-	*value = (long long)((uint64_t)*value * 1000);
+
+	uint64_t nanojoules = (uint64_t)*value * 1000;
+
+	*value = (long long)nanojoules;
 	return PAPI_OK;
 }
 

@@ -137,11 +137,12 @@ static int intern(const char *name, const struct pl_event *event, int *code)
 /* Finds the code of a listed event whose name does not parse, since it needs a unit mask. */
 static int find_listed(const char *name, int *code)
 {
+	bool may_have_umask = strchr(name, ':');
 	PL_GUARD(PL_LOCK_PAPI);
 
 	list_natives();
 	pl_vec_for_each(native, &natives) {
-		if (native->is_umask)
+		if (native->is_umask && !may_have_umask)
 			continue;
 
 		const char *bare = strstr(native->name, "::");
@@ -201,7 +202,10 @@ int pl_papi_resolve(int code, struct pl_event *event)
 	return PAPI_OK;
 }
 
-/* Page faults stay in both modes, since the usage figures then serve and need no perf_event. */
+/*
+ * Page faults stay in both modes, since the usage figures then serve and need no perf_event. PMUs
+ * beside the core's know no modes.
+ */
 void pl_papi_apply_domain(struct pl_event *event, int domain)
 {
 	enum pl_mode mode = (domain & PAPI_DOM_USER ? PL_MODE_USER : 0) |
@@ -212,7 +216,8 @@ void pl_papi_apply_domain(struct pl_event *event, int domain)
 		bool in_usage = pl_counter_usage_field(counter) != PL_USAGE_NONE;
 
 		if (counter->mode == PL_MODE_DEFAULT && !pl_counter_is_time(counter) &&
-		    !pl_counter_needs_kernel(counter) && !(in_usage && (mode & PL_MODE_USER)))
+		    !pl_counter_needs_kernel(counter) && !counter->beside_core &&
+		    !(in_usage && (mode & PL_MODE_USER)))
 			counter->mode = mode;
 	}
 }

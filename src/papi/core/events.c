@@ -220,8 +220,8 @@ static void describe_native(int code, PAPI_event_info_t *info)
 	snprintf(info->long_descr, sizeof(info->long_descr), "%s%s%s",
 		 native.is_umask ? "masks:" : "", native.description,
 		 software ? " (PERF_COUNT_SW)" : "");
-	if (counter && pl_counter_is_time(counter))
-		PL_PAPI_COPY(info->units, "ns");
+	if (counter)
+		PL_PAPI_COPY(info->units, pl_counter_is_time(counter) ? "ns" : event.unit);
 }
 
 static void describe_sensor(const struct pl_papi_sensor *sensor, PAPI_event_info_t *info)
