@@ -9,7 +9,7 @@ target_link_libraries(pl_test_support PUBLIC pl_core PkgConfig::CMOCKA)
 file(GLOB test_sources CONFIGURE_DEPENDS *.c)
 # These test parts of the command.
 if(NOT PERFLOOM_COMMAND)
-	list(FILTER test_sources EXCLUDE REGEX "/(demangle|throttle|timeline|way_out).c$")
+	list(FILTER test_sources EXCLUDE REGEX "/(demangle|metrics|throttle|timeline|way_out).c$")
 endif()
 foreach(source ${test_sources})
 	get_filename_component(name ${source} NAME_WE)
@@ -23,6 +23,7 @@ foreach(source ${test_sources})
 endforeach()
 
 target_link_options(lib_hybrid PRIVATE LINKER:--wrap=pl_perf_syscall)
+target_link_options(lib_server_events PRIVATE LINKER:--wrap=pl_perf_syscall)
 target_link_options(lib_inherit PRIVATE LINKER:--wrap=pl_perf_syscall)
 
 # conda-forge's PAPI comes with a libpfm4 that knows newer CPUs than Debian's.
@@ -34,6 +35,8 @@ endif()
 
 if(PERFLOOM_COMMAND)
 	target_link_libraries(lib_demangle PRIVATE pl_layers)
+	target_link_libraries(lib_metrics PRIVATE pl_layers)
+	target_link_options(lib_metrics PRIVATE LINKER:--wrap=pl_perf_syscall)
 	target_link_libraries(lib_throttle PRIVATE pl_layers)
 	target_link_libraries(lib_timeline PRIVATE pl_layers)
 	target_link_libraries(lib_way_out PRIVATE pl_layers ${CMAKE_DL_LIBS})
