@@ -41,7 +41,7 @@ static bool hear_end(struct pl_listener *listener, const struct pl_totals *total
 {
 	struct pl_stat_output *self = self_of(listener);
 	uint64_t number = self->runs.wall_ns.nr_runs + 1;
-	bool is_first = number == 1, was_killed = status > 128;
+	bool is_first = number == 1, was_killed = status > 128 && status < 128 + NSIG;
 	char reason[96] = "";
 
 	if (listener->interval_ns)
