@@ -1,6 +1,6 @@
 /*
- * perf's verbs and flags, with what to do here instead. It covers perf 6.1, and what later releases
- * are known to have added. A flag that both have is listed only if it means something else there.
+ * perf's verbs and flags, with what to do here instead. It has all those of perf 6.3, and some
+ * later ones. A flag that both have is listed only if it means something else there.
  */
 #include <stddef.h>
 
