@@ -13,19 +13,6 @@ function(add_library_objects target)
 	target_compile_options(${target} PRIVATE -fno-semantic-interposition)
 endfunction()
 
-# A libpfm4 of our own has a name of its own, so that a program which asks for libpfm.so.4 never
-# gets it. The same path leads to it from the command and from the library.
-if(PERFLOOM_LIBPFM_ARCHIVE)
-	file(CONFIGURE OUTPUT empty.c CONTENT "")
-	add_library(perfloom-pfm MODULE ${CMAKE_CURRENT_BINARY_DIR}/empty.c)
-	target_link_libraries(perfloom-pfm PRIVATE
-		-Wl,-Bsymbolic,--whole-archive ${PERFLOOM_LIBPFM_ARCHIVE} -Wl,--no-whole-archive)
-	set_target_properties(perfloom-pfm PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PL_LIB_DIR}/perfloom)
-	pl_install(TARGETS perfloom-pfm DESTINATION ${CMAKE_INSTALL_LIBDIR}/perfloom)
-	set_property(SOURCE events/native.c PROPERTY COMPILE_DEFINITIONS
-		PL_OWN_LIBPFM="${PL_BIN_TO_LIB}/perfloom/libperfloom-pfm.so")
-endif()
-
 add_library_objects(pl_objects)
 add_library(perfloom SHARED $<TARGET_OBJECTS:pl_objects>)
 add_library(perfloom::perfloom ALIAS perfloom)
@@ -63,4 +50,8 @@ if(PERFLOOM_COMMAND)
 	if(PERFLOOM_EXACT)
 		add_subdirectory(exact)
 	endif()
+endif()
+
+if(PERFLOOM_LIBPFM_ARCHIVE)
+	include(${PROJECT_SOURCE_DIR}/cmake/PrivateLibpfm.cmake)
 endif()

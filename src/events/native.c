@@ -25,16 +25,18 @@ static struct {
 
 #define RESOLVE(function) (pfm.function = dlsym(library, "pfm_" #function))
 
-/* A program that links libpapi.a has no way to the installation's own copy. */
+/*
+ * The path of the installation's private libpfm4, from $ORIGIN. Where there is one, the build
+ * defines this in the command and in libperfloom.so. In libpapi.a, $ORIGIN would be the program's
+ * folder.
+ */
+extern const char pl_private_libpfm[] __attribute__((weak)) PL_HIDDEN;
+
 static void *open_library(void)
 {
-#ifdef PL_OWN_LIBPFM
-	void *own = dlopen("$ORIGIN/" PL_OWN_LIBPFM, RTLD_NOW | RTLD_LOCAL);
+	void *own = pl_private_libpfm ? dlopen(pl_private_libpfm, RTLD_NOW | RTLD_LOCAL) : NULL;
 
-	if (own)
-		return own;
-#endif
-	return dlopen(LIBPFM_SONAME, RTLD_NOW | RTLD_LOCAL);
+	return own ?: dlopen(LIBPFM_SONAME, RTLD_NOW | RTLD_LOCAL);
 }
 
 static int load(void)
