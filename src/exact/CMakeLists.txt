@@ -22,7 +22,8 @@ target_link_options(perfloom-exact PRIVATE -static -no-pie -nostdlib
 target_link_libraries(perfloom-exact PRIVATE ${VALGRIND_LDFLAGS}
 	$<$<BOOL:${VALGRIND_GCC_SUPPORT}>:${VALGRIND_GCC_SUPPORT}>)
 set_target_properties(perfloom-exact PROPERTIES OUTPUT_NAME perfloom-amd64-linux
-	POSITION_INDEPENDENT_CODE OFF RUNTIME_OUTPUT_DIRECTORY ${PL_LIB_DIR}/${tool_dir})
+	POSITION_INDEPENDENT_CODE OFF RUNTIME_OUTPUT_DIRECTORY ${PL_LIB_DIR}/${tool_dir}
+	INSTALL_RPATH "" INSTALL_RPATH_USE_LINK_PATH OFF)
 
 # Valgrind looks for its own library beside the tool.
 set(preload ${PL_LIB_DIR}/${tool_dir}/vgpreload_core-amd64-linux.so)
