@@ -193,7 +193,9 @@ static struct pl_coverage coverage_of(const struct pl_run *run, const struct pl_
 
 		if (!reading.enabled && run->totals[slot].quality == PERFLOOM_SCALED)
 			return (struct pl_coverage){ .enabled_ns = PERFLOOM_UNKNOWN };
-		if (reading.enabled && (!i || reading.running < least.running_ns))
+		/* A clock has run for as long as it says, also where accounting has raised it. */
+		if (reading.enabled && slot != run->clock_slot &&
+		    (!i || reading.running < least.running_ns))
 			least = (struct pl_coverage){ false, reading.enabled, reading.running };
 	}
 	return least;
@@ -205,7 +207,7 @@ void pl_run_totals(const struct pl_run *run, const struct pl_overview *overview,
 	size_t counted = 0, lacking = 0;
 
 	totals->wall_ns = pl_run_time(run, run->end_ns);
-	totals->metrics = &run->options->metrics.metrics;
+	totals->metrics = run->options->metrics.metrics;
 	totals->of_cpus = run->options->cpus.count;
 	totals->count = run->plan.formulas.count + run->lacking.count;
 	for (size_t i = 0; i < totals->count; i++) {

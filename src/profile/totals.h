@@ -20,7 +20,7 @@ struct pl_totals {
 	size_t count;
 	struct pl_event_record events[PERFLOOM_MAX_EVENTS];
 	struct pl_coverage coverage[PERFLOOM_MAX_EVENTS];
-	const pl_metric_records *metrics; /* that follow from them. They outlive the run. */
+	pl_metric_records metrics; /* It borrows those of the options, which outlive the run. */
 	bool of_cpus; /* They are of whole CPUs, whose clocks run also while they are idle. */
 };
 

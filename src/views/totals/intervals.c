@@ -121,7 +121,7 @@ static void declare_columns(struct pl_interval_table *self, const struct pl_tota
 	if (self->outlet.format == &pl_text_format)
 		self->outlet.format = &live_format;
 	*table = (struct pl_table){ &self->outlet, &self->of_metrics, "interval" };
-	self->of_metrics.metrics = *part->metrics;
+	self->of_metrics.metrics = part->metrics;
 	self->first = *part;
 	pl_table_columns(table, times, ARRAY_SIZE(times));
 	for (size_t i = 0; i < part->count; i++) {
@@ -141,7 +141,7 @@ static void declare_columns(struct pl_interval_table *self, const struct pl_tota
 	pl_event_records events = pl_totals_events(&self->first);
 
 	pl_rate_columns(table, &events);
-	pl_metric_columns(table, part->metrics);
+	pl_metric_columns(table, &part->metrics);
 }
 
 void pl_put_interval(struct pl_interval_table *self, const struct pl_totals *part, uint64_t end_ns)
@@ -165,7 +165,7 @@ void pl_put_interval(struct pl_interval_table *self, const struct pl_totals *par
 		pl_table_figure(table, figures[i]);
 	}
 	pl_rate_cells(table, &events, figures);
-	pl_vec_for_each(metric, part->metrics)
+	pl_vec_for_each(metric, &part->metrics)
 		pl_metric_cells(
 			table, metric,
 			pl_metric_evaluate(metric->formula, &events, figures, part->wall_ns));

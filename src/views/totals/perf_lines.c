@@ -165,7 +165,7 @@ static void put_metrics(const struct pl_perf_lines *lines, const struct pl_total
 {
 	pl_event_records events = pl_totals_events(totals);
 
-	pl_vec_for_each(metric, totals->metrics) {
+	pl_vec_for_each(metric, &totals->metrics) {
 		struct pl_metric_value value =
 			pl_metric_evaluate(metric->formula, &events, NULL, totals->wall_ns);
 

@@ -30,7 +30,7 @@ static void add_metrics(struct pl_repeats *repeats, const struct pl_totals *tota
 	pl_event_records events = pl_totals_events(totals);
 
 	for (size_t i = 0; i < repeats->metrics.count; i++) {
-		struct pl_metric_value value = pl_metric_evaluate(totals->metrics->items[i].formula,
+		struct pl_metric_value value = pl_metric_evaluate(totals->metrics.items[i].formula,
 								  &events, NULL, totals->wall_ns);
 
 		add_number(&repeats->metrics.items[i], value.number, value.quality);
@@ -51,7 +51,7 @@ static int keep_events(struct pl_repeats *repeats, const struct pl_totals *total
 		PL_TRY(keep_text(repeats, &repeats->first.events[i].name));
 		PL_TRY(keep_text(repeats, &repeats->first.events[i].unit));
 	}
-	while (repeats->metrics.count < totals->metrics->count)
+	while (repeats->metrics.count < totals->metrics.count)
 		PL_TRY(pl_vec_push(&repeats->metrics, (struct pl_repeated){ 0 }));
 	return 0;
 }
@@ -245,7 +245,7 @@ int pl_put_repeats(const struct pl_repeats *repeats, const struct pl_overview *o
 			&repeats->events[i].total);
 	}
 	for (size_t i = 0; i < repeats->metrics.count; i++) {
-		const struct pl_metric_record *metric = &means.metrics->items[i];
+		const struct pl_metric_record *metric = &means.metrics.items[i];
 		struct pl_metric_value value = pl_metric_of_run(&of_means, metric);
 
 		put_row(&table,
