@@ -103,15 +103,10 @@ int pl_perf_explain_group(const char *event, int err)
 {
 	if (err == -EMFILE)
 		return fail_descriptors();
-	if (err == -ENOSPC)
+	if (err == -EINVAL || err == -ENOSPC)
 		return pl_fail(
 			ENOSPC,
-			"cannot count '%s' at once with the events before it in its group: another user, such as the NMI watchdog, holds a counter; make the group smaller",
-			event);
-	if (err == -EINVAL)
-		return pl_fail(
-			ENOSPC,
-			"cannot count '%s' at once with the events before it in its group: the PMU has too few counters for them; make the group smaller, or leave out the braces",
+			"cannot count '%s' at once with the events before it in its group: the PMU has too few counters free (the NMI watchdog may hold one); make the group smaller, or leave out the braces",
 			event);
 	return pl_fail(-err, "cannot count '%s' in its group: %s", event, strerror(-err));
 }

@@ -324,8 +324,7 @@ static int fail_no_pmu(const char *typed, const char *name)
 }
 
 /* As in perf, a family can be named with a star at its end, and without "uncore_". */
-static int find_pmus(const char *typed, const char *name, char family[PL_MAX_PMU_NAME],
-		     pl_strings *pmus)
+static int find_pmus(const char *name, char family[PL_MAX_PMU_NAME], pl_strings *pmus)
 {
 	int length = (int)strlen(name);
 
@@ -340,7 +339,7 @@ static int find_pmus(const char *typed, const char *name, char family[PL_MAX_PMU
 			return 0;
 		}
 	}
-	return fail_no_pmu(typed, name);
+	return 0;
 }
 
 static int fail_sum(const char *typed)
@@ -362,11 +361,11 @@ static int add_part(struct pl_event *event, const char *name, char *terms, unsig
 	unsigned int bit = 0;
 	long type;
 
-	PL_TRY(find_pmus(event->name, name, family, &pmus));
+	PL_TRY(find_pmus(name, family, &pmus));
 
-	const char *pmu = pmus.items[0];
+	const char *pmu = pmus.count ? pmus.items[0] : NULL;
 
-	if (!pl_pmu_number(pmu, "type", &type))
+	if (!pmu || !pl_pmu_number(pmu, "type", &type))
 		return fail_no_pmu(event->name, name);
 	for (unsigned int i = 0; i < cores.count; i++)
 		bit |= (unsigned int)(cores.pmu_types[i] == type) << i;

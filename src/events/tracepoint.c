@@ -53,16 +53,16 @@ bool pl_tracepoint_encode(const char *name, struct pl_counter *counter)
 	return false;
 }
 
-static int fail_closed(const char *name, const char *folder)
+static int fail_closed(const char *folder)
 {
 	return pl_fail(EACCES,
-		       "cannot look up the tracepoint '%s': this user may not read %s; root can "
-		       "open it to a group with 'mount -o remount,gid=GROUP,mode=750 %s'",
-		       name, folder, folder);
+		       "tracepoints are in %s, which this user may not read; root can open it to a "
+		       "group with 'mount -o remount,gid=GROUP,mode=750 %s'",
+		       folder, folder);
 }
 
-/* `name` is for the message. The second folder is closed to users whether it has tracefs or not. */
-static int find_tracefs(const char *name, const char **folder)
+/* The second folder is closed to users whether it has tracefs or not. */
+static int find_tracefs(const char **folder)
 {
 	char path[PATH_SIZE];
 	bool is_closed = false;
@@ -74,11 +74,23 @@ static int find_tracefs(const char *name, const char **folder)
 		is_closed |= i == 0 && errno == EACCES;
 	}
 	if (is_closed)
-		return fail_closed(name, pl_tracefs_folders[0]);
-	return pl_fail(EINVAL,
-		       "unknown event '%s'; if it is a tracepoint, it takes tracefs, which root "
-		       "can mount with 'mount -t tracefs nodev %s'",
-		       name, pl_tracefs_folders[0]);
+		return fail_closed(pl_tracefs_folders[0]);
+	return pl_fail(
+		ENOENT,
+		"tracepoints take tracefs, which root can mount with 'mount -t tracefs nodev %s'",
+		pl_tracefs_folders[0]);
+}
+
+static int check_readable(const char *name)
+{
+	const char *folder;
+	char path[PATH_SIZE];
+
+	PL_TRY(find_tracefs(&folder));
+	make_id_path(path, folder, name);
+	return faccessat(AT_FDCWD, path, R_OK, AT_EACCESS) != 0 && errno == EACCES ?
+		       fail_closed(folder) :
+		       0;
 }
 
 static int list_system(const char *folder, const char *system, const char *pattern,
@@ -108,7 +120,7 @@ int pl_tracepoint_list(const char *pattern, pl_strings *names)
 	const char *folder;
 	char path[PATH_SIZE];
 
-	PL_TRY(find_tracefs(pattern, &folder));
+	PL_TRY(find_tracefs(&folder));
 	snprintf(path, sizeof(path), "%s/events", folder);
 	if (pl_list_folder(path, &systems) == -ENOMEM)
 		return pl_fail_memory();
@@ -121,15 +133,11 @@ int pl_tracepoint_explain(const char *name)
 {
 	pl_cleanup(pl_strings_free) pl_strings names = { 0 };
 	struct pl_suggestion suggestion = { .typed = name };
-	const char *folder;
-	char path[PATH_SIZE];
 
 	if (!system_length(name))
 		return 0;
-	PL_TRY(find_tracefs(name, &folder));
-	make_id_path(path, folder, name);
-	if (faccessat(AT_FDCWD, path, R_OK, AT_EACCESS) != 0 && errno == EACCES)
-		return fail_closed(name, folder);
+	if (check_readable(name) != 0)
+		return pl_fail(EINVAL, "unknown event '%s'; %s", name, perfloom_last_error());
 	PL_TRY(pl_tracepoint_list("*", &names));
 	pl_vec_for_each(known, &names)
 		pl_suggestion_offer(&suggestion, *known);
