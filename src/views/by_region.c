@@ -1,6 +1,4 @@
 /* The views of regions: by region, as a tree, and by span, which has a row for each call. */
-#include <math.h>
-
 #include "base/error.h"
 #include "views/event_columns.h"
 #include "views/groups.h"
@@ -43,31 +41,38 @@ static void put_name_cells(const struct region_rows *rows, const struct pl_path 
 	pl_table_number(table, path->depth);
 }
 
-/*
- * Processes that are in a region at the same time each count the whole machine, so the sum of such
- * an event means nothing. The sum of their wall times grows alike, which leaves its rate right.
- */
+/* Processes that are in a region at the same time each count the whole machine, so they have no
+ * sum. */
+static struct pl_figure total_of(const struct pl_tree_node *node,
+				 const struct pl_event_record *event, struct pl_figure figure)
+{
+	if (event->of_cpus && node->machine.nr_processes != 1)
+		return PL_NO_FIGURE;
+	if (event->of_cpus && node->machine.misses_calls)
+		figure.quality = PERFLOOM_PARTIAL;
+	return figure;
+}
+
 static void put_event_cells(struct pl_table *table, const struct pl_tree_node *node)
 {
-	const struct pl_overview *overview = table->overview;
-	const pl_event_records *events = &overview->region_events;
+	const pl_event_records *events = &table->overview->region_events;
 	const struct pl_region_sum *sum = &node->sum;
 	struct pl_figure totals[PL_MAX_REGION_EVENTS];
 
 	for (size_t i = 0; i < events->count; i++) {
-		bool overlaps = events->items[i].of_cpus && node->nr_processes > 1;
-
-		totals[i] = overlaps ? PL_NO_FIGURE : sum->wholes[i];
+		totals[i] = total_of(node, &events->items[i], sum->wholes[i]);
 		pl_table_sum(table, totals[i]);
-		pl_table_sum(table, overlaps ? PL_NO_FIGURE : sum->selves[i]);
+		pl_table_sum(table, total_of(node, &events->items[i], sum->selves[i]));
 	}
 	pl_rate_cells(table, events, totals);
-	pl_vec_for_each(metric, &overview->metrics) {
+	pl_vec_for_each(metric, &table->overview->metrics) {
 		struct pl_metric_value value =
-			pl_metric_evaluate(metric->formula, events, sum->wholes, sum->wall_ns);
+			pl_metric_evaluate(metric->formula, events, totals, sum->wall_ns);
 
-		if (value.of_cpus && !value.is_rate && node->nr_processes > 1)
-			value.number = NAN;
+		/* Such a rate holds for the time of the threads that have counted, however many. */
+		if (value.of_cpus && value.is_rate)
+			value = pl_metric_evaluate(metric->formula, events, sum->wholes,
+						   node->machine.wall_ns);
 		pl_metric_cells(table, metric, value);
 	}
 }

@@ -82,6 +82,28 @@ static void add_to_spread(struct pl_tree_node *node, const struct pl_use_record 
 	node->callers.slowest_ns = pl_max(node->callers.slowest_ns, node->last_thread.wall_ns);
 }
 
+/* A thread that has not counted the events of whole CPUs gets figures that add nothing to them. */
+static void add_to_machine(const pl_event_records *events, struct pl_tree_node *node,
+			   const struct pl_use_record *use)
+{
+	const struct pl_region_sum *sum = &use->sum;
+	bool has_counted = false;
+
+	for (size_t i = 0; i < events->count; i++)
+		has_counted |= events->items[i].of_cpus && pl_known(sum->wholes[i]);
+	if (has_counted) {
+		node->machine.wall_ns += sum->wall_ns;
+		node->machine.nr_processes +=
+			node->machine.last_process_id != use->thread.process_id;
+		node->machine.last_process_id = use->thread.process_id;
+		return;
+	}
+	node->machine.misses_calls |= !sum->in_team;
+	for (size_t i = 0; i < events->count; i++)
+		if (events->items[i].of_cpus)
+			sum->wholes[i] = sum->selves[i] = pl_measured(0);
+}
+
 static void add_to_node(const struct tree_builder *b, struct pl_path *path,
 			const struct pl_use_record *use)
 {
@@ -91,13 +113,7 @@ static void add_to_node(const struct tree_builder *b, struct pl_path *path,
 	/* The run's tree must not count an open region again for a child that inherited it. */
 	if (!part.calls && b->per == PL_PER_RUN)
 		part.open = 0;
-	/* The thread that has started an OpenMP team has counted the whole machine for all of it.
-	 */
-	for (size_t i = 0; part.in_team && b->per != PL_PER_THREAD && i < b->events->count; i++)
-		if (b->events->items[i].of_cpus)
-			part.wholes[i] = part.selves[i] = pl_measured(0);
-	node->nr_processes += node->last_process_id != use->thread.process_id;
-	node->last_process_id = use->thread.process_id;
+	add_to_machine(b->events, node, use);
 	if (node->nr_threads)
 		pl_region_sum_add(&node->sum, &part, b->events->count);
 	else

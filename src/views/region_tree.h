@@ -20,7 +20,11 @@ struct pl_rank_sums {
 struct pl_tree_node {
 	struct pl_region_sum sum;
 	uint64_t nr_threads;
-	uint64_t nr_processes, last_process_id;
+	/* Only main threads count the events of whole CPUs. This is about those threads. */
+	struct {
+		uint64_t nr_processes, last_process_id, wall_ns;
+		bool misses_calls; /* Other threads have called the region too. */
+	} machine;
 	struct {
 		uint64_t id, wall_ns;
 	} last_rank, last_thread; /* The rank and the thread that were being summed last. */

@@ -40,8 +40,10 @@ static json_t *summarise_event(const struct pl_event_record *event)
 {
 	struct pl_words total =
 		pl_human_figure(&(struct pl_outlet){ 0 }, pl_event_kind(event), event->total);
+	const char *unit = pl_event_kind(event) == PL_COUNT ? event->unit : "";
 
-	return json_pack("{ss ss ss sb}", "name", event->name, "total", total.text, "quality",
+	return json_pack("{ss ss++ ss sb}", "name", event->name, "total", total.text,
+			 *unit ? " " : "", unit, "quality",
 			 pl_known(event->total) ? pl_quality_name(event->total.quality) : "unknown",
 			 "userOnly", event->user_only);
 }
