@@ -5,10 +5,11 @@ set -euo pipefail
 cp /usr/share/doc/libiberty-dev/copyright libiberty.copyright
 cp /usr/share/doc/libpfm4/copyright libpfm4.copyright
 
-# The agents and libperfloom use glibc alone. conda's flags would give them GNU libiconv's header,
-# and a run path to all of the environment's libraries. rattler-build gives the command its own.
+# The agents and libperfloom use glibc alone. conda's flags and specs would give them GNU libiconv's
+# header, and run paths into the environments. rattler-build gives the command its own.
+"$CC" -dumpspecs >specs
 export CFLAGS=${CFLAGS//"-isystem $PREFIX/include"/}
-export LDFLAGS=-Wl,--build-id,--strip-debug,--enable-new-dtags,-rpath-link,$PREFIX/lib
+export LDFLAGS="-specs=$PWD/specs -Wl,--build-id,--strip-debug,--enable-new-dtags,-rpath-link,$PREFIX/lib"
 export CUDA_HOME=$PREFIX/targets/x86_64-linux
 
 # shellcheck disable=SC2086 # CMAKE_ARGS is a list.

@@ -52,6 +52,7 @@ tests:
       - perfloom doctor | grep 'native event names' | grep -v 'need libpfm4'
       - perfloom record -- sh -c 'seq 3000000 | sort -n >/dev/null'
       - perfloom report --by process --format csv | grep sort
+      - test "$(grep -c build_env $PREFIX/lib/libperfloom.so)" = 0
       - perfloom export -o page.html
       - perfloom stat --exact -- true 2>&1 | grep instructions
       - $PREFIX/lib/perfloom/papi/bin/papi_command_line perf::TASK-CLOCK
