@@ -48,6 +48,9 @@ foreach(name papi_energy papi_errors papi_life papi_overflow)
 endforeach()
 include(papi.cmake)
 
+add_executable(encodings encodings.c)
+target_link_libraries(encodings PRIVATE pl_core)
+
 add_executable(preset_terms preset_terms.c)
 target_link_libraries(preset_terms PRIVATE pl_core)
 
