@@ -6,6 +6,10 @@ if(PERFLOOM_COMMAND)
 	set_target_properties(bench-day PROPERTIES OUTPUT_NAME day)
 endif()
 
+add_executable(bench-starts starts.c)
+target_link_libraries(bench-starts PRIVATE Threads::Threads)
+set_target_properties(bench-starts PROPERTIES OUTPUT_NAME starts)
+
 link_libraries(perfloom::perfloom Threads::Threads)
 
 foreach(name cputime guest_read regions spin stolen)

@@ -1,11 +1,13 @@
 """Counter sets and `perfloom stat`."""
 import errno
 import json
+import os
+import shutil
 import tempfile
 from pathlib import Path
 
-from harness import (BUILD, PERFLOOM, Command, cost, figures, figures_in_guest, median_seconds, output,
-                     peak_megabytes, show)
+from harness import (BUILD, PERFLOOM, Command, cost, figures, figures_in_guest, median_seconds, medians,
+                     output, peak_megabytes, show)
 
 
 def cputime() -> None:
@@ -32,7 +34,30 @@ def slowdown() -> None:
     rounds = [[cost(command).seconds for command in commands] for _ in range(15)]
     alone, counted = (min(times[i] for times in rounds) for i in range(2))
     show("stat of a CPU-bound program: slowdown, %", f"{alone:.3f} s alone, start-up included",
-         100 * (counted / alone - 1), at_most=1)
+         100 * (counted / alone - 1), at_most=0.5)
+
+
+def starts() -> None:
+    """As nobody, if we are root: perf then counts less, and so is the harder peer."""
+    user = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"] if os.geteuid() == 0 else []
+    with tempfile.TemporaryDirectory() as folder:
+        for part in ("bin", "lib"):
+            shutil.copytree(BUILD / part, Path(folder) / part, symlinks=True)
+        for file in (BUILD / "bench" / "starts", BUILD / "programs" / "many_cpus.so"):
+            shutil.copy(file, folder)
+        Path(folder).chmod(0o755)
+        ours = [f"{folder}/bin/perfloom", "stat", "-q"]
+        tools = [["perf", "stat", "-o", "/dev/null"], ours, ["env", f"LD_PRELOAD={folder}/many_cpus.so", *ours]]
+        rounds = [[figures([*user, *tool, f"{folder}/starts"]) for tool in tools] for _ in range(15)]
+    for name, what in (("thread", "thread start"), ("switch", "context switch"), ("fork", "fork")):
+        peer, here, large = medians([[ns[name] for ns in turn] for turn in rounds])
+        for machine, value in ((f"{os.cpu_count()} CPUs", here), ("a stand-in for 256", large)):
+            if name != "fork":
+                show(f"{what} over perf stat's, {machine}", f"{value / 1e3:.2f} us, {peer / 1e3:.2f} us",
+                     value / peer, at_most=1.2)
+        if name == "fork":
+            show("fork at 256 CPUs over that here", f"{here / 1e3:.0f} us here, perf stat {peer / 1e3:.0f} us",
+                 large / here, at_most=1.2)
 
 
 def swarm() -> None:
@@ -51,4 +76,4 @@ def swarm() -> None:
         show("  memory over that of a tenth", f"{memory[1]:.0f} MB", memory[1] / memory[0], at_most=10)
 
 
-BENCHMARKS = [cputime, startup, slowdown, swarm, hardware_read]
+BENCHMARKS = [cputime, startup, slowdown, starts, swarm, hardware_read]

@@ -31,8 +31,10 @@ PL_DECLARE_NEXT(execvpe);
 PL_DECLARE_NEXT_BY(find_new_spawn, posix_spawn);
 PL_DECLARE_NEXT_BY(find_new_spawn, posix_spawnp);
 
-static int run_exec(const struct pl_exec *exec, char *const *environment)
+static int run_exec(const struct pl_exec *exec, char *const *environment, bool keeps_agent)
 {
+	if (pl_tell_of_exec)
+		pl_tell_of_exec(keeps_agent);
 	return (exec->searches_path ? PL_NEXT(execvpe) :
 				      PL_NEXT(execve))(exec->file, exec->arguments, environment);
 }
@@ -99,13 +101,16 @@ struct spawn {
 	const posix_spawnattr_t *attributes;
 };
 
-static int run_spawn(const struct pl_exec *exec, char *const *environment)
+static int run_spawn(const struct pl_exec *exec, char *const *environment, bool keeps_agent)
 {
 	const struct spawn *spawn = container_of(exec, struct spawn, exec);
+	pid_t unwanted, *child = spawn->pid ?: &unwanted;
+	int err = (exec->searches_path ? PL_NEXT(posix_spawnp) : PL_NEXT(posix_spawn))(
+		child, exec->file, spawn->actions, spawn->attributes, exec->arguments, environment);
 
-	return (exec->searches_path ? PL_NEXT(posix_spawnp) : PL_NEXT(posix_spawn))(
-		spawn->pid, exec->file, spawn->actions, spawn->attributes, exec->arguments,
-		environment);
+	if (!err && pl_tell_of_spawn)
+		pl_tell_of_spawn(*child, keeps_agent);
+	return err;
 }
 
 int posix_spawn(pid_t *pid, const char *path, const posix_spawn_file_actions_t *actions,

@@ -1,6 +1,7 @@
 #include "base/cpu_list.h"
 
 #include <ctype.h>
+#include <sched.h>
 #include <stdio.h>
 
 #include "base/file.h"
@@ -62,6 +63,35 @@ static int compare_cpus(const void *a, const void *b)
 bool pl_cpu_list_has(const pl_cpu_list *cpus, int cpu)
 {
 	return cpus->count && bsearch(&cpu, cpus->items, cpus->count, sizeof(cpu), compare_cpus);
+}
+
+typedef cpu_set_t large_cpu_set[PL_MAX_CPUS / CPU_SETSIZE];
+
+int pl_cpu_list_add_allowed(pid_t tid, pl_cpu_list *cpus)
+{
+	large_cpu_set allowed;
+
+	if (sched_getaffinity(tid, sizeof(allowed), allowed) != 0)
+		return -errno;
+	pl_vec_for_each(cpu, cpus)
+		CPU_SET_S((size_t)*cpu, sizeof(allowed), allowed);
+	cpus->count = 0;
+	for (size_t cpu = 0, count = (size_t)CPU_COUNT_S(sizeof(allowed), allowed);
+	     cpus->count < count; cpu++)
+		if (CPU_ISSET_S(cpu, sizeof(allowed), allowed))
+			PL_TRY(pl_vec_push(cpus, (int)cpu));
+	return 0;
+}
+
+int pl_cpu_list_confines(const pl_cpu_list *cpus, pid_t tid)
+{
+	large_cpu_set allowed;
+
+	if (sched_getaffinity(tid, sizeof(allowed), allowed) != 0)
+		return -errno;
+	pl_vec_for_each(cpu, cpus)
+		CPU_CLR_S((size_t)*cpu, sizeof(allowed), allowed);
+	return CPU_COUNT_S(sizeof(allowed), allowed) == 0;
 }
 
 char *pl_cpu_list_text(const pl_cpu_list *cpus)

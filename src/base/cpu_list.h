@@ -14,6 +14,12 @@ int pl_cpu_list_parse(const char *text, pl_cpu_list *cpus);
 /* The same for a file of /sys. It also gives the errors of reading. */
 int pl_cpu_list_read(const char *path, pl_cpu_list *cpus);
 
+/* Adds the CPUs that a thread may run on. Gives 0 or -errno, and sets no message. */
+int pl_cpu_list_add_allowed(pid_t tid, pl_cpu_list *cpus);
+
+/* Gives 1 if a thread may run on no other CPUs, 0 if it may, or -errno. */
+int pl_cpu_list_confines(const pl_cpu_list *cpus, pid_t tid);
+
 bool pl_cpu_list_has(const pl_cpu_list *cpus, int cpu);
 
 /* Gives the list as text, for the caller to free. NULL if there is no memory. */

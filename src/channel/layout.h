@@ -18,7 +18,7 @@
 #define PL_ADDRESS_SIZE 96
 
 /* The last byte is the version of this layout. Writer and reader have to agree on it. */
-#define PL_CHANNEL_MAGIC 0x706c6f6f6d636803ULL
+#define PL_CHANNEL_MAGIC 0x706c6f6f6d636804ULL
 
 /* The least that a process takes of the arena. It is a multiple of every page size. */
 #define PL_ARENA_GRAIN (64ULL << 10)
@@ -42,6 +42,17 @@ enum pl_agent_need {
 	PL_NEEDS_EVENTS = 32,	   /* to open perf events */
 	PL_NEEDS_PROBES = 64,	   /* to find out whether a page of Python's can be read */
 	PL_NEEDS_LAST_WORDS = 128, /* to let a crash go on after it has taken the stack */
+	PL_NEEDS_FUTEXES = 256,	   /* to wait at the turnstile */
+};
+
+#define PL_TURNSTILE_SLOTS 512
+
+/* See turnstile.h. */
+struct pl_turnstile {
+	uint32_t served; /* the kinds of request that the collector answers */
+	uint32_t bell;
+	uint32_t is_stuck; /* A thread has waited in vain. No other waits until the next answer. */
+	uint32_t slots[PL_TURNSTILE_SLOTS];
 };
 
 struct pl_channel_header {
@@ -77,4 +88,7 @@ struct pl_channel_header {
 		uint32_t forbidden;	/* what any of those forbids, as enum pl_agent_need */
 		uint32_t given_up;	/* what an agent has had to do without, for any filter */
 	} sandbox;
+	struct pl_turnstile turnstile;
 };
+
+_Static_assert(sizeof(struct pl_channel_header) <= 4096, "the header fits the first page");

@@ -1,4 +1,4 @@
-/* What the threads agent tells a collector that has no perf_event, through a queue. */
+/* What the threads agent tells the collector, through a queue. */
 #pragma once
 
 #include "base/usage.h"
@@ -7,6 +7,7 @@ enum pl_task_report_kind {
 	PL_REPORT_EXEC = 1, /* a program has been loaded, with this as its only thread */
 	PL_REPORT_FORK,	    /* the first thread of a new process */
 	PL_REPORT_START,    /* a new thread */
+	PL_REPORT_LEAVE,    /* The thread starts a program that will not load the agent. */
 	PL_REPORT_END,	    /* a thread's last figures */
 	PL_REPORT_EXIT,	    /* a process's last figures, with those of its ended threads */
 };

@@ -27,6 +27,7 @@ struct pl_sample_slot {
 	uint16_t python_size;  /* `bytes` starts with a struct pl_python_stack, unless this is 0. */
 	uint16_t crash_signal; /* If not 0, the stack is no sample, but that at which the thread
 				  dies. */
+	uint64_t skipped_periods; /* whose samples found the queue full; this one stands for them */
 	/* What the kernel's tick has accounted to each mode since the thread's last sample. */
 	uint64_t user_ns, kernel_ns;
 	struct pl_registers registers;

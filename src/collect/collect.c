@@ -14,20 +14,24 @@
 #include "counters/perf.h"
 
 /* `*denial` gets the reason why there is no perf_event, if so. It has to outlive the course. */
-static int set_up(struct pl_course *course, const struct pl_collect_options *options, int epoll_fd,
+static int set_up(struct pl_course *course, struct pl_collect_options *options, int epoll_fd,
 		  char **denial)
 {
 	int refusal = pl_perf_access();
 
-	if (refusal) {
+	if (refusal)
 		pl_perf_explain_access(refusal);
-	} else {
+	while (!refusal) {
 		PL_TRY(pl_course_init(course, options, NULL, epoll_fd));
 
 		int err = pl_follow_by_perf(&course->run, &course->follower);
 
 		if (!err || err == -ESRCH)
 			return err;
+		if (err != PL_LACKS_RINGS)
+			break;
+		pl_course_free(course);
+		options->spares_rings = true;
 	}
 	*denial = strdup(perfloom_last_error());
 	pl_course_free(course);
@@ -89,11 +93,11 @@ static bool attachment_ends(const struct pl_run *run, const struct pl_relay *rel
 }
 
 /* If following fails, this still waits for the command, which is not ours to end. */
-static int wait_for_end(struct pl_course *course, struct pl_relay *relay, int epoll_fd, int err)
+static int wait_for_end(struct pl_course *course, struct pl_relay *relay, int epoll_fd)
 {
 	struct pl_run *run = &course->run;
 
-	for (;;) {
+	for (int err = 0;;) {
 		pl_relay_signals(relay, run->child);
 		if (relay->asked_to_end && !course->doomed_ns)
 			course->doomed_ns = pl_now_ns();
@@ -131,6 +135,24 @@ static void start_clock(struct pl_run *run)
 	run->started_unix_ns = pl_clock_ns(CLOCK_REALTIME) - (pl_now_ns() - run->start_ns);
 }
 
+/* With -p or -a, the command only sets the duration. */
+static int follow_command(void *data)
+{
+	struct pl_course *course = data;
+	struct pl_run *run = &course->run;
+	struct pl_follower *follower = course->follower;
+
+	if (run->attached)
+		return 0;
+
+	struct pl_task *task = pl_tree_add_process(&run->tree, run->child, getpid(),
+						   basename(run->options->command[0]), run->start_ns);
+
+	if (!task)
+		return -ENOMEM;
+	return follower->ops->launch ? follower->ops->launch(follower, task) : 0;
+}
+
 /*
  * A profile is there from the start, so that a kill at any moment leaves one. But an empty profile
  * does not replace that of an earlier run, which stays until the first checkpoint.
@@ -155,21 +177,14 @@ static int start(struct pl_course *course, const struct pl_spawner *spawner, str
 		PL_TRY(pl_course_round(course));
 	sigpending(&relay->early);
 
-	int err = run->options->command ? pl_spawn(spawner, run, status) : 0;
+	int err = run->options->command ? pl_spawn(spawner, run, follow_command, course, status) : 0;
 
 	if (err && saves)
 		unlink(destination->name);
+	if (!err && !run->attached)
+		run->tree.tasks.items[0]->baseline = run->tree.processes.items[0]->baseline =
+			run->before_exec;
 	return err;
-}
-
-static int add_command(struct pl_run *run)
-{
-	if (run->attached)
-		return 0;
-	return pl_tree_add_process(&run->tree, run->child, getpid(),
-				   basename(run->options->command[0]), run->start_ns) ?
-		       0 :
-		       -ENOMEM;
 }
 
 static int check_targets(const pl_tid_list *pids)
@@ -218,7 +233,7 @@ static void tell_end(struct series *series, const struct pl_course *course,
 
 static int collect_run(struct series *series, struct pl_profile **profile, int *status)
 {
-	const struct pl_collect_options *options = series->options;
+	struct pl_collect_options own_options = *series->options, *options = &own_options;
 	struct pl_relay *relay = &series->relay;
 	pl_autoclose int epoll_fd = epoll_create1(EPOLL_CLOEXEC);
 	pl_autofree char *denial = NULL;
@@ -234,7 +249,7 @@ static int collect_run(struct series *series, struct pl_profile **profile, int *
 	course.run.keeps_stdio = may_go_on(series);
 	PL_TRY(start(&course, &series->spawner, relay, !series->nr_runs, status));
 
-	int err = wait_for_end(&course, relay, epoll_fd, add_command(&course.run));
+	int err = wait_for_end(&course, relay, epoll_fd);
 	int own_status = reap(&course.run, relay);
 
 	PL_TRY(err);

@@ -72,6 +72,7 @@ struct pl_collect_options {
 	pl_pmc_list pmc;
 	struct pl_destination *destination; /* for checkpoints; NULL for none */
 	struct pl_viewer *viewer;	    /* in place of a destination, or NULL */
+	bool spares_rings; /* The collector sets it where the limits have no room for many. */
 	bool no_waits;
 	bool exact;  /* under the Valgrind tool; parse the events after pl_exact_choose() */
 	bool no_gpu; /* leave the runtimes to another tool */

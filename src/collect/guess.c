@@ -1,10 +1,12 @@
 #include "collect/guess.h"
 
 #include <elf.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
 
 #include "base/file_bytes.h"
+#include "preload/fit.h"
 #include "python/names.h"
 #include "unwind/unwind.h"
 
@@ -107,4 +109,14 @@ bool pl_may_keep_frame_pointers(char *const *command, const pl_tid_list *pids)
 	}
 	return !pids->count && command &&
 	       command_passes(command, NULL, program_keeps_frame_pointers);
+}
+
+static bool program_is_static(const char *path)
+{
+	return access(path, X_OK) == 0 && pl_read_program_kind(AT_FDCWD, path).fit == PL_IS_STATIC;
+}
+
+bool pl_may_run_static(char *const *command)
+{
+	return command_passes(command, NULL, program_is_static);
 }

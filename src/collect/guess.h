@@ -11,3 +11,6 @@ bool pl_may_run_python(char *const *command);
 
 /* Whether the program of one of the processes was built so, or without those one of the command. */
 bool pl_may_keep_frame_pointers(char *const *command, const pl_tid_list *pids);
+
+/* Whether a word of the command names a static program. */
+bool pl_may_run_static(char *const *command);

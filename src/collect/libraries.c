@@ -61,7 +61,7 @@ static bool library_path_has(const char *const *names)
 }
 
 /* Any argument may be the real program, behind a launcher such as env or mpirun. */
-static bool command_links(char *const *command, const char *const *names)
+bool pl_command_links(char *const *command, const char *const *names)
 {
 	for (size_t i = 0; i < MOST_ARGUMENTS && command[i]; i++)
 		if (mentions(command[i], ELFMAG, names))
@@ -79,12 +79,12 @@ char *const *pl_find_gpu_program_behind_env(char *const *command)
 	    (strcmp(command[1], "-i") != 0 && strcmp(command[1], "-") != 0 &&
 	     strcmp(command[1], "--ignore-environment") != 0))
 		return NULL;
-	return command_links(command + 2, runtimes) ? command + 2 : NULL;
+	return pl_command_links(command + 2, runtimes) ? command + 2 : NULL;
 }
 
 bool pl_may_load(char *const *command, const char *const *names)
 {
-	return command_links(command, names) || mentions("/etc/ld.so.cache", "", names) ||
+	return pl_command_links(command, names) || mentions("/etc/ld.so.cache", "", names) ||
 	       library_path_has(names) || folder_has(getenv("ROCM_PATH"), "/lib", names) ||
 	       folder_has("/opt/rocm", "/lib", names);
 }

@@ -3,6 +3,9 @@
 
 #include "base/util.h"
 
+/* Whether a program on the command line mentions one of `names`. Both lists end with NULL. */
+bool pl_command_links(char *const *command, const char *const *names);
+
 /*
  * True if the loader's cache, LD_LIBRARY_PATH or ROCm's folder has a library whose name starts with
  * one of `names`, or a program on the command line mentions one. Both lists end with NULL.

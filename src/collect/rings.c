@@ -8,6 +8,7 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/map.h"
 #include "base/thread.h"
 
 /* Room for what a record has beside a stack, and for the PERF_RECORD_LOST that may precede it. */
@@ -16,6 +17,9 @@
 
 #define CHUNK_BYTES (64 << 10)	    /* No record is longer. */
 #define MOST_CHUNK_BYTES (32 << 20) /* Beyond this, the movers let the rings run full. */
+#define THINNING_BYTES (16 << 20)   /* Beyond this, they keep half as many stacks ... */
+#define THINNING_STEP (1 << 20)	    /* ... for each further such amount. */
+#define MOST_THINNING 8
 #define NEWS_BYTES (1 << 20)	    /* With this much in chunks, a replay is due. */
 #define SLOW_MOVE_NS (3 * NS_PER_MS)
 #define FULL_COPY_PAUSE_NS (30 * NS_PER_MS)
@@ -37,6 +41,8 @@ static const char *bytes_at(const struct pl_ring *ring, uint64_t position)
 /* The kernel sets aside the whole room for a stack, and says in the last word how much it used. */
 static size_t used_size(const struct pl_ring *ring, struct perf_event_header header, uint64_t at)
 {
+	if (header.type == PL_RECORD_THINNED)
+		return pl_min(header.size, (1 + PL_THINNED_WORDS) * WORD);
 	if (!ring->stack_size || header.type != PERF_RECORD_SAMPLE ||
 	    header.size < ring->stack_size + 2 * WORD)
 		return header.size;
@@ -46,12 +52,29 @@ static size_t used_size(const struct pl_ring *ring, struct perf_event_header hea
 	return header.size - WORD - ring->stack_size + pl_min(used, ring->stack_size) / WORD * WORD;
 }
 
+/* Gives N, if one in 2^N stacks is to be kept. */
+static unsigned int thinning(const struct pl_rings *rings)
+{
+	size_t excess = pl_minus(READ_ONCE(rings->chunk_bytes), THINNING_BYTES);
+
+	return (unsigned int)pl_min(excess / THINNING_STEP, MOST_THINNING);
+}
+
+/* The choice goes by the sample's place in the ring, and so has nothing to do with its stack. */
+static bool is_thinned(const struct pl_ring *ring, struct perf_event_header header, uint64_t at,
+		       unsigned int thinning)
+{
+	return thinning && ring->stack_size && header.type == PERF_RECORD_SAMPLE &&
+	       header.size > (1 + PL_THINNED_WORDS) * WORD &&
+	       pl_hash_mix(at, (uintptr_t)ring) % (1U << thinning);
+}
+
 /*
  * Fills a chunk from `tail` on, and gives where it has stopped. If another thread has moved these
  * records meanwhile, the kernel may be overwriting them, so any bytes have to be harmless here.
  */
 static uint64_t copy_records(const struct pl_ring *ring, uint64_t tail, uint64_t head,
-			     struct pl_chunk *chunk, size_t room)
+			     struct pl_chunk *chunk, size_t room, unsigned int thinning)
 {
 	*chunk = (struct pl_chunk){ 0 };
 	while (tail != head) {
@@ -61,6 +84,9 @@ static uint64_t copy_records(const struct pl_ring *ring, uint64_t tail, uint64_t
 		if (header.size < WORD || header.size % WORD ||
 		    header.size > pl_min(head - tail, ring->size))
 			return head;
+
+		if (is_thinned(ring, header, tail, thinning))
+			header.type = PL_RECORD_THINNED;
 
 		size_t size = used_size(ring, header, tail);
 		size_t to_end = pl_min(size, ring->size - (tail & (ring->size - 1)));
@@ -130,7 +156,7 @@ static int gather(struct pl_rings *rings, struct pl_ring *ring, size_t most)
 		if (!chunk)
 			return -ENOMEM;
 
-		uint64_t end = copy_records(ring, tail, head, chunk, room);
+		uint64_t end = copy_records(ring, tail, head, chunk, room, thinning(rings));
 
 		keep_chunk(rings, ring, realloc(chunk, sizeof(*chunk) + chunk->size) ?: chunk, tail,
 			   end);
@@ -206,7 +232,7 @@ static void *help(void *rings)
 }
 
 /* By edge, since an event whose thread has exited stays "hung up". */
-static int watch(int epoll_fd, int fd)
+int pl_wake_by_edge(int epoll_fd, int fd)
 {
 	struct epoll_event event = { EPOLLIN | EPOLLET, { .fd = fd } };
 
@@ -236,25 +262,12 @@ void pl_rings_start_movers(struct pl_rings *rings)
 	/* Not by edge, so that it stops all movers. */
 	if (epoll_ctl(rings->mover_epoll_fd, EPOLL_CTL_ADD, rings->stop_fd,
 		      &(struct epoll_event){ EPOLLIN, { .fd = rings->stop_fd } }) != 0 ||
-	    watch(rings->epoll_fd, rings->news_fd) != 0)
+	    pl_wake_by_edge(rings->epoll_fd, rings->news_fd) != 0)
 		return;
 	/* Else free() would give the chunks back to the kernel, and each copy would fault anew. */
 	mallopt(M_TRIM_THRESHOLD, 4 * NEWS_BYTES);
 	add_mover(rings, move);
 	add_mover(rings, move);
-}
-
-void pl_rings_free(struct pl_rings *rings)
-{
-	if (READ_ONCE(rings->nr_movers))
-		eventfd_write(rings->stop_fd, 1);
-	for (size_t i = 0; i < READ_ONCE(rings->nr_movers); i++)
-		pthread_join(rings->movers[i], NULL);
-	pl_rings_truncate(rings, 0);
-	pl_vec_free(&rings->all);
-	pl_close_at_exit(&rings->mover_epoll_fd);
-	pl_close_at_exit(&rings->stop_fd);
-	pl_close_at_exit(&rings->news_fd);
 }
 
 /* Frees the first chunk of a list. */
@@ -273,6 +286,20 @@ static void free_ring(struct pl_rings *rings, struct pl_ring *ring)
 	while (ring->first || ring->pending)
 		drop_chunk(rings, ring->first ? &ring->first : &ring->pending);
 	free(ring);
+}
+
+void pl_rings_free(struct pl_rings *rings)
+{
+	if (READ_ONCE(rings->nr_movers))
+		eventfd_write(rings->stop_fd, 1);
+	for (size_t i = 0; i < READ_ONCE(rings->nr_movers); i++)
+		pthread_join(rings->movers[i], NULL);
+	pl_vec_for_each(ring, &rings->all)
+		free_ring(rings, *ring);
+	pl_vec_free(&rings->all);
+	pl_close_at_exit(&rings->mover_epoll_fd);
+	pl_close_at_exit(&rings->stop_fd);
+	pl_close_at_exit(&rings->news_fd);
 }
 
 int pl_rings_add(struct pl_rings *rings, int fd, struct pl_ring settings, struct pl_ring **result)
@@ -300,17 +327,19 @@ int pl_rings_add(struct pl_rings *rings, int fd, struct pl_ring settings, struct
 
 int pl_rings_watch(struct pl_rings *rings, const struct pl_ring *ring, int fd)
 {
-	return watch(ring->stack_size && READ_ONCE(rings->nr_movers) ? rings->mover_epoll_fd :
+	return pl_wake_by_edge(ring->stack_size && READ_ONCE(rings->nr_movers) ? rings->mover_epoll_fd :
 								       rings->epoll_fd,
 		     fd);
 }
 
-void pl_rings_truncate(struct pl_rings *rings, size_t count)
+void pl_rings_remove(struct pl_rings *rings, struct pl_ring *ring)
 {
 	pthread_rwlock_wrlock(&rings->all_lock);
-	while (rings->all.count > count)
-		free_ring(rings, rings->all.items[--rings->all.count]);
+	for (size_t i = rings->all.count; i--;)
+		if (rings->all.items[i] == ring)
+			pl_vec_drop(&rings->all, i);
 	pthread_rwlock_unlock(&rings->all_lock);
+	free_ring(rings, ring);
 }
 
 /* The next record of a ring that has not been visited, or NULL. */
@@ -335,7 +364,7 @@ static uint64_t time_of(const struct perf_event_header *record)
 	if (record->size < 3 * WORD)
 		return 0;
 	return ((const uint64_t *)
-			record)[record->type == PERF_RECORD_SAMPLE ? 2 : record->size / WORD - 1];
+			record)[pl_is_sample(record) ? 2 : record->size / WORD - 1];
 }
 
 /* The rings that have records form a heap, with the earliest at the top. */

@@ -15,6 +15,18 @@
 
 #define PL_MOST_MOVERS 8
 
+/*
+ * When the reader falls behind, a random choice of the samples with a stack is thinned: each becomes
+ * a record of this type, with only the first words of the sample. They cost little to visit.
+ */
+#define PL_RECORD_THINNED 0x10000
+#define PL_THINNED_WORDS 4
+
+static inline bool pl_is_sample(const struct perf_event_header *record)
+{
+	return record->type == PERF_RECORD_SAMPLE || record->type == PL_RECORD_THINNED;
+}
+
 struct pl_ring;
 
 /* The record lasts for the call. A visitor that gives an error ends the replay. */
@@ -75,8 +87,11 @@ int pl_rings_add(struct pl_rings *rings, int fd, struct pl_ring settings, struct
 /* Makes an event that writes into a ring wake its reader. */
 int pl_rings_watch(struct pl_rings *rings, const struct pl_ring *ring, int fd);
 
-/* Unmaps all but the first `count`. */
-void pl_rings_truncate(struct pl_rings *rings, size_t count);
+/* Unmaps a ring, and drops what has not been visited. Not for a visitor. */
+void pl_rings_remove(struct pl_rings *rings, struct pl_ring *ring);
+
+/* Has a descriptor wake the loop each time that it gets news. Gives 0 or -errno. */
+int pl_wake_by_edge(int epoll_fd, int fd);
 
 /*
  * Visits the records up to a time that was taken before the call. Whatever has led to one of them

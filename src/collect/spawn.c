@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
@@ -70,7 +71,7 @@ static int list_environment(const struct pl_run *run, word_list *environment)
 	return pl_vec_push(environment, NULL);
 }
 
-static int run_exec(const struct pl_exec *exec, char *const *environment)
+static int run_exec(const struct pl_exec *exec, char *const *environment, bool keeps_agent)
 {
 	return execvpe(exec->file, exec->arguments, environment);
 }
@@ -83,6 +84,8 @@ static _Noreturn void become_command(const struct pl_spawner *spawner, unsigned 
 	syscall(SYS_rt_sigaction, SIGSETXID, spawner->on_setxid, NULL, sizeof(uint64_t));
 	if (door && pl_slack_can_hold_door(prctl(PR_GET_TIMERSLACK)))
 		prctl(PR_SET_TIMERSLACK, (unsigned long)PL_DEFAULT_SLACK_NS + door);
+	if (read(report_fd, &(char){ 0 }, 1) != 1)
+		_exit(PL_EXIT_FAILURE);
 	pl_spawner_undo(spawner);
 
 	struct pl_usage usage = pl_usage_own(RUSAGE_SELF);
@@ -107,7 +110,8 @@ static void let_go_of_stdio(void)
 	}
 }
 
-int pl_spawn(const struct pl_spawner *spawner, struct pl_run *run, int *status)
+int pl_spawn(const struct pl_spawner *spawner, struct pl_run *run, int (*follow)(void *data),
+	     void *data, int *status)
 {
 	const char *name = run->options->command[0];
 	pl_autovec word_list arguments = { 0 };
@@ -116,24 +120,32 @@ int pl_spawn(const struct pl_spawner *spawner, struct pl_run *run, int *status)
 
 	if (list_arguments(run, &arguments) != 0 || list_environment(run, &environment) != 0)
 		return pl_fail_memory();
-	if (pipe2(report, O_CLOEXEC) != 0)
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, report) != 0)
 		return pl_fail_errno("cannot start '%s'", name);
 
 	pl_autoclose int from_child = report[0];
 	pid_t child = fork();
 
-	if (child == 0)
+	if (child == 0) {
+		close(from_child);
 		become_command(spawner, run->door, arguments.items, environment.items, report[1]);
+	}
 
 	int err = child < 0 ? pl_fail_errno("cannot start '%s'", name) : 0;
 
 	close(report[1]);
-	if (err)
+	PL_TRY(err);
+	run->child = child;
+	err = follow(data);
+	if (err) {
+		shutdown(from_child, SHUT_WR);
+		waitpid(child, NULL, 0);
 		return err;
-	/* A successful exec closes the pipe. */
+	}
+	send(from_child, "", 1, MSG_NOSIGNAL);
+	/* A successful exec closes the socket. */
 	if (read(from_child, &run->before_exec, sizeof(run->before_exec)) <= 0 ||
 	    read(from_child, &cause, sizeof(cause)) <= 0) {
-		run->child = child;
 		if (!run->keeps_stdio)
 			let_go_of_stdio();
 		return 0;

@@ -18,5 +18,9 @@ struct pl_spawner {
 void pl_spawner_init(struct pl_spawner *spawner);
 void pl_spawner_undo(const struct pl_spawner *spawner);
 
-/* Sets run->child. If the command cannot be run, `*status` is the shell's status for that. */
-int pl_spawn(const struct pl_spawner *spawner, struct pl_run *run, int *status);
+/*
+ * Sets run->child, and calls `follow` while that process waits before its exec. If the command
+ * cannot be run, `*status` is the shell's status for that.
+ */
+int pl_spawn(const struct pl_spawner *spawner, struct pl_run *run, int (*follow)(void *data),
+	     void *data, int *status);

@@ -54,6 +54,9 @@ struct pl_task_observer {
 		       const struct pl_mapping *mapping);
 	void (*switched)(struct pl_task_observer *observer, const struct pl_task *task,
 			 enum pl_cpu_state state, uint64_t time_ns);
+	/* It tells those two of a task from now on, and may have missed some before. */
+	void (*tapped)(struct pl_task_observer *observer, const struct pl_task *task,
+		       bool is_runnable, uint64_t time_ns);
 };
 
 /* Tells the tree's observer, if it has one. */

@@ -39,6 +39,12 @@ static struct pl_program_kind read_kind(const struct pl_exec *exec)
 	return pl_read_program_kind(AT_FDCWD, exec->file);
 }
 
+bool pl_can_load_agent(const char *program, const char *agent)
+{
+	return !pl_is_apptainer(program) &&
+	       pl_judge_fit(read_kind(&(struct pl_exec){ program, true }), agent) == PL_FITS;
+}
+
 /* An agent with no folder is found through LD_LIBRARY_PATH. */
 static bool is_lost(const char *agent)
 {
@@ -65,8 +71,11 @@ static void append(char *list, const char *entry)
 	stpcpy(stpcpy(list + strlen(list), *list ? ":" : ""), entry);
 }
 
-/* Sorts the entries of a list into two that are empty, and have room for all. */
-static void sort_entries(const struct pl_exec *exec, const char *list, char *kept, char *dropped)
+/*
+ * Sorts the entries of a list into two that are empty, and have room for all. Gives whether the
+ * program will load the threads agent.
+ */
+static bool sort_entries(const struct pl_exec *exec, const char *list, char *kept, char *dropped)
 {
 	PL_KEEP_ERRNO;
 	PL_UNCANCELLED;
@@ -85,6 +94,7 @@ static void sort_entries(const struct pl_exec *exec, const char *list, char *kep
 
 		append(drops ? dropped : kept, entry);
 	}
+	return kind.fit != PL_IS_STATIC && strstr(kept, OUR_NAME "threads");
 }
 
 /* `environment` has room for the new settings after its `count` own. */
@@ -98,7 +108,7 @@ static int run_apptainer(const struct pl_exec *exec, const struct pl_preloads *p
 		environment[count++] = settings[i];
 	}
 	environment[count] = NULL;
-	return exec->run(exec, environment);
+	return exec->run(exec, environment, false);
 }
 
 int pl_exec_with_fitting_agents(const struct pl_exec *exec, char *const *environment)
@@ -108,20 +118,23 @@ int pl_exec_with_fitting_agents(const struct pl_exec *exec, char *const *environ
 	for (; environment && environment[count]; count++)
 		if (pl_starts_with(environment[count], PRELOAD))
 			index = count;
-	if (index == SIZE_MAX || !strstr(environment[index], OUR_NAME) ||
-	    strlen(environment[index]) >= LONGEST_SETTING || !exec->file ||
+	if (index == SIZE_MAX || !strstr(environment[index], OUR_NAME))
+		return exec->run(exec, environment, false);
+	if (strlen(environment[index]) >= LONGEST_SETTING || !exec->file ||
 	    (&pl_filter_forbids_calls_before_exec &&
 	     READ_ONCE(pl_filter_forbids_calls_before_exec)))
-		return exec->run(exec, environment);
+		return exec->run(exec, environment, true);
 
 	size_t size = strlen(environment[index]) + 1;
 	char setting[size], dropped[size];
 	char *kept = stpcpy(setting, PRELOAD);
 
 	*dropped = '\0';
-	sort_entries(exec, environment[index] + strlen(PRELOAD), kept, dropped);
+
+	bool keeps_agent = sort_entries(exec, environment[index] + strlen(PRELOAD), kept, dropped);
+
 	if (!*dropped)
-		return exec->run(exec, environment);
+		return exec->run(exec, environment, keeps_agent);
 
 	char *changed[count + PL_NR_APPTAINER_PREFIXES + 1];
 	struct pl_preloads preloads = { dropped, kept };
@@ -131,5 +144,5 @@ int pl_exec_with_fitting_agents(const struct pl_exec *exec, char *const *environ
 	if (pl_is_apptainer(exec->file) &&
 	    pl_apptainer_can_preload(&preloads, exec->arguments, environment))
 		return run_apptainer(exec, &preloads, changed, count);
-	return exec->run(exec, changed);
+	return exec->run(exec, changed, keeps_agent);
 }

@@ -8,21 +8,30 @@
 #pragma once
 
 #include <stdbool.h>
+#include <sys/types.h>
 
 /* Embed this in a struct with whatever else `run` needs. */
 struct pl_exec {
 	const char *file;
 	bool searches_path; /* as execvp() does */
 	char *const *arguments;
-	int (*run)(const struct pl_exec *exec, char *const *environment);
+	/* `keeps_agent` says whether the program is going to load the threads agent. */
+	int (*run)(const struct pl_exec *exec, char *const *environment, bool keeps_agent);
 };
 
 /* Gives what `exec->run` does. */
 int pl_exec_with_fitting_agents(const struct pl_exec *exec, char *const *environment);
 
-/* The system calls that this makes before the exec. */
+/* Whether a program, which is sought as execvp() does, would load that file. */
+bool pl_can_load_agent(const char *program, const char *agent);
+
+/* The system calls that pl_exec_with_fitting_agents() makes before the exec. */
 #define PL_CALLS_BEFORE_EXEC \
 	SYS_newfstatat, SYS_fstat, SYS_openat, SYS_pread64, SYS_close, SYS_mmap, SYS_munmap
 
 /* Whether a seccomp filter may kill the caller for those. Only the threads agent defines it. */
 extern bool pl_filter_forbids_calls_before_exec __attribute__((weak));
+
+/* Only that agent defines these too. They come before an exec, and after a posix_spawn(). */
+void pl_tell_of_exec(bool keeps_agent) __attribute__((weak));
+void pl_tell_of_spawn(pid_t child, bool keeps_agent) __attribute__((weak));

@@ -175,9 +175,9 @@ class AsRoot(WithPerf):
 
 
 class Traced(WithPerf):
-    """As on the kernels that report no counts when a thread exits."""
+    """With no agent in the program, as if it were static."""
 
-    settings = {"PERFLOOM_NO_EXIT_REPORTS": "1"}
+    settings = {"PERFLOOM_NO_AGENT": "1"}
 
 
 class WithoutPerf(Case):

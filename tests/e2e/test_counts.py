@@ -9,6 +9,11 @@ import support
 from support import MS, program
 
 
+def tighten_limits():
+    resource.setrlimit(resource.RLIMIT_MEMLOCK, (0, 0))
+    resource.setrlimit(resource.RLIMIT_NOFILE, (16, 16))
+
+
 class AnyMethod:
     def check_workers(self, name):
         before = support.stolen_ns()
@@ -106,11 +111,7 @@ class AnyMethod:
                 self.assertGreater(row["task-clock"], 0 if self.denial else 90 * MS)
 
     def test_low_limits_leave_the_figures_whole(self):
-        def tighten():
-            resource.setrlimit(resource.RLIMIT_MEMLOCK, (0, 0))
-            resource.setrlimit(resource.RLIMIT_NOFILE, (16, 16))
-
-        self.stat(program("workers"), 2, 2, 20, preexec_fn=tighten)
+        self.stat(program("workers"), 2, 2, 20, preexec_fn=tighten_limits)
         self.assertEqual([row["quality"] for row in self.rows("thread")], ["measured"] * 6)
 
     def test_cycles_without_a_pmu_are_labelled_and_strict_mode_refuses_them(self):
@@ -140,7 +141,14 @@ class Root(AnyMethod, support.AsRoot):
 
 
 class Traced(AnyMethod, support.Traced):
-    pass
+    def test_low_limits_leave_the_figures_whole(self):
+        """With no agent and no ring, that holds for the totals, and the rows say what they are."""
+        lines = self.stat(program("workers"), 2, 2, 20, preexec_fn=tighten_limits).stdout.splitlines()
+        own = {int(line.split()[1]): int(line.split()[3]) for line in lines}
+        self.assertEqual({row["quality"] for row in self.rows("event")}, {"measured"})
+        self.assertGreater(self.totals()["task-clock"], 0.9 * sum(own.values()))
+        for row in self.rows("thread"):
+            self.assertTrue(row["quality"] != "measured" or row["task-clock"] > 0.9 * own[row["tid"]] - 5 * MS, row)
 
 
 class Denied(AnyMethod, support.WithoutPerf):
@@ -174,6 +182,11 @@ class SetUserId(support.WithPerf):
         os.chown(self.dir / "workers", support.NOBODY - 1, support.NOBODY)
         (self.dir / "workers").chmod(0o4750)
         self.stat("sh", "-c", "./workers 1 1 200; true")
+        self.assertGreater(self.totals()["task-clock"], 195 * MS)
+        (row,) = [row for row in self.rows("process") if row["command"] == "workers"]
+        self.assertTrue(row["task-clock"] > 195 * MS or "partial" in row["quality"], row)
+        # Without the agent nothing polls /proc, and the row has only what perf_event has seen.
+        self.stat("sh", "-c", "./workers 1 1 200; true", env={"PERFLOOM_NO_AGENT": "1"})
         self.assertGreater(self.totals()["task-clock"], 195 * MS)
         report = self.report("process")
         self.assertEqual([row["task-clock"] < 50 * MS for row in report["rows"]], [True] * 2)

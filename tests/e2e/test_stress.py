@@ -25,7 +25,7 @@ WAYS = [
     Way(["record"]),
     Way(["record"], denial=errno.EPERM),
     Way(["record", "--sampler", "signal"]),
-    Way(["stat", "--timeline", "-e", "task-clock,page-faults"], settings={"PERFLOOM_NO_EXIT_REPORTS": "1"}),
+    Way(["stat", "--timeline", "-e", "task-clock,page-faults"], settings={"PERFLOOM_NO_AGENT": "1"}),
 ]
 
 

@@ -8,11 +8,11 @@
 
 #define REPORT_SLOTS 32768 /* as in the runs that the seeds come from */
 
-static struct pl_agent_reports reports;
+static struct pl_usage_watch reports;
 
 static int take_reports(struct pl_follower *follower, uint64_t until_ns)
 {
-	return pl_take_reports(follower->run, &reports);
+	return pl_take_reports(follower->run, &reports, UINT64_MAX);
 }
 
 static void print_stacks(struct pl_channel_reader *reader)
@@ -35,12 +35,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	start_run(&course, &options, "it is denied");
 	course.follower = &follower;
-	course.run.tree.extra_size = sizeof(uint64_t);
+	course.run.tree.extra_size = sizeof(struct pl_sightings);
 	/* It comes after the start, which would look for Valgrind. */
 	options.exact = true;
 	channel->header->reports =
 		(struct pl_queue_place){ 0, REPORT_SLOTS, sizeof(struct pl_task_report) };
-	reports = (struct pl_agent_reports){ pl_channel_add_queue(
+	reports = (struct pl_usage_watch){ pl_channel_add_queue(
 		channel, &channel->header->reports, UINT64_MAX) };
 	while (input.left) {
 		uint64_t words[UINT8_MAX], offset = take_number(&input, 4) * sizeof(words[0]);
@@ -52,6 +52,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	print_stacks(channel);
 	REQUIRE(pl_course_round(&course) == 0);
 	end_run(&course);
-	pl_vec_free(&reports.buffer);
+	pl_usage_watch_free(&reports);
 	return 0;
 }

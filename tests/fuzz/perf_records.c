@@ -11,8 +11,7 @@
 #define RING_SIZE 4096 /* small, so that records wrap */
 #define STACK_SIZE 256
 #define NR_COUNTERS 3
-#define NR_KINDS (PL_RING_SAMPLES + NR_COUNTERS)
-#define NR_RINGS (NR_KINDS + NR_COUNTERS)
+#define NR_KINDS (PL_RING_COUNTS + NR_COUNTERS)
 #define THEN_READ 0x80 /* in the ring's byte */
 
 static void put(struct pl_ring *ring, struct input *input)
@@ -35,7 +34,13 @@ static struct pl_ring *add_ring(struct pl_run *run, struct pl_ring settings)
 
 static int replay(struct pl_follower *follower, uint64_t until_ns)
 {
-	return pl_rings_replay(&follower->run->rings, until_ns);
+	struct pl_perf_follower *self = pl_perf_follower(follower);
+
+	PL_TRY(pl_rings_replay(&follower->run->rings, until_ns));
+	pl_vec_for_each(task, &follower->run->tree.tasks)
+		if ((*task)->end_ns)
+			pl_perf_read_trace(self, *task, ~0ULL);
+	return 0;
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -44,48 +49,34 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 						    keep_follower };
 	struct pl_collect_options options = { 0 };
 	struct input input = { data, size };
-	struct pl_cpu_ring cpu_rings[NR_KINDS] = { 0 };
-	struct pl_tap taps[NR_COUNTERS] = { 0 };
-	struct pl_ring_source sources[NR_RINGS];
 	struct pl_course course;
 	struct pl_run *run = &course.run;
-	struct pl_perf_follower self = {
-		.follower = { &ops, run },
-		.switch_slot = 1,
-		.traced = take_number(&input, 1) & 1,
-		.nr_anchors = 1,
-		.nr_cpus = 1,
-		.taps = { .items = taps, .count = NR_COUNTERS },
-		.nr_kinds = NR_KINDS,
-		.cpu_rings = cpu_rings,
-	};
+	struct pl_perf_follower self = { .follower = { &ops, run },
+					 .is_traced = take_number(&input, 1) & 1,
+					 .usage_slots = PL_SLOT(0) | PL_SLOT(2) };
 
 	start_run(&course, &options, NULL);
 	course.follower = &self.follower;
 	run->tree.extra_size = offsetof(struct pl_perf_task, counts[NR_COUNTERS]);
+	self.gauges = pl_gauges_create(run, 0, false);
+	REQUIRE(self.gauges && pl_vec_push(&self.cpus, 0) == 0 && pl_create_cpu_taps(&self) == 0);
 	for (unsigned int i = 0; i < NR_KINDS; i++) {
-		struct pl_ring settings = { pl_perf_apply, &sources[i], RING_SIZE };
+		struct pl_tap_ring *source = &self.cpu_taps.items[0]->rings[i];
 
-		sources[i] = (struct pl_ring_source){ &self, 0,
-						      (unsigned int)pl_minus(i, PL_RING_SAMPLES) };
-		if (i == PL_RING_STACKS)
-			settings = (struct pl_ring){ run->perf_sampler->visit, run->perf_sampler,
-						     RING_SIZE, STACK_SIZE };
-		cpu_rings[i].ring = add_ring(run, settings);
-	}
-	for (unsigned int i = 0; i < NR_COUNTERS; i++) {
-		struct pl_ring settings = { pl_perf_apply, &sources[NR_KINDS + i], RING_SIZE };
-
-		sources[NR_KINDS + i] = (struct pl_ring_source){ &self, 1, i };
-		taps[i] = (struct pl_tap){ -1, 1, i, add_ring(run, settings) };
+		source->ring = add_ring(run, (struct pl_ring){ pl_perf_apply, source, RING_SIZE,
+							       i == PL_RING_STACKS ? STACK_SIZE : 0 });
 	}
 	for (uint64_t now = 0; input.left; now += 1000) {
 		uint64_t choice = take_number(&input, 1);
 
-		put(run->rings.all.items[(choice & ~THEN_READ) % NR_RINGS], &input);
+		put(run->rings.all.items[(choice & ~THEN_READ) % NR_KINDS], &input);
 		if (choice & THEN_READ)
 			REQUIRE(replay(&self.follower, now) == 0);
 	}
 	end_run(&course);
+	pl_gauges_destroy(self.gauges);
+	pl_vec_free(&self.cpus);
+	free(self.cpu_taps.items[0]);
+	pl_vec_free(&self.cpu_taps);
 	return 0;
 }

@@ -10,8 +10,6 @@ echo 250 >$limit
 bin/perfloom record -q -e cycles -F 1000 -o /tmp/rate.db -- programs/unwind chain 100
 bin/perfloom report /tmp/rate.db | grep 'There are 250 samples a second'
 
-# Where `stat` has to sample, the kernel now pauses the event. Its count then says so, and why.
-echo 1000 >$limit
+# `stat` takes no samples, so the limit leaves its counts whole.
 bin/perfloom stat -q -e instructions:u -o /tmp/rate.db programs/loops
-bin/perfloom report /tmp/rate.db --by event --format csv | grep '^instructions:u,.*,partial'
-bin/perfloom report /tmp/rate.db | grep 'The kernel paused an event'
+bin/perfloom report /tmp/rate.db --by event --format csv | grep '^instructions:u,.*,measured'

@@ -2,7 +2,7 @@
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/programs)
 link_libraries(${PL_LIBC_PARTS})
 
-foreach(name deny_perf loops oddities swarm workers)
+foreach(name deny_perf loops oddities roamer swarm workers)
 	add_executable(${name} ${name}.c)
 endforeach()
 
@@ -13,6 +13,8 @@ endforeach()
 
 add_executable(workers_static workers.c)
 target_link_options(workers_static PRIVATE -static)
+add_executable(loops_static loops.c)
+target_link_options(loops_static PRIVATE -static)
 
 add_executable(waits waits.c)
 target_link_libraries(waits PRIVATE perfloom)
@@ -99,7 +101,8 @@ endif()
 add_executable(patient patient.c)
 target_link_libraries(patient PRIVATE perfloom)
 add_library(failing_malloc MODULE failing_malloc.c)
-set_target_properties(failing_malloc PROPERTIES
+add_library(many_cpus MODULE many_cpus.c)
+set_target_properties(failing_malloc many_cpus PROPERTIES
 	PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
 
 pkg_check_modules(OPEN_MPI QUIET IMPORTED_TARGET ompi-c)

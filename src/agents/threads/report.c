@@ -7,10 +7,12 @@
 
 #include "agents/threads/sampler.h"
 #include "agents/threads/sandbox.h"
+#include "agents/threads/turnstile.h"
 #include "base/cancel.h"
 #include "base/clock.h"
 #include "base/fork.h"
 #include "channel/identity.h"
+#include "preload/exec.h"
 
 #define SLOTS_TO_TRY 8
 
@@ -49,10 +51,15 @@ void pl_identify_self(void)
 }
 
 /* A child of vfork() or of a bare clone() has its parent's record. */
+static bool has_own_record(void)
+{
+	return pl_watched && pl_watched->own_tid == gettid() &&
+	       pl_watched->generation == pl_generation();
+}
+
 static bool recall_ids(struct pl_ids *ids)
 {
-	if (!pl_watched || pl_watched->own_tid != gettid() ||
-	    pl_watched->generation != pl_generation())
+	if (!has_own_record())
 		return find_ids(ids);
 	*ids = pl_watched->ids;
 	return true;
@@ -68,7 +75,7 @@ static void report_self(enum pl_task_report_kind kind, struct pl_ids ids)
 	struct pl_task_report report = begin_report(kind, ids);
 
 	prctl(PR_GET_NAME, report.name);
-	if (kind != PL_REPORT_START && kind != PL_REPORT_FORK)
+	if (kind != PL_REPORT_START && kind != PL_REPORT_FORK && kind != PL_REPORT_LEAVE)
 		report.usage = pl_usage_own(kind == PL_REPORT_EXIT ? RUSAGE_SELF : RUSAGE_THREAD);
 	send_report(&report);
 }
@@ -80,6 +87,44 @@ void pl_report_self(enum pl_task_report_kind kind)
 
 	if (pl_report_queue.head && has_leave && pl_watched->ids.tid)
 		report_self(kind, pl_watched->ids);
+}
+
+static void leave(struct pl_ids ids)
+{
+	report_self(PL_REPORT_LEAVE, ids);
+	pl_pass_turnstile(PL_REQUEST_LEAVING, ids.tid);
+}
+
+void pl_tell_of_exec(bool keeps_agent)
+{
+	if (!pl_report_queue.head ||
+	    !pl_turnstile_serves(keeps_agent ? PL_REQUEST_NEWBORN : PL_REQUEST_LEAVING))
+		return;
+
+	PL_UNCANCELLED;
+	PL_KEEP_ERRNO;
+	PL_WITH_LEAVE_FOR(PL_NEEDS_USAGE);
+	struct pl_ids ids;
+
+	if (!has_leave || !recall_ids(&ids))
+		return;
+	if (!has_own_record())
+		pl_pass_turnstile(PL_REQUEST_NEWBORN, ids.tid);
+	if (!keeps_agent)
+		leave(ids);
+}
+
+/* In a container, the collector knows the child by another id, and finds it in /proc. */
+void pl_tell_of_spawn(pid_t child, bool keeps_agent)
+{
+	if (keeps_agent || !pl_report_queue.head || !pl_turnstile_serves(PL_REQUEST_LEAVING))
+		return;
+
+	PL_KEEP_ERRNO;
+	PL_WITH_LEAVE_FOR(PL_NEEDS_USAGE);
+
+	if (has_leave && !pl_is_in_other_pid_namespace())
+		leave((struct pl_ids){ child, child, getpid() });
 }
 
 struct exit {

@@ -129,7 +129,7 @@ void pl_sampler_start_thread(enum pl_task_report_kind how)
 		find_stack(thread);
 	if (!pl_signal_stack_start(thread))
 		return;
-	thread->nr_merged = 0;
+	thread->nr_merged = thread->skipped_periods = 0;
 	thread->times = pl_own_tick_times();
 
 	uint64_t first_ns = draw_first_period(how, thread->own_tid);

@@ -204,8 +204,11 @@ static void take_sample(struct pl_watched *thread, uint64_t periods, int crash_s
 
 	if (!slot) {
 		pl_queue_count_drop(&pl_sampler.queue);
+		thread->skipped_periods += periods;
 		return;
 	}
+	slot->skipped_periods = periods ? thread->skipped_periods : 0;
+	thread->skipped_periods -= slot->skipped_periods;
 	slot->tid = thread->ids.tid;
 	slot->region = pl_own_region();
 	slot->periods = (uint32_t)periods;

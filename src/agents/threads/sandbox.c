@@ -46,6 +46,7 @@ static const struct {
 	{ PL_NEEDS_LAST_WORDS,
 	  { SYS_rt_sigaction, SYS_rt_sigreturn, SYS_rt_tgsigqueueinfo, SYS_getpid, SYS_gettid,
 	    -1 } },
+	{ PL_NEEDS_FUTEXES, { SYS_futex, SYS_clock_gettime, -1 } },
 };
 
 static void give_up(uint32_t lost)

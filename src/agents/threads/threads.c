@@ -1,5 +1,5 @@
 /*
- * The agent that the command preloads where perf_event is denied, or for the signal sampler.
+ * The agent that the command preloads for the rows of threads, and for the signal sampler.
  * Each thread reports its start, and at its end what the kernel has accounted to it.
  */
 #include <pthread.h>
@@ -10,6 +10,7 @@
 #include "agents/threads/report.h"
 #include "agents/threads/sampler.h"
 #include "agents/threads/sandbox.h"
+#include "agents/threads/turnstile.h"
 #include "base/cancel.h"
 #include "channel/writer.h"
 
@@ -80,6 +81,8 @@ static void watch_this_thread(struct pl_watched *thread, enum pl_task_report_kin
 	pl_identify_self();
 	pl_report_self(kind);
 	pl_sampler_start_thread(kind);
+	pl_pass_turnstile(kind == PL_REPORT_EXEC ? PL_REQUEST_RUNNING : PL_REQUEST_NEWBORN,
+			  thread->ids.tid);
 }
 
 /* The other threads are gone, and so are all timers and events. */
@@ -118,6 +121,7 @@ static void attach(void)
 	if (!channel || !has_leave)
 		return;
 	pl_report_queue = pl_channel_map_queue(channel, channel->reports);
+	pl_turnstile = &channel->turnstile;
 	pl_sampler_attach(channel);
 	have_exit_key = pthread_key_create(&exit_key, on_thread_exit) == 0;
 

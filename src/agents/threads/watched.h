@@ -35,6 +35,7 @@ struct pl_watched {
 	bool has_first_period;	    /* Its event still has the short period that it began with. */
 	uint64_t due_ns;	    /* the CPU time at which its period ends */
 	uint64_t nr_merged;	    /* signals that came during its last sample */
+	uint64_t skipped_periods;   /* since its last sample, as the queue was full */
 	struct pl_tick_times times; /* at its last sample */
 };
 

@@ -76,11 +76,16 @@ static struct reach_feed *self_of(struct pl_feed *feed)
 	return container_of(feed, struct reach_feed, feed);
 }
 
+/* perf_event counts the threads that the agent misses, and may stand by to sample them. */
+static bool relies_on_threads_agent(const struct pl_run *run)
+{
+	return run->has_threads_agent && !run->perf_sampler && (run->perf_denial || run->sampling);
+}
+
 static bool is_wanted(const struct pl_run *run, const struct agent *agent)
 {
-	/* The kernel's sampler may stand by for the threads that the agent misses. */
 	if (!agent->runtime)
-		return run->has_threads_agent && !run->perf_sampler;
+		return relies_on_threads_agent(run);
 	return !agent->name || !run->options->no_gpu;
 }
 
@@ -300,7 +305,12 @@ static int checkpoint(struct pl_feed *feed)
 		for (enum cause cause = 0; cause < NR_CAUSES; cause++)
 			if (self->gaps[i][cause].count)
 				note_gap(run, &agents[i], cause, &self->gaps[i][cause]);
-	if (given_up & (PL_NEEDS_USAGE | (run->sampling ? PL_NEEDS_SIGNALS | PL_NEEDS_TIMERS : 0)))
+	uint32_t needed = (run->perf_denial ? PL_NEEDS_USAGE : 0) |
+			  (run->channel.header && run->channel.header->samples.offset ?
+				   PL_NEEDS_USAGE | PL_NEEDS_SIGNALS | PL_NEEDS_TIMERS :
+				   0);
+
+	if (given_up & needed)
 		pl_run_loss(
 			run, "seccomp", PERFLOOM_UNKNOWN,
 			"A seccomp filter of the program may kill it for system calls that perfloom's agent needs, so the agent has stopped making them. Samples, or the exact counts of threads, are missing from then on.");

@@ -79,7 +79,7 @@ static int drain(struct pl_feed *feed, uint64_t until_ns)
 static void write_run(const struct tasks_feed *self)
 {
 	struct pl_run *run = self->feed.run;
-	bool has_status = run->finished && !run->attached;
+	bool has_status = run->finished && run->child && !run->options->pids.count;
 	int status = run->wait_status;
 
 	pl_writer_clear(run->writer, PL_TABLE_run);

@@ -1,6 +1,23 @@
 /* Applies the reports of the threads agent to the tree. */
 #include "base/clock.h"
+#include "collect/agents.h"
 #include "collect/follow/usage.h"
+
+#define REPORT_SLOTS 32768
+#define DRAIN_NS (20 * NS_PER_MS)
+
+int pl_ask_for_reports(struct pl_run *run, struct pl_usage_watch *watch)
+{
+	int loaded = pl_preload_agent(run, "threads");
+
+	if (loaded <= 0)
+		return loaded;
+	run->channel.header->reports =
+		(struct pl_queue_place){ 0, REPORT_SLOTS, sizeof(struct pl_task_report) };
+	watch->queue = pl_channel_add_queue(&run->channel, &run->channel.header->reports,
+					    run->channel.size / 8);
+	return 0;
+}
 
 /* Whether a report is of a later task that has the id of one that has ended. */
 static bool is_successor(uint64_t end_ns, const struct pl_task_report *report)
@@ -24,7 +41,7 @@ static struct pl_task *find_or_add(struct pl_tree *tree, const struct pl_task_re
 			return NULL;
 		process = first->process;
 		pl_tree_tell(tree, started, process, false);
-		if (parent && report->kind == PL_REPORT_FORK)
+		if (parent && (report->kind == PL_REPORT_FORK || report->kind == PL_REPORT_LEAVE))
 			pl_copy_name(process->command, parent->command);
 	}
 
@@ -36,6 +53,24 @@ static struct pl_task *find_or_add(struct pl_tree *tree, const struct pl_task_re
 	return pl_tree_add_task(tree, process, report->tid, report->name, report->time_ns);
 }
 
+/* The kernel tells better than a report when such a task has execed or ended. */
+static bool has_records(const struct pl_task *task)
+{
+	return pl_sightings_of(task)->has_records;
+}
+
+static int apply_exec(struct pl_run *run, struct pl_task *task, const struct pl_task_report *report)
+{
+	if (task->process->threads->next && !has_records(task))
+		task = pl_find_execer(run, task->process, report->usage.values[PL_USAGE_CPU_NS],
+				      report->time_ns);
+	pl_sightings_of(task)->has_agent = true;
+	if (has_records(task))
+		return 0;
+	pl_raise_figures(run, task->figures, &report->usage, &task->baseline, false);
+	return pl_task_exec(&run->tree, task, report->name, report->time_ns);
+}
+
 static int apply(struct pl_run *run, const struct pl_task_report *report)
 {
 	struct pl_task *task = find_or_add(&run->tree, report);
@@ -45,24 +80,25 @@ static int apply(struct pl_run *run, const struct pl_task_report *report)
 
 	struct pl_process *process = task->process;
 
-	if (report->kind == PL_REPORT_EXEC && process->threads->next)
-		task = pl_find_execer(run, process, report->usage.values[PL_USAGE_CPU_NS],
-				      report->time_ns);
-	pl_copy_name(task->name, report->name);
+	if (report->kind == PL_REPORT_EXEC)
+		return apply_exec(run, task, report);
+	if (!has_records(task) && report->kind != PL_REPORT_EXIT)
+		pl_copy_name(task->name, report->name);
 	switch (report->kind) {
-	case PL_REPORT_EXEC:
-		pl_raise_figures(run, task->figures, &report->usage, &task->baseline, false);
-		return pl_task_exec(&run->tree, task, report->name, report->time_ns);
 	case PL_REPORT_END:
 		pl_raise_figures(run, task->figures, &report->usage, &task->baseline, true);
-		pl_task_end(&run->tree, task, report->time_ns);
+		pl_sightings_of(task)->is_accounted = true;
+		if (!has_records(task))
+			pl_task_end(&run->tree, task, report->time_ns);
 		break;
 	case PL_REPORT_EXIT:
 		pl_raise_figures(run, process->figures, &report->usage, &process->baseline, true);
-		pl_process_end(&run->tree, process, report->time_ns);
+		for (task = process->threads; task; task = task->next)
+			if (!has_records(task))
+				pl_task_end(&run->tree, task, report->time_ns);
 		break;
 	default:
-		break;
+		pl_sightings_of(task)->has_agent = report->kind != PL_REPORT_LEAVE;
 	}
 	return 0;
 }
@@ -75,20 +111,31 @@ static int compare_times(const void *left, const void *right)
 					  pl_compare(a->kind, b->kind);
 }
 
-int pl_take_reports(struct pl_run *run, struct pl_agent_reports *reports)
+int pl_take_reports(struct pl_run *run, struct pl_usage_watch *watch, uint64_t until_ns)
 {
-	pl_report_list *buffer = &reports->buffer;
+	pl_report_list *pending = &watch->pending;
+	size_t nr_later = 0;
 
-	buffer->count = 0;
-	PL_TRY(pl_receive_reports(&reports->queue, buffer, &reports->rejected));
+	if (!watch->queue.head)
+		return 0;
+	PL_TRY(pl_receive_reports(&watch->queue, pending, &watch->nr_rejected));
+	pl_run_wake_within(run, DRAIN_NS);
 
 	uint64_t now = pl_now_ns();
 
 	/* The program may be in a time namespace of its own. */
-	pl_vec_for_each(report, buffer)
+	pl_vec_for_each(report, pending)
 		report->time_ns = pl_min(pl_max(report->time_ns, run->start_ns), now);
-	pl_vec_sort(buffer, compare_times);
-	pl_vec_for_each(report, buffer)
+	pl_vec_sort(pending, compare_times);
+	pl_vec_for_each(report, pending) {
+		if (report->time_ns > until_ns) {
+			pending->items[nr_later++] = *report;
+			continue;
+		}
+		if (run->rings.catch_up)
+			PL_TRY(run->rings.catch_up(run->rings.catch_up_data, report->time_ns));
 		PL_TRY(apply(run, report));
+	}
+	pending->count = nr_later;
 	return 0;
 }

@@ -16,6 +16,8 @@ struct pl_follower_ops {
 	/* Works out all figures and the totals as of now, and adds its notes. */
 	int (*settle)(struct pl_follower *follower);
 	void (*destroy)(struct pl_follower *follower);
+	/* Comes while the command's process waits before its exec. It may be NULL. */
+	int (*launch)(struct pl_follower *follower, struct pl_task *task);
 };
 
 struct pl_follower {
@@ -23,18 +25,29 @@ struct pl_follower {
 	struct pl_run *run;
 };
 
+/* The run would be served better with `spares_rings` among its options. There is no message. */
+#define PL_LACKS_RINGS (-ENOBUFS)
+
 /* Each makes ready for the command's start, or attaches. Destroy the follower also on failure. */
 int pl_follow_by_perf(struct pl_run *run, struct pl_follower **follower);
 int pl_follow_by_usage(struct pl_run *run, struct pl_follower **follower);
 
-/* Events that the perf follower is to open on every thread, with one ring for each CPU. */
+/* Events that the perf follower is to open on every thread. */
 struct pl_perf_sampler {
 	struct pl_counter counters[2];
 	size_t nr_counters;
 	bool needs_switches; /* so that the observer hears of each */
+	bool stands_by;	     /* It is wanted only for the threads that have no agent. */
+	bool has_substitute; /* The signal sampler could take its place. */
 	/* Makes one of those events a sampler for a ring of this size. */
 	void (*configure)(struct pl_perf_sampler *sampler, size_t index, size_t ring_size,
 			  struct perf_event_attr *attr);
-	pl_record_visitor *visit; /* The ring's data is this struct. */
-	PL_VEC(int) fds;	  /* of the events for a command; the follower closes them */
+	/* Takes a record from the ring of those events. */
+	int (*visit)(struct pl_perf_sampler *sampler, const struct perf_event_header *record,
+		     uint64_t time_ns);
+
+	/* The follower keeps these up to date. */
+	PL_VEC(int) fds; /* of the events that a command inherits */
+	uint64_t nr_lost;
+	bool has_lost; /* maybe more than it could count */
 };

@@ -30,19 +30,26 @@ static void make_partial(struct pl_figure *figure)
 		figure->quality = PERFLOOM_PARTIAL;
 }
 
-static void make_threads_partial(struct pl_process *process, size_t slot)
+/* The usage that the agent has reported is the kernel's accounting, and lacks nothing. */
+static bool is_accounted(const struct pl_run *run, const struct pl_task *task, size_t slot)
+{
+	return run->fields[slot] != PL_USAGE_NONE && pl_sightings_of(task)->is_accounted;
+}
+
+static void make_threads_partial(const struct pl_run *run, struct pl_process *process, size_t slot)
 {
 	for (struct pl_task *task = process->threads; task; task = task->next)
-		make_partial(&task->figures[slot]);
+		if (!is_accounted(run, task, slot))
+			make_partial(&task->figures[slot]);
 }
 
 /* Those of all processes but the one with this id, which may be 0. */
 static void make_rows_partial(struct pl_run *run, size_t slot, uint64_t spared_id)
 {
 	pl_vec_for_each(process, &run->tree.processes) {
-		if ((*process)->id != spared_id) {
+		if ((*process)->id != spared_id && !is_accounted(run, (*process)->threads, slot)) {
 			make_partial(&(*process)->figures[slot]);
-			make_threads_partial(*process, slot);
+			make_threads_partial(run, *process, slot);
 		}
 	}
 }
@@ -70,7 +77,7 @@ static void check_process(struct pl_run *run, struct pl_process *process, struct
 		if (!process->threads->next)
 			process->threads->figures[slot] = *figure;
 		else if (field != PL_USAGE_CPU_NS && is_large(run, missing, accounted, field))
-			make_threads_partial(process, slot);
+			make_threads_partial(run, process, slot);
 	}
 }
 
@@ -95,7 +102,7 @@ static void check_attached(struct pl_run *run)
 			if (lacks_kernel_faults(run, slot)) {
 				make_partial(&run->totals[slot]);
 				make_partial(&process->figures[slot]);
-				make_threads_partial(process, slot);
+				make_threads_partial(run, process, slot);
 			}
 		}
 	}
@@ -119,11 +126,11 @@ static void check_total(struct pl_run *run, size_t slot, const struct pl_process
 	}
 }
 
-static void check_command(struct pl_run *run)
+static void check_command(const struct pl_perf_follower *self)
 {
+	struct pl_run *run = self->follower.run;
 	struct pl_process *command = run->tree.processes.items[0];
 	const struct pl_figure *cpu = &run->totals[run->clock_slot];
-	uint64_t counted_ns = cpu->value;
 	struct pl_task_status status;
 
 	if (pl_proc_process(run->child, &status) == 0)
@@ -131,12 +138,12 @@ static void check_command(struct pl_run *run)
 	for (size_t slot = 0; slot < run->plan.counters.count; slot++)
 		if (run->fields[slot] != PL_USAGE_NONE)
 			check_total(run, slot, command);
-	if (!is_large(run, cpu->value - counted_ns, cpu->value, PL_USAGE_CPU_NS))
+	if (!is_large(run, cpu->value - self->counted_ns, cpu->value, PL_USAGE_CPU_NS))
 		return;
-	run->hidden_ns = cpu->value - counted_ns;
+	run->hidden_ns = cpu->value - self->counted_ns;
 	/* The other events have no accounting, and lack what happened in that time. */
 	for (size_t slot = 0; slot < run->plan.counters.count; slot++) {
-		if (run->fields[slot] == PL_USAGE_NONE) {
+		if (self->gauge_slots & PL_SLOT(slot)) {
 			make_partial(&run->totals[slot]);
 			make_rows_partial(run, slot, 0);
 		}
@@ -146,21 +153,9 @@ static void check_command(struct pl_run *run)
 void pl_perf_check(struct pl_perf_follower *self)
 {
 	struct pl_run *run = self->follower.run;
-	bool was_throttled = false;
 
-	for (size_t slot = 0; slot < run->plan.counters.count; slot++) {
-		if (self->was_throttled[slot]) {
-			was_throttled = true;
-			make_partial(&run->totals[slot]);
-			make_rows_partial(run, slot, 0);
-		}
-	}
-	if (was_throttled)
-		pl_run_loss(
-			run, "paused-counts", PERFLOOM_UNKNOWN,
-			"The kernel paused an event at times, since its samples came too fast (kernel.perf_event_max_sample_rate), so its counts are partial.");
 	if (run->finished && run->attached)
 		check_attached(run);
 	else if (run->finished && run->child)
-		check_command(run);
+		check_command(self);
 }

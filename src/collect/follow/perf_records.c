@@ -12,7 +12,8 @@ struct sample_id {
 
 /* A record, with its body apart. */
 struct record {
-	const struct pl_ring_source *source;
+	const struct pl_tap *tap;
+	size_t kind; /* of its ring */
 	uint32_t type;
 	uint16_t misc;
 	pid_t pid, tid;
@@ -27,24 +28,25 @@ struct record {
 		} name;
 		struct {
 			uint32_t pid, tid;
-			struct pl_reading reading;
-		} read;
-		struct {
-			uint32_t pid, tid;
 			uint64_t start, size, offset;
 			uint32_t major, minor;
 			uint64_t inode, generation;
 			uint32_t protection, flags;
 			char path[];
 		} map;
-		uint64_t period;
 	} * body;
 	size_t size; /* of the body */
 };
 
-static struct pl_perf_task *state_of(const struct pl_task *task)
+/* A child has the taps of CPUs from its parent, and the agent too, but not a thread's tap. */
+static void inherit(struct pl_task *task, const struct pl_task *parent, const struct record *r)
 {
-	return task->extra;
+	struct pl_perf_task *state = pl_perf_task(task);
+
+	state->sightings.has_agent |= parent && pl_sightings_of(parent)->has_agent;
+	if (r->tap->cpu >= 0 && !state->tapped_ns)
+		state->sightings.is_covered = state->sightings.has_records =
+			!parent || pl_sightings_of(parent)->is_covered;
 }
 
 static int apply_fork(struct pl_tree *tree, const struct record *r)
@@ -53,9 +55,11 @@ static int apply_fork(struct pl_tree *tree, const struct record *r)
 	struct pl_task *task = pl_tree_task(tree, r->tid);
 	const char *name = parent ? parent->name : "";
 
-	/* Attaching can find a thread in /proc whose birth the kernel has also recorded. */
-	if (task && !task->end_ns && task->process->pid == r->pid)
+	/* A look at /proc can find a thread whose birth the kernel has also recorded. */
+	if (task && (!task->end_ns || task->end_ns > r->time_ns) && task->process->pid == r->pid) {
+		inherit(task, parent, r);
 		return 0;
+	}
 	if (r->pid == r->tid) {
 		task = pl_tree_add_process(tree, r->pid, (pid_t)r->body->task.ppid, name,
 					   r->time_ns);
@@ -66,8 +70,7 @@ static int apply_fork(struct pl_tree *tree, const struct record *r)
 	}
 	if (!task)
 		return -ENOMEM;
-	if (parent)
-		state_of(task)->anchor = state_of(parent)->anchor;
+	inherit(task, parent, r);
 	if (parent && r->pid == r->tid)
 		pl_copy_name(task->process->command, parent->process->command);
 	if (r->pid == r->tid)
@@ -91,8 +94,8 @@ static int apply_name(struct pl_tree *tree, struct pl_task *task, const struct r
 		}
 	}
 	/* The events of a command begin at its exec, so no record tells that it is on a CPU. */
-	if (!state_of(task)->on_cpu_since && !state_of(task)->on_cpu_ns)
-		state_of(task)->on_cpu_since = r->time_ns;
+	if (!pl_perf_task(task)->on_cpu_since && !pl_perf_task(task)->on_cpu_ns)
+		pl_perf_task(task)->on_cpu_since = r->time_ns;
 	return pl_task_exec(tree, task, name, r->time_ns);
 }
 
@@ -109,7 +112,7 @@ static void apply_mapping(struct pl_tree *tree, const struct record *r)
 /* A thread that was running when we attached has been on its CPU since then. */
 static void leave_cpu(struct pl_task *task, uint64_t time_ns)
 {
-	struct pl_perf_task *state = state_of(task);
+	struct pl_perf_task *state = pl_perf_task(task);
 	uint64_t since = state->on_cpu_since ?: state->on_cpu_ns ? 0 : task->start_ns;
 
 	if (since)
@@ -123,10 +126,10 @@ static void apply_switch(struct pl_tree *tree, struct pl_task *task, const struc
 
 	if (r->misc & PERF_RECORD_MISC_SWITCH_OUT) {
 		state = r->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT ? PL_PREEMPTED : PL_BLOCKED;
-		state_of(task)->switches++;
+		pl_perf_task(task)->switches++;
 		leave_cpu(task, r->time_ns);
 	} else {
-		state_of(task)->on_cpu_since = r->time_ns;
+		pl_perf_task(task)->on_cpu_since = r->time_ns;
 	}
 	pl_tree_tell(tree, switched, task, state, r->time_ns);
 }
@@ -138,8 +141,6 @@ static int apply_to_task(struct pl_tree *tree, const struct record *r)
 	if (!task)
 		return -ENOMEM;
 
-	struct pl_perf_task *state = state_of(task);
-
 	switch (r->type) {
 	case PERF_RECORD_COMM:
 		return apply_name(tree, task, r);
@@ -147,18 +148,13 @@ static int apply_to_task(struct pl_tree *tree, const struct record *r)
 		apply_switch(tree, task, r);
 		return 0;
 	case PERF_RECORD_SAMPLE:
-		state->counts[r->source->slot].sampled += r->body->period;
+		pl_perf_task(task)->counts[r->kind - PL_RING_COUNTS]++;
 		return 0;
-	case PERF_RECORD_READ:
-		state->anchor = r->source->anchor;
-		state->counts[r->source->slot].parts++;
-		pl_add_part(&state->counts[r->source->slot].sum, r->body->read.reading);
-		break;
 	default:
 		leave_cpu(task, r->time_ns);
+		pl_task_end(tree, task, r->time_ns);
+		return 0;
 	}
-	pl_task_end(tree, task, r->time_ns);
-	return 0;
 }
 
 /* Sets the ids to those of the task that the record is about. False if we have no use for it. */
@@ -173,41 +169,48 @@ static bool identify(struct record *r)
 		r->tid = (pid_t)r->body->task.tid;
 		return true;
 	case PERF_RECORD_COMM:
-	case PERF_RECORD_READ:
-		if (r->size <
-		    (r->type == PERF_RECORD_COMM ? sizeof(r->body->name) : sizeof(r->body->read)))
+		if (r->size < sizeof(r->body->name))
 			return false;
 		r->pid = (pid_t)r->body->name.pid;
 		r->tid = (pid_t)r->body->name.tid;
-		return r->type == PERF_RECORD_COMM || r->source->anchor;
+		return true;
 	case PERF_RECORD_MMAP2:
 		return r->size > sizeof(r->body->map);
 	case PERF_RECORD_SAMPLE:
-		return r->size >= sizeof(r->body->period);
+		return r->kind >= PL_RING_COUNTS;
 	default:
 		return r->type == PERF_RECORD_SWITCH;
 	}
 }
 
+/* A thread that has a tap of its own still writes to those of the CPUs, when it is on them. */
+static bool is_told_twice(const struct pl_tree *tree, const struct record *r)
+{
+	const struct pl_task *writer = r->tap->cpu >= 0 ? pl_tree_task(tree, r->tid) : NULL;
+	const struct pl_perf_task *state = writer ? pl_perf_task(writer) : NULL;
+
+	return state && state->tap && r->time_ns >= state->tapped_ns;
+}
+
 int pl_perf_apply(const struct pl_ring *ring, const struct perf_event_header *header,
 		  uint64_t time_ns)
 {
+	const struct pl_tap_ring *source = ring->data;
 	const char *bytes = (const char *)(header + 1);
-	bool is_sample = header->type == PERF_RECORD_SAMPLE;
 	size_t size = header->size - sizeof(*header) - sizeof(struct sample_id);
-	const struct sample_id *id = (const void *)(is_sample ? bytes : bytes + size);
-	struct record r = { ring->data,
-			    header->type,
-			    header->misc,
-			    (pid_t)id->pid,
-			    (pid_t)id->tid,
-			    time_ns,
-			    (const void *)(is_sample ? bytes + sizeof(*id) : bytes),
+	const struct sample_id *id = (const void *)(pl_is_sample(header) ? bytes : bytes + size);
+	struct record r = { source->tap,    (size_t)(source - source->tap->rings),
+			    header->type,   header->misc,
+			    (pid_t)id->pid, (pid_t)id->tid,
+			    time_ns,	    (const void *)bytes,
 			    size };
-	struct pl_tree *tree = &r.source->self->follower.run->tree;
+	struct pl_run *run = r.tap->self->follower.run;
+	struct pl_tree *tree = &run->tree;
 
-	if (r.type == PERF_RECORD_THROTTLE)
-		r.source->self->was_throttled[r.source->slot] = true;
+	if (is_told_twice(tree, &r))
+		return 0;
+	if (r.kind == PL_RING_STACKS)
+		return run->perf_sampler->visit(run->perf_sampler, header, time_ns);
 	/* A thread that is far into its exit has lost its ids. */
 	if (!identify(&r) || !pl_is_pid(r.pid) || !pl_is_pid(r.tid))
 		return 0;

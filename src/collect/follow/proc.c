@@ -2,6 +2,9 @@
 #include "base/clock.h"
 #include "collect/follow/usage.h"
 
+#define LONGEST_POLL_NS (50 * NS_PER_MS)
+#define POLL_DUTY 100 /* Polling takes no more than one part in this many of a CPU. */
+
 struct poll {
 	struct pl_run *run;
 	struct pl_process *process;
@@ -132,6 +135,14 @@ static int poll_process(struct poll *poll)
 	return 0;
 }
 
+static bool needs_poll(const struct pl_process *process)
+{
+	for (const struct pl_task *task = process->threads; task; task = task->next)
+		if (!task->end_ns && !pl_sightings_of(task)->is_covered)
+			return true;
+	return false;
+}
+
 int pl_poll_proc(struct pl_run *run, bool final)
 {
 	struct poll poll = { .run = run, .final = final, .now_ns = pl_now_ns() };
@@ -140,8 +151,26 @@ int pl_poll_proc(struct pl_run *run, bool final)
 	/* By index, since the list grows by the children that are found. */
 	for (size_t i = 0; i < run->tree.processes.count; i++) {
 		poll.process = run->tree.processes.items[i];
-		if (!poll.process->end_ns)
+		if (!poll.process->end_ns && needs_poll(poll.process))
 			PL_TRY(poll_process(&poll));
 	}
+	return 0;
+}
+
+int pl_poll_if_due(struct pl_run *run, struct pl_usage_watch *watch, uint64_t now_ns)
+{
+	if (now_ns >= watch->next_poll_ns) {
+		uint64_t before = pl_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+
+		PL_TRY(pl_poll_proc(run, false));
+
+		uint64_t cost = pl_clock_ns(CLOCK_THREAD_CPUTIME_ID) - before;
+
+		/* Often at first, so that a short run is seen at all. */
+		watch->next_poll_ns =
+			now_ns + pl_max(pl_min(pl_run_time(run, now_ns) / 4, LONGEST_POLL_NS),
+					cost * POLL_DUTY);
+	}
+	pl_run_wake_within(run, watch->next_poll_ns - now_ns + 1);
 	return 0;
 }

@@ -1,23 +1,7 @@
+/* The figures that come from usage. */
 #include "collect/follow/usage.h"
 
-#include <string.h>
-
-#include "base/clock.h"
-#include "base/error.h"
-#include "collect/agents.h"
-#include "inspect/process.h"
-
-#define DRAIN_NS (20 * NS_PER_MS)
 #define LONGEST_TICK_NS (10 * NS_PER_MS)
-#define REPORT_SLOTS 32768
-#define LONGEST_POLL_NS (50 * NS_PER_MS)
-#define POLL_DUTY 100 /* polling takes no more than one part in this many of a CPU */
-
-struct usage_follower {
-	struct pl_follower follower;
-	struct pl_agent_reports reports;
-	uint64_t next_poll_ns;
-};
 
 void pl_raise_figures(const struct pl_run *run, struct pl_figure *figures,
 		      const struct pl_usage *usage, const struct pl_usage *baseline, bool final)
@@ -85,104 +69,68 @@ bool pl_hides_exec(const struct pl_run *run, const struct pl_process *process, u
 	return sum > whole_ns + LONGEST_TICK_NS;
 }
 
-static struct usage_follower *self_of(struct pl_follower *follower)
-{
-	return container_of(follower, struct usage_follower, follower);
-}
-
-static int poll_if_due(struct usage_follower *self, uint64_t now)
-{
-	struct pl_run *run = self->follower.run;
-
-	if (now < self->next_poll_ns)
-		return 0;
-
-	uint64_t before = pl_clock_ns(CLOCK_THREAD_CPUTIME_ID);
-
-	PL_TRY(pl_poll_proc(run, false));
-
-	uint64_t cost = pl_clock_ns(CLOCK_THREAD_CPUTIME_ID) - before;
-
-	/* Often at first, so that a short run is seen at all. */
-	self->next_poll_ns =
-		now + pl_max(pl_min(pl_run_time(run, now) / 4, LONGEST_POLL_NS), cost * POLL_DUTY);
-	return 0;
-}
-
-static int drain(struct pl_follower *follower, uint64_t until_ns)
-{
-	struct usage_follower *self = self_of(follower);
-
-	PL_TRY(pl_take_reports(follower->run, &self->reports));
-	if (follower->run->finished)
-		return 0;
-	PL_TRY(poll_if_due(self, until_ns));
-	pl_run_wake_within(follower->run, pl_min(self->next_poll_ns - until_ns + 1, DRAIN_NS));
-	return 0;
-}
-
-static int stop(struct pl_follower *follower)
-{
-	PL_TRY(pl_take_reports(follower->run, &self_of(follower)->reports));
-	return pl_poll_proc(follower->run, follower->run->attached);
-}
-
 /* Whether a process has used CPU time in threads that have no row. */
 static bool has_unseen_threads(const struct pl_run *run, const struct pl_process *process)
 {
 	struct pl_figure whole = process->figures[run->clock_slot];
 	struct pl_figure sum = pl_process_sum(process, run->clock_slot);
+	size_t nr_threads = 0;
 
+	for (const struct pl_task *task = process->threads; task; task = task->next) {
+		if (pl_sightings_of(task)->has_records)
+			return false;
+		nr_threads++;
+	}
 	return whole.quality == PERFLOOM_MEASURED && pl_known(sum) &&
-	       whole.value > sum.value + sum.value / 50 + 4 * NS_PER_MS;
+	       whole.value >
+		       sum.value + sum.value / 50 + 4 * NS_PER_MS + pl_usage_slack_ns(nr_threads);
 }
 
 static void settle_process(struct pl_run *run, struct pl_process *process, bool unseen_threads)
 {
 	for (size_t slot = 0; slot < run->plan.counters.count; slot++) {
-		struct pl_figure *whole = &process->figures[slot],
-				 sum = pl_process_sum(process, slot);
+		struct pl_figure *whole = &process->figures[slot];
+
+		if (run->fields[slot] == PL_USAGE_NONE ||
+		    (pl_known(*whole) && whole->quality == PERFLOOM_MEASURED))
+			continue;
+
+		struct pl_figure sum = pl_process_sum(process, slot);
 
 		if (unseen_threads)
 			sum.quality = PERFLOOM_PARTIAL;
-		if (!pl_known(*whole) || (whole->quality == PERFLOOM_PARTIAL && pl_known(sum) &&
-					  sum.value >= whole->value))
+		/* What the kernel has told of all threads is whole, though /proc may show a bit more. */
+		if (!pl_known(*whole) || (pl_known(sum) && sum.value >= whole->value))
 			*whole = sum;
-		run->totals[slot] = pl_figure_add(run->totals[slot], *whole);
+		else if (sum.quality == PERFLOOM_MEASURED &&
+			 pl_sightings_of(process->threads)->has_records)
+			whole->quality = PERFLOOM_MEASURED;
 	}
 }
 
-static void note_lost_reports(struct pl_run *run, const struct pl_agent_reports *reports)
+static void note_lost_reports(struct pl_run *run, const struct pl_usage_watch *watch)
 {
-	uint64_t lost = reports->queue.head ? (uint32_t)READ_ONCE(reports->queue.head->dropped) : 0;
+	uint64_t lost = watch->nr_rejected;
 
-	if (lost + reports->rejected)
+	if (watch->queue.head)
+		lost += (uint32_t)READ_ONCE(watch->queue.head->dropped);
+	if (lost)
 		pl_run_loss(
-			run, "agent-reports", lost + reports->rejected,
+			run, "agent-reports", lost,
 			"%llu reports of threads were dropped or damaged, so rows may be missing or partial.",
-			(unsigned long long)lost + reports->rejected);
+			(unsigned long long)lost);
 }
 
-static int settle(struct pl_follower *follower)
+void pl_settle_usage(struct pl_run *run, const struct pl_usage_watch *watch)
 {
-	struct pl_run *run = follower->run;
 	size_t nr_partial = 0, nr_incomplete = 0;
 
-	for (size_t slot = 0; slot < run->plan.counters.count; slot++)
-		run->totals[slot] = pl_measured(0);
 	pl_vec_for_each(process, &run->tree.processes) {
 		bool unseen_threads = has_unseen_threads(run, *process);
 
 		nr_incomplete += unseen_threads;
 		settle_process(run, *process, unseen_threads);
 	}
-	/* What the command and the children that it waited for have used is known exactly. */
-	for (size_t slot = 0; run->finished && !run->attached && slot < run->plan.counters.count;
-	     slot++)
-		if (run->fields[slot] != PL_USAGE_NONE &&
-		    run->waited.values[run->fields[slot]] >= run->totals[slot].value)
-			run->totals[slot] = pl_measured(run->waited.values[run->fields[slot]]);
-
 	pl_vec_for_each(task, &run->tree.tasks)
 		nr_partial += (*task)->end_ns &&
 			      (*task)->figures[run->clock_slot].quality == PERFLOOM_PARTIAL;
@@ -196,76 +144,18 @@ static int settle(struct pl_follower *follower)
 			run, "threads", PERFLOOM_UNKNOWN,
 			"%zu process%s used more than the threads that were seen: short threads may have no row.",
 			nr_incomplete, nr_incomplete == 1 ? "" : "es");
-	note_lost_reports(run, &self_of(follower)->reports);
-	return 0;
+	note_lost_reports(run, watch);
 }
 
-static void destroy(struct pl_follower *follower)
+void pl_take_waited(struct pl_run *run, size_t slot)
 {
-	pl_vec_free(&self_of(follower)->reports.buffer);
-	free(self_of(follower));
-}
+	enum pl_usage_field field = run->fields[slot];
 
-static int prepare_agent(struct usage_follower *self)
-{
-	struct pl_run *run = self->follower.run;
-	int loaded = pl_preload_agent(run, "threads");
+	if (!run->finished || run->attached)
+		return;
 
-	if (loaded <= 0)
-		return loaded;
-	run->channel.header->reports =
-		(struct pl_queue_place){ 0, REPORT_SLOTS, sizeof(struct pl_task_report) };
-	self->reports.queue = pl_channel_add_queue(&run->channel, &run->channel.header->reports,
-						   run->channel.size / 8);
-	if (self->reports.queue.head)
-		run->method = "agent";
-	return 0;
-}
+	uint64_t waited = pl_minus(run->waited.values[field], run->before_exec.values[field]);
 
-struct target {
-	struct pl_run *run;
-	pid_t pid;
-};
-
-static int add_running_thread(pid_t tid, void *data)
-{
-	const struct target *target = data;
-	struct pl_task *task;
-	int err = pl_tree_add_running(&target->run->tree, target->pid, tid, target->run->start_ns,
-				      &task);
-
-	return err == -ESRCH ? 0 : err;
-}
-
-static int attach(struct pl_run *run)
-{
-	pl_autovec pl_tid_list pids = { 0 };
-
-	PL_TRY(pl_list_with_descendants(&run->options->pids, &pids));
-	pl_vec_for_each(pid, &pids) {
-		int err = pl_tree_process(&run->tree, *pid) ?
-				  0 :
-				  pl_proc_each_thread(*pid, add_running_thread,
-						      &(struct target){ run, *pid });
-
-		if (err == -ENOMEM)
-			return err;
-		if (err && pid < pids.items + run->options->pids.count)
-			return pl_fail(ESRCH, "there is no process %d", *pid);
-	}
-	return 0;
-}
-
-int pl_follow_by_usage(struct pl_run *run, struct pl_follower **follower)
-{
-	static const struct pl_follower_ops ops = { drain, stop, settle, destroy };
-	struct usage_follower *self = calloc(1, sizeof(*self));
-
-	if (!self)
-		return pl_fail_memory();
-	self->follower = (struct pl_follower){ &ops, run };
-	*follower = &self->follower;
-	run->method = "procfs";
-	run->tree.extra_size = sizeof(struct pl_sightings);
-	return run->attached ? attach(run) : prepare_agent(self);
+	if (waited >= run->totals[slot].value)
+		run->totals[slot] = pl_measured(waited);
 }

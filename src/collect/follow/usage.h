@@ -1,14 +1,20 @@
 /*
- * Following a process tree without perf_event. A preloaded agent reports each thread's exact
- * figures as it ends. Polling /proc gives lower bounds for the threads that it cannot report.
+ * Following threads by their usage. A preloaded agent reports each thread's exact figures as it
+ * ends. Polling /proc gives lower bounds for the threads that it cannot report. That is all that a
+ * run without perf_event has, and the perf follower builds on it.
  */
 #pragma once
 
+#include "base/clock.h"
 #include "collect/follow/follower.h"
 
-/* When polls have found a task, or 0. This follower keeps that in the task's `extra`. */
+/* Who has told of a task. Both followers keep this at the start of the task's `extra`. */
 struct pl_sightings {
-	uint64_t first_ns, last_ns;
+	uint64_t first_ns, last_ns; /* when polls have found it, or 0 */
+	bool has_agent;		    /* as far as is known */
+	bool is_accounted;	    /* The agent has reported its last figures. */
+	bool has_records;	    /* The kernel tells of its execs and its end. */
+	bool is_covered;	    /* It does so for all its descendants too, so no poll is needed. */
 };
 
 static inline struct pl_sightings *pl_sightings_of(const struct pl_task *task)
@@ -34,15 +40,39 @@ struct pl_task *pl_find_execer(struct pl_run *run, struct pl_process *process, u
 bool pl_hides_exec(const struct pl_run *run, const struct pl_process *process, uint64_t whole_ns,
 		   uint64_t first_ns);
 
-/* The collector's end of the threads agent. */
-struct pl_agent_reports {
+/* All zeros is a watch with no agent. */
+struct pl_usage_watch {
 	struct pl_queue queue;
-	pl_report_list buffer;
-	uint64_t rejected;
+	pl_report_list pending; /* reports whose time has not come yet */
+	uint64_t nr_rejected;
+	uint64_t next_poll_ns;
 };
 
-/* Applies the reports that have arrived. */
-int pl_take_reports(struct pl_run *run, struct pl_agent_reports *reports);
+/* Has the command load the agent. The queue has no head if that cannot be done. */
+int pl_ask_for_reports(struct pl_run *run, struct pl_usage_watch *watch);
+
+static inline void pl_usage_watch_free(struct pl_usage_watch *watch)
+{
+	pl_vec_free(&watch->pending);
+}
+
+/* Applies the reports up to a time. */
+int pl_take_reports(struct pl_run *run, struct pl_usage_watch *watch, uint64_t until_ns);
 
 /* Looks at every live process in /proc, and finds its threads and children. */
 int pl_poll_proc(struct pl_run *run, bool final);
+
+/* Does so as often as it can afford. */
+int pl_poll_if_due(struct pl_run *run, struct pl_usage_watch *watch, uint64_t now_ns);
+
+/* Works out the usage of each process, and adds notes about what was missed. */
+void pl_settle_usage(struct pl_run *run, const struct pl_usage_watch *watch);
+
+/* What the command and the children that it waited for have used is known exactly, at the end. */
+void pl_take_waited(struct pl_run *run, size_t slot);
+
+/* The CPU time that so many threads may spend in starting and ending, outside their own counts. */
+static inline uint64_t pl_usage_slack_ns(size_t nr_threads)
+{
+	return nr_threads * 100 * NS_PER_US;
+}

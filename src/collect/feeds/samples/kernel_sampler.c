@@ -49,6 +49,7 @@ static void configure(struct pl_perf_sampler *events, size_t index, size_t ring_
 	attr->sample_regs_user = pl_arch_sampled_registers;
 	attr->sample_stack_user =
 		(uint32_t)pl_min(LONGEST_COPY, ring_size / FEWEST_SAMPLES_IN_RING);
+	attr->precise_ip = events->counters[index].precise;
 	attr->freq = !settings->period;
 	attr->sample_period = index	       ? PL_FAULTS_PER_WITNESS :
 			      settings->period ?:
@@ -100,10 +101,31 @@ static bool read_registers(struct words *words, struct pl_registers *registers)
 	return abi == PERF_SAMPLE_REGS_ABI_64;
 }
 
-static int take_record(const struct pl_ring *ring, const struct perf_event_header *record,
+/*
+ * A sample that has lost its stack to thinning goes to the last one that its thread has kept. As
+ * those are chosen by chance, each stack still gets its due weight on average.
+ */
+static int take_thinned(struct kernel_sampler *self, const struct pl_task *task, uint64_t time_ns,
+			uint64_t weight)
+{
+	struct pl_sampling *sampling = self->sampling;
+	struct pl_last_sample last = pl_sampling_last(sampling, task);
+	struct pl_sample sample = { time_ns, .task_id = (uint32_t)task->id,
+				    .region_id = last.region_id, .node = last.whole_node,
+				    .weight = weight };
+
+	sampling->nr_thinned++;
+	if (!sample.node)
+		return 0;
+	if (self->gaps)
+		PL_TRY(pl_gaps_sampled(self->gaps, task, &sample, last.sp));
+	return pl_sampling_add(sampling, sample);
+}
+
+static int take_record(struct pl_perf_sampler *events, const struct perf_event_header *record,
 		       uint64_t time_ns)
 {
-	struct kernel_sampler *self = container_of(ring->data, struct kernel_sampler, events);
+	struct kernel_sampler *self = container_of(events, struct kernel_sampler, events);
 	struct pl_sampling *sampling = self->sampling;
 	struct pl_run *run = sampling->feed.run;
 	struct words words = { (const uint64_t *)(record + 1),
@@ -117,7 +139,7 @@ static int take_record(const struct pl_ring *ring, const struct perf_event_heade
 	if (record->type == PERF_RECORD_THROTTLE || record->type == PERF_RECORD_UNTHROTTLE)
 		sampling->throttled_ns = time_ns;
 	/* A thread that is far into its exit has lost its ids. */
-	if (record->type != PERF_RECORD_SAMPLE || !pl_is_pid(pid) || !pl_is_pid(tid))
+	if (!pl_is_sample(record) || !pl_is_pid(pid) || !pl_is_pid(tid))
 		return 0;
 	next_word(&words); /* the time */
 	/* Turning a standby on does so for the collector's own thread too. */
@@ -140,6 +162,8 @@ static int take_record(const struct pl_ring *ring, const struct perf_event_heade
 		self->standby.has_wasted = true;
 		return 0;
 	}
+	if (task && record->type == PL_RECORD_THINNED)
+		return is_fault ? 0 : take_thinned(self, task, time_ns, weight);
 	capture.tid = tid;
 	capture.time_ns = time_ns;
 
@@ -231,6 +255,14 @@ static void on_switch(struct pl_task_observer *observer, const struct pl_task *t
 		self->error = self->error ?: pl_gaps_switched(self->gaps, task, state, time_ns);
 }
 
+static void on_tap(struct pl_task_observer *observer, const struct pl_task *task, bool is_runnable,
+		   uint64_t time_ns)
+{
+	pl_unwinder_read_maps_through(self_of(observer)->sampling->unwinder, task->process->pid,
+				      task->present_tid);
+	on_switch(observer, task, is_runnable ? PL_ON_CPU : PL_BLOCKED, time_ns);
+}
+
 /* The follower has replayed the rings, and so the samples, by now. */
 static int drain(struct pl_sample_source *source, uint64_t until_ns)
 {
@@ -243,14 +275,8 @@ static int drain(struct pl_sample_source *source, uint64_t until_ns)
 		PL_TRY(pl_gaps_drain(self->gaps, until_ns));
 	if (self->standby.sampling && !run->finished)
 		pl_standby_review(&self->standby, until_ns);
-	source->lost = 0;
-	source->lost_more = false;
-	pl_vec_for_each(ring, &run->rings.all) {
-		if (!(*ring)->stack_size)
-			continue;
-		source->lost += (*ring)->lost;
-		source->lost_more |= READ_ONCE((*ring)->was_full) && !(*ring)->lost;
-	}
+	source->lost = self->events.nr_lost;
+	source->lost_more = self->events.has_lost && !source->lost;
 	return 0;
 }
 
@@ -302,7 +328,7 @@ int pl_start_kernel_sampler(struct pl_sampling *sampling)
 	*self = (struct kernel_sampler){
 		{ drain, destroy },
 		{ { *counter }, 1, .configure = configure, .visit = take_record },
-		{ on_start, on_exec, on_end, on_mapping, on_switch },
+		{ on_start, on_exec, on_end, on_mapping, on_switch, on_tap },
 		sampling,
 		may_sample_kernel(counter),
 	};
@@ -311,7 +337,9 @@ int pl_start_kernel_sampler(struct pl_sampling *sampling)
 	*(sampling->source ? &sampling->standby : &sampling->source) = &self->source;
 	if (sampling->standby) {
 		self->standby = (struct pl_standby){ sampling, &self->events };
-		self->events.needs_switches = true;
+		self->events.needs_switches = self->events.stands_by = true;
+	} else {
+		self->events.has_substitute = pl_may_sample_by_signal(run, &sampling->settings);
 	}
 	run->perf_sampler = &self->events;
 	run->tree.observer = &self->observer;

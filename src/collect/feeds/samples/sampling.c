@@ -116,7 +116,7 @@ int pl_sampling_saw(struct pl_sampling *self, const struct pl_sample *sample, ui
 	PL_TRY(pl_sampling_saw_python(self, sample->task_id, sample->node, sample->time_ns));
 	self->tasks.items[sample->task_id - 1].last =
 		(struct pl_last_sample){ pl_unwinder_user_part(self->unwinder, sample->node),
-					 sample->region_id, sp, sample->time_ns };
+					 sample->region_id, sp, sample->time_ns, sample->node };
 	return 0;
 }
 
@@ -231,6 +231,12 @@ static void note_losses(struct pl_run *run, const struct pl_sampling *self)
 			"A buffer ran full, and %s%" PRIu64
 			" samples were lost. A lower -F, or more locked memory ('ulimit -l'), helps.",
 			lost_more ? "at least " : "", lost);
+	if (self->nr_thinned)
+		pl_run_note(
+			run, "thinned-samples",
+			"Samples came faster than perfloom could read them, so it lowered their rate: %" PRIu64
+			" gave their weight to a neighbour of the same thread. Shares stay right, but are less precise.",
+			self->nr_thinned);
 	if (self->settings.frequency && self->settings.frequency < run->options->frequency)
 		pl_run_note(
 			run, "frequency",

@@ -30,6 +30,9 @@ struct pl_sampling_settings {
 /* Fails with the reason if the run's options ask for what cannot be had. */
 int pl_choose_sampling(const struct pl_run *run, struct pl_sampling_settings *settings);
 
+/* Whether the signal sampler, with a standby, can do as well as the kernel's that was chosen. */
+bool pl_may_sample_by_signal(const struct pl_run *run, const struct pl_sampling_settings *settings);
+
 /* A timer skips periods that are shorter than this. */
 #define PL_RELIABLE_PERIOD_NS (100 * NS_PER_US)
 
@@ -45,6 +48,7 @@ struct pl_sample_source {
 struct pl_last_sample {
 	uint32_t node, region_id;
 	uint64_t sp, time_ns;
+	uint32_t whole_node; /* `node` with the kernel's frames on top */
 };
 
 struct pl_sampling {
@@ -55,6 +59,7 @@ struct pl_sampling {
 	struct pl_kernel_time *kernel_time; /* NULL if the samples see the kernel themselves */
 
 	/* The sampler keeps these up to date. */
+	uint64_t nr_thinned;	  /* samples whose weight has gone to a neighbour's stack */
 	uint64_t throttled_ns;	  /* when the kernel last paused or resumed the samples, or 0 */
 	uint64_t paused_until_ns; /* The same for a standby; UINT64_MAX while it is paused. */
 

@@ -95,7 +95,7 @@ static int check(const struct pl_run *run, struct pl_sampling_settings *sampling
 	int err = pl_perf_probe(&sampling->counter);
 
 	if (!err)
-		return 0;
+		return pl_perf_check_sampling(formula->name, &sampling->counter);
 	err = pl_perf_explain_probe(formula->name, &sampling->counter, err);
 	return pl_fail(-err, "samples need the event from perf_event: %s", perfloom_last_error());
 }
@@ -110,19 +110,27 @@ static bool is_signal_harmless(void)
 	       major * 1000 + minor >= (strcmp(system.machine, "x86_64") == 0 ? 5013 : 5016);
 }
 
-/* Only the signal sampler takes Python's frames at the instant of the native ones. */
-static bool prefers_signal(const struct pl_run *run, const struct pl_sampling_settings *settings)
+bool pl_may_sample_by_signal(const struct pl_run *run, const struct pl_sampling_settings *settings)
 {
 	if (run->options->sampler || run->attached || !run->options->command ||
 	    !pl_counter_is_time(&settings->counter) || settings->counter.mode == PL_MODE_USER ||
 	    settings->counter.mode == PL_MODE_KERNEL || settings->period < PL_RELIABLE_PERIOD_NS ||
-	    !run->channel.header || run->channel.size < ROOMY_CHANNEL || !is_signal_harmless() ||
-	    !pl_may_run_python(run->options->command))
+	    !run->channel.header || run->channel.size < ROOMY_CHANNEL || !is_signal_harmless())
 		return false;
 
 	pl_autofree char *agent = pl_agent_path("threads");
 
 	return agent && !strchr(agent, ':');
+}
+
+/*
+ * Only the signal sampler takes Python's frames at the instant of the native ones, and it needs no
+ * ring for each CPU.
+ */
+static bool prefers_signal(const struct pl_run *run, const struct pl_sampling_settings *settings)
+{
+	return pl_may_sample_by_signal(run, settings) &&
+	       (run->options->spares_rings || pl_may_run_python(run->options->command));
 }
 
 int pl_choose_sampling(const struct pl_run *run, struct pl_sampling_settings *settings)

@@ -145,6 +145,18 @@ static bool was_held_back(const struct pl_sampling *sampling, const struct pl_sa
 	       pl_unwinder_is_after_system_call(sampling->unwinder, node);
 }
 
+/* Which sample finds the queue free again has nothing to do with its stack. */
+static int add_skipped(struct pl_sampling *sampling, struct pl_sample sample, uint64_t periods)
+{
+	sample.count = pl_min(periods, MOST_TICKS_AT_ONCE);
+	if (!sample.count)
+		return 0;
+	sampling->nr_thinned += sample.count;
+	leave_out_written_off(sampling, &sample);
+	sample.count = 0;
+	return pl_sampling_add(sampling, sample);
+}
+
 /* A signal that comes late stands for all the periods that have passed. */
 static int take_stack(struct signal_sampler *self, const struct pl_task *task,
 		      const struct pl_sample_slot *slot, const char *bytes)
@@ -186,6 +198,7 @@ static int take_stack(struct signal_sampler *self, const struct pl_task *task,
 
 	sample.task_id = (uint32_t)task->id;
 	PL_TRY(pl_sampling_saw(sampling, &sample, slot->registers.values[PL_SP_REGISTER]));
+	PL_TRY(add_skipped(sampling, sample, slot->skipped_periods));
 	if (sample.count)
 		leave_out_written_off(sampling, &sample);
 	if (sampling->kernel_time)
@@ -299,7 +312,8 @@ static int drain(struct pl_sample_source *source, uint64_t until_ns)
 		return 0;
 	PL_TRY(catch_up(self, until_ns));
 	self->has_listed = false;
-	source->lost = (uint32_t)READ_ONCE(self->queue.head->dropped);
+	source->lost = pl_minus((uint32_t)READ_ONCE(self->queue.head->dropped),
+				self->sampling->nr_thinned);
 	pl_run_wake_within(self->sampling->feed.run, DRAIN_NS);
 	return 0;
 }
@@ -349,6 +363,7 @@ static void describe_events(struct pl_sampling_settings *settings, struct pl_cha
 		struct perf_event_attr attr = pl_perf_attr(&counter, part);
 
 		attr.disabled = 0;
+		attr.precise_ip = counter.precise;
 		/*
 		 * The event's mapping outlives an exec while someone reads the old memory, and its
 		 * signal would kill the new program.
