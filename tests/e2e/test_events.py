@@ -74,6 +74,12 @@ class Events(InNamespace):
         self.assertIn("write", top["function"])
         self.assertBetween(top["self"], 48, 50)
 
+    def test_an_event_that_only_counts_is_no_sampler(self):
+        self.need_msr()
+        self.assertRefused(["record", "-e", "msr/tsc/", "true"], 125, "can only be counted")
+        self.perfloom("record", "-e", "task-clock,msr/tsc/", program("split"), 1)
+        self.assertGreater(self.totals()["msr/tsc/"], self.totals()["task-clock"] / 10)
+
     def test_all_that_list_shows_can_be_counted(self):
         self.need_tracepoint(self.WRITES)
         self.make_up("box_0", {"type": SOFTWARE, "cpumask": "0", "events/time": "config=0", "events/none": "config=999",

@@ -72,13 +72,14 @@ class Sockets(test_events.InNamespace):
     def assertNear(self, value, expected):
         self.assertBetween(value, 0.8 * expected, 1.2 * expected)
 
-    def test_the_run_has_them(self):
+    def test_the_run_has_them_and_its_processes_do_not(self):
         self.assertRegex(self.measure("sleep", 0.3).stderr, r"power +[\d.]+ W +\(whole machine\)")
         values, qualities = self.metrics()
         self.assertNear(values["power"], self.WATTS)
         self.assertNear(values["memory-bandwidth"], self.BYTES_PER_S)
         self.assertNear(values["energy"], self.WATTS * self.report("event")["run"]["wall_ns"] / 1e9)
         self.assertEqual(qualities, {"measured"})
+        self.assertEqual([row["power"] for row in self.rows("process")], [None])
 
     def test_a_region_counts_the_machine_once_for_its_whole_team(self):
         self.measure(program("teams"), "uneven")
