@@ -53,7 +53,6 @@ void pl_course_free(struct pl_course *course)
 	if (course->follower)
 		course->follower->ops->destroy(course->follower);
 	pl_cpu_counters_free(course->cpu_counters);
-	pl_vec_free(&course->faults.of_process);
 	for (size_t i = 0; i < PL_NR_FEEDS && course->feeds[i]; i++) {
 		if (kinds[i]->destroy)
 			kinds[i]->destroy(course->feeds[i]);
@@ -76,7 +75,6 @@ static int settle(struct pl_course *course)
 	if (course->follower)
 		PL_TRY(course->follower->ops->settle(course->follower));
 	pl_cpu_counters_settle(course->cpu_counters);
-	pl_keep_accounted_faults(&course->faults, &course->run);
 	return 0;
 }
 
@@ -155,7 +153,7 @@ static int look_at_totals(struct pl_course *course)
 	run->end_ns = pl_now_ns();
 	run->wants_totals_only = true;
 
-	int err = settle(course) ?: pl_account_faults(&course->faults, run);
+	int err = settle(course);
 
 	pl_run_totals(run, NULL, &course->totals);
 	run->wants_totals_only = false;

@@ -3,7 +3,6 @@
  */
 #pragma once
 
-#include "collect/accounted_faults.h"
 #include "collect/cpus.h"
 #include "collect/feeds/feed.h"
 #include "collect/follow/follower.h"
@@ -18,7 +17,6 @@ struct pl_course {
 	uint64_t checkpoint_share; /* how much of the allowed time the next one waits, in 1000ths */
 	uint64_t doomed_ns;	   /* when a signal first asked the job to end, or 0 */
 	struct pl_totals totals;   /* at the latest look, if the listener has intervals */
-	struct pl_accounted_faults faults;
 };
 
 /*

@@ -276,6 +276,13 @@ class Sockets(support.AsRoot):
         self.check_total()
         self.assertEqual(line[:3], [f"{self.totals()[self.EVENT] / 1e6:.2f}", "Joules", self.EVENT])
 
+    def test_beside_a_command_there_is_a_total_and_no_row(self):
+        self.with_power("-e", "page-faults", "sleep", 0.1)
+        self.check_total()
+        row, = self.rows("process")
+        self.assertIsNone(row[self.EVENT])
+        self.assertGreater(row["page-faults"], 0)
+
     def test_a_metric_has_its_intervals_its_spread_and_its_line(self):
         def run(*flags):
             return self.with_power("-a", "-M", "power", *flags, "sleep", 0.1).stderr
