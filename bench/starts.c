@@ -1,4 +1,5 @@
-/* Prints what it takes, in ns, to start and join a thread, to fork and wait, and to switch threads. */
+/* Prints what it takes, in ns, to start and join a thread, to fork and wait, and to switch threads.
+ */
 #include <pthread.h>
 #include <sched.h>
 #include <stdio.h>

@@ -79,3 +79,15 @@ static inline bool pl_queue_is_ready(const struct pl_queue *queue, uint64_t inde
 {
 	return __atomic_load_n(&queue->head->states[index], __ATOMIC_ACQUIRE) >= PL_SLOT_READY;
 }
+
+/* For the reader of a long queue: passes over free slots eight at a time, but never over the last.
+ */
+static inline uint64_t pl_queue_skip_free(const struct pl_queue *queue, uint64_t index)
+{
+	typedef uint64_t __attribute__((may_alias)) eight_states;
+
+	while (index % 8 == 0 && index + 8 < queue->place.nr_slots &&
+	       !READ_ONCE(*(const eight_states *)&queue->head->states[index]))
+		index += 8;
+	return index;
+}

@@ -124,6 +124,7 @@ static bool makes_sense(const struct pl_task_report *report)
 int pl_receive_reports(const struct pl_queue *queue, pl_report_list *reports, uint64_t *rejected)
 {
 	for (uint64_t index = 0; queue->head && index < queue->place.nr_slots; index++) {
+		index = pl_queue_skip_free(queue, index);
 		if (!pl_queue_is_ready(queue, index))
 			continue;
 

@@ -145,8 +145,9 @@ static int follow_command(void *data)
 	if (run->attached)
 		return 0;
 
-	struct pl_task *task = pl_tree_add_process(&run->tree, run->child, getpid(),
-						   basename(run->options->command[0]), run->start_ns);
+	struct pl_task *task =
+		pl_tree_add_process(&run->tree, run->child, getpid(),
+				    basename(run->options->command[0]), run->start_ns);
 
 	if (!task)
 		return -ENOMEM;
@@ -177,7 +178,8 @@ static int start(struct pl_course *course, const struct pl_spawner *spawner, str
 		PL_TRY(pl_course_round(course));
 	sigpending(&relay->early);
 
-	int err = run->options->command ? pl_spawn(spawner, run, follow_command, course, status) : 0;
+	int err =
+		run->options->command ? pl_spawn(spawner, run, follow_command, course, status) : 0;
 
 	if (err && saves)
 		unlink(destination->name);

@@ -20,7 +20,7 @@
 #define THINNING_BYTES (16 << 20)   /* Beyond this, they keep half as many stacks ... */
 #define THINNING_STEP (1 << 20)	    /* ... for each further such amount. */
 #define MOST_THINNING 8
-#define NEWS_BYTES (1 << 20)	    /* With this much in chunks, a replay is due. */
+#define NEWS_BYTES (1 << 20) /* With this much in chunks, a replay is due. */
 #define SLOW_MOVE_NS (3 * NS_PER_MS)
 #define FULL_COPY_PAUSE_NS (30 * NS_PER_MS)
 #define WORD sizeof(uint64_t)
@@ -327,9 +327,10 @@ int pl_rings_add(struct pl_rings *rings, int fd, struct pl_ring settings, struct
 
 int pl_rings_watch(struct pl_rings *rings, const struct pl_ring *ring, int fd)
 {
-	return pl_wake_by_edge(ring->stack_size && READ_ONCE(rings->nr_movers) ? rings->mover_epoll_fd :
-								       rings->epoll_fd,
-		     fd);
+	return pl_wake_by_edge(ring->stack_size && READ_ONCE(rings->nr_movers) ?
+				       rings->mover_epoll_fd :
+				       rings->epoll_fd,
+			       fd);
 }
 
 void pl_rings_remove(struct pl_rings *rings, struct pl_ring *ring)
@@ -363,8 +364,7 @@ static uint64_t time_of(const struct perf_event_header *record)
 {
 	if (record->size < 3 * WORD)
 		return 0;
-	return ((const uint64_t *)
-			record)[pl_is_sample(record) ? 2 : record->size / WORD - 1];
+	return ((const uint64_t *)record)[pl_is_sample(record) ? 2 : record->size / WORD - 1];
 }
 
 /* The rings that have records form a heap, with the earliest at the top. */

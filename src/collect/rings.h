@@ -16,8 +16,9 @@
 #define PL_MOST_MOVERS 8
 
 /*
- * When the reader falls behind, a random choice of the samples with a stack is thinned: each becomes
- * a record of this type, with only the first words of the sample. They cost little to visit.
+ * When the reader falls behind, a random choice of the samples with a stack is thinned: each
+ * becomes a record of this type, with only the first words of the sample. They cost little to
+ * visit.
  */
 #define PL_RECORD_THINNED 0x10000
 #define PL_THINNED_WORDS 4

@@ -109,6 +109,17 @@ class Sampling(Case):
             self.assertNotRegex(" ".join(row["quality"] for row in self.rows("thread")), "(^| )partial|task-clock")
             self.assertEqual([row["command"] for row in self.rows("process")], ["roamer"] * 2)
 
+    def test_a_collector_that_falls_behind_lowers_its_rate_and_keeps_the_shares(self):
+        for sampler in ("kernel", "signal"):
+            (self.dir / "busy").touch()
+            light, heavy = map(int, self.perfloom(
+                "record", "--sampler", sampler, "-F", 10000, program("deep_split"), 600,
+                env=LARGE, preexec_fn=limits(8192, self.cpus[0])).stdout.split())
+            shares = self.shares()
+            self.assertAlmostEqual(shares["light"] / (shares["light"] + shares["heavy"]), light / (light + heavy),
+                                   delta=0.1, msg=sampler)
+            self.assertIn("thinned-samples", [note["topic"] for note in self.report("event")["notes"]])
+
     def check_ranks(self, count, locked_kb, bound):
         """Each rank waits until all have started, so that all hold their rings at once."""
         ranks = [self.start(PERFLOOM, "record", "-q", "-o", f"{rank}.db", "sh", "-c",

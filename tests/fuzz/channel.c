@@ -40,8 +40,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	options.exact = true;
 	channel->header->reports =
 		(struct pl_queue_place){ 0, REPORT_SLOTS, sizeof(struct pl_task_report) };
-	reports = (struct pl_usage_watch){ pl_channel_add_queue(
-		channel, &channel->header->reports, UINT64_MAX) };
+	reports = (struct pl_usage_watch){ pl_channel_add_queue(channel, &channel->header->reports,
+								UINT64_MAX) };
 	while (input.left) {
 		uint64_t words[UINT8_MAX], offset = take_number(&input, 4) * sizeof(words[0]);
 		size_t length = take_number(&input, 1) * sizeof(words[0]);

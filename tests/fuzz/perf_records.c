@@ -63,8 +63,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	for (unsigned int i = 0; i < NR_KINDS; i++) {
 		struct pl_tap_ring *source = &self.cpu_taps.items[0]->rings[i];
 
-		source->ring = add_ring(run, (struct pl_ring){ pl_perf_apply, source, RING_SIZE,
-							       i == PL_RING_STACKS ? STACK_SIZE : 0 });
+		source->ring =
+			add_ring(run, (struct pl_ring){ pl_perf_apply, source, RING_SIZE,
+							i == PL_RING_STACKS ? STACK_SIZE : 0 });
 	}
 	for (uint64_t now = 0; input.left; now += 1000) {
 		uint64_t choice = take_number(&input, 1);

@@ -2,7 +2,7 @@
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/programs)
 link_libraries(${PL_LIBC_PARTS})
 
-foreach(name deny_perf loops oddities roamer swarm workers)
+foreach(name deep_split deny_perf loops oddities roamer swarm workers)
 	add_executable(${name} ${name}.c)
 endforeach()
 

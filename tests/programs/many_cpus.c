@@ -1,10 +1,15 @@
 /*
  * A stand-in for a machine with 256 CPUs, to preload into the command. An event for one of the CPUs
- * that are not there is a dummy on a real one. It records nothing, but takes a descriptor and locked
- * memory, and each thread inherits it, at the usual cost.
+ * that are not there is a dummy on a real one. It records nothing, but takes a descriptor and
+ * locked memory, and each thread inherits it, at the usual cost.
+ *
+ * While there is a file named "busy", the collector's loop stands still, as if it had the samples
+ * of all those CPUs to read.
  */
+#undef _FORTIFY_SOURCE /* It would define ppoll() too. */
 #include <dlfcn.h>
 #include <linux/perf_event.h>
+#include <poll.h>
 #include <sched.h>
 #include <stdarg.h>
 #include <stdlib.h>
@@ -37,6 +42,13 @@ int sched_getaffinity(pid_t tid, size_t size, cpu_set_t *set)
 		for (size_t cpu = 0; cpu < NR_CPUS; cpu++)
 			CPU_SET_S(cpu, size, set);
 	return result;
+}
+
+int ppoll(struct pollfd *fds, nfds_t count, const struct timespec *timeout, const sigset_t *mask)
+{
+	while (access("busy", F_OK) == 0)
+		usleep(1000);
+	return NEXT(ppoll)(fds, count, timeout, mask);
 }
 
 long syscall(long number, ...)

@@ -1,6 +1,6 @@
 /*
- * roamer MS: works for MS where it was started. It then takes all CPUs but that one, and there works
- * for 2 * MS itself, 3 * MS in a new thread, and 4 * MS in a new program.
+ * roamer MS: works for MS where it was started. It then takes all CPUs but that one, and there
+ * works for 2 * MS itself, 3 * MS in a new thread, and 4 * MS in a new program.
  */
 #include <pthread.h>
 #include <sched.h>
@@ -45,7 +45,7 @@ int main(int argc, char **argv)
 	abroad(NULL);
 	CHECK(pthread_create(&thread, NULL, in_thread, NULL) == 0);
 	pthread_join(thread, NULL);
-	CHECK(posix_spawn(&child, argv[0], NULL, NULL, (char *[]){ argv[0], argv[1], "child", NULL },
-			  environ) == 0);
+	CHECK(posix_spawn(&child, argv[0], NULL, NULL,
+			  (char *[]){ argv[0], argv[1], "child", NULL }, environ) == 0);
 	return wait(NULL) != child;
 }

@@ -12,5 +12,6 @@ static inline bool pl_turnstile_serves(enum pl_request kind)
 	return pl_turnstile && (READ_ONCE(pl_turnstile->served) & kind);
 }
 
-/* Waits for the answer, if the collector serves that kind. A dead collector costs a second, once. */
+/* Waits for the answer, if the collector serves that kind. A dead collector costs a second, once.
+ */
 void pl_pass_turnstile(enum pl_request kind, pid_t tid);

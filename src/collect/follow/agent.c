@@ -119,10 +119,13 @@ int pl_take_reports(struct pl_run *run, struct pl_usage_watch *watch, uint64_t u
 	if (!watch->queue.head)
 		return 0;
 	PL_TRY(pl_receive_reports(&watch->queue, pending, &watch->nr_rejected));
-	pl_run_wake_within(run, DRAIN_NS);
 
 	uint64_t now = pl_now_ns();
 
+	if (pending->count)
+		watch->news_ns = now;
+	if (!pl_is_calm(run, watch, now))
+		pl_run_wake_within(run, DRAIN_NS);
 	/* The program may be in a time namespace of its own. */
 	pl_vec_for_each(report, pending)
 		report->time_ns = pl_min(pl_max(report->time_ns, run->start_ns), now);

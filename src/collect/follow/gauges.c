@@ -78,7 +78,8 @@ static void answer(struct pl_gauges *gauges, uint32_t *slot, uint32_t request)
 	struct gauge *gauge = pl_is_pid(tid) ? open_locked(gauges, tid, PL_GAUGE_LATE) : NULL;
 
 	/* If the request still stands, the thread has not moved since its birth. */
-	if (gauge && __atomic_load_n(slot, __ATOMIC_SEQ_CST) == (PL_REQUEST_NEWBORN | (uint32_t)tid))
+	if (gauge &&
+	    __atomic_load_n(slot, __ATOMIC_SEQ_CST) == (PL_REQUEST_NEWBORN | (uint32_t)tid))
 		gauge->is_late = false;
 	pthread_mutex_unlock(&gauges->lock);
 	release(slot);
@@ -135,7 +136,8 @@ struct pl_gauges *pl_gauges_create(struct pl_run *run, pl_slot_set slots, bool s
 
 	if (!gauges)
 		return NULL;
-	*gauges = (struct pl_gauges){ run, slots, .lock = PTHREAD_MUTEX_INITIALIZER, .wake_fd = -1 };
+	*gauges =
+		(struct pl_gauges){ run, slots, .lock = PTHREAD_MUTEX_INITIALIZER, .wake_fd = -1 };
 	if (serves_turnstile)
 		start_serving(gauges);
 	return gauges;

@@ -1,7 +1,7 @@
 /*
  * A gauge counts, for one thread, the events that its usage does not tell: those of the hardware,
- * above all. The kernel's own way to split an inherited count by thread takes an event for each CPU,
- * and is broken in most releases from 5.13 to 6.18.
+ * above all. The kernel's own way to split an inherited count by thread takes an event for each
+ * CPU, and is broken in most releases from 5.13 to 6.18.
  *
  * A thread of ours serves the turnstile (channel/turnstile.h), so that a new thread of the program
  * has its gauge before it starts its work, however busy the collector is.

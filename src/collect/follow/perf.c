@@ -33,8 +33,9 @@ int pl_perf_open_inherited(struct pl_perf_follower *self, pid_t tid)
 }
 
 /*
- * Where the totals and the gauges would have to share the hardware's counters, the sum of the gauges
- * serves as the total. The kernel's watchdog takes a counter too, and so may a sampler and regions.
+ * Where the totals and the gauges would have to share the hardware's counters, the sum of the
+ * gauges serves as the total. The kernel's watchdog takes a counter too, and so may a sampler and
+ * regions.
  */
 static bool has_room_for_totals(const struct pl_run *run, pl_slot_set hardware)
 {
@@ -146,8 +147,8 @@ static size_t ring_budget(const struct pl_perf_follower *self)
 	if (geteuid() == 0 || getrlimit(RLIMIT_MEMLOCK, &limit) != 0 ||
 	    !pl_read_number("/proc/sys/kernel/perf_event_mlock_kb", &for_each_kb))
 		return most;
-	return pl_min(most, pl_min(limit.rlim_cur, most) +
-				    (size_t)for_each_kb * 1024 * self->cpus.count);
+	return pl_min(most,
+		      pl_min(limit.rlim_cur, most) + (size_t)for_each_kb * 1024 * self->cpus.count);
 }
 
 /* Starting the command, reading /proc and saving the profile take descriptors too. */
@@ -180,7 +181,8 @@ static int open_with_cpu_taps(struct pl_perf_follower *self, size_t least_stack_
 	int err = PL_OVER_LOCK_LIMIT;
 
 	PL_TRY(pl_create_cpu_taps(self));
-	for (; self->shrinkage <= MOST_SHRINKAGE && pl_cpu_stack_ring_size(self) >= least_stack_ring;
+	for (;
+	     self->shrinkage <= MOST_SHRINKAGE && pl_cpu_stack_ring_size(self) >= least_stack_ring;
 	     self->shrinkage++)
 		if (pl_cpu_taps_bytes(self) <= budget &&
 		    (err = open_all(self, culprit)) != PL_OVER_LOCK_LIMIT)

@@ -5,14 +5,14 @@
  * ring to such an event, so it says nothing about single threads. Their rows come from elsewhere:
  *
  * - The agent reports each thread that it reaches, with its usage (usage.h).
- * - A gauge counts a thread's other events (gauges.h), and a usage gauge keeps the usage of one that
- *   no agent may report (usage_gauge.h).
+ * - A gauge counts a thread's other events (gauges.h), and a usage gauge keeps the usage of one
+ * that no agent may report (usage_gauge.h).
  * - A tap writes records: of births, execs and ends, of switches, and samples.
  *
  * A thread's tap hears that thread alone. It wakes us for each child, which then gets its own. A
  * CPU's tap is inherited, and so misses no thread on that CPU, however short. But each costs every
- * thread some time. So they serve only the kernel's sampler, and programs without the agent on a few
- * CPUs, and only on the CPUs that the job may use. A thread that gets others gets its own tap.
+ * thread some time. So they serve only the kernel's sampler, and programs without the agent on a
+ * few CPUs, and only on the CPUs that the job may use. A thread that gets others gets its own tap.
  */
 #pragma once
 
@@ -148,7 +148,8 @@ pl_record_visitor pl_perf_apply;
 int pl_perf_tend(struct pl_perf_follower *self, uint64_t until_ns);
 
 /* Sets the figures that the taps of CPUs give for a task that has ended. */
-void pl_perf_read_trace(const struct pl_perf_follower *self, struct pl_task *task, pl_slot_set slots);
+void pl_perf_read_trace(const struct pl_perf_follower *self, struct pl_task *task,
+			pl_slot_set slots);
 
 int pl_perf_settle(struct pl_follower *follower);
 

@@ -31,8 +31,9 @@ static int open_on_threads(const pl_tid_list *tids, void *data)
 
 	pl_vec_for_each(tid, tids) {
 		struct pl_task *task = NULL;
-		int err = pl_tree_add_running(&run->tree, attempt->pid, *tid, run->start_ns, &task) ?:
-				  pl_perf_open_inherited(self, *tid);
+		int err =
+			pl_tree_add_running(&run->tree, attempt->pid, *tid, run->start_ns, &task) ?:
+				pl_perf_open_inherited(self, *tid);
 
 		if (err == -ESRCH)
 			continue;

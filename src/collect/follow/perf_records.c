@@ -199,10 +199,14 @@ int pl_perf_apply(const struct pl_ring *ring, const struct perf_event_header *he
 	const char *bytes = (const char *)(header + 1);
 	size_t size = header->size - sizeof(*header) - sizeof(struct sample_id);
 	const struct sample_id *id = (const void *)(pl_is_sample(header) ? bytes : bytes + size);
-	struct record r = { source->tap,    (size_t)(source - source->tap->rings),
-			    header->type,   header->misc,
-			    (pid_t)id->pid, (pid_t)id->tid,
-			    time_ns,	    (const void *)bytes,
+	struct record r = { source->tap,
+			    (size_t)(source - source->tap->rings),
+			    header->type,
+			    header->misc,
+			    (pid_t)id->pid,
+			    (pid_t)id->tid,
+			    time_ns,
+			    (const void *)bytes,
 			    size };
 	struct pl_run *run = r.tap->self->follower.run;
 	struct pl_tree *tree = &run->tree;

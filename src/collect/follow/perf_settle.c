@@ -14,7 +14,8 @@ static bool is_whole(const struct pl_perf_follower *self, size_t kind)
 	return !any;
 }
 
-void pl_perf_read_trace(const struct pl_perf_follower *self, struct pl_task *task, pl_slot_set slots)
+void pl_perf_read_trace(const struct pl_perf_follower *self, struct pl_task *task,
+			pl_slot_set slots)
 {
 	const struct pl_run *run = self->follower.run;
 	const struct pl_perf_task *state = pl_perf_task(task);
@@ -31,7 +32,8 @@ void pl_perf_read_trace(const struct pl_perf_follower *self, struct pl_task *tas
 
 		if (!(slots & PL_SLOT(slot)) || !pl_cpu_taps_have(self, kind))
 			continue;
-		/* With the end of a turn lost, a thread's time may be too long as well as too short. */
+		/* With the end of a turn lost, a thread's time may be too long as well as too
+		 * short. */
 		if (!is_whole(self, kind))
 			traced.quality = is_time ? PERFLOOM_ESTIMATED : PERFLOOM_PARTIAL;
 		if (traced.quality == PERFLOOM_MEASURED ||
@@ -84,7 +86,8 @@ static struct pl_reading read_total(struct pl_perf_follower *self, size_t slot)
 	if (is_summed)
 		reading = pl_gauges_sum(self->gauges, slot);
 	else if (!pl_counters_read(&self->totals, slot, &reading))
-		reading = (struct pl_reading){ .enabled = 1 }; /* It has never run, and is unknown. */
+		reading =
+			(struct pl_reading){ .enabled = 1 }; /* It has never run, and is unknown. */
 	run->totals[slot] = pl_reading_scale(reading, &run->plan.counters.items[slot]);
 	if (self->missed_threads ||
 	    (is_summed && reading.enabled + pl_usage_slack_ns(run->tree.tasks.count) <
@@ -107,8 +110,16 @@ static void read_totals(struct pl_perf_follower *self)
 	}
 }
 
+static bool lacks_an_end(const struct pl_run *run, size_t slot)
+{
+	pl_vec_for_each(task, &run->tree.tasks)
+		if ((*task)->end_ns && (*task)->figures[slot].quality != PERFLOOM_MEASURED)
+			return true;
+	return false;
+}
+
 /* The usage has what perf_event misses: the end of each exit, and the kernel's own page faults. */
-static void add_up_rows(struct pl_perf_follower *self, size_t slot)
+static void add_up_rows(struct pl_perf_follower *self, size_t slot, bool is_current)
 {
 	struct pl_run *run = self->follower.run;
 	struct pl_figure sum = pl_measured(0), *total = &run->totals[slot];
@@ -120,6 +131,8 @@ static void add_up_rows(struct pl_perf_follower *self, size_t slot)
 		return;
 	}
 	*total = sum;
+	if (is_current && !lacks_an_end(run, slot) && pl_known(sum))
+		total->quality = PERFLOOM_MEASURED;
 	if (self->missed_threads || pl_tap_losses(self, PL_RING_TASKS).any)
 		total->quality = PERFLOOM_PARTIAL;
 	pl_take_waited(run, slot);
@@ -166,8 +179,9 @@ static void note_losses(struct pl_perf_follower *self)
 		pl_run_loss(
 			run, "taps", self->nr_untapped,
 			"For lack of descriptors or locked memory ('ulimit -Hn', 'ulimit -l'), some threads %s.",
-			run->perf_sampler ? "were not sampled" :
-					    "were only polled, so that their short children have no row");
+			run->perf_sampler ?
+				"were not sampled" :
+				"were only polled, so that their short children have no row");
 	if (self->missed_threads)
 		pl_run_loss(
 			run, "threads", PERFLOOM_UNKNOWN,
@@ -178,13 +192,15 @@ int pl_perf_settle(struct pl_follower *follower)
 {
 	struct pl_perf_follower *self = pl_perf_follower(follower);
 	struct pl_run *run = follower->run;
+	int has_polled = run->finished ? 0 : pl_poll_if_cheap(run, &self->watch);
 
+	PL_TRY(has_polled);
 	read_totals(self);
 	settle_live_threads(self);
 	pl_settle_usage(run, &self->watch);
 	for (size_t slot = 0; slot < run->plan.counters.count; slot++) {
 		if (run->fields[slot] != PL_USAGE_NONE)
-			add_up_rows(self, slot);
+			add_up_rows(self, slot, has_polled && run->wants_totals_only);
 		else if (self->gauge_slots & PL_SLOT(slot))
 			settle_gauged(run, slot);
 	}

@@ -47,7 +47,9 @@ bool pl_cpu_taps_have(const struct pl_perf_follower *self, size_t kind)
 
 static size_t cpu_ring_size(const struct pl_perf_follower *self, size_t kind)
 {
-	size_t most = kind == PL_RING_STACKS ? 4 << 20 : kind == PL_RING_TASKS ? 256 << 10 : 1 << 20;
+	size_t most = kind == PL_RING_STACKS ? 4 << 20 :
+		      kind == PL_RING_TASKS  ? 256 << 10 :
+					       1 << 20;
 
 	return pl_max(pl_max(most >> self->shrinkage, SMALL_RING), (size_t)getpagesize());
 }
@@ -92,7 +94,8 @@ static struct perf_event_attr record_attr(const struct opening *opening,
 	return attr;
 }
 
-/* What happens on a CPU is written on that CPU, so the events of all threads can share its rings. */
+/* What happens on a CPU is written on that CPU, so the events of all threads can share its rings.
+ */
 static int use_ring(const struct opening *opening, int fd, size_t stack_size)
 {
 	struct pl_rings *rings = &opening->tap->self->follower.run->rings;

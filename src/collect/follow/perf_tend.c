@@ -9,8 +9,9 @@
 #define SPARE_GAUGES_PER_ROUND 8
 
 /*
- * Threads with the same events switch quickly, since the kernel just swaps those. A gauge ends that,
- * at about a microsecond for each switch. So one that switches more often than this gets no spare.
+ * Threads with the same events switch quickly, since the kernel just swaps those. A gauge ends
+ * that, at about a microsecond for each switch. So one that switches more often than this gets no
+ * spare.
  */
 #define SHORTEST_TURN_NS (200 * NS_PER_US)
 
@@ -106,7 +107,8 @@ static void check_affinity(struct pl_perf_follower *self, struct pl_task *task)
 	if (is_within == -ESRCH && !state->gone_ns)
 		state->gone_ns = pl_now_ns();
 	if (is_within == 0)
-		state->sightings.is_covered = state->sightings.has_records = state->has_gauges = false;
+		state->sightings.is_covered = state->sightings.has_records = state->has_gauges =
+			false;
 }
 
 static void check_affinities(struct pl_perf_follower *self)
@@ -122,8 +124,9 @@ static void check_affinities(struct pl_perf_follower *self)
 			if (!(*task)->end_ns && pl_sightings_of(*task)->is_covered)
 				check_affinity(self, *task);
 		self->next_affinity_check_ns =
-			now + pl_max(AFFINITY_PAUSE_NS,
-				     AFFINITY_DUTY * (pl_clock_ns(CLOCK_THREAD_CPUTIME_ID) - before));
+			now +
+			pl_max(AFFINITY_PAUSE_NS,
+			       AFFINITY_DUTY * (pl_clock_ns(CLOCK_THREAD_CPUTIME_ID) - before));
 	}
 	pl_run_wake_within(self->follower.run, self->next_affinity_check_ns - now);
 }

@@ -3,7 +3,9 @@
 #include "collect/follow/usage.h"
 
 #define LONGEST_POLL_NS (50 * NS_PER_MS)
-#define POLL_DUTY 100 /* Polling takes no more than one part in this many of a CPU. */
+#define POLL_DUTY 100  /* Polling takes no more than one part in this many of a CPU. */
+#define DEMAND_DUTY 10 /* The same for polls that someone waits for. */
+#define CALM_FACTOR 10
 
 struct poll {
 	struct pl_run *run;
@@ -109,7 +111,8 @@ static int poll_process(struct poll *poll)
 
 	/* The pid of a report may be from another pid namespace, and here be a stranger's. */
 	if (pl_proc_process(process->pid, &status) != 0 ||
-	    (predates_run(poll, &status) && !process->was_running)) {
+	    (predates_run(poll, &status) && !process->was_running &&
+	     process->pid != poll->run->child)) {
 		pl_process_end(&poll->run->tree, process, pl_now_ns());
 		return 0;
 	}
@@ -135,6 +138,22 @@ static int poll_process(struct poll *poll)
 	return 0;
 }
 
+/*
+ * If we lose the CPU between the two clocks, births seem early, and the command seems to be older
+ * than the run. That does not happen three times in a row.
+ */
+static uint64_t read_suspended_ns(void)
+{
+	uint64_t least = UINT64_MAX;
+
+	for (int i = 0; i < 3; i++) {
+		uint64_t now = pl_now_ns();
+
+		least = pl_min(least, pl_clock_ns(CLOCK_BOOTTIME) - now);
+	}
+	return least;
+}
+
 static bool needs_poll(const struct pl_process *process)
 {
 	for (const struct pl_task *task = process->threads; task; task = task->next)
@@ -145,9 +164,11 @@ static bool needs_poll(const struct pl_process *process)
 
 int pl_poll_proc(struct pl_run *run, bool final)
 {
-	struct poll poll = { .run = run, .final = final, .now_ns = pl_now_ns() };
+	struct poll poll = { .run = run,
+			     .final = final,
+			     .now_ns = pl_now_ns(),
+			     .suspended_ns = read_suspended_ns() };
 
-	poll.suspended_ns = pl_clock_ns(CLOCK_BOOTTIME) - poll.now_ns;
 	/* By index, since the list grows by the children that are found. */
 	for (size_t i = 0; i < run->tree.processes.count; i++) {
 		poll.process = run->tree.processes.items[i];
@@ -157,20 +178,40 @@ int pl_poll_proc(struct pl_run *run, bool final)
 	return 0;
 }
 
+static int poll_and_time(struct pl_run *run, struct pl_usage_watch *watch, uint64_t now_ns)
+{
+	uint64_t before = pl_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+
+	PL_TRY(pl_poll_proc(run, false));
+	watch->poll_ns = now_ns;
+	watch->poll_cost_ns = pl_clock_ns(CLOCK_THREAD_CPUTIME_ID) - before;
+	return 0;
+}
+
+/* Often at first, so that a short run is seen at all. */
+static uint64_t next_poll_ns(const struct pl_run *run, const struct pl_usage_watch *watch,
+			     uint64_t now_ns)
+{
+	uint64_t pause_ns = pl_max(pl_min(pl_run_time(run, watch->poll_ns) / 4, LONGEST_POLL_NS),
+				   watch->poll_cost_ns * POLL_DUTY);
+
+	return watch->poll_ns + pause_ns * (pl_is_calm(run, watch, now_ns) ? CALM_FACTOR : 1);
+}
+
 int pl_poll_if_due(struct pl_run *run, struct pl_usage_watch *watch, uint64_t now_ns)
 {
-	if (now_ns >= watch->next_poll_ns) {
-		uint64_t before = pl_clock_ns(CLOCK_THREAD_CPUTIME_ID);
-
-		PL_TRY(pl_poll_proc(run, false));
-
-		uint64_t cost = pl_clock_ns(CLOCK_THREAD_CPUTIME_ID) - before;
-
-		/* Often at first, so that a short run is seen at all. */
-		watch->next_poll_ns =
-			now_ns + pl_max(pl_min(pl_run_time(run, now_ns) / 4, LONGEST_POLL_NS),
-					cost * POLL_DUTY);
-	}
-	pl_run_wake_within(run, watch->next_poll_ns - now_ns + 1);
+	if (now_ns >= next_poll_ns(run, watch, now_ns))
+		PL_TRY(poll_and_time(run, watch, now_ns));
+	if (!pl_is_calm(run, watch, now_ns))
+		pl_run_wake_within(run, next_poll_ns(run, watch, now_ns) - now_ns + 1);
 	return 0;
+}
+
+int pl_poll_if_cheap(struct pl_run *run, struct pl_usage_watch *watch)
+{
+	uint64_t now = pl_now_ns();
+
+	if (now < watch->poll_ns + watch->poll_cost_ns * DEMAND_DUTY)
+		return 0;
+	return poll_and_time(run, watch, now) ?: 1;
 }

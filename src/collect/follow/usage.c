@@ -99,7 +99,8 @@ static void settle_process(struct pl_run *run, struct pl_process *process, bool 
 
 		if (unseen_threads)
 			sum.quality = PERFLOOM_PARTIAL;
-		/* What the kernel has told of all threads is whole, though /proc may show a bit more. */
+		/* What the kernel has told of all threads is whole, though /proc may show a bit
+		 * more. */
 		if (!pl_known(*whole) || (pl_known(sum) && sum.value >= whole->value))
 			*whole = sum;
 		else if (sum.quality == PERFLOOM_MEASURED &&

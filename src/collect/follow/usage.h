@@ -14,7 +14,7 @@ struct pl_sightings {
 	bool has_agent;		    /* as far as is known */
 	bool is_accounted;	    /* The agent has reported its last figures. */
 	bool has_records;	    /* The kernel tells of its execs and its end. */
-	bool is_covered;	    /* It does so for all its descendants too, so no poll is needed. */
+	bool is_covered; /* It does so for all its descendants too, so no poll is needed. */
 };
 
 static inline struct pl_sightings *pl_sightings_of(const struct pl_task *task)
@@ -45,8 +45,17 @@ struct pl_usage_watch {
 	struct pl_queue queue;
 	pl_report_list pending; /* reports whose time has not come yet */
 	uint64_t nr_rejected;
-	uint64_t next_poll_ns;
+	uint64_t news_ns; /* when a report last came */
+	uint64_t poll_ns, poll_cost_ns;
 };
+
+/* With perf_event to keep the counts, a job that has started nothing for a second is left alone
+ * more. */
+static inline bool pl_is_calm(const struct pl_run *run, const struct pl_usage_watch *watch,
+			      uint64_t now_ns)
+{
+	return !run->perf_denial && now_ns > pl_max(watch->news_ns, run->start_ns) + NS_PER_S;
+}
 
 /* Has the command load the agent. The queue has no head if that cannot be done. */
 int pl_ask_for_reports(struct pl_run *run, struct pl_usage_watch *watch);
@@ -64,6 +73,9 @@ int pl_poll_proc(struct pl_run *run, bool final);
 
 /* Does so as often as it can afford. */
 int pl_poll_if_due(struct pl_run *run, struct pl_usage_watch *watch, uint64_t now_ns);
+
+/* Does so for figures that are wanted now, unless that is too costly. Gives 1 if it has. */
+int pl_poll_if_cheap(struct pl_run *run, struct pl_usage_watch *watch);
 
 /* Works out the usage of each process, and adds notes about what was missed. */
 void pl_settle_usage(struct pl_run *run, const struct pl_usage_watch *watch);

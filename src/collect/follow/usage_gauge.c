@@ -21,7 +21,8 @@ static void map_clock(struct pl_usage_gauge *gauge, size_t clock_slot)
 		if (counter->of.slot != clock_slot)
 			continue;
 
-		void *page = mmap(NULL, (size_t)getpagesize(), PROT_READ, MAP_SHARED, counter->fd, 0);
+		void *page =
+			mmap(NULL, (size_t)getpagesize(), PROT_READ, MAP_SHARED, counter->fd, 0);
 
 		gauge->page = page == MAP_FAILED ? NULL : page;
 		gauge->first_lock = gauge->page ? READ_ONCE(gauge->page->lock) : 0;
@@ -78,8 +79,10 @@ void pl_usage_gauge_read(const struct pl_usage_gauge *gauge, const struct pl_run
 	for (size_t slot = 0; slot < run->plan.counters.count; slot++) {
 		struct pl_figure *figure = &task->figures[slot];
 
-		if (figure->quality != PERFLOOM_MEASURED && read_value(gauge, run, slot, task, &value))
-			*figure = pl_measured(pl_known(*figure) ? pl_max(figure->value, value) : value);
+		if (figure->quality != PERFLOOM_MEASURED &&
+		    read_value(gauge, run, slot, task, &value))
+			*figure = pl_measured(pl_known(*figure) ? pl_max(figure->value, value) :
+								  value);
 	}
 }
 

@@ -12,8 +12,8 @@ struct pl_usage_gauge {
 	struct pl_usage start;
 	pl_open_counters counters;
 	/*
-	 * Counting switches takes privilege. But the kernel adds 2 to the lock word in a clock's page
-	 * each time that it puts the thread on a CPU.
+	 * Counting switches takes privilege. But the kernel adds 2 to the lock word in a clock's
+	 * page each time that it puts the thread on a CPU.
 	 */
 	struct perf_event_mmap_page *page;
 	uint32_t first_lock;

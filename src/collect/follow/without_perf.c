@@ -16,8 +16,9 @@ static struct pl_usage_watch *watch_of(struct pl_follower *follower)
 static int drain(struct pl_follower *follower, uint64_t until_ns)
 {
 	PL_TRY(pl_take_reports(follower->run, watch_of(follower), UINT64_MAX));
-	return follower->run->finished ? 0 :
-					 pl_poll_if_due(follower->run, watch_of(follower), until_ns);
+	return follower->run->finished ?
+		       0 :
+		       pl_poll_if_due(follower->run, watch_of(follower), until_ns);
 }
 
 static int stop(struct pl_follower *follower)
@@ -36,7 +37,8 @@ static int settle(struct pl_follower *follower)
 			continue;
 		run->totals[slot] = pl_measured(0);
 		pl_vec_for_each(process, &run->tree.processes)
-			run->totals[slot] = pl_figure_add(run->totals[slot], (*process)->figures[slot]);
+			run->totals[slot] =
+				pl_figure_add(run->totals[slot], (*process)->figures[slot]);
 		pl_take_waited(run, slot);
 	}
 	return 0;

@@ -196,7 +196,10 @@ static void note_unsampled(struct pl_run *run, const struct pl_sampling *self)
 		pl_run_loss(
 			run, "unsampled", PERFLOOM_UNKNOWN,
 			"Only waits have stacks, and all CPU time is the row " PL_UNSAMPLED_FUNCTION
-			": sampling a process that runs already takes perf_event.");
+			": %s.",
+			run->attached ?
+				"sampling a process that runs already takes perf_event" :
+				"perf_event is denied, and on a kernel this old a sampler's signal can interrupt the program's system calls. '--sampler signal' takes that risk");
 		return;
 	}
 	if (!pl_counter_is_time(&settings->counter) || !pl_known(total) ||

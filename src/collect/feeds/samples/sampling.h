@@ -23,6 +23,7 @@ struct pl_sampling_settings {
 	uint64_t period;    /* 0 if the kernel adjusts it, to meet the frequency */
 	uint64_t frequency; /* as asked for, or the highest that the kernel takes */
 	bool has_waits;
+	bool signals_by_events; /* Else the signal sampler has only timers, at the kernel's tick. */
 	bool has_standby; /* The kernel's sampler stands by for the signal sampler; see standby.h.
 			   */
 };

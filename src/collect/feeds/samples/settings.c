@@ -58,6 +58,28 @@ static uint64_t choose_frequency(uint64_t wanted)
 		       wanted;
 }
 
+static bool is_kernel_at_least(unsigned int on_x86_64, unsigned int on_arm64)
+{
+	struct utsname system;
+	unsigned int major, minor;
+
+	return uname(&system) == 0 && sscanf(system.release, "%u.%u", &major, &minor) == 2 &&
+	       major * 1000 + minor >=
+		       (strcmp(system.machine, "x86_64") == 0 ? on_x86_64 : on_arm64);
+}
+
+/* On an older kernel, the signal of a CPU-time timer may interrupt a system call. */
+static bool are_timers_harmless(void)
+{
+	return is_kernel_at_least(5009, 5016);
+}
+
+/* On an older kernel, the signal of a perf event may outlive an exec. */
+static bool are_events_harmless(void)
+{
+	return is_kernel_at_least(5013, 5013);
+}
+
 static int check(const struct pl_run *run, struct pl_sampling_settings *sampling,
 		 const struct pl_formula *formula)
 {
@@ -72,6 +94,9 @@ static int check(const struct pl_run *run, struct pl_sampling_settings *sampling
 	else if (by_signal && run->attached)
 		return pl_fail(EACCES, "sampling a running process takes the kernel's sampler%s%s",
 			       denial ? ": " : "", denial ?: "");
+	else if (by_signal && is_time && !run->options->sampler && !are_timers_harmless())
+		sampling->sampler = PL_BY_NOTHING;
+	sampling->signals_by_events = by_signal && !denial && are_events_harmless();
 	if (formula->nr_terms != 1 || formula->terms[0].factor != 1)
 		return pl_fail(
 			EINVAL,
@@ -85,8 +110,9 @@ static int check(const struct pl_run *run, struct pl_sampling_settings *sampling
 			run->options->period);
 	if (is_time)
 		return 0;
-	if (by_signal && (denial || pl_counter_needs_kernel(&sampling->counter) ||
-			  sampling->counter.mode == PL_MODE_KERNEL))
+	if (by_signal &&
+	    (!sampling->signals_by_events || pl_counter_needs_kernel(&sampling->counter) ||
+	     sampling->counter.mode == PL_MODE_KERNEL))
 		return pl_fail(
 			EINVAL,
 			"the signal sampler cannot sample on '%s' here; put task-clock first",
@@ -100,22 +126,13 @@ static int check(const struct pl_run *run, struct pl_sampling_settings *sampling
 	return pl_fail(-err, "samples need the event from perf_event: %s", perfloom_last_error());
 }
 
-/* On an older kernel, the signal may interrupt a system call, or outlive an exec. */
-static bool is_signal_harmless(void)
-{
-	struct utsname system;
-	unsigned int major, minor;
-
-	return uname(&system) == 0 && sscanf(system.release, "%u.%u", &major, &minor) == 2 &&
-	       major * 1000 + minor >= (strcmp(system.machine, "x86_64") == 0 ? 5013 : 5016);
-}
-
 bool pl_may_sample_by_signal(const struct pl_run *run, const struct pl_sampling_settings *settings)
 {
 	if (run->options->sampler || run->attached || !run->options->command ||
 	    !pl_counter_is_time(&settings->counter) || settings->counter.mode == PL_MODE_USER ||
 	    settings->counter.mode == PL_MODE_KERNEL || settings->period < PL_RELIABLE_PERIOD_NS ||
-	    !run->channel.header || run->channel.size < ROOMY_CHANNEL || !is_signal_harmless())
+	    !run->channel.header || run->channel.size < ROOMY_CHANNEL || !are_timers_harmless() ||
+	    !are_events_harmless())
 		return false;
 
 	pl_autofree char *agent = pl_agent_path("threads");

@@ -16,6 +16,9 @@
 #define MOST_WITNESSED_NS (1000 * NS_PER_S)
 #define MOST_TICKS_AT_ONCE 1000000
 
+/* No stack stands for more samples that found the queue full. The rest of a long stall is lost. */
+#define MOST_SKIPPED_PERIODS 128
+
 _Static_assert(PL_MAX_CORE_TYPES <= PL_MOST_SAMPLE_EVENTS &&
 		       sizeof(struct perf_event_attr) <=
 			       sizeof(((struct pl_channel_header *)0)->sample_events[0]),
@@ -148,7 +151,7 @@ static bool was_held_back(const struct pl_sampling *sampling, const struct pl_sa
 /* Which sample finds the queue free again has nothing to do with its stack. */
 static int add_skipped(struct pl_sampling *sampling, struct pl_sample sample, uint64_t periods)
 {
-	sample.count = pl_min(periods, MOST_TICKS_AT_ONCE);
+	sample.count = pl_min(periods, MOST_SKIPPED_PERIODS);
 	if (!sample.count)
 		return 0;
 	sampling->nr_thinned += sample.count;
@@ -399,9 +402,9 @@ int pl_start_signal_sampler(struct pl_sampling *sampling)
 			"there is no shared memory for the signal sampler; see 'ulimit -f' and 'ulimit -v'");
 	if (pl_counter_is_time(&sampling->settings.counter))
 		header->sample_period_ns = sampling->settings.period;
-	if (!run->perf_denial)
+	if (sampling->settings.signals_by_events)
 		describe_events(&sampling->settings, header);
-	if (!run->perf_denial && pl_counter_is_time(&sampling->settings.counter))
+	if (sampling->settings.signals_by_events && pl_counter_is_time(&sampling->settings.counter))
 		PL_TRY(pl_kernel_time_create(sampling));
 	if (sampling->settings.has_standby) {
 		run->rings.catch_up = catch_up;
