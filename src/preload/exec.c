@@ -12,6 +12,7 @@
 #define PRELOAD "LD_PRELOAD="
 #define SEPARATORS ": "
 #define OUR_NAME "libperfloom-"
+#define THREADS_AGENT OUR_NAME "threads"
 #define DEFAULT_PATH "/bin:/usr/bin" /* as execvp() has it */
 #define LONGEST_SETTING 4096
 
@@ -39,9 +40,21 @@ static struct pl_program_kind read_kind(const struct pl_exec *exec)
 	return pl_read_program_kind(AT_FDCWD, exec->file);
 }
 
+/* These give their environment to programs on other machines, which may lack the agent's file. */
+static bool is_remote_launcher(const char *program)
+{
+	static const char *const names[] = { "srun", "sbatch", "salloc", "qsub",
+					     "bsub", "jsrun",  "aprun",	 "flux" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+		if (strcmp(basename(program), names[i]) == 0)
+			return true;
+	return false;
+}
+
 bool pl_can_load_agent(const char *program, const char *agent)
 {
-	return !pl_is_apptainer(program) &&
+	return !pl_is_apptainer(program) && !is_remote_launcher(program) &&
 	       pl_judge_fit(read_kind(&(struct pl_exec){ program, true }), agent) == PL_FITS;
 }
 
@@ -81,6 +94,10 @@ static bool sort_entries(const struct pl_exec *exec, const char *list, char *kep
 	PL_UNCANCELLED;
 	bool is_apptainer = pl_is_apptainer(exec->file);
 	struct pl_program_kind kind = read_kind(exec);
+	/* Nobody could check whether the programs that these start can load it. */
+	bool spares_threads =
+		&pl_threads_agent_is_optional && pl_threads_agent_is_optional &&
+		(is_apptainer || kind.fit == PL_IS_STATIC || is_remote_launcher(exec->file));
 
 	while (*(list += strspn(list, SEPARATORS))) {
 		size_t length = strcspn(list, SEPARATORS);
@@ -89,12 +106,15 @@ static bool sort_entries(const struct pl_exec *exec, const char *list, char *kep
 		*(char *)mempcpy(entry, list, length) = '\0';
 		list += length;
 
+		if (spares_threads && pl_starts_with(basename(entry), THREADS_AGENT))
+			continue;
+
 		bool drops = pl_starts_with(basename(entry), OUR_NAME) &&
 			     (is_apptainer || !can_pass_on(kind, entry));
 
 		append(drops ? dropped : kept, entry);
 	}
-	return kind.fit != PL_IS_STATIC && strstr(kept, OUR_NAME "threads");
+	return kind.fit != PL_IS_STATIC && strstr(kept, THREADS_AGENT);
 }
 
 /* `environment` has room for the new settings after its `count` own. */
@@ -133,7 +153,7 @@ int pl_exec_with_fitting_agents(const struct pl_exec *exec, char *const *environ
 
 	bool keeps_agent = sort_entries(exec, environment[index] + strlen(PRELOAD), kept, dropped);
 
-	if (!*dropped)
+	if (strlen(setting) == size - 1)
 		return exec->run(exec, environment, keeps_agent);
 
 	char *changed[count + PL_NR_APPTAINER_PREFIXES + 1];
@@ -141,7 +161,7 @@ int pl_exec_with_fitting_agents(const struct pl_exec *exec, char *const *environ
 
 	memcpy(changed, environment, (count + 1) * sizeof(*changed));
 	changed[index] = setting;
-	if (pl_is_apptainer(exec->file) &&
+	if (*dropped && pl_is_apptainer(exec->file) &&
 	    pl_apptainer_can_preload(&preloads, exec->arguments, environment))
 		return run_apptainer(exec, &preloads, changed, count);
 	return exec->run(exec, changed, keeps_agent);

@@ -32,6 +32,9 @@ bool pl_can_load_agent(const char *program, const char *agent);
 /* Whether a seccomp filter may kill the caller for those. Only the threads agent defines it. */
 extern bool pl_filter_forbids_calls_before_exec __attribute__((weak));
 
-/* Only that agent defines these too. They come before an exec, and after a posix_spawn(). */
+/* That agent defines this too: true if the collector can follow a program that lacks it. */
+extern bool pl_threads_agent_is_optional __attribute__((weak));
+
+/* And it defines these, which come before an exec, and after a posix_spawn(). */
 void pl_tell_of_exec(bool keeps_agent) __attribute__((weak));
 void pl_tell_of_spawn(pid_t child, bool keeps_agent) __attribute__((weak));

@@ -63,6 +63,12 @@ class Counting(Case):
             script.chmod(0o755)
             self.check_workers(script)
 
+    def test_the_agent_is_not_handed_to_programs_on_other_machines(self):
+        (self.dir / "srun").symlink_to("/usr/bin/env")
+        for command in (["./srun"], ["sh", "-c", "./srun"]):
+            self.assertNotIn("libperfloom-threads", self.stat(*command).stdout)
+        self.assertIn("libperfloom-threads", self.stat("env").stdout)
+
     def test_a_static_program_that_is_spawned_keeps_its_row(self):
         (self.dir / "Makefile").write_text(f"all:\n\t@{program('workers_static')} 1 0 2\n")
         self.stat("make")

@@ -13,12 +13,14 @@
 #include "agents/threads/turnstile.h"
 #include "base/cancel.h"
 #include "channel/writer.h"
+#include "preload/exec.h"
 
 PL_DECLARE_NEXT(pthread_create);
 PL_DECLARE_NEXT(thrd_create);
 
 struct pl_watched *pl_all_watched;
 PL_TLS struct pl_watched *pl_watched;
+bool pl_threads_agent_is_optional;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct pl_watched *first_free;
@@ -123,6 +125,8 @@ static void attach(void)
 	pl_report_queue = pl_channel_map_queue(channel, channel->reports);
 	pl_turnstile = &channel->turnstile;
 	pl_sampler_attach(channel);
+	pl_threads_agent_is_optional =
+		pl_turnstile_serves(PL_REQUEST_LEAVING) && !pl_sampler.queue.head;
 	have_exit_key = pthread_key_create(&exit_key, on_thread_exit) == 0;
 
 	struct pl_watched *self = is_wanted() ? take_record((struct pl_thread_start){ 0 }) : NULL;

@@ -137,10 +137,10 @@ static void write_events(struct pl_run *run)
 					      formula->name, formula->unit, is_user_only(run, i),
 					      figure_of(run, i, run->totals, has_ended), i + 1 }));
 		if (formula->rate)
-			pl_run_note(
-				run, "estimate",
-				"No hardware counter is to be had for %s: it is CPU time at %.2f GHz.",
-				formula->name, (double)formula->rate / (double)(1ULL << 32));
+			pl_run_note(run, "estimate", "%s for %s: it is CPU time at %.2f GHz.",
+				    run->perf_denial ? "Without perf_event there is no counter" :
+						       "No hardware counter is to be had",
+				    formula->name, (double)formula->rate / (double)(1ULL << 32));
 	}
 }
 
