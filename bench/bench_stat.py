@@ -19,7 +19,7 @@ def cputime() -> None:
 def hardware_read() -> None:
     counts = figures_in_guest(["bench/guest_read"])
     show("hardware read in the guest: instructions", f"read(2) takes {counts['read(2)']:.0f}",
-         counts["perfloom_set_read"], at_most=120)
+         counts["perfloom_set_read"], at_most=100)
 
 
 def startup() -> None:
