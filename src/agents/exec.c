@@ -35,8 +35,13 @@ static int run_exec(const struct pl_exec *exec, char *const *environment, bool k
 {
 	if (pl_tell_of_exec)
 		pl_tell_of_exec(keeps_agent);
-	return (exec->searches_path ? PL_NEXT(execvpe) :
-				      PL_NEXT(execve))(exec->file, exec->arguments, environment);
+
+	int result = (exec->searches_path ? PL_NEXT(execvpe) : PL_NEXT(execve))(
+		exec->file, exec->arguments, environment);
+
+	if (pl_tell_of_failed_exec)
+		pl_tell_of_failed_exec();
+	return result;
 }
 
 int execve(const char *path, char *const *arguments, char *const *environment)

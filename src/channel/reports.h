@@ -6,7 +6,8 @@
 enum pl_task_report_kind {
 	PL_REPORT_EXEC = 1, /* a program has been loaded, with this as its only thread */
 	PL_REPORT_FORK,	    /* the first thread of a new process */
-	PL_REPORT_START,    /* a new thread */
+	PL_REPORT_START,    /* a new thread, or one whose exec has failed */
+	PL_REPORT_EXECING,  /* A thread that is not the first is about to call exec. */
 	PL_REPORT_LEAVE,    /* The thread starts a program that will not load the agent. */
 	PL_REPORT_END,	    /* a thread's last figures */
 	PL_REPORT_EXIT,	    /* a process's last figures, with those of its ended threads */

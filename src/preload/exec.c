@@ -12,7 +12,6 @@
 #define PRELOAD "LD_PRELOAD="
 #define SEPARATORS ": "
 #define OUR_NAME "libperfloom-"
-#define THREADS_AGENT OUR_NAME "threads"
 #define DEFAULT_PATH "/bin:/usr/bin" /* as execvp() has it */
 #define LONGEST_SETTING 4096
 
@@ -106,7 +105,7 @@ static bool sort_entries(const struct pl_exec *exec, const char *list, char *kep
 		*(char *)mempcpy(entry, list, length) = '\0';
 		list += length;
 
-		if (spares_threads && pl_starts_with(basename(entry), THREADS_AGENT))
+		if (spares_threads && pl_starts_with(basename(entry), PL_THREADS_AGENT))
 			continue;
 
 		bool drops = pl_starts_with(basename(entry), OUR_NAME) &&
@@ -114,7 +113,7 @@ static bool sort_entries(const struct pl_exec *exec, const char *list, char *kep
 
 		append(drops ? dropped : kept, entry);
 	}
-	return kind.fit != PL_IS_STATIC && strstr(kept, THREADS_AGENT);
+	return kind.fit != PL_IS_STATIC && strstr(kept, PL_THREADS_AGENT);
 }
 
 /* `environment` has room for the new settings after its `count` own. */

@@ -10,6 +10,9 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
+/* The start of the name of the threads agent's file. */
+#define PL_THREADS_AGENT "libperfloom-threads"
+
 /* Embed this in a struct with whatever else `run` needs. */
 struct pl_exec {
 	const char *file;
@@ -35,6 +38,7 @@ extern bool pl_filter_forbids_calls_before_exec __attribute__((weak));
 /* That agent defines this too: true if the collector can follow a program that lacks it. */
 extern bool pl_threads_agent_is_optional __attribute__((weak));
 
-/* And it defines these, which come before an exec, and after a posix_spawn(). */
+/* And it defines these, which come before and after an exec, and after a posix_spawn(). */
 void pl_tell_of_exec(bool keeps_agent) __attribute__((weak));
+void pl_tell_of_failed_exec(void) __attribute__((weak));
 void pl_tell_of_spawn(pid_t child, bool keeps_agent) __attribute__((weak));

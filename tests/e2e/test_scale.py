@@ -93,6 +93,40 @@ class Counting(Case):
         support.wait_until((self.dir / "done").exists)
 
 
+class Handovers(Case):
+    """Faults in user mode take a gauge, as hardware events do."""
+
+    def subjects(self, *command, **options):
+        self.stat(*command, flags=["-e", "task-clock,page-faults,page-faults:u"], **options)
+        return [row for row in self.rows("thread") if row["name"] == "subject"]
+
+    def test_the_destructors_of_libraries_count_once(self):
+        for prefix in ([], ["sh", "-c", '"$@"; true', "sh"]):
+            (row,) = self.subjects(*prefix, program("handovers"), "destructor")
+            self.assertEqual(row["quality"], "measured")
+            self.assertGreater(row["task-clock"], 95 * MS)
+            for event in ("page-faults", "page-faults:u"):
+                self.assertBetween(row[event], 2000, 2500)
+                self.assertBetween(self.totals()[event], 2000, 2700)
+
+    def test_a_second_thread_that_execs_keeps_its_counts(self):
+        for _ in range(5):
+            (row,) = self.subjects(program("handovers"), "exec-in-thread")
+            self.assertNotEqual(row["tid"], row["pid"])
+            self.assertBetween(row["page-faults:u"], 2000, 2500)
+
+    def test_a_short_trip_to_another_cpu_gives_no_wrong_count(self):
+        rows = self.subjects(program("handovers"), "trips", env={"PERFLOOM_NO_AGENT": "1"},
+                             preexec_fn=limits(8192, self.cpus[0]))
+        self.assertEqual(len(rows), 10)
+        for row in rows:
+            self.assertTrue(row["quality"] != "measured" or min(row["page-faults"], row["page-faults:u"]) >= 300, row)
+
+    def test_shells_in_a_cleared_environment_have_rows(self):
+        self.stat(program("handovers"), "shells")
+        self.assertEqual(len(self.rows("process")), 11)
+
+
 class Sampling(Case):
     def shares(self, *profiles):
         rows = self.rows("function", *profiles)

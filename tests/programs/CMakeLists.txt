@@ -13,6 +13,11 @@ endforeach()
 
 add_executable(workers_static workers.c)
 target_link_options(workers_static PRIVATE -static)
+add_library(late_work SHARED handovers.c)
+target_compile_definitions(late_work PRIVATE LIBRARY)
+set_target_properties(late_work PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+add_executable(handovers handovers.c)
+target_link_libraries(handovers PRIVATE late_work)
 add_executable(loops_static loops.c)
 target_link_options(loops_static PRIVATE -static)
 

@@ -16,6 +16,9 @@
 
 #define SLOTS_TO_TRY 8
 
+/* A child that has used no more CPU time than this has only made ready for its exec. */
+#define NEWBORN_NS NS_PER_MS
+
 struct pl_queue pl_report_queue;
 void (*pl_next_exit)(int);
 
@@ -75,7 +78,7 @@ static void report_self(enum pl_task_report_kind kind, struct pl_ids ids)
 	struct pl_task_report report = begin_report(kind, ids);
 
 	prctl(PR_GET_NAME, report.name);
-	if (kind != PL_REPORT_START && kind != PL_REPORT_FORK && kind != PL_REPORT_LEAVE)
+	if (kind == PL_REPORT_EXEC || kind == PL_REPORT_END || kind == PL_REPORT_EXIT)
 		report.usage = pl_usage_own(kind == PL_REPORT_EXIT ? RUSAGE_SELF : RUSAGE_THREAD);
 	send_report(&report);
 }
@@ -91,40 +94,65 @@ void pl_report_self(enum pl_task_report_kind kind)
 
 static void leave(struct pl_ids ids)
 {
+	if (!pl_turnstile_serves(PL_REQUEST_LEAVING))
+		return;
 	report_self(PL_REPORT_LEAVE, ids);
 	pl_pass_turnstile(PL_REQUEST_LEAVING, ids.tid);
 }
 
-void pl_tell_of_exec(bool keeps_agent)
+static void announce_exec(struct pl_ids ids)
 {
-	if (!pl_report_queue.head ||
-	    !pl_turnstile_serves(keeps_agent ? PL_REQUEST_NEWBORN : PL_REQUEST_LEAVING))
-		return;
+	if (ids.tid != ids.pid)
+		report_self(PL_REPORT_EXECING, ids);
+	if (pl_turnstile_serves(PL_REQUEST_NEWBORN) && !has_own_record())
+		pl_pass_turnstile(pl_clock_ns(CLOCK_THREAD_CPUTIME_ID) < NEWBORN_NS ?
+					  PL_REQUEST_NEWBORN :
+					  PL_REQUEST_RUNNING,
+				  ids.tid);
+}
 
+static void take_back_exec(struct pl_ids ids)
+{
+	report_self(PL_REPORT_START, ids);
+}
+
+static void with_own_ids(void (*tell)(struct pl_ids ids))
+{
 	PL_UNCANCELLED;
 	PL_KEEP_ERRNO;
 	PL_WITH_LEAVE_FOR(PL_NEEDS_USAGE);
 	struct pl_ids ids;
 
-	if (!has_leave || !recall_ids(&ids))
-		return;
-	if (!has_own_record())
-		pl_pass_turnstile(PL_REQUEST_NEWBORN, ids.tid);
+	if (pl_report_queue.head && has_leave && recall_ids(&ids))
+		tell(ids);
+}
+
+void pl_report_leaving(void)
+{
+	with_own_ids(leave);
+}
+
+void pl_tell_of_exec(bool keeps_agent)
+{
+	with_own_ids(announce_exec);
 	if (!keeps_agent)
-		leave(ids);
+		pl_report_leaving();
+}
+
+void pl_tell_of_failed_exec(void)
+{
+	with_own_ids(take_back_exec);
 }
 
 /* In a container, the collector knows the child by another id, and finds it in /proc. */
 void pl_tell_of_spawn(pid_t child, bool keeps_agent)
 {
-	if (keeps_agent || !pl_report_queue.head || !pl_turnstile_serves(PL_REQUEST_LEAVING))
-		return;
-
 	PL_KEEP_ERRNO;
 	PL_WITH_LEAVE_FOR(PL_NEEDS_USAGE);
 
-	if (has_leave && !pl_is_in_other_pid_namespace())
-		leave((struct pl_ids){ child, child, getpid() });
+	if (keeps_agent || !pl_report_queue.head || !has_leave || pl_is_in_other_pid_namespace())
+		return;
+	leave((struct pl_ids){ child, child, getpid() });
 }
 
 struct exit {

@@ -11,5 +11,8 @@ extern void (*pl_next_exit)(int) PL_HIDDEN;
 void pl_identify_self(void);
 void pl_report_self(enum pl_task_report_kind kind);
 
+/* Has the collector follow the caller's children as if they had no agent. */
+void pl_report_leaving(void);
+
 /* Reports the end of every thread of the process, and then that of the process. */
 void pl_report_exit(void);

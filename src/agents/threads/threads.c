@@ -148,9 +148,17 @@ __attribute__((constructor)) static void attach_once(void)
 	pthread_once(&once, attach);
 }
 
-__attribute__((destructor)) static void on_exit_of_process(void)
+static void report_exit(int status, void *unused)
 {
 	pl_report_exit();
+}
+
+/* The program's libraries have their destructors after ours, but before a handler that we add now.
+ */
+__attribute__((destructor)) static void on_exit_of_process(void)
+{
+	if (on_exit(report_exit, NULL) != 0)
+		pl_report_exit();
 }
 
 static void *run_posix_thread(void *data)

@@ -97,8 +97,15 @@ static int apply(struct pl_run *run, const struct pl_task_report *report)
 			if (!has_records(task))
 				pl_task_end(&run->tree, task, report->time_ns);
 		break;
+	case PL_REPORT_EXECING:
+		pl_sightings_of(task)->is_execing = !pl_sightings_of(task)->is_covered;
+		break;
+	case PL_REPORT_LEAVE:
+		pl_sightings_of(task)->has_agent = false;
+		break;
 	default:
-		pl_sightings_of(task)->has_agent = report->kind != PL_REPORT_LEAVE;
+		pl_sightings_of(task)->has_agent = true;
+		pl_sightings_of(task)->is_execing = false;
 	}
 	return 0;
 }

@@ -92,15 +92,16 @@ static void *serve(void *data)
 
 	pl_ask_for_short_turns();
 	for (uint64_t nr_answers = 0;;) {
+		bool is_main_stuck = false;
 		uint32_t bell = __atomic_load_n(&turnstile->bell, __ATOMIC_SEQ_CST);
 
 		if (READ_ONCE(gauges->stops))
 			return NULL;
-		WRITE_ONCE(turnstile->is_stuck, false);
 		for (size_t i = 0; i < PL_TURNSTILE_SLOTS; i++) {
 			uint32_t request = READ_ONCE(turnstile->slots[i]);
 
 			if (request & PL_REQUEST_LEAVING) {
+				is_main_stuck |= request & PL_REQUEST_IS_LATE;
 				PUBLISH(gauges->has_leavers, true);
 				eventfd_write(gauges->wake_fd, 1);
 			} else if (request) {
@@ -109,6 +110,7 @@ static void *serve(void *data)
 					eventfd_write(gauges->wake_fd, 1);
 			}
 		}
+		WRITE_ONCE(turnstile->is_stuck, is_main_stuck);
 		/* The timeout is for a program that has overwritten the bell as we ring to stop. */
 		syscall(SYS_futex, &turnstile->bell, FUTEX_WAIT, bell, &(struct timespec){ 1 });
 	}
@@ -143,11 +145,12 @@ struct pl_gauges *pl_gauges_create(struct pl_run *run, pl_slot_set slots, bool s
 	return gauges;
 }
 
-/* A process that outlives the run must not wait for us. */
-static void stop_serving(struct pl_gauges *gauges)
+void pl_gauges_stop_serving(struct pl_gauges *gauges)
 {
 	struct pl_turnstile *turnstile = gauges->turnstile;
 
+	if (!turnstile)
+		return;
 	WRITE_ONCE(turnstile->served, 0);
 	WRITE_ONCE(gauges->stops, true);
 	pl_turnstile_ring(turnstile);
@@ -156,14 +159,15 @@ static void stop_serving(struct pl_gauges *gauges)
 	for (size_t i = 0; i < PL_TURNSTILE_SLOTS; i++)
 		if (READ_ONCE(turnstile->slots[i]))
 			release(&turnstile->slots[i]);
+	gauges->turnstile = NULL;
+	gauges->has_leavers = false;
 }
 
 void pl_gauges_destroy(struct pl_gauges *gauges)
 {
 	if (!gauges)
 		return;
-	if (gauges->turnstile)
-		stop_serving(gauges);
+	pl_gauges_stop_serving(gauges);
 	pl_vec_for_each(gauge, &gauges->open)
 		pl_counters_close(&gauge->counters, 0);
 	pl_map_free(&gauges->open);
@@ -192,7 +196,9 @@ static void read_gauge(const struct pl_gauges *gauges, const struct gauge *gauge
 		if (!pl_counters_read(&gauge->counters, slot, &reading))
 			continue;
 		task->figures[slot] = pl_reading_scale(reading, &plan->counters.items[slot]);
-		if (gauge->is_late && (cpu.quality != PERFLOOM_MEASURED ||
+		/* Faults and the like come in bursts, above all at a thread's start. */
+		if (gauge->is_late && (!pl_counter_is_hardware(&plan->counters.items[slot]) ||
+				       cpu.quality != PERFLOOM_MEASURED ||
 				       reading.enabled < cpu.value - cpu.value / NEGLIGIBLE_PART))
 			task->figures[slot].quality = PERFLOOM_PARTIAL;
 		if (sums)
@@ -268,4 +274,6 @@ void pl_gauges_release_leavers(struct pl_gauges *gauges)
 {
 	while (gauges->leavers.count)
 		release(gauges->leavers.items[--gauges->leavers.count]);
+	if (gauges->turnstile)
+		WRITE_ONCE(gauges->turnstile->is_stuck, false);
 }

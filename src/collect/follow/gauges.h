@@ -17,6 +17,9 @@ struct pl_gauges;
 struct pl_gauges *pl_gauges_create(struct pl_run *run, pl_slot_set slots, bool serves_turnstile);
 void pl_gauges_destroy(struct pl_gauges *gauges);
 
+/* A process that outlives the run must not wait for us. */
+void pl_gauges_stop_serving(struct pl_gauges *gauges);
+
 enum pl_gauge_start {
 	PL_GAUGE_LATE,	  /* The thread has been at work already. */
 	PL_GAUGE_IN_TIME, /* It has not, or that is no part of the run. */

@@ -266,6 +266,7 @@ static int stop(struct pl_follower *follower)
 {
 	struct pl_perf_follower *self = pl_perf_follower(follower);
 
+	pl_gauges_stop_serving(self->gauges);
 	pl_counters_stop(&self->totals);
 	pl_vec_for_each(fd, &self->cpu_fds)
 		ioctl(*fd, PERF_EVENT_IOC_DISABLE, 0);

@@ -66,6 +66,7 @@ struct pl_perf_task {
 	struct pl_usage_gauge usage_gauge;
 
 	/* What the taps of CPUs have told. */
+	pl_slot_set traced_slots; /* whose figures rest on that */
 	uint64_t switches;
 	uint64_t on_cpu_ns;
 	uint64_t on_cpu_since;

@@ -73,11 +73,52 @@ static void check_process(struct pl_run *run, struct pl_process *process, struct
 		uint64_t missing = accounted - figure->value;
 
 		figure->value = accounted;
-		run->totals[slot].value += missing;
 		if (!process->threads->next)
 			process->threads->figures[slot] = *figure;
 		else if (field != PL_USAGE_CPU_NS && is_large(run, missing, accounted, field))
 			make_threads_partial(run, process, slot);
+	}
+}
+
+/* What a row has lacked may have been in the total or not, but the total is no less than the rows.
+ */
+static void raise_totals(struct pl_run *run)
+{
+	for (size_t slot = 0; slot < run->plan.counters.count; slot++) {
+		uint64_t sum = 0;
+
+		pl_vec_for_each(process, &run->tree.processes)
+			if (pl_known((*process)->figures[slot]))
+				sum += (*process)->figures[slot].value;
+		if (run->fields[slot] != PL_USAGE_NONE)
+			run->totals[slot].value = pl_max(run->totals[slot].value, sum);
+	}
+}
+
+/* A thread may have left the job's CPUs and come back between two checks. Then only the total
+ * tells. */
+static void check_trace(const struct pl_perf_follower *self)
+{
+	struct pl_run *run = self->follower.run;
+	uint64_t seen_ns = pl_usage_slack_ns(run->tree.tasks.count);
+
+	if (!self->may_escape || !pl_cpu_taps_have(self, PL_RING_SWITCHES))
+		return;
+	pl_vec_for_each(task, &run->tree.tasks)
+		if (pl_known((*task)->figures[run->clock_slot]))
+			seen_ns += (*task)->figures[run->clock_slot].value;
+	if (seen_ns >= self->counted_ns - self->counted_ns / 50)
+		return;
+	pl_vec_for_each(item, &run->tree.tasks) {
+		struct pl_task *task = *item;
+
+		for (size_t slot = 0; slot < run->plan.counters.count; slot++) {
+			if (pl_perf_task(task)->traced_slots & PL_SLOT(slot)) {
+				make_partial(&task->figures[slot]);
+				if (!is_accounted(run, task->process->threads, slot))
+					make_partial(&task->process->figures[slot]);
+			}
+		}
 	}
 }
 
@@ -106,6 +147,7 @@ static void check_attached(struct pl_run *run)
 			}
 		}
 	}
+	raise_totals(run);
 }
 
 /* wait() gives the usage of the command, with all that it has waited for in its turn. */
@@ -135,6 +177,7 @@ static void check_command(const struct pl_perf_follower *self)
 
 	if (pl_proc_process(run->child, &status) == 0)
 		check_process(run, command, status.usage, run->before_exec);
+	raise_totals(run);
 	for (size_t slot = 0; slot < run->plan.counters.count; slot++)
 		if (run->fields[slot] != PL_USAGE_NONE)
 			check_total(run, slot, command);
@@ -154,8 +197,11 @@ void pl_perf_check(struct pl_perf_follower *self)
 {
 	struct pl_run *run = self->follower.run;
 
-	if (run->finished && run->attached)
+	if (!run->finished)
+		return;
+	check_trace(self);
+	if (run->attached)
 		check_attached(run);
-	else if (run->finished && run->child)
+	else if (run->child)
 		check_command(self);
 }

@@ -85,6 +85,8 @@ static int apply_name(struct pl_tree *tree, struct pl_task *task, const struct r
 	memcpy(name, r->body->name.text, pl_min(r->size - sizeof(r->body->name), sizeof(name) - 1));
 	if (!(r->misc & PERF_RECORD_MISC_COMM_EXEC))
 		return pl_task_rename(tree, task, name);
+	if (pl_announced_execer(task->process))
+		task = pl_find_execer(r->tap->self->follower.run, task->process, 0, r->time_ns);
 	/* An exec ends all other threads, and the one that is left takes the first one's tid. */
 	for (struct pl_task *other = task->process->threads; task->end_ns && other;
 	     other = other->next) {

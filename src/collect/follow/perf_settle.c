@@ -18,7 +18,7 @@ void pl_perf_read_trace(const struct pl_perf_follower *self, struct pl_task *tas
 			pl_slot_set slots)
 {
 	const struct pl_run *run = self->follower.run;
-	const struct pl_perf_task *state = pl_perf_task(task);
+	struct pl_perf_task *state = pl_perf_task(task);
 
 	if (!state->sightings.is_covered)
 		return;
@@ -36,9 +36,11 @@ void pl_perf_read_trace(const struct pl_perf_follower *self, struct pl_task *tas
 		 * short. */
 		if (!is_whole(self, kind))
 			traced.quality = is_time ? PERFLOOM_ESTIMATED : PERFLOOM_PARTIAL;
-		if (traced.quality == PERFLOOM_MEASURED ||
-		    task->figures[slot].quality != PERFLOOM_MEASURED)
-			task->figures[slot] = traced;
+		/* A gauge has followed the thread to any CPU. */
+		if (task->figures[slot].quality == PERFLOOM_MEASURED)
+			continue;
+		task->figures[slot] = traced;
+		state->traced_slots |= PL_SLOT(slot);
 	}
 }
 

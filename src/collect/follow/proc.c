@@ -47,6 +47,21 @@ static int visit_child(pid_t pid, void *data)
 	return 0;
 }
 
+/* Where the process has the agent, the thread's own report is on its way. */
+static struct pl_task *add_thread(const struct poll *poll, pid_t tid,
+				  const struct pl_task_status *status)
+{
+	struct pl_tree *tree = &poll->run->tree;
+	bool has_agent = pl_sightings_of(pl_tree_task(tree, poll->process->pid))->has_agent;
+	struct pl_task *task =
+		pl_tree_add_task(tree, poll->process, tid, status->name,
+				 pl_max(birth_of(poll, status), poll->process->start_ns));
+
+	if (task)
+		pl_sightings_of(task)->has_agent = has_agent;
+	return task;
+}
+
 static int visit_thread(pid_t tid, void *data)
 {
 	struct poll *poll = data;
@@ -58,8 +73,7 @@ static int visit_thread(pid_t tid, void *data)
 		return 0;
 	if (!task || task->process != process ||
 	    (task->end_ns && birth_of(poll, &status) > task->end_ns))
-		task = pl_tree_add_task(&poll->run->tree, process, tid, status.name,
-					pl_max(birth_of(poll, &status), process->start_ns));
+		task = add_thread(poll, tid, &status);
 	if (!task)
 		return -ENOMEM;
 	if (task->end_ns)
@@ -94,8 +108,12 @@ static void look_for_exec(struct poll *poll)
 	struct pl_process *process = poll->process;
 	uint64_t first_ns = pl_proc_cpu_ns(process->pid, process->pid);
 	uint64_t whole_ns = pl_process_cpu_ns(process->pid);
+	const struct pl_task *announced = pl_announced_execer(process);
+	struct pl_task_status status;
 
-	if (first_ns && whole_ns && pl_hides_exec(poll->run, process, whole_ns, first_ns))
+	if (announced ?
+		    pl_proc_thread(process->pid, announced->present_tid, &status) != 0 :
+		    first_ns && whole_ns && pl_hides_exec(poll->run, process, whole_ns, first_ns))
 		pl_find_execer(poll->run, process, first_ns, poll->now_ns);
 }
 
@@ -133,6 +151,7 @@ static int poll_process(struct poll *poll)
 	/* The listing can skip a live thread while others exit, so ask for each that it lacks. */
 	for (struct pl_task *task = process->threads; task; task = task->next)
 		if (!task->end_ns && pl_sightings_of(task)->last_ns != poll->now_ns &&
+		    !pl_sightings_of(task)->is_execing &&
 		    pl_proc_thread(process->pid, task->present_tid, &status) != 0)
 			pl_task_end(&poll->run->tree, task, pl_now_ns());
 	return 0;

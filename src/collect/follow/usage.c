@@ -37,6 +37,15 @@ static bool was_there_at(const struct pl_task *task, uint64_t time_ns)
 	       (task->tid == task->process->pid || pl_sightings_of(task)->first_ns <= time_ns);
 }
 
+struct pl_task *pl_announced_execer(const struct pl_process *process)
+{
+	struct pl_task *task = process->threads;
+
+	while (task && (task->end_ns || !pl_sightings_of(task)->is_execing))
+		task = task->next;
+	return task;
+}
+
 struct pl_task *pl_find_execer(struct pl_run *run, struct pl_process *process, uint64_t cpu_ns,
 			       uint64_t time_ns)
 {
@@ -46,7 +55,8 @@ struct pl_task *pl_find_execer(struct pl_run *run, struct pl_process *process, u
 		if (was_there_at(task, time_ns) && last_cpu_ns(run, task) <= cpu_ns &&
 		    (!execer || last_cpu_ns(run, task) >= last_cpu_ns(run, execer)))
 			execer = task;
-	execer = execer ?: first;
+	execer = pl_announced_execer(process) ?: execer ?: first;
+	pl_sightings_of(execer)->is_execing = false;
 	if (execer != first)
 		pl_task_take_over_pid(&run->tree, execer);
 	for (struct pl_task *task = process->threads; task; task = task->next)

@@ -12,6 +12,7 @@
 struct pl_sightings {
 	uint64_t first_ns, last_ns; /* when polls have found it, or 0 */
 	bool has_agent;		    /* as far as is known */
+	bool is_execing;	    /* It has said so, and is not the first thread. */
 	bool is_accounted;	    /* The agent has reported its last figures. */
 	bool has_records;	    /* The kernel tells of its execs and its end. */
 	bool is_covered; /* It does so for all its descendants too, so no poll is needed. */
@@ -28,11 +29,14 @@ void pl_raise_figures(const struct pl_run *run, struct pl_figure *figures,
 
 /*
  * An exec ends all threads but its caller, which takes the pid for its tid and keeps its own usage.
- * Nothing tells which thread that was but its CPU time, `cpu_ns`. This gives it, and ends the
- * others.
+ * Unless that thread has said so, nothing tells which it was but its CPU time, `cpu_ns`. This gives
+ * it, and ends the others.
  */
 struct pl_task *pl_find_execer(struct pl_run *run, struct pl_process *process, uint64_t cpu_ns,
 			       uint64_t time_ns);
+
+/* The live thread that has announced an exec, or NULL. */
+struct pl_task *pl_announced_execer(const struct pl_process *process);
 
 /*
  * Whether the CPU times of a process and of its first thread show that another thread has execed.

@@ -1,0 +1,78 @@
+/*
+ * handovers CASE: work at the edges of the agent's reach. Where a case names a number of pages,
+ * that is how many the thread "subject" touches.
+ */
+#include <pthread.h>
+#include <sched.h>
+#include <string.h>
+#include <sys/prctl.h>
+
+#include "work.h"
+
+/* In the library of this same source: its destructor runs after the agent's. */
+extern int pages_at_exit;
+
+#ifdef LIBRARY
+int pages_at_exit;
+
+__attribute__((destructor)) static void work_at_exit(void)
+{
+	if (pages_at_exit) {
+		touch_pages(pages_at_exit);
+		burn_ms(100);
+	}
+}
+#else
+static void *exec_subject(void *unused)
+{
+	touch_pages(1000);
+	execl("/proc/self/exe", "handovers", "subject", NULL);
+	abort();
+}
+
+static void *trip_subject(void *unused)
+{
+	cpu_set_t home, others;
+
+	prctl(PR_SET_NAME, "subject");
+	CHECK(sched_getaffinity(0, sizeof(home), &home) == 0);
+	memset(&others, 0xff, sizeof(others));
+	CPU_XOR(&others, &others, &home);
+	CHECK(sched_setaffinity(0, sizeof(others), &others) == 0);
+	touch_pages(300);
+	burn_ms(2);
+	CHECK(sched_setaffinity(0, sizeof(home), &home) == 0);
+	return NULL;
+}
+
+static void run_thread(void *(*routine)(void *))
+{
+	pthread_t thread;
+
+	CHECK(pthread_create(&thread, NULL, routine, NULL) == 0);
+	pthread_join(thread, NULL);
+}
+
+int main(int argc, char **argv)
+{
+	CHECK(argc == 2);
+	if (strcmp(argv[1], "subject") == 0) { /* 1,000 pages */
+		prctl(PR_SET_NAME, "subject");
+		touch_pages(1000);
+	} else if (strcmp(argv[1], "destructor") == 0) { /* 2,000 pages */
+		prctl(PR_SET_NAME, "subject");
+		pages_at_exit = 2000;
+	} else if (strcmp(argv[1], "exec-in-thread") == 0) { /* 2,000 pages */
+		burn_ms(5);
+		run_thread(exec_subject);
+	} else if (strcmp(argv[1], "trips") == 0) { /* 300 pages, in each of 10 */
+		for (int i = 0; i < 10; i++)
+			run_thread(trip_subject);
+	} else {
+		clearenv();
+		for (int i = 0; i < 10; i++)
+			CHECK(system("exit 0") == 0);
+	}
+	return 0;
+}
+#endif
