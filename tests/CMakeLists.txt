@@ -75,6 +75,12 @@ foreach(module ${modules})
 	endif()
 endforeach()
 
+# Its 128 ranks would starve any test beside them.
+if(PERFLOOM_WIDE_TESTS)
+	set_property(TEST e2e.scale.wide PROPERTY RUN_SERIAL ON)
+	set_property(TEST e2e.scale.wide APPEND PROPERTY LABELS plain)
+endif()
+
 function(add_papi_test name)
 	add_test(NAME papi.${name} COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/papi/check.py ${ARGN})
 	set_tests_properties(papi.${name} PROPERTIES

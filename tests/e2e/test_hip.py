@@ -110,7 +110,7 @@ class StandIn(HipCase):
         self.assertEqual(self.execute(SCENES, "pool", env={"LD_PRELOAD": str(AGENT)}).stdout, "0\n")
 
     def test_a_process_that_never_calls_hip_loads_only_the_stub(self):
-        maps = self.stat("cat", "/proc/self/maps", flags=["--rocm"]).stdout
+        maps = self.stat("cat", "/proc/self/maps", flags=["--rocm"], env={"PERFLOOM_NO_AGENT": "1"}).stdout
         self.assertEqual(set(re.findall(r"libperfloom\S*", maps)), {"libperfloom-rocm.so"})
 
     def test_program_without_hip(self):

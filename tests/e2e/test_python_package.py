@@ -410,8 +410,8 @@ class OneLibrary(MixesWithC, PythonCase):
 
     def test_its_own_copy_serves_where_the_commands_is_out_of_reach(self):
         self.build_marks(EXTENSION, LIB / "libperfloom.so.0")
-        self.assertOneTree(["env", "PERFLOOM_LIBRARY=/nonexistent/libperfloom.so.0", self.python], "stat",
-                           library=package_for(self.peer) / "perfloom")
+        self.assertOneTree(["env", "-u", "LD_PRELOAD", "PERFLOOM_LIBRARY=/nonexistent/libperfloom.so.0", self.python],
+                           "stat", library=package_for(self.peer) / "perfloom")
 
     def test_c_code_that_outlasts_a_block_or_clears_the_stack(self):
         self.profile("""

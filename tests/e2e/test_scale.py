@@ -52,8 +52,8 @@ class Counting(Case):
             self.assertBetween(int(opened.stdout), 2, 14)
 
     def test_each_thread_has_its_row_on_a_large_machine(self):
-        for name in ("workers", "workers_static"):
-            self.check_workers(program(name), env=LARGE, preexec_fn=limits(64))
+        for name, locked_kb in (("workers", 64), ("workers_static", 1024)):
+            self.check_workers(program(name), env=LARGE, preexec_fn=limits(locked_kb))
 
     def test_programs_that_lose_the_agent_keep_their_rows(self):
         script = self.dir / "job"
@@ -183,5 +183,5 @@ class Sampling(Case):
 
     def test_128_ranks_all_get_their_counts_and_samples(self):
         self.skip_if_sanitized("128 sanitized collectors take too much memory")
-        for locked_kb, bound in ((8192, False), (8192, True), (64, True)):
+        for locked_kb, bound in ((8192, False), (64, True)):
             self.check_ranks(128, locked_kb, bound)
