@@ -160,6 +160,16 @@ class Sampling(Case):
                                    delta=0.1, msg=sampler)
             self.assertIn("thinned-samples", [note["topic"] for note in self.report("event")["notes"]])
 
+    def test_a_thread_that_gets_no_ring_is_not_said_to_be_in_the_kernel(self):
+        def starve():
+            resource.setrlimit(resource.RLIMIT_NOFILE, (28, 28))
+            # The signal sampler needs a roomy channel, and so cannot step in.
+            resource.setrlimit(resource.RLIMIT_FSIZE, (16 << 20, 16 << 20))
+
+        self.perfloom("record", "-e", "task-clock", program("roamer"), 50, "child", env=LARGE, preexec_fn=starve)
+        self.assertIn("were not sampled", self.lost_text())
+        self.assertEqual(self.shares(), {"[not sampled]": 1})
+
     def check_ranks(self, count, locked_kb, bound):
         """Each rank waits until all have started, so that all hold their rings at once."""
         ranks = [self.start(PERFLOOM, "record", "-q", "-o", f"{rank}.db", "sh", "-c",

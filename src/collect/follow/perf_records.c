@@ -96,9 +96,14 @@ static int apply_name(struct pl_tree *tree, struct pl_task *task, const struct r
 		}
 	}
 	/* The events of a command begin at its exec, so no record tells that it is on a CPU. */
-	if (!pl_perf_task(task)->on_cpu_since && !pl_perf_task(task)->on_cpu_ns)
+	bool is_first_news = !pl_perf_task(task)->on_cpu_since && !pl_perf_task(task)->on_cpu_ns;
+
+	if (is_first_news)
 		pl_perf_task(task)->on_cpu_since = r->time_ns;
-	return pl_task_exec(tree, task, name, r->time_ns);
+	PL_TRY(pl_task_exec(tree, task, name, r->time_ns));
+	if (is_first_news)
+		pl_tree_tell(tree, switched, task, PL_ON_CPU, r->time_ns);
+	return 0;
 }
 
 static void apply_mapping(struct pl_tree *tree, const struct record *r)

@@ -5,7 +5,7 @@
 #include "counters/perf.h"
 
 #define SMALL_RING (32 << 10)
-#define THREAD_STACK_RING (256 << 10)
+#define MOST_THREAD_SHRINKAGE 3
 
 static size_t nr_kinds(const struct pl_perf_follower *self)
 {
@@ -273,44 +273,42 @@ void pl_destroy_cpu_taps(struct pl_perf_follower *self)
 	pl_vec_free(&self->cpu_fds);
 }
 
-/* It takes the largest ring that the limit on locked memory allows. */
-static int open_thread_ring(struct opening opening)
+/* At the smallest, the three rings and their first pages fit a limit of 64 KB. */
+static size_t thread_ring_size(size_t kind, unsigned int shrinkage)
 {
-	struct pl_tap *tap = opening.tap;
-	size_t before = tap->fds.count, page = (size_t)getpagesize();
-	size_t least = opening.kind == PL_RING_STACKS ? pl_max(SMALL_RING, page) : page;
+	static const size_t sizes[][MOST_THREAD_SHRINKAGE + 1] = {
+		[PL_RING_TASKS] = { 16 << 10, 16 << 10, 8 << 10, 4 << 10 },
+		[PL_RING_SWITCHES] = { 32 << 10, 16 << 10, 8 << 10, 4 << 10 },
+		[PL_RING_STACKS] = { 256 << 10, 64 << 10, SMALL_RING, SMALL_RING },
+	};
 
-	for (opening.ring_size = pl_max(opening.ring_size, page);; opening.ring_size /= 2) {
-		int err = open_ring(&opening);
+	return pl_max(sizes[kind][shrinkage], (size_t)getpagesize());
+}
 
-		if (!err)
-			return 0;
-		drop_rings(tap, &tap->fds, before);
-		close_events(&tap->fds, before);
-		if (err != PL_OVER_LOCK_LIMIT || opening.ring_size <= least)
-			return err;
-	}
+static int try_thread_tap(struct pl_perf_follower *self, struct pl_task *task, bool from_exec,
+			  unsigned int shrinkage)
+{
+	struct pl_tap *tap = pl_perf_task(task)->tap = create_tap(self, -1);
+
+	if (!tap)
+		return -ENOMEM;
+	for (size_t kind = 0; kind <= PL_RING_STACKS; kind++)
+		if (needs_ring(self, false, kind))
+			PL_TRY(open_ring(&(struct opening){ tap, task->present_tid, from_exec, kind,
+							    thread_ring_size(kind, shrinkage) }));
+	return 0;
 }
 
 int pl_open_thread_tap(struct pl_perf_follower *self, struct pl_task *task, bool from_exec)
 {
-	struct pl_perf_task *state = pl_perf_task(task);
-	size_t size = self->follower.run->perf_sampler ? SMALL_RING : SMALL_RING / 2;
+	for (unsigned int shrinkage = 0;; shrinkage++) {
+		int err = try_thread_tap(self, task, from_exec, shrinkage);
 
-	state->tap = create_tap(self, -1);
-	if (!state->tap)
-		return -ENOMEM;
-	for (size_t kind = 0; kind <= PL_RING_STACKS; kind++) {
-		struct opening opening = { state->tap, task->present_tid, from_exec, kind,
-					   kind == PL_RING_STACKS ? THREAD_STACK_RING : size };
-		int err = needs_ring(self, false, kind) ? open_thread_ring(opening) : 0;
-
-		if (err) {
+		if (err)
 			pl_close_thread_tap(self, task);
+		if (err != PL_OVER_LOCK_LIMIT || shrinkage == MOST_THREAD_SHRINKAGE)
 			return err;
-		}
 	}
-	return 0;
 }
 
 void pl_close_thread_tap(struct pl_perf_follower *self, struct pl_task *task)

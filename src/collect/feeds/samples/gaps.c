@@ -153,14 +153,12 @@ int pl_gaps_switched(struct pl_gaps *gaps, const struct pl_task *task, enum pl_c
 	return 0;
 }
 
-int pl_gaps_execed(struct pl_gaps *gaps, const struct pl_task *task, uint64_t time_ns)
+int pl_gaps_execed(struct pl_gaps *gaps, const struct pl_task *task)
 {
 	struct thread *thread = thread_of(gaps, task);
 
 	if (!thread)
 		return -ENOMEM;
-	if (thread->state != PL_ON_CPU)
-		start_stretch(thread, time_ns, false);
 	thread->sp = thread->bytes_below = 0;
 	thread->is_closed = false;
 	return 0;

@@ -19,7 +19,7 @@ void pl_gaps_destroy(struct pl_gaps *gaps);
 /* These have to come in order of time. `sp` is the stack pointer of the sample. */
 int pl_gaps_switched(struct pl_gaps *gaps, const struct pl_task *task, enum pl_cpu_state state,
 		     uint64_t time_ns);
-int pl_gaps_execed(struct pl_gaps *gaps, const struct pl_task *task, uint64_t time_ns);
+int pl_gaps_execed(struct pl_gaps *gaps, const struct pl_task *task);
 int pl_gaps_ended(struct pl_gaps *gaps, const struct pl_task *task);
 int pl_gaps_sampled(struct pl_gaps *gaps, const struct pl_task *task,
 		    const struct pl_sample *sample, uint64_t sp);

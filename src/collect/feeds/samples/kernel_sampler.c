@@ -224,7 +224,7 @@ static void on_exec(struct pl_task_observer *observer, const struct pl_task *tas
 		self->sampling->tasks.items[task->id - 1].has_agent = false;
 	tell_standby(self, task, true, time_ns);
 	if (self->gaps)
-		self->error = self->error ?: pl_gaps_execed(self->gaps, task, time_ns);
+		self->error = self->error ?: pl_gaps_execed(self->gaps, task);
 }
 
 static void on_end(struct pl_task_observer *observer, const struct pl_task *task)
@@ -260,7 +260,9 @@ static void on_tap(struct pl_task_observer *observer, const struct pl_task *task
 {
 	pl_unwinder_read_maps_through(self_of(observer)->sampling->unwinder, task->process->pid,
 				      task->present_tid);
-	on_switch(observer, task, is_runnable ? PL_ON_CPU : PL_BLOCKED, time_ns);
+	/* It may be waiting for a CPU, so gaps count only from its next switch or sample. */
+	on_switch(observer, task, is_runnable ? PL_PREEMPTED : PL_BLOCKED, time_ns);
+	tell_standby(self_of(observer), task, is_runnable, time_ns);
 }
 
 /* The follower has replayed the rings, and so the samples, by now. */
