@@ -11,7 +11,7 @@ static uint64_t whole_ns;
 static uint64_t light_ns, heavy_ns;
 
 #define WORK(name, steps)                                                                 \
-	__attribute__((noipa)) static void name(void)                                     \
+	__attribute__((noinline)) static void name(void)                                  \
 	{                                                                                 \
 		uint64_t start = clock_ns(CLOCK_THREAD_CPUTIME_ID);                       \
 		for (volatile int i = 0; i < (steps); i++)                                \

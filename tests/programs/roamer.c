@@ -12,15 +12,15 @@
 
 static int ms;
 
-#define WORK(name, times)                                         \
-	__attribute__((noipa)) static void *name(void *unused)    \
-	{                                                         \
-		uint64_t end = clock_ns(CLOCK_THREAD_CPUTIME_ID); \
-		end += 1000000ULL * (times) * (uint64_t)ms;       \
-		while (clock_ns(CLOCK_THREAD_CPUTIME_ID) < end)   \
-			for (volatile int i = 0; i < 200000; i++) \
-				;                                 \
-		return NULL;                                      \
+#define WORK(name, times)                                           \
+	__attribute__((noinline)) static void *(name)(void *unused) \
+	{                                                           \
+		uint64_t end = clock_ns(CLOCK_THREAD_CPUTIME_ID);   \
+		end += 1000000ULL * (times) * (uint64_t)ms;         \
+		while (clock_ns(CLOCK_THREAD_CPUTIME_ID) < end)     \
+			for (volatile int i = 0; i < 200000; i++)   \
+				;                                   \
+		return NULL;                                        \
 	}
 
 WORK(at_home, 1)

@@ -89,13 +89,12 @@ static int check(const struct pl_run *run, struct pl_sampling_settings *sampling
 
 	if (denial && run->options->sampler == PL_SAMPLER_KERNEL)
 		return pl_fail(EACCES, "the kernel's sampler is not to be had: %s", denial);
-	if (by_signal && run->attached && is_time && sampling->has_waits && !run->options->sampler)
+	if (by_signal && is_time && !run->options->sampler &&
+	    (run->attached ? sampling->has_waits : !are_timers_harmless()))
 		sampling->sampler = PL_BY_NOTHING;
 	else if (by_signal && run->attached)
 		return pl_fail(EACCES, "sampling a running process takes the kernel's sampler%s%s",
 			       denial ? ": " : "", denial ?: "");
-	else if (by_signal && is_time && !run->options->sampler && !are_timers_harmless())
-		sampling->sampler = PL_BY_NOTHING;
 	sampling->signals_by_events = by_signal && !denial && are_events_harmless();
 	if (formula->nr_terms != 1 || formula->terms[0].factor != 1)
 		return pl_fail(
