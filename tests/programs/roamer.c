@@ -10,17 +10,19 @@
 
 #include "work.h"
 
+typedef void *result;
+
 static int ms;
 
-#define WORK(name, times)                                           \
-	__attribute__((noinline)) static void *(name)(void *unused) \
-	{                                                           \
-		uint64_t end = clock_ns(CLOCK_THREAD_CPUTIME_ID);   \
-		end += 1000000ULL * (times) * (uint64_t)ms;         \
-		while (clock_ns(CLOCK_THREAD_CPUTIME_ID) < end)     \
-			for (volatile int i = 0; i < 200000; i++)   \
-				;                                   \
-		return NULL;                                        \
+#define WORK(name, times)                                          \
+	__attribute__((noinline)) static result name(void *unused) \
+	{                                                          \
+		uint64_t end = clock_ns(CLOCK_THREAD_CPUTIME_ID);  \
+		end += 1000000ULL * (times) * (uint64_t)ms;        \
+		while (clock_ns(CLOCK_THREAD_CPUTIME_ID) < end)    \
+			for (volatile int i = 0; i < 200000; i++)  \
+				;                                  \
+		return NULL;                                       \
 	}
 
 WORK(at_home, 1)
