@@ -5,6 +5,7 @@
 #define LONGEST_POLL_NS (50 * NS_PER_MS)
 #define POLL_DUTY 100  /* Polling takes no more than one part in this many of a CPU. */
 #define DEMAND_DUTY 10 /* The same for polls that someone waits for. */
+#define FRESH_NS (5 * NS_PER_MS)
 #define CALM_FACTOR 10
 
 struct poll {
@@ -231,6 +232,6 @@ int pl_poll_if_cheap(struct pl_run *run, struct pl_usage_watch *watch)
 	uint64_t now = pl_now_ns();
 
 	if (now < watch->poll_ns + watch->poll_cost_ns * DEMAND_DUTY)
-		return 0;
+		return now < watch->poll_ns + FRESH_NS;
 	return poll_and_time(run, watch, now) ?: 1;
 }

@@ -78,7 +78,7 @@ int pl_poll_proc(struct pl_run *run, bool final);
 /* Does so as often as it can afford. */
 int pl_poll_if_due(struct pl_run *run, struct pl_usage_watch *watch, uint64_t now_ns);
 
-/* Does so for figures that are wanted now, unless that is too costly. Gives 1 if it has. */
+/* Does so for figures that are wanted now, unless that is too costly. Gives 1 if they are fresh. */
 int pl_poll_if_cheap(struct pl_run *run, struct pl_usage_watch *watch);
 
 /* Works out the usage of each process, and adds notes about what was missed. */
