@@ -88,7 +88,9 @@ class Unprivileged(AnyMethod, OpenCL):
         rows = self.rows("dispatch")
         # The runtime may tell of the last launch after clFinish() has returned.
         self.assertEqual([row["status"] for row in rows[:499] + rows[500:]], ["ok"] * 499 + ["untimed"] * 7)
-        self.assertEqual([loss["topic"] for loss in self.report("kernel")["lost"]], ["launch-times"])
+        # Threads that are killed as young as these may have losses of their own.
+        self.assertEqual({loss["topic"]: loss["count"] for loss in self.report("kernel")["lost"]
+                          if loss["topic"].startswith("launch")}, {"launch-times": self.statuses()["untimed"]})
 
     def test_neither_a_forked_child_nor_a_blocked_queue_hangs_the_exit(self):
         self.stat(CASES, "fork")
