@@ -25,7 +25,8 @@ static int open_part(pl_open_counters *list, const struct pl_plan *plan, struct 
 
 	attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
 	attr.inherit = !!(counting & PL_COUNT_DESCENDANTS);
-	attr.disabled = attr.enable_on_exec = (counting & PL_COUNT_FROM_EXEC) && leader < 0;
+	attr.enable_on_exec = leader < 0 && (counting & PL_COUNT_FROM_EXEC);
+	attr.disabled = attr.enable_on_exec || (leader < 0 && plan->counters.items[of.slot].group);
 	if (attr.inherit)
 		PL_TRY(event.fd = pl_perf_syscall(&attr, tid, -1, leader));
 	else
@@ -34,6 +35,14 @@ static int open_part(pl_open_counters *list, const struct pl_plan *plan, struct 
 		return 0;
 	close(event.fd);
 	return -ENOMEM;
+}
+
+/* A group starts once it is whole, or on a running thread its leader would count for longer. */
+static void start_groups(const pl_open_counters *list, size_t first, const struct pl_plan *plan)
+{
+	for (size_t i = first; i < list->count; i++)
+		if (plan->counters.items[list->items[i].of.slot].group)
+			ioctl(list->items[i].fd, PERF_EVENT_IOC_ENABLE, 0);
 }
 
 int pl_counters_open(pl_open_counters *list, const struct pl_plan *plan, pl_slot_set slots,
@@ -53,6 +62,8 @@ int pl_counters_open(pl_open_counters *list, const struct pl_plan *plan, pl_slot
 			}
 		}
 	}
+	if (!(counting & PL_COUNT_FROM_EXEC))
+		start_groups(list, before, plan);
 	return 0;
 }
 
