@@ -55,6 +55,9 @@ static void a_guests_stop_keeps_the_values_and_the_owner_can_go_on(void)
 
 static void a_guests_reset_keeps_the_callbacks_and_its_stop_ends_them(void)
 {
+#ifdef __SANITIZE_THREAD__
+	skip_because("ThreadSanitizer merges signals until the next call that it intercepts");
+#endif
 	need_perf_event();
 
 	struct overflows seen = { 0 };

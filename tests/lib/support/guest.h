@@ -4,8 +4,11 @@
 #include "counters/set.h"
 #include "support/sets.h"
 
-/* The work that the guest does before its call, which the set must not count. */
-#define GUEST_PAGES 500
+/*
+ * The work that the guest does before its call, which the set must not count. It is well above
+ * the faults that the owner takes to start a thread, which are hundreds under ThreadSanitizer.
+ */
+#define GUEST_PAGES 4000
 #define GUEST_ROUNDS 1000000
 
 typedef int guest_call(struct perfloom_set *set, uint64_t *values);
