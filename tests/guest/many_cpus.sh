@@ -12,14 +12,26 @@ events=task-clock,page-faults
 [ "$(bin/perfloom stat -q -e $events sh -c "$count")" -lt 16 ]
 [ "$(taskset 1 bin/perfloom record -q -e $events -o /tmp/one.db sh -c "$count")" -lt 16 ]
 
-# Each thread has the CPU time that it has seen itself, with or without the agent.
-for name in workers workers_static; do
-	bin/perfloom stat -q -e $events -o /tmp/rows.db programs/$name 2 2 200 >/tmp/own
-	bin/perfloom report /tmp/rows.db --by thread --format csv | tr , ' ' | awk '
+# check_rows COLUMN ROWS PATTERN PROGRAM...: so many threads whose name has the pattern agree within
+# 15% with what they have seen themselves in that column.
+check_rows() {
+	column=$1 rows=$2 pattern=$3
+	shift 3
+	bin/perfloom stat -q -e $events -o /tmp/rows.db "$@" >/tmp/own
+	bin/perfloom report /tmp/rows.db --by thread --format csv | tr , ' ' |
+		awk -v column="$column" -v rows="$rows" -v pattern="$pattern" '
 		{ print }
-		NR == FNR { own[$2] = $4; next }
-		$2 in own { good += (e = $4 / own[$2] - 1) * e < 0.15 * 0.15 && $NF == "measured" }
-		END { exit good != 6 }' /tmp/own -
+		NR == FNR { if ($3 ~ pattern) own[$2] = $column; next }
+		$2 in own { good += (e = $column / own[$2] - 1) * e < 0.15 * 0.15 && $NF == "measured" }
+		END { exit good != rows }' /tmp/own -
+}
+
+# Threads have their own counts, with or without the agent. CPU time is compared where no other
+# thread is busy as one ends: the emulator runs its CPUs in turns of up to 0.1 s, and another's turn
+# between a thread's last reading and its end would count as that thread's time.
+for name in workers workers_static; do
+	check_rows 5 4 worker- programs/$name 2 2 200
+	check_rows 4 2 worker programs/$name 1 1 600
 done
 
 # A job that moves to other CPUs is still sampled.
