@@ -18,7 +18,7 @@
 #define PL_ADDRESS_SIZE 96
 
 /* The last byte is the version of this layout. Writer and reader have to agree on it. */
-#define PL_CHANNEL_MAGIC 0x706c6f6f6d636804ULL
+#define PL_CHANNEL_MAGIC 0x706c6f6f6d636805ULL
 
 /* The least that a process takes of the arena. It is a multiple of every page size. */
 #define PL_ARENA_GRAIN (64ULL << 10)
@@ -68,6 +68,7 @@ struct pl_channel_header {
 	uint64_t exact;
 
 	uint64_t launches_dropped;
+	uint64_t gpu_capture;	 /* an enum pl_gpu_capture */
 	uint64_t timeline;	 /* Not 0 if each call of a region is to be kept as a span. */
 	uint64_t spans_left;	 /* How many more spans all processes together may keep. */
 	uint64_t most_intervals; /* The size limit of a thread's log of intervals; 0 for no log. */

@@ -14,7 +14,9 @@
 	"      --exact          count instructions and their kin with no PMU, under Valgrind\n"    \
 	"      --timeline[=N]   also keep each call of a region, up to N (a million)\n"            \
 	"      --pmc COUNTERS   counters for each GPU kernel, with commas\n"                       \
-	"      --no-gpu         record no kernels, as for a program with a GPU profiler of its own\n" \
+	"      --no-gpu         record no GPU work\n" \
+	"      --gpu-capture started|unpaused\n" \
+	"                       keep GPU work only between the program's own start and stop calls\n" \
 	"      --rocm           follow ROCm's libraries, where they are not found by themselves\n" \
 	"  -q, --quiet          print no summary\n"                                                \
 	PL_REPORT_HELP "\n"                                                                        \
@@ -77,6 +79,7 @@ enum {
 	OPTION_SAMPLER,
 	OPTION_EXACT,
 	OPTION_PMC,
+	OPTION_GPU_CAPTURE,
 	OPTION_NO_GPU,
 	OPTION_NO_WAITS,
 	OPTION_ROCM,
@@ -98,6 +101,7 @@ enum {
 	{ "quiet", no_argument, NULL, 'q' },                          \
 	{ "timeline", optional_argument, NULL, OPTION_TIMELINE },     \
 	{ "pmc", required_argument, NULL, OPTION_PMC },               \
+	{ "gpu-capture", required_argument, NULL, OPTION_GPU_CAPTURE }, \
 	{ "no-gpu", no_argument, NULL, OPTION_NO_GPU },               \
 	{ "no-waits", no_argument, NULL, OPTION_NO_WAITS },           \
 	{ "exact", no_argument, NULL, OPTION_EXACT },                 \
@@ -121,6 +125,22 @@ static const struct option of_stat[] = {
 	COMMON_OPTIONS,
 	{ 0 },
 };
+
+static const char *capture_name(int index)
+{
+	static const char *const names[] = { "all", "started", "unpaused", NULL };
+
+	return names[index];
+}
+
+static int parse_capture(const char *value, enum pl_gpu_capture *capture)
+{
+	int index = pl_choose("--gpu-capture", value, capture_name);
+
+	PL_TRY(index);
+	*capture = (enum pl_gpu_capture)index;
+	return 0;
+}
 
 static const char *sampler_name(int index)
 {
@@ -284,6 +304,8 @@ static int take_option(int option, const char *value, void *data)
 			       0;
 	case OPTION_PMC:
 		return pl_pmc_parse(value, &options->collect.pmc);
+	case OPTION_GPU_CAPTURE:
+		return parse_capture(value, &options->collect.gpu_capture);
 	case OPTION_NO_GPU:
 		options->collect.no_gpu = true;
 		return 0;

@@ -4,6 +4,7 @@
 #include <signal.h>
 
 #include "base/cpu_list.h"
+#include "channel/dispatches.h"
 #include "collect/pmc.h"
 #include "counters/tasks.h"
 #include "events/event.h"
@@ -70,6 +71,7 @@ struct pl_collect_options {
 	enum pl_sampler_choice sampler;
 	struct pl_metric_choice metrics; /* Their events are among `events`. */
 	pl_pmc_list pmc;
+	enum pl_gpu_capture gpu_capture;
 	struct pl_destination *destination; /* for checkpoints; NULL for none */
 	struct pl_viewer *viewer;	    /* in place of a destination, or NULL */
 	bool spares_rings; /* The collector sets it where the limits have no room for many. */

@@ -1,5 +1,7 @@
 #include "gpu/launches.h"
 
+#include <stdio.h>
+
 #include "base/clock.h"
 #include "base/fork.h"
 #include "base/names.h"
@@ -70,6 +72,14 @@ uint64_t pl_launch_text(const char *text)
 	const struct sent_text *sent = send_text(text);
 
 	return sent ? sent->offset : 0;
+}
+
+uint64_t pl_launch_device(const char *name, const char *address)
+{
+	char text[512];
+
+	snprintf(text, sizeof(text), "%.400s\n%s", name, address);
+	return pl_launch_text(text);
 }
 
 static bool add_block(void)

@@ -17,13 +17,26 @@ static bool has_failed(const struct pl_dispatch_record *d)
 	return strcmp(d->status, "failed") == 0;
 }
 
-static bool is_shown(const struct pl_profile *profile, const struct pl_dispatch_record *d)
+static bool is_in_window(const struct pl_profile *profile, uint64_t launch_ns, uint64_t start_ns,
+			 uint64_t end_ns)
 {
 	struct pl_window window = profile->overview.window;
 
+	if (end_ns == PERFLOOM_UNKNOWN || start_ns > end_ns)
+		start_ns = end_ns = launch_ns;
+	return end_ns >= window.from_ns && (!window.to_ns || start_ns < window.to_ns);
+}
+
+static bool is_shown(const struct pl_profile *profile, const struct pl_dispatch_record *d)
+{
 	return d->kernel_id && d->device_id &&
-	       (is_timed(d) ? d->end_ns : d->launch_ns) >= window.from_ns &&
-	       (!window.to_ns || (is_timed(d) ? d->start_ns : d->launch_ns) < window.to_ns);
+	       is_in_window(profile, d->launch_ns, d->start_ns, d->end_ns);
+}
+
+static const char *clauses_of(enum pl_order order)
+{
+	return order == PL_BY_TIME ? "ORDER BY launch_ns, id" :
+				     "ORDER BY end_ns - start_ns DESC, launch_ns, id";
 }
 
 static uint64_t multiply(uint64_t a, uint64_t b)
@@ -207,9 +220,34 @@ int pl_profile_each_dispatch(struct pl_profile *profile, enum pl_order order,
 			     pl_dispatch_visitor *visit, void *data)
 {
 	PL_TRY(pl_profile_load_labels(profile));
-	return pl_profile_each_row(profile, PL_TABLE_dispatch,
-				   order == PL_BY_TIME ?
-					   "ORDER BY launch_ns, id" :
-					   "ORDER BY end_ns - start_ns DESC, launch_ns, id",
-				   0, visit_dispatch, &(struct walk){ visit, data });
+	return pl_profile_each_row(profile, PL_TABLE_dispatch, clauses_of(order), 0, visit_dispatch,
+				   &(struct walk){ visit, data });
+}
+
+struct copy_walk {
+	pl_copy_visitor *visit;
+	void *data;
+};
+
+static int visit_copy(struct pl_profile *profile, void *record, void *data)
+{
+	struct pl_copy_record *copy = record;
+	const struct copy_walk *walk = data;
+
+	if (!copy->device_id ||
+	    !is_in_window(profile, copy->launch_ns, copy->start_ns, copy->end_ns))
+		return 0;
+	copy->backend = profile->devices.items[copy->device_id - 1].backend;
+	copy->device = profile->devices.items[copy->device_id - 1].name;
+	copy->region = copy->region_id ? profile->regions.items[copy->region_id - 1].name : NULL;
+	copy->thread = pl_label_of_thread(profile, copy->thread_id);
+	return walk->visit(copy, walk->data);
+}
+
+int pl_profile_each_copy(struct pl_profile *profile, enum pl_order order, pl_copy_visitor *visit,
+			 void *data)
+{
+	PL_TRY(pl_profile_load_labels(profile));
+	return pl_profile_each_row(profile, PL_TABLE_copy, clauses_of(order), 0, visit_copy,
+				   &(struct copy_walk){ visit, data });
 }

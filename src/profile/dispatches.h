@@ -8,6 +8,7 @@
 
 typedef int pl_kernel_visitor(const struct pl_kernel_record *kernel, void *data);
 typedef int pl_dispatch_visitor(const struct pl_dispatch_record *dispatch, void *data);
+typedef int pl_copy_visitor(const struct pl_copy_record *copy, void *data);
 
 /* The busiest first. The total time of a kernel is that which lies in the window. */
 int pl_profile_each_kernel(struct pl_profile *profile, pl_kernel_visitor *visit, void *data);
@@ -15,3 +16,7 @@ int pl_profile_each_kernel(struct pl_profile *profile, pl_kernel_visitor *visit,
 /* By time, they come in the order of launch. */
 int pl_profile_each_dispatch(struct pl_profile *profile, enum pl_order order,
 			     pl_dispatch_visitor *visit, void *data);
+
+/* The same for copies and fills. */
+int pl_profile_each_copy(struct pl_profile *profile, enum pl_order order, pl_copy_visitor *visit,
+			 void *data);

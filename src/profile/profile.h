@@ -51,12 +51,14 @@ struct pl_overview {
 	PL_VEC(struct pl_gpu_counter_record) gpu_counters;
 	PL_VEC(struct pl_note_record) notes;
 	uint64_t nr_kernels;
+	uint64_t nr_devices;
 	uint64_t nr_ranks;
 	uint64_t nr_processes;
 	uint64_t nr_threads;
 	uint64_t failed_rank; /* whose status the merged run has; otherwise PERFLOOM_UNKNOWN */
 	struct pl_readers readers;
 	bool has_spans;
+	bool has_copies;
 	/* Readers get only the samples, spans and launches in it. Counts know no time. */
 	struct pl_window window;
 };

@@ -161,6 +161,8 @@ struct pl_device_record {
 	uint64_t id;
 	const char *backend;
 	const char *name;
+	const char *address; /* tells it from others of its name on its host; empty if unknown */
+	const char *host;
 };
 
 struct pl_gpu_counter_record {
@@ -182,6 +184,7 @@ struct pl_dispatch_record {
 	uint64_t launch_ns, start_ns, end_ns;
 	uint64_t grid[3], group[3]; /* in work-items */
 	uint64_t local_bytes;
+	uint64_t registers, accumulators, scalar_registers, scratch_bytes; /* of one work-item */
 
 	/* Only readers get these. */
 	uint64_t work_items, work_groups;
@@ -205,9 +208,34 @@ struct pl_copy_record {
 	uint64_t region_id;
 	uint64_t stack_id;
 	uint64_t queue;
-	const char *direction;
+	const char *direction; /* "to-device", "to-host", "on-device" or "fill" */
 	uint64_t bytes;
 	uint64_t launch_ns, start_ns, end_ns;
+	const char *status; /* as that of a launch */
+	int64_t error;
+
+	/* Only readers get these. */
+	const char *backend, *device;
+	const char *region; /* the innermost that was open, or NULL */
+	struct pl_thread_label thread;
+};
+
+/* One call in which a thread has waited for a GPU. */
+struct pl_gpu_wait_record {
+	uint64_t id;
+	uint64_t thread_id;
+	uint64_t region_id;
+	const char *call;
+	uint64_t start_ns;
+	uint64_t end_ns; /* unknown if it never returned */
+};
+
+/* A time in which a process had switched the capture of its GPU work off. */
+struct pl_gpu_pause_record {
+	uint64_t id;
+	uint64_t thread_id;
+	uint64_t start_ns;
+	uint64_t end_ns; /* unknown if it stayed off */
 };
 
 struct pl_sampling_record {

@@ -268,6 +268,8 @@ static const struct pl_schema_column device_columns[] = {
 	COLUMN(id, ID),
 	COLUMN(backend, TEXT, REQUIRED, IDENTIFIES),
 	COLUMN(name, TEXT, REQUIRED, IDENTIFIES),
+	COLUMN(address, TEXT, IDENTIFIES, .since = 3),
+	COLUMN(host, TEXT, IDENTIFIES, .since = 3, .before = "(SELECT host FROM run)"),
 };
 #undef ROW
 
@@ -299,6 +301,10 @@ static const struct pl_schema_column dispatch_columns[] = {
 	NAMED("group_z", group[2], NUMBER),
 	COLUMN(local_bytes, NUMBER),
 	COLUMN(stack_id, REFERENCE, TO(stack), .since = 2),
+	COLUMN(registers, NUMBER, .since = 3),
+	COLUMN(accumulators, NUMBER, .since = 3),
+	COLUMN(scalar_registers, NUMBER, .since = 3),
+	COLUMN(scratch_bytes, NUMBER, .since = 3),
 };
 #undef ROW
 
@@ -322,6 +328,28 @@ static const struct pl_schema_column copy_columns[] = {
 	COLUMN(bytes, NUMBER),
 	COLUMN(launch_ns, TIME),
 	COLUMN(start_ns, TIME),
+	COLUMN(end_ns, TIME),
+	COLUMN(status, TEXT, .since = 3),
+	COLUMN(error, NONZERO, .since = 3),
+};
+#undef ROW
+
+#define ROW pl_gpu_wait_row
+static const struct pl_schema_column gpu_wait_columns[] = {
+	COLUMN(id, ID),
+	COLUMN(thread_id, REFERENCE, REQUIRED, TO(thread)),
+	COLUMN(region_id, REFERENCE, TO(region)),
+	COLUMN(call, TEXT, REQUIRED),
+	COLUMN(start_ns, TIME, REQUIRED),
+	COLUMN(end_ns, TIME),
+};
+#undef ROW
+
+#define ROW pl_gpu_pause_row
+static const struct pl_schema_column gpu_pause_columns[] = {
+	COLUMN(id, ID),
+	COLUMN(thread_id, REFERENCE, REQUIRED, TO(thread)),
+	COLUMN(start_ns, TIME, REQUIRED),
 	COLUMN(end_ns, TIME),
 };
 #undef ROW
@@ -362,6 +390,8 @@ const struct pl_schema_table pl_schema[PL_NR_TABLES] = {
 	TABLE(dispatch),
 	TABLE(dispatch_count, .keyed_by_pair = true),
 	TABLE(copy, .since = 2),
+	TABLE(gpu_wait, .since = 3),
+	TABLE(gpu_pause, .since = 3),
 };
 /* clang-format on */
 

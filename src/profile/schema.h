@@ -41,7 +41,9 @@
 	X(gpu_counter, pl_gpu_counter_record)       \
 	X(dispatch, pl_dispatch_record)             \
 	X(dispatch_count, pl_dispatch_count_record) \
-	X(copy, pl_copy_record)
+	X(copy, pl_copy_record)                     \
+	X(gpu_wait, pl_gpu_wait_record)             \
+	X(gpu_pause, pl_gpu_pause_record)
 
 #define PL_TABLE_ID(table, type) PL_TABLE_##table,
 enum pl_table_id {

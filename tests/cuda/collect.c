@@ -44,7 +44,7 @@ static void print_launch(FILE *file, int pid, const struct pl_dispatch *launch)
 		", \"end_ns\": %" PRIu64 ", \"grid_x\": %" PRIu64 ", \"group_x\": %u, \"kernel\": ",
 		pid, launch->site.tid, states[launch->state], launch->start_ns, launch->end_ns,
 		launch->grid[0], launch->group[0]);
-	print_text(file, launch->kernel);
+	print_text(file, launch->name);
 	for (uint64_t i = 0; counters && i < counters->count; i++) {
 		fputs(", ", file);
 		print_text(file, counters->items[i].name);

@@ -39,7 +39,7 @@ static void take_kernel(const CUpti_ActivityKernel9 *kernel)
 	struct pl_dispatch ran = {
 		.backend = PL_CUDA,
 		.site.time_ns = timed ? kernel->start : pl_now_ns(),
-		.kernel = kernel->name ? pl_launch_text(kernel->name) : 0,
+		.name = kernel->name ? pl_launch_text(kernel->name) : 0,
 		.device = pl_cuda_device_known(kernel->deviceId),
 		.queue = pl_cuda_queue(kernel->contextId, kernel->streamId),
 		.grid = { (uint64_t)kernel->gridX * kernel->blockX,

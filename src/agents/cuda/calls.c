@@ -127,7 +127,7 @@ static struct pl_dispatch describe(const struct call *call, const CUpti_Callback
 	return (struct pl_dispatch){
 		.backend = PL_CUDA,
 		.site = pl_launch_site(),
-		.kernel = name ? pl_launch_text(name) : 0,
+		.name = name ? pl_launch_text(name) : 0,
 		.device = pl_cuda_device_learn(data->context),
 		.local_bytes = PL_UNKNOWN_SIZE,
 	};

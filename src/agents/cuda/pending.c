@@ -77,7 +77,7 @@ void pl_pending_add_batch(uint32_t id, struct pl_launch_site site)
 
 static void fill(struct pl_dispatch *record, const struct pl_dispatch *ran)
 {
-	record->kernel = ran->kernel ? ran->kernel : record->kernel;
+	record->name = ran->name ? ran->name : record->name;
 	record->device = ran->device ? ran->device : record->device;
 	record->queue = ran->queue;
 	memcpy(record->grid, ran->grid, sizeof(ran->grid));
@@ -97,7 +97,7 @@ static void add_row(const struct pl_dispatch *ran, struct pl_launch_site site)
 
 static bool same_kernel(const struct pl_dispatch *record, const struct pl_dispatch *ran)
 {
-	return !record || record->kernel == ran->kernel ||
+	return !record || record->name == ran->name ||
 	       memcmp(record->grid, ran->grid, sizeof(ran->grid)) == 0;
 }
 

@@ -70,8 +70,8 @@ static struct pl_dispatch *note_launch(const struct pl_hip_launch *launch,
 	return pl_launch_begin(&(struct pl_dispatch){
 		.backend = PL_HIP,
 		.site = site,
-		.kernel = launch->name ? pl_launch_text(launch->name) :
-					 pl_hip_kernel_text(launch->kernel),
+		.name = launch->name ? pl_launch_text(launch->name) :
+				       pl_hip_kernel_text(launch->kernel),
 		.device = pl_hip_device_text(device),
 		.queue = queue_of(launch->stream, device, site.tid),
 		.grid = { launch->grid[0], launch->grid[1], launch->grid[2] },

@@ -101,7 +101,7 @@ static struct pl_dispatch *note(cl_command_queue handle, cl_kernel kernel, cl_ui
 {
 	struct pl_cl_queue *queue = pl_cl_find_queue(handle);
 	struct pl_dispatch launch = { .backend = PL_OPENCL,
-				      .kernel = name_of(kernel),
+				      .name = name_of(kernel),
 				      .queue = (uintptr_t)queue,
 				      .local_bytes = PL_UNKNOWN_SIZE };
 	cl_ulong local_bytes;

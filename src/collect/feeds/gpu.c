@@ -1,9 +1,11 @@
 /*
- * The feed of GPU kernels. It empties the channel's slots as the program runs, so they are no
- * limit.
+ * The feed of GPU kernels, copies and waits. It empties the channel's slots as the program runs, so
+ * they are no limit.
  */
 #include <inttypes.h>
 #include <math.h>
+#include <stdio.h>
+#include <sys/utsname.h>
 
 #include "base/error.h"
 #include "channel/dispatches.h"
@@ -14,6 +16,7 @@
 enum text_kind {
 	KERNEL,
 	DEVICE,
+	CALL,
 	COUNTER,
 	NOTE,
 	NR_TEXT_KINDS
@@ -54,10 +57,12 @@ struct gpu_feed {
 	/* The launches that a checkpoint has written before they were complete. */
 	PL_MAP(struct early_row {
 		const void *key; /* the slot */
+		enum pl_table_id table;
 		uint64_t id;
 	})
 	early_rows;
-	uint64_t nr_rows, nr_untimed;
+	uint64_t nr_rows[PL_NR_TABLES];
+	uint64_t nr_untimed;
 };
 
 static struct gpu_feed *self_of(struct pl_feed *feed)
@@ -65,9 +70,22 @@ static struct gpu_feed *self_of(struct pl_feed *feed)
 	return container_of(feed, struct gpu_feed, feed);
 }
 
-static void write_text(struct gpu_feed *self, enum text_kind kind, uint32_t id, uint8_t backend)
+static void write_device(struct pl_run *run, uint32_t id, uint8_t backend, const char *text)
 {
 	static const char *const backends[PL_NR_BACKENDS] = { "opencl", "cuda", "hip" };
+	const char *end = strchrnul(text, '\n');
+	struct utsname system;
+	char name[512];
+
+	uname(&system);
+	snprintf(name, sizeof(name), "%.*s", (int)(end - text), text);
+	pl_writer_put(run->writer,
+		      PL_ROW(device, &(pl_device_row){ id, backends[backend], name, end + !!*end,
+						       system.nodename }));
+}
+
+static void write_text(struct gpu_feed *self, enum text_kind kind, uint32_t id, uint8_t backend)
+{
 	struct pl_run *run = self->feed.run;
 	const char *text = pl_names_text(&self->texts[kind], id);
 	pl_autofree char *demangled = kind == KERNEL ? pl_demangle(text) : NULL;
@@ -76,11 +94,10 @@ static void write_text(struct gpu_feed *self, enum text_kind kind, uint32_t id, 
 		pl_writer_put(run->writer,
 			      PL_ROW(kernel, &(pl_kernel_row){ id, demangled ?: text, text }));
 	else if (kind == DEVICE)
-		pl_writer_put(run->writer,
-			      PL_ROW(device, &(pl_device_row){ id, backends[backend], text + 1 }));
+		write_device(run, id, backend, text + 1);
 	else if (kind == COUNTER)
 		pl_writer_put(run->writer, PL_ROW(gpu_counter, &(pl_gpu_counter_row){ id, text }));
-	else
+	else if (kind == NOTE)
 		pl_run_note(run, "gpu", "%s", text);
 }
 
@@ -167,23 +184,89 @@ static bool is_timed(const struct pl_dispatch *d)
 	return d->state == PL_DISPATCH_TIMED && d->end_ns >= d->start_ns;
 }
 
-static int write_launch(struct gpu_feed *self, pid_t pid, const struct pl_dispatch *d, uint64_t id)
+static enum pl_table_id table_of(const struct pl_dispatch *d)
+{
+	return d->kind == PL_WORK_KERNEL ? PL_TABLE_dispatch :
+	       d->kind == PL_WORK_WAIT	 ? PL_TABLE_gpu_wait :
+	       d->kind == PL_WORK_PAUSE	 ? PL_TABLE_gpu_pause :
+					   PL_TABLE_copy;
+}
+
+static bool is_on_device(const struct pl_dispatch *d)
+{
+	return d->kind != PL_WORK_WAIT && d->kind != PL_WORK_PAUSE;
+}
+
+static uint64_t size_of(uint32_t size)
+{
+	return size == PL_UNKNOWN_SIZE ? PERFLOOM_UNKNOWN : size;
+}
+
+/* `row` has the columns that kernels share with copies. */
+static int write_kernel(struct gpu_feed *self, const struct pl_dispatch *d, pl_dispatch_row *row)
+{
+	int kernel = id_at(self, KERNEL, d->name, 0);
+	struct pl_kernel_resources resources = d->resources;
+
+	PL_TRY(kernel);
+	row->kernel_id = (uint64_t)kernel;
+	for (int i = 0; i < 3; i++) {
+		row->grid[i] = d->grid[i] ?: PERFLOOM_UNKNOWN;
+		row->group[i] = d->group[i] ?: PERFLOOM_UNKNOWN;
+	}
+	if (!d->has_resources)
+		memset(&resources, 0xff, sizeof(resources));
+	row->local_bytes = size_of(d->local_bytes);
+	row->registers = size_of(resources.registers);
+	row->accumulators = size_of(resources.accumulators);
+	row->scalar_registers = size_of(resources.scalar_registers);
+	row->scratch_bytes = size_of(resources.scratch_bytes);
+	pl_writer_put(self->feed.run->writer, PL_ROW(dispatch, row));
+	return write_counters(self, row->id, d->counters);
+}
+
+static void write_copy(struct gpu_feed *self, const struct pl_dispatch *d,
+		       const pl_dispatch_row *shared)
+{
+	static const char *const directions[] = {
+		[PL_WORK_TO_DEVICE] = "to-device",
+		[PL_WORK_TO_HOST] = "to-host",
+		[PL_WORK_ON_DEVICE] = "on-device",
+		[PL_WORK_FILL] = "fill",
+	};
+	const pl_copy_row row = {
+		.id = shared->id,
+		.thread_id = shared->thread_id,
+		.device_id = shared->device_id,
+		.region_id = shared->region_id,
+		.stack_id = shared->stack_id,
+		.queue = shared->queue,
+		.direction = directions[d->kind],
+		.bytes = d->bytes == PL_UNKNOWN_BYTES ? PERFLOOM_UNKNOWN : d->bytes,
+		.launch_ns = shared->launch_ns,
+		.start_ns = shared->start_ns,
+		.end_ns = shared->end_ns,
+		.status = shared->status,
+		.error = shared->error,
+	};
+
+	pl_writer_put(self->feed.run->writer, PL_ROW(copy, &row));
+}
+
+static int write_device_work(struct gpu_feed *self, const struct pl_task *task,
+			     const struct pl_dispatch *d, uint64_t id)
 {
 	struct pl_run *run = self->feed.run;
-	const struct pl_task *task =
-		pl_tree_find_or_add(&run->tree, pid, d->site.tid, d->site.time_ns);
-	int kernel = id_at(self, KERNEL, d->kernel, 0),
-	    device = id_at(self, DEVICE, d->device, d->backend);
-	uint64_t queue = task ? number_of_queue(self, task->process->id, d->queue) : 0;
+	int device = id_at(self, DEVICE, d->device, d->backend);
+	uint64_t queue = number_of_queue(self, task->process->id, d->queue);
 	bool failed = d->state == PL_DISPATCH_FAILED;
 
-	if (!queue || kernel < 0 || device < 0)
+	if (!queue || device < 0)
 		return pl_fail_memory();
 
 	pl_dispatch_row row = {
 		.id = id,
 		.thread_id = task->id,
-		.kernel_id = (uint64_t)kernel,
 		.device_id = (uint64_t)device,
 		.region_id = pl_region_of_node(&run->regions, d->site.region),
 		.status = is_timed(d) ? "ok" :
@@ -193,22 +276,54 @@ static int write_launch(struct gpu_feed *self, pid_t pid, const struct pl_dispat
 		.queue = queue,
 		.launch_ns = pl_run_time(run, d->site.time_ns),
 		.start_ns = is_timed(d) ? pl_run_time(run, d->start_ns) : PERFLOOM_UNKNOWN,
-		.local_bytes =
-			d->local_bytes == PL_UNKNOWN_SIZE ? PERFLOOM_UNKNOWN : d->local_bytes,
 	};
 
 	row.end_ns = is_timed(d) ? row.start_ns + (d->end_ns - d->start_ns) : PERFLOOM_UNKNOWN;
-	for (int i = 0; i < 3; i++) {
-		row.grid[i] = d->grid[i] ?: PERFLOOM_UNKNOWN;
-		row.group[i] = d->group[i] ?: PERFLOOM_UNKNOWN;
-	}
-	pl_writer_put(run->writer, PL_ROW(dispatch, &row));
-	return write_counters(self, id, d->counters);
+	if (d->kind == PL_WORK_KERNEL)
+		return write_kernel(self, d, &row);
+	write_copy(self, d, &row);
+	return 0;
 }
 
-static int remove_launch(struct pl_profile *profile, void *context, const void *id, size_t size)
+static int write_host_time(struct gpu_feed *self, const struct pl_task *task,
+			   const struct pl_dispatch *d, uint64_t id)
 {
-	pl_profile_remove(profile, PL_TABLE_dispatch, *(const uint64_t *)id);
+	struct pl_run *run = self->feed.run;
+	uint64_t start_ns = pl_run_time(run, d->site.time_ns);
+	uint64_t end_ns = is_timed(d) ? pl_run_time(run, d->end_ns) : PERFLOOM_UNKNOWN;
+
+	if (d->kind == PL_WORK_PAUSE) {
+		pl_writer_put(
+			run->writer,
+			PL_ROW(gpu_pause, &(pl_gpu_pause_row){ id, task->id, start_ns, end_ns }));
+		return 0;
+	}
+
+	int call = id_at(self, CALL, d->name, 0);
+
+	PL_TRY(call);
+
+	const pl_gpu_wait_row row = { id,
+				      task->id,
+				      pl_region_of_node(&run->regions, d->site.region),
+				      pl_names_text(&self->texts[CALL], (uint32_t)call),
+				      start_ns,
+				      end_ns };
+
+	pl_writer_put(run->writer, PL_ROW(gpu_wait, &row));
+	return 0;
+}
+
+struct row_name {
+	enum pl_table_id table;
+	uint64_t id;
+};
+
+static int remove_row(struct pl_profile *profile, void *context, const void *data, size_t size)
+{
+	const struct row_name *row = data;
+
+	pl_profile_remove(profile, row->table, row->id);
 	return 0;
 }
 
@@ -216,17 +331,22 @@ static int remove_launch(struct pl_profile *profile, void *context, const void *
 static int take_launch(struct gpu_feed *self, pid_t pid, const void *slot,
 		       const struct pl_dispatch *d)
 {
+	struct pl_run *run = self->feed.run;
 	struct early_row *early = pl_map_find(&self->early_rows, slot);
-	uint64_t id = early ? early->id : self->nr_rows + 1;
+	struct row_name row = { table_of(d), self->nr_rows[table_of(d)] + 1 };
 
-	if (early && d->state != PL_DISPATCH_LAUNCHED) {
+	if (early) {
+		bool stays = d->state != PL_DISPATCH_WITHDRAWN && early->table == row.table;
+
+		if (stays)
+			row.id = early->id;
+		else
+			pl_writer_call(run->writer, remove_row, NULL,
+				       &(struct row_name){ early->table, early->id }, sizeof(row));
 		pl_map_remove(&self->early_rows, early);
-		if (d->state == PL_DISPATCH_WITHDRAWN)
-			pl_writer_call(self->feed.run->writer, remove_launch, NULL, &id,
-				       sizeof(id));
 	}
 	if (d->state > PL_DISPATCH_WITHDRAWN || d->backend >= PL_NR_BACKENDS ||
-	    !pl_is_pid(d->site.tid)) {
+	    d->kind >= PL_NR_WORK_KINDS || !pl_is_pid(d->site.tid)) {
 		pl_cursor_fail(&self->cursor);
 		return 0;
 	}
@@ -235,12 +355,21 @@ static int take_launch(struct gpu_feed *self, pid_t pid, const void *slot,
 	if (d->state == PL_DISPATCH_LAUNCHED) {
 		if (!(early = pl_map_get(&self->early_rows, slot)))
 			return -ENOMEM;
-		early->id = id;
-	} else {
-		self->nr_untimed += !is_timed(d) && d->state != PL_DISPATCH_FAILED;
+		early->table = row.table;
+		early->id = row.id;
 	}
-	self->nr_rows = pl_max(self->nr_rows, id);
-	return write_launch(self, pid, d, id);
+	if (d->state != PL_DISPATCH_LAUNCHED || run->finished)
+		self->nr_untimed +=
+			is_on_device(d) && !is_timed(d) && d->state != PL_DISPATCH_FAILED;
+	self->nr_rows[row.table] = pl_max(self->nr_rows[row.table], row.id);
+
+	const struct pl_task *task =
+		pl_tree_find_or_add(&run->tree, pid, d->site.tid, d->site.time_ns);
+
+	if (!task)
+		return pl_fail_memory();
+	return is_on_device(d) ? write_device_work(self, task, d, row.id) :
+				 write_host_time(self, task, d, row.id);
 }
 
 /* Takes the launches from before a time whose state is in a range. */
@@ -325,6 +454,15 @@ static int take_new_notes(struct gpu_feed *self, const struct pl_channel_header 
 	return 0;
 }
 
+static int prepare(struct pl_feed *feed)
+{
+	struct pl_channel_header *header = feed->run->channel.header;
+
+	if (header)
+		header->gpu_capture = feed->run->options->gpu_capture;
+	return 0;
+}
+
 /* While the writer is behind, launches wait in the channel, which has room for many. */
 static int drain(struct pl_feed *feed, uint64_t until_ns)
 {
@@ -366,7 +504,7 @@ static int checkpoint(struct pl_feed *feed)
 
 static int finish(struct pl_feed *feed)
 {
-	uint64_t count = self_of(feed)->nr_untimed + self_of(feed)->early_rows.count;
+	uint64_t count = self_of(feed)->nr_untimed;
 
 	if (count)
 		pl_run_loss(
@@ -391,5 +529,5 @@ static void destroy(struct pl_feed *feed)
 }
 
 const struct pl_feed_kind pl_gpu_feed = {
-	sizeof(struct gpu_feed), NULL, drain, checkpoint, finish, destroy
+	sizeof(struct gpu_feed), prepare, drain, checkpoint, finish, destroy
 };
