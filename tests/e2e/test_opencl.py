@@ -1,13 +1,17 @@
-"""Kernel launches on a real OpenCL runtime."""
+"""Kernel launches, copies and waits on a real OpenCL runtime."""
 import collections
 import os
 import shutil
 import signal
+import sqlite3
+from contextlib import closing
 
 import support
 from support import parse_csv, program
 
-LAUNCHES, CASES = program("opencl_launches"), program("opencl_cases")
+LAUNCHES, CASES, COPIES = program("opencl_launches"), program("opencl_cases"), program("opencl_copies")
+# Puts the stand-in for Khronos's loader between the system's loader and our layer.
+AS_KHRONOS = ("sh", "-c", f'LOADER_LAYER=$OPENCL_LAYERS OPENCL_LAYERS={program("libopencl_loader.so")} exec "$@"', "sh")
 CACHE = support.STAGE / "pocl"
 CACHE.mkdir()
 CACHE.chmod(0o777)
@@ -23,6 +27,10 @@ class OpenCL(support.Case):
 
     def statuses(self):
         return collections.Counter(row["status"] for row in self.rows("dispatch"))
+
+    def ask(self, sql):
+        with closing(sqlite3.connect(self.dir / "perfloom.db")) as profile:
+            return profile.execute(sql).fetchall()
 
 
 class AnyMethod:
@@ -99,6 +107,32 @@ class Unprivileged(AnyMethod, OpenCL):
     def test_the_users_own_layer_stays(self):
         shown = self.stat(LAUNCHES, 1, 1, 4, env={"OPENCL_LAYERS": program("libopencl_layer.so")}).stdout
         self.assertEqual((shown.count("user's layer"), self.statuses()), (4, {"ok": 4}))
+
+    def test_khronoss_loader_starts_the_layer_also_as_the_second_of_a_process(self):
+        for way in ("first", "second"):
+            self.stat(*AS_KHRONOS, LAUNCHES, 1, 1, 4, env={"LOADER_WAY": way})
+            self.assertEqual((self.statuses(), self.report("kernel")["lost"]), ({"ok": 4}, []))
+            self.assertEqual(self.ask("SELECT address FROM device"), [("0001:3b:00.0",)])
+
+    def check_copies(self, told, kinds):
+        lines = [line.split() for line in told.splitlines()]
+        self.assertEqual(
+            self.ask("SELECT direction, bytes, end_ns - start_ns, status, error FROM copy ORDER BY launch_ns"),
+            [(line[1], int(line[2]), int(line[3]), "ok", None) for line in lines if line[0] in kinds]
+            + [("to-host", 65536, None, "failed", -30)])
+        self.assertEqual(self.ask("SELECT call FROM gpu_wait WHERE end_ns >= start_ns ORDER BY start_ns"),
+                         [(line[1],) for line in lines if line[0] == "wait"])
+
+    def test_copies_fills_and_waits_are_the_programs_own(self):
+        self.check_copies(self.stat(COPIES).stdout, ["copy"])
+
+    def test_maps_are_copies_on_a_device_with_memory_of_its_own(self):
+        self.check_copies(self.stat(*AS_KHRONOS, COPIES).stdout, ["copy", "map"])
+
+    def test_names_and_sizes_follow_the_programs_changes(self):
+        self.stat(CASES, "change")
+        self.assertEqual([(row["kernel"], row["local_bytes"]) for row in self.rows("dispatch")],
+                         [("sized", 256), ("sized", 512)] + [("shift", 0), ("scale", 256)] * 10)
 
     def test_no_gpu_leaves_the_runtime_alone(self):
         self.stat(LAUNCHES, 1, 1, 4, flags=["--no-gpu"])

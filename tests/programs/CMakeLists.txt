@@ -62,13 +62,15 @@ add_executable(preset_terms preset_terms.c)
 target_link_libraries(preset_terms PRIVATE pl_core)
 
 if(TARGET perfloom-opencl AND OpenCL_FOUND)
-	foreach(name opencl_cases opencl_launches)
+	foreach(name opencl_cases opencl_copies opencl_launches)
 		add_executable(${name} ${name}.c)
 		target_link_libraries(${name} PRIVATE OpenCL::OpenCL)
 	endforeach()
 	target_link_libraries(opencl_cases PRIVATE perfloom)
 	add_library(opencl_layer MODULE opencl_layer.c)
-	set_target_properties(opencl_layer PROPERTIES
+	add_library(opencl_loader MODULE opencl_loader.c)
+	target_link_libraries(opencl_loader PRIVATE ${CMAKE_DL_LIBS})
+	set_target_properties(opencl_layer opencl_loader PROPERTIES
 		LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
 endif()
 

@@ -103,15 +103,41 @@ static void fork_with_launches_pending(void)
 		wait(NULL);
 }
 
+/* The runtime gives the handle of a released kernel to the next. */
+static void change_kernels(void)
+{
+	const char *source = "kernel void sized(local float *t) { t[get_local_id(0)] = 0; }";
+	cl_program other = clCreateProgramWithSource(context, 1, &source, NULL, NULL);
+
+	CHECK(clBuildProgram(other, 1, &device, "", NULL, NULL) == CL_SUCCESS);
+
+	cl_kernel kernel = clCreateKernel(other, "sized", NULL);
+
+	for (size_t size = 256; size <= 512; size *= 2) {
+		CHECK(clSetKernelArg(kernel, 0, size, NULL) == CL_SUCCESS);
+		CHECK(launch_scale(queue, kernel, NULL) == CL_SUCCESS);
+	}
+	for (int i = 0; i < 20; i++) {
+		clFinish(queue);
+		clReleaseKernel(kernel);
+		kernel = make_kernel(i % 2 ? "scale" : "shift");
+		CHECK((i % 2 ? launch_scale : launch_shift)(queue, kernel, NULL) == CL_SUCCESS);
+	}
+}
+
 int main(int argc, char **argv)
 {
 	static const struct {
 		const char *name;
 		void (*run)(void);
 	} cases[] = {
-		{ "times", print_own_times }, { "queues", print_what_queues_say },
-		{ "odd", launch_oddly },      { "exit", exit_without_finish },
-		{ "kill", get_killed },	      { "fork", fork_with_launches_pending },
+		{ "times", print_own_times },
+		{ "queues", print_what_queues_say },
+		{ "odd", launch_oddly },
+		{ "exit", exit_without_finish },
+		{ "change", change_kernels },
+		{ "kill", get_killed },
+		{ "fork", fork_with_launches_pending },
 	};
 
 	set_up_opencl();

@@ -1,5 +1,6 @@
 find_path(OPENCL_INCLUDE_DIR CL/cl_layer.h)
 if(OPENCL_INCLUDE_DIR)
-	pl_add_agent(opencl launch.c layer.c queues.c)
+	pl_glob_sources(sources .)
+	pl_add_agent(opencl ${sources})
 	target_include_directories(perfloom-opencl SYSTEM PRIVATE ${OPENCL_INCLUDE_DIR})
 endif()

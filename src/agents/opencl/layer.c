@@ -1,8 +1,15 @@
+/* The functions by which a loader starts the layer. */
 #include "agents/opencl/layer.h"
 
+#include <dlfcn.h>
 #include <string.h>
 
 #include "gpu/launches.h"
+
+/* Headers from before 2026 lack it. */
+cl_int clInitLayerWithProperties(cl_uint nr_entries, const cl_icd_dispatch *next,
+				 cl_uint *nr_entries_out, const cl_icd_dispatch **table_out,
+				 const cl_properties *properties);
 
 const cl_icd_dispatch *pl_cl;
 
@@ -26,22 +33,48 @@ cl_int clGetLayerInfo(cl_layer_info what, size_t room, void *value, size_t *size
 		       CL_INVALID_VALUE;
 }
 
+/* The runtime calls us back after the program may have closed the loader, whose code we call. */
+static void keep_loaded(void *function)
+{
+	Dl_info library;
+
+	if (dladdr(function, &library) && !dlopen(library.dli_fname, RTLD_LAZY | RTLD_NOLOAD))
+		dlerror();
+}
+
+/*
+ * A process can have several loaders, as when a Python wheel brings its own. They all get the same
+ * table, whose empty entries stay theirs. Our own calls go through the first, which serves any
+ * loader's objects, since each object leads to its driver.
+ */
 cl_int clInitLayer(cl_uint nr_entries, const cl_icd_dispatch *next, cl_uint *nr_entries_out,
 		   const cl_icd_dispatch **table_out)
 {
 	static cl_icd_dispatch table, below;
+	static bool is_taken;
+	PL_KEEP_ERRNO;
 
-	/* A second loader in the process would share these tables with the first. */
-	if (pl_cl || !next || !nr_entries_out || !table_out)
+	if (!next || !nr_entries_out || !table_out)
 		return CL_INVALID_VALUE;
 	*nr_entries_out = (cl_uint)pl_min(nr_entries, sizeof(table) / sizeof(void *));
-	memcpy(&below, next, *nr_entries_out * sizeof(void *));
-	table = below;
-	pl_cl = &below;
-	if (pl_launches_wanted()) {
-		pl_cl_hook_queues(&table);
-		pl_cl_hook_launches(&table);
-	}
 	*table_out = &table;
+	if (__atomic_exchange_n(&is_taken, true, __ATOMIC_RELAXED) || !pl_launches_wanted())
+		return CL_SUCCESS;
+	memcpy(&below, next, *nr_entries_out * sizeof(void *));
+	pl_cl = &below;
+	keep_loaded((void *)below.clReleaseEvent);
+	pl_cl_hook_queues(&table);
+	pl_cl_hook_kernels(&table);
+	pl_cl_hook_copies(&table);
+	pl_cl_hook_maps(&table);
+	pl_cl_hook_waits(&table);
 	return CL_SUCCESS;
+}
+
+/* Khronos's loader calls only this one, and skips a layer that lacks it. No property is defined. */
+cl_int clInitLayerWithProperties(cl_uint nr_entries, const cl_icd_dispatch *next,
+				 cl_uint *nr_entries_out, const cl_icd_dispatch **table_out,
+				 const cl_properties *properties)
+{
+	return clInitLayer(nr_entries, next, nr_entries_out, table_out);
 }

@@ -4,7 +4,6 @@
 #include "agents/opencl/layer.h"
 #include "base/fork.h"
 #include "base/map.h"
-#include "gpu/launches.h"
 
 struct entry {
 	const void *key;	   /* The cl_command_queue. */
@@ -16,21 +15,30 @@ static PL_MAP(struct entry) queues;
 
 struct pl_cl_queue *pl_cl_find_queue(cl_command_queue handle)
 {
+	/* A handle keeps its struct for good, so the thread's last answer never goes stale. */
+	static __thread struct entry last;
+
+	if (last.key == handle && last.queue)
+		return last.queue;
+
 	PL_GUARD(PL_LOCK_GPU_AGENT);
 	const struct entry *entry = pl_map_find(&queues, handle);
 
-	return entry ? entry->queue : NULL;
+	last = entry ? *entry : (struct entry){ 0 };
+	return last.queue;
 }
 
 static cl_command_queue remember(struct pl_cl_queue queue)
 {
 	PL_KEEP_ERRNO;
-	char name[256] = "";
+	cl_bool is_unified = CL_FALSE;
 
 	if (!queue.handle)
 		return NULL;
-	pl_cl->clGetDeviceInfo(queue.device, CL_DEVICE_NAME, sizeof(name) - 1, name, NULL);
-	queue.device_name = pl_launch_text(name);
+	pl_cl->clGetDeviceInfo(queue.device, CL_DEVICE_HOST_UNIFIED_MEMORY, sizeof(is_unified),
+			       &is_unified, NULL);
+	queue.shares_memory = is_unified;
+	queue.device_text = pl_cl_device_text(queue.device);
 	queue.clock_bound = INT64_MIN;
 
 	PL_GUARD(PL_LOCK_GPU_AGENT);
