@@ -66,6 +66,7 @@ struct pl_channel_header {
 	uint64_t dispatches;
 	uint64_t notes;
 	uint64_t exact;
+	uint64_t sightings;
 
 	uint64_t launches_dropped;
 	uint64_t gpu_capture;	 /* an enum pl_gpu_capture */

@@ -114,6 +114,21 @@ class Unprivileged(AnyMethod, OpenCL):
             self.assertEqual((self.statuses(), self.report("kernel")["lost"]), ({"ok": 4}, []))
             self.assertEqual(self.ask("SELECT address FROM device"), [("0001:3b:00.0",)])
 
+    def test_a_loader_that_skips_the_layer_is_named(self):
+        self.stat(*AS_KHRONOS, LAUNCHES, 2, 1, 4, env={"LOADER_WAY": "skips"})
+        losses = self.report("kernel")["lost"]
+        self.assertEqual((self.statuses(), sum(loss["count"] for loss in losses)), ({}, 2))
+        self.assertRegex(losses[0]["text"], r"^OpenCL kernels of process .*\(opencl_launches\).* missing: .*OPENCL_LAYERS")
+
+    def test_a_runtime_that_is_only_loaded_is_named_however_short_the_process(self):
+        summary = self.stat(LAUNCHES, status=99).stderr
+        self.assertRegex(" ".join(summary.split()), r"\(opencl_launches\) loaded OpenCL, but .* never started")
+        self.assertEqual(self.report("kernel")["lost"], [])
+
+    def test_a_forked_child_has_its_parents_agent(self):
+        self.stat(CASES, "fork")
+        self.assertEqual(self.ask("SELECT text FROM note WHERE topic = 'agent-reach'"), [])
+
     def check_copies(self, told, kinds):
         lines = [line.split() for line in told.splitlines()]
         self.assertEqual(

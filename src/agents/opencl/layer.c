@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "gpu/launches.h"
+#include "gpu/sightings.h"
 
 /* Headers from before 2026 lack it. */
 cl_int clInitLayerWithProperties(cl_uint nr_entries, const cl_icd_dispatch *next,
@@ -68,6 +69,7 @@ cl_int clInitLayer(cl_uint nr_entries, const cl_icd_dispatch *next, cl_uint *nr_
 	pl_cl_hook_copies(&table);
 	pl_cl_hook_maps(&table);
 	pl_cl_hook_waits(&table);
+	pl_gpu_agent_started(PL_OPENCL);
 	return CL_SUCCESS;
 }
 

@@ -13,6 +13,7 @@
 #include "agents/threads/turnstile.h"
 #include "base/cancel.h"
 #include "channel/writer.h"
+#include "gpu/sightings.h"
 #include "preload/exec.h"
 
 PL_DECLARE_NEXT(pthread_create);
@@ -153,10 +154,20 @@ static void report_exit(int status, void *unused)
 	pl_report_exit();
 }
 
+static void tell_of_gpu_runtimes(void)
+{
+	PL_UNCANCELLED;
+	PL_WITH_LEAVE_FOR(PL_NEEDS_USAGE | PL_NEEDS_FILES);
+
+	if (has_leave && is_wanted())
+		pl_gpu_tell_of_runtimes();
+}
+
 /* The program's libraries have their destructors after ours, but before a handler that we add now.
  */
 __attribute__((destructor)) static void on_exit_of_process(void)
 {
+	tell_of_gpu_runtimes();
 	if (on_exit(report_exit, NULL) != 0)
 		pl_report_exit();
 }
