@@ -1,18 +1,38 @@
-"""GPU kernels, on PoCL."""
+"""GPU kernels and copies, on PoCL."""
 import json
 import statistics
 import tempfile
 from pathlib import Path
 
-from harness import BUILD, PERFLOOM, figures, output, peak_megabytes, show
+from harness import BUILD, PERFLOOM, Command, cost, figures, median_seconds, output, peak_megabytes, show
 
 
-def opencl_launch() -> None:
+def opencl_commands() -> None:
     program = BUILD / "bench" / "opencl"
-    rounds = [(figures([program])["launch"], figures([PERFLOOM, "stat", "-q", program])["launch"]) for _ in range(7)]
-    alone, counted = (statistics.median(times[i] for times in rounds) / 1000 for i in range(2))
-    show("a batched OpenCL launch: microseconds added", f"{counted:.1f} us, {alone:.1f} us alone", counted - alone,
-         at_most=2)
+    with tempfile.TemporaryDirectory() as folder:
+        ways: dict[str, Command] = {
+            "alone": [program],
+            "profiling": [program, "profiling"],
+            "stat": [PERFLOOM, "stat", "-q", program],
+            "record": [PERFLOOM, "record", "-q", "-o", Path(folder) / "commands.db", program]}
+        rounds = [{way: figures(command) for way, command in ways.items()} for _ in range(9)]
+    for work in "launch", "copy":
+        us = {way: statistics.median(times[way][work] for times in rounds) / 1000 for way in ways}
+        for way, target in ("stat", 1), ("record", 3):
+            show(f"a batched OpenCL {work}, {way}: microseconds added",
+                 f"{us[way]:.2f} us, {us['alone']:.2f} us alone, {us['profiling']:.2f} us with a profiling queue",
+                 us[way] - us["alone"], at_most=target)
+
+
+def dispatch_report() -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        profile = Path(folder) / "launches.db"
+        cost([PERFLOOM, "stat", "-o", profile, BUILD / "programs" / "opencl_launches", "1", "2", "250000"])
+        formats = ["table", "csv", "json"]
+        reports: list[Command] = [[PERFLOOM, "report", profile, "--by", "dispatch", "--format", name]
+                                  for name in formats]
+        for name, seconds in zip(formats, median_seconds(reports, 5)):
+            show(f"half a million launches by dispatch, {name}: seconds", "", seconds, at_most=1)
 
 
 def million_launches() -> None:
@@ -26,4 +46,4 @@ def million_launches() -> None:
     show("  megabytes in the collector", "", memory, at_most=100)
 
 
-BENCHMARKS = [opencl_launch, million_launches]
+BENCHMARKS = [opencl_commands, dispatch_report, million_launches]
