@@ -99,6 +99,24 @@ class StandIn(HipCase):
         self.assertBetween(int(self.stat(SCENES, "pool").stdout), 2, 64)
         self.assertStatuses(self.dispatches(), ok=5000)
 
+    def test_the_legacy_stream_is_the_default_one(self):
+        self.stat(SCENES, "legacy")
+        rows = sorted(self.dispatches(), key=lambda row: int(row["launch_ns"]))
+        self.assertStatuses(rows, ok=4)
+        queues = [row["queue"] for row in rows]
+        self.assertEqual([queues.index(queue) for queue in queues], [0, 0, 2, 2])
+
+    def test_launches_keep_their_times_when_their_stream_is_destroyed(self):
+        self.stat(SCENES, "destroyed")
+        rows = self.dispatches()
+        self.assertStatuses(rows, ok=3)
+        self.assertGreaterEqual(min(int(row["duration_ns"]) for row in rows), 2 * MS - 100)
+
+    def test_events_flush_no_cache_where_the_runtime_can_avoid_it(self):
+        for env, fences in (({}, 0), ({"HIP_5": "1"}, 2)):
+            self.assertEqual(self.stat(SCENES, "fences", env=env).stdout, f"{fences} 0\n")
+            self.assertStatuses(self.dispatches(), ok=1)
+
     def test_forks_amid_launching_threads(self):
         self.stat(SCENES, "forks")
         rows = self.dispatches()

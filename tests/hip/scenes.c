@@ -137,6 +137,40 @@ static void pool(void)
 	printf("%d\n", stand_in_events_made());
 }
 
+static void fences(void)
+{
+	launch(1, NULL);
+	printf("%d %d\n", stand_in_fences(), hipGetLastError());
+}
+
+static void legacy(void)
+{
+	launch(1, NULL);
+	launch(1, HIP_STREAM_LEGACY);
+	launch(1, HIP_STREAM_PER_THREAD);
+	hipLaunchKernel_spt(&kernel, blocks, block, NULL, 1, HIP_STREAM_LEGACY);
+	hipStreamSynchronize(HIP_STREAM_LEGACY);
+}
+
+static void *launch_on_own_stream(void *unused)
+{
+	launch(2000, HIP_STREAM_PER_THREAD);
+	return NULL;
+}
+
+static void destroyed(void)
+{
+	hip_stream stream = new_stream();
+	pthread_t thread;
+
+	launch(2000, stream);
+	hipStreamDestroy(stream);
+	pthread_create(&thread, NULL, launch_on_own_stream, NULL);
+	pthread_join(thread, NULL);
+	launch(2000, NULL);
+	hipDeviceSynchronize();
+}
+
 static void *launch_many(void *unused)
 {
 	for (int i = 0; i < 1000; i++) {
@@ -177,6 +211,7 @@ int main(int argc, char **argv)
 		{ "every_call", every_call }, { "times", times },   { "errors", errors },
 		{ "capture", capture },	      { "killed", killed }, { "unfinished", unfinished },
 		{ "reset", reset },	      { "pool", pool },	    { "forks", forks },
+		{ "fences", fences },	      { "legacy", legacy }, { "destroyed", destroyed },
 	};
 
 	__hipRegisterFunction(NULL, &kernel, NULL, "_Z4workPf", 0, NULL, NULL, NULL, NULL, NULL);

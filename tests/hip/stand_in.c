@@ -1,17 +1,20 @@
 /*
  * A libamdhip64 with two pretended devices. A kernel occupies its stream for a microsecond for each
  * byte of shared memory. It is strict where an agent could do harm: about captures, the device of
- * an event, resets and forks. With STICKY_ERRORS set, a success does not clear the last error.
+ * an event, resets and forks. It aborts where ROCm 6.3 follows a bad pointer to a stream. With
+ * STICKY_ERRORS set, a success does not clear the last error, as in ROCm 7. With HIP_5 set, it has
+ * the ways of HIP 5.2.
  */
 #include "stand_in.h"
 
+#include <pthread.h>
 #include <stdio.h>
 
 #include "base/clock.h"
 
 struct hip_opaque_stream {
 	int device;
-	bool capturing;
+	bool capturing, destroyed;
 	uint64_t busy_until;
 };
 
@@ -19,6 +22,8 @@ struct hip_opaque_event {
 	int device;
 	int epoch;
 	pid_t pid;
+	unsigned int flags;
+	hip_stream stream; /* where it was last recorded */
 	uint64_t time;
 };
 
@@ -30,9 +35,9 @@ struct configuration {
 
 static struct hip_opaque_stream null_streams[2] = { { .device = 0 }, { .device = 1 } };
 static uint64_t all_busy_until;
-static int events_made, epoch, captures;
+static int events_made, fences, epoch, captures;
 static bool capture_spoilt;
-static __thread struct hip_opaque_stream own_stream;
+static pthread_key_t own_stream;
 static __thread struct configuration pushed;
 static __thread int last_error, current_device;
 
@@ -43,11 +48,28 @@ static int answer(int error)
 	return error;
 }
 
+static hip_stream new_stream(void)
+{
+	hip_stream stream = calloc(1, sizeof(*stream));
+
+	stream->device = current_device;
+	return stream;
+}
+
 static hip_stream actual(hip_stream stream)
 {
-	return stream == HIP_STREAM_PER_THREAD ? &own_stream :
-	       stream			       ? stream :
-						 &null_streams[current_device];
+	if (!stream || stream == HIP_STREAM_LEGACY)
+		return &null_streams[current_device];
+	if (stream != HIP_STREAM_PER_THREAD)
+		return stream;
+	if (!pthread_getspecific(own_stream))
+		pthread_setspecific(own_stream, new_stream());
+	return pthread_getspecific(own_stream);
+}
+
+static hip_stream per_thread(hip_stream stream)
+{
+	return !stream || stream == HIP_STREAM_LEGACY ? HIP_STREAM_PER_THREAD : stream;
 }
 
 /* Gives the time at which the work ends. */
@@ -68,6 +90,19 @@ static int wait_until(uint64_t time)
 	while (clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &until, NULL) == EINTR)
 		;
 	return answer(HIP_SUCCESS);
+}
+
+/* The memory stays, so that a later use can be told. */
+static void destroy(void *stream)
+{
+	wait_until(READ_ONCE(actual(stream)->busy_until));
+	WRITE_ONCE(actual(stream)->destroyed, true);
+}
+
+/* A thread's own stream ends with the thread. */
+__attribute__((constructor)) static void start(void)
+{
+	pthread_key_create(&own_stream, destroy);
 }
 
 static int run(uint32_t block_x, size_t microseconds, hip_stream stream)
@@ -91,6 +126,11 @@ static void use(hip_event event)
 int stand_in_events_made(void)
 {
 	return events_made;
+}
+
+int stand_in_fences(void)
+{
+	return fences;
 }
 
 void **__hipRegisterFatBinary(const void *binary)
@@ -152,8 +192,7 @@ int hipLaunchKernel(const void *kernel, struct hip_dim3 blocks, struct hip_dim3 
 int hipLaunchKernel_spt(const void *kernel, struct hip_dim3 blocks, struct hip_dim3 block,
 			void **args, size_t shared, hip_stream stream)
 {
-	return hipLaunchKernel(kernel, blocks, block, args, shared,
-			       stream ? stream : HIP_STREAM_PER_THREAD);
+	return hipLaunchKernel(kernel, blocks, block, args, shared, per_thread(stream));
 }
 
 int hipLaunchByPtr(const void *kernel)
@@ -215,8 +254,13 @@ int hipGraphLaunch(void *graph, hip_stream stream)
 
 int hipStreamCreate(hip_stream *stream)
 {
-	*stream = calloc(1, sizeof(**stream));
-	(*stream)->device = current_device;
+	*stream = new_stream();
+	return answer(HIP_SUCCESS);
+}
+
+int hipStreamDestroy(hip_stream stream)
+{
+	destroy(stream);
 	return answer(HIP_SUCCESS);
 }
 
@@ -283,6 +327,8 @@ int hipSetDevice(int device)
 
 int hipGetStreamDeviceId(hip_stream stream)
 {
+	if (stream == HIP_STREAM_LEGACY)
+		abort();
 	return actual(stream)->device;
 }
 
@@ -292,17 +338,29 @@ int hipDeviceGetName(char *name, int size, int device)
 	return answer(HIP_SUCCESS);
 }
 
-int hipEventCreate(hip_event *event)
+int hipEventCreateWithFlags(hip_event *event, unsigned int flags)
 {
+	if (flags & ~(getenv("HIP_5") ? 0 : HIP_EVENT_DISABLE_SYSTEM_FENCE))
+		return answer(HIP_INVALID_VALUE);
 	*event = malloc(sizeof(**event));
-	**event = (struct hip_opaque_event){ current_device, epoch, getpid() };
+	**event = (struct hip_opaque_event){ current_device, epoch, getpid(), flags };
 	__atomic_fetch_add(&events_made, 1, __ATOMIC_RELAXED);
 	return answer(HIP_SUCCESS);
+}
+
+int hipEventCreate(hip_event *event)
+{
+	return hipEventCreateWithFlags(event, 0);
 }
 
 int hipEventRecord(hip_event event, hip_stream stream)
 {
 	use(event);
+	if (stream == HIP_STREAM_LEGACY || actual(stream)->destroyed)
+		abort();
+	if (!(event->flags & HIP_EVENT_DISABLE_SYSTEM_FENCE))
+		__atomic_fetch_add(&fences, 1, __ATOMIC_RELAXED);
+	event->stream = actual(stream);
 	if (actual(stream)->capturing)
 		capture_spoilt = true;
 	if (event->device != actual(stream)->device)
@@ -311,17 +369,24 @@ int hipEventRecord(hip_event event, hip_stream stream)
 	return answer(HIP_SUCCESS);
 }
 
-int hipEventQuery(hip_event event)
+static bool is_ready(hip_event event)
 {
 	use(event);
 	if (captures)
 		capture_spoilt = true;
-	return answer(event->time > pl_now_ns() ? HIP_NOT_READY : HIP_SUCCESS);
+	return event->time <= pl_now_ns();
+}
+
+int hipEventQuery(hip_event event)
+{
+	if (event->stream && READ_ONCE(event->stream->destroyed))
+		abort();
+	return answer(is_ready(event) ? HIP_SUCCESS : HIP_NOT_READY);
 }
 
 int hipEventElapsedTime(float *ms, hip_event from, hip_event to)
 {
-	if (hipEventQuery(from) != HIP_SUCCESS || hipEventQuery(to) != HIP_SUCCESS)
+	if (!is_ready(from) || !is_ready(to))
 		return answer(HIP_NOT_READY);
 	*ms = (float)((double)(int64_t)(to->time - from->time) / NS_PER_MS);
 	return answer(from->device == to->device ? HIP_SUCCESS : HIP_INVALID_HANDLE);

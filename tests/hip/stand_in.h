@@ -13,5 +13,11 @@ void __hipUnregisterFatBinary(void **modules);
 int __hipPopCallConfiguration(struct hip_dim3 *blocks, struct hip_dim3 *block, size_t *shared,
 			      hip_stream *stream);
 int hipStreamCreate(hip_stream *stream);
+int hipStreamDestroy(hip_stream stream);
+int hipEventCreate(hip_event *event);
+int hipEventQuery(hip_event event);
 
 int stand_in_events_made(void);
+
+/* How often an event has made the device flush its caches. */
+int stand_in_fences(void);

@@ -9,6 +9,7 @@
 
 enum {
 	HIP_SUCCESS = 0,
+	HIP_INVALID_VALUE = 1,
 	HIP_NOT_READY = 600,
 	HIP_NOT_SUPPORTED = 801,
 	HIP_CAPTURE_INVALIDATED = 901,
@@ -16,6 +17,8 @@ enum {
 };
 
 #define HIP_CAPTURE_NONE 0
+#define HIP_EVENT_DISABLE_SYSTEM_FENCE 0x20000000
+#define HIP_STREAM_LEGACY ((hip_stream)1)
 #define HIP_STREAM_PER_THREAD ((hip_stream)2)
 
 typedef struct hip_opaque_stream *hip_stream;
@@ -131,9 +134,8 @@ int hipGetDevice(int *device);
 int hipSetDevice(int device);
 int hipGetStreamDeviceId(hip_stream stream);
 int hipDeviceGetName(char *name, int size, int device);
-int hipEventCreate(hip_event *event);
+int hipEventCreateWithFlags(hip_event *event, unsigned int flags);
 int hipEventRecord(hip_event event, hip_stream stream);
-int hipEventQuery(hip_event event);
 int hipEventElapsedTime(float *ms, hip_event from, hip_event to);
 
 /* clang-format off */
@@ -141,8 +143,8 @@ int hipEventElapsedTime(float *ms, hip_event from, hip_event to);
 /* The agent calls these on its own account. */
 #define HIP_USED(X) \
 	X(hipGetLastError) X(hipPeekAtLastError) X(hipGetDevice) X(hipSetDevice) \
-	X(hipGetStreamDeviceId) X(hipDeviceGetName) X(hipEventCreate) X(hipEventRecord) \
-	X(hipEventQuery) X(hipEventElapsedTime) X(hipStreamIsCapturing)
+	X(hipGetStreamDeviceId) X(hipDeviceGetName) X(hipEventCreateWithFlags) \
+	X(hipEventRecord) X(hipEventElapsedTime) X(hipStreamIsCapturing)
 
 /* The agent stands in for these, which the headers of HIP 5.2 declare. */
 #define HIP_INTERPOSED(X) \

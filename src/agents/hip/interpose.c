@@ -84,10 +84,11 @@ static struct pl_hip_launch whole_graph(hip_stream stream)
 	return (struct pl_hip_launch){ .name = "(graph)", .stream = stream };
 }
 
-/* To the functions that end in _spt, the null stream means the calling thread's own stream. */
+/* To the functions that end in _spt, either default stream means the calling thread's own stream.
+ */
 static hip_stream per_thread(hip_stream stream)
 {
-	return stream ? stream : HIP_STREAM_PER_THREAD;
+	return stream && stream != HIP_STREAM_LEGACY ? stream : HIP_STREAM_PER_THREAD;
 }
 
 static int end_launches(bool entered, struct pl_hip_launch *launches, size_t count, int error)

@@ -86,6 +86,11 @@ void pl_hip_launch_begin(struct pl_hip_launch *launch)
 	struct pl_launch_site site = pl_launch_site();
 	PL_HIP_KEEP_ERRORS;
 	int capture = HIP_CAPTURE_NONE;
+
+	/* Both mean the same stream, but ROCm 6.3 crashes if an event is recorded on the former. */
+	if (launch->stream == HIP_STREAM_LEGACY)
+		launch->stream = NULL;
+
 	/* The null stream cannot be captured. */
 	bool usable = !launch->unknown_stream &&
 		      (!launch->stream ||

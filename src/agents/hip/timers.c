@@ -107,6 +107,21 @@ void pl_hip_timer_cancel(struct pl_hip_timer *timer)
 	timer->device->idle = timer;
 }
 
+/*
+ * By default an event makes the device flush its caches, which slows the program's next kernel.
+ * HIP 5.2 refuses the flag that avoids this.
+ */
+static int create_event(hip_event *event)
+{
+	static unsigned int flags = HIP_EVENT_DISABLE_SYSTEM_FENCE;
+	int error = pl_hip()->hipEventCreateWithFlags(event, READ_ONCE(flags));
+
+	if (error != HIP_INVALID_VALUE)
+		return error;
+	WRITE_ONCE(flags, 0);
+	return pl_hip()->hipEventCreateWithFlags(event, 0);
+}
+
 /* An event belongs to the device that is current as it is made, which need not be the stream's. */
 static bool make_event(hip_event *event, int device)
 {
@@ -118,7 +133,7 @@ static bool make_event(hip_event *event, int device)
 	if (hip->hipGetDevice(&current) != HIP_SUCCESS ||
 	    (current != device && hip->hipSetDevice(device) != HIP_SUCCESS))
 		return false;
-	if (hip->hipEventCreate(event) != HIP_SUCCESS)
+	if (create_event(event) != HIP_SUCCESS)
 		*event = NULL;
 	if (current != device)
 		hip->hipSetDevice(current);
@@ -131,18 +146,12 @@ static bool make_event(hip_event *event, int device)
  * launch on an idle stream brings it to within the latency of a submission, and we never wait for a
  * device.
  */
-static bool read_times(struct pl_hip_timer *timer)
+static void set_times(struct pl_hip_timer *timer, uint64_t length)
 {
 	const struct pl_hip_runtime *hip = pl_hip();
 	struct device *device = timer->device;
-	float length_ms, since_ms;
-
-	if (hip->hipEventElapsedTime(&length_ms, timer->start, timer->stop) != HIP_SUCCESS ||
-	    !(length_ms >= 0))
-		return false;
-
-	uint64_t length = (uint64_t)((double)length_ms * NS_PER_MS);
 	uint64_t expected = 0;
+	float since_ms;
 
 	if (device->anchor &&
 	    hip->hipEventElapsedTime(&since_ms, device->anchor, timer->start) == HIP_SUCCESS)
@@ -160,7 +169,23 @@ static bool read_times(struct pl_hip_timer *timer)
 	}
 	timer->record->start_ns = start;
 	timer->record->end_ns = start + length;
-	return true;
+}
+
+/*
+ * Gives PL_DISPATCH_LAUNCHED until the launch has ended. We never call hipEventQuery(): it looks
+ * into the event's stream, which hipStreamDestroy() or the end of a thread may have freed.
+ */
+static enum pl_dispatch_state read_timer(struct pl_hip_timer *timer)
+{
+	float length_ms;
+	int error = pl_hip()->hipEventElapsedTime(&length_ms, timer->start, timer->stop);
+
+	if (error == HIP_NOT_READY)
+		return PL_DISPATCH_LAUNCHED;
+	if (error != HIP_SUCCESS || !(length_ms >= 0))
+		return PL_DISPATCH_UNTIMED;
+	set_times(timer, (uint64_t)((double)length_ms * NS_PER_MS));
+	return PL_DISPATCH_TIMED;
 }
 
 static bool enqueue(struct pl_hip_timer *timer)
@@ -210,17 +235,16 @@ static bool collect_device(struct device *device, bool give_up)
 	struct queue **place = &device->queues;
 
 	for (struct pl_hip_timer *timer; (timer = oldest(place));) {
-		int status = own.pauses ? HIP_NOT_READY : pl_hip()->hipEventQuery(timer->stop);
+		enum pl_dispatch_state state =
+			own.pauses ? PL_DISPATCH_LAUNCHED : read_timer(timer);
 
-		if (status == HIP_NOT_READY && !give_up) {
+		if (state == PL_DISPATCH_LAUNCHED && !give_up) {
 			place = &(*place)->next;
 			continue;
 		}
-
-		bool timed = status == HIP_SUCCESS && read_times(timer);
-
 		dequeue(place);
-		pl_launch_end(timer->record, timed ? PL_DISPATCH_TIMED : PL_DISPATCH_UNTIMED);
+		pl_launch_end(timer->record,
+			      state == PL_DISPATCH_TIMED ? state : PL_DISPATCH_UNTIMED);
 		pl_hip_timer_cancel(timer);
 	}
 	return place == &device->queues;
