@@ -3,14 +3,18 @@ import functools
 import os
 import re
 import shutil
+import sqlite3
 import subprocess
 from collections import Counter
+from contextlib import closing
 from pathlib import Path
 
 from support import LIBDIR, MS, SOURCE, STAGE, Case, parse_csv, program
 
 AGENT = STAGE / LIBDIR / "perfloom" / "libperfloom-rocm.so"
 SCENES = program("hip/hip_scenes")
+BY_NAME, RUNTIME = program("hip/hip_by_name"), program("hip/libamdhip64.so.5")
+ROCTX = program("libroctx64.so")
 STAND_IN = {"LD_LIBRARY_PATH": program("hip")}
 REFERENCE = SOURCE.parent / "shared" / "reference-programs" / "gpu_multiprocess.cpp"
 INVALID_CONFIGURATION = 9
@@ -32,6 +36,13 @@ def hipcc(source):
 class HipCase(Case):
     def dispatches(self):
         return parse_csv(self.perfloom("report", "--by", "dispatch", "--format", "csv").stdout)
+
+    def ask(self, sql):
+        with closing(sqlite3.connect(self.dir / "perfloom.db")) as profile:
+            return profile.execute(sql).fetchall()
+
+    def reach_notes(self):
+        return " ".join(text for text, in self.ask("SELECT text FROM note WHERE topic = 'agent-reach'"))
 
     def assertStatuses(self, rows, **expected):
         self.assertEqual(Counter(row["status"] for row in rows), expected)
@@ -133,6 +144,45 @@ class StandIn(HipCase):
 
     def test_program_without_hip(self):
         self.assertEqual(self.stat("echo", "fine", flags=["--rocm"]).stdout, "fine\n")
+
+
+class Reach(HipCase):
+    """How the agent gets into a process, and what the report says if it does not."""
+
+    def assertTritonsLaunch(self):
+        self.assertEqual([(row["kernel"], row["grid_x"], row["status"]) for row in self.dispatches()],
+                         [("triton_add", "320", "ok")])
+        self.assertEqual(self.reach_notes(), "")
+
+    def test_functions_that_are_found_by_name_as_triton_does(self):
+        for way in ("dlsym", "hipGetProcAddress"):
+            with self.subTest(way=way):
+                self.stat(BY_NAME, way, RUNTIME, flags=["--rocm"])
+                self.assertTritonsLaunch()
+
+    def test_roctx_that_is_found_by_name(self):
+        self.stat(BY_NAME, "roctx", ROCTX, flags=["--rocm"])
+        self.assertEqual([row["path"] for row in self.rows("region")], ["by name"])
+
+    def test_a_program_finds_only_the_functions_that_it_finds_alone(self):
+        for library in ([], [RUNTIME], [ROCTX]):
+            with self.subTest(library=library):
+                self.assertEqual(self.stat(BY_NAME, "probe", *library, flags=["--rocm"]).stdout,
+                                 self.execute(BY_NAME, "probe", *library).stdout)
+
+    def test_another_preloaded_tool_finds_the_runtime(self):
+        told = self.stat(SCENES, "every_call", env={"LD_PRELOAD": program("hip/libhip_other_tool.so")}).stdout
+        self.assertEqual(told, "the other tool: 1\n")
+        self.assertStatuses(self.dispatches(), ok=10)
+
+    def test_a_runtime_that_is_only_loaded_is_named(self):
+        self.stat(BY_NAME, "nothing", RUNTIME, flags=["--rocm"])
+        self.assertRegex(self.reach_notes(), r"\(hip_by_name\) loaded HIP, but .* never started")
+
+    def test_processes_with_the_agent_are_not_named(self):
+        for command in ([SCENES, "forks"], [BY_NAME, "count", RUNTIME]):
+            self.stat(*command, flags=["--rocm"])
+            self.assertEqual(self.reach_notes(), "")
 
 
 class Compiled(HipCase):

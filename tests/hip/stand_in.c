@@ -7,6 +7,7 @@
  */
 #include "stand_in.h"
 
+#include <dlfcn.h>
 #include <pthread.h>
 #include <stdio.h>
 
@@ -156,6 +157,13 @@ int hipModuleGetFunction(void **kernel, void *module, const char *name)
 
 	*kernel = &handle;
 	return answer(HIP_SUCCESS);
+}
+
+/* The real one also asks the loader, with a handle of its own library. */
+int hipGetProcAddress(const char *name, void **function, int version, uint64_t flags, int *status)
+{
+	*function = dlsym(dlopen("libamdhip64.so.5", RTLD_LAZY | RTLD_NOLOAD), name);
+	return answer(*function ? HIP_SUCCESS : HIP_INVALID_VALUE);
 }
 
 int hipConfigureCall(struct hip_dim3 blocks, struct hip_dim3 block, size_t shared,
@@ -311,6 +319,12 @@ int hipGetLastError(void)
 int hipPeekAtLastError(void)
 {
 	return last_error;
+}
+
+int hipGetDeviceCount(int *count)
+{
+	*count = ARRAY_SIZE(null_streams);
+	return answer(HIP_SUCCESS);
 }
 
 int hipGetDevice(int *device)

@@ -12,6 +12,7 @@ void **__hipRegisterFatBinary(const void *binary);
 void __hipUnregisterFatBinary(void **modules);
 int __hipPopCallConfiguration(struct hip_dim3 *blocks, struct hip_dim3 *block, size_t *shared,
 			      hip_stream *stream);
+int hipGetProcAddress(const char *name, void **function, int version, uint64_t flags, int *status);
 int hipStreamCreate(hip_stream *stream);
 int hipStreamDestroy(hip_stream stream);
 int hipEventCreate(hip_event *event);

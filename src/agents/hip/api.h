@@ -120,6 +120,9 @@ int hipStreamEndCapture(hip_stream stream, void **graph);
 int hipStreamEndCapture_spt(hip_stream stream, void **graph);
 int hipStreamIsCapturing(hip_stream stream, int *status);
 
+int hipInit(unsigned int flags);
+int hipGetDeviceCount(int *count);
+
 int hipDeviceSynchronize(void);
 int hipStreamSynchronize(hip_stream stream);
 int hipStreamSynchronize_spt(hip_stream stream);
@@ -155,7 +158,8 @@ int hipEventElapsedTime(float *ms, hip_event from, hip_event to);
 	X(hipGraphLaunch) X(hipConfigureCall) X(hipLaunchByPtr) X(__hipPushCallConfiguration) \
 	X(hipModuleGetFunction) X(hipStreamBeginCapture) X(hipStreamEndCapture) \
 	X(hipDeviceSynchronize) X(hipStreamSynchronize) X(hipStreamSynchronize_spt) \
-	X(hipEventSynchronize) X(hipMemcpy) X(hipMemcpy_spt) X(hipDeviceReset)
+	X(hipEventSynchronize) X(hipMemcpy) X(hipMemcpy_spt) X(hipDeviceReset) \
+	X(hipInit) X(hipGetDeviceCount)
 
 /* It also stands in for these, which those headers do not declare. */
 #define HIP_ALSO_INTERPOSED(X) \
@@ -163,5 +167,7 @@ int hipEventElapsedTime(float *ms, hip_event from, hip_event to);
 	X(hipModuleLaunchCooperativeKernel) X(hipModuleLaunchCooperativeKernelMultiDevice) \
 	X(hipLaunchKernelExC) X(hipDrvLaunchKernelEx) X(hipGraphLaunch_spt) \
 	X(hipStreamBeginCapture_spt) X(hipStreamBeginCaptureToGraph) X(hipStreamEndCapture_spt)
+
+#define HIP_ALL_INTERPOSED(X) HIP_INTERPOSED(X) HIP_ALSO_INTERPOSED(X)
 
 /* clang-format on */

@@ -142,6 +142,18 @@ static bool closes_capture(int error)
 	       error == HIP_CAPTURE_UNJOINED;
 }
 
+/* These two only start the agent, so that a program that launches nothing is known to have it. */
+
+int hipInit(unsigned int flags)
+{
+	return PL_HIP_NEXT(hipInit, flags);
+}
+
+int hipGetDeviceCount(int *count)
+{
+	return PL_HIP_NEXT(hipGetDeviceCount, count);
+}
+
 void __hipRegisterFunction(void *modules, const void *kernel, char *device_function,
 			   const char *name, unsigned int thread_limit, void *tid, void *bid,
 			   void *block, void *blocks, int *warp_size)

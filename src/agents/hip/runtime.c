@@ -1,40 +1,17 @@
 #include "agents/hip/runtime.h"
 
 #include <dlfcn.h>
-#include <link.h>
-#include <string.h>
 
 #include "agents/rocm/stub.h"
 #include "gpu/launches.h"
+#include "gpu/sightings.h"
 
 #define STRING(name) #name
 
-static int match_runtime(struct dl_phdr_info *object, size_t size, void *path)
+static void *look_up(const char *name)
 {
-	static const char prefix[] = "libamdhip64";
+	void *function = pl_find_hidden(name);
 
-	if (!pl_starts_with(basename(object->dlpi_name), prefix))
-		return 0;
-	*(char **)path = strdup(object->dlpi_name);
-	return 1;
-}
-
-/* The handle is never closed, since the runtime has to outlive the events that we hold. */
-static void *open_loaded_runtime(void)
-{
-	pl_autofree char *path = NULL;
-
-	dl_iterate_phdr(match_runtime, &path);
-	return path ? dlopen(path, RTLD_LAZY | RTLD_NOLOAD) : NULL;
-}
-
-/* RTLD_NEXT keeps other interposers in the chain, but cannot see what came with RTLD_LOCAL. */
-static void *look_up(void *library, const char *name)
-{
-	void *function = pl_find_after_stub(name);
-
-	if (!function && library)
-		function = dlsym(library, name);
 	if (!function)
 		dlerror();
 	return function;
@@ -42,21 +19,19 @@ static void *look_up(void *library, const char *name)
 
 static struct pl_hip_runtime *find_runtime(void)
 {
-	void *library = open_loaded_runtime();
-	struct pl_hip_runtime *hip =
-		look_up(library, "hipGetLastError") ? malloc(sizeof(*hip)) : NULL;
+	struct pl_hip_runtime *hip = look_up("hipGetLastError") ? malloc(sizeof(*hip)) : NULL;
 
 	if (!hip)
 		return NULL;
-#define LOOK_UP(name) hip->name = look_up(library, STRING(name));
+#define LOOK_UP(name) hip->name = look_up(STRING(name));
 	HIP_USED(LOOK_UP)
-	HIP_INTERPOSED(LOOK_UP)
-	HIP_ALSO_INTERPOSED(LOOK_UP)
+	HIP_ALL_INTERPOSED(LOOK_UP)
 #define AND_FOUND(name) &&hip->name
 	hip->observed = pl_launches_wanted() HIP_USED(AND_FOUND);
 	if (!hip->observed && pl_launches_wanted())
 		pl_launches_note(
 			"HIP launches are not shown, because the runtime lacks functions that HIP 5.2 has.");
+	pl_gpu_agent_started(PL_HIP);
 	return hip;
 }
 
@@ -80,6 +55,24 @@ const struct pl_hip_runtime *pl_hip(void)
 		return found;
 	free(found);
 	return known;
+}
+
+/*
+ * It goes by the address. What is not the function that we pass calls on to belongs to a second
+ * runtime, or is being looked up by another interposer, which would otherwise call itself.
+ */
+void *pl_hip_stand_in_for(void *function)
+{
+	const struct pl_hip_runtime *hip = pl_hip();
+#define PAIR(name) { hip->name, name },
+	const struct {
+		void *theirs, *ours;
+	} pairs[] = { HIP_ALL_INTERPOSED(PAIR) };
+
+	for (size_t i = 0; hip->observed && i < ARRAY_SIZE(pairs); i++)
+		if (pairs[i].theirs == function)
+			return pairs[i].ours;
+	return function;
 }
 
 struct pl_hip_errors pl_hip_save_errors(void)

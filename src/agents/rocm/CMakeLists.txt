@@ -1,4 +1,5 @@
-add_library(perfloom-rocm SHARED stub.c $<TARGET_OBJECTS:pl_exec_stand_ins>)
+pl_glob_sources(sources .)
+add_library(perfloom-rocm SHARED ${sources} $<TARGET_OBJECTS:pl_exec_stand_ins>)
 pl_shared_library(perfloom-rocm ${CMAKE_CURRENT_SOURCE_DIR}/rocm.map)
 target_link_libraries(perfloom-rocm PRIVATE ${CMAKE_DL_LIBS})
 # Each segment and each constructor costs page faults in processes that never call ROCm.

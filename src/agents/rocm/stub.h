@@ -5,7 +5,21 @@
  */
 #pragma once
 
+#include "agents/hip/api.h"
+
+/* clang-format off */
+#define ROCTX_INTERPOSED(X) \
+	X(roctxRangePushA) X(roctxRangePop) X(roctxRangeStartA) X(roctxRangeStop)
+/* clang-format on */
+
 /*
- * dlsym(RTLD_NEXT) from the stub's place in the search order, which a loaded agent does not have.
+ * Finds the function of HIP or roctx that the program would call if the stub were not there. If
+ * there is none, it gives NULL and leaves an error for dlerror().
  */
-void *pl_find_after_stub(const char *name);
+void *pl_find_hidden(const char *name);
+
+/* Loads an agent from the stub's folder, and gives one of its functions or NULL. */
+void *pl_find_in_agent(const char *agent, const char *name);
+
+/* The HIP agent has this. It gives its stand-in for a function of the runtime, or that function. */
+void *pl_hip_stand_in_for(void *function);
