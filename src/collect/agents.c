@@ -8,6 +8,7 @@
 #include "base/memstream.h"
 #include "channel/dispatches.h"
 #include "collect/libraries.h"
+#include "collect/wheels.h"
 #include "preload/apptainer.h"
 
 char *pl_installed_path(const char *name)
@@ -58,6 +59,7 @@ int pl_preload_agent(struct pl_run *run, const char *name)
 		return 0;
 	}
 	run->has_threads_agent |= strcmp(name, "threads") == 0;
+	run->has_rocm_stub |= strcmp(name, "rocm") == 0;
 	return preload(run, agent) ?: 1;
 }
 
@@ -106,18 +108,26 @@ static int pass_counters_on(struct pl_run *run)
 	return *names || getenv(PL_PMC_VARIABLE) ? pl_run_setenv(run, PL_PMC_VARIABLE, names) : 0;
 }
 
+/* A runtime can lie anywhere, but it reaches a GPU only through the driver's device. */
+static bool may_use_rocm(const struct pl_collect_options *options)
+{
+	static const char *const libraries[] = { "libamdhip64.so", "libroctx64.so",
+						 "librocprofiler-sdk-roctx.so", NULL };
+
+	return access("/dev/kfd", F_OK) == 0 ||
+	       pl_may_load(options->command, libraries + options->no_gpu) ||
+	       pl_wheels_have(options->command, "libamdhip64");
+}
+
 /*
  * Even the stub has a small cost in each process, and so takes a sign of ROCm. With --exact it
  * takes --rocm, since loading it would add to the counts.
  */
 static int prepare_rocm(struct pl_run *run)
 {
-	static const char *const libraries[] = { "libamdhip64.so", "libroctx64.so",
-						 "librocprofiler-sdk-roctx.so", NULL };
 	const struct pl_collect_options *options = run->options;
 
-	if (!options->rocm &&
-	    (options->exact || !pl_may_load(options->command, libraries + options->no_gpu)))
+	if (!options->rocm && (options->exact || !may_use_rocm(options)))
 		return 0;
 	return pl_preload_agent(run, options->no_gpu ? "roctx" : "rocm");
 }

@@ -51,6 +51,7 @@ struct pl_run {
 	/* If the command is `env -i`: the word in front of which those settings go once more. */
 	char *const *after_cleared_environment;
 	bool has_threads_agent;
+	bool has_rocm_stub;
 	pl_strings wrapper; /* arguments that go in front of the command */
 
 	pid_t child;	  /* the command, or 0 */

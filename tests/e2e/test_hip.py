@@ -9,7 +9,7 @@ from collections import Counter
 from contextlib import closing
 from pathlib import Path
 
-from support import LIBDIR, MS, SOURCE, STAGE, Case, parse_csv, program
+from support import LIBDIR, MS, PERFLOOM, SOURCE, STAGE, Case, parse_csv, program
 
 AGENT = STAGE / LIBDIR / "perfloom" / "libperfloom-rocm.so"
 SCENES = program("hip/hip_scenes")
@@ -183,6 +183,53 @@ class Reach(HipCase):
         for command in ([SCENES, "forks"], [BY_NAME, "count", RUNTIME]):
             self.stat(*command, flags=["--rocm"])
             self.assertEqual(self.reach_notes(), "")
+
+
+class Wheels(HipCase):
+    """On a machine that has no ROCm of its own, with a runtime inside a Python environment."""
+
+    def setUp(self):
+        super().setUp()
+        (self.dir / "empty").touch()
+        self.machine = ["bwrap", "--dev-bind", "/", "/", "--dev", "/dev", "--ro-bind", "empty", "/etc/ld.so.cache"]
+        if not shutil.which("bwrap") or self.execute(*self.machine, "true", status=None).returncode:
+            self.skipTest("needs bwrap, and leave to use it")
+        if os.path.exists("/opt/rocm"):
+            self.skipTest("needs a machine without /opt/rocm")
+
+    def install(self, library, prefix="env [1]"):
+        """The environment's python3 runs its arguments."""
+        path = self.dir / prefix / "lib/python3.12/site-packages" / library
+        path.parent.mkdir(parents=True)
+        shutil.copyfile(RUNTIME, path)
+        (self.dir / prefix / "bin").mkdir()
+        (self.dir / prefix / "bin/python3").symlink_to(shutil.which("env"))
+        return path
+
+    def launches(self, *command, devices=(), **env):
+        self.execute(*self.machine, *devices, PERFLOOM, "stat", "-o", "perfloom.db", "--", *command, env=env)
+        return self.ask("SELECT count(*) FROM dispatch")[0][0]
+
+    def test_an_environment_on_the_command_line(self):
+        for index, library in enumerate(["torch/lib/libamdhip64.so", "_rocm_sdk_core/lib/libamdhip64.so.7",
+                                         "cupy.libs/libamdhip64-0a1b2c3d.so.6"]):
+            with self.subTest(library=library):
+                runtime = self.install(library, f"env [{index}]")
+                self.assertEqual(self.launches(f"env [{index}]/bin/python3", BY_NAME, "dlsym", runtime), 1)
+
+    def test_an_environment_that_is_active(self):
+        runtime = self.install("torch/lib/libamdhip64.so")
+        for env in ({"PATH": f"{self.dir}/env [1]/bin:/usr/bin"}, {"PYTHONPATH": f"/nowhere:{runtime.parents[2]}"}):
+            with self.subTest(env=env):
+                self.assertEqual(self.launches("sh", "-c", f"{BY_NAME} dlsym '{runtime}'", **env), 1)
+
+    def test_any_place_is_followed_where_the_machine_has_amds_driver(self):
+        driver = ["--ro-bind", "empty", "/dev/kfd"]
+        self.assertEqual(self.launches("sh", "-c", f"{BY_NAME} dlsym {RUNTIME}", devices=driver), 1)
+
+    def test_a_runtime_that_nothing_foretold_is_named(self):
+        self.assertEqual(self.launches("sh", "-c", f"{BY_NAME} dlsym {RUNTIME}"), 0)
+        self.assertRegex(self.reach_notes() + self.lost_text(), r"\(hip_by_name\).*--rocm")
 
 
 class Compiled(HipCase):

@@ -100,6 +100,8 @@ static enum pl_reach_cause cause_of(const struct pl_runtime_user *user, enum pl_
 	/* Until its end, a process may be just about to start the agent. */
 	if (user->causes[backend] || !(user->process->end_ns || run->finished))
 		return user->causes[backend];
+	if (backend == PL_HIP && !run->has_rocm_stub)
+		return PL_REACH_NO_VARIABLE;
 	return user->states[backend] == PL_RUNTIME_USED ? PL_REACH_SKIPPED : PL_REACH_UNSTARTED;
 }
 
