@@ -5,19 +5,21 @@ import re
 import shutil
 import sqlite3
 import subprocess
-from collections import Counter
+from collections import Counter, namedtuple
 from contextlib import closing
 from pathlib import Path
 
 from support import LIBDIR, MS, PERFLOOM, SOURCE, STAGE, Case, parse_csv, program
 
 AGENT = STAGE / LIBDIR / "perfloom" / "libperfloom-rocm.so"
-SCENES = program("hip/hip_scenes")
+SCENES, COPIES = program("hip/hip_scenes"), program("hip/hip_copies")
 BY_NAME, RUNTIME = program("hip/hip_by_name"), program("hip/libamdhip64.so.5")
 ROCTX = program("libroctx64.so")
 STAND_IN = {"LD_LIBRARY_PATH": program("hip")}
 REFERENCE = SOURCE.parent / "shared" / "reference-programs" / "gpu_multiprocess.cpp"
 INVALID_CONFIGURATION = 9
+
+Copy = namedtuple("Copy", "name stream direction size result")
 
 
 @functools.cache
@@ -57,6 +59,7 @@ class StandIn(HipCase):
         for row in rows:
             self.assertEqual([int(row[column]) for column in columns], [16, 6, 4, 8, 2, 1, 384, 24])
         self.assertEqual(Counter(row["device"] for row in rows), {"Stand-in 0": 9, "Stand-in 1": 1})
+        self.assertEqual(self.ask("SELECT address FROM device ORDER BY name"), [("0000:c1:00.0",), ("0000:c2:00.0",)])
 
     def test_each_way_to_launch_gives_one_row(self):
         self.stat(SCENES, "every_call")
@@ -92,6 +95,8 @@ class StandIn(HipCase):
         rows = self.dispatches()
         self.assertStatuses(rows, ok=42)
         self.assertEqual([row["work_items"] for row in rows if row["kernel"] == "(graph)"], [""])
+        self.assertEqual(self.ask("SELECT count(*) FROM copy"), [(0,)])
+        self.assertEqual(self.ask("SELECT call FROM gpu_wait"), [("hipStreamSynchronize",)])
 
     def test_kill_keeps_launches_and_their_regions(self):
         self.stat(SCENES, "killed", status=None)
@@ -144,6 +149,53 @@ class StandIn(HipCase):
 
     def test_program_without_hip(self):
         self.assertEqual(self.stat("echo", "fine", flags=["--rocm"]).stdout, "fine\n")
+
+
+class CopiesAndWaits(HipCase):
+    def check_every_copy(self, env):
+        told = self.stat(COPIES, env=env).stdout
+        self.assertEqual(told, self.execute(COPIES, env=env).stdout)
+        calls = [Copy(*line.split()[:5]) for line in told.splitlines()]
+        meant = [call for call in calls if call.direction not in ("on-host", "nothing")]
+        rows = self.ask("SELECT direction, bytes, status, queue, end_ns - start_ns FROM copy ORDER BY launch_ns")
+        self.assertEqual([row[:3] for row in rows],
+                         [(call.direction, None if call.size == "unknown" else int(call.size),
+                           "ok" if call.result == "0" else "failed") for call in meant])
+        self.assertEqual(len({(call.stream, row[3]) for call, row in zip(meant, rows)}), 3)
+        self.assertEqual(len({row[3] for row in rows}), 3)
+        for _, size, status, _, duration in rows:
+            if size and status == "ok":
+                self.assertGreaterEqual(duration, size * 1000 - 100)
+        self.assertEqual([call for call, in self.ask("SELECT call FROM gpu_wait ORDER BY start_ns")],
+                         [call.name for call in calls
+                          if "Async" not in call.name and call.direction in ("to-device", "to-host", "on-host")])
+        return {call.name for call in calls}
+
+    def test_each_call_has_its_direction_size_and_stream(self):
+        interposed = re.findall(r" T (hip\w*Mem(?:cpy|set)\w*)", self.execute("nm", "-D", AGENT).stdout)
+        for env in ({}, {"HIP_5": "1"}, {"STICKY_ERRORS": "1"}):
+            with self.subTest(env=env):
+                self.assertCountEqual(self.check_every_copy(env), interposed)
+
+    def test_a_wait_lies_inside_its_call_and_lasts_until_the_work_has_ended(self):
+        calls = [int(line) for line in self.stat(SCENES, "waits").stdout.split()]
+        waits = self.ask("SELECT call, end_ns - start_ns, end_ns FROM gpu_wait ORDER BY start_ns")
+        self.assertEqual([wait[0] for wait in waits],
+                         ["hipDeviceSynchronize", "hipStreamSynchronize", "hipEventSynchronize", "hipMemcpyWithStream"])
+        launches = self.ask("SELECT launch_ns FROM dispatch ORDER BY launch_ns")
+        for (_, length, end), call, (launch,) in zip(waits, calls, launches):
+            self.assertLessEqual(length, call)
+            self.assertGreaterEqual(end, launch + 20 * MS)
+
+    def test_the_programs_pauses_bound_what_is_kept_when_asked(self):
+        alone = self.execute(SCENES, "paused").stdout
+        for flags, steps in (([], [1, 2, 3, 4, 5]), (["--gpu-capture", "unpaused"], [1, 2, 4]),
+                             (["--gpu-capture", "started"], [2, 4])):
+            with self.subTest(flags=flags):
+                self.assertEqual(self.stat(SCENES, "paused", flags=flags).stdout, alone)
+                for query in ("SELECT grid_x, status FROM dispatch", "SELECT bytes, status FROM copy"):
+                    self.assertCountEqual(self.ask(query), [(step, "ok") for step in steps])
+                self.assertEqual(self.ask("SELECT count(*) FROM gpu_wait"), [(len(steps),)])
 
 
 class Reach(HipCase):
@@ -259,10 +311,10 @@ class Compiled(HipCase):
     def test_declarations_match_amds(self):
         self.execute(self.build(SOURCE / "tests/hip/check_api.cpp"))
 
-    def test_every_launcher_of_the_real_runtime_is_interposed(self):
+    def test_every_launch_copy_and_fill_of_the_real_runtime_is_interposed(self):
         def launchers(library):
             symbols = self.execute("nm", "-D", "--defined-only", library).stdout
-            return set(re.findall(r" T (\w*Launch\w*)", symbols))
+            return set(re.findall(r" T (\w*Launch\w*|hip(?:Drv)?Mem(?:cpy|set)\w*)", symbols))
 
         linked = self.execute("ldd", self.build(SOURCE / "tests/hip/processes.cpp")).stdout
         missing = launchers(Path(re.search(r"libamdhip64\S* => (\S+)", linked)[1])) - launchers(AGENT)

@@ -26,8 +26,9 @@ template <typename R, typename... A> struct signature {
 template <typename R, typename... A> signature<R, A...> signature_of(R (*)(A...));
 
 #define SAME(name) static_assert(decltype(signature_of(ours::name))::fits(name));
-#define SAME_OFFSET(mine, theirs) \
-	static_assert(offsetof(ours::hip_launch_params, mine) == offsetof(hipLaunchParams, theirs))
+#define SAME_SIZE(mine, theirs) static_assert(sizeof(ours::mine) == sizeof(theirs))
+#define SAME_OFFSET(mine, my_field, theirs, their_field) \
+	static_assert(offsetof(ours::mine, my_field) == offsetof(theirs, their_field))
 
 // These have templates beside them, which deduction cannot see past. A cast picks the plain one.
 #define PLAIN(name, ...)                                                        \
@@ -38,10 +39,16 @@ template <typename R, typename... A> signature<R, A...> signature_of(R (*)(A...)
 PLAIN(hipLaunchCooperativeKernel, const void *, dim3, dim3, void **, unsigned int, hipStream_t)
 PLAIN(hipLaunchCooperativeKernelMultiDevice, hipLaunchParams *, int, unsigned int)
 PLAIN(hipExtLaunchMultiKernelMultiDevice, hipLaunchParams *, int, unsigned int)
+PLAIN(hipMemcpyToSymbol, const void *, const void *, size_t, size_t, hipMemcpyKind)
+PLAIN(hipMemcpyFromSymbol, void *, const void *, size_t, size_t, hipMemcpyKind)
+PLAIN(hipMemcpyToSymbolAsync, const void *, const void *, size_t, size_t, hipMemcpyKind,
+      hipStream_t)
+PLAIN(hipMemcpyFromSymbolAsync, void *, const void *, size_t, size_t, hipMemcpyKind, hipStream_t)
 
 namespace amd
 {
 HIP_USED(SAME)
+HIP_OPTIONAL(SAME)
 HIP_INTERPOSED(SAME)
 } // namespace amd
 
@@ -51,11 +58,43 @@ static_assert(+ours::HIP_NOT_SUPPORTED == hipErrorNotSupported);
 static_assert(+ours::HIP_CAPTURE_INVALIDATED == hipErrorStreamCaptureInvalidated);
 static_assert(+ours::HIP_CAPTURE_UNJOINED == hipErrorStreamCaptureUnjoined);
 static_assert(HIP_CAPTURE_NONE == hipStreamCaptureStatusNone);
-static_assert(sizeof(ours::hip_launch_params) == sizeof(hipLaunchParams));
-SAME_OFFSET(kernel, func);
-SAME_OFFSET(blocks, gridDim);
-SAME_OFFSET(block, blockDim);
-SAME_OFFSET(stream, stream);
+static_assert(+ours::HIP_INVALID_VALUE == hipErrorInvalidValue);
+static_assert(+ours::HIP_HOST_TO_HOST == hipMemcpyHostToHost);
+static_assert(+ours::HIP_HOST_TO_DEVICE == hipMemcpyHostToDevice);
+static_assert(+ours::HIP_DEVICE_TO_HOST == hipMemcpyDeviceToHost);
+static_assert(+ours::HIP_DEVICE_TO_DEVICE == hipMemcpyDeviceToDevice);
+static_assert(+ours::HIP_BY_POINTERS == hipMemcpyDefault);
+
+#if HIP_VERSION < HIP_VERSION_6
+#define OF_VERSION(name) HIP_5_##name
+#define DRIVER_COPY_3D hip_5_driver_copy_3d
+#else
+#define OF_VERSION(name) HIP_6_##name
+#define DRIVER_COPY_3D hip_6_driver_copy_3d
+static_assert(HIP_EVENT_DISABLE_SYSTEM_FENCE == hipEventDisableSystemFence);
+#endif
+static_assert(+ours::OF_VERSION(HOST_MEMORY) == hipMemoryTypeHost);
+static_assert(+ours::OF_VERSION(UNIFIED_MEMORY) == hipMemoryTypeUnified);
+
+SAME_SIZE(hip_launch_params, hipLaunchParams);
+SAME_OFFSET(hip_launch_params, kernel, hipLaunchParams, func);
+SAME_OFFSET(hip_launch_params, blocks, hipLaunchParams, gridDim);
+SAME_OFFSET(hip_launch_params, block, hipLaunchParams, blockDim);
+SAME_OFFSET(hip_launch_params, stream, hipLaunchParams, stream);
+SAME_SIZE(hip_pointer_attributes, hipPointerAttribute_t);
+SAME_OFFSET(hip_pointer_attributes, on_device, hipPointerAttribute_t, devicePointer);
+SAME_OFFSET(hip_pointer_attributes, on_host, hipPointerAttribute_t, hostPointer);
+SAME_OFFSET(hip_pointer_attributes, is_managed, hipPointerAttribute_t, isManaged);
+SAME_OFFSET(hip_copy_3d, from.memory, hipMemcpy3DParms, srcPtr);
+SAME_OFFSET(hip_copy_3d, to.array, hipMemcpy3DParms, dstArray);
+SAME_OFFSET(hip_copy_3d, extent.depth, hipMemcpy3DParms, extent.depth);
+SAME_OFFSET(hip_copy_3d, kind, hipMemcpy3DParms, kind);
+SAME_OFFSET(hip_driver_copy_2d, from.place.memory_type, hip_Memcpy2D, srcMemoryType);
+SAME_OFFSET(hip_driver_copy_2d, to.place.on_device, hip_Memcpy2D, dstDevice);
+SAME_OFFSET(hip_driver_copy_2d, height, hip_Memcpy2D, Height);
+SAME_OFFSET(DRIVER_COPY_3D, from.place.memory_type, HIP_MEMCPY3D, srcMemoryType);
+SAME_OFFSET(DRIVER_COPY_3D, to.place.on_device, HIP_MEMCPY3D, dstDevice);
+SAME_OFFSET(DRIVER_COPY_3D, depth, HIP_MEMCPY3D, Depth);
 
 int main()
 {

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/wait.h>
 
+#include "../programs/roctx_stand_in.h"
 #include "base/clock.h"
 #include "stand_in.h"
 
@@ -98,6 +99,7 @@ static void capture(void)
 	hipStreamBeginCapture(captured, 0);
 	for (int i = 0; i < 40; i++) {
 		launch(1, captured);
+		hipMemcpyWithStream(STAND_IN_DEVICE, &kernel, 1, HIP_HOST_TO_DEVICE, captured);
 		launch(1, other);
 	}
 	hipStreamSynchronize(other);
@@ -171,6 +173,54 @@ static void destroyed(void)
 	hipDeviceSynchronize();
 }
 
+/* Prints how long each call that waits has taken. */
+static void waits(void)
+{
+	hip_stream stream = new_stream();
+	hip_event event;
+
+	hipEventCreate(&event);
+	for (int i = 0; i < 4; i++) {
+		launch(20000, stream);
+		hipEventRecord(event, stream);
+
+		uint64_t before = pl_now_ns();
+
+		if (i == 0)
+			hipDeviceSynchronize();
+		else if (i == 1)
+			hipStreamSynchronize(stream);
+		else if (i == 2)
+			hipEventSynchronize(event);
+		else
+			hipMemcpyWithStream(&kernel, STAND_IN_DEVICE, 5000, HIP_DEVICE_TO_HOST,
+					    stream);
+		printf("%llu\n", (unsigned long long)(pl_now_ns() - before));
+	}
+}
+
+/* The size of the grid and of the fill tell the step. */
+static void step(uint32_t number)
+{
+	hipLaunchKernel(&kernel, (struct hip_dim3){ number, 1, 1 }, (struct hip_dim3){ 1, 1, 1 },
+			NULL, 1, NULL);
+	hipMemsetAsync(STAND_IN_DEVICE, 0, number, NULL);
+	hipDeviceSynchronize();
+}
+
+static void paused(void)
+{
+	step(1);
+	printf("%d\n", hipProfilerStart());
+	step(2);
+	printf("%d\n", roctxProfilerPause(0));
+	step(3);
+	printf("%d\n", roctxProfilerResume(0));
+	step(4);
+	printf("%d\n", hipProfilerStop());
+	step(5);
+}
+
 static void *launch_many(void *unused)
 {
 	for (int i = 0; i < 1000; i++) {
@@ -212,6 +262,7 @@ int main(int argc, char **argv)
 		{ "capture", capture },	      { "killed", killed }, { "unfinished", unfinished },
 		{ "reset", reset },	      { "pool", pool },	    { "forks", forks },
 		{ "fences", fences },	      { "legacy", legacy }, { "destroyed", destroyed },
+		{ "waits", waits },	      { "paused", paused },
 	};
 
 	__hipRegisterFunction(NULL, &kernel, NULL, "_Z4workPf", 0, NULL, NULL, NULL, NULL, NULL);

@@ -68,11 +68,6 @@ static hip_stream actual(hip_stream stream)
 	return pthread_getspecific(own_stream);
 }
 
-static hip_stream per_thread(hip_stream stream)
-{
-	return !stream || stream == HIP_STREAM_LEGACY ? HIP_STREAM_PER_THREAD : stream;
-}
-
 /* Gives the time at which the work ends. */
 static uint64_t occupy(uint64_t *busy_until, uint64_t from, uint64_t length)
 {
@@ -122,6 +117,16 @@ static void use(hip_event event)
 	if (event->epoch != epoch || event->pid != getpid())
 		abort();
 	errno = EDOM;
+}
+
+int stand_in_transfer(size_t bytes, hip_stream stream, bool blocks)
+{
+	if (bytes > STAND_IN_MEMORY)
+		return answer(HIP_INVALID_VALUE);
+	run(1, bytes, stream);
+	return blocks && !actual(stream)->capturing ?
+		       wait_until(READ_ONCE(actual(stream)->busy_until)) :
+		       HIP_SUCCESS;
 }
 
 int stand_in_events_made(void)
@@ -200,7 +205,7 @@ int hipLaunchKernel(const void *kernel, struct hip_dim3 blocks, struct hip_dim3 
 int hipLaunchKernel_spt(const void *kernel, struct hip_dim3 blocks, struct hip_dim3 block,
 			void **args, size_t shared, hip_stream stream)
 {
-	return hipLaunchKernel(kernel, blocks, block, args, shared, per_thread(stream));
+	return hipLaunchKernel(kernel, blocks, block, args, shared, stand_in_per_thread(stream));
 }
 
 int hipLaunchByPtr(const void *kernel)
@@ -302,6 +307,43 @@ int hipStreamSynchronize(hip_stream stream)
 	return wait_until(READ_ONCE(actual(stream)->busy_until));
 }
 
+int hipEventSynchronize(hip_event event)
+{
+	use(event);
+	return wait_until(event->time);
+}
+
+int hipProfilerStart(void)
+{
+	return answer(HIP_NOT_SUPPORTED);
+}
+
+int hipProfilerStop(void)
+{
+	return answer(HIP_NOT_SUPPORTED);
+}
+
+int hipRuntimeGetVersion(int *version)
+{
+	*version = getenv("HIP_5") ? 50221153 : 60342134;
+	return answer(HIP_SUCCESS);
+}
+
+int hipPointerGetAttributes(struct hip_pointer_attributes *attributes, const void *pointer)
+{
+	bool is_known = pointer == STAND_IN_DEVICE || pointer == STAND_IN_PINNED ||
+			pointer == STAND_IN_MANAGED;
+
+	if (!is_known && getenv("HIP_5"))
+		return answer(HIP_INVALID_VALUE);
+	*attributes = (struct hip_pointer_attributes){
+		.on_device = is_known ? (void *)pointer : NULL,
+		.on_host = is_known && pointer != STAND_IN_DEVICE ? (void *)pointer : NULL,
+		.is_managed = pointer == STAND_IN_MANAGED,
+	};
+	return answer(HIP_SUCCESS);
+}
+
 int hipDeviceReset(void)
 {
 	epoch++;
@@ -349,6 +391,12 @@ int hipGetStreamDeviceId(hip_stream stream)
 int hipDeviceGetName(char *name, int size, int device)
 {
 	snprintf(name, size, "Stand-in %d", device);
+	return answer(HIP_SUCCESS);
+}
+
+int hipDeviceGetPCIBusId(char *address, int size, int device)
+{
+	snprintf(address, size, "0000:c%d:00.0", device + 1);
 	return answer(HIP_SUCCESS);
 }
 

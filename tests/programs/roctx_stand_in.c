@@ -19,3 +19,13 @@ uint64_t roctxRangeStartA(const char *message)
 void roctxRangeStop(uint64_t id)
 {
 }
+
+int roctxProfilerPause(uint64_t thread)
+{
+	return 0;
+}
+
+int roctxProfilerResume(uint64_t thread)
+{
+	return 0;
+}

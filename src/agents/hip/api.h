@@ -7,6 +7,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "agents/hip/api_copies.h"
+
 enum {
 	HIP_SUCCESS = 0,
 	HIP_INVALID_VALUE = 1,
@@ -21,7 +23,6 @@ enum {
 #define HIP_STREAM_LEGACY ((hip_stream)1)
 #define HIP_STREAM_PER_THREAD ((hip_stream)2)
 
-typedef struct hip_opaque_stream *hip_stream;
 typedef struct hip_opaque_event *hip_event;
 
 struct hip_dim3 {
@@ -127,9 +128,9 @@ int hipDeviceSynchronize(void);
 int hipStreamSynchronize(hip_stream stream);
 int hipStreamSynchronize_spt(hip_stream stream);
 int hipEventSynchronize(hip_event event);
-int hipMemcpy(void *to, const void *from, size_t size, int kind);
-int hipMemcpy_spt(void *to, const void *from, size_t size, int kind);
 int hipDeviceReset(void);
+int hipProfilerStart(void);
+int hipProfilerStop(void);
 
 int hipGetLastError(void);
 int hipPeekAtLastError(void);
@@ -137,6 +138,9 @@ int hipGetDevice(int *device);
 int hipSetDevice(int device);
 int hipGetStreamDeviceId(hip_stream stream);
 int hipDeviceGetName(char *name, int size, int device);
+int hipDeviceGetPCIBusId(char *address, int size, int device);
+int hipRuntimeGetVersion(int *version);
+int hipPointerGetAttributes(struct hip_pointer_attributes *attributes, const void *pointer);
 int hipEventCreateWithFlags(hip_event *event, unsigned int flags);
 int hipEventRecord(hip_event event, hip_stream stream);
 int hipEventElapsedTime(float *ms, hip_event from, hip_event to);
@@ -149,6 +153,10 @@ int hipEventElapsedTime(float *ms, hip_event from, hip_event to);
 	X(hipGetStreamDeviceId) X(hipDeviceGetName) X(hipEventCreateWithFlags) \
 	X(hipEventRecord) X(hipEventElapsedTime) X(hipStreamIsCapturing)
 
+/* It does without these, if the runtime lacks them. */
+#define HIP_OPTIONAL(X) \
+	X(hipDeviceGetPCIBusId) X(hipRuntimeGetVersion) X(hipPointerGetAttributes)
+
 /* The agent stands in for these, which the headers of HIP 5.2 declare. */
 #define HIP_INTERPOSED(X) \
 	X(hipLaunchKernel) X(hipLaunchKernel_spt) X(hipLaunchCooperativeKernel) \
@@ -158,15 +166,16 @@ int hipEventElapsedTime(float *ms, hip_event from, hip_event to);
 	X(hipGraphLaunch) X(hipConfigureCall) X(hipLaunchByPtr) X(__hipPushCallConfiguration) \
 	X(hipModuleGetFunction) X(hipStreamBeginCapture) X(hipStreamEndCapture) \
 	X(hipDeviceSynchronize) X(hipStreamSynchronize) X(hipStreamSynchronize_spt) \
-	X(hipEventSynchronize) X(hipMemcpy) X(hipMemcpy_spt) X(hipDeviceReset) \
-	X(hipInit) X(hipGetDeviceCount)
+	X(hipEventSynchronize) X(hipDeviceReset) \
+	X(hipInit) X(hipGetDeviceCount) X(hipProfilerStart) X(hipProfilerStop) HIP_COPIES(X)
 
 /* It also stands in for these, which those headers do not declare. */
 #define HIP_ALSO_INTERPOSED(X) \
 	X(__hipRegisterFunction) X(hipExtModuleLaunchKernel_cxx) X(hipHccModuleLaunchKernel_cxx) \
 	X(hipModuleLaunchCooperativeKernel) X(hipModuleLaunchCooperativeKernelMultiDevice) \
 	X(hipLaunchKernelExC) X(hipDrvLaunchKernelEx) X(hipGraphLaunch_spt) \
-	X(hipStreamBeginCapture_spt) X(hipStreamBeginCaptureToGraph) X(hipStreamEndCapture_spt)
+	X(hipStreamBeginCapture_spt) X(hipStreamBeginCaptureToGraph) X(hipStreamEndCapture_spt) \
+	HIP_NEWER_COPIES(X)
 
 #define HIP_ALL_INTERPOSED(X) HIP_INTERPOSED(X) HIP_ALSO_INTERPOSED(X)
 

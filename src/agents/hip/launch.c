@@ -1,5 +1,8 @@
 #include "agents/hip/launch.h"
 
+#include <string.h>
+
+#include "agents/hip/devices.h"
 #include "agents/hip/names.h"
 #include "agents/hip/runtime.h"
 #include "gpu/agent.h"
@@ -64,26 +67,36 @@ static uint64_t queue_of(hip_stream stream, int device, int32_t tid)
 	       1;
 }
 
-static struct pl_dispatch *note_launch(const struct pl_hip_launch *launch,
-				       struct pl_launch_site site, int device)
+static void describe_kernel(struct pl_dispatch *work, const struct pl_hip_launch *launch)
 {
-	return pl_launch_begin(&(struct pl_dispatch){
-		.backend = PL_HIP,
-		.site = site,
-		.name = launch->name ? pl_launch_text(launch->name) :
-				       pl_hip_kernel_text(launch->kernel),
-		.device = pl_hip_device_text(device),
-		.queue = queue_of(launch->stream, device, site.tid),
-		.grid = { launch->grid[0], launch->grid[1], launch->grid[2] },
-		.group = { launch->block.x, launch->block.y, launch->block.z },
-		/* A launch tells only the dynamic part. */
-		.local_bytes = PL_UNKNOWN_SIZE,
-	});
+	work->name =
+		launch->name ? pl_launch_text(launch->name) : pl_hip_kernel_text(launch->kernel);
+	memcpy(work->grid, launch->grid, sizeof(work->grid));
+	memcpy(work->group, &launch->block, sizeof(work->group));
+	/* A launch tells only the dynamic part. */
+	work->local_bytes = PL_UNKNOWN_SIZE;
 }
 
-void pl_hip_launch_begin(struct pl_hip_launch *launch)
+static struct pl_dispatch *note_launch(const struct pl_hip_launch *launch, int index)
 {
-	struct pl_launch_site site = pl_launch_site();
+	const struct pl_hip_device *device = pl_hip_device(index);
+	struct pl_dispatch work = { .backend = PL_HIP,
+				    .kind = launch->kind,
+				    .site = pl_launch_site(),
+				    .device = device ? device->text : 0,
+				    .bytes = launch->bytes };
+
+	work.queue = queue_of(launch->stream, index, work.site.tid);
+	if (launch->kind == PL_WORK_KERNEL)
+		describe_kernel(&work, launch);
+	return pl_launch_begin(&work);
+}
+
+bool pl_hip_launch_begin(struct pl_hip_launch *launch)
+{
+	if (!pl_gpu_capture_is_on())
+		return false;
+
 	PL_HIP_KEEP_ERRORS;
 	int capture = HIP_CAPTURE_NONE;
 
@@ -98,13 +111,14 @@ void pl_hip_launch_begin(struct pl_hip_launch *launch)
 
 	/* During a capture the call only adds a node to a graph, and so would our events. */
 	if (usable && capture != HIP_CAPTURE_NONE)
-		return;
+		return false;
 
 	int device = usable ? device_of(launch->stream) : -1;
 
-	launch->record = note_launch(launch, site, device);
+	launch->record = note_launch(launch, device);
 	if (launch->record)
 		launch->timer = pl_hip_timer_start(device, launch->stream);
+	return true;
 }
 
 void pl_hip_launch_end(struct pl_hip_launch *launch, int error)
@@ -125,7 +139,13 @@ void pl_hip_launch_end(struct pl_hip_launch *launch, int error)
 
 void pl_hip_launch_refused(const struct pl_hip_launch *launch, int error)
 {
-	pl_launch_fail(note_launch(launch, pl_launch_site(), -1), error);
+	if (pl_gpu_capture_is_on())
+		pl_launch_fail(note_launch(launch, -1), error);
+}
+
+struct pl_dispatch *pl_hip_wait_begin(const char *call)
+{
+	return pl_gpu_wait_begin(PL_HIP, pl_launch_text(call));
 }
 
 void pl_hip_synchronized(void)

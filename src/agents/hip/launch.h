@@ -3,7 +3,10 @@
 
 #include "agents/hip/timers.h"
 
+/* A kernel, a copy or a fill that the program puts on a stream. */
 struct pl_hip_launch {
+	enum pl_work_kind kind;
+	uint64_t bytes; /* The size of a copy or a fill. */
 	const void *kernel;
 	const char *name; /* A name for what is no registered kernel, such as a graph; or NULL. */
 	uint64_t grid[3]; /* The size of the grid, in work-items. */
@@ -15,6 +18,13 @@ struct pl_hip_launch {
 	struct pl_hip_timer *timer;
 };
 
+/* To the functions that end in _spt, either default stream means the calling thread's own stream.
+ */
+static inline hip_stream pl_hip_per_thread(hip_stream stream)
+{
+	return stream && stream != HIP_STREAM_LEGACY ? stream : HIP_STREAM_PER_THREAD;
+}
+
 /*
  * False if the call is only to be passed on, as when the runtime calls one of its own entry points.
  * Otherwise pl_hip_leave() has to follow, and the functions below go between the two.
@@ -22,11 +32,16 @@ struct pl_hip_launch {
 bool pl_hip_enter(void);
 void pl_hip_leave(void);
 
-void pl_hip_launch_begin(struct pl_hip_launch *launch);
+/* False if the launch gets no row, as when it only adds to a graph. The end may follow all the
+ * same. */
+bool pl_hip_launch_begin(struct pl_hip_launch *launch);
 void pl_hip_launch_end(struct pl_hip_launch *launch, int error);
 
 /* Records a launch that has failed before its kernel was named. */
 void pl_hip_launch_refused(const struct pl_hip_launch *launch, int error);
+
+/* Notes that the thread waits in the function `call`, until pl_gpu_wait_end(). */
+struct pl_dispatch *pl_hip_wait_begin(const char *call);
 
 /* Collects the times of launches, after the program has waited for a device with success. */
 void pl_hip_synchronized(void);

@@ -25,6 +25,7 @@ static struct pl_hip_runtime *find_runtime(void)
 		return NULL;
 #define LOOK_UP(name) hip->name = look_up(STRING(name));
 	HIP_USED(LOOK_UP)
+	HIP_OPTIONAL(LOOK_UP)
 	HIP_ALL_INTERPOSED(LOOK_UP)
 #define AND_FOUND(name) &&hip->name
 	hip->observed = pl_launches_wanted() HIP_USED(AND_FOUND);

@@ -8,6 +8,7 @@
 struct pl_hip_runtime {
 #define MEMBER(name) __typeof__(name) *(name);
 	HIP_USED(MEMBER)
+	HIP_OPTIONAL(MEMBER)
 	HIP_ALL_INTERPOSED(MEMBER)
 #undef MEMBER
 	bool observed; /* A collector is there, and the runtime has all of HIP_USED. */

@@ -1,10 +1,10 @@
 #include "agents/hip/timers.h"
 
+#include "agents/hip/devices.h"
 #include "agents/hip/runtime.h"
 #include "base/fork.h"
 #include "gpu/agent.h"
 
-#define MOST_DEVICES 64
 /* Timers are limited, since each event takes one of the driver's signals from the program. */
 #define MOST_TIMERS 16384
 #define LAUNCHES_PER_COLLECTION 16
@@ -27,7 +27,6 @@ struct queue {
 };
 
 struct device {
-	uint64_t text;
 	/* PL_LOCK_GPU_AGENT guards the next three. Only the collecting thread shortens `queues`. */
 	struct pl_hip_timer *idle;
 	struct queue *queues;
@@ -44,7 +43,7 @@ static struct {
 	unsigned int pauses; /* The number of open stream captures. `collecting` guards it. */
 	size_t pending;
 	unsigned int launches;
-	struct device devices[MOST_DEVICES];
+	struct device devices[PL_HIP_MOST_DEVICES];
 } own;
 
 /* In a forked child this forgets the parent's timers, whose events mean nothing there. */
@@ -61,7 +60,7 @@ static void settle(void)
 		return;
 	pthread_mutex_init(&own.collecting, NULL);
 	own.pauses = own.pending = 0;
-	for (int i = 0; i < MOST_DEVICES; i++)
+	for (int i = 0; i < PL_HIP_MOST_DEVICES; i++)
 		own.devices[i] = (struct device){ 0 };
 	PUBLISH(own.generation, generation);
 }
@@ -69,20 +68,7 @@ static void settle(void)
 static struct device *device_at(int index)
 {
 	settle();
-	return index >= 0 && index < MOST_DEVICES ? &own.devices[index] : NULL;
-}
-
-uint64_t pl_hip_device_text(int index)
-{
-	struct device *device = device_at(index);
-
-	if (device && !READ_ONCE(device->text)) {
-		char name[256] = "";
-
-		if (pl_hip()->hipDeviceGetName(name, sizeof(name) - 1, index) == HIP_SUCCESS)
-			WRITE_ONCE(device->text, pl_launch_text(name));
-	}
-	return device ? READ_ONCE(device->text) : 0;
+	return index >= 0 && index < PL_HIP_MOST_DEVICES ? &own.devices[index] : NULL;
 }
 
 static struct pl_hip_timer *take_timer(struct device *device)
@@ -254,7 +240,7 @@ static bool collect(int which, bool give_up)
 {
 	bool done = true;
 
-	for (int i = 0; i < MOST_DEVICES; i++)
+	for (int i = 0; i < PL_HIP_MOST_DEVICES; i++)
 		if ((which == PL_HIP_ALL_DEVICES || which == i) && READ_ONCE(own.devices[i].queues))
 			done &= collect_device(&own.devices[i], give_up);
 	return done;

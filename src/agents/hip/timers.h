@@ -9,9 +9,6 @@
 
 struct pl_hip_timer;
 
-/* Gives the device's name as a text of the channel, or 0. */
-uint64_t pl_hip_device_text(int device);
-
 /* Starts a timer just before a launch. Gives NULL if the launch cannot be timed. */
 struct pl_hip_timer *pl_hip_timer_start(int device, hip_stream stream);
 

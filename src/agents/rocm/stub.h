@@ -9,7 +9,8 @@
 
 /* clang-format off */
 #define ROCTX_INTERPOSED(X) \
-	X(roctxRangePushA) X(roctxRangePop) X(roctxRangeStartA) X(roctxRangeStop)
+	X(roctxRangePushA) X(roctxRangePop) X(roctxRangeStartA) X(roctxRangeStop) \
+	X(roctxProfilerPause) X(roctxProfilerResume)
 /* clang-format on */
 
 /*

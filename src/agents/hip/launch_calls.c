@@ -1,4 +1,4 @@
-/* The agent stands in for these functions of libamdhip64, whose calls the ROCm stub passes on. */
+/* The agent's stand-ins for the calls that launch kernels, or capture them into a graph. */
 #include "agents/hip/launch.h"
 #include "agents/hip/names.h"
 #include "agents/hip/runtime.h"
@@ -84,27 +84,11 @@ static struct pl_hip_launch whole_graph(hip_stream stream)
 	return (struct pl_hip_launch){ .name = "(graph)", .stream = stream };
 }
 
-/* To the functions that end in _spt, either default stream means the calling thread's own stream.
- */
-static hip_stream per_thread(hip_stream stream)
-{
-	return stream && stream != HIP_STREAM_LEGACY ? stream : HIP_STREAM_PER_THREAD;
-}
-
 static int end_launches(bool entered, struct pl_hip_launch *launches, size_t count, int error)
 {
 	if (entered) {
 		for (size_t i = 0; i < count; i++)
 			pl_hip_launch_end(&launches[i], error);
-		pl_hip_leave();
-	}
-	return error;
-}
-
-static int after_wait(int error)
-{
-	if (error == HIP_SUCCESS && pl_hip_enter()) {
-		pl_hip_synchronized();
 		pl_hip_leave();
 	}
 	return error;
@@ -140,18 +124,6 @@ static bool closes_capture(int error)
 {
 	return error == HIP_SUCCESS || error == HIP_CAPTURE_INVALIDATED ||
 	       error == HIP_CAPTURE_UNJOINED;
-}
-
-/* These two only start the agent, so that a program that launches nothing is known to have it. */
-
-int hipInit(unsigned int flags)
-{
-	return PL_HIP_NEXT(hipInit, flags);
-}
-
-int hipGetDeviceCount(int *count)
-{
-	return PL_HIP_NEXT(hipGetDeviceCount, count);
 }
 
 void __hipRegisterFunction(void *modules, const void *kernel, char *device_function,
@@ -226,8 +198,8 @@ int hipLaunchKernel(const void *kernel, struct hip_dim3 blocks, struct hip_dim3 
 int hipLaunchKernel_spt(const void *kernel, struct hip_dim3 blocks, struct hip_dim3 block,
 			void **args, size_t shared, hip_stream stream)
 {
-	return LAUNCH(in_blocks(kernel, blocks, block, per_thread(stream)), hipLaunchKernel_spt,
-		      kernel, blocks, block, args, shared, stream);
+	return LAUNCH(in_blocks(kernel, blocks, block, pl_hip_per_thread(stream)),
+		      hipLaunchKernel_spt, kernel, blocks, block, args, shared, stream);
 }
 
 int hipLaunchCooperativeKernel(const void *kernel, struct hip_dim3 blocks, struct hip_dim3 block,
@@ -241,7 +213,7 @@ int hipLaunchCooperativeKernel_spt(const void *kernel, struct hip_dim3 blocks,
 				   struct hip_dim3 block, void **args, unsigned int shared,
 				   hip_stream stream)
 {
-	return LAUNCH(in_blocks(kernel, blocks, block, per_thread(stream)),
+	return LAUNCH(in_blocks(kernel, blocks, block, pl_hip_per_thread(stream)),
 		      hipLaunchCooperativeKernel_spt, kernel, blocks, block, args, shared, stream);
 }
 
@@ -350,7 +322,7 @@ int hipGraphLaunch(void *graph, hip_stream stream)
 
 int hipGraphLaunch_spt(void *graph, hip_stream stream)
 {
-	return LAUNCH(whole_graph(per_thread(stream)), hipGraphLaunch_spt, graph, stream);
+	return LAUNCH(whole_graph(pl_hip_per_thread(stream)), hipGraphLaunch_spt, graph, stream);
 }
 
 int hipStreamBeginCapture(hip_stream stream, int mode)
@@ -377,44 +349,5 @@ int hipStreamEndCapture(hip_stream stream, void **graph)
 
 int hipStreamEndCapture_spt(hip_stream stream, void **graph)
 {
-	return END_CAPTURE(hipStreamEndCapture_spt, stream, per_thread(stream), graph);
-}
-
-int hipDeviceSynchronize(void)
-{
-	return after_wait(PL_HIP_NEXT(hipDeviceSynchronize));
-}
-
-int hipStreamSynchronize(hip_stream stream)
-{
-	return after_wait(PL_HIP_NEXT(hipStreamSynchronize, stream));
-}
-
-int hipStreamSynchronize_spt(hip_stream stream)
-{
-	return after_wait(PL_HIP_NEXT(hipStreamSynchronize_spt, stream));
-}
-
-int hipEventSynchronize(hip_event event)
-{
-	return after_wait(PL_HIP_NEXT(hipEventSynchronize, event));
-}
-
-int hipMemcpy(void *to, const void *from, size_t size, int kind)
-{
-	return after_wait(PL_HIP_NEXT(hipMemcpy, to, from, size, kind));
-}
-
-int hipMemcpy_spt(void *to, const void *from, size_t size, int kind)
-{
-	return after_wait(PL_HIP_NEXT(hipMemcpy_spt, to, from, size, kind));
-}
-
-int hipDeviceReset(void)
-{
-	if (pl_hip_enter()) {
-		pl_hip_before_reset();
-		pl_hip_leave();
-	}
-	return PL_HIP_NEXT(hipDeviceReset);
+	return END_CAPTURE(hipStreamEndCapture_spt, stream, pl_hip_per_thread(stream), graph);
 }
