@@ -13,6 +13,7 @@ from support import LIBDIR, MS, PERFLOOM, SOURCE, STAGE, Case, parse_csv, progra
 
 AGENT = STAGE / LIBDIR / "perfloom" / "libperfloom-rocm.so"
 SCENES, COPIES = program("hip/hip_scenes"), program("hip/hip_copies")
+MODULES = program("hip/hip_modules")
 BY_NAME, RUNTIME = program("hip/hip_by_name"), program("hip/libamdhip64.so.5")
 ROCTX = program("libroctx64.so")
 STAND_IN = {"LD_LIBRARY_PATH": program("hip")}
@@ -23,12 +24,12 @@ Copy = namedtuple("Copy", "name stream direction size result")
 
 
 @functools.cache
-def hipcc(source):
+def hipcc(source, *flags):
     """The reference program wants a header that tells it the number of cores."""
     folder = STAGE / source.stem
     (folder / "utils").mkdir(parents=True)
     (folder / "utils" / "test_utils.h").write_text("inline int GetNumberOfCores() { return 8; }\n")
-    built = subprocess.run(["hipcc", "--offload-arch=gfx906", "-std=c++17", "-pthread", f"-I{folder}",
+    built = subprocess.run(["hipcc", "--offload-arch=gfx906", "-std=c++17", "-pthread", *flags, f"-I{folder}",
                             f"-I{SOURCE / 'src'}", source, "-o", folder / "program"], capture_output=True, text=True)
     assert built.returncode == 0, built.stderr[-4000:]
     subprocess.run(["chmod", "-R", "a+rX", folder], check=True)
@@ -45,6 +46,10 @@ class HipCase(Case):
 
     def reach_notes(self):
         return " ".join(text for text, in self.ask("SELECT text FROM note WHERE topic = 'agent-reach'"))
+
+    def needs(self):
+        return self.ask("SELECT kernel.symbol, registers, accumulators, scalar_registers, scratch_bytes, local_bytes"
+                        " FROM dispatch JOIN kernel ON kernel.id = kernel_id ORDER BY launch_ns")
 
     def assertStatuses(self, rows, **expected):
         self.assertEqual(Counter(row["status"] for row in rows), expected)
@@ -132,6 +137,14 @@ class StandIn(HipCase):
         for env, fences in (({}, 0), ({"HIP_5": "1"}, 2)):
             self.assertEqual(self.stat(SCENES, "fences", env=env).stdout, f"{fences} 0\n")
             self.assertStatuses(self.dispatches(), ok=1)
+
+    def test_the_runtime_tells_the_needs_of_compressed_kernels(self):
+        (self.dir / "compressed").write_bytes(b"CCOB" + bytes(100))
+        for way, (registers, scratch, local) in (("fat", (81, 82, 83)), ("memory", (71, 72, 73))):
+            self.stat(MODULES, way, *["compressed"] * (1 if way == "fat" else 2))
+            # The first device has no accumulators.
+            self.assertEqual(self.needs(), [(name, registers, accumulators, None, scratch, local + 5)
+                                            for accumulators in (0, None) for name in ("light", "heavy")])
 
     def test_forks_amid_launching_threads(self):
         self.stat(SCENES, "forks")
@@ -290,10 +303,10 @@ class Compiled(HipCase):
             self.skipTest("hipcc is not installed")
         super().setUp()
 
-    def build(self, source):
+    def build(self, source, *flags):
         if not source.exists():
             self.skipTest(f"{source.name} is not here")
-        return hipcc(source)
+        return hipcc(source, *flags)
 
     def need_no_gpu(self):
         if os.path.exists("/dev/kfd"):
@@ -307,6 +320,51 @@ class Compiled(HipCase):
                 self.assertGreater(int(row["work_items"]), 0)
                 self.assertGreater(int(row["work_groups"]), 0)
                 self.assertGreaterEqual(int(row["end_ns"]), int(row["start_ns"]))
+
+    def build_bundle(self):
+        """The stand-in's devices are gfx906 and gfx90a, without xnack."""
+        return self.build(SOURCE / "tests/hip/kernels.hip", "--genco", "-nogpuinc", "-nogpulib",
+                          "--offload-arch=gfx90a:xnack+", "--offload-arch=gfx90a:xnack-", "--offload-arch=gfx900")
+
+    def read_code_objects(self, path):
+        """Writes those in a file out, named by target. Gives what llvm-readelf says of their kernels."""
+        readelf = shutil.which("llvm-readelf") or self.skipTest("llvm-readelf is not installed")
+        data, found = path.read_bytes(), {}
+        for start in re.finditer(rb"\x7fELF\x02\x01\x01\x40", data):
+            (self.dir / "object").write_bytes(data[start.start():])
+            notes = self.execute(readelf, "--notes", "object").stdout
+            target = re.search(r"amdhsa--([\w:+-]+)", notes)[1]
+            (self.dir / "object").rename(self.dir / target)
+            kernels = [dict(re.findall(r"^(?:    )?\.(\w+): +(\S+)$", text, re.M))
+                       for text in re.split(r"^  - ", notes, flags=re.M)[1:]]
+            found[target] = {
+                kernel["name"]: [int(kernel.get(key, 0)) for key in (
+                    "vgpr_count", "agpr_count", "sgpr_count", "private_segment_fixed_size", "group_segment_fixed_size")]
+                for kernel in kernels if "name" in kernel}
+        return found
+
+    def test_needs_of_kernels_are_those_in_the_metadata_for_the_device(self):
+        bundle = self.build_bundle()
+        objects, targets = self.read_code_objects(bundle), ["gfx906", "gfx90a:xnack-"]
+        self.assertEqual(objects["gfx90a:xnack-"]["heavy"][1], 12)
+        self.assertNotEqual(objects["gfx90a:xnack-"], objects["gfx90a:xnack+"])
+        expected = [(name, *objects[target][name][:4], objects[target][name][4] + 5)
+                    for target in targets for name in ("light", "heavy")]
+        for way, *files in (("fat", bundle), ("file", bundle, bundle), ("memory", bundle, bundle),
+                            ("memory", *targets)):
+            with self.subTest(way=way, files=files):
+                self.stat(MODULES, way, *files)
+                self.assertEqual(self.needs(), expected)
+
+    def test_a_damaged_file_does_not_disturb_the_program(self):
+        whole, files = self.build_bundle().read_bytes(), []
+        metadata = [found.start() for found in re.finditer(b"amdhsa.kernels", whole)]
+        places = [*range(0, 400, 5), *(start + offset for start in metadata for offset in range(-30, 900, 23))]
+        for index, place in enumerate(places):
+            files.append(self.dir / str(index))
+            files[-1].write_bytes(whole[:place] + (b"\xdd\xff" + whole[place + 2:] if index % 3 else b""))
+        self.stat(MODULES, "file", *files)
+        self.assertStatuses(self.dispatches(), ok=2 * len(files))
 
     def test_declarations_match_amds(self):
         self.execute(self.build(SOURCE / "tests/hip/check_api.cpp"))
@@ -322,13 +380,15 @@ class Compiled(HipCase):
         self.assertEqual([name for name in missing if not re.search("HostFunc|GGLImpl", name)], [])
 
     def test_processes_on_the_stand_in(self):
-        printed = self.stat(self.build(SOURCE / "tests/hip/processes.cpp"), env=STAND_IN).stdout
+        built = self.build(SOURCE / "tests/hip/processes.cpp")
+        printed = self.stat(built, env=STAND_IN).stdout
         rows = self.dispatches()
         self.assertStatuses(rows, ok=8)
         self.assertOneRowAThread(rows)
         self.assertEqual({row["kernel"] for row in rows}, {"empty()"})
         self.assertCountEqual([f"{row['pid']} {row['tid']} {row['work_groups']} 0 0" for row in rows],
                               printed.splitlines())
+        self.assertEqual(set(self.needs()), {("_Z5emptyv", *self.read_code_objects(built)["gfx906"]["_Z5emptyv"])})
 
     def test_processes_on_the_real_runtime(self):
         self.need_no_gpu()

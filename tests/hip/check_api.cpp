@@ -68,7 +68,10 @@ static_assert(+ours::HIP_BY_POINTERS == hipMemcpyDefault);
 #if HIP_VERSION < HIP_VERSION_6
 #define OF_VERSION(name) HIP_5_##name
 #define DRIVER_COPY_3D hip_5_driver_copy_3d
+#define FIRST_PROPERTIES hipDeviceProp_t
 #else
+#include <hip/hip_deprecated.h>
+#define FIRST_PROPERTIES hipDeviceProp_tR0000
 #define OF_VERSION(name) HIP_6_##name
 #define DRIVER_COPY_3D hip_6_driver_copy_3d
 static_assert(HIP_EVENT_DISABLE_SYSTEM_FENCE == hipEventDisableSystemFence);
@@ -81,6 +84,15 @@ SAME_OFFSET(hip_launch_params, kernel, hipLaunchParams, func);
 SAME_OFFSET(hip_launch_params, blocks, hipLaunchParams, gridDim);
 SAME_OFFSET(hip_launch_params, block, hipLaunchParams, blockDim);
 SAME_OFFSET(hip_launch_params, stream, hipLaunchParams, stream);
+static_assert(+ours::HIP_KERNEL_SHARED == HIP_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES);
+static_assert(+ours::HIP_KERNEL_SCRATCH == HIP_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES);
+static_assert(+ours::HIP_KERNEL_REGISTERS == HIP_FUNC_ATTRIBUTE_NUM_REGS);
+SAME_SIZE(hip_kernel_attributes, hipFuncAttributes);
+SAME_OFFSET(hip_kernel_attributes, scratch, hipFuncAttributes, localSizeBytes);
+SAME_OFFSET(hip_kernel_attributes, registers, hipFuncAttributes, numRegs);
+SAME_OFFSET(hip_kernel_attributes, shared, hipFuncAttributes, sharedSizeBytes);
+SAME_SIZE(hip_device_properties, FIRST_PROPERTIES);
+SAME_OFFSET(hip_device_properties, target, FIRST_PROPERTIES, gcnArchName);
 SAME_SIZE(hip_pointer_attributes, hipPointerAttribute_t);
 SAME_OFFSET(hip_pointer_attributes, on_device, hipPointerAttribute_t, devicePointer);
 SAME_OFFSET(hip_pointer_attributes, on_host, hipPointerAttribute_t, hostPointer);

@@ -139,18 +139,56 @@ int stand_in_fences(void)
 	return fences;
 }
 
-void **__hipRegisterFatBinary(const void *binary)
+void *__hipRegisterFatBinary(const struct hip_fat_binary *binary)
 {
-	static void *module;
-
-	return &module;
+	return malloc(1);
 }
 
-void __hipUnregisterFatBinary(void **modules)
+void __hipUnregisterFatBinary(void *module)
 {
+	free(module);
 }
 
-void __hipRegisterFunction(void *modules, const void *kernel, char *device_function,
+int hipModuleLoadData(void **module, const void *image)
+{
+	*module = malloc(1);
+	return answer(HIP_SUCCESS);
+}
+
+int hipModuleLoadDataEx(void **module, const void *image, unsigned int nr_options, int *options,
+			void **values)
+{
+	return hipModuleLoadData(module, image);
+}
+
+int hipModuleLoad(void **module, const char *path)
+{
+	*module = malloc(1);
+	return answer(HIP_SUCCESS);
+}
+
+int hipModuleUnload(void *module)
+{
+	free(module);
+	return answer(HIP_SUCCESS);
+}
+
+/* These two give the same for every kernel. */
+
+int hipFuncGetAttribute(int *value, int attribute, void *kernel)
+{
+	*value = attribute == HIP_KERNEL_REGISTERS ? 71 : attribute == HIP_KERNEL_SCRATCH ? 72 : 73;
+	return answer(HIP_SUCCESS);
+}
+
+int hipFuncGetAttributes(struct hip_kernel_attributes *attributes, const void *kernel)
+{
+	*attributes =
+		(struct hip_kernel_attributes){ .registers = 81, .scratch = 82, .shared = 83 };
+	return answer(HIP_SUCCESS);
+}
+
+void __hipRegisterFunction(void *module, const void *kernel, char *device_function,
 			   const char *name, unsigned int thread_limit, void *tid, void *bid,
 			   void *block, void *blocks, int *warp_size)
 {
@@ -391,6 +429,13 @@ int hipGetStreamDeviceId(hip_stream stream)
 int hipDeviceGetName(char *name, int size, int device)
 {
 	snprintf(name, size, "Stand-in %d", device);
+	return answer(HIP_SUCCESS);
+}
+
+int hipGetDeviceProperties(struct hip_device_properties *properties, int device)
+{
+	snprintf(properties->target, sizeof(properties->target), "%s:sramecc+:xnack-",
+		 device ? "gfx90a" : "gfx906");
 	return answer(HIP_SUCCESS);
 }
 

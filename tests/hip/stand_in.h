@@ -16,8 +16,6 @@ enum {
 #define STAND_IN_MANAGED ((void *)0x3000)
 #define STAND_IN_MEMORY 1000000
 
-void **__hipRegisterFatBinary(const void *binary);
-void __hipUnregisterFatBinary(void **modules);
 int __hipPopCallConfiguration(struct hip_dim3 *blocks, struct hip_dim3 *block, size_t *shared,
 			      hip_stream *stream);
 int hipGetProcAddress(const char *name, void **function, int version, uint64_t flags, int *status);

@@ -58,6 +58,34 @@ struct hip_driver_launch_config {
 	hip_stream stream;
 };
 
+#define HIP_FAT_BINARY_MAGIC 0x48495046
+
+struct hip_fat_binary {
+	uint32_t magic, version;
+	const void *bundle, *unused;
+};
+
+/* For hipFuncGetAttribute(). */
+enum {
+	HIP_KERNEL_SHARED = 1,
+	HIP_KERNEL_SCRATCH = 3,
+	HIP_KERNEL_REGISTERS = 4,
+};
+
+struct hip_kernel_attributes {
+	int binary_version, cache_mode;
+	size_t constants, scratch;
+	int most_dynamic_shared, most_threads, registers, carveout, ptx_version;
+	size_t shared;
+};
+
+/* This is the layout of HIP 5. Later versions keep it for the function whose name has no suffix. */
+struct hip_device_properties {
+	char before[396];
+	char target[256];
+	uint64_t after[17];
+};
+
 /* Older runtimes export these two only by their C++ names. */
 #define hipExtModuleLaunchKernel_cxx \
 	_Z24hipExtModuleLaunchKernelP18ihipModuleSymbol_tjjjjjjmP12ihipStream_tPPvS4_P11ihipEvent_tS6_j
@@ -108,9 +136,16 @@ int hipLaunchByPtr(const void *kernel);
 int __hipPushCallConfiguration(struct hip_dim3 blocks, struct hip_dim3 block, size_t shared,
 			       hip_stream stream);
 
-void __hipRegisterFunction(void *modules, const void *kernel, char *device_function,
+void *__hipRegisterFatBinary(const struct hip_fat_binary *binary);
+void __hipUnregisterFatBinary(void *module);
+void __hipRegisterFunction(void *module, const void *kernel, char *device_function,
 			   const char *name, unsigned int thread_limit, void *tid, void *bid,
 			   void *block, void *blocks, int *warp_size);
+int hipModuleLoad(void **module, const char *path);
+int hipModuleLoadData(void **module, const void *image);
+int hipModuleLoadDataEx(void **module, const void *image, unsigned int nr_options, int *options,
+			void **values);
+int hipModuleUnload(void *module);
 int hipModuleGetFunction(void **kernel, void *module, const char *name);
 
 int hipStreamBeginCapture(hip_stream stream, int mode);
@@ -139,6 +174,9 @@ int hipSetDevice(int device);
 int hipGetStreamDeviceId(hip_stream stream);
 int hipDeviceGetName(char *name, int size, int device);
 int hipDeviceGetPCIBusId(char *address, int size, int device);
+int hipGetDeviceProperties(struct hip_device_properties *properties, int device);
+int hipFuncGetAttribute(int *value, int attribute, void *kernel);
+int hipFuncGetAttributes(struct hip_kernel_attributes *attributes, const void *kernel);
 int hipRuntimeGetVersion(int *version);
 int hipPointerGetAttributes(struct hip_pointer_attributes *attributes, const void *pointer);
 int hipEventCreateWithFlags(hip_event *event, unsigned int flags);
@@ -155,7 +193,8 @@ int hipEventElapsedTime(float *ms, hip_event from, hip_event to);
 
 /* It does without these, if the runtime lacks them. */
 #define HIP_OPTIONAL(X) \
-	X(hipDeviceGetPCIBusId) X(hipRuntimeGetVersion) X(hipPointerGetAttributes)
+	X(hipDeviceGetPCIBusId) X(hipRuntimeGetVersion) X(hipPointerGetAttributes) \
+	X(hipGetDeviceProperties) X(hipFuncGetAttribute) X(hipFuncGetAttributes)
 
 /* The agent stands in for these, which the headers of HIP 5.2 declare. */
 #define HIP_INTERPOSED(X) \
@@ -167,7 +206,9 @@ int hipEventElapsedTime(float *ms, hip_event from, hip_event to);
 	X(hipModuleGetFunction) X(hipStreamBeginCapture) X(hipStreamEndCapture) \
 	X(hipDeviceSynchronize) X(hipStreamSynchronize) X(hipStreamSynchronize_spt) \
 	X(hipEventSynchronize) X(hipDeviceReset) \
-	X(hipInit) X(hipGetDeviceCount) X(hipProfilerStart) X(hipProfilerStop) HIP_COPIES(X)
+	X(hipInit) X(hipGetDeviceCount) X(hipProfilerStart) X(hipProfilerStop) \
+	X(hipModuleLoad) X(hipModuleLoadData) X(hipModuleLoadDataEx) X(hipModuleUnload) \
+	HIP_COPIES(X)
 
 /* It also stands in for these, which those headers do not declare. */
 #define HIP_ALSO_INTERPOSED(X) \
@@ -175,7 +216,7 @@ int hipEventElapsedTime(float *ms, hip_event from, hip_event to);
 	X(hipModuleLaunchCooperativeKernel) X(hipModuleLaunchCooperativeKernelMultiDevice) \
 	X(hipLaunchKernelExC) X(hipDrvLaunchKernelEx) X(hipGraphLaunch_spt) \
 	X(hipStreamBeginCapture_spt) X(hipStreamBeginCaptureToGraph) X(hipStreamEndCapture_spt) \
-	HIP_NEWER_COPIES(X)
+	X(__hipRegisterFatBinary) X(__hipUnregisterFatBinary) HIP_NEWER_COPIES(X)
 
 #define HIP_ALL_INTERPOSED(X) HIP_INTERPOSED(X) HIP_ALSO_INTERPOSED(X)
 

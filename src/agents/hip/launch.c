@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "agents/hip/devices.h"
-#include "agents/hip/names.h"
+#include "agents/hip/kernels.h"
 #include "agents/hip/runtime.h"
 #include "gpu/agent.h"
 
@@ -67,14 +67,19 @@ static uint64_t queue_of(hip_stream stream, int device, int32_t tid)
 	       1;
 }
 
-static void describe_kernel(struct pl_dispatch *work, const struct pl_hip_launch *launch)
+static void describe_kernel(struct pl_dispatch *work, const struct pl_hip_launch *launch,
+			    const struct pl_hip_device *device)
 {
-	work->name =
-		launch->name ? pl_launch_text(launch->name) : pl_hip_kernel_text(launch->kernel);
+	struct pl_hip_kernel kernel = pl_hip_find_kernel(launch->kernel, device);
+
+	work->name = launch->name ? pl_launch_text(launch->name) : kernel.text;
 	memcpy(work->grid, launch->grid, sizeof(work->grid));
 	memcpy(work->group, &launch->block, sizeof(work->group));
-	/* A launch tells only the dynamic part. */
-	work->local_bytes = PL_UNKNOWN_SIZE;
+	work->local_bytes =
+		pl_min(kernel.needs.local_bytes + pl_min(launch->shared, PL_UNKNOWN_SIZE),
+		       PL_UNKNOWN_SIZE);
+	work->resources = kernel.needs.resources;
+	work->has_resources = true;
 }
 
 static struct pl_dispatch *note_launch(const struct pl_hip_launch *launch, int index)
@@ -88,7 +93,7 @@ static struct pl_dispatch *note_launch(const struct pl_hip_launch *launch, int i
 
 	work.queue = queue_of(launch->stream, index, work.site.tid);
 	if (launch->kind == PL_WORK_KERNEL)
-		describe_kernel(&work, launch);
+		describe_kernel(&work, launch, device);
 	return pl_launch_begin(&work);
 }
 

@@ -11,6 +11,7 @@ struct pl_hip_launch {
 	const char *name; /* A name for what is no registered kernel, such as a graph; or NULL. */
 	uint64_t grid[3]; /* The size of the grid, in work-items. */
 	struct hip_dim3 block;
+	size_t shared; /* The local memory that the launch adds to the kernel's own. */
 	hip_stream stream;
 	bool unknown_stream;
 	/* The rest is zero at first. */

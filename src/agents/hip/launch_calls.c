@@ -1,6 +1,5 @@
 /* The agent's stand-ins for the calls that launch kernels, or capture them into a graph. */
 #include "agents/hip/launch.h"
-#include "agents/hip/names.h"
 #include "agents/hip/runtime.h"
 
 /* Configurations nest only if a kernel's arguments launch kernels. */
@@ -26,8 +25,9 @@
 			entered && (list) && (count) > 0 && (count) <= UINT8_MAX ? (count) : 0; \
 		struct pl_hip_launch launches[wanted + 1];                                      \
 		for (size_t i = 0; i < wanted; i++) {                                           \
-			launches[i] = in_blocks((list)[i].kernel, (list)[i].blocks,             \
-						(list)[i].block, (list)[i].stream);             \
+			launches[i] =                                                           \
+				in_blocks((list)[i].kernel, (list)[i].blocks, (list)[i].block,  \
+					  (list)[i].shared, (list)[i].stream);                  \
 			pl_hip_launch_begin(&launches[i]);                                      \
 		}                                                                               \
 		end_launches(entered, launches, wanted, PL_HIP_NEXT(name, list, count, flags)); \
@@ -53,24 +53,26 @@
 static PL_TLS struct {
 	struct configuration {
 		struct hip_dim3 blocks, block;
+		size_t shared;
 		hip_stream stream;
 	} items[MOST_CONFIGURATIONS];
 	size_t depth;
 } configured;
 
 static struct pl_hip_launch in_items(const void *kernel, struct hip_dim3 grid,
-				     struct hip_dim3 block, hip_stream stream)
+				     struct hip_dim3 block, size_t shared, hip_stream stream)
 {
 	return (struct pl_hip_launch){ .kernel = kernel,
 				       .grid = { grid.x, grid.y, grid.z },
 				       .block = block,
+				       .shared = shared,
 				       .stream = stream };
 }
 
 static struct pl_hip_launch in_blocks(const void *kernel, struct hip_dim3 blocks,
-				      struct hip_dim3 block, hip_stream stream)
+				      struct hip_dim3 block, size_t shared, hip_stream stream)
 {
-	struct pl_hip_launch launch = in_items(kernel, blocks, block, stream);
+	struct pl_hip_launch launch = in_items(kernel, blocks, block, shared, stream);
 
 	launch.grid[0] *= block.x;
 	launch.grid[1] *= block.y;
@@ -126,28 +128,6 @@ static bool closes_capture(int error)
 	       error == HIP_CAPTURE_UNJOINED;
 }
 
-void __hipRegisterFunction(void *modules, const void *kernel, char *device_function,
-			   const char *name, unsigned int thread_limit, void *tid, void *bid,
-			   void *block, void *blocks, int *warp_size)
-{
-	const struct pl_hip_runtime *hip = pl_hip();
-
-	if (hip->observed && name)
-		pl_hip_name_kernel(kernel, name);
-	if (hip->__hipRegisterFunction)
-		hip->__hipRegisterFunction(modules, kernel, device_function, name, thread_limit,
-					   tid, bid, block, blocks, warp_size);
-}
-
-int hipModuleGetFunction(void **kernel, void *module, const char *name)
-{
-	int error = PL_HIP_NEXT(hipModuleGetFunction, kernel, module, name);
-
-	if (error == HIP_SUCCESS && pl_hip()->observed)
-		pl_hip_name_kernel(*kernel, name);
-	return error;
-}
-
 /* The first half of <<<...>>>. If it fails, the compiler's code skips the half with the kernel. */
 int __hipPushCallConfiguration(struct hip_dim3 blocks, struct hip_dim3 block, size_t shared,
 			       hip_stream stream)
@@ -155,7 +135,7 @@ int __hipPushCallConfiguration(struct hip_dim3 blocks, struct hip_dim3 block, si
 	int error = PL_HIP_NEXT(__hipPushCallConfiguration, blocks, block, shared, stream);
 
 	if (error != HIP_SUCCESS && pl_hip_enter()) {
-		struct pl_hip_launch launch = in_blocks(NULL, blocks, block, stream);
+		struct pl_hip_launch launch = in_blocks(NULL, blocks, block, shared, stream);
 
 		pl_hip_launch_refused(&launch, error);
 		pl_hip_leave();
@@ -170,7 +150,7 @@ int hipConfigureCall(struct hip_dim3 blocks, struct hip_dim3 block, size_t share
 
 	if (error == HIP_SUCCESS && configured.depth++ < MOST_CONFIGURATIONS)
 		configured.items[configured.depth - 1] =
-			(struct configuration){ blocks, block, stream };
+			(struct configuration){ blocks, block, shared, stream };
 	return error;
 }
 
@@ -182,7 +162,8 @@ int hipLaunchByPtr(const void *kernel)
 	if (known)
 		top = configured.items[configured.depth];
 
-	struct pl_hip_launch described = in_blocks(kernel, top.blocks, top.block, top.stream);
+	struct pl_hip_launch described =
+		in_blocks(kernel, top.blocks, top.block, top.shared, top.stream);
 
 	described.unknown_stream = !known;
 	return LAUNCH(described, hipLaunchByPtr, kernel);
@@ -191,29 +172,29 @@ int hipLaunchByPtr(const void *kernel)
 int hipLaunchKernel(const void *kernel, struct hip_dim3 blocks, struct hip_dim3 block, void **args,
 		    size_t shared, hip_stream stream)
 {
-	return LAUNCH(in_blocks(kernel, blocks, block, stream), hipLaunchKernel, kernel, blocks,
-		      block, args, shared, stream);
+	return LAUNCH(in_blocks(kernel, blocks, block, shared, stream), hipLaunchKernel, kernel,
+		      blocks, block, args, shared, stream);
 }
 
 int hipLaunchKernel_spt(const void *kernel, struct hip_dim3 blocks, struct hip_dim3 block,
 			void **args, size_t shared, hip_stream stream)
 {
-	return LAUNCH(in_blocks(kernel, blocks, block, pl_hip_per_thread(stream)),
+	return LAUNCH(in_blocks(kernel, blocks, block, shared, pl_hip_per_thread(stream)),
 		      hipLaunchKernel_spt, kernel, blocks, block, args, shared, stream);
 }
 
 int hipLaunchCooperativeKernel(const void *kernel, struct hip_dim3 blocks, struct hip_dim3 block,
 			       void **args, unsigned int shared, hip_stream stream)
 {
-	return LAUNCH(in_blocks(kernel, blocks, block, stream), hipLaunchCooperativeKernel, kernel,
-		      blocks, block, args, shared, stream);
+	return LAUNCH(in_blocks(kernel, blocks, block, shared, stream), hipLaunchCooperativeKernel,
+		      kernel, blocks, block, args, shared, stream);
 }
 
 int hipLaunchCooperativeKernel_spt(const void *kernel, struct hip_dim3 blocks,
 				   struct hip_dim3 block, void **args, unsigned int shared,
 				   hip_stream stream)
 {
-	return LAUNCH(in_blocks(kernel, blocks, block, pl_hip_per_thread(stream)),
+	return LAUNCH(in_blocks(kernel, blocks, block, shared, pl_hip_per_thread(stream)),
 		      hipLaunchCooperativeKernel_spt, kernel, blocks, block, args, shared, stream);
 }
 
@@ -221,26 +202,28 @@ int hipExtLaunchKernel(const void *kernel, struct hip_dim3 blocks, struct hip_di
 		       void **args, size_t shared, hip_stream stream, hip_event start,
 		       hip_event stop, int flags)
 {
-	return LAUNCH(in_blocks(kernel, blocks, block, stream), hipExtLaunchKernel, kernel, blocks,
-		      block, args, shared, stream, start, stop, flags);
+	return LAUNCH(in_blocks(kernel, blocks, block, shared, stream), hipExtLaunchKernel, kernel,
+		      blocks, block, args, shared, stream, start, stop, flags);
 }
 
 int hipModuleLaunchKernel(void *kernel, uint32_t x, uint32_t y, uint32_t z, uint32_t block_x,
 			  uint32_t block_y, uint32_t block_z, unsigned int shared,
 			  hip_stream stream, void **args, void **extra)
 {
-	return LAUNCH(in_blocks(kernel, DIM3(x, y, z), DIM3(block_x, block_y, block_z), stream),
-		      hipModuleLaunchKernel, kernel, x, y, z, block_x, block_y, block_z, shared,
-		      stream, args, extra);
+	return LAUNCH(
+		in_blocks(kernel, DIM3(x, y, z), DIM3(block_x, block_y, block_z), shared, stream),
+		hipModuleLaunchKernel, kernel, x, y, z, block_x, block_y, block_z, shared, stream,
+		args, extra);
 }
 
 int hipModuleLaunchCooperativeKernel(void *kernel, uint32_t x, uint32_t y, uint32_t z,
 				     uint32_t block_x, uint32_t block_y, uint32_t block_z,
 				     unsigned int shared, hip_stream stream, void **args)
 {
-	return LAUNCH(in_blocks(kernel, DIM3(x, y, z), DIM3(block_x, block_y, block_z), stream),
-		      hipModuleLaunchCooperativeKernel, kernel, x, y, z, block_x, block_y, block_z,
-		      shared, stream, args);
+	return LAUNCH(
+		in_blocks(kernel, DIM3(x, y, z), DIM3(block_x, block_y, block_z), shared, stream),
+		hipModuleLaunchCooperativeKernel, kernel, x, y, z, block_x, block_y, block_z,
+		shared, stream, args);
 }
 
 int hipExtModuleLaunchKernel(void *kernel, uint32_t x, uint32_t y, uint32_t z, uint32_t block_x,
@@ -248,9 +231,10 @@ int hipExtModuleLaunchKernel(void *kernel, uint32_t x, uint32_t y, uint32_t z, u
 			     void **args, void **extra, hip_event start, hip_event stop,
 			     uint32_t flags)
 {
-	return LAUNCH(in_items(kernel, DIM3(x, y, z), DIM3(block_x, block_y, block_z), stream),
-		      hipExtModuleLaunchKernel, kernel, x, y, z, block_x, block_y, block_z, shared,
-		      stream, args, extra, start, stop, flags);
+	return LAUNCH(
+		in_items(kernel, DIM3(x, y, z), DIM3(block_x, block_y, block_z), shared, stream),
+		hipExtModuleLaunchKernel, kernel, x, y, z, block_x, block_y, block_z, shared,
+		stream, args, extra, start, stop, flags);
 }
 
 int hipExtModuleLaunchKernel_cxx(void *kernel, uint32_t x, uint32_t y, uint32_t z, uint32_t block_x,
@@ -258,18 +242,20 @@ int hipExtModuleLaunchKernel_cxx(void *kernel, uint32_t x, uint32_t y, uint32_t 
 				 hip_stream stream, void **args, void **extra, hip_event start,
 				 hip_event stop, uint32_t flags)
 {
-	return LAUNCH(in_items(kernel, DIM3(x, y, z), DIM3(block_x, block_y, block_z), stream),
-		      hipExtModuleLaunchKernel_cxx, kernel, x, y, z, block_x, block_y, block_z,
-		      shared, stream, args, extra, start, stop, flags);
+	return LAUNCH(
+		in_items(kernel, DIM3(x, y, z), DIM3(block_x, block_y, block_z), shared, stream),
+		hipExtModuleLaunchKernel_cxx, kernel, x, y, z, block_x, block_y, block_z, shared,
+		stream, args, extra, start, stop, flags);
 }
 
 int hipHccModuleLaunchKernel(void *kernel, uint32_t x, uint32_t y, uint32_t z, uint32_t block_x,
 			     uint32_t block_y, uint32_t block_z, size_t shared, hip_stream stream,
 			     void **args, void **extra, hip_event start, hip_event stop)
 {
-	return LAUNCH(in_items(kernel, DIM3(x, y, z), DIM3(block_x, block_y, block_z), stream),
-		      hipHccModuleLaunchKernel, kernel, x, y, z, block_x, block_y, block_z, shared,
-		      stream, args, extra, start, stop);
+	return LAUNCH(
+		in_items(kernel, DIM3(x, y, z), DIM3(block_x, block_y, block_z), shared, stream),
+		hipHccModuleLaunchKernel, kernel, x, y, z, block_x, block_y, block_z, shared,
+		stream, args, extra, start, stop);
 }
 
 int hipHccModuleLaunchKernel_cxx(void *kernel, uint32_t x, uint32_t y, uint32_t z, uint32_t block_x,
@@ -277,14 +263,16 @@ int hipHccModuleLaunchKernel_cxx(void *kernel, uint32_t x, uint32_t y, uint32_t 
 				 hip_stream stream, void **args, void **extra, hip_event start,
 				 hip_event stop)
 {
-	return LAUNCH(in_items(kernel, DIM3(x, y, z), DIM3(block_x, block_y, block_z), stream),
-		      hipHccModuleLaunchKernel_cxx, kernel, x, y, z, block_x, block_y, block_z,
-		      shared, stream, args, extra, start, stop);
+	return LAUNCH(
+		in_items(kernel, DIM3(x, y, z), DIM3(block_x, block_y, block_z), shared, stream),
+		hipHccModuleLaunchKernel_cxx, kernel, x, y, z, block_x, block_y, block_z, shared,
+		stream, args, extra, start, stop);
 }
 
 int hipLaunchKernelExC(const struct hip_launch_config *config, const void *kernel, void **args)
 {
-	return LAUNCH(config ? in_blocks(kernel, config->blocks, config->block, config->stream) :
+	return LAUNCH(config ? in_blocks(kernel, config->blocks, config->block, config->shared,
+					 config->stream) :
 			       (struct pl_hip_launch){ .kernel = kernel },
 		      hipLaunchKernelExC, config, kernel, args);
 }
@@ -292,7 +280,8 @@ int hipLaunchKernelExC(const struct hip_launch_config *config, const void *kerne
 int hipDrvLaunchKernelEx(const struct hip_driver_launch_config *config, void *kernel, void **args,
 			 void **extra)
 {
-	return LAUNCH(config ? in_blocks(kernel, config->blocks, config->block, config->stream) :
+	return LAUNCH(config ? in_blocks(kernel, config->blocks, config->block, config->shared,
+					 config->stream) :
 			       (struct pl_hip_launch){ .kernel = kernel },
 		      hipDrvLaunchKernelEx, config, kernel, args, extra);
 }
