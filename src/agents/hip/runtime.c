@@ -36,16 +36,13 @@ static struct pl_hip_runtime *find_runtime(void)
 	return hip;
 }
 
+static struct pl_hip_runtime *published;
+
 /* It takes no lock: one thread may hold the loader's, in a constructor, while another wants it. */
-const struct pl_hip_runtime *pl_hip(void)
+static PL_NOINLINE const struct pl_hip_runtime *publish_runtime(void)
 {
 	static const struct pl_hip_runtime absent;
-	static struct pl_hip_runtime *published;
-	struct pl_hip_runtime *known = __atomic_load_n(&published, __ATOMIC_ACQUIRE);
-
-	if (likely(known))
-		return known;
-
+	struct pl_hip_runtime *known = NULL;
 	PL_KEEP_ERRNO;
 	struct pl_hip_runtime *found = find_runtime();
 
@@ -56,6 +53,11 @@ const struct pl_hip_runtime *pl_hip(void)
 		return found;
 	free(found);
 	return known;
+}
+
+const struct pl_hip_runtime *pl_hip(void)
+{
+	return __atomic_load_n(&published, __ATOMIC_ACQUIRE) ?: publish_runtime();
 }
 
 /*
