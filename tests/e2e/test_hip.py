@@ -146,6 +146,9 @@ class StandIn(HipCase):
             self.assertEqual(self.needs(), [(name, registers, accumulators, None, scratch, local + 5)
                                             for accumulators in (0, None) for name in ("light", "heavy")])
 
+    def test_amds_counters_are_refused(self):
+        self.assertRefused(["stat", "--pmc", "SQ_WAVES", "--", SCENES, "legacy"], 125, "SQ_WAVES", "rocprofiler-sdk")
+
     def test_forks_amid_launching_threads(self):
         self.stat(SCENES, "forks")
         rows = self.dispatches()
