@@ -29,6 +29,7 @@ requirements:
     - liblzma-devel
     - libsqlite
     - protobuf-c
+    - yaml
     - zlib
     - valgrind
     - opencl-headers

@@ -1,4 +1,4 @@
-pkg_check_modules(command_deps REQUIRED IMPORTED_TARGET sqlite3 jansson libdw libelf liblzma zlib)
+pkg_check_modules(command_deps REQUIRED IMPORTED_TARGET sqlite3 jansson yaml-0.1 libdw libelf liblzma zlib)
 
 find_library(IBERTY_LIBRARY iberty REQUIRED)
 find_path(IBERTY_INCLUDE_DIR demangle.h PATH_SUFFIXES libiberty REQUIRED)

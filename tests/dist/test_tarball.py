@@ -179,7 +179,8 @@ class Contents(Case):
     def test_each_library_has_its_licence(self):
         folder = PREFIX / "share" / "doc" / "perfloom" / "licences"
         packages = {"libbz2": "bzip2", "libdw": "elfutils", "libelf": "elfutils", "libjansson": "jansson",
-                    "liblzma": "liblzma", "libprotobuf-c": "protobuf-c", "libz": "libzlib", "libzstd": "zstd"}
+                    "liblzma": "liblzma", "libprotobuf-c": "protobuf-c", "libyaml-0": "yaml", "libz": "libzlib",
+                    "libzstd": "zstd"}
         copies = {path.name.split(".")[0] for path in (PREFIX / "lib" / "perfloom" / "command").iterdir()}
         self.assertEqual(copies, {*packages, "libsqlite3"})  # which is in the public domain
         for name in {*packages.values(), "libiberty", "libpfm4", "valgrind"}:

@@ -137,7 +137,7 @@ class Debian(MainJob, Prepared):
 
     def test_it_depends_on_what_it_loads_and_on_no_other_papi(self):
         depends = re.findall(r"(?:^|, )([^ ,\n]+)", run("dpkg-deb", "--field", self.package, "Depends"))
-        self.assertLessEqual({"libc6", "libpfm4", "libsqlite3-0", "libjansson4"}, set(depends))
+        self.assertLessEqual({"libc6", "libpfm4", "libsqlite3-0", "libjansson4", "libyaml-0-2"}, set(depends))
         self.assertEqual([name for name in depends if "papi" in name], [])
 
     def test_lintian_finds_no_error(self):

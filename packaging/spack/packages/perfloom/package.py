@@ -33,6 +33,7 @@ class Perfloom(CMakePackage):
     depends_on("elfutils@0.191:", when="+command")
     depends_on("jansson", when="+command")
     depends_on("libiberty@2.34: +pic", when="+command")
+    depends_on("libyaml", when="+command")
     depends_on("protobuf-c", type=("build", "link"), when="+command")
     depends_on("sqlite@3.26:", when="+command")
     depends_on("xz", when="+command")
