@@ -38,7 +38,11 @@ _perfloom_value() {
 	*:--sampler) _perfloom_offer -W "auto kernel signal" ;;
 	record:--call-graph) _perfloom_offer -W "dwarf fp lbr" ;;
 	record:-F | record:--freq) [[ -z $current ]] || _perfloom_offer -W max ;;
-	stat:-d) return 1 ;;
+	rocprof:-u | *:--summary-units) _perfloom_offer -W "nsec usec msec sec" ;;
+	*:--collection-period-unit) _perfloom_offer -W "nsec usec msec sec min hour" ;;
+	*:--log-level) _perfloom_offer -W "fatal error warning info trace env config" ;;
+	rocprof:-A | *:--agent-index) _perfloom_offer -W "absolute relative type-relative" ;;
+	stat:-d | rocprof:-M) return 1 ;;
 	*:-f | *:--output-format) _perfloom_offer -W csv ;;
 	stat:-p | stat:--pid | record:-p | record:--pid | top:-p | top:--pid) _perfloom_pids ;;
 	*:-e | *:--event) _perfloom_events "!=" ;;

@@ -4,230 +4,147 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/memstream.h"
 #include "cli/cli.h"
-#include "collect/collect.h"
 
 static const char help[] =
 	"Usage: perfloom rocprof [OPTION]... -- PROGRAM [ARGUMENT]...\n"
 	"Takes rocprofv3's options and writes its CSV files, for OpenCL, CUDA and HIP.\n\n"
 	"      --kernel-trace               a row for each launch (the default)\n"
+	"      --memory-copy-trace          a row for each copy\n"
 	"      --marker-trace               a row for each roctx, NVTX or perfloom range\n"
-	"      --stats                      a row for each kernel\n"
+	"  -r, --runtime-trace              all three\n"
+	"  -s, --sys-trace                  the same\n"
 	"      --pmc COUNTER...             a row for each launch and counter\n"
-	"  -i, --input FILE                 one run for each 'pmc:' line, into pmc_N/\n"
+	"      --stats                      a row for each kernel, direction and range\n"
+	"  -S, --summary                    the same as one table, on stderr\n"
+	"  -D, --summary-per-domain         a table each for kernels, copies and ranges\n"
+	"      --summary-groups REGEX...    a table for the domains that match\n"
+	"      --summary-output-file NAME   stderr, stdout or the end of a file's name\n"
+	"  -u, --summary-units UNIT         nsec (the default), usec, msec or sec\n"
+	"  -i, --input FILE                 a run for each 'pmc:' line, JSON or YAML job\n"
 	"  -d, --output-directory FOLDER\n"
 	"  -o, --output-file NAME           the default is %hostname%/%pid%\n"
 	"  -f, --output-format csv\n"
+	"  -A, --agent-index KIND           absolute, relative or type-relative\n"
 	"      --kernel-include-regex REGEX\n"
 	"      --kernel-exclude-regex REGEX\n"
 	"      --kernel-iteration-range N...  launches of each kernel, as in [1,3,5-8]\n"
+	"  -P, --collection-period DELAY:LENGTH:REPEATS...\n"
+	"      --collection-period-unit UNIT  nsec, usec, msec, sec, min or hour\n"
+	"      --selected-regions           only from roctxProfilerResume() to ...Pause()\n"
 	"  -T, --truncate-kernels           names without scope and arguments\n"
 	"  -M, --mangled-kernels            names as the runtime has them\n"
-	"  -L, --list-avail                 the counters\n\n"
-	"FOLDER and NAME can have %hostname%, %pid%, %rank%, %size%, %job%, %nid%, %tag%,\n"
-	"%launch_time% and %env{NAME}%. No file is ever replaced.\n"
-	"The exit status is as for 'perfloom stat'.\n";
+	"      --kernel-rename              name each launch after the range around it\n"
+	"      --preload LIBRARY...         add to the program's LD_PRELOAD\n"
+	"      --log-level LEVEL            fatal, error, warning (the default), info,\n"
+	"                                   trace, env or config\n"
+	"  -L, --list-avail                 the counters\n"
+	"  -v, --version\n\n"
+	"A switch can have a value, as in --kernel-trace false. FOLDER and NAME can have\n"
+	"{hostname}, {pid}, {rank}, {size}, {job}, {nid}, {tag}, {launch_time} and\n"
+	"rocprofv3's other keys, also written as %pid%, and $ENV{NAME}.\n"
+	"No file is ever replaced. The exit status is as for 'perfloom stat'.\n";
 
-#define LARGEST_INPUT (1 << 20)
-
-enum {
-	OPTION_KERNEL_TRACE = PL_FIRST_OWN_OPTION,
-	OPTION_MARKER_TRACE,
-	OPTION_STATS,
-	OPTION_PMC,
-	OPTION_INCLUDE,
-	OPTION_EXCLUDE,
-	OPTION_ITERATIONS,
-	OPTION_UNSUPPORTED
-};
-
-/* clang-format off */
-#define UNSUPPORTED(name) { name, optional_argument, NULL, OPTION_UNSUPPORTED }
-
-static const struct option known[] = {
-	{ "kernel-trace", optional_argument, NULL, OPTION_KERNEL_TRACE },
-	{ "marker-trace", optional_argument, NULL, OPTION_MARKER_TRACE },
-	{ "stats", optional_argument, NULL, OPTION_STATS },
-	{ "pmc", required_argument, NULL, OPTION_PMC },
-	{ "input", required_argument, NULL, 'i' },
-	{ "output-directory", required_argument, NULL, 'd' },
-	{ "output-file", required_argument, NULL, 'o' },
-	{ "output-format", required_argument, NULL, 'f' },
-	{ "kernel-include-regex", required_argument, NULL, OPTION_INCLUDE },
-	{ "kernel-exclude-regex", required_argument, NULL, OPTION_EXCLUDE },
-	{ "kernel-iteration-range", required_argument, NULL, OPTION_ITERATIONS },
-	{ "truncate-kernels", optional_argument, NULL, 'T' },
-	{ "mangled-kernels", optional_argument, NULL, 'M' },
-	{ "list-avail", optional_argument, NULL, 'L' },
-	PL_HELP_OPTION,
-	/* rocprofv3's other common options are listed, so as not to be taken for typing errors. */
-	UNSUPPORTED("sys-trace"), UNSUPPORTED("runtime-trace"), UNSUPPORTED("hip-trace"),
-	UNSUPPORTED("hip-runtime-trace"), UNSUPPORTED("hsa-trace"), UNSUPPORTED("rccl-trace"),
-	UNSUPPORTED("kokkos-trace"), UNSUPPORTED("memory-copy-trace"),
-	UNSUPPORTED("memory-allocation-trace"), UNSUPPORTED("scratch-memory-trace"),
-	UNSUPPORTED("kernel-rename"), UNSUPPORTED("summary"), UNSUPPORTED("att"),
-	UNSUPPORTED("collection-period"), UNSUPPORTED("pc-sampling-beta-enabled"),
-	{ 0 },
-};
-/* clang-format on */
+/* A setting's long option is this plus its index in pl_rocprof_settings. */
+#define FIRST_SETTING PL_FIRST_OWN_OPTION
 
 struct rocprof_options {
 	char **argv;
 	int separator; /* The index of "--" in argv, or 0. */
-	const char *input;
-	bool list;
-	pl_pmc_list pmc;
+	const char *input_path;
+	bool version;
+	struct pl_rocprof_job command_line;
+	struct pl_rocprof_input input;
 	pl_rocprof_passes passes;
-	struct pl_rocprof_request request;
 };
 
 static void free_rocprof_options(struct rocprof_options *options)
 {
-	pl_strings_free(&options->pmc);
-	pl_vec_for_each(pass, &options->passes)
-		pl_strings_free(pass);
-	pl_vec_free(&options->passes);
-	pl_rocprof_filter_free(&options->request.filter);
+	pl_rocprof_passes_free(&options->passes);
+	pl_rocprof_input_free(&options->input);
+	pl_rocprof_job_free(&options->command_line);
 }
 
-/* Takes a further value of the current option. Only a later "--" tells it from the program. */
-static const char *next_value(const struct rocprof_options *options)
+/* Gives what may be a further value of an option. Only a later "--" tells it from the program. */
+static const char *next_word(const struct rocprof_options *options)
 {
 	return optind < options->separator && options->argv[optind][0] != '-' ?
-		       options->argv[optind++] :
+		       options->argv[optind] :
 		       NULL;
 }
 
-static int take_switch(const struct rocprof_options *options, const char *value, bool *on)
+static int take_setting(struct rocprof_options *options, const struct pl_rocprof_setting *setting,
+			const char *value)
 {
-	static const char *const words[][2] = { { "false", "true" }, { "no", "yes" },
-						{ "off", "on" },     { "0", "1" },
-						{ "n", "y" },	     { "f", "t" } };
-	const char *typed = options->argv[optind - 1];
-	const char *word = value ? value : next_value(options);
+	const char *word = next_word(options);
+	char label[48];
 
-	for (size_t i = 0; word && i < ARRAY_SIZE(words); i++) {
-		*on = strcasecmp(word, words[i][true]) == 0;
-		if (*on || strcasecmp(word, words[i][false]) == 0)
-			return 0;
-	}
-	if (value)
-		return pl_fail(EINVAL, "%.*s takes true or false, not '%s'",
-			       (int)strcspn(typed, "="), typed, value);
-	/* Any other word is the program, so give it back. The "--" was one of its arguments. */
-	optind -= word != NULL;
-	*on = true;
-	return 0;
-}
-
-static int take_list_item(struct rocprof_options *options, int option, const char *value)
-{
-	if (option == OPTION_ITERATIONS)
-		return pl_rocprof_parse_iterations(value, &options->request.filter.iterations);
-	if (option == OPTION_PMC && (value[0] == '-' || !value[strspn(value, ", \t")]))
-		return pl_fail(EINVAL, "--pmc needs a counter; see --list-avail");
-	if (option == OPTION_PMC)
-		return pl_pmc_parse(value, &options->pmc);
-	if (strcasecmp(value, "csv") != 0)
-		return pl_fail(ENOTSUP,
-			       "the output format '%s' is not supported; there is only csv", value);
+	snprintf(label, sizeof(label), "--%s", setting->name);
+	/* Any other word after a switch is the program, and the "--" one of its arguments. */
+	if (!value && word && pl_rocprof_truth(word) >= 0)
+		value = options->argv[optind++];
+	PL_TRY(pl_rocprof_set(&options->command_line, setting, label, value ?: "true"));
+	for (; setting->arity == PL_TAKES_LIST && (word = next_word(options)); optind++)
+		PL_TRY(pl_rocprof_set(&options->command_line, setting, label, word));
 	return 0;
 }
 
 static int take_option(int option, const char *value, void *data)
 {
 	struct rocprof_options *options = data;
-	struct pl_rocprof_request *request = &options->request;
 
-	switch (option) {
-	case OPTION_KERNEL_TRACE:
-		return take_switch(options, value, &request->wanted[PL_ROCPROF_KERNEL_TRACE]);
-	case OPTION_MARKER_TRACE:
-		return take_switch(options, value, &request->wanted[PL_ROCPROF_MARKERS]);
-	case OPTION_STATS:
-		return take_switch(options, value, &request->wanted[PL_ROCPROF_KERNEL_STATS]);
-	case 'T':
-		return take_switch(options, value, &request->truncated);
-	case 'M':
-		return take_switch(options, value, &request->mangled);
-	case 'L':
-		return take_switch(options, value, &options->list);
-	case 'i':
-		if (options->input)
-			return pl_fail(EINVAL, "-i can be given only once");
-		options->input = value;
-		return 0;
-	case 'd':
-		request->place.folder = value;
-		return 0;
-	case 'o':
-		request->place.name = *value ? value : NULL;
-		return 0;
-	case OPTION_INCLUDE:
-		return pl_rocprof_pattern_set(&request->filter.include, "--kernel-include-regex",
-					      value);
-	case OPTION_EXCLUDE:
-		return pl_rocprof_pattern_set(&request->filter.exclude, "--kernel-exclude-regex",
-					      value);
-	case OPTION_PMC:
-	case OPTION_ITERATIONS:
-	case 'f':
-		for (; value; value = next_value(options))
-			PL_TRY(take_list_item(options, option, value));
-		return 0;
-	default:
-		return pl_fail(ENOTSUP,
-			       "rocprofv3's %s is not supported; see 'perfloom rocprof --help'",
-			       options->argv[optind - 1]);
-	}
-}
-
-static int read_input(struct rocprof_options *options)
-{
-	const char *path = options->input;
-	pl_autofree char *text = malloc(LARGEST_INPUT + 1);
-	FILE *file = text ? fopen(path, "re") : NULL;
-
-	if (!file)
-		return pl_fail_errno("cannot read '%s'", path);
-
-	size_t size = fread(text, 1, LARGEST_INPUT + 1, file);
-	int err = ferror(file) ? pl_fail_errno("cannot read '%s'", path) : 0;
-
-	fclose(file);
-	PL_TRY(err);
-	if (size > LARGEST_INPUT)
-		return pl_fail(EFBIG, "'%s' is too large for an input file", path);
-	err = pl_rocprof_parse_input(text, size, &options->passes, &options->request.filter);
-	if (err)
-		return pl_fail(-err, "%s, %s", path, perfloom_last_error());
-	if (options->passes.count && options->pmc.count)
-		return pl_fail(EINVAL, "both --pmc and '%s' name counters; use one of them", path);
+	for (size_t i = 0; i < pl_rocprof_nr_settings; i++)
+		if (option == FIRST_SETTING + (int)i || option == pl_rocprof_settings[i].letter)
+			return take_setting(options, &pl_rocprof_settings[i], value);
+	if (option == 'v')
+		options->version = true;
+	else if (options->input_path)
+		return pl_fail(EINVAL, "-i can be given only once");
+	else
+		options->input_path = value;
 	return 0;
 }
 
-static int profile_program(struct rocprof_options *options, char *const *command, int *status)
+static int take_options(int argc, char **argv, struct rocprof_options *options)
 {
-	struct pl_rocprof_request *request = &options->request;
+	static const struct option others[] = {
+		{ "input", required_argument, NULL, 'i' },
+		{ "version", no_argument, NULL, 'v' },
+		PL_HELP_OPTION,
+		{ 0 },
+	};
+	struct option known[pl_rocprof_nr_settings + ARRAY_SIZE(others)];
+	char letters[128] = "+:i:vh";
 
-	if (options->input)
-		PL_TRY(read_input(options));
+	for (size_t i = 0, end = strlen(letters); i < pl_rocprof_nr_settings; i++) {
+		const struct pl_rocprof_setting *setting = &pl_rocprof_settings[i];
+		bool is_switch = setting->arity == PL_TAKES_SWITCH;
 
-	bool numbered = options->passes.count > 0;
-
-	if (!command[0])
-		return pl_fail(EINVAL,
-			       "nothing to run; try 'perfloom rocprof --kernel-trace -- PROGRAM'");
-	if (!numbered) {
-		PL_TRY(pl_vec_push(&options->passes, options->pmc));
-		options->pmc = (pl_pmc_list){ 0 };
+		known[i] = (struct option){ setting->name,
+					    is_switch ? optional_argument : required_argument, NULL,
+					    FIRST_SETTING + (int)i };
+		if (setting->letter)
+			letters[end++] = setting->letter;
+		if (setting->letter && !is_switch)
+			letters[end++] = ':';
 	}
-	request->wanted[PL_ROCPROF_COUNTERS] = options->passes.items[0].count > 0;
-	if (!request->wanted[PL_ROCPROF_COUNTERS] && !request->wanted[PL_ROCPROF_MARKERS])
-		request->wanted[PL_ROCPROF_KERNEL_TRACE] = true;
-	request->place.program = command[0];
-	request->place.start_time = time(NULL);
-	return pl_rocprof_run(command, &options->passes, numbered, request, status);
+	memcpy(known + pl_rocprof_nr_settings, others, sizeof(others));
+	for (int i = 1; i < argc && !options->separator; i++)
+		if (strcmp(argv[i], "--") == 0)
+			options->separator = i;
+	return pl_take_options(argc, argv, letters, known, take_option, options);
+}
+
+static int read_input(const char *path, struct pl_rocprof_input *input)
+{
+	pl_autofree char *bytes = malloc(PL_ROCPROF_LARGEST_INPUT + 1);
+	pl_autofclose FILE *file = bytes ? fopen(path, "re") : NULL;
+	size_t size = file ? fread(bytes, 1, PL_ROCPROF_LARGEST_INPUT + 1, file) : 0;
+
+	if (!file || ferror(file))
+		return pl_fail_errno("cannot read '%s'", path);
+	return pl_rocprof_parse_input(path, bytes, size, input);
 }
 
 static void put_counter(const char *name, const char *description, void *out)
@@ -245,15 +162,27 @@ static void list_counters(void)
 static int run(int argc, char **argv, int *status)
 {
 	pl_cleanup(free_rocprof_options) struct rocprof_options options = { .argv = argv };
+	bool list = false;
 
-	for (int i = 1; i < argc && !options.separator; i++)
-		if (strcmp(argv[i], "--") == 0)
-			options.separator = i;
-	PL_TRY(pl_take_options(argc, argv, "+:i:d:o:f:TMLh", known, take_option, &options));
-	if (!options.list)
-		return profile_program(&options, argv + optind, status);
-	list_counters();
-	return 0;
+	PL_TRY(take_options(argc, argv, &options));
+	if (options.version) {
+		printf("perfloom %s\n", perfloom_version());
+		return 0;
+	}
+	if (options.input_path)
+		PL_TRY(read_input(options.input_path, &options.input));
+	PL_TRY(pl_rocprof_plan(&options.command_line, &options.input, &options.passes));
+	pl_vec_for_each(pass, &options.passes)
+		list |= pass->list;
+	if (list) {
+		list_counters();
+		PL_TRY(pl_flush_file(stdout, "the output"));
+	}
+	if (argv[optind])
+		return pl_rocprof_run(argv + optind, &options.passes, status);
+	return list ? 0 :
+		      pl_fail(EINVAL,
+			      "nothing to run; try 'perfloom rocprof --kernel-trace -- PROGRAM'");
 }
 
 const struct pl_command pl_rocprof_command = {

@@ -1,41 +1,104 @@
-/* Running the program once for each set of counters. */
+/* Running the program once for each pass. */
+#include <fcntl.h>
 #include <poll.h>
 #include <sys/wait.h>
 
 #include "base/error.h"
+#include "base/memstream.h"
 #include "cli/rocprof.h"
 #include "collect/collect.h"
 #include "collect/relay.h"
 #include "collect/spawn.h"
 #include "export/rocprof_files.h"
+#include "views/human.h"
 
 #define MOST_MARKER_RANGES 1000000
 
 static int check_place(const struct pl_rocprof_place *place)
 {
 	pl_autofree char *prefix = NULL;
+	pl_autofree char *summary = NULL;
+	pl_autofree char *both = NULL;
 
 	PL_TRY(pl_rocprof_prefix(place, (uint64_t)getpid(), &prefix));
-	return pl_rocprof_check_prefix(prefix);
+	PL_TRY(pl_rocprof_summary_name(place, (uint64_t)getpid(), &summary));
+	if (asprintf(&both, "%s%s%s", prefix, summary ? "_" : "", summary ?: "") >= 0)
+		return pl_rocprof_check_prefix(both);
+	both = NULL;
+	return pl_fail_memory();
 }
 
-static int run_pass(char *const *command, const pl_pmc_list *counters,
-		    struct pl_rocprof_request *request, int *status)
+static void tell_messages(const struct pl_rocprof_pass *pass)
+{
+	const struct pl_outlet outlet = { .file = stderr };
+
+	pl_vec_for_each(message, &pass->messages) {
+		fputs("perfloom: ", stderr);
+		pl_put_printable(&outlet, *message, SIZE_MAX);
+		fputc('\n', stderr);
+	}
+	fflush(stderr);
+}
+
+static void echo(char *const *command)
+{
+	fputs("command:", stdout);
+	for (; *command; command++)
+		printf(" %s", *command);
+	putchar('\n');
+}
+
+/* The program inherits the variable, and no later pass runs in this process. */
+static int preload(const pl_strings *libraries)
+{
+	for (size_t i = libraries->count; i--;) {
+		const char *others = getenv("LD_PRELOAD");
+		char *all;
+
+		if (asprintf(&all, "%s%s%s", libraries->items[i], others ? ":" : "", others ?: "") <
+		    0)
+			return pl_fail_memory();
+
+		int failed = setenv("LD_PRELOAD", all, true);
+
+		free(all);
+		if (failed)
+			return pl_fail_memory();
+	}
+	return 0;
+}
+
+static int run_pass(char *const *command, const struct pl_rocprof_pass *pass, int *status)
 {
 	const struct pl_collect_options options = {
 		.command = command,
-		.pmc = *counters,
-		.timeline = request->wanted[PL_ROCPROF_MARKERS] ? MOST_MARKER_RANGES : 0,
+		.pmc = pass->counters,
+		.gpu_capture =
+			pass->selected_regions ? PL_GPU_CAPTURE_STARTED : PL_GPU_CAPTURE_UNPAUSED,
+		.timeline = pass->request.wanted[PL_ROCPROF_MARKERS] ? MOST_MARKER_RANGES : 0,
 		.rocm = true,
 	};
 	pl_autoprofile struct pl_profile *profile = NULL;
+	pl_autofclose FILE *own_stdout = NULL;
 
+	tell_messages(pass);
+	if (pass->echo) {
+		echo(command);
+		return 0;
+	}
+	/* pl_collect() closes stdout. */
+	if (pass->summary_to_stdout) {
+		own_stdout = fdopen(fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0), "w");
+		if (!own_stdout)
+			return pl_fail_errno("cannot write the summary to stdout");
+	}
+	PL_TRY(preload(&pass->preload));
 	PL_TRY(pl_collect(&options, &profile, status));
-	request->counters = counters->items;
-	request->nr_counters = counters->count;
 
-	int err = pl_rocprof_write(profile, request, stderr);
+	int err = pl_rocprof_write(profile, &pass->request, own_stdout ?: stderr, stderr);
 
+	if (!err && own_stdout)
+		err = pl_flush_file(own_stdout, "the summary");
 	if (err)
 		*status = PL_EXIT_FAILURE;
 	return err;
@@ -79,14 +142,15 @@ static pid_t fork_and_wait(int *status, bool *stop)
 	return child;
 }
 
-int pl_rocprof_run(char *const *command, const pl_rocprof_passes *passes, bool numbered,
-		   struct pl_rocprof_request *request, int *status)
+int pl_rocprof_run(char *const *command, pl_rocprof_passes *passes, int *status)
 {
+	const struct pl_rocprof_origin origin = pl_rocprof_origin_of(command);
 	off_t input_start = lseek(STDIN_FILENO, 0, SEEK_CUR);
 
-	for (size_t pass = 1; pass <= passes->count; pass++) {
-		request->place.pass = numbered ? pass : 0;
-		PL_TRY(check_place(&request->place));
+	pl_vec_for_each(pass, passes) {
+		pass->request.place.origin = origin;
+		if (!pass->echo)
+			PL_TRY(check_place(&pass->request.place));
 	}
 	for (size_t pass = 1;; pass++) {
 		bool stop = false;
@@ -94,10 +158,8 @@ int pl_rocprof_run(char *const *command, const pl_rocprof_passes *passes, bool n
 
 		if (child < 0)
 			return child;
-		if (child == 0) {
-			request->place.pass = numbered ? pass : 0;
-			return run_pass(command, &passes->items[pass - 1], request, status);
-		}
+		if (child == 0)
+			return run_pass(command, &passes->items[pass - 1], status);
 		if (stop || *status) {
 			fprintf(stderr, "perfloom: stopped after pass %zu of %zu\n", pass,
 				passes->count);

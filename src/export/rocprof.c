@@ -1,9 +1,10 @@
-/* Writes each launch and range of a profile to the files of its process. */
+/* Writes each launch, copy and range of a profile to the files of its process. */
 #include "export/rocprof.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
+#include <sys/sysinfo.h>
 
 #include "base/error.h"
 #include "export/rocprof_files.h"
@@ -11,8 +12,8 @@
 #include "views/human.h"
 
 struct rocprof_process {
-	uint64_t key; /* The process's id in the profile. */
-	uint64_t launches;
+	uint64_t key;  /* The process's id in the profile. */
+	uint64_t rows; /* Launches, then copies, then ranges. It gives each its Correlation_Id. */
 	int output_id; /* It is 0 until the process has a row. */
 };
 
@@ -30,16 +31,17 @@ struct rocprof_writer {
 	const struct pl_overview *overview;
 	struct pl_outlet messages;
 	struct pl_rocprof_files files;
-	struct pl_names kernel_names;
+	struct pl_names names; /* Of kernels, directions and ranges. */
 	PL_MAP(struct rocprof_process) processes;
 	PL_MAP(struct rocprof_kernel) kernels;
-	uint64_t launches, left_out, failed, uncounted, unended;
+	uint64_t left_out, failed, uncounted, unended, others_left_out, failed_copies, fills,
+		pauses;
 };
 
 static void free_rocprof_writer(struct rocprof_writer *writer)
 {
 	pl_rocprof_files_free(&writer->files);
-	pl_names_free(&writer->kernel_names);
+	pl_names_free(&writer->names);
 	pl_map_free(&writer->processes);
 	pl_map_free(&writer->kernels);
 }
@@ -49,10 +51,12 @@ static int find_output(struct rocprof_writer *writer, struct rocprof_process *pr
 		       struct pl_rocprof_output **output)
 {
 	pl_autofree char *prefix = NULL;
+	pl_autofree char *summary = NULL;
 
 	if (!process->output_id) {
 		PL_TRY(pl_rocprof_prefix(&writer->request->place, pid, &prefix));
-		process->output_id = pl_rocprof_output_get(&writer->files, prefix, pid);
+		PL_TRY(pl_rocprof_summary_name(&writer->request->place, pid, &summary));
+		process->output_id = pl_rocprof_output_get(&writer->files, prefix, summary, pid);
 		PL_TRY(process->output_id);
 	}
 	*output = &writer->files.outputs.items[process->output_id - 1];
@@ -85,7 +89,7 @@ static uint32_t kernel_name_id(struct rocprof_writer *writer,
 
 	if (request->truncated)
 		name = truncate_name(name, &length);
-	return pl_names_add(&writer->kernel_names, name, length);
+	return pl_names_add(&writer->names, name, length);
 }
 
 static double known_or_nan(uint64_t value)
@@ -127,56 +131,92 @@ static int put_launch(struct rocprof_writer *writer, struct pl_rocprof_output *o
 	return 0;
 }
 
-static int tally_launch(struct rocprof_writer *writer, struct pl_rocprof_output *output,
-			uint32_t name_id, const struct pl_dispatch_record *dispatch)
+static uint64_t time_between(uint64_t start_ns, uint64_t end_ns)
 {
-	struct pl_rocprof_tally *tally = pl_map_get(&output->tallies, name_id);
+	return start_ns == PERFLOOM_UNKNOWN || end_ns == PERFLOOM_UNKNOWN ?
+		       PERFLOOM_UNKNOWN :
+		       pl_minus(end_ns, start_ns);
+}
 
-	if (!tally)
-		return -ENOMEM;
-	tally->arrival = pl_map_id(&output->tallies, tally);
+static int tally(struct rocprof_writer *writer, struct pl_rocprof_output *output,
+		 enum pl_rocprof_domain domain, const char *name, uint64_t ns)
+{
+	uint32_t name_id = pl_names_add(&writer->names, name, strlen(name));
 
-	tally->calls++;
-	if (strcmp(dispatch->status, "failed") == 0) {
-		writer->failed++;
-	} else if (dispatch->start_ns != PERFLOOM_UNKNOWN && dispatch->end_ns != PERFLOOM_UNKNOWN) {
-		uint64_t ns = pl_minus(dispatch->end_ns, dispatch->start_ns);
+	return name_id ? pl_rocprof_stats_add(&output->stats, domain, name_id, ns) : -ENOMEM;
+}
 
-		pl_rocprof_tally_time(tally, ns);
-		output->total_ns += ns;
-	}
-	return 0;
+/* Applies the filters that launches and copies share. */
+static bool work_passes(const struct pl_rocprof_request *request, uint64_t device_id,
+			uint64_t launch_ns)
+{
+	return pl_rocprof_in_ranges(&request->common_filter->devices, device_id - 1) &&
+	       pl_rocprof_time_passes(&request->filter, launch_ns);
 }
 
 static int write_dispatch(const struct pl_dispatch_record *dispatch, void *data)
 {
 	struct rocprof_writer *writer = data;
-	const struct pl_rocprof_filter *filter = &writer->request->filter;
+	const struct pl_rocprof_request *request = writer->request;
 	uint64_t process_id = dispatch->thread.process_id;
 	uint32_t name_id = kernel_name_id(writer, dispatch);
 	struct rocprof_process *process = pl_map_get(&writer->processes, process_id);
 	struct rocprof_kernel *kernel = pl_map_get(&writer->kernels, { process_id, name_id });
+	bool failed = strcmp(dispatch->status, "failed") == 0;
 	struct pl_rocprof_output *output;
 
 	if (!name_id || !process || !kernel)
 		return -ENOMEM;
 
-	const char *name = pl_names_text(&writer->kernel_names, name_id);
+	const char *name = pl_names_text(&writer->names, name_id);
 
 	if (!kernel->launches++)
-		kernel->selected = pl_rocprof_name_passes(filter, name);
-	process->launches++;
-	writer->launches++;
-	if (!kernel->selected || !pl_rocprof_in_ranges(&filter->iterations, kernel->launches) ||
-	    !pl_rocprof_in_ranges(&filter->dispatches, process->launches - 1) ||
-	    !pl_rocprof_in_ranges(&filter->devices, dispatch->device_id - 1)) {
+		kernel->selected = pl_rocprof_name_passes(&request->filter, name) &&
+				   pl_rocprof_name_passes(request->common_filter, name);
+	process->rows++;
+	if (!kernel->selected ||
+	    !pl_rocprof_in_ranges(&request->filter.iterations, kernel->launches) ||
+	    !pl_rocprof_in_ranges(&request->common_filter->dispatches, process->rows - 1) ||
+	    !work_passes(request, dispatch->device_id, dispatch->launch_ns)) {
 		writer->left_out++;
 		return 0;
 	}
+	if (request->renamed && dispatch->region)
+		name = dispatch->region;
+	writer->failed += failed;
 	PL_TRY(find_output(writer, process, dispatch->thread.pid, &output));
-	PL_TRY(tally_launch(writer, output, name_id, dispatch));
+	PL_TRY(tally(writer, output, PL_DOMAIN_KERNEL, name,
+		     failed ? PERFLOOM_UNKNOWN :
+			      time_between(dispatch->start_ns, dispatch->end_ns)));
 	return put_launch(writer, output,
-			  &(struct pl_rocprof_launch){ dispatch, name, process->launches });
+			  &(struct pl_rocprof_launch){ dispatch, name, process->rows,
+						       request->agents_by_type });
+}
+
+static int write_copy(const struct pl_copy_record *copy, void *data)
+{
+	struct rocprof_writer *writer = data;
+	struct rocprof_process *process = pl_map_get(&writer->processes, copy->thread.process_id);
+	const char *direction = pl_rocprof_direction(copy);
+	struct pl_rocprof_output *output;
+	FILE *out;
+
+	if (!process)
+		return -ENOMEM;
+	if (!direction) {
+		writer->fills++;
+		return 0;
+	}
+	if (!work_passes(writer->request, copy->device_id, copy->launch_ns)) {
+		writer->others_left_out++;
+		return 0;
+	}
+	writer->failed_copies += strcmp(copy->status, "failed") == 0;
+	PL_TRY(find_output(writer, process, copy->thread.pid, &output));
+	PL_TRY(pl_rocprof_stream(&writer->files, output, PL_ROCPROF_COPIES, &out));
+	pl_rocprof_put_copy(out, copy, ++process->rows, writer->request->agents_by_type);
+	return tally(writer, output, PL_DOMAIN_COPY, direction,
+		     time_between(copy->start_ns, copy->end_ns));
 }
 
 static int write_span(const struct pl_span_record *span, void *data)
@@ -188,47 +228,96 @@ static int write_span(const struct pl_span_record *span, void *data)
 
 	if (!process)
 		return -ENOMEM;
+	if (!pl_rocprof_time_passes(&writer->request->filter, span->start_ns)) {
+		writer->others_left_out++;
+		return 0;
+	}
+	writer->unended += span->end_ns == PERFLOOM_UNKNOWN;
 	PL_TRY(find_output(writer, process, span->thread.pid, &output));
 	PL_TRY(pl_rocprof_stream(&writer->files, output, PL_ROCPROF_MARKERS, &out));
-	/* Ranges are numbered after the launches, so that none shares a Correlation_Id with one. */
-	pl_rocprof_put_marker(out, span, ++process->launches);
-	writer->unended += span->end_ns == PERFLOOM_UNKNOWN;
+	pl_rocprof_put_marker(out, span, ++process->rows);
+	return tally(writer, output, PL_DOMAIN_MARKER, span->name,
+		     time_between(span->start_ns, span->end_ns));
+}
+
+static int put_agents(FILE *out, struct pl_profile *profile)
+{
+	const struct pl_overview *overview = pl_profile_overview(profile);
+	const struct pl_device_record *devices;
+
+	PL_TRY(pl_profile_devices(profile, &devices));
+	pl_rocprof_put_host(out, (uint64_t)get_nprocs());
+	for (size_t i = 0; i < overview->nr_devices; i++)
+		pl_rocprof_put_device(out, &devices[i]);
 	return 0;
 }
 
-static int compare_busiest_first(const void *left, const void *right)
+/* Writes one of the layouts that come after all rows of the traces. */
+static int put_ending(struct rocprof_writer *writer, struct pl_profile *profile,
+		      const struct pl_rocprof_stats *stats, enum pl_rocprof_layout layout,
+		      FILE *out)
 {
-	const struct pl_rocprof_tally *a = left, *b = right;
+	static const enum pl_rocprof_domain domains[] = {
+		[PL_ROCPROF_KERNEL_STATS] = PL_DOMAIN_KERNEL,
+		[PL_ROCPROF_COPY_STATS] = PL_DOMAIN_COPY,
+		[PL_ROCPROF_MARKER_STATS] = PL_DOMAIN_MARKER,
+	};
 
-	return pl_compare(b->total_ns, a->total_ns) ?: pl_compare(a->arrival, b->arrival);
-}
-
-/* This sorts the tallies in place, after which their map can no longer be searched. */
-static int put_stats(struct rocprof_writer *writer, struct pl_rocprof_output *output)
-{
-	FILE *out;
-
-	PL_TRY(pl_rocprof_stream(&writer->files, output, PL_ROCPROF_KERNEL_STATS, &out));
-	pl_vec_sort(&output->tallies, compare_busiest_first);
-	pl_vec_for_each(tally, &output->tallies)
-		pl_rocprof_put_stats(out, pl_names_text(&writer->kernel_names, tally->key), tally,
-				     output->total_ns);
+	if (layout == PL_ROCPROF_SUMMARY)
+		return pl_rocprof_put_summary(out, stats, &writer->names,
+					      &writer->request->summary);
+	if (layout == PL_ROCPROF_AGENTS)
+		return put_agents(out, profile);
+	if (layout == PL_ROCPROF_DOMAIN_STATS)
+		pl_rocprof_put_domain_stats(out, stats);
+	else
+		pl_rocprof_put_name_stats(out, stats, &writer->names, domains[layout]);
 	return 0;
 }
 
 static int write_files(struct rocprof_writer *writer, struct pl_profile *profile)
 {
-	const bool *wanted = writer->request->wanted;
+	const bool *wanted = writer->files.wanted;
+	FILE *out;
 
 	if (wanted[PL_ROCPROF_KERNEL_TRACE] || wanted[PL_ROCPROF_COUNTERS] ||
 	    wanted[PL_ROCPROF_KERNEL_STATS])
 		PL_TRY(pl_profile_each_dispatch(profile, PL_BY_TIME, write_dispatch, writer));
+	if (wanted[PL_ROCPROF_COPIES])
+		PL_TRY(pl_profile_each_copy(profile, PL_BY_TIME, write_copy, writer));
 	if (wanted[PL_ROCPROF_MARKERS])
 		PL_TRY(pl_profile_each_span(profile, PL_BY_TIME, write_span, writer));
-	if (wanted[PL_ROCPROF_KERNEL_STATS])
-		pl_vec_for_each(output, &writer->files.outputs)
-			PL_TRY(put_stats(writer, output));
+	pl_vec_for_each(output, &writer->files.outputs) {
+		pl_rocprof_stats_sort(&output->stats);
+		for (int layout = PL_ROCPROF_KERNEL_STATS; layout < PL_ROCPROF_NR_LAYOUTS;
+		     layout++) {
+			if (!wanted[layout])
+				continue;
+			PL_TRY(pl_rocprof_stream(&writer->files, output, layout, &out));
+			PL_TRY(put_ending(writer, profile, &output->stats, layout, out));
+		}
+	}
 	return pl_rocprof_files_flush(&writer->files);
+}
+
+/* Each set of files has its own summary. If there are several, each follows its set's prefix. */
+static int print_summaries(const struct rocprof_writer *writer, FILE *out)
+{
+	const struct pl_rocprof_summary *summary = &writer->request->summary;
+	const struct pl_rocprof_files *files = &writer->files;
+
+	if (files->wanted[PL_ROCPROF_SUMMARY] || (!summary->overall && !summary->groups.count))
+		return 0;
+	for (uint32_t id = 1; id <= files->outputs.count; id++) {
+		if (files->outputs.count > 1) {
+			pl_put_printable(&(struct pl_outlet){ .file = out },
+					 pl_names_text(&files->prefixes, id), SIZE_MAX);
+			fputs(":\n", out);
+		}
+		PL_TRY(pl_rocprof_put_summary(out, &files->outputs.items[id - 1].stats,
+					      &writer->names, summary));
+	}
+	return 0;
 }
 
 /* rocprofv3's files have no CPU figures, so notes about those are not shown. */
@@ -254,6 +343,10 @@ static void tell_gaps(const struct rocprof_writer *writer)
 	} gaps[] = {
 		{ "launches left out by the filters", writer->left_out },
 		{ "failed launches, whose times are empty", writer->failed },
+		{ "copies and ranges left out by the filters", writer->others_left_out },
+		{ "failed copies, whose times are empty", writer->failed_copies },
+		{ "fills, which memory_copy_trace has no rows for", writer->fills },
+		{ "pauses by the program, whose GPU work is left out", writer->pauses },
 		{ "counter values that are unknown, and empty", writer->uncounted },
 		{ "ranges that never ended", writer->unended },
 	};
@@ -264,25 +357,33 @@ static void tell_gaps(const struct rocprof_writer *writer)
 			fprintf(out, "perfloom: %s: %" PRIu64 "\n", gaps[i].what, gaps[i].count);
 	if (!writer->files.outputs.count)
 		fprintf(out, "perfloom: %s, so no file was written\n",
-			writer->launches ? "the filters left no launch" :
-					   "there was nothing to trace");
+			writer->left_out	? "the filters left no launch" :
+			writer->others_left_out ? "the filters left no row" :
+						  "there was nothing to trace");
 	pl_vec_for_each(note, &writer->overview->notes)
 		if (!is_about_cpu(note))
 			pl_put_note(&writer->messages, note);
 }
 
 int pl_rocprof_write(struct pl_profile *profile, const struct pl_rocprof_request *request,
-		     FILE *messages)
+		     FILE *summary, FILE *messages)
 {
 	pl_cleanup(free_rocprof_writer) struct rocprof_writer writer = {
 		.request = request,
 		.overview = pl_profile_overview(profile),
 		.messages.file = messages,
-		.files.wanted = request->wanted,
 	};
+	bool *wanted = writer.files.wanted;
 
+	memcpy(wanted, request->wanted, sizeof(request->wanted));
+	wanted[PL_ROCPROF_AGENTS] = writer.overview->nr_devices > 0;
+	wanted[PL_ROCPROF_SUMMARY] = request->place.summary != NULL;
 	PL_TRY(write_files(&writer, profile));
-	pl_rocprof_files_tell(&writer.files, &writer.messages);
-	tell_gaps(&writer);
+	PL_TRY(pl_profile_count_pauses(profile, &writer.pauses));
+	PL_TRY(print_summaries(&writer, summary));
+	if (request->tells_files)
+		pl_rocprof_files_tell(&writer.files, &writer.messages);
+	if (request->tells_gaps)
+		tell_gaps(&writer);
 	return 0;
 }

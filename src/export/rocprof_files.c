@@ -109,13 +109,18 @@ int pl_rocprof_stream(struct pl_rocprof_files *files, struct pl_rocprof_output *
 	return 0;
 }
 
-static int create_csv(struct pl_rocprof_files *files, struct pl_rocprof_output *output, int layout,
-		      const char *prefix, const char *infix)
+static int create_file(struct pl_rocprof_files *files, struct pl_rocprof_output *output, int layout,
+		       const char *prefix, const char *infix, const char *summary)
 {
+	bool is_summary = layout == PL_ROCPROF_SUMMARY;
 	char *path;
 
-	if (asprintf(&path, "%s%s_%s.csv", prefix, infix, pl_rocprof_layout_name(layout)) < 0)
+	if (asprintf(&path, "%s%s_%s.%s", prefix, infix,
+		     is_summary ? summary : pl_rocprof_layout_name(layout),
+		     is_summary ? "txt" : "csv") < 0)
 		return pl_fail_memory();
+	if (is_summary)
+		pl_make_folders(path);
 
 	int err = open_stream(files, path, "wxe", &output->streams[layout]);
 
@@ -128,7 +133,7 @@ static int create_csv(struct pl_rocprof_files *files, struct pl_rocprof_output *
 	return 0;
 }
 
-static void remove_csvs(struct pl_rocprof_files *files, struct pl_rocprof_output *output)
+static void remove_files(struct pl_rocprof_files *files, struct pl_rocprof_output *output)
 {
 	for (int layout = 0; layout < PL_ROCPROF_NR_LAYOUTS; layout++) {
 		if (!output->paths[layout])
@@ -141,22 +146,24 @@ static void remove_csvs(struct pl_rocprof_files *files, struct pl_rocprof_output
 }
 
 /* Creates all the files or none, so that the files of one prefix never mix two runs. */
-static int create_csvs(struct pl_rocprof_files *files, struct pl_rocprof_output *output,
-		       const char *prefix, const char *infix)
+static int create_files(struct pl_rocprof_files *files, struct pl_rocprof_output *output,
+			const char *prefix, const char *infix, const char *summary)
 {
 	for (int layout = 0; layout < PL_ROCPROF_NR_LAYOUTS; layout++) {
-		int err = files->wanted[layout] ? create_csv(files, output, layout, prefix, infix) :
-						  0;
+		int err = files->wanted[layout] ?
+				  create_file(files, output, layout, prefix, infix, summary) :
+				  0;
 
 		if (err) {
-			remove_csvs(files, output);
+			remove_files(files, output);
 			return err;
 		}
 	}
 	return 0;
 }
 
-int pl_rocprof_output_get(struct pl_rocprof_files *files, const char *prefix, uint64_t pid)
+int pl_rocprof_output_get(struct pl_rocprof_files *files, const char *prefix, const char *summary,
+			  uint64_t pid)
 {
 	uint32_t id = pl_names_add(&files->prefixes, prefix, strlen(prefix));
 
@@ -166,7 +173,7 @@ int pl_rocprof_output_get(struct pl_rocprof_files *files, const char *prefix, ui
 	pl_make_folders(prefix);
 
 	struct pl_rocprof_output *output = &files->outputs.items[id - 1];
-	int err = create_csvs(files, output, prefix, "");
+	int err = create_files(files, output, prefix, "", summary);
 
 	/* Ranks on other machines, or in containers, can have the same pid too. */
 	for (unsigned int attempt = 1; err == -EEXIST; attempt++) {
@@ -177,7 +184,7 @@ int pl_rocprof_output_get(struct pl_rocprof_files *files, const char *prefix, ui
 		else
 			snprintf(infix, sizeof(infix), "_%" PRIu64 "-%u", pid, attempt);
 		output->renamed = true;
-		err = create_csvs(files, output, prefix, infix);
+		err = create_files(files, output, prefix, infix, summary);
 	}
 	return err ?: (int)id;
 }
@@ -210,7 +217,7 @@ void pl_rocprof_files_free(struct pl_rocprof_files *files)
 				fclose(output->streams[layout]);
 			free(output->paths[layout]);
 		}
-		pl_map_free(&output->tallies);
+		pl_map_free(&output->stats.entries);
 	}
 	pl_vec_free(&files->outputs);
 	pl_names_free(&files->prefixes);

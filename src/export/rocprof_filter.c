@@ -5,7 +5,7 @@
 
 #include "base/error.h"
 
-static void clear_pattern(struct pl_rocprof_pattern *pattern)
+void pl_rocprof_pattern_free(struct pl_rocprof_pattern *pattern)
 {
 	if (pattern->given)
 		regfree(&pattern->regex);
@@ -26,7 +26,7 @@ int pl_rocprof_pattern_set(struct pl_rocprof_pattern *pattern, const char *optio
 	const char *escape = find_foreign_escape(text);
 	char cause[128];
 
-	clear_pattern(pattern);
+	pl_rocprof_pattern_free(pattern);
 	if (!*text)
 		return 0;
 	if (escape)
@@ -35,7 +35,7 @@ int pl_rocprof_pattern_set(struct pl_rocprof_pattern *pattern, const char *optio
 			"%s takes a POSIX extended expression, which has no '%.2s'; a digit is [0-9]",
 			option, escape);
 
-	int code = regcomp(&pattern->regex, text, REG_EXTENDED | REG_NOSUB);
+	int code = regcomp(&pattern->regex, text, REG_EXTENDED);
 
 	pattern->given = code == 0;
 	if (pattern->given)
@@ -47,6 +47,26 @@ int pl_rocprof_pattern_set(struct pl_rocprof_pattern *pattern, const char *optio
 static bool matches(const struct pl_rocprof_pattern *pattern, const char *name)
 {
 	return regexec(&pattern->regex, name, 0, NULL, 0) == 0;
+}
+
+bool pl_rocprof_matches_whole(const struct pl_rocprof_pattern *pattern, const char *text)
+{
+	regmatch_t match;
+
+	return pattern->given && regexec(&pattern->regex, text, 1, &match, 0) == 0 &&
+	       match.rm_so == 0 && !text[match.rm_eo];
+}
+
+bool pl_rocprof_time_passes(const struct pl_rocprof_filter *filter, uint64_t ns)
+{
+	pl_vec_for_each(period, &filter->periods) {
+		uint64_t cycle_ns = period->delay_ns + period->length_ns;
+
+		if (!period->repeats || ns / cycle_ns < period->repeats)
+			return ns % cycle_ns >= period->delay_ns;
+		ns -= cycle_ns * period->repeats;
+	}
+	return !filter->periods.count;
 }
 
 bool pl_rocprof_name_passes(const struct pl_rocprof_filter *filter, const char *name)
@@ -70,10 +90,11 @@ bool pl_rocprof_in_ranges(const pl_rocprof_ranges *ranges, uint64_t number)
 
 void pl_rocprof_filter_free(struct pl_rocprof_filter *filter)
 {
-	clear_pattern(&filter->include);
-	clear_pattern(&filter->exclude);
+	pl_rocprof_pattern_free(&filter->include);
+	pl_rocprof_pattern_free(&filter->exclude);
 	pl_names_free(&filter->parts);
 	pl_vec_free(&filter->iterations);
 	pl_vec_free(&filter->dispatches);
 	pl_vec_free(&filter->devices);
+	pl_vec_free(&filter->periods);
 }

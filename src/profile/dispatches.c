@@ -175,6 +175,25 @@ int pl_profile_each_kernel(struct pl_profile *profile, pl_kernel_visitor *visit,
 	return 0;
 }
 
+int pl_profile_devices(struct pl_profile *profile, const struct pl_device_record **devices)
+{
+	PL_TRY(pl_profile_load_labels(profile));
+	*devices = profile->devices.items;
+	return 0;
+}
+
+static int count_row(struct pl_profile *profile, void *record, void *count)
+{
+	++*(uint64_t *)count;
+	return 0;
+}
+
+int pl_profile_count_pauses(struct pl_profile *profile, uint64_t *count)
+{
+	*count = 0;
+	return pl_profile_each_row(profile, PL_TABLE_gpu_pause, "", 0, count_row, count);
+}
+
 struct walk {
 	pl_dispatch_visitor *visit;
 	void *data;

@@ -65,7 +65,8 @@ class Pages(Help):
         page = self.render("perfloom.1")
         for (command, option), choices in self.choices().items():
             for text in (self.helps[command], page):
-                entries = "".join(entry[0] for entry in re.finditer(rf"^( +){option} .*\n(\1 +.*\n)*", text, re.M))
+                entries = "".join(entry[0] for entry in re.finditer(rf"^( +)(?:-\w, )?{option} .*\n(\1 +.*\n)*",
+                                                                    text, re.M))
                 self.assertEqual(choices - set(re.findall(r"\w+", entries)), set(), (command, option))
 
     def test_each_function_is_described(self):

@@ -19,7 +19,10 @@ foreach(name channel events instructions names perf_records profile python rocpr
 	add_test(NAME fuzz.${name} COMMAND fuzz_${name} ${inputs})
 endforeach()
 
-target_sources(fuzz_rocprof_input PRIVATE ${PROJECT_SOURCE_DIR}/src/cli/rocprof_input.c)
+set(rocprof_sources options perf_habits perf_habits_table rocprof_input rocprof_jobs rocprof_plan rocprof_ranges
+	rocprof_settings rocprof_text rocprof_yaml)
+list(TRANSFORM rocprof_sources REPLACE .+ ${PROJECT_SOURCE_DIR}/src/cli/\\0.c)
+target_sources(fuzz_rocprof_input PRIVATE ${rocprof_sources})
 target_compile_definitions(fuzz_profile PRIVATE
 	FIXTURES="${PROJECT_SOURCE_DIR}/tests/fixtures")
 add_dependencies(fuzz_channel perfloom-threads)

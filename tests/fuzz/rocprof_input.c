@@ -1,25 +1,49 @@
-/* The input is a file for `perfloom rocprof -i`, and a range of iterations. */
+/* The input is a file for `perfloom rocprof -i`, in each format, and a range of iterations. */
 #include "base/error.h"
 #include "cli/rocprof.h"
+#include "cli/rocprof_ranges.h"
 #include "fuzz.h"
+
+static void check_pass(const struct pl_rocprof_pass *pass)
+{
+	const struct pl_rocprof_filter *filter = &pass->request.filter;
+
+	pl_vec_for_each(range, &pass->request.common_filter->dispatches)
+		REQUIRE(range->first <= range->last);
+	pl_vec_for_each(range, &filter->iterations)
+		REQUIRE(range->first && range->first <= range->last);
+	pl_vec_for_each(period, &filter->periods)
+		REQUIRE(period->length_ns &&
+			period->delay_ns + period->length_ns > period->delay_ns);
+	pl_rocprof_time_passes(filter, UINT64_MAX - 1);
+}
+
+static void try_file(const char *name, const uint8_t *data, size_t size)
+{
+	pl_cleanup(pl_rocprof_input_free) struct pl_rocprof_input input = { 0 };
+	pl_cleanup(pl_rocprof_passes_free) pl_rocprof_passes passes = { 0 };
+
+	pl_set_error("%s", "");
+	if (pl_rocprof_parse_input(name, (const char *)data, size, &input) != 0 ||
+	    pl_rocprof_plan(&(struct pl_rocprof_job){ 0 }, &input, &passes) != 0) {
+		REQUIRE(*perfloom_last_error());
+		return;
+	}
+	REQUIRE(passes.count == pl_max(input.jobs.count, 1));
+	pl_vec_for_each(pass, &passes)
+		check_pass(pass);
+}
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	pl_autofree char *text = strndup(size ? (const char *)data : "", size);
-	pl_rocprof_passes passes = { 0 };
-	struct pl_rocprof_filter filter = { 0 };
+	pl_autovec pl_rocprof_ranges ranges = { 0 };
 
-	pl_set_error("%s", "");
-	REQUIRE(pl_rocprof_parse_input((const char *)data, size, &passes, &filter) == 0 ||
-		*perfloom_last_error());
-	pl_rocprof_parse_iterations(text, &filter.iterations);
-	pl_vec_for_each(range, &filter.dispatches)
-		REQUIRE(range->first <= range->last);
-	pl_vec_for_each(range, &filter.iterations)
+	try_file("in.txt", data, size);
+	try_file("in.json", data, size);
+	try_file("in.yaml", data, size);
+	pl_rocprof_parse_iterations("range", text, &ranges);
+	pl_vec_for_each(range, &ranges)
 		REQUIRE(range->first && range->first <= range->last);
-	pl_vec_for_each(pass, &passes)
-		pl_strings_free(pass);
-	pl_vec_free(&passes);
-	pl_rocprof_filter_free(&filter);
 	return 0;
 }

@@ -1,0 +1,41 @@
+/*
+ * opencl_marked STEP...: "scale" and "shift" launch a kernel, "pause" and "resume" call roctx,
+ * "+NAME" opens a range and "-" closes it. perfloom's agent has to provide roctx's functions.
+ */
+#include <dlfcn.h>
+#include <string.h>
+
+#include "opencl.h"
+
+static void *roctx(const char *name)
+{
+	void *function = dlsym(RTLD_DEFAULT, name);
+
+	CHECK(function);
+	return function;
+}
+
+int main(int argc, char **argv)
+{
+	set_up_opencl();
+
+	cl_command_queue queue = clCreateCommandQueueWithProperties(context, device, NULL, NULL);
+	cl_kernel scale = make_kernel("scale"), shift = make_kernel("shift");
+
+	for (char **step = argv + 1; *step; step++) {
+		if (strcmp(*step, "scale") == 0)
+			CHECK(launch_scale(queue, scale, NULL) == CL_SUCCESS);
+		else if (strcmp(*step, "shift") == 0)
+			CHECK(launch_shift(queue, shift, NULL) == CL_SUCCESS);
+		else if (**step == '+')
+			((int (*)(const char *))roctx("roctxRangePushA"))(*step + 1);
+		else if (**step == '-')
+			((int (*)(void))roctx("roctxRangePop"))();
+		else if (strcmp(*step, "pause") == 0)
+			((int (*)(uint64_t))roctx("roctxProfilerPause"))(0);
+		else
+			((int (*)(uint64_t))roctx("roctxProfilerResume"))(0);
+		CHECK(clFinish(queue) == CL_SUCCESS);
+	}
+	return 0;
+}
