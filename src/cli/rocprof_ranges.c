@@ -1,6 +1,7 @@
 #include "cli/rocprof_ranges.h"
 
 #include <ctype.h>
+#include <math.h>
 #include <string.h>
 
 #include "base/error.h"
@@ -100,7 +101,7 @@ static bool take_time(const char **text, uint64_t unit_ns, uint64_t *ns)
 
 	if (end == *text || !(exact >= 0))
 		return false;
-	*ns = (uint64_t)pl_min(exact + 0.5, 0x1p62);
+	*ns = (uint64_t)llround(fmin(exact, 0x1p62));
 	*text = end;
 	return take_char(text, ':');
 }

@@ -45,8 +45,12 @@ static int advance(struct yaml_reader *reader)
 	if (parser->error == YAML_READER_ERROR)
 		return pl_fail(EINVAL, "byte %zu: %s; save it as UTF-8", parser->problem_offset + 1,
 			       parser->problem);
+
+	bool at_tab = parser->error == YAML_SCANNER_ERROR && *parser->buffer.pointer == '\t';
+
 	return pl_fail(EINVAL, "line %zu, column %zu: bad YAML: %s", parser->problem_mark.line + 1,
-		       parser->problem_mark.column + 1, parser->problem);
+		       parser->problem_mark.column + 1,
+		       at_tab ? "indent with spaces, not with a tab" : parser->problem);
 }
 
 static int add_weight(struct yaml_reader *reader, json_int_t weight)

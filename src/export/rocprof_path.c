@@ -223,7 +223,7 @@ static int put_expanded(FILE *out, const char *text, const struct pl_rocprof_ori
 		{ "pgid", .number = getpgrp() },
 		{ "psid", .number = getsid(0) },
 		{ "psize", .number = origin->nr_siblings ?: -1 },
-		{ "rank", 'r', NULL, pl_max(rank, 0) },
+		{ "rank", 'r', NULL, rank < 0 ? 0 : rank },
 		{ "size", 's', FIRST_SET("1", "OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_NTASKS") },
 		{ "job", 'j', FIRST_SET("0", "SLURM_JOB_ID") },
 		{ "nid", .number = rank < 0 ? (long)pid : rank },

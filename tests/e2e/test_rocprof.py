@@ -14,6 +14,7 @@ from support import LIBDIR, PERFLOOM, STAGE, Case, parse_csv, program, wait_unti
 LAUNCHES = program("opencl_launches")
 HOST = socket.gethostname()
 RESOURCES = "LDS_Block_Size Scratch_Size VGPR_Count Accum_VGPR_Count SGPR_Count"
+STATS = "Name Calls TotalDurationNs AverageNs Percentage MinNs MaxNs StdDev"
 COLUMNS = {
     "kernel_trace": "Kind Agent_Id Queue_Id Stream_Id Thread_Id Dispatch_Id Kernel_Id Kernel_Name Correlation_Id "
                     f"Start_Timestamp End_Timestamp {RESOURCES} Workgroup_Size_X Workgroup_Size_Y Workgroup_Size_Z "
@@ -23,8 +24,7 @@ COLUMNS = {
                           "End_Timestamp",
     "memory_copy_trace": "Kind Direction Stream_Id Source_Agent_Id Destination_Agent_Id Correlation_Id "
                          "Start_Timestamp End_Timestamp",
-    **{f"{kind}_stats": "Name Calls TotalDurationNs AverageNs Percentage MinNs MaxNs StdDev"
-       for kind in ("kernel", "memory_copy", "marker_api", "domain")},
+    "kernel_stats": STATS, "memory_copy_stats": STATS, "marker_api_stats": STATS, "domain_stats": STATS,
     "marker_api_trace": "Domain Function Process_Id Thread_Id Correlation_Id Start_Timestamp End_Timestamp",
 }
 
@@ -266,8 +266,8 @@ class Files(Rocprof):
     def test_placeholders_in_braces(self):
         years = {time.strftime("%Y")}
         self.rocprof("--marker-trace", "-d", "{cwd}/{hostname}/$ENV{WHO}.%ENV{WHO}%.{other}/{launch_date}", "-o",
-                     "{arg9}/{pid}/{ppid}.%pgid%.{psid}/{argt}+%args%+{arg2}", "--", program("roctx_user"), "../a/b", "c",
-                     env={"WHO": "me", "ROCPROF_DATE_FORMAT": "%Y"})
+                     "{arg9}/{pid}/{ppid}.%pgid%.{psid}/{argt}+%args%+{arg2}", "--", program("roctx_user"),
+                     "../a/b", "c", env={"WHO": "me", "ROCPROF_DATE_FORMAT": "%Y"})
         (name,) = self.files()
         pid = self.table(name.rsplit("_", 3)[0], "marker_api_trace")[0]["Process_Id"]
         self.assertIn(name, [f"{HOST}/me.me.{{other}}/{year}/{pid}/{os.getpid()}.{os.getpgrp()}.{os.getsid(0)}/"
@@ -314,7 +314,8 @@ class Files(Rocprof):
 
     def test_the_rank_is_that_of_stat(self):
         self.mark("-o", "%rank%-%nid%", env={"PALS_RANKID": "5", "SLURM_PROCID": "0"})
-        self.assertEqual(self.files(), ["5-5_marker_api_trace.csv"])
+        self.mark("-o", "{rank}-of-{size}")
+        self.assertEqual(self.files(), ["0-of-1_marker_api_trace.csv", "5-5_marker_api_trace.csv"])
 
     def test_ranks_with_one_name_overwrite_nothing(self):
         ranks = [self.start(PERFLOOM, "rocprof", "--marker-trace", "--stats", "-d", "new/folder", "-o", "out", "--",
@@ -390,9 +391,9 @@ class Running(Rocprof):
             (["--kernel-iteration-range", "0"], "'0'"), (["--kernel-iteration-range", "[5-2]"], "5-2"),
             (["-o", "%ptid%"], "%ptid%"), (["-o", "%env{NOT_SET}%"], "NOT_SET"), (["-o", "x" * 250], "too long"),
             (["-d", "locked/below"], "locked/"), (["-d", "three.txt"], "three.txt"), (["-d", "dangling"], "dangling"),
-            (["--att"], "no thread trace"), (["--pc-sampling-unit", "time"], "no PC sampling"), (["-u", "days"], "days"),
+            (["--att"], "no thread trace"), (["--pc-sampling-unit", "time"], "no PC sampling"),
             (["-P", "1:0:1"], "1:0:1"), (["--pmc", "work_items:device=0"], "one device"), (["-p", "1"], "--pid"),
-            (["-S", "--summary-output-file", "$ENV{NOT_SET}"], "NOT_SET"),
+            (["-S", "--summary-output-file", "$ENV{NOT_SET}"], "NOT_SET"), (["-u", "days"], "days"),
             (["-i", "missing.txt"], "missing.txt"), (["-i", "three.txt", "--pmc", "work_items"], "both"),
         ):
             with self.subTest(flags):
@@ -421,7 +422,7 @@ class Running(Rocprof):
             ("json", '{"jobs": [{"stats": 2}]}', "job 1: stats takes true or false, not '2'"),
             ("json", '{"jobs": [{"stats": true, "stats": false}]}', "duplicate"),
             ("json", '{"jobs": []}', "'jobs'"), ("json", '{"jobs": ["pmc"]}', "job 1"), ("yaml", "", "'jobs'"),
-            ("yaml", "jobs:\n\t- pmc: work_items\n", "line 2", "bad YAML"),
+            ("yaml", "jobs:\n\t- pmc: work_items\n", "line 2", "bad YAML", "tab"),
             ("yaml", "jobs:\n- pmc: work_items\n  pmc: work_groups\n", "line 3", "twice"),
             ("yaml", "jobs:\n- output_file: [a, b]\n", "output_file takes one value"),
             ("yaml", "jobs:\n- output_file: {pid}\n", "output_file", "quotes"),

@@ -1,19 +1,11 @@
 /*
  * opencl_marked STEP...: "scale" and "shift" launch a kernel, "pause" and "resume" call roctx,
- * "+NAME" opens a range and "-" closes it. perfloom's agent has to provide roctx's functions.
+ * "+NAME" opens a range and "-" closes it.
  */
-#include <dlfcn.h>
 #include <string.h>
 
 #include "opencl.h"
-
-static void *roctx(const char *name)
-{
-	void *function = dlsym(RTLD_DEFAULT, name);
-
-	CHECK(function);
-	return function;
-}
+#include "roctx_stand_in.h"
 
 int main(int argc, char **argv)
 {
@@ -28,13 +20,13 @@ int main(int argc, char **argv)
 		else if (strcmp(*step, "shift") == 0)
 			CHECK(launch_shift(queue, shift, NULL) == CL_SUCCESS);
 		else if (**step == '+')
-			((int (*)(const char *))roctx("roctxRangePushA"))(*step + 1);
+			roctxRangePushA(*step + 1);
 		else if (**step == '-')
-			((int (*)(void))roctx("roctxRangePop"))();
+			roctxRangePop();
 		else if (strcmp(*step, "pause") == 0)
-			((int (*)(uint64_t))roctx("roctxProfilerPause"))(0);
+			CHECK(roctxProfilerPause(0) == 0);
 		else
-			((int (*)(uint64_t))roctx("roctxProfilerResume"))(0);
+			CHECK(roctxProfilerResume(0) == 0);
 		CHECK(clFinish(queue) == CL_SUCCESS);
 	}
 	return 0;
