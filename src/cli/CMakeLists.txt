@@ -6,7 +6,7 @@ find_path(IBERTY_INCLUDE_DIR demangle.h PATH_SUFFIXES libiberty REQUIRED)
 # The layers below the command, which tests link too.
 set(layers preload python instructions profile metrics unwind symbols inspect collect collect/follow collect/feeds
 	collect/feeds/reach collect/feeds/samples collect/feeds/waits views views/annotate views/diff views/html views/stacks
-	views/totals export)
+	views/totals export export/rocprof)
 list(TRANSFORM layers PREPEND ../)
 pl_glob_sources(layer_sources ${layers})
 add_library(pl_layers STATIC ${layer_sources})
@@ -55,7 +55,7 @@ target_sources(pl_layers PRIVATE ${pprof_dir}/pprof.pb-c.c)
 target_include_directories(pl_layers SYSTEM PRIVATE ${pprof_dir})
 target_link_libraries(pl_layers PUBLIC PkgConfig::pprof_deps)
 
-file(GLOB command_sources CONFIGURE_DEPENDS *.c)
+file(GLOB command_sources CONFIGURE_DEPENDS *.c rocprof/*.c)
 add_executable(perfloom-command ${command_sources})
 add_executable(perfloom::command ALIAS perfloom-command)
 target_link_libraries(perfloom-command PRIVATE pl_layers)

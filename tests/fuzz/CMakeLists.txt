@@ -19,8 +19,8 @@ foreach(name channel events instructions names perf_records profile python rocpr
 	add_test(NAME fuzz.${name} COMMAND fuzz_${name} ${inputs})
 endforeach()
 
-set(rocprof_sources options perf_habits perf_habits_table rocprof_input rocprof_jobs rocprof_plan rocprof_ranges
-	rocprof_settings rocprof_text rocprof_yaml)
+set(rocprof_sources options perf_habits perf_habits_table rocprof/input rocprof/jobs rocprof/plan rocprof/ranges
+	rocprof/settings rocprof/text rocprof/yaml)
 list(TRANSFORM rocprof_sources REPLACE .+ ${PROJECT_SOURCE_DIR}/src/cli/\\0.c)
 target_sources(fuzz_rocprof_input PRIVATE ${rocprof_sources})
 target_compile_definitions(fuzz_profile PRIVATE

@@ -1,7 +1,7 @@
 /* The input is a file for `perfloom rocprof -i`, in each format, and a range of iterations. */
 #include "base/error.h"
-#include "cli/rocprof.h"
-#include "cli/rocprof_ranges.h"
+#include "cli/rocprof/ranges.h"
+#include "cli/rocprof/rocprof.h"
 #include "fuzz.h"
 
 static void check_pass(const struct pl_rocprof_pass *pass)

@@ -1,5 +1,5 @@
 /* What rocprof's files make of values that no device at hand gives, and of exact times. */
-#include "export/rocprof.h"
+#include "export/rocprof/rocprof.h"
 
 #include "support/sets.h"
 

@@ -1,5 +1,5 @@
 /* rocprofv3's command line. */
-#include "cli/rocprof.h"
+#include "cli/rocprof/rocprof.h"
 
 #include <string.h>
 

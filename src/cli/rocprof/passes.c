@@ -5,11 +5,11 @@
 
 #include "base/error.h"
 #include "base/memstream.h"
-#include "cli/rocprof.h"
+#include "cli/rocprof/rocprof.h"
 #include "collect/collect.h"
 #include "collect/relay.h"
 #include "collect/spawn.h"
-#include "export/rocprof_files.h"
+#include "export/rocprof/files.h"
 #include "views/human.h"
 
 #define MOST_MARKER_RANGES 1000000

@@ -3,8 +3,8 @@
 
 #include <jansson.h>
 
-#include "cli/rocprof_settings.h"
-#include "export/rocprof_filter.h"
+#include "cli/rocprof/settings.h"
+#include "export/rocprof/filter.h"
 
 #define PL_ROCPROF_LARGEST_INPUT (1 << 20)
 #define PL_BYTE_ORDER_MARK "\xef\xbb\xbf"

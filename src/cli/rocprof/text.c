@@ -1,8 +1,8 @@
 /* The input file of "pmc:" lines, with the filters of the first rocprof. */
 #include "base/error.h"
 #include "base/spelling.h"
-#include "cli/rocprof_input.h"
-#include "cli/rocprof_ranges.h"
+#include "cli/rocprof/input.h"
+#include "cli/rocprof/ranges.h"
 
 #define BLANK_LINE 1
 

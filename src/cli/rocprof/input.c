@@ -1,4 +1,4 @@
-#include "cli/rocprof_input.h"
+#include "cli/rocprof/input.h"
 
 #include "base/error.h"
 

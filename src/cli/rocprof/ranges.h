@@ -1,7 +1,7 @@
 /* rocprof's ways to write numbers and ranges. `label` names the setting in an error's message. */
 #pragma once
 
-#include "export/rocprof_filter.h"
+#include "export/rocprof/filter.h"
 
 /* As in "[1, 2, [5-8]]". */
 int pl_rocprof_parse_iterations(const char *label, const char *text, pl_rocprof_ranges *ranges);

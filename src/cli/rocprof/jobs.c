@@ -1,7 +1,7 @@
 /* The jobs of a JSON or YAML input file. */
 #include "base/error.h"
 #include "base/spelling.h"
-#include "cli/rocprof_input.h"
+#include "cli/rocprof/input.h"
 
 static const struct pl_rocprof_setting *find_setting(const char *key)
 {

@@ -1,9 +1,9 @@
 /* A profile as the CSV files of rocprofv3. docs/rocprof.md has the layouts and the differences. */
 #pragma once
 
-#include "export/rocprof_filter.h"
-#include "export/rocprof_path.h"
-#include "export/rocprof_stats.h"
+#include "export/rocprof/filter.h"
+#include "export/rocprof/path.h"
+#include "export/rocprof/stats.h"
 
 struct pl_rocprof_request {
 	/* The writer itself decides on the files of the agents and of the summary. */

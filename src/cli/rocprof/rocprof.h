@@ -1,9 +1,9 @@
 /* Planning and running the passes of the rocprof command. A pass is one run of the program. */
 #pragma once
 
-#include "cli/rocprof_input.h"
+#include "cli/rocprof/input.h"
 #include "collect/pmc.h"
-#include "export/rocprof.h"
+#include "export/rocprof/rocprof.h"
 
 /* It borrows from the jobs that it is planned from. */
 struct pl_rocprof_pass {

@@ -1,4 +1,4 @@
-#include "export/rocprof_filter.h"
+#include "export/rocprof/filter.h"
 
 #include <ctype.h>
 #include <string.h>

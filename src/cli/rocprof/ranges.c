@@ -1,4 +1,4 @@
-#include "cli/rocprof_ranges.h"
+#include "cli/rocprof/ranges.h"
 
 #include <ctype.h>
 #include <math.h>

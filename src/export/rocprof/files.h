@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/names.h"
-#include "export/rocprof_stats.h"
+#include "export/rocprof/stats.h"
 #include "views/table.h"
 
 /* The files that start with one prefix: one for each layout that is wanted. */

@@ -1,4 +1,4 @@
-#include "export/rocprof_files.h"
+#include "export/rocprof/files.h"
 
 #include <inttypes.h>
 #include <limits.h>

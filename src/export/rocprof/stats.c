@@ -1,4 +1,4 @@
-#include "export/rocprof_stats.h"
+#include "export/rocprof/stats.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -4,8 +4,8 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/spelling.h"
-#include "cli/rocprof.h"
-#include "cli/rocprof_ranges.h"
+#include "cli/rocprof/ranges.h"
+#include "cli/rocprof/rocprof.h"
 
 /* The choices of both settings of units come in this order. */
 static const uint64_t unit_ns[] = { 1,	      NS_PER_US,     NS_PER_MS,

@@ -1,4 +1,4 @@
-#include "export/rocprof_path.h"
+#include "export/rocprof/path.h"
 
 #include <inttypes.h>
 #include <limits.h>

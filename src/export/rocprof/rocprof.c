@@ -1,5 +1,5 @@
 /* Writes each launch, copy and range of a profile to the files of its process. */
-#include "export/rocprof.h"
+#include "export/rocprof/rocprof.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -7,7 +7,7 @@
 #include <sys/sysinfo.h>
 
 #include "base/error.h"
-#include "export/rocprof_files.h"
+#include "export/rocprof/files.h"
 #include "profile/regions.h"
 #include "views/human.h"
 

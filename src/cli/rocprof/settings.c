@@ -1,10 +1,10 @@
-#include "cli/rocprof_settings.h"
+#include "cli/rocprof/settings.h"
 
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/spelling.h"
 #include "cli/cli.h"
-#include "cli/rocprof_ranges.h"
+#include "cli/rocprof/ranges.h"
 #include "collect/pmc.h"
 
 #define CHOICES(function, ...)                                            \

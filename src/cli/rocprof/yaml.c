@@ -2,7 +2,7 @@
 #include <yaml.h>
 
 #include "base/error.h"
-#include "cli/rocprof_input.h"
+#include "cli/rocprof/input.h"
 
 #define DEEPEST 32
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/names.h"
-#include "export/rocprof_rows.h"
+#include "export/rocprof/rows.h"
 
 /* rocprofv3's word for a kind of row. */
 enum pl_rocprof_domain {

@@ -1,5 +1,5 @@
 /* Like rocprofv3, this quotes all text and ends lines with LF alone, since scripts rely on it. */
-#include "export/rocprof_rows.h"
+#include "export/rocprof/rows.h"
 
 #include <inttypes.h>
 #include <math.h>
