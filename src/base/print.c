@@ -106,22 +106,22 @@ void pl_print_name(struct pl_printer *printer, const char *name, size_t size)
 void pl_print_duration(struct pl_printer *printer, uint64_t ns)
 {
 	static const char *const units[] = { " ns", " us", " ms", " s" };
-	uint64_t one = 1;
-	size_t unit = 0;
-
-	for (; ns + one / 2 >= 1000 * one && unit + 1 < ARRAY_SIZE(units); unit++)
-		one *= 1000;
+	uint64_t step = 1; /* what the last digit stands for */
+	unsigned int dropped = 0;
 
 	/* Three digits in all, where the unit allows. */
-	uint64_t step = unit ? one / 100 : 1;
+	for (; ns + step / 2 >= 1000 * step && step < 1000000000; step *= 10)
+		dropped++;
 
-	while (step < one && ns + step / 2 >= 1000 * step)
-		step *= 10;
-	ns += step / 2;
-	pl_print_number(printer, ns / one);
-	if (step < one)
+	uint64_t digits = (ns + step / 2) / step;
+	unsigned int unit = (dropped + 2) / 3, decimals = 3 * unit - dropped;
+
+	pl_print_number(printer, decimals == 2 ? digits / 100 : decimals ? digits / 10 : digits);
+	if (decimals)
 		pl_print_char(printer, '.');
-	for (uint64_t digit = one / 10; digit >= step; digit /= 10)
-		pl_print_number(printer, ns / digit % 10);
+	if (decimals == 2)
+		pl_print_number(printer, digits / 10 % 10);
+	if (decimals)
+		pl_print_number(printer, digits % 10);
 	pl_print_text(printer, units[unit]);
 }

@@ -73,7 +73,11 @@ static int run(int argc, char **argv, int *status)
 	struct pl_report_options *report = &options.report;
 	struct pl_outlet remarks = pl_outlet_to(stderr);
 	pl_autoprofile struct pl_profile *profile = NULL;
+	static char buffer[1 << 16];
 
+	/* A large table would take a system call for every few rows. */
+	if (!isatty(STDOUT_FILENO))
+		setvbuf(stdout, buffer, _IOFBF, sizeof(buffer));
 	PL_TRY(pl_take_options(argc, argv, ":hi:", known, take_option, &options));
 	for (int i = optind; i < argc; i++)
 		PL_TRY(take_option('i', argv[i], &options));

@@ -5,7 +5,7 @@
 
 #include "base/error.h"
 #include "base/map.h"
-#include "profile/database.h"
+#include "profile/launch_order.h"
 
 static bool is_timed(const struct pl_dispatch_record *d)
 {
@@ -33,17 +33,22 @@ static bool is_shown(const struct pl_profile *profile, const struct pl_dispatch_
 	       is_in_window(profile, d->launch_ns, d->start_ns, d->end_ns);
 }
 
-static const char *clauses_of(enum pl_order order)
-{
-	return order == PL_BY_TIME ? "ORDER BY launch_ns, id" :
-				     "ORDER BY end_ns - start_ns DESC, launch_ns, id";
-}
-
 static uint64_t multiply(uint64_t a, uint64_t b)
 {
-	return a == PERFLOOM_UNKNOWN || b == PERFLOOM_UNKNOWN || (b && a > INT64_MAX / b) ?
+	uint64_t product;
+
+	return a == PERFLOOM_UNKNOWN || b == PERFLOOM_UNKNOWN ||
+			       __builtin_mul_overflow(a, b, &product) || product > INT64_MAX ?
 		       PERFLOOM_UNKNOWN :
-		       a * b;
+		       product;
+}
+
+static uint64_t count_groups(uint64_t grid, uint64_t group)
+{
+	if (grid > INT64_MAX || group - 1 >= INT64_MAX)
+		return PERFLOOM_UNKNOWN;
+	/* Most dimensions are not used, and a division takes long. */
+	return grid <= group ? grid != 0 : (grid + group - 1) / group;
 }
 
 /* A launch that has failed did no work. */
@@ -51,12 +56,8 @@ static void work_out_sizes(struct pl_dispatch_record *d)
 {
 	d->work_items = d->work_groups = has_failed(d) ? PERFLOOM_UNKNOWN : 1;
 	for (int i = 0; i < 3; i++) {
-		bool known = d->grid[i] <= INT64_MAX && d->group[i] - 1 < INT64_MAX;
-
 		d->work_items = multiply(d->work_items, d->grid[i]);
-		d->work_groups = multiply(d->work_groups,
-					  known ? (d->grid[i] + d->group[i] - 1) / d->group[i] :
-						  PERFLOOM_UNKNOWN);
+		d->work_groups = multiply(d->work_groups, count_groups(d->grid[i], d->group[i]));
 	}
 }
 
@@ -239,8 +240,8 @@ int pl_profile_each_dispatch(struct pl_profile *profile, enum pl_order order,
 			     pl_dispatch_visitor *visit, void *data)
 {
 	PL_TRY(pl_profile_load_labels(profile));
-	return pl_profile_each_row(profile, PL_TABLE_dispatch, clauses_of(order), 0, visit_dispatch,
-				   &(struct walk){ visit, data });
+	return pl_profile_each_launch(profile, PL_TABLE_dispatch, order, visit_dispatch,
+				      &(struct walk){ visit, data });
 }
 
 struct copy_walk {
@@ -267,6 +268,6 @@ int pl_profile_each_copy(struct pl_profile *profile, enum pl_order order, pl_cop
 			 void *data)
 {
 	PL_TRY(pl_profile_load_labels(profile));
-	return pl_profile_each_row(profile, PL_TABLE_copy, clauses_of(order), 0, visit_copy,
-				   &(struct copy_walk){ visit, data });
+	return pl_profile_each_launch(profile, PL_TABLE_copy, order, visit_copy,
+				      &(struct copy_walk){ visit, data });
 }

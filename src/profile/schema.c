@@ -402,24 +402,3 @@ const struct pl_schema_column *pl_id_column(const struct pl_schema_table *table)
 			return column;
 	return NULL;
 }
-
-uint64_t pl_member_number(const void *record, const struct pl_schema_column *column)
-{
-	const void *member = pl_member(record, column);
-
-	if (column->size == sizeof(uint64_t))
-		return *(const uint64_t *)member;
-	return column->size == sizeof(uint32_t) ? *(const uint32_t *)member : *(const bool *)member;
-}
-
-void pl_set_member_number(void *record, const struct pl_schema_column *column, uint64_t number)
-{
-	void *member = pl_member(record, column);
-
-	if (column->size == sizeof(uint64_t))
-		*(uint64_t *)member = number;
-	else if (column->size == sizeof(uint32_t))
-		*(uint32_t *)member = (uint32_t)pl_min(number, UINT32_MAX);
-	else
-		*(bool *)member = number;
-}

@@ -111,5 +111,24 @@ static inline void *pl_member(const void *record, const struct pl_schema_column 
 }
 
 /* Reads and sets a member that is a number of any size. */
-uint64_t pl_member_number(const void *record, const struct pl_schema_column *column);
-void pl_set_member_number(void *record, const struct pl_schema_column *column, uint64_t number);
+static inline uint64_t pl_member_number(const void *record, const struct pl_schema_column *column)
+{
+	const void *member = pl_member(record, column);
+
+	if (column->size == sizeof(uint64_t))
+		return *(const uint64_t *)member;
+	return column->size == sizeof(uint32_t) ? *(const uint32_t *)member : *(const bool *)member;
+}
+
+static inline void pl_set_member_number(void *record, const struct pl_schema_column *column,
+					uint64_t number)
+{
+	void *member = pl_member(record, column);
+
+	if (column->size == sizeof(uint64_t))
+		*(uint64_t *)member = number;
+	else if (column->size == sizeof(uint32_t))
+		*(uint32_t *)member = (uint32_t)pl_min(number, UINT32_MAX);
+	else
+		*(bool *)member = number;
+}

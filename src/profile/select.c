@@ -42,9 +42,10 @@ static void bind(sqlite3_stmt *statement, const char *name, uint64_t value)
 /* NULL and nonsense are unknown. */
 static uint64_t read_number(sqlite3_value *value)
 {
-	return sqlite3_value_type(value) == SQLITE_INTEGER && sqlite3_value_int64(value) >= 0 ?
-		       (uint64_t)sqlite3_value_int64(value) :
-		       PERFLOOM_UNKNOWN;
+	int64_t number =
+		sqlite3_value_type(value) == SQLITE_INTEGER ? sqlite3_value_int64(value) : -1;
+
+	return number < 0 ? PERFLOOM_UNKNOWN : (uint64_t)number;
 }
 
 static void read_quality(sqlite3_value *value, struct pl_figure *figure)

@@ -1,6 +1,5 @@
 #include "views/human.h"
 
-#include <inttypes.h>
 #include <string.h>
 #include <wchar.h>
 
@@ -34,8 +33,8 @@ struct pl_words pl_human_time(uint64_t ns)
 struct pl_words pl_human_count(uint64_t count)
 {
 	struct pl_words words = { 0 };
-	char digits[24], *to = words.text;
-	int length = snprintf(digits, sizeof(digits), "%" PRIu64, count);
+	char digits[PL_MOST_DIGITS], *to = words.text;
+	ptrdiff_t length = pl_put_digits(digits, count) - digits;
 
 	for (int i = 0; i < length; i++) {
 		if (i && (length - i) % 3 == 0)
@@ -59,7 +58,7 @@ static struct pl_words bare_number(enum pl_column_kind kind, uint64_t value)
 	else if (kind == PL_RATIO)
 		snprintf(words.text, sizeof(words.text), "%.2f", ratio);
 	else
-		snprintf(words.text, sizeof(words.text), "%" PRIu64, value);
+		*pl_put_digits(words.text, value) = '\0';
 	return words;
 }
 
@@ -67,12 +66,15 @@ struct pl_words pl_human_figure(struct pl_outlet *outlet, enum pl_column_kind ki
 				struct pl_figure figure)
 {
 	unsigned int index = pl_known(figure) ? figure.quality : UNKNOWN_MARK;
+	const char *mark = mark_for(index);
 	struct pl_words words;
 
 	/* A ratio that is missing needs no explanation of its own. */
 	if (pl_known(figure) || kind == PL_COUNT || kind == PL_TIME)
 		outlet->marks |= 1U << index;
-	snprintf(words.text, sizeof(words.text), "%s%.40s", mark_for(index),
+	if (!*mark)
+		return bare_number(kind, figure.value);
+	snprintf(words.text, sizeof(words.text), "%s%.40s", mark,
 		 pl_known(figure) ? bare_number(kind, figure.value).text : "");
 	return words;
 }
@@ -169,7 +171,7 @@ void pl_put_printable(const struct pl_outlet *outlet, const char *text, size_t m
 void pl_set_style(const struct pl_outlet *outlet, enum pl_style style)
 {
 	if (outlet->colour)
-		fprintf(outlet->file, "\033[%dm", style);
+		fprintf(outlet->file, PL_STYLE_FORMAT, style);
 }
 
 void pl_put_paragraph(const struct pl_outlet *outlet, enum pl_style style, const char *label,

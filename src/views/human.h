@@ -31,6 +31,8 @@ enum pl_style {
 	PL_YELLOW = 33
 };
 
+#define PL_STYLE_FORMAT "\033[%dm"
+
 void pl_set_style(const struct pl_outlet *outlet, enum pl_style style);
 
 /* Writes a paragraph, filled to 80 columns, with `label` hanging in front. */

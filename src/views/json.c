@@ -4,9 +4,11 @@
 #include <math.h>
 
 #include "base/error.h"
+#include "base/names.h"
 #include "views/metric_columns.h"
 
 #define OPENING "{\"rows\": ["
+#define MOST_KEPT_TEXTS 2048
 
 static bool lacked_memory;
 
@@ -28,35 +30,147 @@ int pl_json_check(void)
 	return lacked_memory ? pl_fail_memory() : 0;
 }
 
-static json_t *from_cell(enum pl_column_kind kind, const struct pl_cell *cell)
+/* A row's members, in order. Of two columns with one name, the later gives the value. */
+struct row_shape {
+	struct pl_names texts; /* Rows repeat their texts, so each is encoded only once. */
+	struct pl_line encoded[MOST_KEPT_TEXTS];
+	size_t count;
+	struct member {
+		size_t column;		/* or the number of columns, for the row's quality */
+		struct pl_line opening; /* its key, with the punctuation on both sides */
+	} members[];
+};
+
+static int add_bytes(const char *bytes, size_t size, void *line)
 {
+	pl_line_add(line, bytes, size);
+	return 0;
+}
+
+/* This takes over the value. */
+static void add_json(struct pl_line *line, json_t *value)
+{
+	if (!value ||
+	    json_dump_callback(value, add_bytes, line, JSON_ENCODE_ANY | JSON_REAL_PRECISION(12)))
+		line->lacked_memory = true;
+	json_decref(value);
+}
+
+static void forget_texts(struct row_shape *shape)
+{
+	for (size_t i = 0; i < pl_names_count(&shape->texts); i++)
+		pl_line_free(&shape->encoded[i]);
+	pl_names_free(&shape->texts);
+}
+
+static void free_shape(struct row_shape *shape)
+{
+	if (!shape)
+		return;
+	for (size_t i = 0; i < shape->count; i++)
+		pl_line_free(&shape->members[i].opening);
+	forget_texts(shape);
+	free(shape);
+}
+
+static int find_shape(struct pl_table *table)
+{
+	size_t nr_columns = table->columns.count;
+	struct row_shape *shape =
+		calloc(1, sizeof(*shape) + (nr_columns + 1) * sizeof(*shape->members));
+	json_auto_t *columns = json_object();
+	const char *name;
+	json_t *column;
+
+	table->state = shape;
+	if (!shape)
+		return pl_fail_memory();
+	for (size_t i = 0; i < nr_columns; i++)
+		if (pl_table_shows(table, i))
+			PL_TRY(pl_json_set(columns, table->columns.items[i].name,
+					   pl_json_number(i)));
+	if (pl_table_has_figures(table))
+		PL_TRY(pl_json_set(columns, "quality", pl_json_number(nr_columns)));
+	json_object_foreach(columns, name, column)
+	{
+		struct member *member = &shape->members[shape->count++];
+
+		member->column = (size_t)json_integer_value(column);
+		pl_line_text(&member->opening, member == shape->members ? "" : ", ");
+		add_json(&member->opening, json_string(name));
+		pl_line_text(&member->opening, ": ");
+		if (member->opening.lacked_memory)
+			return pl_fail_memory();
+	}
+	return 0;
+}
+
+/* Gives NULL if there is no memory. */
+static const struct pl_line *encode(struct row_shape *shape, const char *text)
+{
+	if (pl_names_count(&shape->texts) == MOST_KEPT_TEXTS)
+		forget_texts(shape);
+
+	uint32_t id = pl_names_add(&shape->texts, text, strlen(text));
+	struct pl_line *encoded = id ? &shape->encoded[id - 1] : NULL;
+
+	if (encoded && !encoded->bytes.count)
+		add_json(encoded, json_string(text));
+	return encoded && !encoded->lacked_memory ? encoded : NULL;
+}
+
+static void add_text(struct pl_table *table, const char *text)
+{
+	const struct pl_line *encoded = encode(table->state, text);
+
+	if (encoded)
+		pl_line_add(&table->line, encoded->bytes.items, encoded->bytes.count);
+	else
+		table->line.lacked_memory = true;
+}
+
+static void add_cell(struct pl_table *table, struct member *member)
+{
+	enum pl_column_kind kind = table->columns.items[member->column].kind;
+	const struct pl_cell *cell = &table->cells.items[member->column];
+	struct pl_line *line = &table->line;
+
 	if (cell->text)
-		return json_string(cell->text);
-	if (cell->is_real)
-		return pl_is_whole(cell->real) ? json_integer((json_int_t)cell->real) :
-						 json_real(cell->real);
-	if (pl_known(cell->figure) && (kind == PL_RATIO || kind == PL_PERCENT))
-		return json_real((double)cell->figure.value / PL_RATIO_ONE);
-	return pl_json_number(cell->figure.value);
+		add_text(table, cell->text);
+	else if (cell->is_real)
+		add_json(line, pl_is_whole(cell->real) ? json_integer((json_int_t)cell->real) :
+							 json_real(cell->real));
+	else if (pl_known(cell->figure) && (kind == PL_RATIO || kind == PL_PERCENT))
+		add_json(line, json_real((double)cell->figure.value / PL_RATIO_ONE));
+	else if (cell->figure.value > INT64_MAX)
+		pl_line_text(line, "null");
+	else
+		pl_line_number(line, cell->figure.value);
 }
 
 static int write_json_row(struct pl_table *table)
 {
-	pl_autofree char *quality = pl_row_quality(table);
-	json_auto_t *row = json_object();
+	const char *quality = pl_row_quality(table);
+	struct pl_line *line = &table->line;
 
-	for (size_t i = 0; i < table->columns.count; i++) {
-		const struct pl_column *column = &table->columns.items[i];
+	if (!quality)
+		return pl_fail_memory();
+	if (!table->state)
+		PL_TRY(find_shape(table));
 
-		if (pl_table_shows(table, i))
-			PL_TRY(pl_json_set(row, column->name,
-					   from_cell(column->kind, &table->cells.items[i])));
+	struct row_shape *shape = table->state;
+
+	pl_line_text(line, table->nr_rows ? ",\n  {" : OPENING "\n  {");
+	for (struct member *member = shape->members; member < shape->members + shape->count;
+	     member++) {
+		pl_line_add(line, member->opening.bytes.items, member->opening.bytes.count);
+		if (member->column == table->columns.count)
+			add_text(table, quality);
+		else
+			add_cell(table, member);
 	}
-	if (pl_table_has_figures(table))
-		PL_TRY(pl_json_set(row, "quality", json_string(quality)));
-	fputs(table->nr_rows ? ",\n  " : OPENING "\n  ", table->outlet->file);
-	json_dumpf(row, table->outlet->file, JSON_REAL_PRECISION(12));
-	return pl_json_check();
+	pl_line_text(line, "}");
+	return pl_json_check() ?: pl_line_write(line, table->outlet->file);
 }
 
 /* The functions below that give JSON give NULL if memory runs out. */
@@ -188,6 +302,7 @@ static int finish_json(struct pl_table *table)
 {
 	FILE *out = table->outlet->file;
 
+	free_shape(pl_steal(&table->state));
 	if (table->error)
 		return 0;
 

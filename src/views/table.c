@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "base/error.h"
-#include "base/memstream.h"
 #include "base/progress.h"
 #include "views/sort.h"
 #include "views/window.h"
@@ -39,9 +38,11 @@ const char *pl_table_keep(struct pl_table *table, const char *format, ...)
 	return "";
 }
 
-static void put_cell(struct pl_table *table, struct pl_cell cell)
+PL_INLINE void put_cell(struct pl_table *table, struct pl_cell cell)
 {
-	if (!table->error)
+	if (likely(table->cells.count < table->cells.capacity))
+		table->cells.items[table->cells.count++] = cell;
+	else if (!table->error)
 		table->error = pl_vec_push(&table->cells, cell);
 }
 
@@ -120,7 +121,7 @@ static int put_row(struct pl_table *table)
 		table->nr_rows += !table->error;
 	}
 	table->cells.count = 0;
-	if (!table->error && ferror(table->outlet->file))
+	if (!table->error && ferror_unlocked(table->outlet->file))
 		table->error = pl_fail_errno("cannot write the report");
 	return table->error;
 }
@@ -153,6 +154,8 @@ int pl_table_finish(struct pl_table *table, int filled)
 	pl_vec_free(&table->strings);
 	pl_vec_free(&table->columns);
 	pl_vec_free(&table->cells);
+	pl_line_free(&table->line);
+	pl_line_free(&table->row_quality);
 	return table->error ?: err;
 }
 
@@ -184,29 +187,24 @@ static bool is_rated(const struct pl_table *table, size_t i)
 	       pl_known(table->cells.items[i].figure);
 }
 
-char *pl_row_quality(const struct pl_table *table)
+const char *pl_row_quality(struct pl_table *table)
 {
+	struct pl_line *text = &table->row_quality;
 	unsigned int seen = 0;
-	char *text = NULL;
-	size_t size;
 
 	for (size_t i = 0; i < table->columns.count; i++)
 		if (is_rated(table, i))
 			seen |= 1U << table->cells.items[i].figure.quality;
 	if (!(seen & (seen - 1)))
-		return strdup(seen ? pl_quality_name(__builtin_ctz(seen)) : "");
-
-	FILE *out = open_memstream(&text, &size);
-
-	if (!out)
-		return NULL;
+		return seen ? pl_quality_name(__builtin_ctz(seen)) : "";
+	text->bytes.count = 0;
 	for (size_t i = 0; i < table->columns.count; i++) {
 		enum perfloom_quality quality = table->cells.items[i].figure.quality;
 
 		if (is_rated(table, i) && quality != PERFLOOM_MEASURED)
-			fprintf(out, "%s%s=%s", ftell(out) ? " " : "", table->columns.items[i].name,
-				pl_quality_name(quality));
+			pl_line_format(text, "%s%s=%s", text->bytes.count ? " " : "",
+				       table->columns.items[i].name, pl_quality_name(quality));
 	}
-	pl_close_memstream(out, &text);
-	return text;
+	pl_line_add(text, "", 1);
+	return text->lacked_memory ? NULL : text->bytes.items;
 }

@@ -8,6 +8,7 @@
 
 #include "base/vec.h"
 #include "views/filter.h"
+#include "views/line.h"
 
 enum pl_column_kind {
 	PL_TEXT,
@@ -101,7 +102,10 @@ struct pl_table {
 	int error;			     /* After the first error, all calls do nothing. */
 	const struct pl_overview *old, *new; /* The two profiles of a diff. */
 	struct pl_sorter *sorter;
-	void *state; /* It belongs to the format. */
+	struct pl_line line; /* The format puts each row together here. */
+	struct pl_line
+		row_quality; /* the text that pl_row_quality() gives, if it has to make one */
+	void *state;	     /* It belongs to the format. */
 };
 
 void pl_table_column(struct pl_table *table, struct pl_column column);
@@ -169,10 +173,10 @@ static inline bool pl_is_worth_showing(const struct pl_column *column)
 bool pl_table_has_figures(const struct pl_table *table);
 
 /*
- * Words the quality of the current row, for the caller to free. It is one word if all figures have
- * the same quality, or else "COLUMN=WORD" for each that is not plainly measured.
+ * Words the quality of the current row. It is one word if all figures have the same quality, or
+ * else "COLUMN=WORD" for each that is not plainly measured. NULL if there is no memory.
  */
-char *pl_row_quality(const struct pl_table *table);
+const char *pl_row_quality(struct pl_table *table);
 
 /* A limit on rows is to keep the busiest, unless another order is asked for. */
 static inline enum pl_order pl_table_order(const struct pl_table *table)
