@@ -28,8 +28,8 @@ _perfloom_events() {
 # Fails if the option takes no value.
 _perfloom_value() {
 	case $command:$1 in
-	diff:--by) _perfloom_offer -W "event process thread region function line kernel module activity" ;;
-	*:--by) _perfloom_offer -W "event metric process thread region span kernel dispatch function line module activity" ;;
+	diff:--by) _perfloom_offer -W "event process thread region function line kernel device idle module activity" ;;
+	*:--by) _perfloom_offer -W "event metric process thread region span kernel dispatch copy device idle function line module activity" ;;
 	*:--per) _perfloom_offer -W "run rank process thread" ;;
 	export:--format) _perfloom_offer -W "html pprof trace folded" ;;
 	stacks:--format) _perfloom_offer -W "text json" ;;

@@ -83,7 +83,8 @@ enum {
 
 #define PL_REPORT_HELP                                                                \
 	"      --by VIEW        one table: event, process, thread, region, span,\n"   \
-	"                       metric, kernel, dispatch, function, line, module or activity\n" \
+	"                       metric, kernel, dispatch, copy, device, idle,\n" \
+	"                       function, line, module or activity\n" \
 	"      --per OWNER      regions or the views of stacks, summed for\n"      \
 	"                       the run (the default), or each rank, process or thread\n" \
 	"      --format FORMAT  table (the default), csv or json\n"                   \

@@ -18,7 +18,7 @@ static const char help[] =
 	"largest changes come first.\n\n"
 	"      --vs             stands between the old and the new, if there are many\n"
 	"      --by VIEW        event (the default), process, thread, region, function,\n"
-	"                       line, module, activity or kernel\n" PL_STACK_HELP
+	"                       line, module, activity, kernel, device or idle\n" PL_STACK_HELP
 	"      --format FORMAT  table (the default), csv or json\n"
 	"      --limit N        only the N largest changes; the gate still sees all\n" PL_WINDOW_HELP
 	"      --fail-above EVENT=PERCENT[,...]\n"

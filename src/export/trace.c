@@ -6,6 +6,7 @@
 #include "export/trace_lanes.h"
 #include "profile/dispatches.h"
 #include "views/filter.h"
+#include "views/human.h"
 #include "views/window.h"
 
 /* Linux never gives a pid as high as this. */
@@ -19,7 +20,7 @@ struct traced_thread {
 
 struct traced_queue {
 	struct {
-		uint64_t pid, device_id, queue;
+		uint64_t pid, device_id, queue, of_copies;
 	} key;
 	pl_lane_list lanes;
 };
@@ -35,7 +36,7 @@ struct tracing {
 	const struct pl_overview *overview;
 	const struct pl_filter *filter;
 	struct pl_region_list regions;
-	uint64_t nr_made_up;
+	uint64_t nr_made_up, last_arrow_id;
 	trace_id_map pids, tids; /* The keys are the kernel's ids that have been seen. */
 	trace_id_map processes;	 /* The keys are the profile's ids. */
 	PL_MAP(struct traced_queue) queues;
@@ -212,25 +213,56 @@ static json_t *describe_dispatch(const struct tracing *t, const struct pl_dispat
 	return args;
 }
 
-static int trace_kernel(struct tracing *t, const struct traced_thread *thread,
-			const struct pl_dispatch_record *d)
+/* A kernel or a copy. */
+struct gpu_work {
+	uint64_t device_id, queue, launch_ns, start_ns, end_ns;
+	const char *name;
+	uint64_t arrow_id;
+	bool is_copy;
+};
+
+#define GPU_WORK(row, ...)                                                                     \
+	((struct gpu_work){ (row)->device_id, (row)->queue, (row)->launch_ns, (row)->start_ns, \
+			    (row)->end_ns, __VA_ARGS__ })
+
+/* The launch is a slice of no length, so it nests in any region on its thread's track. */
+static int trace_launch(struct tracing *t, const struct traced_thread *thread, uint64_t launch_ns,
+			json_t *args)
 {
+	if (launch_ns != PERFLOOM_UNKNOWN)
+		return pl_trace_slice(&t->file, thread->track, PL_TRACE_GPU_CATEGORY, "launch",
+				      launch_ns, launch_ns, args);
+	json_decref(args);
+	return 0;
+}
+
+/* Puts the work on its queue, if it has times. This takes over `described`. */
+static int trace_work(struct tracing *t, const struct traced_thread *thread, struct gpu_work work,
+		      json_t *described)
+{
+	json_auto_t *args = described;
+
+	if (work.start_ns == PERFLOOM_UNKNOWN || work.end_ns == PERFLOOM_UNKNOWN)
+		return 0;
+
 	struct pl_trace_track track = thread->track;
-	struct traced_queue *queue = pl_map_get(&t->queues, { track.pid, d->device_id, d->queue });
-	struct pl_slice slice = { d->start_ns, pl_max(d->start_ns, d->end_ns) };
+	struct traced_queue *queue =
+		pl_map_get(&t->queues, { track.pid, work.device_id, work.queue, work.is_copy });
+	struct pl_slice slice = { work.start_ns, pl_max(work.start_ns, work.end_ns) };
 	char name[64] = "GPU queue";
 
 	if (!queue)
 		return -ENOMEM;
-	if (d->queue != PERFLOOM_UNKNOWN)
-		snprintf(name, sizeof(name), "GPU queue %" PRIu64, d->queue);
+	if (work.queue != PERFLOOM_UNKNOWN)
+		snprintf(name, sizeof(name), "GPU queue %" PRIu64 "%s", work.queue,
+			 work.is_copy ? ", copies" : "");
 	PL_TRY(choose_lane(t, &queue->lanes, name, slice, &track));
-	PL_TRY(pl_trace_slice(&t->file, track, PL_TRACE_GPU_CATEGORY, d->kernel, slice.start_ns,
-			      slice.end_ns, describe_dispatch(t, d)));
-	if (d->launch_ns > d->start_ns)
+	PL_TRY(pl_trace_slice(&t->file, track, PL_TRACE_GPU_CATEGORY, work.name, slice.start_ns,
+			      slice.end_ns, pl_steal(&args)));
+	if (work.launch_ns > work.start_ns)
 		return 0;
-	PL_TRY(pl_trace_arrow_end(&t->file, thread->track, false, d->id, d->launch_ns));
-	return pl_trace_arrow_end(&t->file, track, true, d->id, d->start_ns);
+	PL_TRY(pl_trace_arrow_end(&t->file, thread->track, false, work.arrow_id, work.launch_ns));
+	return pl_trace_arrow_end(&t->file, track, true, work.arrow_id, work.start_ns);
 }
 
 static int trace_dispatch(const struct pl_dispatch_record *d, void *data)
@@ -238,18 +270,32 @@ static int trace_dispatch(const struct pl_dispatch_record *d, void *data)
 	struct tracing *t = data;
 	const struct traced_thread *thread = owner_of(t, d->thread_id, d->region_id);
 
+	t->last_arrow_id = d->id;
 	if (!thread)
 		return 0;
-	/* The launch is a slice of no length, so it nests in any region on its thread's track. */
-	if (d->launch_ns != PERFLOOM_UNKNOWN)
-		PL_TRY(pl_trace_slice(&t->file, thread->track, PL_TRACE_GPU_CATEGORY, "launch",
-				      d->launch_ns, d->launch_ns,
-				      json_pack("{ss ss ss ss}", "kernel", d->kernel, "status",
-						d->status, "backend", d->backend, "device",
-						d->device)));
-	if (d->start_ns == PERFLOOM_UNKNOWN || d->end_ns == PERFLOOM_UNKNOWN)
+	PL_TRY(trace_launch(t, thread, d->launch_ns,
+			    json_pack("{ss ss ss ss}", "kernel", d->kernel, "status", d->status,
+				      "backend", d->backend, "device", d->device)));
+	return trace_work(t, thread, GPU_WORK(d, d->kernel, d->id), describe_dispatch(t, d));
+}
+
+static int trace_copy(const struct pl_copy_record *copy, void *data)
+{
+	struct tracing *t = data;
+	const struct traced_thread *thread = owner_of(t, copy->thread_id, copy->region_id);
+	struct pl_words name = pl_name_copy(copy->direction);
+
+	if (!thread)
 		return 0;
-	return trace_kernel(t, thread, d);
+	PL_TRY(trace_launch(t, thread, copy->launch_ns,
+			    json_pack("{ss ss ss ss}", "direction", copy->direction, "status",
+				      copy->status, "backend", copy->backend, "device",
+				      copy->device)));
+	return trace_work(t, thread, GPU_WORK(copy, name.text, ++t->last_arrow_id, true),
+			  json_pack("{ss so so ss*}", "direction", copy->direction, "bytes",
+				    pl_json_number(copy->bytes), "bytes_per_second",
+				    pl_json_number(copy->bytes_per_second), "region",
+				    copy->region));
 }
 
 static int trace_thread_lives(struct tracing *t)
@@ -281,6 +327,7 @@ int pl_export_trace(struct pl_profile *profile, const struct pl_query *query, FI
 	PL_TRY(pl_profile_each_span(profile, PL_BY_TIME, gather_span, &t));
 	PL_TRY(trace_gathered_spans(&t));
 	PL_TRY(pl_profile_each_dispatch(profile, PL_BY_TIME, trace_dispatch, &t));
+	PL_TRY(pl_profile_each_copy(profile, PL_BY_TIME, trace_copy, &t));
 
 	bool empty = !t.file.nr_slices;
 

@@ -52,6 +52,10 @@ typedef int pl_row_visitor(struct pl_profile *profile, void *record, void *data)
 int pl_profile_each_row(struct pl_profile *profile, enum pl_table_id table, const char *clauses,
 			uint64_t key, pl_row_visitor *visit, void *data);
 
+/* Reads all rows, but only their columns up to the one named `last`, which takes less time. */
+int pl_profile_each_row_up_to(struct pl_profile *profile, enum pl_table_id table, const char *last,
+			      pl_row_visitor *visit, void *data);
+
 /* Reads the rows whose first column is `key`. It is quick enough to do for each row of another. */
 int pl_profile_look_up(struct pl_profile *profile, enum pl_table_id table, uint64_t key,
 		       pl_row_visitor *visit, void *data);

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/map.h"
 #include "profile/launch_order.h"
@@ -141,7 +142,8 @@ static int sum_up_kernels(struct pl_profile *profile, struct pl_kernel_record *k
 		sum->work_items = sum->work_groups = PL_NO_FIGURE;
 	}
 
-	int err = pl_profile_each_row(profile, PL_TABLE_dispatch, "", 0, add_launch, &sums);
+	int err =
+		pl_profile_each_row_up_to(profile, PL_TABLE_dispatch, "group_z", add_launch, &sums);
 
 	pl_vec_for_each(time, &sums.by_rank)
 		if (profile->overview.nr_ranks > 1)
@@ -249,6 +251,14 @@ struct copy_walk {
 	void *data;
 };
 
+static uint64_t rate_of(const struct pl_copy_record *copy)
+{
+	if (copy->bytes == PERFLOOM_UNKNOWN || copy->end_ns == PERFLOOM_UNKNOWN ||
+	    copy->start_ns >= copy->end_ns)
+		return PERFLOOM_UNKNOWN;
+	return pl_mul_div(copy->bytes, NS_PER_S, copy->end_ns - copy->start_ns);
+}
+
 static int visit_copy(struct pl_profile *profile, void *record, void *data)
 {
 	struct pl_copy_record *copy = record;
@@ -257,6 +267,7 @@ static int visit_copy(struct pl_profile *profile, void *record, void *data)
 	if (!copy->device_id ||
 	    !is_in_window(profile, copy->launch_ns, copy->start_ns, copy->end_ns))
 		return 0;
+	copy->bytes_per_second = rate_of(copy);
 	copy->backend = profile->devices.items[copy->device_id - 1].backend;
 	copy->device = profile->devices.items[copy->device_id - 1].name;
 	copy->region = copy->region_id ? profile->regions.items[copy->region_id - 1].name : NULL;

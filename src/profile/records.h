@@ -215,6 +215,7 @@ struct pl_copy_record {
 	int64_t error;
 
 	/* Only readers get these. */
+	uint64_t bytes_per_second;
 	const char *backend, *device;
 	const char *region; /* the innermost that was open, or NULL */
 	struct pl_thread_label thread;

@@ -10,8 +10,9 @@
 #include "profile/database.h"
 #include "profile/text.h"
 
+/* `last` is the last column to read, or NULL for all. */
 static int prepare(struct pl_profile *profile, const struct pl_schema_table *table,
-		   const char *clauses, sqlite3_stmt **statement)
+		   const char *last, const char *clauses, sqlite3_stmt **statement)
 {
 	sqlite3_str *builder = sqlite3_str_new(profile->db);
 
@@ -21,6 +22,8 @@ static int prepare(struct pl_profile *profile, const struct pl_schema_table *tab
 			sqlite3_str_appendf(builder, "x.%s", column->name);
 		else
 			sqlite3_str_appendall(builder, column->before ?: "NULL");
+		if (last && strcmp(column->name, last) == 0)
+			break;
 	}
 	sqlite3_str_appendf(builder, " FROM %s x %s", table->name, clauses);
 
@@ -89,11 +92,10 @@ static bool is_in_range(const struct pl_profile *profile, enum pl_table_id table
 static int read_row(struct pl_profile *profile, enum pl_table_id table, sqlite3_stmt *row,
 		    void *record)
 {
-	int index = 0;
-
 	memset(record, 0, pl_schema[table].record_size);
-	pl_for_each_column(column, &pl_schema[table]) {
-		sqlite3_value *value = sqlite3_column_value(row, index++);
+	for (int i = 0, count = sqlite3_column_count(row); i < count; i++) {
+		const struct pl_schema_column *column = &pl_schema[table].columns[i];
+		sqlite3_value *value = sqlite3_column_value(row, i);
 
 		if (column->type == PL_SQL_TEXT)
 			PL_TRY(read_text(profile, value, pl_member(record, column)));
@@ -130,15 +132,15 @@ static int visit_rows(struct pl_profile *profile, enum pl_table_id table, sqlite
 	return code == SQLITE_DONE ? 0 : pl_profile_fail(profile);
 }
 
-int pl_profile_each_row(struct pl_profile *profile, enum pl_table_id table, const char *clauses,
-			uint64_t key, pl_row_visitor *visit, void *data)
+static int select_rows(struct pl_profile *profile, enum pl_table_id table, const char *last,
+		       const char *clauses, uint64_t key, pl_row_visitor *visit, void *data)
 {
 	uint64_t to_ns = profile->overview.window.to_ns;
 	sqlite3_stmt *statement = NULL;
 
 	if (pl_schema[table].since > profile->version)
 		return 0;
-	PL_TRY(prepare(profile, &pl_schema[table], clauses, &statement));
+	PL_TRY(prepare(profile, &pl_schema[table], last, clauses, &statement));
 	bind(statement, ":key", key);
 	bind(statement, ":from", profile->overview.window.from_ns);
 	/* The middle of the last slice of time may lie after the end of the run. */
@@ -151,6 +153,18 @@ int pl_profile_each_row(struct pl_profile *profile, enum pl_table_id table, cons
 	return result;
 }
 
+int pl_profile_each_row(struct pl_profile *profile, enum pl_table_id table, const char *clauses,
+			uint64_t key, pl_row_visitor *visit, void *data)
+{
+	return select_rows(profile, table, NULL, clauses, key, visit, data);
+}
+
+int pl_profile_each_row_up_to(struct pl_profile *profile, enum pl_table_id table, const char *last,
+			      pl_row_visitor *visit, void *data)
+{
+	return select_rows(profile, table, last, "", 0, visit, data);
+}
+
 int pl_profile_look_up(struct pl_profile *profile, enum pl_table_id table, uint64_t key,
 		       pl_row_visitor *visit, void *data)
 {
@@ -159,7 +173,7 @@ int pl_profile_look_up(struct pl_profile *profile, enum pl_table_id table, uint6
 
 	if (!*statement) {
 		snprintf(clauses, sizeof(clauses), "WHERE %s = ?", pl_schema[table].columns->name);
-		PL_TRY(prepare(profile, &pl_schema[table], clauses, statement));
+		PL_TRY(prepare(profile, &pl_schema[table], NULL, clauses, statement));
 	}
 	sqlite3_reset(*statement);
 	sqlite3_bind_int64(*statement, 1, (int64_t)key);

@@ -57,6 +57,10 @@ struct pl_setting pl_setting_inside(struct pl_setting outer, struct pl_function_
 		setting.call = outer.call ?: function.role == outer.role ? function.call : NULL;
 		return setting;
 	}
+	setting.in_gpu_runtime |= function.is_gpu_runtime;
+	setting.has_own_code |= !setting.in_gpu_runtime &&
+				(function.role == PL_ROLE_USER || function.role == PL_ROLE_PYTHON);
+	setting.may_await_gpu = setting.in_gpu_runtime && setting.has_own_code;
 	setting.in_team |= leaves_openmp;
 	if (leaves_openmp || (setting.in_team && !setting.section_id))
 		setting.section_id = function.role == PL_ROLE_USER ? function_id : 0;
@@ -70,7 +74,7 @@ struct pl_setting pl_setting_inside(struct pl_setting outer, struct pl_function_
 		setting.python_id = function_id;
 	if (function.role == PL_ROLE_PYTHON && (!function.is_installed || function.starts_worker))
 		setting.script_id = function.starts_worker ? 0 : function_id;
-	if (function.role == PL_ROLE_USER)
+	if (function.role == PL_ROLE_USER && !setting.may_await_gpu)
 		setting.caller_id = function_id;
 	if (is_python(function.role))
 		setting.caller_id = setting.python_id ?: function_id;
@@ -93,6 +97,10 @@ struct pl_doing pl_doing_in(struct pl_setting setting, const char *reason)
 		return (struct pl_doing){ PL_GIL, reason };
 	if (activity == PL_LOCK && setting.role == PL_ROLE_JOIN)
 		return (struct pl_doing){ PL_OTHER_WAIT, PL_JOIN_CALL };
+	/* Runtimes are mostly stripped, so the name of the call that waits is seldom in the stack.
+	 */
+	if (activity == PL_LOCK && setting.may_await_gpu)
+		return (struct pl_doing){ PL_GPU_WAIT };
 	if (reason)
 		return (struct pl_doing){ activity,
 					  *reason && activity != PL_QUEUED ? reason : NULL };
@@ -132,4 +140,17 @@ struct pl_setting *pl_find_settings(const struct pl_samples *samples)
 						 roles[function_id], function_id);
 	}
 	return settings;
+}
+
+uint32_t *pl_find_runtime_entries(const struct pl_samples *samples)
+{
+	pl_autofree struct pl_function_role *roles = pl_find_roles(samples);
+	uint32_t *entries = roles ? calloc(samples->stacks.count + 1, sizeof(*entries)) : NULL;
+
+	for (uint32_t id = 1; entries && id <= samples->stacks.count; id++) {
+		entries[id] = entries[samples->stacks.items[id - 1].parent_id];
+		if (!entries[id] && roles[pl_stack_function(samples, id)].is_gpu_runtime)
+			entries[id] = id;
+	}
+	return entries;
 }

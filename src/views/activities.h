@@ -52,7 +52,8 @@ struct pl_function_role {
 	const char *call; /* the name under which users know it, if they call it; else NULL */
 	/* For Python: it is of the standard library, or of an installed package. */
 	bool is_installed;
-	bool starts_worker; /* Its callers are only what a fork has left of the parent's stack. */
+	bool starts_worker;  /* Its callers are only what a fork has left of the parent's stack. */
+	bool is_gpu_runtime; /* It is of a GPU's runtime, or of perfloom's agent in front of it. */
 };
 
 /* The table of rules. `module` is the last part of a path. The call points into the name. */
@@ -63,7 +64,13 @@ struct pl_function_role pl_role_of_python(const char *function, const char *file
 /* Gives the role of each function, indexed by id, for the caller to free. NULL without memory. */
 struct pl_function_role *pl_find_roles(const struct pl_samples *samples);
 
-/* The same for the reason of a wait. */
+/*
+ * Gives for each stack, indexed by id, its outermost part that ends in a GPU's runtime, or 0. The
+ * caller frees the array. NULL without memory.
+ */
+uint32_t *pl_find_runtime_entries(const struct pl_samples *samples);
+
+/* The activity that the reason of a wait stands for. */
 enum pl_activity pl_activity_of_reason(const char *reason);
 
 /* What the frames of a stack say, from the outermost to one of them. All zeros is no frame. */
@@ -75,8 +82,12 @@ struct pl_setting {
 	uint32_t script_id;  /* the same, but not of one that is installed */
 	uint8_t role;	     /* of the library that the thread is in */
 	bool in_kernel;
-	bool in_team;	 /* It does the work of a parallel section of OpenMP. */
-	bool is_in_role; /* The last frame is of that library itself. */
+	bool has_own_code; /* A frame before any of a GPU's runtime is the program's. */
+	bool in_gpu_runtime;
+	bool may_await_gpu; /* The program has called that runtime, and nothing has timed the call.
+			     */
+	bool in_team;	    /* It does the work of a parallel section of OpenMP. */
+	bool is_in_role;    /* The last frame is of that library itself. */
 };
 
 struct pl_setting pl_setting_inside(struct pl_setting outer, struct pl_function_role function,

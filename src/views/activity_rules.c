@@ -2,6 +2,7 @@
  * The rules that tell activities. Each is a list of names with blanks between them. A name that
  * ends with * stands for all that start so. The first rule that fits counts.
  */
+#include <ctype.h>
 #include <string.h>
 
 #include "python/names.h"
@@ -90,7 +91,7 @@ static const char *plain_name(const char *function)
 	return strncmp(function, "GI_", 3) == 0 ? plain_name(function + 2) : function;
 }
 
-struct pl_function_role pl_role_of(const char *function, const char *module)
+static struct pl_function_role apply_rules(const char *function, const char *module)
 {
 	const char *name = plain_name(function);
 	/* PMPI_Send is another name of MPI_Send. */
@@ -111,6 +112,28 @@ struct pl_function_role pl_role_of(const char *function, const char *module)
 	return (struct pl_function_role){ *function == '_' && !strstr(function, "_MOD_") ?
 						  PL_ROLE_SYSTEM :
 						  PL_ROLE_USER };
+}
+
+static bool is_gpu_runtime(const char *function, const char *module)
+{
+	static const char modules[] =
+		"libperfloom-opencl* libperfloom-cuda* libperfloom-hip* libOpenCL* libpocl* libamdocl* "
+		"libnvidia-opencl* libigdrcl* libintelocl* libRusticlOpenCL* libcuda.* libcudart* "
+		"libamdhip64* libhsa-runtime64* libze_loader*";
+
+	/* CUDA's runtime is mostly linked statically, and its functions are named as cudaMalloc is.
+	 */
+	return is_listed(modules, module) ||
+	       (pl_starts_with(function, "cuda") && isupper((unsigned char)function[4]) &&
+		!strchr(function, '('));
+}
+
+struct pl_function_role pl_role_of(const char *function, const char *module)
+{
+	struct pl_function_role role = apply_rules(function, module);
+
+	role.is_gpu_runtime = role.role == PL_ROLE_GPU_WAIT || is_gpu_runtime(function, module);
+	return role;
 }
 
 struct pl_function_role pl_role_of_python(const char *function, const char *file)

@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "base/names.h"
+#include "views/gpu/waits.h"
 #include "views/human.h"
 #include "views/imbalance.h"
 #include "views/leads.h"
@@ -121,13 +122,6 @@ static int add_sample(struct answers *a, const struct pl_sample_record *sample)
 			setting.script_id ?: waiter, detail, sample->weight);
 }
 
-static void put_label(const struct answers *a, const char *label)
-{
-	pl_set_style(a->outlet, PL_BOLD);
-	fprintf(a->outlet->file, "%-14s", label);
-	pl_set_style(a->outlet, PL_PLAIN);
-}
-
 static struct pl_words word_time(const struct answers *a, uint64_t ns)
 {
 	return pl_human_figure(
@@ -151,7 +145,7 @@ static void put_wall_time(const struct answers *a)
 		nr_leads += a->threads[id].leads;
 		nr_main += a->threads[id].leads && thread->tid == thread->pid;
 	}
-	put_label(a, "Wall time:");
+	pl_put_label(a->outlet, "Wall time:");
 	fprintf(a->outlet->file, "%s in ", word_time(a, a->main_ns).text);
 	if (nr_leads == 1)
 		fputs(nr_main ? "the main thread" : "the busiest thread", a->outlet->file);
@@ -186,7 +180,7 @@ static uint64_t put_costliest(const struct answers *a, const char *label, const 
 			top = cost;
 	if (!top || top->ns <= whole_ns / LEAST_PART)
 		return 0;
-	put_label(a, label);
+	pl_put_label(a->outlet, label);
 	pl_put_printable(a->outlet, a->samples.functions.items[top->key.function_id - 1].name,
 			 WIDEST_NAME);
 	if (top->key.detail) {
@@ -235,7 +229,7 @@ static void put_script(struct answers *a)
 		if (count)
 			fputs(", ", a->outlet->file);
 		else
-			put_label(a, "Your Python:");
+			pl_put_label(a->outlet, "Your Python:");
 		put_script_function(a, costs[count].key.function_id);
 		fprintf(a->outlet->file, " %s", word_time(a, costs[count].ns).text);
 	}
@@ -252,7 +246,7 @@ static void put_slowest_rank(const struct answers *a)
 		pl_spread_add(&spread, rank->key, uses_mpi ? rank->outside_mpi_ns : rank->cpu_ns);
 	if (spread.nr_ranks < 2 || !spread.max_ns)
 		return;
-	put_label(a, "Slowest rank:");
+	pl_put_label(a->outlet, "Slowest rank:");
 	fprintf(a->outlet->file, "rank %d, with %s %s; the mean of the ranks is %s\n",
 		(int)spread.slowest_rank, word_time(a, spread.max_ns).text,
 		uses_mpi ? "outside MPI" : "of computing",
@@ -268,7 +262,7 @@ static int put_imbalance(const struct answers *a)
 	if (worst.max_ns <= a->overview->run.wall_ns / LEAST_PART ||
 	    worst.max_ns * worst.nr_threads < worst.total_ns + worst.total_ns / 20)
 		return 0;
-	put_label(a, "OpenMP:");
+	pl_put_label(a->outlet, "OpenMP:");
 	fprintf(a->outlet->file, "imbalance %.2f: thread %d worked %s in ",
 		(double)worst.max_ns * (double)worst.nr_threads / (double)worst.total_ns,
 		(int)worst.tid, word_time(a, worst.max_ns).text);
@@ -287,11 +281,10 @@ int pl_put_answers(struct pl_profile *profile, struct pl_outlet *outlet)
 
 	if (!pl_has_wall_time(a.overview))
 		return 0;
-	PL_TRY(pl_filter_samples(
+	PL_TRY(pl_load_activities(
 		profile, &(struct pl_filter){ .time = PL_WALL_TIME, .shows_interpreter = true },
-		&a.samples));
-	a.settings = pl_find_settings(&a.samples);
-	a.threads = a.settings ? pl_find_leads(a.overview, &a.samples, a.settings) : NULL;
+		&a.samples, &a.settings));
+	a.threads = pl_find_leads(a.overview, &a.samples, a.settings);
 	if (!a.threads)
 		return pl_fail_memory();
 	pl_vec_for_each(sample, &a.samples.samples)

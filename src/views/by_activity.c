@@ -1,6 +1,7 @@
 /* The view by activity: what the wall time of the threads was spent on. */
 #include "base/error.h"
 #include "base/names.h"
+#include "views/gpu/waits.h"
 #include "views/groups.h"
 #include "views/leads.h"
 #include "views/rank_columns.h"
@@ -101,10 +102,7 @@ static int compare_groups(const void *left, const void *right)
 /* This sorts the rows in place, after which their map can no longer be searched. */
 static int sum_up(struct activity_sums *sums, const struct pl_table *table)
 {
-	sums->settings = pl_find_settings(&sums->samples);
-	sums->threads = sums->settings ?
-				pl_find_leads(table->overview, &sums->samples, sums->settings) :
-				NULL;
+	sums->threads = pl_find_leads(table->overview, &sums->samples, sums->settings);
 	if (!sums->threads)
 		return pl_fail_memory();
 	pl_vec_for_each(sample, &sums->samples.samples)
@@ -172,7 +170,7 @@ static int fill_activities(struct pl_profile *profile, struct pl_table *table)
 	if (filter.time == PL_CPU_TIME && !pl_samples_are_time(table->overview))
 		return pl_fail(ENOENT, "activities need samples of CPU time; "
 				       "'perfloom record' takes them, with task-clock first");
-	PL_TRY(pl_filter_samples(profile, &filter, &sums.samples));
+	PL_TRY(pl_load_activities(profile, &filter, &sums.samples, &sums.settings));
 	PL_TRY(sum_up(&sums, table));
 	declare_columns(&sums, table);
 	pl_vec_for_each(row, &sums.rows)

@@ -30,6 +30,17 @@ struct pl_words pl_human_time(uint64_t ns)
 	return words;
 }
 
+struct pl_words pl_name_copy(const char *direction)
+{
+	struct pl_words words = { "copy" };
+
+	if (strcmp(direction, "fill") == 0)
+		return (struct pl_words){ "fill" };
+	if (strlen(direction) < sizeof(words.text) - sizeof("copy "))
+		stpcpy(stpcpy(words.text, "copy "), direction);
+	return words;
+}
+
 struct pl_words pl_human_count(uint64_t count)
 {
 	struct pl_words words = { 0 };
@@ -172,6 +183,13 @@ void pl_set_style(const struct pl_outlet *outlet, enum pl_style style)
 {
 	if (outlet->colour)
 		fprintf(outlet->file, PL_STYLE_FORMAT, style);
+}
+
+void pl_put_label(const struct pl_outlet *outlet, const char *label)
+{
+	pl_set_style(outlet, PL_BOLD);
+	fprintf(outlet->file, "%-14s", label);
+	pl_set_style(outlet, PL_PLAIN);
 }
 
 void pl_put_paragraph(const struct pl_outlet *outlet, enum pl_style style, const char *label,

@@ -14,6 +14,9 @@ struct pl_words pl_human_figure(struct pl_outlet *outlet, enum pl_column_kind ki
 struct pl_words pl_human_time(uint64_t ns);
 struct pl_words pl_human_count(uint64_t count);
 
+/* What a GPU's copy is called beside its kernels: "copy to-host" and the like, or "fill". */
+struct pl_words pl_name_copy(const char *direction);
+
 /*
  * Gives a copy with control characters escaped, so that it cannot steer a terminal. It is cut to
  * `most` columns, and `*width` gets its width. NULL if there is no memory.
@@ -34,6 +37,9 @@ enum pl_style {
 #define PL_STYLE_FORMAT "\033[%dm"
 
 void pl_set_style(const struct pl_outlet *outlet, enum pl_style style);
+
+/* Starts a line of the summary. The texts after all labels are aligned. */
+void pl_put_label(const struct pl_outlet *outlet, const char *label);
 
 /* Writes a paragraph, filled to 80 columns, with `label` hanging in front. */
 void pl_put_paragraph(const struct pl_outlet *outlet, enum pl_style style, const char *label,

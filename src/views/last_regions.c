@@ -53,7 +53,7 @@ static int put_open_region(const struct pl_last_region_record *frame, void *data
 	return 0;
 }
 
-int pl_put_last_regions(struct pl_profile *profile, const struct pl_outlet *outlet)
+int pl_put_last_regions(struct pl_profile *profile, struct pl_outlet *outlet)
 {
 	return pl_profile_each_last_region(
 		profile, put_open_region,

@@ -3,4 +3,4 @@
 
 #include "views/table.h"
 
-int pl_put_last_regions(struct pl_profile *profile, const struct pl_outlet *outlet);
+int pl_put_last_regions(struct pl_profile *profile, struct pl_outlet *outlet);

@@ -8,6 +8,7 @@
 #include "base/progress.h"
 #include "views/answers.h"
 #include "views/event_columns.h"
+#include "views/gpu/summary.h"
 #include "views/human.h"
 #include "views/last_regions.h"
 #include "views/view.h"
@@ -16,19 +17,12 @@
 #define SUMMARY_ACTIVITIES 8
 #define WIDEST_COMMAND 200
 
-const struct pl_view *const pl_views[] = { &pl_event_view,
-					   &pl_process_view,
-					   &pl_thread_view,
-					   &pl_region_view,
-					   &pl_span_view,
-					   &pl_kernel_view,
-					   &pl_dispatch_view,
-					   &pl_function_view,
-					   &pl_line_view,
-					   &pl_module_view,
-					   &pl_activity_view,
-					   &pl_metric_view,
-					   NULL };
+const struct pl_view *const pl_views[] = {
+	&pl_event_view,	 &pl_process_view,  &pl_thread_view,   &pl_region_view,
+	&pl_span_view,	 &pl_kernel_view,   &pl_dispatch_view, &pl_copy_view,
+	&pl_device_view, &pl_idle_view,	    &pl_function_view, &pl_line_view,
+	&pl_module_view, &pl_activity_view, &pl_metric_view,   NULL
+};
 const struct pl_format *const pl_formats[] = { &pl_text_format, &pl_csv_format, &pl_json_format,
 					       NULL };
 
@@ -39,7 +33,8 @@ int pl_check_view(const struct pl_view *view, struct pl_window window)
 	return pl_fail(
 		ENOENT,
 		"the view by %s has totals for the whole run only, and so cannot honour "
-		"--from and --to; the views by function, line, module, activity, kernel, dispatch and span can",
+		"--from and --to; the views by function, line, module, activity, kernel, dispatch, "
+		"copy, device, idle and span can",
 		view->name);
 }
 
@@ -142,16 +137,18 @@ static int put_summary(struct pl_profile *profile, const struct pl_query *query,
 		{ &pl_region_view, overview->region_events.count > 0 },
 		{ &pl_span_view, !whole && overview->has_spans },
 		{ &pl_kernel_view, overview->nr_kernels > 0 },
+		{ &pl_device_view, overview->nr_devices > 1 },
 		{ &pl_activity_view, pl_has_wall_time(overview) },
 		{ &pl_function_view, overview->sampling.event != NULL },
 	};
 
-	if (!whole && !overview->sampling.event && !overview->has_spans && !overview->nr_kernels)
+	if (!whole && !overview->sampling.event && !overview->has_spans && !overview->nr_devices)
 		return pl_fail(ENOENT,
 			       "this profile has only totals, and nothing for --from and --to "
 			       "to choose from; 'perfloom record' takes samples with times");
 	put_headline(overview, outlet);
 	PL_TRY(pl_put_answers(profile, outlet));
+	PL_TRY(pl_put_gpu_summary(profile, outlet));
 	for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
 		if (!parts[i].adds_something || !(whole || parts[i].view->knows_time))
 			continue;

@@ -37,6 +37,7 @@ struct pl_column {
 	bool optional;		       /* Hide it from people if all its cells are empty or 0. */
 	bool may_be_unknown;	       /* Hide it from people if none of its cells is known. */
 	bool is_wide;		       /* People see its texts whole. */
+	bool is_moment;		       /* It says when, so a diff neither sums nor compares it. */
 	bool of_ranks;		       /* It tells how a time is spread over the ranks. */
 	enum perfloom_quality quality; /* The worst of its cells so far. The table sets it. */
 	bool has_values;	       /* A cell has had something to show. The table sets it. */
@@ -102,10 +103,9 @@ struct pl_table {
 	int error;			     /* After the first error, all calls do nothing. */
 	const struct pl_overview *old, *new; /* The two profiles of a diff. */
 	struct pl_sorter *sorter;
-	struct pl_line line; /* The format puts each row together here. */
-	struct pl_line
-		row_quality; /* the text that pl_row_quality() gives, if it has to make one */
-	void *state;	     /* It belongs to the format. */
+	struct pl_line line;	    /* The format puts each row together here. */
+	struct pl_line row_quality; /* for pl_row_quality() */
+	void *state;		    /* It belongs to the format. */
 };
 
 void pl_table_column(struct pl_table *table, struct pl_column column);

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "views/activities.h"
 #include "views/answers.h"
+#include "views/gpu/waits.h"
 #include "views/human.h"
 #include "views/rank_columns.h"
 #include "views/view.h"
@@ -96,12 +97,11 @@ static int fill_processes(struct pl_profile *profile, struct pl_table *table)
 
 	pl_rank_columns(table);
 	pl_table_columns(table, columns, ARRAY_SIZE(columns));
-	PL_TRY(pl_filter_samples(
+	PL_TRY(pl_load_activities(
 		profile, &(struct pl_filter){ .time = PL_WALL_TIME, .shows_interpreter = true },
-		&loads.samples));
-	loads.settings = pl_find_settings(&loads.samples);
+		&loads.samples, &loads.settings));
 	loads.is_seen = calloc(loads.samples.threads.count + 1, sizeof(*loads.is_seen));
-	if (!loads.settings || !loads.is_seen)
+	if (!loads.is_seen)
 		return pl_fail_memory();
 	pl_vec_for_each(sample, &loads.samples.samples)
 		PL_TRY(add_sample(&loads, sample));

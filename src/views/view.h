@@ -18,7 +18,8 @@ struct pl_view {
 
 extern const struct pl_view pl_event_view, pl_process_view, pl_thread_view, pl_region_view,
 	pl_span_view, pl_kernel_view, pl_dispatch_view, pl_function_view, pl_line_view,
-	pl_module_view, pl_activity_view, pl_metric_view;
+	pl_module_view, pl_activity_view, pl_metric_view, pl_copy_view, pl_device_view,
+	pl_idle_view;
 
 /* Both lists end with NULL. */
 extern const struct pl_view *const pl_views[];

@@ -59,6 +59,7 @@ class Rules(support.Case):
             ([("__kmp_join_barrier", "/lib/libomp.so.5"), ("sched_yield", LIBC)], "", ("openmp-wait", None)),
             ([("cudaDeviceSynchronize", APP), ("cuX", "/lib/libcuda.so.1")], "", ("gpu-wait", "cudaDeviceSynchronize")),
             ([("clFinish", "/lib/libOpenCL.so.1")], "futex", ("gpu-wait", "clFinish")),
+            ([("libpocl.so.2+0x10", "/lib/libpocl.so.2")], "futex", ("gpu-wait", None)),
             ([("pthread_spin_lock", LIBC)], "", ("lock", "pthread_spin_lock")),
             ([("pthread_mutex_lock", LIBC)], "futex", ("lock", "futex")),
             ([("pthread_join", LIBC)], "futex", ("other-wait", "pthread_join")),

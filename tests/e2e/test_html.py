@@ -72,7 +72,8 @@ class Page(Case):
                                   (("main", "parse", "copy"), 2, None, 30), (("main", "write"), 3, None, 9)])
             db.executescript("""
                 INSERT INTO span VALUES (1, 1, 0, 5e8, 1), (1, 2, 1e8, 2e8, 2);
-                INSERT INTO kernel VALUES (1, 'saxpy', 'saxpy'); INSERT INTO device VALUES (1, 'opencl', 'gpu');
+                INSERT INTO kernel VALUES (1, 'saxpy', 'saxpy');
+                INSERT INTO device (id, backend, name) VALUES (1, 'opencl', 'gpu');
                 INSERT INTO dispatch (thread_id, kernel_id, device_id, queue, status, launch_ns, start_ns, end_ns)
                     VALUES (3, 1, 1, 1, 'ok', 0, 0, 25e7), (3, 1, 1, 1, 'untimed', 0, NULL, NULL);""")
 
@@ -163,6 +164,16 @@ class Page(Case):
         self.open_table("region")
         self.assertEqual([self.column(heading) for heading in ("rank min", "mean", "max", "slowest")],
                          [["100 ns"], ["200 ns"], ["300 ns"], ["5"]])
+
+    def test_the_summary_says_why_a_gpu_is_idle_and_copies_are_in_the_timeline(self):
+        with self.profile() as db:
+            db.executescript("""
+                INSERT INTO device (id, backend, name) VALUES (1, 'cuda', 'Card');
+                INSERT INTO copy (thread_id, device_id, queue, direction, bytes, launch_ns, start_ns, end_ns)
+                    VALUES (1, 1, 1, 'to-host', 8, 0, 0, 1e8), (1, 1, 1, 'fill', 8, 4e8, 4e8, 5e8);""")
+        self.assertRegex(self.browser.text("#gpu-summary"), r"(?s)^GPU idle: +60\.0%.*copy to-host: 100 ms")
+        self.assertEqual(self.browser.evaluate("""page.timeline.lanes.find(lane => lane.title == "GPU queue 1")
+            .bars.map(bar => bar.name)"""), ["copy to-host", "fill"])
 
     def test_the_timeline_shows_regions_and_kernels_and_zooms(self):
         self.open_known()

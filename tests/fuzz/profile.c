@@ -13,7 +13,7 @@
 #include "views/annotate/annotate.h"
 #include "views/diff/diff.h"
 
-#define NR_READERS 18
+#define NR_READERS 24
 
 enum edit {
 	SMALL,

@@ -62,7 +62,7 @@ add_executable(preset_terms preset_terms.c)
 target_link_libraries(preset_terms PRIVATE pl_core)
 
 if(TARGET perfloom-opencl AND OpenCL_FOUND)
-	foreach(name opencl_cases opencl_copies opencl_launches)
+	foreach(name opencl_cases opencl_copies opencl_idle opencl_launches)
 		add_executable(${name} ${name}.c)
 		target_link_libraries(${name} PRIVATE OpenCL::OpenCL)
 	endforeach()

@@ -16,10 +16,16 @@ static const struct matching {
 	const char *key;  /* The column that names the rows. */
 	const char *lead; /* The column that orders them, or NULL if that depends on the events. */
 } matchings[] = {
-	{ &pl_event_view, "event" },	   { &pl_process_view, "command" },
-	{ &pl_thread_view, "name" },	   { &pl_region_view, "path", "wall_ns" },
-	{ &pl_function_view, "function" }, { &pl_kernel_view, "kernel", "total_ns" },
-	{ &pl_module_view, "module" },	   { &pl_activity_view, "activity", "wall_ns" },
+	{ &pl_event_view, "event" },
+	{ &pl_process_view, "command" },
+	{ &pl_thread_view, "name" },
+	{ &pl_region_view, "path", "wall_ns" },
+	{ &pl_function_view, "function" },
+	{ &pl_kernel_view, "kernel", "total_ns" },
+	{ &pl_device_view, "device", "idle_ns" },
+	{ &pl_idle_view, "cause", "total_ns" },
+	{ &pl_module_view, "module" },
+	{ &pl_activity_view, "activity", "wall_ns" },
 	{ &pl_line_view, "function" },
 };
 
@@ -136,7 +142,7 @@ static bool is_compared(const struct pl_table *table, size_t i)
 {
 	const struct pl_column *column = &table->columns.items[i];
 
-	return pl_table_shows(table, i) &&
+	return pl_table_shows(table, i) && !column->is_moment &&
 	       (column->kind == PL_COUNT || column->kind == PL_TIME || column->of_ranks);
 }
 

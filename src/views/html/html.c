@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/memstream.h"
 #include "views/event_columns.h"
+#include "views/gpu/summary.h"
 #include "views/html/parts.h"
 #include "views/human.h"
 #include "views/last_regions.h"
@@ -69,7 +70,10 @@ static int add_summary(const struct pl_overview *overview, json_t *page)
 	return 0;
 }
 
-static int add_last_regions(struct pl_profile *profile, json_t *page)
+/* Adds some lines of the summary as the terminal has them. */
+static int add_lines(struct pl_profile *profile,
+		     int (*put)(struct pl_profile *, struct pl_outlet *), json_t *page,
+		     const char *key)
 {
 	pl_autofree char *text = NULL;
 	size_t size;
@@ -78,11 +82,11 @@ static int add_last_regions(struct pl_profile *profile, json_t *page)
 	if (!stream)
 		return pl_fail_memory();
 
-	int err = pl_put_last_regions(profile, &(struct pl_outlet){ stream });
+	int err = put(profile, &(struct pl_outlet){ stream });
 
 	PL_TRY(pl_close_memstream(stream, &text));
 	PL_TRY(err);
-	return pl_json_set(page, "lastRegions", json_string_nocheck(text));
+	return pl_json_set(page, key, json_string_nocheck(text));
 }
 
 /* Escapes each "<", which could end the script element. In JSON, it occurs only in strings. */
@@ -117,7 +121,8 @@ int pl_export_html(struct pl_profile *profile, const struct pl_query *query, FIL
 	json_auto_t *page = json_object();
 
 	PL_TRY(add_summary(pl_profile_overview(profile), page));
-	PL_TRY(add_last_regions(profile, page));
+	PL_TRY(add_lines(profile, pl_put_last_regions, page, "lastRegions"));
+	PL_TRY(add_lines(profile, pl_put_gpu_summary, page, "gpuSummary"));
 	PL_TRY(pl_html_add_flame(profile, query, page));
 	PL_TRY(pl_html_add_timeline(profile, page));
 	PL_TRY(pl_html_add_tables(profile, query, out, page));

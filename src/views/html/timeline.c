@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "profile/dispatches.h"
 #include "views/html/parts.h"
+#include "views/human.h"
 #include "views/region_list.h"
 
 #define MOST_TASKS 10000
@@ -12,7 +13,8 @@
 
 enum bar_kind {
 	CALLS,	  /* Calls of regions. The bar's owner is a thread, and its level is a depth. */
-	LAUNCHES, /* GPU launches. The bar's owner is a process, and its level is a queue. */
+	LAUNCHES, /* GPU kernels and copies. The bar's owner is a process, and its level is a queue.
+		   */
 };
 
 struct bar {
@@ -80,14 +82,28 @@ static int add_span_bar(const struct pl_span_record *span, void *data)
 		       span->name);
 }
 
+static struct bar bar_in_queue(uint64_t process_id, uint64_t queue, uint64_t start_ns,
+			       uint64_t end_ns)
+{
+	return (struct bar){ LAUNCHES, (uint32_t)process_id,
+			     queue == PERFLOOM_UNKNOWN ? 0 : (uint32_t)queue, .start_ns = start_ns,
+			     .end_ns = end_ns };
+}
+
 static int add_launch_bar(const struct pl_dispatch_record *launch, void *data)
 {
-	uint32_t queue = launch->queue == PERFLOOM_UNKNOWN ? 0 : (uint32_t)launch->queue;
-
 	return add_bar(data,
-		       (struct bar){ LAUNCHES, (uint32_t)launch->thread.process_id, queue,
-				     .start_ns = launch->start_ns, .end_ns = launch->end_ns },
+		       bar_in_queue(launch->thread.process_id, launch->queue, launch->start_ns,
+				    launch->end_ns),
 		       launch->kernel ? launch->kernel : "");
+}
+
+static int add_copy_bar(const struct pl_copy_record *copy, void *data)
+{
+	return add_bar(
+		data,
+		bar_in_queue(copy->thread.process_id, copy->queue, copy->start_ns, copy->end_ns),
+		pl_name_copy(copy->direction).text);
 }
 
 static int compare_lanes(const struct bar *a, const struct bar *b)
@@ -166,5 +182,6 @@ int pl_html_add_timeline(struct pl_profile *profile, json_t *page)
 	PL_TRY(pl_region_list_load(profile, NULL, &t.regions));
 	PL_TRY(pl_profile_each_span(profile, PL_BY_TIME, add_span_bar, &t));
 	PL_TRY(pl_profile_each_dispatch(profile, PL_BY_TIME, add_launch_bar, &t));
+	PL_TRY(pl_profile_each_copy(profile, PL_BY_TIME, add_copy_bar, &t));
 	return append_bars(&t, timeline);
 }

@@ -26,7 +26,7 @@ function describeEnd({ signal, status, finished, failedRank }) {
 	return status === null ? "" : element("span", { className: status ? "failed" : "" }, `${who}exit status ${status}`);
 }
 
-function showSummary({ summary: { run, events, notes }, flame, lastRegions }) {
+function showSummary({ summary: { run, events, notes }, flame, lastRegions, gpuSummary }) {
 	const command = printable(run.command);
 	document.title = `${command.slice(0, 80)} \u2013 perfloom`;
 	Object.assign(byId("command"), { textContent: command, title: command });
@@ -45,6 +45,8 @@ function showSummary({ summary: { run, events, notes }, flame, lastRegions }) {
 				`${flame.sampler} sampler`,
 			flame.userOnly ? ", user mode only" : "");
 
+	if (gpuSummary)
+		byId("notes").append(element("pre", { id: "gpu-summary", className: "note", tabIndex: 0 }, gpuSummary.trim()));
 	for (const { isLoss, text } of notes.slice().sort((a, b) => b.isLoss - a.isLoss))
 		byId("notes").append(element("p", { className: isLoss ? "note loss" : "note" },
 			element("b", {}, isLoss ? "Lost: " : "Note: "), printable(text)));

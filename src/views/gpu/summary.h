@@ -1,0 +1,7 @@
+/* The lines of the summary that say how much the GPUs were idle, and why. */
+#pragma once
+
+#include "views/table.h"
+
+/* It puts nothing if no device has worked in the window. Several devices are summed. */
+int pl_put_gpu_summary(struct pl_profile *profile, struct pl_outlet *outlet);
