@@ -88,16 +88,16 @@ static struct pl_dispatch *note(cl_command_queue handle, cl_kernel kernel, cl_ui
 	return pl_cl_note(queue, &launch);
 }
 
-static cl_int enqueue_range(cl_command_queue queue, cl_kernel kernel, cl_uint dimensions,
-			    const size_t *offset, const size_t *global, const size_t *local,
-			    PL_CL_EVENTS)
+static cl_int layer_clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel,
+					   cl_uint dimensions, const size_t *offset,
+					   const size_t *global, const size_t *local, PL_CL_EVENTS)
 {
 	return PL_CL_ENQUEUE(note(queue, kernel, dimensions, global, local), false,
 			     clEnqueueNDRangeKernel, queue, kernel, dimensions, offset, global,
 			     local);
 }
 
-static cl_int enqueue_task(cl_command_queue queue, cl_kernel kernel, PL_CL_EVENTS)
+static cl_int layer_clEnqueueTask(cl_command_queue queue, cl_kernel kernel, PL_CL_EVENTS)
 {
 	const size_t one = 1;
 
@@ -106,7 +106,7 @@ static cl_int enqueue_task(cl_command_queue queue, cl_kernel kernel, PL_CL_EVENT
 }
 
 /* An argument with no value sets a size of local memory. */
-static cl_int set_argument(cl_kernel kernel, cl_uint index, size_t size, const void *value)
+static cl_int layer_clSetKernelArg(cl_kernel kernel, cl_uint index, size_t size, const void *value)
 {
 	if (!value)
 		__atomic_fetch_add(&edition, 1, __ATOMIC_RELAXED);
@@ -114,7 +114,7 @@ static cl_int set_argument(cl_kernel kernel, cl_uint index, size_t size, const v
 }
 
 /* Another kernel may get the handle. */
-static cl_int release(cl_kernel kernel)
+static cl_int layer_clReleaseKernel(cl_kernel kernel)
 {
 	__atomic_fetch_add(&edition, 1, __ATOMIC_RELAXED);
 	return pl_cl->clReleaseKernel(kernel);
@@ -122,8 +122,8 @@ static cl_int release(cl_kernel kernel)
 
 void pl_cl_hook_kernels(cl_icd_dispatch *table)
 {
-	table->clEnqueueNDRangeKernel = enqueue_range;
-	table->clEnqueueTask = enqueue_task;
-	table->clSetKernelArg = set_argument;
-	table->clReleaseKernel = release;
+	table->clEnqueueNDRangeKernel = layer_clEnqueueNDRangeKernel;
+	table->clEnqueueTask = layer_clEnqueueTask;
+	table->clSetKernelArg = layer_clSetKernelArg;
+	table->clReleaseKernel = layer_clReleaseKernel;
 }

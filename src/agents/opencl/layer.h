@@ -27,7 +27,10 @@ struct pl_cl_queue *pl_cl_find_queue(cl_command_queue handle);
 /* The text by which launches name a device. */
 uint64_t pl_cl_device_text(cl_device_id device);
 
-/* Each of these puts its functions into the layer's table. */
+/*
+ * Each of these puts its functions into the layer's table. Those are named after the calls that
+ * they serve, since the loader jumps to them, and a user's stack shows no other trace of the call.
+ */
 void pl_cl_hook_queues(cl_icd_dispatch *table);
 void pl_cl_hook_kernels(cl_icd_dispatch *table);
 void pl_cl_hook_copies(cl_icd_dispatch *table);

@@ -83,29 +83,31 @@ static struct pl_dispatch *note_unmap(cl_command_queue queue, cl_mem memory, con
 		pointer;                                                                           \
 	})
 
-static void *map_buffer(cl_command_queue queue, cl_mem memory, cl_bool blocks, cl_map_flags flags,
-			size_t offset, size_t size, PL_CL_EVENTS, cl_int *error)
+static void *layer_clEnqueueMapBuffer(cl_command_queue queue, cl_mem memory, cl_bool blocks,
+				      cl_map_flags flags, size_t offset, size_t size, PL_CL_EVENTS,
+				      cl_int *error)
 {
 	return MAP(size, clEnqueueMapBuffer, offset, size);
 }
 
-static void *map_image(cl_command_queue queue, cl_mem memory, cl_bool blocks, cl_map_flags flags,
-		       const size_t *at, const size_t *box, size_t *row, size_t *slice,
-		       PL_CL_EVENTS, cl_int *error)
+static void *layer_clEnqueueMapImage(cl_command_queue queue, cl_mem memory, cl_bool blocks,
+				     cl_map_flags flags, const size_t *at, const size_t *box,
+				     size_t *row, size_t *slice, PL_CL_EVENTS, cl_int *error)
 {
 	uint64_t bytes = pl_cl_bytes_of_box(box, memory);
 
 	return MAP(bytes, clEnqueueMapImage, at, box, row, slice);
 }
 
-static cl_int unmap(cl_command_queue queue, cl_mem memory, void *pointer, PL_CL_EVENTS)
+static cl_int layer_clEnqueueUnmapMemObject(cl_command_queue queue, cl_mem memory, void *pointer,
+					    PL_CL_EVENTS)
 {
 	return PL_CL_ENQUEUE(note_unmap(queue, memory, pointer), false, clEnqueueUnmapMemObject,
 			     queue, memory, pointer);
 }
 
-static cl_int map_shared(cl_command_queue queue, cl_bool blocks, cl_map_flags flags, void *pointer,
-			 size_t size, PL_CL_EVENTS)
+static cl_int layer_clEnqueueSVMMap(cl_command_queue queue, cl_bool blocks, cl_map_flags flags,
+				    void *pointer, size_t size, PL_CL_EVENTS)
 {
 	cl_int result = PL_CL_ENQUEUE(note_map(queue, NULL, flags, size), blocks, clEnqueueSVMMap,
 				      queue, blocks, flags, pointer, size);
@@ -114,7 +116,7 @@ static cl_int map_shared(cl_command_queue queue, cl_bool blocks, cl_map_flags fl
 	return result;
 }
 
-static cl_int unmap_shared(cl_command_queue queue, void *pointer, PL_CL_EVENTS)
+static cl_int layer_clEnqueueSVMUnmap(cl_command_queue queue, void *pointer, PL_CL_EVENTS)
 {
 	return PL_CL_ENQUEUE(note_unmap(queue, NULL, pointer), false, clEnqueueSVMUnmap, queue,
 			     pointer);
@@ -130,15 +132,17 @@ static struct pl_dispatch *note_migration(cl_command_queue queue, cl_mem_migrati
 		PL_UNKNOWN_BYTES);
 }
 
-static cl_int migrate(cl_command_queue queue, cl_uint count, const cl_mem *memories,
-		      cl_mem_migration_flags flags, PL_CL_EVENTS)
+static cl_int layer_clEnqueueMigrateMemObjects(cl_command_queue queue, cl_uint count,
+					       const cl_mem *memories, cl_mem_migration_flags flags,
+					       PL_CL_EVENTS)
 {
 	return PL_CL_ENQUEUE(note_migration(queue, flags), false, clEnqueueMigrateMemObjects, queue,
 			     count, memories, flags);
 }
 
-static cl_int migrate_shared(cl_command_queue queue, cl_uint count, const void **pointers,
-			     const size_t *sizes, cl_mem_migration_flags flags, PL_CL_EVENTS)
+static cl_int layer_clEnqueueSVMMigrateMem(cl_command_queue queue, cl_uint count,
+					   const void **pointers, const size_t *sizes,
+					   cl_mem_migration_flags flags, PL_CL_EVENTS)
 {
 	return PL_CL_ENQUEUE(note_migration(queue, flags), false, clEnqueueSVMMigrateMem, queue,
 			     count, pointers, sizes, flags);
@@ -146,11 +150,11 @@ static cl_int migrate_shared(cl_command_queue queue, cl_uint count, const void *
 
 void pl_cl_hook_maps(cl_icd_dispatch *table)
 {
-	table->clEnqueueMapBuffer = map_buffer;
-	table->clEnqueueMapImage = map_image;
-	table->clEnqueueUnmapMemObject = unmap;
-	table->clEnqueueSVMMap = map_shared;
-	table->clEnqueueSVMUnmap = unmap_shared;
-	table->clEnqueueMigrateMemObjects = migrate;
-	table->clEnqueueSVMMigrateMem = migrate_shared;
+	table->clEnqueueMapBuffer = layer_clEnqueueMapBuffer;
+	table->clEnqueueMapImage = layer_clEnqueueMapImage;
+	table->clEnqueueUnmapMemObject = layer_clEnqueueUnmapMemObject;
+	table->clEnqueueSVMMap = layer_clEnqueueSVMMap;
+	table->clEnqueueSVMUnmap = layer_clEnqueueSVMUnmap;
+	table->clEnqueueMigrateMemObjects = layer_clEnqueueMigrateMemObjects;
+	table->clEnqueueSVMMigrateMem = layer_clEnqueueSVMMigrateMem;
 }

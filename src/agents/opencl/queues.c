@@ -51,8 +51,8 @@ static cl_command_queue remember(struct pl_cl_queue queue)
 	return queue.handle;
 }
 
-static cl_command_queue create(cl_context context, cl_device_id device,
-			       cl_command_queue_properties flags, cl_int *error)
+static cl_command_queue layer_clCreateCommandQueue(cl_context context, cl_device_id device,
+						   cl_command_queue_properties flags, cl_int *error)
 {
 	return remember((struct pl_cl_queue){
 		.handle = pl_cl->clCreateCommandQueue(context, device,
@@ -62,8 +62,10 @@ static cl_command_queue create(cl_context context, cl_device_id device,
 	});
 }
 
-static cl_command_queue create_with_properties(cl_context context, cl_device_id device,
-					       const cl_queue_properties *given, cl_int *error)
+static cl_command_queue layer_clCreateCommandQueueWithProperties(cl_context context,
+								 cl_device_id device,
+								 const cl_queue_properties *given,
+								 cl_int *error)
 {
 	struct pl_cl_queue queue = { .device = device };
 	cl_queue_properties ours[ARRAY_SIZE(queue.properties) + 2] = { 0 };
@@ -89,8 +91,8 @@ static cl_command_queue create_with_properties(cl_context context, cl_device_id 
 	return remember(queue);
 }
 
-static cl_int get_queue_info(cl_command_queue handle, cl_command_queue_info what, size_t room,
-			     void *value, size_t *size_out)
+static cl_int layer_clGetCommandQueueInfo(cl_command_queue handle, cl_command_queue_info what,
+					  size_t room, void *value, size_t *size_out)
 {
 	const struct pl_cl_queue *queue = pl_cl_find_queue(handle);
 	bool forced = queue && queue->forced;
@@ -109,8 +111,8 @@ static cl_int get_queue_info(cl_command_queue handle, cl_command_queue_info what
 	return result;
 }
 
-static cl_int get_profiling_info(cl_event event, cl_profiling_info what, size_t room, void *value,
-				 size_t *size_out)
+static cl_int layer_clGetEventProfilingInfo(cl_event event, cl_profiling_info what, size_t room,
+					    void *value, size_t *size_out)
 {
 	cl_command_queue handle = NULL;
 
@@ -126,8 +128,8 @@ static cl_int get_profiling_info(cl_event event, cl_profiling_info what, size_t 
 
 void pl_cl_hook_queues(cl_icd_dispatch *table)
 {
-	table->clCreateCommandQueue = create;
-	table->clCreateCommandQueueWithProperties = create_with_properties;
-	table->clGetCommandQueueInfo = get_queue_info;
-	table->clGetEventProfilingInfo = get_profiling_info;
+	table->clCreateCommandQueue = layer_clCreateCommandQueue;
+	table->clCreateCommandQueueWithProperties = layer_clCreateCommandQueueWithProperties;
+	table->clGetCommandQueueInfo = layer_clGetCommandQueueInfo;
+	table->clGetEventProfilingInfo = layer_clGetEventProfilingInfo;
 }

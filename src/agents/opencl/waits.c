@@ -1,7 +1,7 @@
 /* Notes the calls that do nothing but wait for a device. */
 #include "agents/opencl/command.h"
 
-static cl_int finish(cl_command_queue queue)
+static cl_int layer_clFinish(cl_command_queue queue)
 {
 	struct pl_dispatch *wait = pl_cl_note_wait("clFinish", true);
 	cl_int result = pl_cl->clFinish(queue);
@@ -10,7 +10,7 @@ static cl_int finish(cl_command_queue queue)
 	return result;
 }
 
-static cl_int wait_for_events(cl_uint count, const cl_event *events)
+static cl_int layer_clWaitForEvents(cl_uint count, const cl_event *events)
 {
 	struct pl_dispatch *wait = pl_cl_note_wait("clWaitForEvents", true);
 	cl_int result = pl_cl->clWaitForEvents(count, events);
@@ -21,6 +21,6 @@ static cl_int wait_for_events(cl_uint count, const cl_event *events)
 
 void pl_cl_hook_waits(cl_icd_dispatch *table)
 {
-	table->clFinish = finish;
-	table->clWaitForEvents = wait_for_events;
+	table->clFinish = layer_clFinish;
+	table->clWaitForEvents = layer_clWaitForEvents;
 }
