@@ -81,7 +81,7 @@ static struct module read_module(const struct dl_phdr_info *info)
 }
 
 /* A GNU hash table has four numbers, a filter, the buckets, and a hash for each symbol in those. */
-static void *find_function(const struct module *module, const char *name)
+static const Elf64_Sym *find_symbol(const struct module *module, const char *name)
 {
 	uint32_t hash = 5381;
 
@@ -98,11 +98,18 @@ static void *find_function(const struct module *module, const char *name)
 
 		if (symbol->st_shndx != SHN_UNDEF && ELF64_ST_TYPE(symbol->st_info) == STT_FUNC &&
 		    strcmp(module->names + symbol->st_name, name) == 0)
-			return (void *)(module->info->dlpi_addr + symbol->st_value);
+			return symbol;
 		if (chain[i - module->hashes[1]] & 1)
 			break;
 	}
 	return NULL;
+}
+
+static void *find_function(const struct module *module, const char *name)
+{
+	const Elf64_Sym *symbol = find_symbol(module, name);
+
+	return symbol ? (void *)(module->info->dlpi_addr + symbol->st_value) : NULL;
 }
 
 static bool is_early(const struct dl_phdr_info *info, size_t index)
@@ -184,6 +191,16 @@ static void redirect_relocation(struct scan *scan, const struct module *module,
 				      import);
 }
 
+static void redirect_relocations(struct scan *scan, const struct module *module)
+{
+	for (size_t table = 0; table < ARRAY_SIZE(module->relocations); table++)
+		for (size_t i = table ? 0 : module->nr_relative;
+		     module->relocations[table].items &&
+		     i < module->relocations[table].size / sizeof(Elf64_Rela);
+		     i++)
+			redirect_relocation(scan, module, &module->relocations[table].items[i]);
+}
+
 static bool is_relocated(const struct dl_phdr_info *info, size_t index)
 {
 	const Elf64_Phdr *first = segment_at(info, PT_LOAD, 0);
@@ -204,12 +221,7 @@ static int redirect_module(struct dl_phdr_info *info, size_t size, void *data)
 		scan->missed_one |= find_object != NULL;
 		return 0;
 	}
-	for (size_t table = 0; table < ARRAY_SIZE(module.relocations); table++)
-		for (size_t i = table ? 0 : module.nr_relative;
-		     module.relocations[table].items &&
-		     i < module.relocations[table].size / sizeof(Elf64_Rela);
-		     i++)
-			redirect_relocation(scan, &module, &module.relocations[table].items[i]);
+	redirect_relocations(scan, &module);
 	return 0;
 }
 
@@ -248,6 +260,53 @@ void pl_redirect_imports(struct pl_import *imports, size_t count)
 
 	if (pl_generation() == modules.generation || pl_is_single_threaded())
 		dl_iterate_phdr(scan_if_changed, &(struct scan){ imports, imports + count });
+}
+
+/* The loader adds the module's base to a symbol's value, and the sum may wrap around. */
+static bool write_symbol(const struct dl_phdr_info *info, const Elf64_Sym *symbol, void *function)
+{
+	Elf64_Addr *value = (Elf64_Addr *)&symbol->st_value;
+	uint32_t flags = segment_at(info, PT_LOAD, (uintptr_t)value)->p_flags;
+	int access = PROT_READ | (flags & PF_W ? PROT_WRITE : 0) | (flags & PF_X ? PROT_EXEC : 0);
+	size_t size = (size_t)getpagesize();
+	void *page = (void *)((uintptr_t)value / size * size);
+
+	if (mprotect(page, size, access | PROT_WRITE) != 0)
+		return false;
+	PUBLISH(*value, (uintptr_t)function - info->dlpi_addr);
+	mprotect(page, size, access);
+	return true;
+}
+
+static int redirect_symbols(struct dl_phdr_info *info, size_t size, void *data)
+{
+	struct module module = read_module(info);
+	struct scan *scan = data;
+
+	for (struct pl_import *import = scan->imports; import < scan->end; import++)
+		if (import->real && find_function(&module, import->name) == import->real &&
+		    !write_symbol(info, find_symbol(&module, import->name), import->replacement))
+			return errno;
+	return 0;
+}
+
+/* A slot that leads to the function has been relocated, whenever its module was loaded. */
+static int redirect_bound_slots(struct dl_phdr_info *info, size_t size, void *data)
+{
+	struct module module = read_module(info);
+
+	redirect_relocations(data, &module);
+	return 0;
+}
+
+int pl_redirect_exports(struct pl_import *imports, size_t count)
+{
+	PL_KEEP_ERRNO;
+	PL_GUARD(PL_LOCK_IMPORTS);
+	struct scan scan = { imports, imports + count };
+	int error = dl_iterate_phdr(redirect_symbols, &scan);
+
+	return error ? -error : dl_iterate_phdr(redirect_bound_slots, &scan);
 }
 
 static int count_module(struct dl_phdr_info *info, size_t size, void *data)

@@ -27,5 +27,12 @@ struct pl_import {
  */
 void pl_redirect_imports(struct pl_import *imports, size_t count);
 
+/*
+ * For functions whose `real` and `replacement` the caller has set, in a library that stays loaded.
+ * It changes the library's own symbols too, so that dlsym() and modules that come later also find
+ * the replacement. Only a pointer that was copied before escapes. Gives 0 or a negative errno.
+ */
+int pl_redirect_exports(struct pl_import *imports, size_t count);
+
 /* Whether a relocation of this type fills a slot through which a function is called. */
 bool pl_arch_is_import_slot(uint32_t type);
