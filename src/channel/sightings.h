@@ -8,6 +8,8 @@
 
 #include "channel/dispatches.h"
 
+#define PL_CUDA_DRIVER "/libcuda.so"
+
 /* Each of these says more than those before it. */
 enum pl_runtime_state {
 	PL_RUNTIME_ABSENT,
@@ -40,11 +42,17 @@ static inline void pl_spot_runtimes(const char *text, uint8_t states[PL_NR_BACKE
 		{ "/libintelocl.so", PL_OPENCL, PL_RUNTIME_USED },
 		{ "/libMesaOpenCL.so", PL_OPENCL, PL_RUNTIME_USED },
 		{ "/libRusticlOpenCL.so", PL_OPENCL, PL_RUNTIME_USED },
-		{ "/libcuda.so", PL_CUDA, PL_RUNTIME_LOADED },
 		{ "/libamdhip64", PL_HIP, PL_RUNTIME_LOADED },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(signs); i++)
 		if (states[signs[i].backend] < signs[i].state && strstr(text, signs[i].part))
 			states[signs[i].backend] = signs[i].state;
+	/*
+	 * Many programs load CUDA's driver and never start it, so that says nothing. A started one
+	 * maps this device, as it also does for NVIDIA's OpenCL.
+	 */
+	if (states[PL_CUDA] < PL_RUNTIME_USED && strstr(text, "/dev/nvidia-uvm") &&
+	    strstr(text, PL_CUDA_DRIVER) && !strstr(text, "/libnvidia-opencl.so"))
+		states[PL_CUDA] = PL_RUNTIME_USED;
 }

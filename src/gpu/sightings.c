@@ -1,6 +1,7 @@
 #include "gpu/sightings.h"
 
 #include <link.h>
+#include <stdio.h>
 
 #include "base/clock.h"
 #include "channel/arena.h"
@@ -31,14 +32,31 @@ void pl_gpu_agent_started(enum pl_backend backend)
 	send_states();
 }
 
+static void spot_in_mappings(uint8_t found[PL_NR_BACKENDS])
+{
+	PL_KEEP_ERRNO;
+	FILE *file = fopen("/proc/self/maps", "re");
+	pl_autofree char *maps = NULL;
+	size_t size = 0;
+
+	if (!file)
+		return;
+	if (getdelim(&maps, &size, '\0', file) > 0)
+		pl_spot_runtimes(maps, found);
+	fclose(file);
+}
+
 /* dl_iterate_phdr() takes a lock that a fork may have left taken. */
 void pl_gpu_tell_of_runtimes(void)
 {
 	uint8_t loaded[PL_NR_BACKENDS] = { 0 };
 	bool lacks_agent = false;
 
-	for (const struct link_map *library = _r_debug.r_map; library; library = library->l_next)
+	for (const struct link_map *library = _r_debug.r_map; library; library = library->l_next) {
 		pl_spot_runtimes(library->l_name, loaded);
+		if (!READ_ONCE(states[PL_CUDA]) && strstr(library->l_name, PL_CUDA_DRIVER))
+			spot_in_mappings(loaded);
+	}
 	for (int i = 0; i < PL_NR_BACKENDS; i++) {
 		if (loaded[i] > READ_ONCE(states[i])) {
 			WRITE_ONCE(states[i], loaded[i]);
