@@ -28,7 +28,7 @@ enum pl_work_kind {
 	PL_WORK_ON_DEVICE, /* also from one device to another */
 	PL_WORK_FILL,
 	PL_WORK_WAIT,  /* A thread of the host is in a call that waits for a device. */
-	PL_WORK_PAUSE, /* The program has switched the capture off. */
+	PL_WORK_PAUSE, /* The program has switched the capture off; with a name, the agent has. */
 	PL_NR_WORK_KINDS
 };
 

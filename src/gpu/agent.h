@@ -18,6 +18,21 @@ static inline void pl_launch_fail(struct pl_dispatch *record, int error)
 	pl_launch_end(record, PL_DISPATCH_FAILED);
 }
 
+/*
+ * Says that the process records nothing of a back end from `since_ns` to its end. `reason` is a
+ * clause for the report. To the views this is a pause, and so not idle time.
+ */
+static inline void pl_launches_cease(enum pl_backend backend, uint64_t since_ns, const char *reason)
+{
+	struct pl_dispatch pause = { .kind = PL_WORK_PAUSE,
+				     .backend = backend,
+				     .site = pl_launch_site(),
+				     .name = pl_launch_text(reason) };
+
+	pause.site.time_ns = since_ns;
+	pl_launch_end(pl_launch_begin(&pause), PL_DISPATCH_UNTIMED);
+}
+
 /* pl_launches_note() with a format. */
 static inline PL_PRINTF(1, 2) void pl_launches_notef(const char *format, ...)
 {

@@ -19,6 +19,7 @@ enum text_kind {
 	CALL,
 	COUNTER,
 	NOTE,
+	REASON,
 	NR_TEXT_KINDS
 };
 
@@ -61,6 +62,13 @@ struct gpu_feed {
 		uint64_t id;
 	})
 	early_rows;
+	/* The processes whose agent has ceased, by the reason. The earliest of each is named. */
+	PL_MAP(struct cessation {
+		uint32_t key; /* the id of the reason */
+		pid_t pid;
+		uint64_t since_ns, count;
+	})
+	cessations;
 	uint64_t nr_rows[PL_NR_TABLES];
 	uint64_t nr_untimed;
 };
@@ -285,6 +293,39 @@ static int write_device_work(struct gpu_feed *self, const struct pl_task *task,
 	return 0;
 }
 
+static int add_cessation(struct gpu_feed *self, pid_t pid, const struct pl_dispatch *pause)
+{
+	int reason = id_at(self, REASON, pause->name, 0);
+
+	PL_TRY(reason);
+
+	struct cessation *first = pl_map_get(&self->cessations, (uint32_t)reason);
+
+	if (!first)
+		return pl_fail_memory();
+	if (!first->count++ || pause->site.time_ns < first->since_ns) {
+		first->pid = pid;
+		first->since_ns = pause->site.time_ns;
+	}
+	return 0;
+}
+
+static void tell_of_cessations(struct gpu_feed *self)
+{
+	pl_vec_for_each(first, &self->cessations) {
+		char others[64] = "";
+
+		if (first->count > 1)
+			snprintf(others, sizeof(others), " (and later in %" PRIu64 " more)",
+				 first->count - 1);
+		pl_run_loss(
+			self->feed.run, "gpu-ceased", first->count,
+			"From %.3f s on, GPU kernels, copies and their times are missing in process %d%s: %s.",
+			(double)pl_run_time(self->feed.run, first->since_ns) / NS_PER_S, first->pid,
+			others, pl_names_text(&self->texts[REASON], first->key));
+	}
+}
+
 static int write_host_time(struct gpu_feed *self, const struct pl_task *task,
 			   const struct pl_dispatch *d, uint64_t id)
 {
@@ -296,7 +337,9 @@ static int write_host_time(struct gpu_feed *self, const struct pl_task *task,
 		pl_writer_put(
 			run->writer,
 			PL_ROW(gpu_pause, &(pl_gpu_pause_row){ id, task->id, start_ns, end_ns }));
-		return 0;
+		return d->name && d->state == PL_DISPATCH_UNTIMED ?
+			       add_cessation(self, task->process->pid, d) :
+			       0;
 	}
 
 	int call = id_at(self, CALL, d->name, 0);
@@ -495,6 +538,7 @@ static int checkpoint(struct pl_feed *feed)
 	PL_TRY(run->finished ? take_launches(self, PL_DISPATCH_LAUNCHED, UINT8_MAX, UINT64_MAX) :
 			       take_launches(self, PL_DISPATCH_LAUNCHED, PL_DISPATCH_LAUNCHED,
 					     run->end_ns));
+	tell_of_cessations(self);
 	if (dropped)
 		pl_run_loss(run, "launches", dropped,
 			    "%" PRIu64 " kernel launches were dropped, since a buffer ran full.",
@@ -526,6 +570,7 @@ static void destroy(struct pl_feed *feed)
 	pl_map_free(&self->queues);
 	pl_map_free(&self->nr_queues);
 	pl_map_free(&self->early_rows);
+	pl_map_free(&self->cessations);
 }
 
 const struct pl_feed_kind pl_gpu_feed = {
