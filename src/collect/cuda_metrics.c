@@ -86,6 +86,10 @@ static char *ask(const char *const *metrics, size_t count)
 	}
 	snprintf(path, sizeof(path), "%.*s/cuda-metrics", (int)(strrchr(agent, '/') - agent),
 		 agent);
+	if (access(path, F_OK) != 0) {
+		pl_set_error("this perfloom was built with the headers of a CUPTI before 12.6");
+		return NULL;
+	}
 	arguments[0] = path;
 	for (size_t i = 0; i < count; i++)
 		arguments[i + 1] = metrics[i];

@@ -1,198 +1,112 @@
 #include "stand_in.h"
 
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #define CONTEXT ((CUcontext)0x200)
-#define STREAM_ID 7
 #define MOST_THREADS 1024
-#define MOST_CALLS 1024
+#define DRIVER(name) CUPTI_DRIVER_TRACE_CBID_##name
+#define MEMCPY(name) CUPTI_ACTIVITY_MEMCPY_KIND_##name
 
-/* The parser steps by the size of the record that its version writes. */
-#if CUDA_VERSION >= 13000
-typedef CUpti_ActivityKernel10 kernel_record;
-#else
-typedef CUpti_ActivityKernel9 kernel_record;
-#endif
+struct stand_in_tool stand_in_tool;
 
-static CUpti_CallbackFunc subscriber;
-static bool enabled[CUPTI_CB_DOMAIN_SIZE][MOST_CALLS];
-static CUpti_TimestampCallbackFunc timestamp;
-static CUpti_BuffersCallbackRequestFunc request;
-static CUpti_BuffersCallbackCompleteFunc complete;
-static CUpti_ActivityKind kind;
 static uint32_t last_id;
-static size_t dropped;
-
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static uint8_t *buffer;
-static size_t size, used;
-static bool unfinished;
+static unsigned int wait_us;
 
 static __thread uint32_t context_id = 1;
 static __thread uint32_t runtime_id;
 static __thread enum stand_in_fate fate;
 
-CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *handle, CUpti_CallbackFunc callback, void *data)
+struct call {
+	CUpti_CallbackDomain domain;
+	CUpti_CallbackId id;
+	CUpti_CallbackData data;
+	int result;
+};
+
+static void call_back(struct call *call, CUpti_ApiCallbackSite site)
 {
-	if (getenv("STAND_IN_OTHER_TOOL"))
-		return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
-	*handle = NULL;
-	subscriber = callback;
-	return CUPTI_SUCCESS;
+	call->data.callbackSite = site;
+	if (stand_in_tool.call_back)
+		stand_in_tool.call_back(call->domain, call->id, &call->data);
 }
 
-CUptiResult cuptiEnableCallback(uint32_t enable, CUpti_SubscriberHandle handle,
-				CUpti_CallbackDomain domain, CUpti_CallbackId id)
+/* A name is valid only for the launch of one kernel, and a reader of any other should crash. */
+static void enter(struct call *call, CUpti_CallbackDomain domain, CUpti_CallbackId id,
+		  const void *parameters, const char *name)
 {
-	enabled[domain][id] = enable;
-	return CUPTI_SUCCESS;
-}
-
-CUptiResult cuptiActivityRegisterTimestampCallback(CUpti_TimestampCallbackFunc callback)
-{
-	timestamp = kind ? timestamp : callback;
-	return CUPTI_SUCCESS;
-}
-
-CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc requested,
-					   CUpti_BuffersCallbackCompleteFunc completed)
-{
-	request = requested;
-	complete = completed;
-	return CUPTI_SUCCESS;
-}
-
-CUptiResult cuptiActivityEnable(CUpti_ActivityKind wanted)
-{
-	kind = wanted;
-	return CUPTI_SUCCESS;
-}
-
-static void deliver(void)
-{
-	if (buffer)
-		complete(NULL, 0, buffer, size, used);
-	buffer = NULL;
-	size = used = 0;
-	unfinished = false;
-}
-
-CUptiResult cuptiActivityFlushAll(uint32_t flags)
-{
-	pthread_mutex_lock(&lock);
-	if (!unfinished || (flags & CUPTI_ACTIVITY_FLAG_FLUSH_FORCED))
-		deliver();
-	pthread_mutex_unlock(&lock);
-	return CUPTI_SUCCESS;
-}
-
-CUptiResult cuptiActivityGetNumDroppedRecords(CUcontext context, uint32_t stream, size_t *count)
-{
-	*count = __atomic_exchange_n(&dropped, 0, __ATOMIC_RELAXED);
-	return CUPTI_SUCCESS;
-}
-
-CUptiResult cuptiGetDeviceId(CUcontext context, uint32_t *device)
-{
-	*device = 0;
-	return CUPTI_SUCCESS;
-}
-
-CUptiResult cuptiGetContextId(CUcontext context, uint32_t *id)
-{
-	*id = context_id;
-	return CUPTI_SUCCESS;
-}
-
-CUptiResult cuptiGetStreamIdEx(CUcontext context, CUstream stream, uint8_t per_thread, uint32_t *id)
-{
-	*id = STREAM_ID;
-	return CUPTI_SUCCESS;
-}
-
-static void run_kernel(uint32_t id, const char *name, dim3 blocks, dim3 threads)
-{
-	size_t most;
-
-	if (!kind || fate == STAND_IN_IS_DROPPED) {
-		__atomic_fetch_add(&dropped, 1, __ATOMIC_RELAXED);
-		return;
-	}
-
-	uint64_t start = timestamp ? timestamp() : time(NULL) * 1000000000ULL;
-	bool ends = fate != STAND_IN_NEVER_ENDS;
-
-	pthread_mutex_lock(&lock);
-	if (used + sizeof(kernel_record) > size) {
-		deliver();
-		request(&buffer, &size, &most);
-	}
-	*(kernel_record *)(buffer + used) = (kernel_record){
-		.kind = kind,
-		.correlationId = id,
-		.name = name,
-		.contextId = context_id,
-		.streamId = STREAM_ID,
-		.start = ends ? start : 0,
-		.end = ends ? start + STAND_IN_KERNEL_NS : 0,
-		.gridX = (int)blocks.x,
-		.gridY = (int)blocks.y,
-		.gridZ = (int)blocks.z,
-		.blockX = (int)threads.x,
-		.blockY = (int)threads.y,
-		.blockZ = (int)threads.z,
-	};
-	used += sizeof(kernel_record);
-	unfinished |= !ends;
-	if (fate == STAND_IN_RUNS_AT_ONCE)
-		deliver();
-	pthread_mutex_unlock(&lock);
-}
-
-static CUpti_CallbackData new_call(const char *name, const void *parameters, void *result)
-{
-	return (CUpti_CallbackData){
+	*call = (struct call){ domain, id };
+	call->data = (CUpti_CallbackData){
 		.functionParams = parameters,
-		.functionReturnValue = result,
+		.functionReturnValue = &call->result,
 		.symbolName = name,
 		.context = CONTEXT,
-		.correlationId =
-			runtime_id ? runtime_id : __atomic_add_fetch(&last_id, 1, __ATOMIC_RELAXED),
+		.contextUid = context_id,
+		.correlationId = runtime_id ?: __atomic_add_fetch(&last_id, 1, __ATOMIC_RELAXED),
 	};
+	if (domain == CUPTI_CB_DOMAIN_RUNTIME_API)
+		runtime_id = call->data.correlationId;
+	call_back(call, CUPTI_API_ENTER);
 }
 
-static void call_back(CUpti_CallbackDomain domain, CUpti_CallbackId id, CUpti_ApiCallbackSite site,
-		      CUpti_CallbackData *call)
+#define NO_NAME ((const char *)1)
+
+static void enter_driver(struct call *call, CUpti_CallbackId id, const void *parameters)
 {
-	call->callbackSite = site;
-	if (enabled[domain][id])
-		subscriber(NULL, domain, id, call);
+	enter(call, CUPTI_CB_DOMAIN_DRIVER_API, id, parameters, NO_NAME);
+}
+
+static int leave(struct call *call, int result)
+{
+	call->result = result;
+	fate = STAND_IN_RUNS;
+	call_back(call, CUPTI_API_EXIT);
+	if (call->domain == CUPTI_CB_DOMAIN_RUNTIME_API)
+		runtime_id = 0;
+	return result;
+}
+
+static void run(uint32_t id, struct stand_in_work work)
+{
+	work.kind = work.kind ?: CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL;
+	work.fate = fate;
+	work.id = id;
+	work.context = context_id;
+	if (stand_in_tool.record)
+		stand_in_tool.record(&work);
+}
+
+void stand_in_run_stray(const char *name)
+{
+	run(0,
+	    (struct stand_in_work){ .name = name, .blocks = { 1, 1, 1 }, .threads = { 1, 1, 1 } });
 }
 
 static CUresult launch(CUpti_CallbackId id, const void *parameters, CUfunction function,
 		       dim3 blocks, dim3 threads, CUstream stream)
 {
 	unsigned int per_block = threads.x * threads.y * threads.z;
-	CUresult result = !function		   ? CUDA_ERROR_INVALID_HANDLE :
-			  per_block > MOST_THREADS ? CUDA_ERROR_INVALID_VALUE :
-						     CUDA_SUCCESS;
-	CUpti_CallbackData call = new_call((const char *)function, parameters, &result);
+	unsigned int warps = blocks.x * blocks.y * blocks.z * ((per_block + 31) / 32);
+	const char *name = (const char *)function;
+	struct call call;
 
-	call_back(CUPTI_CB_DOMAIN_DRIVER_API, id, CUPTI_API_ENTER, &call);
-	if (result == CUDA_SUCCESS && stream != STAND_IN_CAPTURING)
-		for (int runs = stand_in_profile(blocks.x * blocks.y * blocks.z *
-						 ((per_block + 31) / 32));
-		     runs; runs--)
-			run_kernel(call.correlationId, call.symbolName, blocks, threads);
-	fate = STAND_IN_RUNS;
-	call_back(CUPTI_CB_DOMAIN_DRIVER_API, id, CUPTI_API_EXIT, &call);
-	return result;
+	enter(&call, CUPTI_CB_DOMAIN_DRIVER_API, id, parameters, name);
+	if (!function || per_block > MOST_THREADS)
+		return leave(&call,
+			     function ? CUDA_ERROR_INVALID_VALUE : CUDA_ERROR_INVALID_HANDLE);
+	if (stream != STAND_IN_CAPTURING)
+		for (int runs = stand_in_tool.profile ? stand_in_tool.profile(warps) : 1; runs;
+		     runs--)
+			run(call.data.correlationId, (struct stand_in_work){ .name = name,
+									     .blocks = blocks,
+									     .threads = threads });
+	return leave(&call, CUDA_SUCCESS);
 }
 
 CUresult cuLaunchKernel(CUfunction function, unsigned int gx, unsigned int gy, unsigned int gz,
@@ -216,52 +130,170 @@ CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function, voi
 		      config->hStream);
 }
 
+static void run_graph(uint32_t id, const char *name)
+{
+	if (strcmp(name, STAND_IN_MIXED_GRAPH) == 0) {
+		run(id, (struct stand_in_work){ CUPTI_ACTIVITY_KIND_MEMCPY, .graph = 1,
+						.bytes = 100, .direction = MEMCPY(HTOD) });
+		run(id,
+		    (struct stand_in_work){ CUPTI_ACTIVITY_KIND_MEMSET, .graph = 1, .bytes = 200 });
+	}
+	for (unsigned int node = 1; node <= STAND_IN_GRAPH_NODES; node++)
+		run(id, (struct stand_in_work){ .graph = 1,
+						.name = name,
+						.blocks = { node, 1, 1 },
+						.threads = { 32, 1, 1 } });
+}
+
 CUresult cuGraphLaunch(CUgraphExec graph, CUstream stream)
 {
 	cuGraphLaunch_params parameters = { graph, stream };
-	CUresult result = graph ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
-	/* The name is not valid here, and a reader of it should crash. */
-	CUpti_CallbackData call = new_call((const char *)1, &parameters, &result);
+	struct call call;
 
-	call_back(CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch,
-		  CUPTI_API_ENTER, &call);
-	for (unsigned int node = 1; graph && node <= STAND_IN_GRAPH_NODES; node++)
-		run_kernel(call.correlationId, (const char *)graph, (dim3){ node, 1, 1 },
-			   (dim3){ 32, 1, 1 });
-	call_back(CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch, CUPTI_API_EXIT,
-		  &call);
-	return result;
+	enter_driver(&call, DRIVER(cuGraphLaunch), &parameters);
+	if (graph && stream != STAND_IN_CAPTURING)
+		run_graph(call.data.correlationId, (const char *)graph);
+	return leave(&call, graph ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE);
+}
+
+static CUresult transfer(CUpti_CallbackId id, const void *parameters, CUstream stream, bool blocks,
+			 struct stand_in_work work)
+{
+	struct call call;
+
+	enter_driver(&call, id, parameters);
+	work.kind = work.kind ?: CUPTI_ACTIVITY_KIND_MEMCPY;
+	if (work.bytes == SIZE_MAX)
+		return leave(&call, CUDA_ERROR_INVALID_VALUE);
+	if (work.bytes && stream != STAND_IN_CAPTURING)
+		run(call.data.correlationId, work);
+	if (blocks && wait_us)
+		usleep(wait_us);
+	return leave(&call, CUDA_SUCCESS);
+}
+
+static struct stand_in_work to_host(const void *to, size_t bytes)
+{
+	return (struct stand_in_work){ .bytes = bytes,
+				       .direction = MEMCPY(DTOH),
+				       .destination = to == STAND_IN_PINNED ?
+							      CUPTI_ACTIVITY_MEMORY_KIND_PINNED :
+							      CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE };
+}
+
+CUresult cuMemcpyHtoD(CUdeviceptr to, const void *from, size_t bytes)
+{
+	return transfer(DRIVER(cuMemcpyHtoD_v2), &(cuMemcpyHtoD_v2_params){ to, from, bytes }, NULL,
+			true, (struct stand_in_work){ .bytes = bytes, .direction = MEMCPY(HTOD) });
+}
+
+CUresult cuMemcpyDtoH(void *to, CUdeviceptr from, size_t bytes)
+{
+	return transfer(DRIVER(cuMemcpyDtoH_v2), &(cuMemcpyDtoH_v2_params){ to, from, bytes }, NULL,
+			true, to_host(to, bytes));
+}
+
+CUresult cuMemcpyDtoHAsync(void *to, CUdeviceptr from, size_t bytes, CUstream stream)
+{
+	return transfer(DRIVER(cuMemcpyDtoHAsync_v2),
+			&(cuMemcpyDtoHAsync_v2_params){ to, from, bytes, stream }, stream,
+			to != STAND_IN_PINNED, to_host(to, bytes));
+}
+
+CUresult cuMemcpyAsync(CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream stream)
+{
+	return transfer(DRIVER(cuMemcpyAsync), &(cuMemcpyAsync_params){ to, from, bytes, stream },
+			stream, false,
+			(struct stand_in_work){ .bytes = bytes,
+						.direction = to == STAND_IN_DEVICE_MEMORY ?
+								     MEMCPY(DTOD) :
+								     MEMCPY(HTOH) });
+}
+
+CUresult cuMemcpyPeer(CUdeviceptr to, CUcontext to_context, CUdeviceptr from,
+		      CUcontext from_context, size_t bytes)
+{
+	return transfer(DRIVER(cuMemcpyPeer),
+			&(cuMemcpyPeer_params){ to, to_context, from, from_context, bytes }, NULL,
+			false,
+			(struct stand_in_work){ CUPTI_ACTIVITY_KIND_MEMCPY2, .bytes = bytes });
+}
+
+CUresult cuMemsetD32(CUdeviceptr to, unsigned int value, size_t count)
+{
+	return transfer(DRIVER(cuMemsetD32_v2), &(cuMemsetD32_v2_params){ to, value, count }, NULL,
+			false,
+			(struct stand_in_work){ CUPTI_ACTIVITY_KIND_MEMSET, .bytes = 4 * count });
+}
+
+CUresult cuStreamSynchronize(CUstream stream)
+{
+	return transfer(DRIVER(cuStreamSynchronize), &stream, stream, true,
+			(struct stand_in_work){ 0 });
+}
+
+CUresult cuEventSynchronize(CUevent event)
+{
+	return transfer(DRIVER(cuEventSynchronize), &event, NULL, true,
+			(struct stand_in_work){ 0 });
+}
+
+CUresult cuCtxSynchronize(void)
+{
+	return transfer(DRIVER(cuCtxSynchronize), NULL, NULL, true, (struct stand_in_work){ 0 });
+}
+
+void stand_in_switch_profiler(bool on)
+{
+	transfer(on ? DRIVER(cuProfilerStart) : DRIVER(cuProfilerStop), NULL, NULL, false,
+		 (struct stand_in_work){ 0 });
+}
+
+void stand_in_runtime_call(CUpti_CallbackId id, void (*inside)(void))
+{
+	struct call call;
+
+	enter(&call, CUPTI_CB_DOMAIN_RUNTIME_API, id, NULL, NO_NAME);
+	if (inside)
+		inside();
+	leave(&call, cudaSuccess);
 }
 
 cudaError_t stand_in_runtime_launch(const char *name, unsigned int blocks, unsigned int threads,
 				    bool retried)
 {
 	cudaLaunchKernel_v7000_params parameters = { name, { blocks, 1, 1 }, { threads, 1, 1 } };
-	cudaError_t error = cudaErrorInvalidConfiguration;
-	CUpti_CallbackData call = new_call(name, &parameters, &error);
+	struct call call;
 
-	runtime_id = call.correlationId;
-	call_back(CUPTI_CB_DOMAIN_RUNTIME_API, CUPTI_RUNTIME_TRACE_CBID_cudaLaunchKernel_v7000,
-		  CUPTI_API_ENTER, &call);
+	enter(&call, CUPTI_CB_DOMAIN_RUNTIME_API, CUPTI_RUNTIME_TRACE_CBID_cudaLaunchKernel_v7000,
+	      &parameters, name);
 	if (retried)
 		cuLaunchKernel(NULL, blocks, 1, 1, threads, 1, 1, 0, NULL, NULL, NULL);
-	if (blocks)
-		error = (cudaError_t)cuLaunchKernel(STAND_IN_FUNCTION(name), blocks, 1, 1, threads,
-						    1, 1, 0, NULL, NULL, NULL);
-	call_back(CUPTI_CB_DOMAIN_RUNTIME_API, CUPTI_RUNTIME_TRACE_CBID_cudaLaunchKernel_v7000,
-		  CUPTI_API_EXIT, &call);
-	runtime_id = 0;
-	return error;
+	if (!blocks)
+		return leave(&call, cudaErrorInvalidConfiguration);
+	return leave(&call, cuLaunchKernel(STAND_IN_FUNCTION(name), blocks, 1, 1, threads, 1, 1, 0,
+					   STAND_IN_STREAM, NULL, NULL));
+}
+
+/* A test makes a plain file of this name in its own folder, to stand for the device. */
+static void map_device(void)
+{
+	int fd = open("./dev/nvidia-uvm", O_RDONLY | O_CLOEXEC);
+
+	if (fd >= 0 &&
+	    (mmap(NULL, 1, PROT_READ, MAP_SHARED, fd, 0) == MAP_FAILED || close(fd) != 0))
+		abort();
 }
 
 static void inject(void)
 {
-	const char *path = getenv("CUDA_INJECTION64_PATH");
+	const char *path = getenv("STAND_IN_NO_INJECTION") ? NULL : getenv("CUDA_INJECTION64_PATH");
 	void *tool = path ? dlopen(path, RTLD_NOW) : NULL;
 	int (*initialize)(void) = tool ? dlsym(tool, "InitializeInjection") : NULL;
 
 	if (path && (!initialize || initialize() != 1))
 		abort();
+	map_device();
 }
 
 CUresult cuInit(unsigned int flags)
@@ -274,7 +306,7 @@ CUresult cuInit(unsigned int flags)
 
 CUresult cuDeviceGetCount(int *count)
 {
-	*count = 1;
+	*count = 2;
 	return CUDA_SUCCESS;
 }
 
@@ -284,15 +316,27 @@ CUresult cuDeviceGetName(char *name, int length, CUdevice device)
 	return CUDA_SUCCESS;
 }
 
+CUresult cuDeviceGetPCIBusId(char *address, int length, CUdevice device)
+{
+	snprintf(address, length, "0000:%02X:00.0", 0x3b + device);
+	return CUDA_SUCCESS;
+}
+
+CUresult cuDriverGetVersion(int *version)
+{
+	*version = getenv("STAND_IN_OLD_DRIVER") ? 12040 : 13020;
+	return CUDA_SUCCESS;
+}
+
+CUresult cuGetExportTable(const void **table, const CUuuid *id)
+{
+	return CUDA_ERROR_NOT_SUPPORTED;
+}
+
 CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus *status)
 {
 	*status = stream == STAND_IN_CAPTURING ? CU_STREAM_CAPTURE_STATUS_ACTIVE :
 						 CU_STREAM_CAPTURE_STATUS_NONE;
-	return CUDA_SUCCESS;
-}
-
-CUresult cuStreamSynchronize(CUstream stream)
-{
 	return CUDA_SUCCESS;
 }
 
@@ -311,32 +355,12 @@ void stand_in_set_context(uint32_t id)
 	context_id = id;
 }
 
-void stand_in_give_up(const char *message)
+uint32_t stand_in_context(void)
 {
-	CUpti_StateData state = { .notification = { CUPTI_ERROR_OUT_OF_MEMORY, message } };
-
-	if (enabled[CUPTI_CB_DOMAIN_STATE][CUPTI_CBID_STATE_FATAL_ERROR])
-		subscriber(NULL, CUPTI_CB_DOMAIN_STATE, CUPTI_CBID_STATE_FATAL_ERROR, &state);
-	memset(enabled, 0, sizeof(enabled));
-	kind = CUPTI_ACTIVITY_KIND_INVALID;
+	return context_id;
 }
 
-void stand_in_await_flush(void)
+void stand_in_set_wait(unsigned int microseconds)
 {
-	for (bool waiting = true; waiting; usleep(1000)) {
-		pthread_mutex_lock(&lock);
-		waiting = buffer;
-		pthread_mutex_unlock(&lock);
-	}
-}
-
-int stand_in_fork_while_busy(void)
-{
-	pthread_mutex_lock(&lock);
-
-	pid_t child = fork();
-
-	if (child)
-		pthread_mutex_unlock(&lock);
-	return child;
+	wait_us = microseconds;
 }

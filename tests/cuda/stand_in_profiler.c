@@ -25,11 +25,6 @@ static bool *busy; /* shared with forked children, as a GPU is */
 static enum step step;
 static struct counter_data hardware, *image;
 
-static __attribute__((constructor)) void make_gpu(void)
-{
-	busy = mmap(NULL, sizeof(*busy), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-}
-
 static CUptiResult advance(enum step from, enum step to)
 {
 	if (step != from)
@@ -38,7 +33,7 @@ static CUptiResult advance(enum step from, enum step to)
 	return CUPTI_SUCCESS;
 }
 
-int stand_in_profile(unsigned int warps)
+static int profile(unsigned int warps)
 {
 	if (step != STARTED)
 		return 1;
@@ -47,6 +42,12 @@ int stand_in_profile(unsigned int warps)
 	/* Long enough for sessions to collide, if nothing keeps them apart. */
 	usleep(1000);
 	return 2;
+}
+
+static __attribute__((constructor)) void make_gpu(void)
+{
+	busy = mmap(NULL, sizeof(*busy), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	stand_in_tool.profile = profile;
 }
 
 CUptiResult cuptiProfilerInitialize(CUpti_Profiler_Initialize_Params *params)

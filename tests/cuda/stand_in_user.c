@@ -80,7 +80,7 @@ static void losses(void)
 static void killed(void)
 {
 	launch("flushed");
-	stand_in_await_flush();
+	stand_in_tool.await_flush();
 	stand_in_set_fate(STAND_IN_NEVER_ENDS);
 	launch("running");
 	raise(SIGKILL);
@@ -98,14 +98,14 @@ static void contexts(void)
 static void fatal(void)
 {
 	launch("before");
-	stand_in_give_up("no room on the device");
+	stand_in_tool.give_up("no room on the device");
 	launch("after");
 }
 
 static void late_fork(void)
 {
 	launch("before");
-	if (stand_in_fork_while_busy() == 0)
+	if (stand_in_tool.fork_while_busy() == 0)
 		exit(0);
 	wait(NULL);
 	launch("after");
@@ -114,7 +114,7 @@ static void late_fork(void)
 static void fork_and_exec(void)
 {
 	launch("before");
-	if (stand_in_fork_while_busy() == 0) {
+	if (stand_in_tool.fork_while_busy() == 0) {
 		execl("/proc/self/exe", "cuda_user", "driver", NULL);
 		_exit(127);
 	}
@@ -139,18 +139,118 @@ static void handlers(void)
 			printf("%d\n", number);
 }
 
+static void copy_to_device(void)
+{
+	cuMemcpyHtoD(STAND_IN_DEVICE_MEMORY, STAND_IN_PAGEABLE, 1000);
+}
+
+static void synchronize(void)
+{
+	cuCtxSynchronize();
+}
+
+static void copies(void)
+{
+	CUdeviceptr memory = STAND_IN_DEVICE_MEMORY;
+
+	stand_in_set_wait(2000);
+	perfloom_region_begin("move");
+	stand_in_runtime_call(CUPTI_RUNTIME_TRACE_CBID_cudaMemcpy_v3020, copy_to_device);
+	cuMemcpyDtoH(STAND_IN_PAGEABLE, memory, 2000);
+	cuMemcpyDtoHAsync(STAND_IN_PINNED, memory, 3000, STAND_IN_STREAM);
+	cuMemcpyDtoHAsync(STAND_IN_PAGEABLE, memory, 4000, STAND_IN_STREAM);
+	stand_in_set_fate(STAND_IN_RUNS_AT_ONCE);
+	cuMemcpyDtoHAsync(STAND_IN_PAGEABLE, memory, 5000, STAND_IN_STREAM);
+	cuMemcpyAsync(memory, memory, 6000, STAND_IN_STREAM);
+	cuMemcpyPeer(memory, NULL, memory, NULL, 7000);
+	cuMemsetD32(memory, 0, 2000);
+	stand_in_runtime_call(CUPTI_RUNTIME_TRACE_CBID_cudaDeviceSynchronize_v3020, synchronize);
+	cuStreamSynchronize(STAND_IN_STREAM);
+	cuEventSynchronize(NULL);
+	perfloom_region_end("move");
+}
+
+static void no_copies(void)
+{
+	cuMemsetD32(STAND_IN_DEVICE_MEMORY, 0, 0);
+	cuMemcpyHtoD(STAND_IN_DEVICE_MEMORY, STAND_IN_PAGEABLE, SIZE_MAX);
+	cuMemcpyDtoHAsync(STAND_IN_PINNED, STAND_IN_DEVICE_MEMORY, 100, STAND_IN_CAPTURING);
+	cuMemcpyAsync((CUdeviceptr)STAND_IN_PINNED, (CUdeviceptr)STAND_IN_PINNED, 100, NULL);
+	cuGraphLaunch((CUgraphExec) "node", STAND_IN_CAPTURING);
+}
+
+static void mixed_graph(void)
+{
+	cuGraphLaunch((CUgraphExec)STAND_IN_MIXED_GRAPH, STAND_IN_STREAM);
+}
+
+static void killed_graph(void)
+{
+	stand_in_set_fate(STAND_IN_NEVER_ENDS);
+	cuGraphLaunch((CUgraphExec) "node", STAND_IN_STREAM);
+	copy_to_device();
+	raise(SIGKILL);
+}
+
+static void work(const char *name)
+{
+	launch(name);
+	cuGraphLaunch((CUgraphExec)name, NULL);
+	stand_in_runtime_launch(name, 0, 32, false);
+	copy_to_device();
+	cuMemcpyAsync(STAND_IN_DEVICE_MEMORY, STAND_IN_DEVICE_MEMORY, 1, NULL);
+}
+
+static void switched(void)
+{
+	work("before");
+	stand_in_runtime_call(CUPTI_RUNTIME_TRACE_CBID_cudaProfilerStart_v4000, NULL);
+	work("first");
+	stand_in_runtime_call(CUPTI_RUNTIME_TRACE_CBID_cudaProfilerStop_v4000, NULL);
+	work("between");
+	stand_in_switch_profiler(true);
+	work("second");
+	stand_in_switch_profiler(false);
+	work("after");
+}
+
+static void stray(void)
+{
+	stand_in_run_stray("stray");
+	launch("fine");
+}
+
+static void many_copies(void)
+{
+	for (int i = 0; i < 40000; i++)
+		cuMemcpyDtoHAsync(STAND_IN_PINNED, STAND_IN_DEVICE_MEMORY, 64, STAND_IN_STREAM);
+}
+
 int main(int argc, char **argv)
 {
 	static const struct {
 		const char *name;
 		void (*run)(void);
 	} scenarios[] = {
-		{ "tree", tree },	    { "driver", driver },
-		{ "failures", failures },   { "graph", graph },
-		{ "losses", losses },	    { "killed", killed },
-		{ "late_fork", late_fork }, { "many", many },
-		{ "handlers", handlers },   { "fatal", fatal },
-		{ "contexts", contexts },   { "fork_and_exec", fork_and_exec },
+		{ "tree", tree },
+		{ "driver", driver },
+		{ "failures", failures },
+		{ "graph", graph },
+		{ "losses", losses },
+		{ "killed", killed },
+		{ "late_fork", late_fork },
+		{ "many", many },
+		{ "handlers", handlers },
+		{ "fatal", fatal },
+		{ "contexts", contexts },
+		{ "fork_and_exec", fork_and_exec },
+		{ "copies", copies },
+		{ "no_copies", no_copies },
+		{ "mixed_graph", mixed_graph },
+		{ "killed_graph", killed_graph },
+		{ "switched", switched },
+		{ "stray", stray },
+		{ "many_copies", many_copies },
 	};
 
 	for (size_t i = 0; argc == 2 && i < sizeof(scenarios) / sizeof(*scenarios); i++) {

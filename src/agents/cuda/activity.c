@@ -1,25 +1,19 @@
 #include "agents/cuda/activity.h"
 
-#include <pthread.h>
-#include <signal.h>
-
 #include "agents/cuda/devices.h"
 #include "agents/cuda/pending.h"
+#include "agents/cuda/records.h"
 #include "gpu/agent.h"
 
 #define BUFFER_SIZE (1 << 20)
-#define FLUSH_PERIOD_US 100000
-#define EXIT_POLL_US 1000
+#define CLOCK_TRIES 3
 
-static bool replayed; /* The profiler runs each kernel again for its hardware counters. */
-static pid_t owner;   /* The process that started CUPTI, as opposed to a forked child. */
-static pthread_mutex_t flushing = PTHREAD_MUTEX_INITIALIZER;
-static bool exiting; /* `flushing` guards this. */
-
-static uint64_t CUPTIAPI host_time(void)
-{
-	return pl_now_ns();
-}
+static CUpti_ActivityKind kinds[] = { CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
+				      CUPTI_ACTIVITY_KIND_MEMCPY, CUPTI_ACTIVITY_KIND_MEMCPY2,
+				      CUPTI_ACTIVITY_KIND_MEMSET };
+static pid_t owner; /* The process that started CUPTI, as opposed to a forked child. */
+static bool stopped, has_dropped;
+static uint64_t nr_deliveries;
 
 /* CUPTI counts what it drops for lack of a buffer. */
 static void CUPTIAPI lend_buffer(uint8_t **buffer, size_t *size, size_t *most_records)
@@ -31,27 +25,126 @@ static void CUPTIAPI lend_buffer(uint8_t **buffer, size_t *size, size_t *most_re
 	*most_records = 0;
 }
 
-/* Later versions of the record only add fields at its end. */
-static void take_kernel(const CUpti_ActivityKernel9 *kernel)
+/*
+ * Gives what turns CUPTI's time into ours. CUPTI could be given our clock, but never its own back,
+ * which a later client may rely on. The offset changes only when a measurement contradicts it, so
+ * that work in different buffers keeps its order.
+ */
+static uint64_t clock_offset(void)
 {
-	/* A kernel that a forced flush finds unfinished has zeros. */
-	bool timed = kernel->start && kernel->end >= kernel->start;
-	struct pl_dispatch ran = {
-		.backend = PL_CUDA,
-		.site.time_ns = timed ? kernel->start : pl_now_ns(),
+	static uint64_t known;
+	uint64_t offset = 0, doubt = UINT64_MAX, theirs;
+
+	for (int i = 0; i < CLOCK_TRIES; i++) {
+		uint64_t before = pl_now_ns();
+		CUptiResult result = pl_cupti.GetTimestamp(&theirs);
+		uint64_t after = pl_now_ns();
+
+		if (result == CUPTI_SUCCESS && after - before < doubt) {
+			doubt = after - before;
+			offset = after - theirs;
+		}
+	}
+	/* Each is too high by less than its doubt, so a known one a little above it can be right.
+	 */
+	if (offset - READ_ONCE(known) + NS_PER_US > doubt + NS_PER_US && doubt != UINT64_MAX)
+		WRITE_ONCE(known, offset);
+	return READ_ONCE(known);
+}
+
+/* All of the records have these fields, at different places. */
+#define COMMON_FIELDS(record)                                                   \
+	.backend = PL_CUDA, .device = pl_cuda_device_known((record)->deviceId), \
+	.queue = pl_cuda_queue((record)->contextId, (record)->streamId),        \
+	.start_ns = (record)->start, .end_ns = (record)->end
+
+static uint32_t read_kernel(const struct pl_kernel_activity *kernel, struct pl_pending_work *work)
+{
+	work->row = (struct pl_dispatch){
+		COMMON_FIELDS(kernel),
 		.name = kernel->name ? pl_launch_text(kernel->name) : 0,
-		.device = pl_cuda_device_known(kernel->deviceId),
-		.queue = pl_cuda_queue(kernel->contextId, kernel->streamId),
 		.grid = { (uint64_t)kernel->gridX * kernel->blockX,
 			  (uint64_t)kernel->gridY * kernel->blockY,
 			  (uint64_t)kernel->gridZ * kernel->blockZ },
 		.group = { kernel->blockX, kernel->blockY, kernel->blockZ },
 		.local_bytes = kernel->staticSharedMemory + kernel->dynamicSharedMemory,
-		.start_ns = timed ? kernel->start : 0,
-		.end_ns = timed ? kernel->end : 0,
+		.has_resources = true,
+		.resources = { kernel->registersPerThread, PL_UNKNOWN_SIZE, PL_UNKNOWN_SIZE,
+			       kernel->localMemoryPerThread },
 	};
+	return kernel->correlationId;
+}
 
-	pl_pending_ran(kernel->correlationId, &ran, replayed);
+static enum pl_work_kind direction_of(const struct pl_copy_activity *copy)
+{
+	switch (copy->copyKind) {
+	case CUPTI_ACTIVITY_MEMCPY_KIND_HTOD:
+	case CUPTI_ACTIVITY_MEMCPY_KIND_HTOA:
+		return PL_WORK_TO_DEVICE;
+	case CUPTI_ACTIVITY_MEMCPY_KIND_DTOH:
+	case CUPTI_ACTIVITY_MEMCPY_KIND_ATOH:
+		return PL_WORK_TO_HOST;
+	case CUPTI_ACTIVITY_MEMCPY_KIND_HTOH:
+	case CUPTI_ACTIVITY_MEMCPY_KIND_UNKNOWN:
+		return PL_NR_WORK_KINDS;
+	default:
+		return PL_WORK_ON_DEVICE;
+	}
+}
+
+/* A copy into pageable memory has ended when its call returns, even if that is named Async. */
+static uint32_t read_copy(const struct pl_copy_activity *copy, struct pl_pending_work *work)
+{
+	work->row = (struct pl_dispatch){ COMMON_FIELDS(copy), .kind = direction_of(copy),
+					  .bytes = copy->bytes };
+	work->has_blocked = copy->dstKind == CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE && !copy->graphId;
+	return copy->correlationId;
+}
+
+static uint32_t read_peer_copy(const struct pl_peer_activity *copy, struct pl_pending_work *work)
+{
+	work->row = (struct pl_dispatch){ COMMON_FIELDS(copy), .kind = PL_WORK_ON_DEVICE,
+					  .bytes = copy->bytes };
+	return copy->correlationId;
+}
+
+static uint32_t read_fill(const struct pl_fill_activity *fill, struct pl_pending_work *work)
+{
+	work->row = (struct pl_dispatch){ COMMON_FIELDS(fill), .kind = PL_WORK_FILL,
+					  .bytes = fill->bytes };
+	return fill->correlationId;
+}
+
+/* Gives the record's correlation id. One that is of no interest leaves `work` as it is. */
+static uint32_t read_record(const CUpti_Activity *record, struct pl_pending_work *work)
+{
+	switch (record->kind) {
+	case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL:
+	case CUPTI_ACTIVITY_KIND_KERNEL:
+		return read_kernel((const struct pl_kernel_activity *)record, work);
+	case CUPTI_ACTIVITY_KIND_MEMCPY:
+		return read_copy((const struct pl_copy_activity *)record, work);
+	case CUPTI_ACTIVITY_KIND_MEMCPY2:
+		return read_peer_copy((const struct pl_peer_activity *)record, work);
+	case CUPTI_ACTIVITY_KIND_MEMSET:
+		return read_fill((const struct pl_fill_activity *)record, work);
+	default:
+		return 0;
+	}
+}
+
+static void take_record(const CUpti_Activity *record, uint64_t offset)
+{
+	struct pl_pending_work work = { .row.kind = PL_NR_WORK_KINDS };
+	uint32_t id = read_record(record, &work);
+	/* Work that a forced flush finds unfinished has zeros. */
+	bool timed = work.row.start_ns && work.row.end_ns >= work.row.start_ns;
+
+	if (work.row.kind == PL_NR_WORK_KINDS || (!timed && READ_ONCE(stopped)))
+		return;
+	work.row.start_ns = timed ? work.row.start_ns + offset : 0;
+	work.row.end_ns = timed ? work.row.end_ns + offset : 0;
+	pl_pending_ran(id, &work);
 }
 
 static void count_dropped(CUcontext context, uint32_t stream)
@@ -61,9 +154,10 @@ static void count_dropped(CUcontext context, uint32_t stream)
 	if (pl_cupti.ActivityGetNumDroppedRecords(context, stream, &dropped) != CUPTI_SUCCESS ||
 	    !dropped)
 		return;
+	WRITE_ONCE(has_dropped, true);
 	pl_launches_dropped(dropped);
 	pl_launches_note(
-		"CUPTI dropped records: such a kernel is shown as untimed or, if it is of a graph, not at all.");
+		"CUPTI dropped records: such a kernel is shown as untimed, and such a node of a graph or copy may be missing.");
 }
 
 static void CUPTIAPI take_buffer(CUcontext context, uint32_t stream, uint8_t *buffer, size_t size,
@@ -74,76 +168,57 @@ static void CUPTIAPI take_buffer(CUcontext context, uint32_t stream, uint8_t *bu
 
 	if (getpid() != owner)
 		return;
+
+	uint64_t offset = clock_offset();
+
 	while (used && pl_cupti.ActivityGetNextRecord(buffer, used, &record) == CUPTI_SUCCESS)
-		if (record->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL ||
-		    record->kind == CUPTI_ACTIVITY_KIND_KERNEL)
-			take_kernel((const CUpti_ActivityKernel9 *)record);
+		take_record(record, offset);
 	free(buffer);
+	__atomic_fetch_add(&nr_deliveries, 1, __ATOMIC_RELAXED);
 	count_dropped(context, stream);
 }
 
-/* cuptiActivityFlushPeriod() delivers only full buffers, so a kill would lose the times of most. */
-static void *flush_periodically(void *unused)
+uint64_t pl_activity_deliveries(void)
 {
-	pthread_setname_np(pthread_self(), "perfloom-cuda");
-	for (bool done = false; !done;) {
-		usleep(FLUSH_PERIOD_US);
-		pthread_mutex_lock(&flushing);
-		done = exiting;
-		if (!done)
-			pl_cupti.ActivityFlushAll(0);
-		pthread_mutex_unlock(&flushing);
-	}
-	return NULL;
+	return READ_ONCE(nr_deliveries);
 }
 
-static void start_flusher(void)
+bool pl_activity_has_dropped(void)
 {
-	sigset_t all, before;
-	pthread_t thread;
-
-	/* The program's signals are for its own threads. */
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &before);
-	if (pthread_create(&thread, NULL, flush_periodically, NULL) == 0)
-		pthread_detach(thread);
-	else
-		pl_launches_note(
-			"No thread could be started to flush CUDA's records, so a kill loses the times of kernels.");
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	return READ_ONCE(has_dropped);
 }
 
-static void flush_at_exit(void)
+bool pl_activity_flush(bool forced)
 {
-	/* A forked child has CUPTI's locks but not its thread, and would wait for ever. */
-	if (getpid() != owner)
-		return;
-	pthread_mutex_lock(&flushing);
-	exiting = true;
-	pthread_mutex_unlock(&flushing);
-
-	/* This polls, since a synchronize could hang. Replayed kernels have all ended by now. */
-	uint64_t deadline = pl_now_ns() + PL_GPU_PATIENCE_NS;
-
-	while (pl_cupti.ActivityFlushAll(0) == CUPTI_SUCCESS && !replayed && pl_pending_count() &&
-	       pl_now_ns() < deadline)
-		usleep(EXIT_POLL_US);
-	pl_cupti.ActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
-	count_dropped(NULL, 0);
+	if (pl_cupti.ActivityFlushAll(forced ? CUPTI_ACTIVITY_FLAG_FLUSH_FORCED : 0) !=
+	    CUPTI_SUCCESS)
+		return false;
+	if (forced)
+		count_dropped(NULL, 0);
+	return true;
 }
 
 bool pl_activity_start(bool counting)
 {
-	/* Tracing kernels that overlap adds code to them, which the counters would count. */
-	CUpti_ActivityKind kind =
-		counting ? CUPTI_ACTIVITY_KIND_KERNEL : CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL;
-
-	replayed = counting;
 	owner = getpid();
-	if (!PL_CUPTI(ActivityRegisterTimestampCallback, host_time) ||
-	    !PL_CUPTI(ActivityRegisterCallbacks, lend_buffer, take_buffer) ||
-	    !PL_CUPTI(ActivityEnable, kind))
+	/* Tracing kernels that overlap adds code to them, which the counters would count. */
+	if (counting) {
+		kinds[0] = CUPTI_ACTIVITY_KIND_KERNEL;
+		pl_pending_expect_replays();
+	}
+	if (!PL_CUPTI(ActivityRegisterCallbacks, lend_buffer, take_buffer) ||
+	    !PL_CUPTI(ActivityEnable, kinds[0]))
 		return false;
-	start_flusher();
-	return atexit(flush_at_exit) == 0 || pl_cuda_fail("out of memory");
+	for (size_t i = 1; i < ARRAY_SIZE(kinds); i++)
+		if (!PL_CUPTI(ActivityEnable, kinds[i]))
+			pl_launches_notef("Some CUDA copies are missing: %s.", pl_cuda_trouble());
+	return true;
+}
+
+void pl_activity_stop(void)
+{
+	WRITE_ONCE(stopped, true);
+	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++)
+		pl_cupti.ActivityDisable(kinds[i]);
+	pl_activity_flush(true);
 }

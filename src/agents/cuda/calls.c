@@ -1,263 +1,295 @@
 #include "agents/cuda/calls.h"
 
 #include <cupti.h>
+#include <string.h>
 
 #include "agents/cuda/counters.h"
 #include "agents/cuda/devices.h"
 #include "agents/cuda/pending.h"
+#include "agents/cuda/records.h"
+#include "agents/cuda/sizes.h"
 #include "base/fork.h"
 #include "gpu/agent.h"
 
-#define DRIVER(name) CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_DRIVER_TRACE_CBID_##name
-#define RUNTIME(name) CUPTI_CB_DOMAIN_RUNTIME_API, CUPTI_RUNTIME_TRACE_CBID_##name
-
-/* The layout of a call's parameters. Its _ptsz form, for a stream per thread, has the same. */
-enum form {
-	PLAIN,
-	COOPERATIVE,
-	CONFIGURED,
-	OPAQUE, /* It launches one kernel, with parameters that CUPTI does not declare. */
-	BATCH,	/* It launches any number of kernels, which only the activity records describe. */
-};
-
-static const struct call {
-	CUpti_CallbackDomain domain;
-	CUpti_CallbackId id;
-	enum form form;
-	bool per_thread_stream;
-} calls[] = {
-	{ DRIVER(cuLaunchKernel), PLAIN },
-	{ DRIVER(cuLaunchKernel_ptsz), PLAIN, true },
-	{ DRIVER(cuLaunchKernelEx), CONFIGURED },
-	{ DRIVER(cuLaunchKernelEx_ptsz), CONFIGURED, true },
-	{ DRIVER(cuLaunchCooperativeKernel), COOPERATIVE },
-	{ DRIVER(cuLaunchCooperativeKernel_ptsz), COOPERATIVE, true },
-	{ DRIVER(cuGraphLaunch), BATCH },
-	{ DRIVER(cuGraphLaunch_ptsz), BATCH },
-	{ DRIVER(cuLaunchCooperativeKernelMultiDevice), BATCH },
-	{ DRIVER(cuLaunch), BATCH },
-	{ DRIVER(cuLaunchGrid), BATCH },
-	{ DRIVER(cuLaunchGridAsync), BATCH },
-#if CUDA_VERSION >= 13000
-	{ RUNTIME(__cudaLaunchKernel_v13000), OPAQUE },
-	{ RUNTIME(__cudaLaunchKernel_ptsz_v13000), OPAQUE },
-#endif
-	{ RUNTIME(cudaLaunchKernel_v7000), PLAIN },
-	{ RUNTIME(cudaLaunchKernel_ptsz_v7000), PLAIN },
-	{ RUNTIME(cudaLaunchKernelExC_v11060), CONFIGURED },
-	{ RUNTIME(cudaLaunchKernelExC_ptsz_v11060), CONFIGURED },
-	{ RUNTIME(cudaLaunchCooperativeKernel_v9000), COOPERATIVE },
-	{ RUNTIME(cudaLaunchCooperativeKernel_ptsz_v9000), COOPERATIVE },
-	{ RUNTIME(cudaGraphLaunch_v10000), BATCH },
-	{ RUNTIME(cudaGraphLaunch_ptsz_v10000), BATCH },
-};
-
-/* The launch that a thread is making. */
+/* The call that a thread is making. */
 struct attempt {
+	const struct pl_call *runtime; /* The call of the runtime that the thread is in, or NULL. */
 	unsigned int depth; /* How deep the driver's calls nest. Inner ones are the profiler's. */
-	bool in_runtime;    /* The thread is inside a launch call of the runtime. */
-	bool described;	    /* `launch` was filled in during that call. */
+	bool described;	    /* `launch` was filled in during the runtime's call. */
 	bool accepted;	    /* The driver has accepted the launch. */
-	bool pending;	    /* The launch is listed as waiting for its activity record. */
+	bool kept;	    /* The driver's call is being recorded. */
+	bool open;	    /* It is counted in `nr_open`. */
+	bool pending;	    /* It is listed as waiting for its activity records. */
 	CUstream stream;
 	struct pl_dispatch launch;
-	struct pl_dispatch *record;
+	struct pl_dispatch *record, *wait;
 	struct pl_counters_turn turn;
+
+	/* Where the thread's last launch went, which spares the next one three calls of CUPTI. */
+	struct {
+		CUcontext context;
+		uint32_t context_uid;
+		CUstream stream;
+		uint64_t device, queue;
+	} last;
 };
 
 static __thread struct attempt own_attempt;
-static unsigned int generation;
-static bool with_counters;
+static CUpti_SubscriberHandle subscriber;
+static unsigned int generation, nr_open;
+static bool with_counters, ignoring;
 
-static void set_sizes(struct pl_dispatch *launch, dim3 blocks, dim3 threads)
+static bool is_kept(void)
 {
-	launch->grid[0] = (uint64_t)blocks.x * threads.x;
-	launch->grid[1] = (uint64_t)blocks.y * threads.y;
-	launch->grid[2] = (uint64_t)blocks.z * threads.z;
-	launch->group[0] = threads.x;
-	launch->group[1] = threads.y;
-	launch->group[2] = threads.z;
+	if (!__atomic_load_n(&ignoring, __ATOMIC_SEQ_CST) && pl_gpu_capture_is_on())
+		return true;
+	pl_pending_skip();
+	return false;
 }
 
-#define SET_DRIVER_SIZES(launch, from)                                                    \
-	set_sizes(launch, (dim3){ (from)->gridDimX, (from)->gridDimY, (from)->gridDimZ }, \
-		  (dim3){ (from)->blockDimX, (from)->blockDimY, (from)->blockDimZ })
-
-/* Fills in the sizes of the launch, and gives its stream. */
-static CUstream read_driver_call(enum form form, const void *parameters, struct pl_dispatch *launch)
+static bool launches_one_kernel(const struct pl_call *call)
 {
-	const cuLaunchKernel_params *plain = parameters;
-	const cuLaunchCooperativeKernel_params *cooperative = parameters;
-	const cuLaunchKernelEx_params *configured = parameters;
-
-	if (form == PLAIN) {
-		SET_DRIVER_SIZES(launch, plain);
-		return plain->hStream;
-	}
-	if (form == COOPERATIVE) {
-		SET_DRIVER_SIZES(launch, cooperative);
-		return cooperative->hStream;
-	}
-	if (form == CONFIGURED && configured->config) {
-		SET_DRIVER_SIZES(launch, configured->config);
-		return configured->config->hStream;
-	}
-	return NULL;
+	return call->type->role <= PL_CALL_OPAQUE;
 }
 
-static void read_runtime_call(enum form form, const void *parameters, struct pl_dispatch *launch)
+static bool launches(const struct pl_call *call)
 {
-	const cudaLaunchKernel_v7000_params *plain = parameters;
-	const cudaLaunchCooperativeKernel_v9000_params *cooperative = parameters;
-	const cudaLaunchKernelExC_v11060_params *configured = parameters;
-
-	if (form == PLAIN)
-		set_sizes(launch, plain->gridDim, plain->blockDim);
-	else if (form == COOPERATIVE)
-		set_sizes(launch, cooperative->gridDim, cooperative->blockDim);
-	else if (form == CONFIGURED && configured->config)
-		set_sizes(launch, configured->config->gridDim, configured->config->blockDim);
-}
-
-static struct pl_dispatch describe(const struct call *call, const CUpti_CallbackData *data)
-{
-	/* The symbol's name is defined only for the launch of one kernel. */
-	const char *name = call->form == BATCH ? "(graph)" : data->symbolName;
-
-	return (struct pl_dispatch){
-		.backend = PL_CUDA,
-		.site = pl_launch_site(),
-		.name = name ? pl_launch_text(name) : 0,
-		.device = pl_cuda_device_learn(data->context),
-		.local_bytes = PL_UNKNOWN_SIZE,
-	};
-}
-
-/* A kernel that is captured into a graph does not run now. */
-static bool is_capturing(CUstream stream)
-{
-	CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
-
-	return pl_driver.StreamIsCapturing(stream, &status) == CUDA_SUCCESS &&
-	       status != CU_STREAM_CAPTURE_STATUS_NONE;
+	return call->type->role <= PL_CALL_BATCH;
 }
 
 /* Gives 0 if the queue is unknown. */
-static uint64_t queue_of(CUcontext context, CUstream stream, bool per_thread)
+static uint64_t queue_of(CUcontext context, CUstream stream)
 {
+	bool per_thread = stream == CU_STREAM_PER_THREAD;
 	uint32_t context_id, stream_id;
 
 	if (!context || pl_cupti.GetContextId(context, &context_id) != CUPTI_SUCCESS ||
-	    pl_cupti.GetStreamIdEx(context, stream, per_thread, &stream_id) != CUPTI_SUCCESS)
+	    pl_cupti.GetStreamIdEx(context, per_thread ? NULL : stream, per_thread, &stream_id) !=
+		    CUPTI_SUCCESS)
 		return 0;
 	return pl_cuda_queue(context_id, stream_id);
 }
 
-static void begin_batch(struct attempt *attempt, const CUpti_CallbackData *data)
+static uint64_t device_of(struct attempt *attempt, const CUpti_CallbackData *data)
 {
-	pl_pending_add_batch(data->correlationId, attempt->launch.site);
+	if (data->context != attempt->last.context ||
+	    data->contextUid != attempt->last.context_uid || !attempt->last.device) {
+		attempt->last.context = data->context;
+		attempt->last.context_uid = data->contextUid;
+		attempt->last.device = pl_cuda_device_learn(data->context);
+		attempt->last.queue = 0;
+	}
+	return attempt->last.device;
+}
+
+static void describe(struct attempt *attempt, const struct pl_call *call,
+		     const CUpti_CallbackData *data)
+{
+	/* The symbol's name is defined only for the launch of one kernel. */
+	const char *name = launches_one_kernel(call) ? data->symbolName :
+			   launches(call)	     ? "(graph)" :
+						       NULL;
+
+	attempt->launch = (struct pl_dispatch){
+		.backend = PL_CUDA,
+		.kind = call->type->kind,
+		.site = pl_launch_site(),
+		.name = name ? pl_launch_text(name) : 0,
+		.device = device_of(attempt, data),
+		.local_bytes = PL_UNKNOWN_SIZE,
+	};
+}
+
+/* Notes the call's stream. False if that is being captured into a graph: nothing runs then. */
+static bool enter_stream(struct attempt *attempt, const struct pl_call *call, CUstream given)
+{
+	CUstream stream = !given && call->per_thread_stream ? CU_STREAM_PER_THREAD : given;
+	CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
+
+	/* The legacy stream cannot be captured. */
+	if (stream && pl_driver.StreamIsCapturing(stream, &status) == CUDA_SUCCESS &&
+	    status != CU_STREAM_CAPTURE_STATUS_NONE)
+		return false;
+	if (stream != attempt->last.stream || !attempt->last.queue) {
+		attempt->last.stream = stream;
+		attempt->last.queue = queue_of(attempt->last.context, stream);
+	}
+	attempt->stream = stream;
+	attempt->launch.queue = attempt->last.queue;
+	return true;
+}
+
+/* `with_row` notes the work at once, so that a kill cannot lose it. */
+static void expect(struct attempt *attempt, const struct pl_call *call,
+		   const CUpti_CallbackData *data, bool with_row)
+{
+	const struct pl_pending_call pending = {
+		.site = attempt->launch.site,
+		.record = with_row ? pl_launch_begin(&attempt->launch) : NULL,
+		.runs_many = !launches_one_kernel(call),
+		.wait = call->type->blocks ? 0 : call->text,
+	};
+
+	/* A launch that found no room is counted as dropped, and its record has to be left out. */
+	if (with_row && !pending.record) {
+		pl_pending_skip();
+		return;
+	}
+	attempt->pending = pl_pending_add(data->correlationId, &pending);
+	attempt->record = attempt->pending ? pending.record : NULL;
+	if (!attempt->pending)
+		pl_launch_end(pending.record, PL_DISPATCH_WITHDRAWN);
+}
+
+static void begin_kernel(struct attempt *attempt, const struct pl_call *call,
+			 const CUpti_CallbackData *data)
+{
+	CUstream stream =
+		pl_read_driver_launch(call->type->role, data->functionParams, &attempt->launch);
+
+	if (!enter_stream(attempt, call, stream))
+		return;
+	expect(attempt, call, data, true);
+	if (with_counters)
+		pl_counters_begin(&attempt->turn, data->context);
+}
+
+/* A graph's row turns into that of its first node, when the record of that comes. */
+static void begin_batch(struct attempt *attempt, const struct pl_call *call,
+			const CUpti_CallbackData *data)
+{
+	const cuGraphLaunch_params *graph = data->functionParams;
+	bool is_graph = call->type->role == PL_CALL_GRAPH;
+
+	if (is_graph && !enter_stream(attempt, call, graph->hStream))
+		return;
+	expect(attempt, call, data, is_graph);
 	if (!with_counters)
 		return;
 	pl_launches_note("The kernels of CUDA graphs have no hardware counters.");
 	pl_counters_begin(&attempt->turn, NULL);
 }
 
-static void begin_kernel(struct attempt *attempt, const struct call *call,
-			 const CUpti_CallbackData *data)
+static void begin_copy(struct attempt *attempt, const struct pl_call *call,
+		       const CUpti_CallbackData *data)
 {
-	CUstream stream = read_driver_call(call->form, data->functionParams, &attempt->launch);
+	size_t units = 0;
 
-	attempt->stream = !stream && call->per_thread_stream ? CU_STREAM_PER_THREAD : stream;
-	if (is_capturing(attempt->stream))
-		return;
-	attempt->launch.queue = queue_of(data->context, stream, call->per_thread_stream);
-	attempt->record = pl_launch_begin(&attempt->launch);
-	attempt->pending = pl_pending_add(data->correlationId, attempt->record);
-	if (!attempt->pending) {
-		/* Its activity record will make a row, with no thread. */
-		pl_launch_end(attempt->record, PL_DISPATCH_WITHDRAWN);
-		attempt->record = NULL;
+	if (call->type->unit) {
+		memcpy(&units, (const char *)data->functionParams + call->type->size_at,
+		       sizeof(units));
+		enter_stream(attempt, call, NULL);
 	}
-	if (with_counters)
-		pl_counters_begin(&attempt->turn, data->context);
+	attempt->launch.bytes = units * call->type->unit;
+	expect(attempt, call, data, units);
 }
 
-static void enter_driver(struct attempt *attempt, const struct call *call,
+static void close_call(struct attempt *attempt)
+{
+	if (attempt->open)
+		__atomic_fetch_sub(&nr_open, 1, __ATOMIC_SEQ_CST);
+	attempt->open = false;
+}
+
+/* A call is counted as open before it asks whether to be kept, so that one who leaves sees it. */
+static void enter_driver(struct attempt *attempt, const struct pl_call *call,
 			 const CUpti_CallbackData *data)
 {
-	if (attempt->depth++)
-		return;
-	attempt->launch = describe(call, data);
-	attempt->described = true;
+	attempt->open = call->type->blocks || with_counters;
+	if (attempt->open)
+		__atomic_fetch_add(&nr_open, 1, __ATOMIC_SEQ_CST);
 	attempt->pending = false;
-	attempt->record = NULL;
-	if (call->form == BATCH)
-		begin_batch(attempt, data);
-	else
+	attempt->record = attempt->wait = NULL;
+	attempt->kept = is_kept();
+	if (!attempt->kept) {
+		close_call(attempt);
+		return;
+	}
+	if (call->type->role != PL_CALL_WAIT) {
+		describe(attempt, call, data);
+		attempt->described = launches(call);
+	}
+	if (launches_one_kernel(call))
 		begin_kernel(attempt, call, data);
+	else if (launches(call))
+		begin_batch(attempt, call, data);
+	else if (call->type->role == PL_CALL_COPY)
+		begin_copy(attempt, call, data);
+	if (call->type->blocks)
+		attempt->wait = pl_gpu_wait_begin(
+			PL_CUDA, (attempt->runtime ? attempt->runtime->text : 0) ?: call->text);
 }
 
-static void leave_driver(struct attempt *attempt, const CUpti_CallbackData *data)
+static void leave_driver(struct attempt *attempt, const struct pl_call *call,
+			 const CUpti_CallbackData *data)
 {
 	CUresult result = *(const CUresult *)data->functionReturnValue;
+	bool accepted = result == CUDA_SUCCESS;
 
-	if (attempt->depth == 1) {
-		attempt->accepted = result == CUDA_SUCCESS;
-		pl_counters_end(&attempt->turn, attempt->stream,
-				attempt->accepted ? attempt->record : NULL);
-		if (attempt->pending)
-			pl_pending_returned(data->correlationId, attempt->accepted ?
-									 PL_DISPATCH_LAUNCHED :
-									 PL_DISPATCH_WITHDRAWN);
-		if (!attempt->accepted && !attempt->in_runtime)
+	pl_gpu_wait_end(attempt->wait);
+	pl_counters_end(&attempt->turn, attempt->stream, accepted ? attempt->record : NULL);
+	if (attempt->pending)
+		pl_pending_returned(data->correlationId, accepted);
+	if (launches(call)) {
+		attempt->accepted = accepted;
+		if (!accepted && attempt->kept && !attempt->runtime)
 			pl_launch_fail(pl_launch_begin(&attempt->launch), (int)result);
 	}
-	if (attempt->depth)
-		attempt->depth--;
+	close_call(attempt);
 }
 
-static void leave_runtime(struct attempt *attempt, const struct call *call,
-			  const CUpti_CallbackData *data)
+static void on_driver_call(struct attempt *attempt, const struct pl_call *call,
+			   const CUpti_CallbackData *data)
 {
-	cudaError_t error = *(const cudaError_t *)data->functionReturnValue;
-	bool entered = attempt->in_runtime;
+	if (data->callbackSite == CUPTI_API_ENTER) {
+		if (!attempt->depth++)
+			enter_driver(attempt, call, data);
+	} else if (attempt->depth) {
+		if (attempt->depth == 1)
+			leave_driver(attempt, call, data);
+		attempt->depth--;
+	}
+}
 
-	attempt->in_runtime = false;
-	if (error == cudaSuccess || (entered && attempt->accepted))
+static void on_runtime_call(struct attempt *attempt, const struct pl_call *call,
+			    const CUpti_CallbackData *data)
+{
+	if (data->callbackSite == CUPTI_API_ENTER) {
+		attempt->runtime = call;
+		attempt->described = attempt->accepted = false;
+		return;
+	}
+
+	cudaError_t error = *(const cudaError_t *)data->functionReturnValue;
+	bool entered = attempt->runtime;
+
+	attempt->runtime = NULL;
+	if (error == cudaSuccess || !launches(call) || (entered && attempt->accepted) || !is_kept())
 		return;
 	if (!entered || !attempt->described) {
-		attempt->launch = describe(call, data);
-		read_runtime_call(call->form, data->functionParams, &attempt->launch);
+		describe(attempt, call, data);
+		pl_read_runtime_launch(call->type->role, data->functionParams, &attempt->launch);
 	}
 	pl_launch_fail(pl_launch_begin(&attempt->launch), (int)error);
 }
 
-static void on_launch(const struct call *call, const CUpti_CallbackData *data)
+static void on_call(CUpti_CallbackDomain domain, const struct pl_call *call,
+		    const CUpti_CallbackData *data)
 {
-	struct attempt *attempt = &own_attempt;
-	bool entering = data->callbackSite == CUPTI_API_ENTER;
-
-	if (call->domain == CUPTI_CB_DOMAIN_DRIVER_API) {
-		if (entering)
-			enter_driver(attempt, call, data);
-		else
-			leave_driver(attempt, data);
-	} else if (entering) {
-		attempt->in_runtime = true;
-		attempt->described = attempt->accepted = false;
-	} else {
-		leave_runtime(attempt, call, data);
-	}
+	if (call->type->role == PL_CALL_START || call->type->role == PL_CALL_STOP)
+		pl_gpu_capture_switch(call->type->role == PL_CALL_START);
+	else if (domain == CUPTI_CB_DOMAIN_DRIVER_API)
+		on_driver_call(&own_attempt, call, data);
+	else
+		on_runtime_call(&own_attempt, call, data);
 }
 
 /* After a fatal error CUPTI shuts down, and neither calls back nor delivers records again. */
-static void on_fatal_error(const CUpti_StateData *state)
+static void on_fatal_error(const struct pl_state_data *state)
 {
-	const char *message = state->notification.message;
-
 	pl_launches_notef(
-		"CUPTI gave up with the error %d (%.400s), so later CUDA kernels are missing.",
-		state->notification.result, message ? message : "no reason given");
+		"CUPTI gave up with the error %u (%.400s), so later CUDA kernels are missing.",
+		state->notification.result, state->notification.message ?: "no reason given");
 }
 
 static void CUPTIAPI on_callback(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id,
@@ -270,34 +302,46 @@ static void CUPTIAPI on_callback(void *unused, CUpti_CallbackDomain domain, CUpt
 		return;
 	if (domain == CUPTI_CB_DOMAIN_RESOURCE) {
 		pl_counters_prepare();
-		return;
-	}
-	if (domain == CUPTI_CB_DOMAIN_STATE) {
+	} else if (domain == PL_STATE_DOMAIN) {
 		on_fatal_error(data);
-		return;
-	}
-	for (size_t i = 0; i < ARRAY_SIZE(calls); i++) {
-		if (calls[i].domain == domain && calls[i].id == id) {
-			on_launch(&calls[i], data);
-			return;
-		}
+	} else {
+		const struct pl_call *call = pl_catalog_find(domain, id);
+
+		if (call)
+			on_call(domain, call, data);
 	}
 }
 
-bool pl_calls_subscribe(bool counting)
+CUptiResult pl_calls_subscribe(bool counting)
 {
-	CUpti_SubscriberHandle subscriber;
-
 	generation = pl_generation();
 	with_counters = counting;
-	if (!PL_CUPTI(Subscribe, &subscriber, on_callback, NULL))
-		return false;
-	/* A CUPTI that does not know a call can still tell of the others. */
-	for (size_t i = 0; i < ARRAY_SIZE(calls); i++)
-		pl_cupti.EnableCallback(1, subscriber, calls[i].domain, calls[i].id);
-	pl_cupti.EnableCallback(1, subscriber, CUPTI_CB_DOMAIN_STATE, CUPTI_CBID_STATE_FATAL_ERROR);
+
+	CUptiResult result = pl_cupti.Subscribe(&subscriber, on_callback, NULL);
+
+	if (result != CUPTI_SUCCESS)
+		return result;
+	pl_catalog_enable(subscriber);
+	pl_cupti.EnableCallback(1, subscriber, PL_STATE_DOMAIN, PL_FATAL_ERROR);
 	if (counting)
 		pl_cupti.EnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE,
 					CUPTI_CBID_RESOURCE_CONTEXT_CREATED);
-	return true;
+	return CUPTI_SUCCESS;
+}
+
+void pl_calls_unsubscribe(void)
+{
+	pl_cupti.Unsubscribe(subscriber);
+	/* CUPTI keeps a thread's last error, and one of ours must not reach the next client. */
+	pl_cupti.GetLastError();
+}
+
+void pl_calls_ignore_new(void)
+{
+	__atomic_store_n(&ignoring, true, __ATOMIC_SEQ_CST);
+}
+
+bool pl_calls_are_open(void)
+{
+	return __atomic_load_n(&nr_open, __ATOMIC_SEQ_CST);
 }

@@ -1,12 +1,19 @@
 /*
- * The calls that launch kernels, seen in the thread that makes them.
+ * The calls that launch, copy or wait, seen in the thread that makes them.
  *
- * The runtime launches through the driver, so launches are noted there, once. The runtime's own
- * calls tell only of failures: it refuses some launches itself, and may try others again.
+ * The runtime works through the driver, so all is noted there, once. The runtime's own calls give
+ * waits their names, and tell of failed launches: it refuses some itself, and may try others again.
  */
 #pragma once
 
-#include "base/util.h"
+#include "agents/cuda/library.h"
 
 /* Becomes CUPTI's subscriber, of which a process has one. */
-bool pl_calls_subscribe(bool counting);
+CUptiResult pl_calls_subscribe(bool counting);
+void pl_calls_unsubscribe(void);
+
+/* Lets the calls pass that start from now on. Those that have started are followed to their end. */
+void pl_calls_ignore_new(void);
+
+/* Whether a thread is in a call that has a wait or a turn at the counters to end. */
+bool pl_calls_are_open(void);

@@ -52,8 +52,10 @@ bool pl_counters_init(void)
 		metrics.names[metrics.count] = name;
 		metrics.texts[metrics.count++] = pl_launch_text(name);
 	}
-	if (metrics.count)
-		pl_cupti_load_metrics();
+	if (metrics.count && !pl_cupti_load_counting()) {
+		tell_trouble();
+		metrics.count = 0;
+	}
 	return metrics.count;
 }
 
@@ -76,7 +78,8 @@ void pl_counters_prepare(void)
 
 static bool read_availability(struct device *device, CUcontext context)
 {
-	PL_PARAMS(Profiler_GetCounterAvailability, get, .ctx = context);
+	PL_PARAMS_UP_TO(Profiler_GetCounterAvailability, pCounterAvailabilityImage, get,
+			.ctx = context);
 
 	if (!PL_CUPTI(ProfilerGetCounterAvailability, &get))
 		return false;

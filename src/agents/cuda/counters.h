@@ -13,13 +13,13 @@ struct pl_counters_turn {
 	bool held;
 	int lock;
 	const struct pl_cuda_plan *plan;
-	CUpti_RangeProfiler_Object *profiler;
+	struct CUpti_RangeProfiler_Object *profiler;
 	uint8_t *data;
 	size_t data_size;
 	bool started;
 };
 
-/* Reads the wanted metrics from the environment. With none it gives false, and counting is off. */
+/* Reads the wanted metrics from the environment. False if there are none, or CUPTI is too old. */
 bool pl_counters_init(void);
 
 /* Starts the profiler for a new context. Some metrics need it to see the modules being loaded. */

@@ -1,27 +1,45 @@
 /* CUPTI and the driver, loaded at run time. */
 #pragma once
 
+/* The headers of CUPTI 13.1 and 13.2 use bool without including this. */
+#include <stdbool.h>
+
 #include <cupti_activity.h>
+#include <cupti_version.h>
+#ifndef PL_NO_CUDA_COUNTERS
 #include <cupti_profiler_host.h>
 #include <cupti_range_profiler.h>
 #include <cupti_target.h>
+#endif
 
 #include "base/util.h"
 
 /* clang-format off */
-#define PL_CUPTI_FUNCTIONS(X) \
+#define PL_TRACING_FUNCTIONS(X) \
+	X(ActivityDisable) \
 	X(ActivityEnable) \
 	X(ActivityFlushAll) \
 	X(ActivityGetNextRecord) \
 	X(ActivityGetNumDroppedRecords) \
 	X(ActivityRegisterCallbacks) \
-	X(ActivityRegisterTimestampCallback) \
-	X(DeviceGetChipName) \
 	X(EnableCallback) \
+	X(GetCallbackName) \
 	X(GetContextId) \
 	X(GetDeviceId) \
+	X(GetLastError) \
 	X(GetResultString) \
 	X(GetStreamIdEx) \
+	X(GetTimestamp) \
+	X(GetVersion) \
+	X(Subscribe) \
+	X(Unsubscribe)
+
+/* CUPTI has all of these from 12.6. */
+#ifdef PL_NO_CUDA_COUNTERS
+#define PL_COUNTING_FUNCTIONS(X)
+#else
+#define PL_COUNTING_FUNCTIONS(X) \
+	X(DeviceGetChipName) \
 	X(ProfilerGetCounterAvailability) \
 	X(ProfilerHostConfigAddMetrics) \
 	X(ProfilerHostEvaluateToGpuValues) \
@@ -41,13 +59,16 @@
 	X(RangeProfilerGetCounterDataSize) \
 	X(RangeProfilerSetConfig) \
 	X(RangeProfilerStart) \
-	X(RangeProfilerStop) \
-	X(Subscribe)
+	X(RangeProfilerStop)
+#endif
 
 /* Only functions of one version belong here: cuda.h renames the others, and dlsym() does not. */
 #define PL_DRIVER_FUNCTIONS(X) \
 	X(DeviceGetCount) \
 	X(DeviceGetName) \
+	X(DeviceGetPCIBusId) \
+	X(DriverGetVersion) \
+	X(GetExportTable) \
 	X(Init) \
 	X(StreamIsCapturing) \
 	X(StreamSynchronize) \
@@ -60,7 +81,10 @@
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 extern struct pl_cupti {
-	PL_CUPTI_FUNCTIONS(PL_CUPTI_MEMBER)
+	void *library;
+	bool was_loaded; /* by the program, before the agent came */
+	PL_TRACING_FUNCTIONS(PL_CUPTI_MEMBER)
+	PL_COUNTING_FUNCTIONS(PL_CUPTI_MEMBER)
 } pl_cupti;
 
 extern struct pl_driver {
@@ -85,8 +109,18 @@ bool pl_cupti_check(const char *function, CUptiResult result);
 	CUpti_##type##_Params name = { .structSize = CUpti_##type##_Params_STRUCT_SIZE, \
 				       __VA_ARGS__ }
 
-bool pl_cupti_load(void);
-bool pl_driver_load(void);
+/* The same for those that have grown since 12.6. Every CUPTI takes the size up to `last`. */
+#define PL_PARAMS_UP_TO(type, last, name, ...)                                                     \
+	CUpti_##type##_Params name = {                                                             \
+		.structSize = CUPTI_PROFILER_STRUCT_SIZE(CUpti_##type##_Params, last), __VA_ARGS__ \
+	}
 
-/* Loads the libraries that CUPTI needs for metrics, if they lie beside it. */
-void pl_cupti_load_metrics(void);
+/* The driver comes first, if there is one: it decides which CUPTI can work. */
+bool pl_driver_load(void);
+bool pl_cupti_load(void);
+
+/* Loads the functions and libraries for hardware counters, which an older CUPTI lacks. */
+bool pl_cupti_load_counting(void);
+
+/* Whether the program has since loaded another CUPTI. `path` gets it, and has PATH_MAX bytes. */
+bool pl_cupti_has_second(char *path);

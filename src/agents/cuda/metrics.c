@@ -12,9 +12,9 @@ bool pl_cuda_chip(unsigned int device, const char **chip)
 
 bool pl_cuda_plan_open(struct pl_cuda_plan *plan, const char *chip, const uint8_t *available)
 {
-	PL_PARAMS(Profiler_Host_Initialize, open,
-		  .profilerType = CUPTI_PROFILER_TYPE_RANGE_PROFILER, .pChipName = chip,
-		  .pCounterAvailabilityImage = available);
+	PL_PARAMS_UP_TO(Profiler_Host_Initialize, pHostObject, open,
+			.profilerType = CUPTI_PROFILER_TYPE_RANGE_PROFILER, .pChipName = chip,
+			.pCounterAvailabilityImage = available);
 	CUptiResult result = pl_cupti.ProfilerHostInitialize(&open);
 
 	*plan = (struct pl_cuda_plan){ .host = open.pHostObject };

@@ -1,25 +1,44 @@
 /*
- * Launches that wait for their activity record, by CUPTI's correlation id. The call's return and
- * the record come in either order, in different threads; the later one completes the launch.
+ * The calls whose work waits for its activity records, by CUPTI's correlation id. A call's return
+ * and its record come in either order, in different threads; the later one completes the row.
  */
 #pragma once
 
 #include "gpu/launches.h"
 
-/* False with no memory, or if the id is taken. `record` is NULL if the launch found no room. */
-bool pl_pending_add(uint32_t id, struct pl_dispatch *record);
+struct pl_pending_call {
+	struct pl_launch_site site;
+	struct pl_dispatch *record; /* The row that its first activity record completes, or NULL. */
+	bool runs_many;		    /* It may have any number of records, as a graph does. */
+	uint64_t wait; /* Its name, if only the record will tell whether it has waited. */
+};
 
-/* `state` is PL_DISPATCH_LAUNCHED if the call worked, and otherwise ends the launch. */
-void pl_pending_returned(uint32_t id, enum pl_dispatch_state state);
+/* What an activity record says. */
+struct pl_pending_work {
+	struct pl_dispatch row;
+	bool has_blocked; /* The call could not return before this work had ended. */
+};
 
-/* Remembers who made a call that runs any number of kernels, such as the launch of a graph. */
-void pl_pending_add_batch(uint32_t id, struct pl_launch_site site);
+/* While kernels are replayed for their counters, the profiler's own work is left out. */
+void pl_pending_expect_replays(void);
 
-/*
- * Takes what the device says of a kernel. While kernels are `replayed` for their counters, the
- * profiler's own runs and kernels may be among them, and are left out.
- */
-void pl_pending_ran(uint32_t id, const struct pl_dispatch *ran, bool replayed);
+/* False with no memory, or if the id is taken. */
+bool pl_pending_add(uint32_t id, const struct pl_pending_call *call);
 
-/* Counts the waiting launches. It leaves out batches: nothing tells which kernel is their last. */
+/* A call that was not `accepted` has its row withdrawn. */
+void pl_pending_returned(uint32_t id, bool accepted);
+
+void pl_pending_ran(uint32_t id, const struct pl_pending_work *work);
+
+/* Says that a call has been let pass. Work of an unknown call is left out from then on. */
+void pl_pending_skip(void);
+
+/* Counts the rows that wait for a record. */
 size_t pl_pending_count(void);
+
+/* Whether one of those is a kernel whose launch came before a time, and has returned. */
+bool pl_pending_has_kernel(uint64_t before_ns);
+
+/* Withdraws the waiting rows, and takes no more. Gives the time of the earliest, if before
+ * `since_ns`. */
+uint64_t pl_pending_abandon(uint64_t since_ns);

@@ -42,16 +42,13 @@ static bool find_chips(struct chips *chips)
 	bool named = chip && *chip;
 	int devices = 0;
 
-	if (!named) {
-		if (!pl_driver_load())
-			return false;
-		if (pl_driver.Init(0) != CUDA_SUCCESS ||
-		    pl_driver.DeviceGetCount(&devices) != CUDA_SUCCESS || devices <= 0)
-			return pl_cuda_fail("the NVIDIA driver finds no GPU");
-	}
-	if (!pl_cupti_load())
+	if (!pl_driver_load() && !named)
 		return false;
-	pl_cupti_load_metrics();
+	if (!named && (pl_driver.Init(0) != CUDA_SUCCESS ||
+		       pl_driver.DeviceGetCount(&devices) != CUDA_SUCCESS || devices <= 0))
+		return pl_cuda_fail("the NVIDIA driver finds no GPU");
+	if (!pl_cupti_load() || !pl_cupti_load_counting())
+		return false;
 	if (named)
 		add_chip(chips, chip);
 	else if (!PL_CUPTI(ProfilerInitialize, &initialize))
@@ -94,8 +91,8 @@ static bool each_metric(const char *chip, metric_visitor *visit, void *data)
 static void print_metric(const struct pl_cuda_plan *plan, const char *base, const char *whole,
 			 CUpti_MetricType type, void *data)
 {
-	PL_PARAMS(Profiler_Host_GetMetricProperties, get, .pHostObject = plan->host,
-		  .pMetricName = whole);
+	PL_PARAMS_UP_TO(Profiler_Host_GetMetricProperties, metricType, get,
+			.pHostObject = plan->host, .pMetricName = whole);
 	const char *text = PL_CUPTI(ProfilerHostGetMetricProperties, &get) && get.pDescription ?
 				   get.pDescription :
 				   "";
