@@ -10,6 +10,7 @@
 #include "agents/cuda/pending.h"
 #include "agents/cuda/rivals.h"
 #include "base/cancel.h"
+#include "base/fork.h"
 #include "gpu/agent.h"
 
 #define FLUSH_PERIOD_US 100000
@@ -19,6 +20,7 @@
 #define MOST_PENDING (1 << 16)
 
 #define CAME_FIRST "CUPTI serves one tool, and another one had it first"
+#define TOO_MANY_DROPPED "CUPTI has dropped too many records"
 #define NO_RECORDS                                                                            \
 	"CUPTI has stopped bringing perfloom its records, as it does when the program's own " \
 	"profiler takes them"
@@ -82,9 +84,19 @@ static void flush_and_check(const char *second_cupti)
 		leave(reason, true);
 	} else if (pl_activity_flush(false) && pl_activity_deliveries() == seen &&
 		   pl_pending_count() >= MOST_PENDING) {
-		leave(NO_RECORDS, false);
+		bool has_dropped = pl_activity_has_dropped();
+
+		leave(has_dropped ? TOO_MANY_DROPPED : NO_RECORDS, has_dropped);
 	}
 	seen = pl_activity_deliveries();
+}
+
+/* A fork waits for this lock. Its child would otherwise find the loader's own lock taken. */
+static bool find_second_cupti(char *path)
+{
+	PL_GUARD(PL_LOCK_IMPORTS);
+
+	return pl_cupti_has_second(path);
 }
 
 /* cuptiActivityFlushPeriod() delivers only full buffers, so a kill would lose the times of most. */
@@ -96,7 +108,7 @@ static void *flush_periodically(void *unused)
 	for (bool goes_on = true; goes_on;) {
 		usleep(FLUSH_PERIOD_US);
 
-		bool has_second = pl_cupti_has_second(path);
+		bool has_second = find_second_cupti(path);
 
 		pthread_mutex_lock(&lock);
 		if (active)
