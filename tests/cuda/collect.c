@@ -1,6 +1,7 @@
 /*
  * cuda_collect FILE PROGRAM...: a collector for machines on which the command cannot be built. It
- * gives the program a channel, and then writes its launches to FILE, one JSON object a line.
+ * gives the program a channel, and then writes its records to FILE, one JSON object a line.
+ * With COLLECT_WHEN_STARTED in the environment it acts as `--gpu-capture started` does.
  */
 #include <inttypes.h>
 #include <stdio.h>
@@ -35,6 +36,9 @@ static void print_launch(FILE *file, int pid, const struct pl_dispatch *launch)
 		[PL_DISPATCH_UNTIMED] = "untimed",
 		[PL_DISPATCH_FAILED] = "failed",
 	};
+	static const char *const kinds[PL_NR_WORK_KINDS] = { "kernel",	  "to-device", "to-host",
+							     "on-device", "fill",      "wait",
+							     "pause" };
 	const struct pl_dispatch_counters *counters = at(launch->counters);
 
 	if (launch->state >= ARRAY_SIZE(states) || !states[launch->state])
@@ -45,6 +49,12 @@ static void print_launch(FILE *file, int pid, const struct pl_dispatch *launch)
 		pid, launch->site.tid, states[launch->state], launch->start_ns, launch->end_ns,
 		launch->grid[0], launch->group[0]);
 	print_text(file, launch->name);
+	fprintf(file,
+		", \"kind\": \"%s\", \"launch_ns\": %" PRIu64 ", \"bytes\": %" PRIu64
+		", \"registers\": %u, \"scratch_bytes\": %u, \"device\": ",
+		kinds[launch->kind], launch->site.time_ns, launch->bytes,
+		launch->resources.registers, launch->resources.scratch_bytes);
+	print_text(file, launch->device);
 	for (uint64_t i = 0; counters && i < counters->count; i++) {
 		fputs(", ", file);
 		print_text(file, counters->items[i].name);
@@ -74,6 +84,8 @@ int main(int argc, char **argv)
 	if (argc < 3 || pl_channel_create(&reader, address) != 0)
 		return 125;
 	setenv(PL_CHANNEL_VARIABLE, address, 1);
+	if (getenv("COLLECT_WHEN_STARTED"))
+		reader.header->gpu_capture = PL_GPU_CAPTURE_STARTED;
 
 	int status = run(argv + 2);
 	FILE *file = fopen(argv[1], "w");

@@ -379,9 +379,11 @@ class Versions(OnStandIn):
         (self.dir / "string").touch()
         for folder in self.folders():
             header = (folder / "include/cupti_activity.h").read_text(errors="replace")
-            flags = [f"-D{macro}=CUpti_Activity{name}" + max(re.findall(rf"}} CUpti_Activity{name}(\d+);", header), key=int)
-                     for macro, name in (("KERNEL", "Kernel"), ("COPY", "Memcpy"), ("PEER_COPY", "MemcpyPtoP"),
-                                         ("FILL", "Memset"))]
+            flags = []
+            for macro, name in (("KERNEL", "Kernel"), ("COPY", "Memcpy"), ("PEER_COPY", "MemcpyPtoP"),
+                                ("FILL", "Memset")):
+                newest = max(map(int, re.findall(rf"}} CUpti_Activity{name}(\d+);", header)))
+                flags.append(f"-D{macro}=CUpti_Activity{name}{newest}")
             check = ["cc", "-fsyntax-only", "-Wall", "-Werror", "-D_GNU_SOURCE", "-I", SOURCE / "src", "-I",
                      SOURCE / "include", "-isystem", folder / "include", "-isystem", self.dir,
                      "-idirafter", cupti_of("13.2") / "include"]  # for crt/, which 12.1 has in its compiler's package
