@@ -22,7 +22,7 @@ MACHINES = {"x86_64", "aarch64"}
 SONAME = "libperfloom.so.0"
 
 # The folders, and the flags of the library, follow src/CMakeLists.txt and cmake/Settings.cmake.
-FOLDERS = ("base", "events", "counters", "counters/sources", "channel", "regions", "gpu")
+FOLDERS = ("base", "events", "counters", "counters/sources", "channel", "regions", "python", "gpu")
 COLLECTOR_SIDE = ("channel/reader*.c", "base/file_bytes.c", "base/progress.c", "base/scratch.c")
 FLAGS = ["-std=gnu11", "-pthread", "-D_GNU_SOURCE=1", f"-I{ROOT / 'src'}", f"-I{ROOT / 'include'}"]
 LIBRARY = Extension(

@@ -1,7 +1,7 @@
 # libperfloom: all that runs inside a measured program.
 find_path(PFM_INCLUDE_DIR perfmon/pfmlib_perf_event.h REQUIRED)
 
-pl_glob_sources(library_sources base events counters counters/sources channel regions gpu)
+pl_glob_sources(library_sources base events counters counters/sources channel regions python gpu)
 file(GLOB collector_side channel/reader*.c base/file_bytes.c base/progress.c base/scratch.c)
 list(REMOVE_ITEM library_sources ${collector_side}
 	${CMAKE_CURRENT_SOURCE_DIR}/events/without_libpfm.c)

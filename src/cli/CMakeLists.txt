@@ -4,7 +4,7 @@ find_library(IBERTY_LIBRARY iberty REQUIRED)
 find_path(IBERTY_INCLUDE_DIR demangle.h PATH_SUFFIXES libiberty REQUIRED)
 
 # The layers below the command, which tests link too.
-set(layers preload python instructions profile metrics unwind symbols inspect collect collect/follow collect/feeds
+set(layers preload instructions profile metrics unwind symbols inspect collect collect/follow collect/feeds
 	collect/feeds/reach collect/feeds/samples collect/feeds/waits views views/annotate views/diff views/gpu views/html
 	views/stacks views/totals export export/rocprof)
 list(TRANSFORM layers PREPEND ../)

@@ -25,6 +25,14 @@ enum pl_python_line_format {
 #define PL_ENTRY_FRAME_OWNER 3
 #define PL_GENERATOR_OWNER 1
 
+/* From 3.14, the low bits of a frame's references are flags. */
+#define PL_PYTHON_POINTER_TAGS UINT64_C(3)
+
+/* The bits of a string's state, from its kind on. The kind is the size of a character. */
+#define PL_STRING_KIND_MASK 7
+#define PL_STRING_IS_COMPACT 8
+#define PL_STRING_IS_ASCII 16
+
 struct pl_python_layout {
 	uint8_t minor;
 	bool is_free_threaded;

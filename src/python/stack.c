@@ -6,8 +6,7 @@
 #define INSTRUCTION_SIZE 2
 #define USUAL_BYTECODE (64 << 10)
 #define LARGEST_LINE_TABLE (1 << 20)
-#define FRAMES_IN_FLUX 2 /* the innermost ones, at most */
-#define POINTER_TAGS 3	 /* From 3.14, the low bits of a frame's references are flags. */
+#define FRAMES_IN_FLUX 2				      /* the innermost ones, at most */
 #define LEAST_TEXT_ROOM (2 * PL_MOST_PYTHON_STRING_BYTES + 8) /* for a name, a file and padding */
 
 /*
@@ -63,7 +62,8 @@ static bool has_room_for_frame(const struct reading *r)
 static struct pl_python_frame take_frame(const struct pl_python_layout *layout, uint64_t address,
 					 const char *bytes)
 {
-	struct pl_python_frame frame = { word_at(bytes, layout->frame.code) & ~POINTER_TAGS };
+	struct pl_python_frame frame = { word_at(bytes, layout->frame.code) &
+					 ~PL_PYTHON_POINTER_TAGS };
 
 	if (layout->chain == PL_FRAME_OBJECTS) {
 		frame.pointer = address;

@@ -1,10 +1,5 @@
 #include "python/strings.h"
 
-/* The bits of a string's state, from its kind on. The kind is the size of a character. */
-#define KIND_MASK 7
-#define IS_COMPACT 8
-#define IS_ASCII 16
-
 /* libc's converters go by the program's locale, and may allocate. */
 static size_t put_utf8(char *to, uint32_t point)
 {
@@ -36,16 +31,17 @@ ssize_t pl_read_python_string(struct pl_python_process *process, uint64_t addres
 	memcpy(&state, bytes + layout->string.state, sizeof(state));
 	state >>= layout->string.kind_shift;
 
-	size_t width = state & KIND_MASK, size = 0;
-	size_t start = state & IS_ASCII ? layout->string.ascii_text : layout->string.other_text;
+	size_t width = state & PL_STRING_KIND_MASK, size = 0;
+	size_t start =
+		state & PL_STRING_IS_ASCII ? layout->string.ascii_text : layout->string.other_text;
 
 	if ((width != 1 && width != 2 && width != 4) || length > INT32_MAX)
 		return -1;
-	length = state & IS_COMPACT ? pl_min(length, PL_MOST_PYTHON_STRING_BYTES) : 0;
+	length = state & PL_STRING_IS_COMPACT ? pl_min(length, PL_MOST_PYTHON_STRING_BYTES) : 0;
 	bytes = process->view(process, address, start + length * width);
 	if (!bytes)
 		return -1;
-	if (state & IS_ASCII) {
+	if (state & PL_STRING_IS_ASCII) {
 		memcpy(to, bytes + start, length);
 		return (ssize_t)length;
 	}

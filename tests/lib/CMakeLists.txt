@@ -42,7 +42,7 @@ if(PERFLOOM_COMMAND)
 	target_link_libraries(lib_way_out PRIVATE pl_layers ${CMAKE_DL_LIBS})
 	set(agent_objects $<TARGET_OBJECTS:perfloom-threads>)
 else()
-	set(not_built --not-built agents --not-built python)
+	set(not_built --not-built agents)
 endif()
 # The check fails if a file for signal handlers is in a target that is missing here.
 add_test(NAME lib.signal_safety COMMAND ${PROJECT_SOURCE_DIR}/tests/tools/check-signal-safety

@@ -8,7 +8,7 @@ endif()
 
 # Each version loads this, to compare it with its own lines and names.
 set(source ${PROJECT_SOURCE_DIR}/src)
-add_library(python_tables MODULE ${source}/python/lines.c ${source}/symbols/python_name.c
+add_library(python_tables MODULE ${source}/symbols/python_name.c
 	${source}/base/file_bytes.c $<TARGET_OBJECTS:pl_objects>)
 pl_use_sources(python_tables)
 target_link_libraries(python_tables PRIVATE Threads::Threads ${CMAKE_DL_LIBS})

@@ -1,2 +1,2 @@
-pl_glob_sources(sources . ../../python)
+pl_glob_sources(sources .)
 pl_add_agent(threads ${sources} $<TARGET_OBJECTS:pl_exec_stand_ins>)

@@ -1,9 +1,9 @@
 #include "agents/threads/last_words.h"
 
 #include "agents/next.h"
-#include "agents/threads/python.h"
 #include "agents/threads/sampler.h"
 #include "agents/threads/sandbox.h"
+#include "python/own.h"
 
 PL_DECLARE_NEXT(sigaction);
 PL_DECLARE_NEXT(signal);

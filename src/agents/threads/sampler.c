@@ -6,13 +6,13 @@
 #include <sys/syscall.h>
 
 #include "agents/next.h"
-#include "agents/threads/python.h"
 #include "agents/threads/sandbox.h"
 #include "agents/threads/signal_stack.h"
 #include "base/clock.h"
 #include "base/fork.h"
 #include "base/map.h"
 #include "channel/writer.h"
+#include "python/own.h"
 
 PL_DECLARE_NEXT(dlclose);
 

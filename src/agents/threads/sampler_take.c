@@ -4,13 +4,13 @@
 #include <sys/mman.h>
 #include <sys/uio.h>
 
-#include "agents/threads/python.h"
 #include "agents/threads/sampler.h"
 #include "agents/threads/sandbox.h"
 #include "base/clock.h"
 #include "base/fork.h"
 #include "base/signals.h"
 #include "channel/samples.h"
+#include "python/own.h"
 #include "regions/position.h"
 
 struct pl_sampler pl_sampler;
@@ -184,6 +184,17 @@ static size_t copy_chain(const struct pl_watched *thread, const struct pl_regist
 	return count;
 }
 
+/* Gives 0 if the agent cannot look, which leaves that to the collector. */
+static size_t copy_python(struct pl_sample_slot *slot)
+{
+	if (!pl_has_python())
+		return 0;
+
+	PL_WITH_LEAVE_FOR(PL_NEEDS_PROBES);
+
+	return has_leave ? pl_take_python_stack((void *)slot->bytes, room_in_slot() / 4 * 3) : 0;
+}
+
 /* With no periods, the stack is sent only as a witness of time in the kernel. */
 static void take_sample(struct pl_watched *thread, uint64_t periods, int crash_signal,
 			const void *context)
@@ -217,7 +228,7 @@ static void take_sample(struct pl_watched *thread, uint64_t periods, int crash_s
 	slot->registers = pl_context_registers(context);
 	slot->crash_signal = (uint16_t)crash_signal;
 
-	size_t used = pl_take_python_stack((void *)slot->bytes, room_in_slot() / 4 * 3);
+	size_t used = copy_python(slot);
 
 	slot->python_size = (uint16_t)used;
 	slot->chain_length = (uint16_t)copy_chain(thread, &slot->registers, slot->bytes + used,
