@@ -17,6 +17,7 @@ enum pl_lock_id {
 	PL_LOCK_PAPI,
 	PL_LOCK_GPU_AGENT, /* for their own tables; never held across a call of the runtime */
 	PL_LOCK_GPU_CAPTURE,
+	PL_LOCK_LAUNCH_STACKS,
 	PL_LOCK_LAUNCHES,
 	PL_LOCK_IMPORTS,
 	PL_LOCK_REGIONS,

@@ -278,6 +278,13 @@ uint64_t pl_own_namespace(const char *kind)
 	return stat(proc_path(OWN_THREAD, 0, leaf).text, &status) == 0 ? status.st_ino : 0;
 }
 
+uint64_t pl_own_library_kb(void)
+{
+	int64_t kb = sum_status(OWN_THREAD, 0, "VmLib:");
+
+	return kb > 0 ? (uint64_t)kb : 0;
+}
+
 unsigned int pl_count_seccomp_filters(void)
 {
 	int64_t count = sum_status(OWN_THREAD, 0, "Seccomp_filters:");

@@ -77,5 +77,8 @@ pid_t pl_proc_own_pid(void);
 /* The number of the calling thread's namespace of a kind such as "pid", or 0 if it is unknown. */
 uint64_t pl_own_namespace(const char *kind);
 
+/* The size of the code of this process's libraries, in kB, or 0 if it is unknown. */
+uint64_t pl_own_library_kb(void);
+
 /* How many the calling thread is under. Where the kernel does not count them, it is 0 or 1. */
 unsigned int pl_count_seccomp_filters(void);

@@ -88,12 +88,16 @@ struct pl_channel_header *pl_channel_attach(void)
 {
 	static struct pl_channel_header *channel;
 	static bool tried;
+
+	if (likely(__atomic_load_n(&tried, __ATOMIC_ACQUIRE)))
+		return channel;
+
 	PL_KEEP_ERRNO;
 	PL_GUARD(PL_LOCK_CHANNEL);
 
 	if (!tried)
 		channel = map_channel();
-	tried = true;
+	PUBLISH(tried, true);
 	return channel;
 }
 

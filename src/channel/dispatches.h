@@ -50,11 +50,12 @@ enum pl_dispatch_state {
 	PL_DISPATCH_WITHDRAWN, /* it was no launch after all */
 };
 
-/* Who launched, when, and inside which region. */
+/* Who launched, when, inside which region, and from where. */
 struct pl_launch_site {
 	uint64_t time_ns; /* CLOCK_MONOTONIC, as all times here */
 	uint64_t region;  /* the offset of the thread's innermost open node, or 0 */
 	int32_t tid;
+	uint32_t stack; /* its id, or 0; see launch_stacks.h */
 };
 
 #define PL_UNKNOWN_SIZE UINT32_MAX

@@ -91,6 +91,9 @@ struct pl_channel_header {
 		uint32_t given_up;	/* what an agent has had to do without, for any filter */
 	} sandbox;
 	struct pl_turnstile turnstile;
+
+	uint64_t wants_launch_stacks;
+	uint64_t launch_stacks; /* the offset of a struct pl_launch_stacks, or 0 */
 };
 
 _Static_assert(sizeof(struct pl_channel_header) <= 4096, "the header fits the first page");

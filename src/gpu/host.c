@@ -3,6 +3,7 @@
 #include "base/fork.h"
 #include "channel/writer.h"
 #include "gpu/launches.h"
+#include "gpu/stacks.h"
 
 /* The program's last choice. A child of a fork has its parent's. */
 static enum {
@@ -20,7 +21,7 @@ static struct {
 static struct pl_dispatch *begin(enum pl_work_kind kind, enum pl_backend backend, uint64_t name)
 {
 	return pl_launch_begin(&(struct pl_dispatch){
-		.kind = kind, .backend = backend, .name = name, .site = pl_launch_site() });
+		.kind = kind, .backend = backend, .name = name, .site = pl_bare_site() });
 }
 
 static void end(struct pl_dispatch *record)

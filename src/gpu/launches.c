@@ -2,11 +2,11 @@
 
 #include <stdio.h>
 
-#include "base/clock.h"
 #include "base/fork.h"
 #include "base/names.h"
 #include "channel/arena.h"
 #include "channel/writer.h"
+#include "gpu/stacks.h"
 #include "regions/position.h"
 
 /* With half a million launches in flight or unread, further ones are dropped. */
@@ -138,6 +138,7 @@ struct pl_dispatch *pl_launch_begin(const struct pl_dispatch *launch)
 		return NULL;
 	}
 	memcpy((char *)slot + kept, (const char *)launch + kept, sizeof(*slot) - kept);
+	pl_make_up_launch_stack(slot);
 	PL_LINK(slot->state, PL_DISPATCH_LAUNCHED);
 	return slot;
 }
@@ -193,7 +194,8 @@ void pl_launches_note(const char *sentence)
 
 struct pl_launch_site pl_launch_site(void)
 {
-	pid_t tid = pl_own_ids().tid;
+	struct pl_launch_site site = pl_bare_site();
 
-	return (struct pl_launch_site){ pl_now_ns(), pl_own_region(), tid };
+	pl_take_launch_stack(&site);
+	return site;
 }

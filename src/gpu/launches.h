@@ -9,7 +9,10 @@
 /* False if no collector is there, and the agent should then stay out of the way. */
 bool pl_launches_wanted(void);
 
-/* The calling thread, its innermost open region, and the time. */
+/*
+ * The calling thread, its innermost open region, the time, and under `record` its stack. Call it
+ * inside the program's own call. A copy of the site serves any thread of the process, at any time.
+ */
 struct pl_launch_site pl_launch_site(void);
 
 /* Equal texts are stored once. It takes a lock, and gives 0 if there is no room. */

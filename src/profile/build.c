@@ -157,6 +157,29 @@ void pl_profile_remove(struct pl_profile *profile, enum pl_table_id table, uint6
 					 (unsigned long long)id));
 }
 
+void pl_profile_set_references(struct pl_profile *profile, enum pl_table_id table,
+			       const char *column, const struct pl_reference *rows, size_t count)
+{
+	if (!count || profile->write_error)
+		return;
+
+	char *sql = sqlite3_mprintf("UPDATE %s SET %s = ? WHERE rowid = ?", pl_schema[table].name,
+				    column);
+	sqlite3_stmt *statement = NULL;
+	int code = sql ? sqlite3_prepare_v2(profile->db, sql, -1, &statement, NULL) : SQLITE_NOMEM;
+
+	for (size_t i = 0; !code && i < count; i++) {
+		pl_progress("building the profile", 0, 0);
+		sqlite3_bind_int64(statement, 1, (int64_t)rows[i].target);
+		sqlite3_bind_int64(statement, 2, (int64_t)rows[i].id);
+		sqlite3_step(statement);
+		code = sqlite3_reset(statement);
+	}
+	sqlite3_finalize(statement);
+	sqlite3_free(sql);
+	profile->write_error = code;
+}
+
 void pl_profile_clear(struct pl_profile *profile, enum pl_table_id table)
 {
 	execute(profile, sqlite3_mprintf("DELETE FROM %s", pl_schema[table].name));

@@ -16,6 +16,14 @@ void pl_profile_put(struct pl_profile *profile, enum pl_table_id table, const vo
 
 void pl_profile_remove(struct pl_profile *profile, enum pl_table_id table, uint64_t id);
 
+struct pl_reference {
+	uint64_t id, target;
+};
+
+/* Sets one column of some rows. */
+void pl_profile_set_references(struct pl_profile *profile, enum pl_table_id table,
+			       const char *column, const struct pl_reference *rows, size_t count);
+
 /* Removes all rows of a table. */
 void pl_profile_clear(struct pl_profile *profile, enum pl_table_id table);
 

@@ -101,6 +101,16 @@ struct pl_capture {
  */
 uint32_t pl_unwind(struct pl_unwinder *unwinder, pid_t pid, const struct pl_capture *capture);
 
+typedef PL_VEC(uint64_t) pl_return_places;
+
+/*
+ * The same for a launch of GPU work, without the frames of our agent and of the GPU's runtime. It
+ * reads no frames from the process. `places` gets the addresses at which the stack holds its return
+ * addresses, rising, or none if they are not all known.
+ */
+uint32_t pl_unwind_launch(struct pl_unwinder *unwinder, pid_t pid, const struct pl_capture *capture,
+			  pl_return_places *places);
+
 /*
  * Whether the last stack has needed memory of the process that its capture lacked. The sooner such
  * a capture is unwound, the better.

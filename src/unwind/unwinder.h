@@ -106,6 +106,7 @@ struct pl_trace {
 	size_t depth;
 	uint32_t sites[PL_MOST_SITES];
 	uint64_t stack_pointers[PL_MAX_DEPTH]; /* of the frames that were walked */
+	uint64_t pcs[PL_MAX_DEPTH];	       /* of those, in a walk from registers */
 	enum pl_walk_state end;
 	struct pl_frame last_frame; /* where the walk has ended */
 	uint32_t last_guess;	    /* the last site whose caller no rule has given, or 0 */

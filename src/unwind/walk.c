@@ -104,6 +104,7 @@ static enum pl_walk_state follow(struct pl_walk *walk, struct pl_frame *frame)
 			id = site_at(walk, registers[PL_PC_REGISTER], PL_SITE_UNKNOWN);
 		id = id ? id : PL_SITE_UNKNOWN;
 		trace->stack_pointers[trace->depth] = sp;
+		trace->pcs[trace->depth] = registers[PL_PC_REGISTER];
 		trace->sites[trace->depth++] = id;
 
 		enum pl_walk_state state = is_planted ? PL_ENDS_WHOLE : step(walk, id, frame);

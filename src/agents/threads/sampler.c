@@ -12,6 +12,7 @@
 #include "base/fork.h"
 #include "base/map.h"
 #include "channel/writer.h"
+#include "gpu/stacks.h"
 #include "python/own.h"
 
 PL_DECLARE_NEXT(dlclose);
@@ -188,5 +189,6 @@ int dlclose(void *library)
 	int result = PL_NEXT(dlclose)(library);
 
 	WRITE_ONCE(pl_sampler.maps_sent, false);
+	pl_gpu_after_dlclose();
 	return result;
 }

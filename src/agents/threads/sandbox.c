@@ -10,6 +10,7 @@
 #include "agents/threads/sampler.h"
 #include "base/clock.h"
 #include "base/usage.h"
+#include "gpu/stacks.h"
 #include "preload/exec.h"
 
 PL_DECLARE_NEXT(prctl);
@@ -53,6 +54,7 @@ static void give_up(uint32_t lost)
 {
 	uint32_t news = lost & ~__atomic_fetch_or(&pl_sandbox.forbidden, lost, __ATOMIC_SEQ_CST);
 
+	pl_gpu_do_without(lost);
 	if (!news || !channel)
 		return;
 	__atomic_fetch_or(&channel->sandbox.given_up, lost, __ATOMIC_RELAXED);
@@ -77,6 +79,7 @@ void pl_sandbox_attach(struct pl_channel_header *collectors)
 		pl_sandbox.forbidden = ALL_NEEDS;
 	else if (nr_filters > collectors->sandbox.own_filters)
 		pl_sandbox.forbidden |= READ_ONCE(collectors->sandbox.forbidden);
+	pl_gpu_do_without(pl_sandbox.forbidden);
 	if (pl_sandbox.forbidden)
 		__atomic_fetch_or(&collectors->sandbox.given_up, pl_sandbox.forbidden,
 				  __ATOMIC_RELAXED);

@@ -8,8 +8,9 @@
 #include <sys/utsname.h>
 
 #include "base/error.h"
+#include "base/stand_ins.h"
 #include "channel/dispatches.h"
-#include "collect/feeds/feed.h"
+#include "collect/feeds/samples/sampling.h"
 #include "symbols/demangle.h"
 
 /* What a text in the channel stands for depends on the field that leads to it. */
@@ -70,7 +71,7 @@ struct gpu_feed {
 	})
 	cessations;
 	uint64_t nr_rows[PL_NR_TABLES];
-	uint64_t nr_untimed;
+	uint64_t nr_untimed, nr_timed, nr_without_stack;
 };
 
 static struct gpu_feed *self_of(struct pl_feed *feed)
@@ -210,6 +211,23 @@ static uint64_t size_of(uint32_t size)
 	return size == PL_UNKNOWN_SIZE ? PERFLOOM_UNKNOWN : size;
 }
 
+static bool takes_stacks(const struct pl_run *run)
+{
+	return run->sampling && run->sampling->launch_stacks;
+}
+
+static void put_launch(struct gpu_feed *self, const struct pl_launch_row *launch)
+{
+	struct pl_run *run = self->feed.run;
+
+	if (launch->stack && takes_stacks(run))
+		pl_sample_store_put_launch(run->sampling->store, run->writer, launch);
+	else if (launch->is_copy)
+		pl_writer_put(run->writer, PL_ROW(copy, &launch->copy));
+	else
+		pl_writer_put(run->writer, PL_ROW(dispatch, &launch->dispatch));
+}
+
 /* `row` has the columns that kernels share with copies. */
 static int write_kernel(struct gpu_feed *self, const struct pl_dispatch *d, pl_dispatch_row *row)
 {
@@ -229,7 +247,7 @@ static int write_kernel(struct gpu_feed *self, const struct pl_dispatch *d, pl_d
 	row->accumulators = size_of(resources.accumulators);
 	row->scalar_registers = size_of(resources.scalar_registers);
 	row->scratch_bytes = size_of(resources.scratch_bytes);
-	pl_writer_put(self->feed.run->writer, PL_ROW(dispatch, row));
+	put_launch(self, &(struct pl_launch_row){ d->site.stack, .dispatch = *row });
 	return write_counters(self, row->id, d->counters);
 }
 
@@ -247,7 +265,6 @@ static void write_copy(struct gpu_feed *self, const struct pl_dispatch *d,
 		.thread_id = shared->thread_id,
 		.device_id = shared->device_id,
 		.region_id = shared->region_id,
-		.stack_id = shared->stack_id,
 		.queue = shared->queue,
 		.direction = directions[d->kind],
 		.bytes = d->bytes == PL_UNKNOWN_BYTES ? PERFLOOM_UNKNOWN : d->bytes,
@@ -258,7 +275,7 @@ static void write_copy(struct gpu_feed *self, const struct pl_dispatch *d,
 		.error = shared->error,
 	};
 
-	pl_writer_put(self->feed.run->writer, PL_ROW(copy, &row));
+	put_launch(self, &(struct pl_launch_row){ d->site.stack, true, .copy = row });
 }
 
 static int write_device_work(struct gpu_feed *self, const struct pl_task *task,
@@ -287,6 +304,8 @@ static int write_device_work(struct gpu_feed *self, const struct pl_task *task,
 	};
 
 	row.end_ns = is_timed(d) ? row.start_ns + (d->end_ns - d->start_ns) : PERFLOOM_UNKNOWN;
+	self->nr_timed += is_timed(d);
+	self->nr_without_stack += is_timed(d) && !d->site.stack;
 	if (d->kind == PL_WORK_KERNEL)
 		return write_kernel(self, d, &row);
 	write_copy(self, d, &row);
@@ -543,6 +562,13 @@ static int checkpoint(struct pl_feed *feed)
 		pl_run_loss(run, "launches", dropped,
 			    "%" PRIu64 " kernel launches were dropped, since a buffer ran full.",
 			    dropped);
+	if (self->nr_without_stack && takes_stacks(run))
+		pl_run_loss(run, "launch-stacks", self->nr_without_stack,
+			    "%" PRIu64 " of %" PRIu64 " launches and copies have no stack, "
+			    "and their GPU time stands under " PL_NO_STACK_FUNCTION ". "
+			    "Where new stacks come by the thousand a second, only a sample of them "
+			    "is taken. A seccomp filter or a low 'ulimit -f' can keep all out.",
+			    self->nr_without_stack, self->nr_timed);
 	return 0;
 }
 

@@ -6,6 +6,7 @@
 #include "base/memstream.h"
 #include "base/thread.h"
 #include "collect/feeds/samples/kernel_time.h"
+#include "collect/feeds/samples/launch_stacks.h"
 #include "collect/feeds/samples/python_notes.h"
 #include "profile/samples.h"
 
@@ -43,7 +44,10 @@ static int prepare(struct pl_feed *feed)
 	if (!self->store)
 		return pl_fail_memory();
 	feed->run->sampling = self;
-	if (sampler == PL_BY_EXACT_COUNTS || sampler == PL_BY_NOTHING)
+	if (sampler == PL_BY_EXACT_COUNTS)
+		return 0;
+	PL_TRY(pl_start_launch_stacks(self));
+	if (sampler == PL_BY_NOTHING)
 		return 0;
 	if (sampler == PL_BY_SIGNAL)
 		PL_TRY(pl_start_signal_sampler(self));
@@ -59,7 +63,10 @@ static int hand_over(struct pl_sampling *self)
 	PL_TRY(pl_unwinder_take_news(self->unwinder, &news));
 	pl_sample_store_add(self->store, self->feed.run->writer, &news, self->batch.items,
 			    self->batch.count);
-	self->batch.count = 0;
+	pl_sample_store_add_launch_stacks(self->store, self->feed.run->writer,
+					  self->new_launch_stacks.items,
+					  self->new_launch_stacks.count);
+	self->batch.count = self->new_launch_stacks.count = 0;
 	return 0;
 }
 
@@ -167,6 +174,7 @@ static int drain(struct pl_feed *feed, uint64_t until_ns)
 		PL_TRY(self->source->drain(self->source, until_ns));
 	if (self->standby)
 		PL_TRY(self->standby->drain(self->standby, until_ns));
+	PL_TRY(pl_launch_stacks_drain(self->launch_stacks, until_ns));
 	wake_for_late_reads(self);
 	if (self->source && !feed->run->finished)
 		pl_region_index_release(&feed->run->regions, &feed->run->tree,
@@ -321,10 +329,12 @@ static void destroy(struct pl_feed *feed)
 		self->source->destroy(self->source);
 	if (self->standby)
 		self->standby->destroy(self->standby);
+	pl_launch_stacks_destroy(self->launch_stacks);
 	pl_kernel_time_destroy(self->kernel_time);
 	pl_sample_store_destroy(self->store);
 	pl_unwinder_destroy(self->unwinder);
 	pl_vec_free(&self->batch);
+	pl_vec_free(&self->new_launch_stacks);
 	pl_vec_free(&self->tasks);
 }
 

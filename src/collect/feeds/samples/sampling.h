@@ -57,7 +57,8 @@ struct pl_sampling {
 	struct pl_sampling_settings settings;
 	struct pl_unwinder *unwinder;
 	struct pl_sample_source *source, *standby;
-	struct pl_kernel_time *kernel_time; /* NULL if the samples see the kernel themselves */
+	struct pl_kernel_time *kernel_time;	/* NULL if the samples see the kernel themselves */
+	struct pl_launch_reader *launch_stacks; /* NULL if GPU work gets no stacks */
 
 	/* The sampler keeps these up to date. */
 	uint64_t nr_thinned;	  /* samples whose weight has gone to a neighbour's stack */
@@ -65,6 +66,7 @@ struct pl_sampling {
 	uint64_t paused_until_ns; /* The same for a standby; UINT64_MAX while it is paused. */
 
 	PL_VEC(struct pl_sample) batch;
+	PL_VEC(struct pl_launch_stack) new_launch_stacks;
 	struct pl_sample_store *store;
 	uint64_t dropped; /* samples that the writer was too far behind for */
 	uint64_t unsampled_weight;

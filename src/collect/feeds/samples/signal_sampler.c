@@ -3,6 +3,7 @@
 #include "channel/samples.h"
 #include "collect/agents.h"
 #include "collect/feeds/samples/kernel_time.h"
+#include "collect/feeds/samples/launch_stacks.h"
 #include "counters/perf.h"
 #include "python/stack.h"
 
@@ -299,12 +300,13 @@ static int catch_up(void *data, uint64_t until_ns)
 	if (!self->has_listed)
 		list_ready(self);
 	while (self->nr_taken < self->nr_ready && self->ready[self->nr_taken].time_ns <= until_ns) {
-		const struct pl_sample_slot *slot = self->ready[self->nr_taken++].slot;
+		struct ready ready = self->ready[self->nr_taken++];
 
-		PL_TRY(take(self, slot, pl_now_ns()));
-		pl_queue_mark(&self->queue, slot, PL_SLOT_FREE);
+		PL_TRY(pl_launch_stacks_catch_up(self->sampling->launch_stacks, ready.time_ns));
+		PL_TRY(take(self, ready.slot, pl_now_ns()));
+		pl_queue_mark(&self->queue, ready.slot, PL_SLOT_FREE);
 	}
-	return 0;
+	return pl_launch_stacks_catch_up(self->sampling->launch_stacks, until_ns);
 }
 
 static int drain(struct pl_sample_source *source, uint64_t until_ns)

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "base/error.h"
+#include "collect/feeds/samples/launch_rows.h"
 #include "collect/feeds/samples/name_notes.h"
 #include "collect/feeds/samples/tallies.h"
 #include "profile/samples.h"
@@ -11,6 +12,7 @@
 struct pl_sample_store {
 	struct pl_stack_rows stacks;
 	struct pl_tallies running, waiting;
+	struct pl_launch_rows launches;
 	uint64_t count, cut;
 	char *causes_of_cuts;
 };
@@ -34,6 +36,7 @@ void pl_sample_store_destroy(struct pl_sample_store *store)
 	pl_stack_rows_free(&store->stacks);
 	pl_tallies_free(&store->running);
 	pl_tallies_free(&store->waiting);
+	pl_launch_rows_free(&store->launches);
 	free(store->causes_of_cuts);
 	free(store);
 }
@@ -77,6 +80,37 @@ void pl_sample_store_add(struct pl_sample_store *store, struct pl_writer *writer
 	pl_writer_call(writer, add_samples, store, samples, count * sizeof(*samples));
 }
 
+static int add_launch_stacks(struct pl_profile *profile, void *context, const void *bytes,
+			     size_t size)
+{
+	struct pl_sample_store *store = context;
+	const struct pl_launch_stack *stacks = bytes;
+
+	for (size_t i = 0; i < size / sizeof(*stacks); i++)
+		PL_TRY(pl_launch_rows_add_stack(&store->launches, &store->stacks, stacks[i]));
+	return 0;
+}
+
+void pl_sample_store_add_launch_stacks(struct pl_sample_store *store, struct pl_writer *writer,
+				       const struct pl_launch_stack *stacks, size_t count)
+{
+	pl_writer_call(writer, add_launch_stacks, store, stacks, count * sizeof(*stacks));
+}
+
+static int put_launch(struct pl_profile *profile, void *context, const void *launch, size_t size)
+{
+	struct pl_sample_store *store = context;
+
+	return pl_launch_rows_put(&store->launches, &store->stacks, profile,
+				  *(const struct pl_launch_row *)launch);
+}
+
+void pl_sample_store_put_launch(struct pl_sample_store *store, struct pl_writer *writer,
+				const struct pl_launch_row *launch)
+{
+	pl_writer_call(writer, put_launch, store, launch, sizeof(*launch));
+}
+
 static int keep_causes(struct pl_profile *profile, void *context, const void *text, size_t size)
 {
 	struct pl_sample_store *store = context;
@@ -117,6 +151,7 @@ static int write_rows(struct pl_profile *profile, void *context, const void *byt
 	struct pl_sample_store *store = context;
 
 	PL_TRY(pl_stack_rows_write(&store->stacks, profile, order.is_last ? PL_NAME_LAST : 0));
+	PL_TRY(pl_launch_rows_update(&store->launches, &store->stacks, profile));
 	if (order.needed_from_ns) {
 		PL_TRY(pl_timeline_forget(&store->running.timeline, order.needed_from_ns));
 		PL_TRY(pl_timeline_forget(&store->waiting.timeline, order.needed_from_ns));

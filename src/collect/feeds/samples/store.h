@@ -19,6 +19,21 @@ struct pl_sample {
 	uint64_t length_ns;
 };
 
+/* A stack that has launched GPU work: its id in the channel, and its node. */
+struct pl_launch_stack {
+	uint32_t id, node;
+};
+
+/* The row of a launch or a copy, but for its stack_id. Its texts have to be literals. */
+struct pl_launch_row {
+	uint32_t stack; /* the id in the channel */
+	bool is_copy;
+	union {
+		pl_dispatch_row dispatch;
+		pl_copy_row copy;
+	};
+};
+
 struct pl_sample_store;
 
 /* NULL if there is no memory. Destroy it after the writer, and before the unwinder. */
@@ -28,6 +43,14 @@ void pl_sample_store_destroy(struct pl_sample_store *store);
 /* `news` is what the unwinder's trie has gained since the last call. */
 void pl_sample_store_add(struct pl_sample_store *store, struct pl_writer *writer,
 			 const struct pl_trie *news, const struct pl_sample *samples, size_t count);
+
+/* The store has to have their nodes by now. */
+void pl_sample_store_add_launch_stacks(struct pl_sample_store *store, struct pl_writer *writer,
+				       const struct pl_launch_stack *stacks, size_t count);
+
+/* Puts the row. Its stack may be added later. */
+void pl_sample_store_put_launch(struct pl_sample_store *store, struct pl_writer *writer,
+				const struct pl_launch_row *launch);
 
 /*
  * Writes the rows that have changed. It completes `sampling`, whose texts have to last. The times
