@@ -33,7 +33,7 @@ _perfloom_value() {
 	*:--per) _perfloom_offer -W "run rank process thread" ;;
 	export:--format) _perfloom_offer -W "html pprof trace folded" ;;
 	stacks:--format) _perfloom_offer -W "text json" ;;
-	*:--time) _perfloom_offer -W "cpu wait wall" ;;
+	*:--time) _perfloom_offer -W "cpu wait wall gpu" ;;
 	*:--format) _perfloom_offer -W "table csv json" ;;
 	*:--sampler) _perfloom_offer -W "auto kernel signal" ;;
 	record:--call-graph) _perfloom_offer -W "dwarf fp lbr" ;;

@@ -78,7 +78,7 @@ enum {
 	"      --interpreter    show CPython's own functions between the Python ones\n"
 
 #define PL_STACK_HELP                                                                   \
-	"      --time KIND      stacks by cpu time (the default), wait or wall time\n" \
+	"      --time KIND      stacks by cpu time (the default), wait, wall or gpu time\n" \
 	PL_INTERPRETER_HELP
 
 #define PL_REPORT_HELP                                                                \

@@ -180,7 +180,7 @@ static int run(int argc, char **argv, int *status)
 			"the name '%s' tells no format; --format takes html, pprof, trace or folded",
 			options.output);
 	if (options.format->write == pl_export_trace &&
-	    pl_time_has_waits(options.report.query.filter.time))
+	    !pl_time_is_of_event(options.report.query.filter.time))
 		return pl_fail(
 			EINVAL,
 			"a trace has no call stacks; --time goes with html, pprof and folded");

@@ -223,7 +223,7 @@ static const char *grouping_name(int index)
 
 static const char *time_name(int index)
 {
-	static const char *const names[] = { "cpu", "wait", "wall", NULL };
+	static const char *const names[] = { "cpu", "wait", "wall", "gpu", NULL };
 
 	return names[index];
 }

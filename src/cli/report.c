@@ -46,8 +46,9 @@ static int check_function_options(struct pl_query *query)
 
 	if (query->callers && query->callees)
 		return pl_fail(EINVAL, "choose one of --callers and --callees");
-	if (!query->view && (names_function || pl_filter_is_set(&query->filter) ||
-			     (query->filter.time && query->sort)))
+	if (!query->view &&
+	    (names_function || pl_filter_is_set(&query->filter) ||
+	     (query->filter.time && query->sort) || query->filter.time == PL_GPU_TIME))
 		query->view = &pl_function_view;
 	if (names_function && query->view != &pl_function_view)
 		return pl_fail(EINVAL, "--callers and --callees go with '--by function'");

@@ -353,7 +353,8 @@ static int check_sampling(const struct pl_stat_options *options)
 
 	if (options->collect.frequency_given && collect->period)
 		return pl_fail(EINVAL, "choose one of -F and -c");
-	if (!collect->frequency && (query->filter.time || (query->view && query->view->of_stacks)))
+	if (!collect->frequency && query->filter.time != PL_GPU_TIME &&
+	    (query->filter.time || (query->view && query->view->of_stacks)))
 		return fail_no_samples();
 	if ((collect->no_waits || collect->exact) &&
 	    (query->filter.time ? pl_time_has_waits(query->filter.time) :

@@ -117,6 +117,8 @@ static int run(int argc, char **argv, int *status)
 		return pl_fail(EINVAL, "top takes either '-- PROGRAM' or '-p PID'");
 	if (top.collect.command && top.most_pictures != UINT64_MAX)
 		return pl_fail(EINVAL, "-n goes with -p, since top ends when its program does");
+	if (top.report.query.filter.time == PL_GPU_TIME)
+		return pl_fail(EINVAL, "top takes no GPU time; 'perfloom record' does");
 	PL_TRY(pl_screen_open(&top.screen, top.collect.command));
 	PL_TRY(pl_collect(&top.collect, &profile, status));
 	if (!top.nr_pictures)

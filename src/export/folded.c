@@ -129,7 +129,7 @@ int pl_export_folded(struct pl_profile *profile, const struct pl_query *query, F
 
 	PL_TRY(pl_export_stacks_load(profile, &query->filter, &f.stacks));
 	/* Counts are in proportion only if all samples stand for the same amount. */
-	f.period = f.stacks.of_regions || pl_time_has_waits(query->filter.time) ?
+	f.period = f.stacks.of_regions || !pl_time_is_of_event(query->filter.time) ?
 			   0 :
 			   pl_profile_overview(profile)->sampling.period;
 	PL_TRY(merge_stacks(&f));

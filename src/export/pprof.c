@@ -91,8 +91,12 @@ static void put_header(struct pprof_writer *w, const struct pl_overview *overvie
 {
 	const struct pl_sampling_record *sampling = &overview->sampling;
 	bool of_regions = w->stacks.of_regions;
-	Pprof__Quantity count = make_quantity(w, of_regions ? "calls" : "samples", "count");
 	enum pl_time time = of_regions ? PL_WALL_TIME : w->stacks.filter->time;
+	Pprof__Quantity count = make_quantity(w,
+					      of_regions	  ? "calls" :
+					      time == PL_GPU_TIME ? "launches" :
+								    "samples",
+					      "count");
 	struct pl_weight kind = pl_weight_of(overview, time);
 	Pprof__Quantity weight =
 		make_quantity(w, kind.name, kind.is_time ? "nanoseconds" : "count");
@@ -105,7 +109,7 @@ static void put_header(struct pprof_writer *w, const struct pl_overview *overvie
 		(int64_t)(overview->run.started_unix_ns + overview->window.from_ns);
 	header.wall_ns = (int64_t)(pl_shown_end_ns(overview) - overview->window.from_ns);
 	header.period_quantity = &weight;
-	header.period = pl_time_has_waits(time) ? 0 : (int64_t)sampling->period;
+	header.period = pl_time_is_of_event(time) ? (int64_t)sampling->period : 0;
 	pprof__profile__pack_to_buffer(&header, &w->buffer);
 
 	PUT_ITEM(w, comment_text, text_index(w, overview->run.command));

@@ -57,10 +57,10 @@ int pl_export_stacks_load(struct pl_profile *profile, const struct pl_filter *fi
 	*stacks = (struct pl_export_stacks){ filter };
 	PL_TRY(pl_region_list_load(profile, filter->region, &stacks->regions));
 	stacks->of_regions = !sampling->count && stacks->regions.regions.count &&
-			     !pl_time_has_waits(filter->time);
+			     pl_time_is_of_event(filter->time);
 	if (stacks->of_regions)
 		return load_regions_as_samples(profile, stacks);
-	if (sampling->event)
+	if (sampling->event || filter->time == PL_GPU_TIME)
 		return pl_filter_samples(profile, filter, &stacks->samples) ?:
 			       pl_add_reason_frames(&stacks->samples);
 	return pl_fail(ENOENT, "this profile has neither call stacks nor regions; "

@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "base/map.h"
 #include "profile/database.h"
+#include "profile/gpu_samples.h"
 
 struct loader {
 	struct pl_samples *samples;
@@ -129,6 +130,8 @@ int pl_profile_load_samples(struct pl_profile *profile, enum pl_time time, pl_sa
 	PL_TRY(pl_profile_load(profile, stack, &samples->stacks));
 	pl_vec_for_each(thread, &profile->threads)
 		PL_TRY(pl_vec_push(&samples->threads, pl_label_of_thread(profile, thread->id)));
+	if (time == PL_GPU_TIME)
+		return pl_load_gpu_samples(profile, keep, data, samples);
 	if (time != PL_WAIT_TIME)
 		PL_TRY(load_table(profile,
 				  (struct loader){ samples, keep, data, PL_TABLE_sample }));
@@ -156,19 +159,23 @@ static void free_reason_frames(reason_frames *frames)
 	pl_map_free(frames);
 }
 
-/* Gives the id of the location, or an error. */
-static int add_reason_location(struct pl_samples *s, const char *reason)
+int pl_samples_add_location(struct pl_samples *s, uint32_t module_id, const char *name)
 {
-	struct pl_function_record function = { (uint32_t)s->functions.count + 1, .file = "",
-					       .language = "" };
+	struct pl_function_record function = { (uint32_t)s->functions.count + 1, module_id,
+					       keep_text(s, name), "", "" };
 	struct pl_location_record location = { (uint32_t)s->locations.count + 1, function.id,
 					       .file = "" };
+
+	PL_TRY(function.name ? pl_vec_push(&s->functions, function) : -ENOMEM);
+	return pl_vec_push(&s->locations, location) ?: (int)location.id;
+}
+
+static int add_reason_location(struct pl_samples *s, const char *reason)
+{
 	char name[128];
 
 	snprintf(name, sizeof(name), *reason ? "[wait: %s]" : "[wait]", reason);
-	function.name = keep_text(s, strlen(name) + 1 < sizeof(name) ? name : "[wait]");
-	PL_TRY(function.name ? pl_vec_push(&s->functions, function) : -ENOMEM);
-	return pl_vec_push(&s->locations, location) ?: (int)location.id;
+	return pl_samples_add_location(s, 0, strlen(name) + 1 < sizeof(name) ? name : "[wait]");
 }
 
 /* Gives the id of the new stack, or with no stack that of the location; or an error. */

@@ -5,17 +5,27 @@
 #include "base/stand_ins.h"
 #include "profile/profile.h"
 
-/* Which samples to read: those of threads that ran, of those that waited, or both. */
+/*
+ * Which samples to read: those of threads that ran, of those that waited, or both. Or the work of
+ * GPUs, where a count is one of launches, and a weight their time on the device.
+ */
 enum pl_time {
 	PL_DEFAULT_TIME, /* That of the view, and for the rest the same as PL_CPU_TIME. */
 	PL_CPU_TIME,
 	PL_WAIT_TIME,
 	PL_WALL_TIME,
+	PL_GPU_TIME,
 };
 
 static inline bool pl_time_has_waits(enum pl_time time)
 {
-	return time >= PL_WAIT_TIME;
+	return time == PL_WAIT_TIME || time == PL_WALL_TIME;
+}
+
+/* Whether the weights are those of the event that was sampled. */
+static inline bool pl_time_is_of_event(enum pl_time time)
+{
+	return time <= PL_CPU_TIME;
 }
 
 /* All of it, in memory and checked: every id leads somewhere. Item i has id i + 1. */
@@ -27,7 +37,7 @@ struct pl_samples {
 	PL_VEC(struct pl_thread_label) threads;
 	PL_VEC(struct pl_sample_record) samples; /* only those that were kept, so not by id */
 	uint64_t count, weight;			 /* their sums */
-	struct pl_names texts;			 /* the reasons of waits */
+	struct pl_names texts; /* the reasons of waits, and the names of added frames */
 };
 
 typedef bool pl_sample_test(const struct pl_sample_record *sample,
@@ -50,6 +60,9 @@ int pl_profile_load_sources(struct pl_profile *profile, pl_source_records *sourc
  * Puts a frame such as "[wait: read]" on the stack of each wait, for formats that have only stacks.
  */
 int pl_add_reason_frames(struct pl_samples *samples);
+
+/* Adds a function of no source, and a location in it. Gives the location's id, or an error. */
+int pl_samples_add_location(struct pl_samples *samples, uint32_t module_id, const char *name);
 
 static inline uint32_t pl_stack_function(const struct pl_samples *samples, uint32_t stack_id)
 {

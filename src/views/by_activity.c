@@ -167,6 +167,9 @@ static int fill_activities(struct pl_profile *profile, struct pl_table *table)
 
 	filter.time = filter.time ?: PL_WALL_TIME;
 	filter.shows_interpreter = true;
+	if (filter.time == PL_GPU_TIME)
+		return pl_fail(ENOENT, "activities are those of the host's threads; "
+				       "'--time gpu' goes with '--by function', line or module");
 	if (filter.time == PL_CPU_TIME && !pl_samples_are_time(table->overview))
 		return pl_fail(ENOENT, "activities need samples of CPU time; "
 				       "'perfloom record' takes them, with task-clock first");

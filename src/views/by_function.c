@@ -248,10 +248,12 @@ static int put_row(const struct counting *c, const struct tally *tally, struct p
 	const struct pl_function_record *function = &c->samples.functions.items[function_id - 1];
 	bool by_module = c->grain == BY_MODULE;
 	struct pl_figure all = pl_measured(tally->group_weight);
-	bool exact = pl_has_exact_samples(overview);
-	enum perfloom_quality of_counts = pl_quality_of_counts(overview);
-	enum perfloom_quality of_weights =
-		pl_quality_of_sums(overview, exact ? PERFLOOM_EXACT : PERFLOOM_ESTIMATED);
+	bool of_gpu = c->query->filter.time == PL_GPU_TIME;
+	bool exact = pl_has_exact_samples(overview) && !of_gpu;
+	enum perfloom_quality of_weights = pl_quality_of_sums(overview, of_gpu ? PERFLOOM_MEASURED :
+									exact  ? PERFLOOM_EXACT :
+										 PERFLOOM_ESTIMATED);
+	enum perfloom_quality of_counts = of_gpu ? of_weights : pl_quality_of_counts(overview);
 	struct amount total =
 		exact ? (struct amount){ PERFLOOM_UNKNOWN, PERFLOOM_UNKNOWN } : tally->total;
 
@@ -280,12 +282,12 @@ static int put_row(const struct counting *c, const struct tally *tally, struct p
 	return pl_table_end_row(table);
 }
 
-/* People see the number of samples of an event, but the time of waits, where a look is no unit. */
+/* People see the number of samples of an event, but the time of waits and of GPU work. */
 static void put_columns(struct pl_table *table, enum grain grain)
 {
 	struct pl_weight weight = pl_weight_of(table->overview, table->query->filter.time);
 	enum pl_column_kind kind = weight.is_time ? PL_TIME : PL_COUNT;
-	bool has_waits = pl_time_has_waits(table->query->filter.time);
+	bool of_event = pl_time_is_of_event(table->query->filter.time);
 	const struct pl_column columns[] = {
 		{ "self_share", PL_PERCENT, PL_FOR_PEOPLE, "self" },
 		{ "total_share", PL_PERCENT, PL_FOR_PEOPLE, "total" },
@@ -296,12 +298,12 @@ static void put_columns(struct pl_table *table, enum grain grain)
 		{ grain == BY_LINE ? "line" : NULL, PL_ID },
 		{ grain == BY_LINE && table->outlet->format->matches_lines ? "line_checksum" : NULL,
 		  PL_ID },
-		{ "self", PL_COUNT, has_waits ? PL_FOR_PROGRAMS : PL_FOR_ALL,
+		{ "self", PL_COUNT, of_event ? PL_FOR_ALL : PL_FOR_PROGRAMS,
 		  pl_has_exact_samples(table->overview) ? weight.name : "samples" },
 		{ "total", PL_COUNT, PL_FOR_PROGRAMS },
 		{ grain == BY_FUNCTION ? "file" : NULL, PL_TEXT, PL_FOR_PROGRAMS },
 		{ pl_table_keep(table, "self_%s", weight.column), kind, PL_FOR_PROGRAMS },
-		{ weight.column, kind, has_waits ? PL_FOR_ALL : PL_FOR_PROGRAMS, weight.name },
+		{ weight.column, kind, of_event ? PL_FOR_PROGRAMS : PL_FOR_ALL, weight.name },
 	};
 
 	pl_owner_columns(table, true);
@@ -314,11 +316,12 @@ static int fill(struct pl_profile *profile, struct pl_table *table, enum grain g
 {
 	const char *chosen = table->query->callers ?: table->query->callees;
 	pl_cleanup(free_counting) struct counting c = { table->query, .grain = grain };
+	bool of_gpu = table->query->filter.time == PL_GPU_TIME;
 
-	if (!table->overview->sampling.event)
+	if (!table->overview->sampling.event && !of_gpu)
 		return pl_fail(ENOENT,
 			       "this profile has no call stacks; 'perfloom record' takes them");
-	if (pl_has_exact_samples(table->overview) && chosen)
+	if (pl_has_exact_samples(table->overview) && chosen && !of_gpu)
 		return pl_fail(ENOENT,
 			       "counts from --exact know no callers or callees; record without it");
 	put_columns(table, grain);

@@ -26,9 +26,14 @@ static inline bool pl_has_wall_time(const struct pl_overview *overview)
 	return pl_samples_are_time(overview) && overview->sampling.has_waits;
 }
 
+static inline bool pl_has_gpu_time(const struct pl_overview *overview)
+{
+	return overview->nr_kernels || overview->has_copies;
+}
+
 /* What the weights of samples stand for. */
 struct pl_weight {
-	const char *name;   /* the event, "wait" or "wall" */
+	const char *name;   /* the event, "wait", "wall" or "gpu" */
 	const char *column; /* the name for programs */
 	bool is_time;
 };

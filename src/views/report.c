@@ -126,6 +126,7 @@ static int put_summary(struct pl_profile *profile, const struct pl_query *query,
 	const struct pl_overview *overview = pl_profile_overview(profile);
 	size_t limit = outlet->limit ? outlet->limit : SUMMARY_ROWS;
 	bool whole = !pl_window_is_set(overview->window);
+	bool of_gpu = query->filter.time == PL_GPU_TIME;
 	const struct {
 		const struct pl_view *view;
 		bool adds_something;
@@ -138,8 +139,9 @@ static int put_summary(struct pl_profile *profile, const struct pl_query *query,
 		{ &pl_span_view, !whole && overview->has_spans },
 		{ &pl_kernel_view, overview->nr_kernels > 0 },
 		{ &pl_device_view, overview->nr_devices > 1 },
-		{ &pl_activity_view, pl_has_wall_time(overview) },
-		{ &pl_function_view, overview->sampling.event != NULL },
+		{ &pl_activity_view, pl_has_wall_time(overview) && !of_gpu },
+		{ &pl_function_view,
+		  of_gpu ? pl_has_gpu_time(overview) : !!overview->sampling.event },
 	};
 
 	if (!whole && !overview->sampling.event && !overview->has_spans && !overview->nr_devices)

@@ -278,6 +278,7 @@ int pl_comparison_load(const struct pl_diff_request *request, struct pl_comparis
 	cmp->under_valgrind[PL_NEW] = ran_under_valgrind(new);
 	cmp->lead = find_lead(cmp, matching, new, request->query.filter.time);
 	cmp->sampled_differently = matching->view->of_stacks &&
+				   request->query.filter.time != PL_GPU_TIME &&
 				   (old->sampling.period != new->sampling.period ||
 				    strcmp(old->sampling.event, new->sampling.event) != 0);
 	return 0;

@@ -211,9 +211,10 @@ static json_t *describe_flame(const struct flame *f, const struct pl_overview *o
 	const struct pl_sampling_record *sampling = &overview->sampling;
 	struct pl_weight weight = pl_weight_of(overview, filter->time);
 
-	return json_pack("{ss ss ss ss sb sb so so so s{so so ss?} s[] s[] s[] s{} s[]}", "event",
-			 sampling->event, "weight", weight.name, "unit", weight.is_time ? "ns" : "",
-			 "sampler", sampling->sampler, "hasWaits", pl_time_has_waits(filter->time),
+	return json_pack("{ss? ss ss ss? sb sb sb so so so s{so so ss?} s[] s[] s[] s{} s[]}",
+			 "event", sampling->event, "weight", weight.name, "unit",
+			 weight.is_time ? "ns" : "", "sampler", sampling->sampler, "hasWaits",
+			 pl_time_has_waits(filter->time), "ofGpu", filter->time == PL_GPU_TIME,
 			 "userOnly", sampling->user_only, "count", pl_json_number(sampling->count),
 			 "cut", pl_json_number(sampling->cut), "lightest",
 			 pl_json_number(f->lightest), "filter", "pid", pl_json_number(filter->pid),
@@ -221,28 +222,46 @@ static json_t *describe_flame(const struct flame *f, const struct pl_overview *o
 			 "nodes", "rows", "threads", "regions");
 }
 
-int pl_html_add_flame(struct pl_profile *profile, const struct pl_query *query, json_t *page)
+static int add_flame(struct pl_profile *profile, const struct pl_filter *filter, json_t *page,
+		     const char *key)
 {
-	const struct pl_sampling_record *sampling = &pl_profile_overview(profile)->sampling;
 	pl_cleanup(free_flame) struct flame f = { 0 };
 
-	if (!sampling->event && pl_filter_is_set(&query->filter))
-		return pl_fail(ENOENT,
-			       "in a page, --pid, --tid and --region narrow only the call stacks, "
-			       "and this profile has none");
-	if (!sampling->event && !pl_time_has_waits(query->filter.time))
-		return 0;
-	PL_TRY(pl_filter_samples(profile, &query->filter, &f.samples));
+	PL_TRY(pl_filter_samples(profile, filter, &f.samples));
 	PL_TRY(pl_add_reason_frames(&f.samples));
 	PL_TRY(grow_tree(&f));
 	PL_TRY(prune(&f));
 
-	json_t *flame = describe_flame(&f, pl_profile_overview(profile), &query->filter);
+	json_t *flame = describe_flame(&f, pl_profile_overview(profile), filter);
 
-	PL_TRY(pl_json_set(page, "flame", flame));
+	PL_TRY(pl_json_set(page, key, flame));
 	PL_TRY(append_nodes(&f, flame));
 	PL_TRY(append_rows(&f, flame));
 	if (!has_regions(&f))
 		return 0;
 	return pl_profile_each_region(profile, append_region, json_object_get(flame, "regions"));
+}
+
+/* GPU time is a second graph beside the one that was asked for, unless it is all there is. */
+int pl_html_add_flame(struct pl_profile *profile, const struct pl_query *query, json_t *page)
+{
+	const struct pl_overview *overview = pl_profile_overview(profile);
+	struct pl_filter filter = query->filter;
+
+	if (!overview->sampling.event && !filter.time && pl_has_gpu_time(overview))
+		filter.time = PL_GPU_TIME;
+	if (!overview->sampling.event && filter.time != PL_GPU_TIME && pl_filter_is_set(&filter))
+		return pl_fail(ENOENT,
+			       "in a page, --pid, --tid and --region narrow only the call stacks, "
+			       "and this profile has none");
+	if (overview->sampling.event || !pl_time_is_of_event(filter.time))
+		PL_TRY(add_flame(profile, &filter, page, "flame"));
+	if (filter.time == PL_GPU_TIME || !pl_has_gpu_time(overview))
+		return 0;
+	filter.time = PL_GPU_TIME;
+
+	int err = add_flame(profile, &filter, page, "gpuFlame");
+
+	/* The threads or the region that were chosen may have launched nothing. */
+	return err == -ENOENT ? 0 : err;
 }

@@ -5,16 +5,35 @@ const FRAME_HEIGHT = 19;
 const NARROWEST_FRAME = 0.5;
 const MOST_CHOICES = 1000;
 
+function timeTitle({ ofGpu, hasWaits, weight, unit }) {
+	if (hasWaits)
+		return weight === "wait" ? "Wait time" : "Wall time";
+	return ofGpu ? "GPU time" : unit ? "CPU time" : printable(weight);
+}
+
 class FlameGraph {
-	constructor(section, data) {
-		this.data = data;
-		this.samples = new Samples(data);
+	// There is a graph for each kind of time, and a button for each if one of them is the GPU's.
+	constructor(section, graphs) {
+		this.section = section;
 		this.stage = new Stage(section, () => this.paint());
 		this.inverted = false;
-		this.offerFilters();
+		this.buttons = new Map(graphs.map(data =>
+			[data, element("button", { onclick: () => this.show(data) }, timeTitle(data))]));
+		if (graphs.some(data => data.ofGpu))
+			byId("flame-times").append(...this.buttons.values());
 		this.listen();
+		this.show(graphs[0]);
+	}
+
+	show(data) {
+		this.data = data;
+		this.samples = new Samples(data);
+		for (const [each, button] of this.buttons)
+			button.setAttribute("aria-pressed", each === data);
+		this.section.querySelectorAll(".omission").forEach(note => note.remove());
+		this.offerFilters();
 		this.rebuild();
-		this.tellOmissions(section);
+		this.tellOmissions(this.section);
 	}
 
 	tellOmissions(section) {
@@ -59,8 +78,7 @@ class FlameGraph {
 			[...new Map(this.threads.map(t => [t.process, taskTitle(t.command, t.pid, t.rank)]))]);
 		this.offerThreads();
 		this.offer("region", "All regions", [...this.regionNames.entries()]);
-		if (!regions.length)
-			byId("flame-region").title = "Samples know their region if the program marks some";
+		byId("flame-region").title = regions.length ? "" : "Samples know their region if the program marks some";
 	}
 
 	listen() {
@@ -146,6 +164,8 @@ class FlameGraph {
 
 	share(frame) {
 		const share = percent(frame.weight, this.root.weight), amount = this.amount(frame.weight);
+		if (this.data.ofGpu)
+			return `${share}, ${counted(frame.count, "launch", "launches")}, ${amount} of GPU time`;
 		return this.data.hasWaits ? `${share}, ~${amount} of ${this.data.weight} time` :
 			`${share}, ${counted(frame.count, "sample")}, ~${amount}`;
 	}
@@ -216,11 +236,13 @@ class FlameGraph {
 	}
 }
 
-function showFlame({ flame }) {
-	if (flame?.rows.length)
-		return new FlameGraph(byId("flame"), flame);
+function showFlame({ flame, gpuFlame }) {
+	const graphs = [flame, gpuFlame].filter(data => data?.rows.length);
+	if (graphs.length)
+		return new FlameGraph(byId("flame"), graphs);
 	showInstead(byId("flame"),
 		!flame ? "This profile has no call stacks. 'perfloom record -- PROGRAM' takes them." :
+		flame.ofGpu ? "No kernel or copy has any time in this part of the run." :
 		flame.count ? "No sample passes the filter that 'perfloom export' was given." :
 		"No sample was taken. If the run was short, sample faster with 'perfloom record -F HZ'.");
 }

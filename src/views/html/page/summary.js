@@ -39,7 +39,7 @@ function showSummary({ summary: { run, events, notes }, flame, lastRegions, gpuS
 	for (const { name, total, quality, userOnly } of events)
 		addCard(printable(name), total, element("span", { className: quality, title: QUALITIES[quality] }, quality),
 			userOnly ? ", user mode only" : "");
-	if (flame)
+	if (flame?.event)
 		addCard(`samples of ${printable(flame.event)}`, humanCount(flame.count),
 			flame.cut ? element("span", { className: "warning" }, counted(flame.cut, "stack") + " cut") :
 				`${flame.sampler} sampler`,
