@@ -149,6 +149,11 @@ class Unprivileged(AnyMethod, OpenCL):
         self.assertEqual([(row["kernel"], row["local_bytes"]) for row in self.rows("dispatch")],
                          [("sized", 256), ("sized", 512)] + [("shift", 0), ("scale", 256)] * 10)
 
+    def test_a_capture_that_is_never_started_is_noted(self):
+        summary = self.stat(LAUNCHES, 1, 1, 4, flags=["--gpu-capture", "started"]).stderr
+        self.assertEqual(self.statuses(), {})
+        self.assertIn("No GPU work was kept", summary)
+
     def test_no_gpu_leaves_the_runtime_alone(self):
         self.stat(LAUNCHES, 1, 1, 4, flags=["--no-gpu"])
         self.assertEqual(self.statuses(), {})
