@@ -42,6 +42,7 @@ enum stand_in_fate {
 	STAND_IN_RUNS_AT_ONCE, /* its record comes before the launch returns */
 	STAND_IN_NEVER_ENDS,
 	STAND_IN_IS_DROPPED,
+	STAND_IN_LEAVES_NO_RECORD, /* and is not counted as dropped, like an empty graph */
 };
 
 void stand_in_set_fate(enum stand_in_fate next);

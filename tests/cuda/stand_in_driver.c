@@ -78,7 +78,7 @@ static void run(uint32_t id, struct stand_in_work work)
 	work.fate = fate;
 	work.id = id;
 	work.context = context_id;
-	if (stand_in_tool.record)
+	if (stand_in_tool.record && fate != STAND_IN_LEAVES_NO_RECORD)
 		stand_in_tool.record(&work);
 }
 
@@ -183,8 +183,10 @@ static struct stand_in_work to_host(const void *to, size_t bytes)
 
 CUresult cuMemcpyHtoD(CUdeviceptr to, const void *from, size_t bytes)
 {
+	uint8_t direction = to == (CUdeviceptr)STAND_IN_PINNED ? MEMCPY(HTOH) : MEMCPY(HTOD);
+
 	return transfer(DRIVER(cuMemcpyHtoD_v2), &(cuMemcpyHtoD_v2_params){ to, from, bytes }, NULL,
-			true, (struct stand_in_work){ .bytes = bytes, .direction = MEMCPY(HTOD) });
+			true, (struct stand_in_work){ .bytes = bytes, .direction = direction });
 }
 
 CUresult cuMemcpyDtoH(void *to, CUdeviceptr from, size_t bytes)

@@ -39,6 +39,18 @@ static void *keep_busy(void *unused)
 	return NULL;
 }
 
+/* A kernel follows every thousand of them. */
+static void launch_empty_graphs(long count)
+{
+	while (count--) {
+		stand_in_set_fate(STAND_IN_LEAVES_NO_RECORD);
+		cuGraphLaunch((CUgraphExec) "empty", STAND_IN_STREAM);
+		stand_in_set_fate(STAND_IN_RUNS_AT_ONCE);
+		if (count % 1000 == 0)
+			stand_in_runtime_launch("between", 1, 32, false);
+	}
+}
+
 static void load(const char *path, int flags)
 {
 	if (!(library = dlopen(path, flags))) {
@@ -60,6 +72,12 @@ static void take_step(const char *step, const char *argument)
 	} else if (strcmp(step, "launches") == 0) {
 		for (long i = strtol(argument, NULL, 10); i; i--)
 			stand_in_runtime_launch("many", 1, 32, false);
+	} else if (strcmp(step, "empty_graphs") == 0) {
+		launch_empty_graphs(strtol(argument, NULL, 10));
+	} else if (strcmp(step, "lose_record") == 0) {
+		stand_in_set_fate(STAND_IN_LEAVES_NO_RECORD);
+	} else if (strcmp(step, "idle") == 0) {
+		usleep(400000);
 	} else if (strcmp(step, "copy") == 0) {
 		cuMemcpyHtoD(STAND_IN_DEVICE_MEMORY, STAND_IN_PAGEABLE, 64);
 	} else if (strcmp(step, "thread") == 0) {

@@ -6,6 +6,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -84,6 +85,16 @@ static void killed(void)
 	stand_in_set_fate(STAND_IN_NEVER_ENDS);
 	launch("running");
 	raise(SIGKILL);
+}
+
+/* The unreadable name brings a signal while the agent holds a lock, as Ctrl-C may by chance. */
+static void interrupted(void)
+{
+	stand_in_set_fate(STAND_IN_NEVER_ENDS);
+	launch("before");
+	signal(SIGSEGV, exit);
+	alarm(20);
+	launch(mmap(NULL, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
 }
 
 static void contexts(void)
@@ -176,6 +187,7 @@ static void no_copies(void)
 	cuMemcpyHtoD(STAND_IN_DEVICE_MEMORY, STAND_IN_PAGEABLE, SIZE_MAX);
 	cuMemcpyDtoHAsync(STAND_IN_PINNED, STAND_IN_DEVICE_MEMORY, 100, STAND_IN_CAPTURING);
 	cuMemcpyAsync((CUdeviceptr)STAND_IN_PINNED, (CUdeviceptr)STAND_IN_PINNED, 100, NULL);
+	cuMemcpyHtoD((CUdeviceptr)STAND_IN_PINNED, STAND_IN_PAGEABLE, 100);
 	cuGraphLaunch((CUgraphExec) "node", STAND_IN_CAPTURING);
 }
 
@@ -250,6 +262,7 @@ int main(int argc, char **argv)
 		{ "killed_graph", killed_graph },
 		{ "switched", switched },
 		{ "stray", stray },
+		{ "interrupted", interrupted },
 		{ "many_copies", many_copies },
 	};
 

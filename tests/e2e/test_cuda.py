@@ -163,6 +163,15 @@ class Launches(OnStandIn):
         self.assertEqual(self.statuses("losses"), [("fine", "ok"), ("dropped", "untimed"), ("endless", "untimed")])
         self.assertIn(("launches", 1), [(loss["topic"], loss["count"]) for loss in self.report("kernel")["lost"]])
 
+    def test_work_that_leaves_no_record_costs_no_other_row(self):
+        self.stat(STEPS, "init", "lose_record", "launch=lost", "empty_graphs=70000", "idle", "launch=last")
+        self.assertEqual(list(self.losses()), ["launch-times"])
+        self.assertEqual(self.ask("SELECT status, count(*) FROM dispatch GROUP BY status ORDER BY status"),
+                         [("ok", 71), ("untimed", 70001)])
+
+    def test_an_exit_from_a_signal_handler_does_not_hang(self):
+        self.assertEqual(self.statuses("interrupted", status=signal.SIGSEGV), [("before", "untimed")])
+
     def test_a_kill_loses_no_launch(self):
         self.assertEqual(self.statuses("killed", status=None), [("flushed", "ok"), ("running", "untimed")])
         self.assertEqual(self.report("kernel")["run"]["signal"], signal.SIGKILL)
@@ -308,6 +317,11 @@ class OwnProfiler(OnStandIn):
         self.assertEqual(list(self.losses()), ["gpu-ceased"])
         self.assertEqual(self.ask("SELECT DISTINCT status FROM dispatch"), [("ok",)])
         self.assertEqual(self.ask("SELECT id FROM gpu_wait WHERE end_ns IS NULL"), [])
+
+    def test_an_empty_graph_long_before_is_not_when_times_cease(self):
+        self.stat(STEPS, f"load={CLIENT}", "init", "empty_graphs=1", "client_subscribe")
+        self.assertEqual(self.kernels(), [("(graph)", "untimed"), ("between", "ok")])
+        self.assertEqual(self.ask("SELECT id FROM dispatch WHERE launch_ns >= (SELECT start_ns FROM gpu_pause)"), [])
 
     def test_one_that_is_never_started_costs_nothing(self):
         self.stat(STEPS, f"load={CLIENT}", "init", "launch=before", "client_look_up", "launch=after")

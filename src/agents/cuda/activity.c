@@ -140,6 +140,8 @@ static void take_record(const CUpti_Activity *record, uint64_t offset)
 	/* Work that a forced flush finds unfinished has zeros. */
 	bool timed = work.row.start_ns && work.row.end_ns >= work.row.start_ns;
 
+	if (record->kind == CUPTI_ACTIVITY_KIND_MEMCPY && work.row.kind == PL_NR_WORK_KINDS)
+		pl_pending_stayed_on_host(id);
 	if (work.row.kind == PL_NR_WORK_KINDS || (!timed && READ_ONCE(stopped)))
 		return;
 	work.row.start_ns = timed ? work.row.start_ns + offset : 0;

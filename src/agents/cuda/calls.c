@@ -20,6 +20,7 @@ struct attempt {
 	bool kept;	    /* The driver's call is being recorded. */
 	bool open;	    /* It is counted in `nr_open`. */
 	bool pending;	    /* It is listed as waiting for its activity records. */
+	bool in_callback;
 	CUstream stream;
 	struct pl_dispatch launch;
 	struct pl_dispatch *record, *wait;
@@ -273,15 +274,17 @@ static void on_runtime_call(struct attempt *attempt, const struct pl_call *call,
 	pl_launch_fail(pl_launch_begin(&attempt->launch), (int)error);
 }
 
-static void on_call(CUpti_CallbackDomain domain, const struct pl_call *call,
-		    const CUpti_CallbackData *data)
+static void on_call(struct attempt *attempt, CUpti_CallbackDomain domain,
+		    const struct pl_call *call, const CUpti_CallbackData *data)
 {
+	WRITE_ONCE(attempt->in_callback, true);
 	if (call->type->role == PL_CALL_START || call->type->role == PL_CALL_STOP)
 		pl_gpu_capture_switch(call->type->role == PL_CALL_START);
 	else if (domain == CUPTI_CB_DOMAIN_DRIVER_API)
-		on_driver_call(&own_attempt, call, data);
+		on_driver_call(attempt, call, data);
 	else
-		on_runtime_call(&own_attempt, call, data);
+		on_runtime_call(attempt, call, data);
+	WRITE_ONCE(attempt->in_callback, false);
 }
 
 /* After a fatal error CUPTI shuts down, and neither calls back nor delivers records again. */
@@ -308,7 +311,7 @@ static void CUPTIAPI on_callback(void *unused, CUpti_CallbackDomain domain, CUpt
 		const struct pl_call *call = pl_catalog_find(domain, id);
 
 		if (call)
-			on_call(domain, call, data);
+			on_call(&own_attempt, domain, call, data);
 	}
 }
 
@@ -344,4 +347,9 @@ void pl_calls_ignore_new(void)
 bool pl_calls_are_open(void)
 {
 	return __atomic_load_n(&nr_open, __ATOMIC_SEQ_CST);
+}
+
+bool pl_calls_may_hold_lock(void)
+{
+	return own_attempt.in_callback || (own_attempt.depth && !own_attempt.wait);
 }

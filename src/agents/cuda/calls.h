@@ -17,3 +17,6 @@ void pl_calls_ignore_new(void);
 
 /* Whether a thread is in a call that has a wait or a turn at the counters to end. */
 bool pl_calls_are_open(void);
+
+/* Whether this thread is amid a call that is no wait, where it may hold our locks or CUPTI's. */
+bool pl_calls_may_hold_lock(void);

@@ -26,6 +26,7 @@ struct entry {
 static PL_MAP(struct entry) entries;
 static uint32_t remembered[MOST_REMEMBERED]; /* A ring of ids, in the order of the calls. */
 static size_t nr_remembered, nr_rows;
+static uint64_t answered_ns; /* The time of the latest call that has got a record. */
 static bool abandoned;
 
 static bool replayed, has_skipped;
@@ -84,6 +85,15 @@ static void settle(struct entry *entry)
 		pl_map_remove(&entries, entry);
 }
 
+/*
+ * Some work never gets a record, such as an empty graph. If a later call has got one, that does not
+ * mean that the records have stopped coming.
+ */
+static bool is_overtaken(const struct entry *entry)
+{
+	return entry->call.site.time_ns < answered_ns;
+}
+
 static void remember(uint32_t id)
 {
 	uint32_t *place = &remembered[nr_remembered % MOST_REMEMBERED];
@@ -91,10 +101,14 @@ static void remember(uint32_t id)
 		nr_remembered++ < MOST_REMEMBERED ? NULL : pl_map_find(&entries, *place);
 
 	*place = id;
-	if (oldest && oldest->call.record)
+	if (!oldest)
+		return;
+	if (oldest->call.record && !(oldest->returned && is_overtaken(oldest))) {
 		oldest->call.runs_many = false;
-	else if (oldest)
-		pl_map_remove(&entries, oldest);
+		return;
+	}
+	end_row(oldest, PL_DISPATCH_UNTIMED);
+	pl_map_remove(&entries, oldest);
 }
 
 bool pl_pending_add(uint32_t id, const struct pl_pending_call *call)
@@ -182,6 +196,7 @@ void pl_pending_ran(uint32_t id, const struct pl_pending_work *work)
 			add_stray_row(&work->row);
 		return;
 	}
+	answered_ns = pl_max(answered_ns, entry->call.site.time_ns);
 	if (!is_own_work(entry, &work->row)) {
 		if (!replayed)
 			add_row(&work->row, entry->call.site);
@@ -196,6 +211,16 @@ void pl_pending_ran(uint32_t id, const struct pl_pending_work *work)
 	settle(entry);
 }
 
+void pl_pending_stayed_on_host(uint32_t id)
+{
+	PL_GUARD(PL_LOCK_GPU_AGENT);
+	struct entry *entry = pl_map_find(&entries, id);
+
+	if (entry && !entry->ran && entry->call.record &&
+	    entry->call.record->kind != PL_WORK_KERNEL)
+		end_row(entry, PL_DISPATCH_WITHDRAWN);
+}
+
 size_t pl_pending_count(void)
 {
 	PL_GUARD(PL_LOCK_GPU_AGENT);
@@ -208,7 +233,8 @@ bool pl_pending_has_kernel(uint64_t before_ns)
 	PL_GUARD(PL_LOCK_GPU_AGENT);
 
 	pl_vec_for_each(entry, &entries)
-		if (entry->is_kernel && entry->returned && entry->call.site.time_ns < before_ns)
+		if (entry->is_kernel && entry->returned && !is_overtaken(entry) &&
+		    entry->call.site.time_ns < before_ns)
 			return true;
 	return false;
 }
@@ -224,9 +250,12 @@ uint64_t pl_pending_abandon(uint64_t since_ns)
 
 		if (!record)
 			continue;
-		if (!record->end_ns)
+		if (record->end_ns || is_overtaken(entry)) {
+			end_row(entry, state_of(record));
+		} else {
 			since_ns = pl_min(since_ns, entry->call.site.time_ns);
-		end_row(entry, record->end_ns ? PL_DISPATCH_TIMED : PL_DISPATCH_WITHDRAWN);
+			end_row(entry, PL_DISPATCH_WITHDRAWN);
+		}
 	}
 	pl_map_free(&entries);
 	return since_ns;

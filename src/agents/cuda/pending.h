@@ -30,15 +30,20 @@ void pl_pending_returned(uint32_t id, bool accepted);
 
 void pl_pending_ran(uint32_t id, const struct pl_pending_work *work);
 
+/* Withdraws the row of a copy whose record says that it went from host to host. */
+void pl_pending_stayed_on_host(uint32_t id);
+
 /* Says that a call has been let pass. Work of an unknown call is left out from then on. */
 void pl_pending_skip(void);
 
 /* Counts the rows that wait for a record. */
 size_t pl_pending_count(void);
 
-/* Whether one of those is a kernel whose launch came before a time, and has returned. */
+/* Whether a kernel launched before a time lacks its record, and so does every later call. */
 bool pl_pending_has_kernel(uint64_t before_ns);
 
-/* Withdraws the waiting rows, and takes no more. Gives the time of the earliest, if before
- * `since_ns`. */
+/*
+ * Takes no more calls. The rows that wait are withdrawn, or end as untimed if a later call has got
+ * its record. Gives the time of the earliest that is withdrawn, or `since_ns` if that is earlier.
+ */
 uint64_t pl_pending_abandon(uint64_t since_ns);

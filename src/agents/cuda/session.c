@@ -135,9 +135,10 @@ static void start_flusher(void)
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
+/* A signal handler may call exit() in the middle of a launch. A flush could then hang. */
 static void flush_at_exit(void)
 {
-	if (getpid() != owner)
+	if (getpid() != owner || pl_calls_may_hold_lock())
 		return;
 	pthread_mutex_lock(&lock);
 	if (active) {
