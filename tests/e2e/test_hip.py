@@ -3,6 +3,7 @@ import functools
 import os
 import re
 import shutil
+import signal
 import sqlite3
 import subprocess
 from collections import Counter, namedtuple
@@ -111,6 +112,9 @@ class StandIn(HipCase):
     def test_wait_at_exit_is_bounded(self):
         self.stat(SCENES, "unfinished")
         self.assertStatuses(self.dispatches(), ok=1, untimed=1)
+
+    def test_an_exit_from_a_signal_handler_does_not_hang(self):
+        self.stat(SCENES, "interrupted", status=signal.SIGSEGV)
 
     def test_no_event_outlives_a_reset(self):
         self.stat(SCENES, "reset")

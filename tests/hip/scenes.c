@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 
 #include "../programs/roctx_stand_in.h"
@@ -69,7 +70,9 @@ static void times(void)
 
 static void show(int result)
 {
-	printf("%d %d %d\n", result, errno, hipPeekAtLastError());
+	int latest = hipExtGetLastError();
+
+	printf("%d %d %d %d\n", result, errno, latest, hipPeekAtLastError());
 	errno = ENOTTY;
 }
 
@@ -79,6 +82,7 @@ static void errors(void)
 
 	errno = ENOTTY;
 	show(launch(200000, busy));
+	show(hipStreamSynchronize(NULL));
 	for (int i = 0; i < 40; i++) {
 		show(hipLaunchKernel(&kernel, blocks, (struct hip_dim3){ 2048, 1, 1 }, NULL, 0,
 				     NULL));
@@ -252,6 +256,26 @@ static void forks(void)
 		pthread_join(threads[i], NULL);
 }
 
+/* The compiler gives every program with kernels such a handler. */
+static void unregister(void)
+{
+	__hipUnregisterFatBinary(NULL);
+}
+
+/* The unreadable bundle brings a signal while the agent holds its lock, as Ctrl-C may by chance. */
+static void interrupted(void)
+{
+	void *bundle = mmap(NULL, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	void *module =
+		__hipRegisterFatBinary(&(struct hip_fat_binary){ HIP_FAT_BINARY_MAGIC, 1, bundle });
+
+	__hipRegisterFunction(module, &kernel, NULL, "work", 0, NULL, NULL, NULL, NULL, NULL);
+	atexit(unregister);
+	signal(SIGSEGV, exit);
+	alarm(20);
+	launch(0, NULL);
+}
+
 int main(int argc, char **argv)
 {
 	static const struct {
@@ -262,7 +286,7 @@ int main(int argc, char **argv)
 		{ "capture", capture },	      { "killed", killed }, { "unfinished", unfinished },
 		{ "reset", reset },	      { "pool", pool },	    { "forks", forks },
 		{ "fences", fences },	      { "legacy", legacy }, { "destroyed", destroyed },
-		{ "waits", waits },	      { "paused", paused },
+		{ "waits", waits },	      { "paused", paused }, { "interrupted", interrupted },
 	};
 
 	__hipRegisterFunction(NULL, &kernel, NULL, "_Z4workPf", 0, NULL, NULL, NULL, NULL, NULL);

@@ -40,12 +40,13 @@ static int events_made, fences, epoch, captures;
 static bool capture_spoilt;
 static pthread_key_t own_stream;
 static __thread struct configuration pushed;
-static __thread int last_error, current_device;
+static __thread int last_error, last_result, current_device;
 
 static int answer(int error)
 {
 	if (!getenv("STICKY_ERRORS") || (error != HIP_SUCCESS && error != HIP_NOT_READY))
 		last_error = error;
+	last_result = error;
 	return error;
 }
 
@@ -398,7 +399,16 @@ int hipGetLastError(void)
 
 int hipPeekAtLastError(void)
 {
-	return last_error;
+	return answer(last_error);
+}
+
+/* In ROCm 7 this gives the result of the thread's latest call, whatever that was. */
+int hipExtGetLastError(void)
+{
+	int result = last_result;
+
+	last_result = HIP_SUCCESS;
+	return result;
 }
 
 int hipGetDeviceCount(int *count)

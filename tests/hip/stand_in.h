@@ -23,6 +23,7 @@ int hipStreamCreate(hip_stream *stream);
 int hipStreamDestroy(hip_stream stream);
 int hipEventCreate(hip_event *event);
 int hipEventQuery(hip_event event);
+int hipExtGetLastError(void);
 
 int stand_in_events_made(void);
 

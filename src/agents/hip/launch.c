@@ -7,7 +7,7 @@
 #include "agents/hip/runtime.h"
 #include "gpu/agent.h"
 
-static PL_TLS bool inside;
+static __thread bool inside;
 
 bool pl_hip_enter(void)
 {
@@ -159,6 +159,8 @@ void pl_hip_synchronized(void)
 		PL_HIP_KEEP_ERRORS;
 
 		pl_hip_timers_collect();
+		/* In ROCm 7, hipExtGetLastError() gives the result of the latest call. */
+		pl_hip()->hipGetDevice(&(int){ 0 });
 	}
 }
 

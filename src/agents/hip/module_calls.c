@@ -4,17 +4,23 @@
 #include <sys/stat.h>
 
 #include "agents/hip/kernels.h"
+#include "agents/hip/launch.h"
 #include "agents/hip/modules.h"
 #include "agents/hip/runtime.h"
 #include "base/cancel.h"
 #include "base/fork.h"
 
+/* If a signal handler calls exit() during a launch, this thread may hold the lock already. */
 static void forget_module(const void *module)
 {
 	PL_KEEP_ERRNO;
-	PL_GUARD(PL_LOCK_GPU_AGENT);
 
+	if (!pl_hip_enter())
+		return;
+	pl_lock(PL_LOCK_GPU_AGENT);
 	pl_hip_remove_module(module);
+	pl_unlock(PL_LOCK_GPU_AGENT);
+	pl_hip_leave();
 }
 
 /* A module is loaded for the current device. */
