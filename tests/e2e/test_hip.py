@@ -242,6 +242,12 @@ class Reach(HipCase):
                 self.assertEqual(self.stat(BY_NAME, "probe", *library, flags=["--rocm"]).stdout,
                                  self.execute(BY_NAME, "probe", *library).stdout)
 
+    def test_agents_that_are_loaded_late_leave_the_spare_static_tls_to_the_program(self):
+        for name in ("hip", "roctx"):
+            flags = self.execute("readelf", "--dynamic", AGENT.with_name(f"libperfloom-{name}.so")).stdout
+            self.assertIn("BIND_NOW", flags)
+            self.assertNotIn("STATIC_TLS", flags)
+
     def test_another_preloaded_tool_finds_the_runtime(self):
         told = self.stat(SCENES, "every_call", env={"LD_PRELOAD": program("hip/libhip_other_tool.so")}).stdout
         self.assertEqual(told, "the other tool: 1\n")

@@ -50,7 +50,7 @@
 		error;                                                         \
 	})
 
-static PL_TLS struct {
+static __thread struct {
 	struct configuration {
 		struct hip_dim3 blocks, block;
 		size_t shared;

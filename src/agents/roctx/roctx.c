@@ -11,7 +11,7 @@ void roctxRangeStop(uint64_t id);
 int roctxProfilerPause(uint64_t thread);
 int roctxProfilerResume(uint64_t thread);
 
-static PL_TLS int depth;
+static __thread int depth;
 
 int roctxRangePushA(const char *message)
 {
