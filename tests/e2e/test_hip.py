@@ -160,6 +160,10 @@ class StandIn(HipCase):
         self.assertEqual(Counter(Counter((row["pid"], row["tid"]) for row in rows).values()), {1000: 16, 1: 8})
         self.assertEqual({row["kernel"] for row in rows}, {"work(float*)"})
 
+    def test_a_child_needs_no_lock_of_the_loader_that_a_fork_may_leave_taken(self):
+        self.stat(SCENES, "fork_amid_loader")
+        self.assertCountEqual([row["kernel"] for row in self.dispatches()], ["work(float*)", "(graph)"])
+
     def test_agent_is_idle_without_a_collector(self):
         self.assertEqual(self.execute(SCENES, "pool", env={"LD_PRELOAD": str(AGENT)}).stdout, "0\n")
 
@@ -237,10 +241,11 @@ class Reach(HipCase):
         self.assertEqual([row["path"] for row in self.rows("region")], ["by name"])
 
     def test_a_program_finds_only_the_functions_that_it_finds_alone(self):
-        for library in ([], [RUNTIME], [ROCTX]):
-            with self.subTest(library=library):
-                self.assertEqual(self.stat(BY_NAME, "probe", *library, flags=["--rocm"]).stdout,
-                                 self.execute(BY_NAME, "probe", *library).stdout)
+        commands = [[BY_NAME, way, library] for way in ("probe", "probe_global") for library in (RUNTIME, ROCTX)]
+        linked_plugin = [program("hip/hip_loader"), program("hip/libhip_by_name_plugin.so"), "probe"]
+        for command in ([BY_NAME, "probe"], *commands, linked_plugin):
+            with self.subTest(command=command):
+                self.assertEqual(self.stat(*command, flags=["--rocm"]).stdout, self.execute(*command).stdout)
 
     def test_agents_that_are_loaded_late_leave_the_spare_static_tls_to_the_program(self):
         for name in ("hip", "roctx"):
@@ -252,6 +257,12 @@ class Reach(HipCase):
         told = self.stat(SCENES, "every_call", env={"LD_PRELOAD": program("hip/libhip_other_tool.so")}).stdout
         self.assertEqual(told, "the other tool: 1\n")
         self.assertStatuses(self.dispatches(), ok=10)
+
+    def test_a_library_with_hips_names_can_load_the_runtime_itself(self):
+        for runtime, told in ((RUNTIME, "0 2\n"), ("/nowhere.so", "-1 0\n")):
+            command = [program("hip/hip_loader"), program("hip/libhip_wrapper.so"), runtime]
+            self.assertEqual(self.execute(*command).stdout, told * 2)
+            self.assertEqual(self.stat(*command, flags=["--rocm"]).stdout, told * 2)
 
     def test_a_runtime_that_is_only_loaded_is_named(self):
         self.stat(BY_NAME, "nothing", RUNTIME, flags=["--rocm"])

@@ -81,12 +81,11 @@ static int probe(void)
 int main(int argc, char **argv)
 {
 	const char *way = argv[1];
-	bool probes = strcmp(way, "probe") == 0;
+	int scope = strcmp(way, "probe_global") == 0 ? RTLD_GLOBAL : RTLD_LOCAL;
 
-	if (argc > 2 &&
-	    !(library = dlopen(argv[2], RTLD_LAZY | (probes ? RTLD_GLOBAL : RTLD_LOCAL))))
+	if (argc > 2 && !(library = dlopen(argv[2], RTLD_LAZY | scope)))
 		return 2;
-	if (probes)
+	if (strncmp(way, "probe", 5) == 0)
 		return probe();
 	if (strcmp(way, "dlsym") == 0)
 		return launch(by_dlsym);

@@ -1,4 +1,5 @@
 /* Uses the stand-in runtime in the way that its argument names. */
+#include <link.h>
 #include <perfloom.h>
 #include <pthread.h>
 #include <signal.h>
@@ -256,6 +257,39 @@ static void forks(void)
 		pthread_join(threads[i], NULL);
 }
 
+static int stay(struct dl_phdr_info *info, size_t size, void *barrier)
+{
+	pthread_barrier_wait(barrier);
+	pthread_barrier_wait(barrier);
+	return 1;
+}
+
+static void *stay_in_loader(void *barrier)
+{
+	dl_iterate_phdr(stay, barrier);
+	return NULL;
+}
+
+/* The child inherits the lock of dl_iterate_phdr() as taken, and then makes a call that is new. */
+static void fork_amid_loader(void)
+{
+	pthread_barrier_t barrier;
+	pthread_t thread;
+
+	launch(1, NULL);
+	pthread_barrier_init(&barrier, NULL, 2);
+	pthread_create(&thread, NULL, stay_in_loader, &barrier);
+	pthread_barrier_wait(&barrier);
+	if (fork() == 0) {
+		alarm(20);
+		hipGraphLaunch(NULL, NULL);
+		_exit(0);
+	}
+	pthread_barrier_wait(&barrier);
+	pthread_join(thread, NULL);
+	wait(NULL);
+}
+
 /* The compiler gives every program with kernels such a handler. */
 static void unregister(void)
 {
@@ -282,11 +316,22 @@ int main(int argc, char **argv)
 		const char *name;
 		void (*run)(void);
 	} scenes[] = {
-		{ "every_call", every_call }, { "times", times },   { "errors", errors },
-		{ "capture", capture },	      { "killed", killed }, { "unfinished", unfinished },
-		{ "reset", reset },	      { "pool", pool },	    { "forks", forks },
-		{ "fences", fences },	      { "legacy", legacy }, { "destroyed", destroyed },
-		{ "waits", waits },	      { "paused", paused }, { "interrupted", interrupted },
+		{ "every_call", every_call },
+		{ "times", times },
+		{ "errors", errors },
+		{ "capture", capture },
+		{ "killed", killed },
+		{ "unfinished", unfinished },
+		{ "reset", reset },
+		{ "pool", pool },
+		{ "forks", forks },
+		{ "fences", fences },
+		{ "legacy", legacy },
+		{ "destroyed", destroyed },
+		{ "waits", waits },
+		{ "paused", paused },
+		{ "interrupted", interrupted },
+		{ "fork_amid_loader", fork_amid_loader },
 	};
 
 	__hipRegisterFunction(NULL, &kernel, NULL, "_Z4workPf", 0, NULL, NULL, NULL, NULL, NULL);

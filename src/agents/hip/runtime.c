@@ -1,29 +1,19 @@
 #include "agents/hip/runtime.h"
 
-#include <dlfcn.h>
-
 #include "agents/rocm/stub.h"
 #include "gpu/launches.h"
 #include "gpu/sightings.h"
 
 #define STRING(name) #name
 
-static void *look_up(const char *name)
-{
-	void *function = pl_find_hidden(name);
-
-	if (!function)
-		dlerror();
-	return function;
-}
-
 static struct pl_hip_runtime *find_runtime(void)
 {
-	struct pl_hip_runtime *hip = look_up("hipGetLastError") ? malloc(sizeof(*hip)) : NULL;
+	struct pl_hip_runtime *hip =
+		pl_find_hidden("hipGetLastError") ? malloc(sizeof(*hip)) : NULL;
 
 	if (!hip)
 		return NULL;
-#define LOOK_UP(name) hip->name = look_up(STRING(name));
+#define LOOK_UP(name) hip->name = pl_find_hidden(STRING(name));
 	HIP_USED(LOOK_UP)
 	HIP_OPTIONAL(LOOK_UP)
 	HIP_ALL_INTERPOSED(LOOK_UP)

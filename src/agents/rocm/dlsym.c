@@ -45,14 +45,6 @@ static bool is_interposed(const char *name)
 	return false;
 }
 
-static bool is_in_stub(const void *function)
-{
-	Dl_info stub, owner;
-
-	return dladdr(interposed, &stub) && dladdr(function, &owner) &&
-	       stub.dli_fbase == owner.dli_fbase;
-}
-
 static void *stand_in_for(void *function, const char *name)
 {
 	if (begins(name, "roctx"))
@@ -63,16 +55,30 @@ static void *stand_in_for(void *function, const char *name)
 	return ask ? ask(function) : function;
 }
 
+/*
+ * What a global lookup would find if the stub were not there. RTLD_DEFAULT goes on into the
+ * caller's library and its dependencies. NULL leaves an error for dlerror().
+ */
+static void *find_behind_stub(void *handle, const char *name, const void *caller)
+{
+	void *function = pl_next_dlsym()(RTLD_NEXT, name);
+	Dl_info info;
+
+	if (function || handle != RTLD_DEFAULT || !dladdr(caller, &info))
+		return function;
+	return pl_find_in_library(info.dli_fname, name) ?: pl_next_dlsym()(RTLD_NEXT, name);
+}
+
 /* It finds a function only if the program would find one alone, and sets dlerror() to match. */
 static void *look_up_interposed(void *handle, const char *name)
 {
 	PL_KEEP_ERRNO;
 	void *function = pl_next_dlsym()(handle, name);
 
+	if (function && pl_is_ours(function))
+		function = find_behind_stub(handle, name, __builtin_return_address(0));
 	if (!function)
 		return NULL;
-	if (is_in_stub(function))
-		return pl_find_hidden(name) ? function : NULL;
 	function = stand_in_for(function, name);
 	dlerror();
 	return function;

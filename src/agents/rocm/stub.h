@@ -6,6 +6,7 @@
 #pragma once
 
 #include "agents/hip/api.h"
+#include "base/util.h"
 
 /* clang-format off */
 #define ROCTX_INTERPOSED(X) \
@@ -13,11 +14,17 @@
 	X(roctxProfilerPause) X(roctxProfilerResume)
 /* clang-format on */
 
-/*
- * Finds the function of HIP or roctx that the program would call if the stub were not there. If
- * there is none, it gives NULL and leaves an error for dlerror().
- */
+/* The function of HIP or roctx that the program would call if the stub were not there, or NULL. */
 void *pl_find_hidden(const char *name);
+
+/* Whether the function lies in the stub or in an agent. */
+PL_HIDDEN bool pl_is_ours(const void *function);
+
+/*
+ * A function that is not ours, from a loaded library or its dependencies. If there is one, the
+ * library stays loaded for good: we keep the pointer, and the agent keeps events of the runtime.
+ */
+PL_HIDDEN void *pl_find_in_library(const char *path, const char *name);
 
 /* Loads an agent from the stub's folder, and gives one of its functions or NULL. */
 void *pl_find_in_agent(const char *agent, const char *name);
