@@ -54,6 +54,9 @@ uint32_t stand_in_context(void);
 /* How long each call that blocks takes from now on. */
 void stand_in_set_wait(unsigned int microseconds);
 
+/* Whether such a call has begun to block. */
+bool stand_in_has_waited(void);
+
 /* What the device does. A copy takes a nanosecond for each byte. */
 struct stand_in_work {
 	CUpti_ActivityKind kind;

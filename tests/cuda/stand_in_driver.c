@@ -18,6 +18,7 @@ struct stand_in_tool stand_in_tool;
 
 static uint32_t last_id;
 static unsigned int wait_us;
+static bool has_waited;
 
 static __thread uint32_t context_id = 1;
 static __thread uint32_t runtime_id;
@@ -167,8 +168,10 @@ static CUresult transfer(CUpti_CallbackId id, const void *parameters, CUstream s
 		return leave(&call, CUDA_ERROR_INVALID_VALUE);
 	if (work.bytes && stream != STAND_IN_CAPTURING)
 		run(call.data.correlationId, work);
-	if (blocks && wait_us)
+	if (blocks && wait_us) {
+		__atomic_store_n(&has_waited, true, __ATOMIC_RELEASE);
 		usleep(wait_us);
+	}
 	return leave(&call, CUDA_SUCCESS);
 }
 
@@ -365,4 +368,9 @@ uint32_t stand_in_context(void)
 void stand_in_set_wait(unsigned int microseconds)
 {
 	wait_us = microseconds;
+}
+
+bool stand_in_has_waited(void)
+{
+	return __atomic_load_n(&has_waited, __ATOMIC_ACQUIRE);
 }

@@ -81,9 +81,12 @@ static void take_step(const char *step, const char *argument)
 	} else if (strcmp(step, "copy") == 0) {
 		cuMemcpyHtoD(STAND_IN_DEVICE_MEMORY, STAND_IN_PAGEABLE, 64);
 	} else if (strcmp(step, "thread") == 0) {
-		stand_in_set_wait(500);
+		stand_in_set_wait(strtoul(argument, NULL, 10));
 		pthread_create(&thread, NULL, keep_busy, NULL);
 		usleep(10000);
+	} else if (strcmp(step, "await_wait") == 0) {
+		while (!stand_in_has_waited())
+			usleep(1000);
 	} else if (strcmp(step, "join") == 0) {
 		pthread_join(thread, NULL);
 	} else if (strcmp(step, "await_leaving") == 0) {

@@ -313,10 +313,14 @@ class OwnProfiler(OnStandIn):
                    reason="called cuptiSubscribe", flags=["--pmc", WARPS], env={"PERFLOOM_CUPTI": STAND_IN})
 
     def test_while_another_thread_launches_and_waits(self):
-        self.stat(STEPS, f"load={CLIENT}", "init", "launch=before", "thread", "client_subscribe", "join")
+        self.stat(STEPS, f"load={CLIENT}", "init", "launch=before", "thread=500", "client_subscribe", "join")
         self.assertEqual(list(self.losses()), ["gpu-ceased"])
         self.assertEqual(self.ask("SELECT DISTINCT status FROM dispatch"), [("ok",)])
         self.assertEqual(self.ask("SELECT id FROM gpu_wait WHERE end_ns IS NULL"), [])
+
+    def test_a_wait_that_outlasts_the_agent_ends_with_it(self):
+        self.stat(STEPS, f"load={CLIENT}", "init", "thread=100000000", "await_wait", "client_subscribe")
+        self.assertEqual(self.ask("SELECT call, end_ns > start_ns FROM gpu_wait"), [("cuCtxSynchronize", 1)])
 
     def test_an_empty_graph_long_before_is_not_when_times_cease(self):
         self.stat(STEPS, f"load={CLIENT}", "init", "empty_graphs=1", "client_subscribe")

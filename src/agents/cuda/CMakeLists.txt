@@ -35,7 +35,7 @@ target_link_libraries(pl_cupti PUBLIC pl_cupti_headers ${CMAKE_DL_LIBS})
 target_compile_definitions(pl_cupti PRIVATE PL_CUPTI_FOLDER="${cupti_folder}")
 
 pl_add_agent(cuda activity.c calls.c catalog.c devices.c inject.c pending.c rivals.c session.c
-	sizes.c)
+	sizes.c waits.c)
 target_link_libraries(perfloom-cuda PRIVATE pl_cupti Threads::Threads)
 
 if(NOT EXISTS ${CUPTI_INCLUDE_DIR}/cupti_range_profiler.h)

@@ -8,6 +8,7 @@
 #include "agents/cuda/pending.h"
 #include "agents/cuda/records.h"
 #include "agents/cuda/sizes.h"
+#include "agents/cuda/waits.h"
 #include "base/fork.h"
 #include "gpu/agent.h"
 
@@ -192,11 +193,11 @@ static void close_call(struct attempt *attempt)
 	attempt->open = false;
 }
 
-/* A call is counted as open before it asks whether to be kept, so that one who leaves sees it. */
+/* The call is counted before it reads `ignoring`, so a thread that sets that cannot miss it. */
 static void enter_driver(struct attempt *attempt, const struct pl_call *call,
 			 const CUpti_CallbackData *data)
 {
-	attempt->open = call->type->blocks || with_counters;
+	attempt->open = with_counters;
 	if (attempt->open)
 		__atomic_fetch_add(&nr_open, 1, __ATOMIC_SEQ_CST);
 	attempt->pending = false;
@@ -217,8 +218,8 @@ static void enter_driver(struct attempt *attempt, const struct pl_call *call,
 	else if (call->type->role == PL_CALL_COPY)
 		begin_copy(attempt, call, data);
 	if (call->type->blocks)
-		attempt->wait = pl_gpu_wait_begin(
-			PL_CUDA, (attempt->runtime ? attempt->runtime->text : 0) ?: call->text);
+		attempt->wait = pl_waits_begin((attempt->runtime ? attempt->runtime->text : 0) ?:
+						       call->text);
 }
 
 static void leave_driver(struct attempt *attempt, const struct pl_call *call,
@@ -227,7 +228,7 @@ static void leave_driver(struct attempt *attempt, const struct pl_call *call,
 	CUresult result = *(const CUresult *)data->functionReturnValue;
 	bool accepted = result == CUDA_SUCCESS;
 
-	pl_gpu_wait_end(attempt->wait);
+	pl_waits_end(attempt->wait);
 	pl_counters_end(&attempt->turn, attempt->stream, accepted ? attempt->record : NULL);
 	if (attempt->pending)
 		pl_pending_returned(data->correlationId, accepted);

@@ -15,7 +15,7 @@ void pl_calls_unsubscribe(void);
 /* Lets the calls pass that start from now on. Those that have started are followed to their end. */
 void pl_calls_ignore_new(void);
 
-/* Whether a thread is in a call that has a wait or a turn at the counters to end. */
+/* Whether a thread is in a call that may have a turn at the counters. */
 bool pl_calls_are_open(void);
 
 /* Whether this thread is amid a call that is no wait, where it may hold our locks or CUPTI's. */

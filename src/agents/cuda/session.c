@@ -9,6 +9,7 @@
 #include "agents/cuda/counters.h"
 #include "agents/cuda/pending.h"
 #include "agents/cuda/rivals.h"
+#include "agents/cuda/waits.h"
 #include "base/cancel.h"
 #include "base/fork.h"
 #include "gpu/agent.h"
@@ -48,13 +49,14 @@ static void leave(const char *reason, bool has_records)
 	pl_pending_skip();
 	pl_calls_ignore_new();
 	/* A call that has a turn at the counters has to end it, however long that takes. */
-	while (pl_calls_are_open() && (counting || pl_now_ns() < deadline))
+	while (pl_calls_are_open())
 		usleep(POLL_US);
 	if (has_records) {
 		await_records(deadline);
 		pl_activity_stop();
 	}
 	pl_calls_unsubscribe();
+	pl_waits_stop();
 	pl_launches_cease(PL_CUDA, pl_pending_abandon(since_ns), reason);
 }
 
