@@ -45,7 +45,9 @@ static uint64_t clock_offset(void)
 			offset = after - theirs;
 		}
 	}
-	/* Each is too high by less than its doubt, so a known one a little above it can be right.
+	/*
+	 * A measured offset is too high by up to `doubt`. So the known one stands if it is at most
+	 * that much lower, or at most 1 us higher. If it is higher still, the unsigned sum wraps.
 	 */
 	if (offset - READ_ONCE(known) + NS_PER_US > doubt + NS_PER_US && doubt != UINT64_MAX)
 		WRITE_ONCE(known, offset);

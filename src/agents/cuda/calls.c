@@ -156,7 +156,7 @@ static void begin_kernel(struct attempt *attempt, const struct pl_call *call,
 		pl_counters_begin(&attempt->turn, data->context);
 }
 
-/* A graph's row turns into that of its first node, when the record of that comes. */
+/* The graph's row is later filled in from the first record of its nodes. */
 static void begin_batch(struct attempt *attempt, const struct pl_call *call,
 			const CUpti_CallbackData *data)
 {

@@ -89,8 +89,7 @@ static const struct pl_call_type *find_type(const struct pl_call_type *types, si
 										      NULL;
 }
 
-/* Names are such as cuMemcpyHtoD_v2_ptds in the driver, and cudaMemcpy_ptds_v7000 in the runtime.
- */
+/* A name is like cuMemcpyHtoD_v2_ptds in the driver, or cudaMemcpy_ptds_v7000 in the runtime. */
 static struct pl_call describe(bool of_driver, const char *whole_name)
 {
 	struct pl_call call = { 0 };

@@ -26,10 +26,9 @@ struct pl_call_type {
 	enum pl_call_role role;
 	bool blocks; /* The thread waits for the device in it. */
 
-	/* A copy whose parameters tell its size has that many units at an offset. Else `unit` is 0.
-	 */
+	/* A copy's size is the number at offset `size_at` of its parameters, times `unit`. */
 	enum pl_work_kind kind;
-	uint8_t unit, size_at;
+	uint8_t unit, size_at; /* `unit` is 0 if only the activity record tells the size. */
 };
 
 struct pl_call {

@@ -180,8 +180,7 @@ bool pl_cupti_load_counting(void)
 	if (missing)
 		return pl_cuda_fail("this CUPTI lacks %s; that of CUDA 12.6 or later has it",
 				    missing);
-	/* CUPTI opens these by their plain names, and its own folder is seldom on the search path.
-	 */
+	/* CUPTI opens these by name alone, and its folder is seldom on the search path. */
 	if (dladdr(pl_cupti.GetResultString, &info)) {
 		open_beside(info.dli_fname, "libnvperf_host.so");
 		open_beside(info.dli_fname, "libnvperf_target.so");

@@ -37,8 +37,7 @@ enum claim {
 	CLAIMS(ENUMERATE) NR_CLAIMS
 };
 
-/* Each of these functions takes only integers and pointers, and so few that all are in registers.
- */
+/* These functions take at most six integers or pointers, so one type passes them all on. */
 #define PARAMETERS uintptr_t a, uintptr_t b, uintptr_t c, uintptr_t d, uintptr_t e, uintptr_t f
 typedef CUptiResult claim_function(PARAMETERS);
 

@@ -77,8 +77,7 @@ struct hip_driver_copy_2d {
 struct hip_5_driver_copy_3d HIP_DRIVER_COPY_3D(unsigned int);
 struct hip_6_driver_copy_3d HIP_DRIVER_COPY_3D(size_t);
 
-/* Most calls have a form that takes a stream, and many have both forms for the thread's own stream.
- */
+/* Most calls have an Async form, which takes a stream. Many also have an _spt form of both. */
 #define HIP_TWO_FORMS(name, ...) \
 	int name(__VA_ARGS__);   \
 	int name##Async(__VA_ARGS__, hip_stream stream)

@@ -19,8 +19,7 @@ struct pl_hip_launch {
 	struct pl_hip_timer *timer;
 };
 
-/* To the functions that end in _spt, either default stream means the calling thread's own stream.
- */
+/* In the functions that end in _spt, either default stream means the thread's own stream. */
 static inline hip_stream pl_hip_per_thread(hip_stream stream)
 {
 	return stream && stream != HIP_STREAM_LEGACY ? stream : HIP_STREAM_PER_THREAD;
@@ -33,8 +32,10 @@ static inline hip_stream pl_hip_per_thread(hip_stream stream)
 bool pl_hip_enter(void);
 void pl_hip_leave(void);
 
-/* False if the launch gets no row, as when it only adds to a graph. The end may follow all the
- * same. */
+/*
+ * Gives false if the launch gets no row, as when it only adds to a graph. pl_hip_launch_end() may
+ * still be called then.
+ */
 bool pl_hip_launch_begin(struct pl_hip_launch *launch);
 void pl_hip_launch_end(struct pl_hip_launch *launch, int error);
 

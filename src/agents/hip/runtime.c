@@ -51,8 +51,8 @@ const struct pl_hip_runtime *pl_hip(void)
 }
 
 /*
- * It goes by the address. What is not the function that we pass calls on to belongs to a second
- * runtime, or is being looked up by another interposer, which would otherwise call itself.
+ * Only the very function that we pass calls on to is replaced. Another of the same name belongs to
+ * a second runtime, or is what a later interposer calls, and that must not lead back here.
  */
 void *pl_hip_stand_in_for(void *function)
 {

@@ -1,5 +1,4 @@
-/* Tells the direction and the size of a copy from its arguments. All of it keeps the thread's
- * errors. */
+/* Tells a copy's direction and size from its arguments, and keeps the thread's errors. */
 #pragma once
 
 #include "agents/hip/api.h"

@@ -5,8 +5,7 @@
 
 #define NR_RECALLED 32
 
-/* What the runtime has said of a kernel on a device. Asking costs more than the rest of a launch.
- */
+/* What the runtime has said of a kernel on a device. It is kept since asking is slow. */
 struct kernel_facts {
 	cl_kernel kernel;
 	cl_device_id device;
@@ -16,7 +15,7 @@ struct kernel_facts {
 	uint64_t name;
 };
 
-/* It grows with each call after which the facts of some kernel may be others. */
+/* It counts the calls that may change what the runtime says, and so make kept facts stale. */
 static uint64_t edition;
 
 static uint64_t name_of(cl_kernel kernel)
