@@ -254,7 +254,8 @@ class Reach(HipCase):
             self.assertNotIn("STATIC_TLS", flags)
 
     def test_another_preloaded_tool_finds_the_runtime(self):
-        told = self.stat(SCENES, "every_call", env={"LD_PRELOAD": program("hip/libhip_other_tool.so")}).stdout
+        preloading = {"LD_PRELOAD": program("hip/libhip_other_tool.so"), "ASAN_OPTIONS": "verify_asan_link_order=0"}
+        told = self.stat(SCENES, "every_call", env=preloading).stdout
         self.assertEqual(told, "the other tool: 1\n")
         self.assertStatuses(self.dispatches(), ok=10)
 
