@@ -219,6 +219,20 @@ class Samples(MadeUp):
         self.check_loop(self.causes())
         self.assertIn("host code in load, called by main (mostly read): ~1", self.summary())
 
+    def test_host_code_is_named_as_a_whole_and_not_by_its_helpers(self):
+        rows, stays = [], []
+        for t in range(0, 900, 100):
+            rows += [kernel(t, t, t + 10), wait("sync", t, t + 10)]
+            stays += [(t, t + 10, f"main train step {RUNTIME}", None), (t + 10, t + 20, "main train step", None),
+                      (t + 20, t + 40, "main train prepare spin now", None), (t + 40, t + 50, "main train prepare", None),
+                      (t + 50, t + 70, "main train prepare sort compare", None),
+                      (t + 70, t + 100, "main train log spin now", None)]
+        self.make(*rows, kernel(900, 900, 901), **sampled(stays))
+        self.assertEqual({cause: round(ms) for cause, ms in self.causes().items() if ms > 1},
+                         {"host code in prepare, called by train": 450, "host code in log, called by train": 270,
+                          "host code in step, called by train": 90})
+        self.assertEqual(list(self.causes("--from", "20ms", "--to", "70ms")), ["host code in prepare, called by train"])
+
     def test_merged_ranks_keep_their_functions(self):
         self.make_loop("0.db")
         self.make(name="1.db")

@@ -1,6 +1,7 @@
 #include "views/gpu/host_code.h"
 
 #include "base/error.h"
+#include "views/gpu/culprits.h"
 #include "views/gpu/fit.h"
 #include "views/gpu/waits.h"
 
@@ -8,10 +9,11 @@ struct naming {
 	struct pl_idleness *idleness;
 	struct pl_samples samples;
 	struct pl_setting *settings;
-	uint32_t *entries;	/* by stack */
-	bool *launches;		/* by thread */
-	bool *wanted, *guesses; /* by sample */
-	uint32_t *places;	/* by sample: the id of one of the `functions` */
+	uint32_t *entries;	     /* by stack */
+	struct pl_culprit *culprits; /* by stack */
+	bool *launches;		     /* by thread */
+	bool *wanted, *guesses;	     /* by sample */
+	uint32_t *places;	     /* by sample: the id of one of the `functions` */
 	pl_sample_slices slices;
 	PL_MAP(struct { struct pl_cause_key key; }) functions; /* Their keys have no device. */
 	PL_MAP(struct doing_time {
@@ -33,6 +35,7 @@ static void free_naming(struct naming *n)
 	pl_samples_free(&n->samples);
 	free(n->settings);
 	free(n->entries);
+	free(n->culprits);
 	free(n->launches);
 	free(n->wanted);
 	free(n->guesses);
@@ -58,39 +61,18 @@ static int keep_text(struct naming *n, const char **text)
 	return 0;
 }
 
-/* The innermost function of a stack that the user can work on, or 0. */
-static uint32_t owner_of(const struct naming *n, uint32_t stack_id)
-{
-	const struct pl_setting *setting = &n->settings[stack_id];
-
-	return setting->script_id ?: setting->python_id ?: setting->caller_id;
-}
-
-static uint32_t parent_of(const struct naming *n, uint32_t stack_id)
-{
-	return n->samples.stacks.items[stack_id - 1].parent_id;
-}
-
 static const char *name_of(const struct naming *n, uint32_t function_id)
 {
 	return function_id ? n->samples.functions.items[function_id - 1].name : NULL;
 }
 
-/* A small helper says little without its caller, so the cause names both. */
 static int find_place(struct naming *n, uint32_t index)
 {
 	uint32_t stack_id = n->samples.samples.items[index].stack_id;
-	uint32_t entry_id = n->entries[stack_id];
-	uint32_t outer_id = entry_id ? parent_of(n, entry_id) : stack_id;
-	uint32_t function_id = owner_of(n, outer_id);
-	struct pl_cause_key key = { 0, entry_id ? PL_CAUSE_RUNTIME : PL_CAUSE_HOST,
-				    name_of(n, function_id) };
+	struct pl_cause_key key = { 0, n->entries[stack_id] ? PL_CAUSE_RUNTIME : PL_CAUSE_HOST,
+				    name_of(n, n->culprits[stack_id].function_id),
+				    name_of(n, n->culprits[stack_id].caller_id) };
 
-	while (outer_id && owner_of(n, outer_id) == function_id)
-		outer_id = parent_of(n, outer_id);
-	/* Outside the user's outermost Python function there is only the interpreter's start. */
-	if (!n->settings[stack_id].python_id || n->settings[outer_id].script_id)
-		key.caller = name_of(n, owner_of(n, outer_id));
 	PL_TRY(keep_text(n, &key.name));
 	PL_TRY(keep_text(n, &key.caller));
 
@@ -117,11 +99,12 @@ static int load_samples(struct naming *n, struct pl_profile *profile, const pl_h
 
 	PL_TRY(pl_load_activities(profile, &filter, &n->samples, &n->settings));
 	n->entries = pl_find_runtime_entries(&n->samples);
+	n->culprits = n->entries ? pl_find_culprits(&n->samples, n->settings, n->entries) : NULL;
 	n->launches = calloc(n->samples.threads.count + 1, sizeof(*n->launches));
 	n->wanted = calloc(n->samples.samples.count + 1, sizeof(*n->wanted));
 	n->guesses = calloc(n->samples.samples.count + 1, sizeof(*n->guesses));
 	n->places = calloc(n->samples.samples.count + 1, sizeof(*n->places));
-	if (!n->entries || !n->launches || !n->wanted || !n->guesses || !n->places)
+	if (!n->culprits || !n->launches || !n->wanted || !n->guesses || !n->places)
 		return pl_fail_memory();
 	pl_vec_for_each(time, times)
 		n->launches[time->key.thread_id] = true;
