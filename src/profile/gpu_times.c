@@ -81,6 +81,27 @@ int pl_profile_load_gpu_work(struct pl_profile *profile, struct pl_gpu_times *ti
 	return 0;
 }
 
+static int mark_kernel(struct pl_profile *profile, void *record, void *marks)
+{
+	((bool *)marks)[((const struct pl_dispatch_record *)record)->stack_id] = true;
+	return 0;
+}
+
+static int mark_copy(struct pl_profile *profile, void *record, void *marks)
+{
+	((bool *)marks)[((const struct pl_copy_record *)record)->stack_id] = true;
+	return 0;
+}
+
+int pl_profile_mark_launch_stacks(struct pl_profile *profile, bool *marks)
+{
+	PL_TRY(pl_profile_each_row_up_to(profile, PL_TABLE_dispatch, "stack_id", mark_kernel,
+					 marks));
+	PL_TRY(pl_profile_each_row(profile, PL_TABLE_copy, "", 0, mark_copy, marks));
+	marks[0] = false;
+	return 0;
+}
+
 static int add_interval(pl_gpu_intervals *intervals, struct pl_gpu_interval interval,
 			uint64_t owners_end_ns)
 {

@@ -35,6 +35,9 @@ int pl_profile_load_gpu_waits(struct pl_profile *profile, struct pl_gpu_times *t
 int pl_profile_load_gpu_pauses(struct pl_profile *profile, struct pl_gpu_times *times);
 void pl_gpu_times_free(struct pl_gpu_times *times);
 
+/* Marks, by their ids, the stacks from which a kernel or copy was launched. */
+int pl_profile_mark_launch_stacks(struct pl_profile *profile, bool *marks);
+
 /* Gives the index of the first interval that is neither of a lower owner nor over by `ns`. */
 size_t pl_find_gpu_interval(const pl_gpu_intervals *intervals, uint32_t owner_id, uint64_t ns);
 

@@ -224,7 +224,8 @@ class Samples(MadeUp):
         for t in range(0, 900, 100):
             rows += [kernel(t, t, t + 10), wait("sync", t, t + 10)]
             stays += [(t, t + 10, f"main train step {RUNTIME}", None), (t + 10, t + 20, "main train step", None),
-                      (t + 20, t + 40, "main train prepare spin now", None), (t + 40, t + 50, "main train prepare", None),
+                      (t + 20, t + 40, "main train prepare spin now", None),
+                      (t + 40, t + 50, "main train prepare", None),
                       (t + 50, t + 70, "main train prepare sort compare", None),
                       (t + 70, t + 100, "main train log spin now", None)]
         self.make(*rows, kernel(900, 900, 901), **sampled(stays))
@@ -232,6 +233,20 @@ class Samples(MadeUp):
                          {"host code in prepare, called by train": 450, "host code in log, called by train": 270,
                           "host code in step, called by train": 90})
         self.assertEqual(list(self.causes("--from", "20ms", "--to", "70ms")), ["host code in prepare, called by train"])
+
+    def test_the_stacks_of_launches_tell_what_leads_to_the_gpu(self):
+        """The only sample in the runtime is one of an allocation, which launches nothing."""
+        tables = sampled([(0, 10, "main train", None), (10, 20, f"main train prepare {RUNTIME}", None),
+                          (20, 100, "main train prepare spin now", None), (100, 110, "main upload", None),
+                          (110, 200, "main upload pack sort", None)])
+        names = {number: name for number, _, name, _ in tables["function"]}
+        stacks = {names[function]: number for number, _, function in tables["stack"]}
+        self.make(kernel(0, 0, 10), kernel(100, 100, 110), copy("fill", 1, 200, 200, 201), **tables)
+        made_up.change(self, "perfloom.db", f"UPDATE dispatch SET stack_id = {stacks['train']}")
+        made_up.change(self, "perfloom.db", f"UPDATE copy SET stack_id = {stacks['upload']}")
+        self.assertEqual({cause: round(ms) for cause, ms in self.causes().items()},
+                         {"host code in prepare, called by train": 80, "host code in pack, called by upload": 90,
+                          "calls of the runtime from prepare, called by train": 10, "fill": 1})
 
     def test_merged_ranks_keep_their_functions(self):
         self.make_loop("0.db")

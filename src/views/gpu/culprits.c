@@ -1,5 +1,8 @@
 #include "views/gpu/culprits.h"
 
+#include "base/error.h"
+#include "profile/gpu_times.h"
+
 /* The innermost function of a stack that the user can work on, or 0. */
 static uint32_t owner_of(const struct pl_setting *setting)
 {
@@ -12,32 +15,45 @@ static bool have_like_owners(const struct pl_setting *a, const struct pl_setting
 	return !a->script_id == !b->script_id && !a->python_id == !b->python_id;
 }
 
-/* Marks, by their ids, the functions that some stack has on its way into the GPU's runtime. */
-static bool *find_launchers(const struct pl_samples *samples, const struct pl_setting *settings,
-			    const uint32_t *entries)
+/*
+ * Marks, by their ids, the functions on the stacks of launches. If no launch has a stack, the
+ * samples that lead into the GPU's runtime have to do.
+ */
+static int mark_launchers(struct pl_profile *profile, const struct pl_samples *samples,
+			  const struct pl_setting *settings, const uint32_t *entries,
+			  bool *launchers)
 {
-	pl_autofree bool *leads_there = calloc(samples->stacks.count + 1, sizeof(*leads_there));
-	bool *launchers = leads_there ? calloc(samples->functions.count + 1, sizeof(bool)) : NULL;
+	size_t count = samples->stacks.count;
+	pl_autofree bool *leads_there = calloc(count + 1, sizeof(*leads_there));
 
-	for (size_t id = samples->stacks.count; launchers && id; id--) {
+	PL_TRY(leads_there ? pl_profile_mark_launch_stacks(profile, leads_there) :
+			     pl_fail_memory());
+
+	bool has_launch_stacks = memchr(leads_there, true, count + 1);
+
+	for (size_t id = count; id; id--) {
 		uint32_t function_id = owner_of(&settings[id]);
 
 		if (leads_there[id] && function_id)
 			launchers[function_id] = true;
-		if (leads_there[id] || entries[id] == id)
+		if (leads_there[id] || (!has_launch_stacks && entries[id] == id))
 			leads_there[samples->stacks.items[id - 1].parent_id] = true;
 	}
-	return launchers;
+	return 0;
 }
 
-struct pl_culprit *pl_find_culprits(const struct pl_samples *samples,
-				    const struct pl_setting *settings, const uint32_t *entries)
+int pl_find_culprits(struct pl_profile *profile, const struct pl_samples *samples,
+		     const struct pl_setting *settings, const uint32_t *entries,
+		     struct pl_culprit **result)
 {
-	pl_autofree bool *launchers = find_launchers(samples, settings, entries);
-	struct pl_culprit *culprits =
-		launchers ? calloc(samples->stacks.count + 1, sizeof(*culprits)) : NULL;
+	pl_autofree bool *launchers = calloc(samples->functions.count + 1, sizeof(*launchers));
+	pl_autofree struct pl_culprit *culprits =
+		calloc(samples->stacks.count + 1, sizeof(*culprits));
 
-	for (size_t id = 1; culprits && id <= samples->stacks.count; id++) {
+	if (!launchers || !culprits)
+		return pl_fail_memory();
+	PL_TRY(mark_launchers(profile, samples, settings, entries, launchers));
+	for (size_t id = 1; id <= samples->stacks.count; id++) {
 		uint32_t parent_id = samples->stacks.items[id - 1].parent_id;
 		const struct pl_setting *inner = &settings[id], *outer = &settings[parent_id];
 		uint32_t function_id = owner_of(inner), caller_id = owner_of(outer);
@@ -54,5 +70,6 @@ struct pl_culprit *pl_find_culprits(const struct pl_samples *samples,
 		if (!inner->python_id || outer->script_id)
 			culprits[id].caller_id = caller_id;
 	}
-	return culprits;
+	*result = pl_steal(&culprits);
+	return 0;
 }

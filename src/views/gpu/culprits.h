@@ -14,8 +14,9 @@ struct pl_culprit {
 };
 
 /*
- * Gives one for each stack, by its id, or NULL without memory. `entries` are those of
- * pl_find_runtime_entries().
+ * Gives one for each stack, by its id, for the caller to free. The samples have to have the stacks
+ * of the profile, unfolded. `entries` are those of pl_find_runtime_entries().
  */
-struct pl_culprit *pl_find_culprits(const struct pl_samples *samples,
-				    const struct pl_setting *settings, const uint32_t *entries);
+int pl_find_culprits(struct pl_profile *profile, const struct pl_samples *samples,
+		     const struct pl_setting *settings, const uint32_t *entries,
+		     struct pl_culprit **result);

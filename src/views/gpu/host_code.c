@@ -99,13 +99,13 @@ static int load_samples(struct naming *n, struct pl_profile *profile, const pl_h
 
 	PL_TRY(pl_load_activities(profile, &filter, &n->samples, &n->settings));
 	n->entries = pl_find_runtime_entries(&n->samples);
-	n->culprits = n->entries ? pl_find_culprits(&n->samples, n->settings, n->entries) : NULL;
 	n->launches = calloc(n->samples.threads.count + 1, sizeof(*n->launches));
 	n->wanted = calloc(n->samples.samples.count + 1, sizeof(*n->wanted));
 	n->guesses = calloc(n->samples.samples.count + 1, sizeof(*n->guesses));
 	n->places = calloc(n->samples.samples.count + 1, sizeof(*n->places));
-	if (!n->culprits || !n->launches || !n->wanted || !n->guesses || !n->places)
+	if (!n->entries || !n->launches || !n->wanted || !n->guesses || !n->places)
 		return pl_fail_memory();
+	PL_TRY(pl_find_culprits(profile, &n->samples, n->settings, n->entries, &n->culprits));
 	pl_vec_for_each(time, times)
 		n->launches[time->key.thread_id] = true;
 	for (uint32_t i = 0; i < n->samples.samples.count; i++) {
