@@ -172,6 +172,13 @@ class Devices(MadeUp):
                                          "wait in other": 1, "launch latency": 0.5})
         self.assertEqual(self.times(), [(40.5, 59.5, 40.5, 0)])
 
+    def test_a_gap_counts_once_for_a_cause_that_has_several_parts_of_it(self):
+        self.make(kernel(0, 0, 10), wait("sync", 14, 15), wait("other", 20, 22), wait("sync", 25, 27),
+                  kernel(30, 30, 40), kernel(50, 50, 60))
+        self.assertEqual([(row["cause"], row["gaps"], row["max_ns"] / MS, row["max_start_ns"] / MS)
+                          for row in self.rows("idle")],
+                         [("host code", 2, 15, 10), ("wait in sync", 1, 3, 14), ("wait in other", 1, 2, 20)])
+
     def test_ranks_share_a_device_and_a_diff_matches_causes(self):
         for name, late in (("0.db", 0), ("1.db", 50)):
             self.make(kernel(100, 100, 200), kernel(300 + late, 300 + late, 400), name=name)

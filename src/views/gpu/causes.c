@@ -25,11 +25,17 @@ struct search {
 	struct pl_period gap; /* the part of the gap at hand that counts as idle */
 };
 
-void pl_count_period(struct pl_cause *cause, struct pl_period period)
+void pl_count_part(struct pl_cause *cause, uint64_t gap_ns, struct pl_period part)
 {
-	cause->count++;
-	if (pl_period_length(period) > pl_period_length(cause->longest))
-		cause->longest = period;
+	if (cause->count && cause->latest_gap_ns == gap_ns) {
+		cause->latest.end_ns += pl_period_length(part);
+	} else {
+		cause->count++;
+		cause->latest = part;
+		cause->latest_gap_ns = gap_ns;
+	}
+	if (pl_period_length(cause->latest) > pl_period_length(cause->longest))
+		cause->longest = cause->latest;
 }
 
 static int blame(struct search *s, enum pl_cause_kind kind, const char *name,
@@ -45,7 +51,7 @@ static int blame(struct search *s, enum pl_cause_kind kind, const char *name,
 		return -ENOMEM;
 	cause->ns += pl_period_length(period);
 	cause->quality = kind == PL_CAUSE_COPY ? s->use->busy_quality : s->use->idle_quality;
-	pl_count_period(cause, period);
+	pl_count_part(cause, s->gap.start_ns, period);
 	return 0;
 }
 
@@ -65,37 +71,17 @@ static int blame_host(struct search *s, uint32_t thread_id, struct pl_period per
 	if (!time)
 		return -ENOMEM;
 	time->quality = s->use->idle_quality;
+	PL_TRY(pl_periods_add(&time->gaps, s->gap));
 	return pl_periods_add(&time->periods, period);
 }
 
-/* The parts of one gap that go to one call count as one period. */
-struct turn {
-	const char *call;
-	uint64_t start_ns, ns;
-};
-
-static void extend(struct turn *turn, struct pl_period period)
-{
-	turn->start_ns = turn->ns ? turn->start_ns : period.start_ns;
-	turn->ns += pl_period_length(period);
-}
-
-static int end_turn(struct search *s, struct turn *turn)
-{
-	uint64_t ns = turn->ns;
-
-	turn->ns = 0;
-	return blame(s, PL_CAUSE_WAIT, turn->call,
-		     (struct pl_period){ turn->start_ns, turn->start_ns + ns });
-}
-
-static int pass_host_code(struct search *s, const struct pl_gpu_work *next, struct turn *turn,
+/* `call` is the wait next to this host code, or NULL. */
+static int pass_host_code(struct search *s, const struct pl_gpu_work *next, const char *call,
 			  uint64_t start_ns, uint64_t end_ns)
 {
-	if (!turn->call || pl_minus(end_ns, start_ns) >= LONGEST_TURN_NS)
+	if (!call || pl_minus(end_ns, start_ns) >= LONGEST_TURN_NS)
 		return blame_host(s, next->thread_id, in_gap(s, start_ns, end_ns));
-	extend(turn, in_gap(s, start_ns, end_ns));
-	return 0;
+	return blame(s, PL_CAUSE_WAIT, call, in_gap(s, start_ns, end_ns));
 }
 
 /* The device has had nothing to do since `from_ns`, until `next` started. */
@@ -103,7 +89,7 @@ static int explain_gap(struct search *s, uint64_t from_ns, const struct pl_gpu_w
 {
 	const pl_gpu_intervals *waits = &s->idleness->times.waits;
 	uint64_t launch_ns = pl_max(next->launch_ns, from_ns);
-	struct turn turn = { 0 };
+	const char *call = NULL; /* of the latest wait */
 
 	for (size_t i = pl_find_gpu_interval(waits, next->thread_id, from_ns);
 	     from_ns < launch_ns && i < waits->count; i++) {
@@ -111,26 +97,21 @@ static int explain_gap(struct search *s, uint64_t from_ns, const struct pl_gpu_w
 
 		if (wait->owner_id != next->thread_id || wait->start_ns >= launch_ns)
 			break;
-		turn.call = turn.call ?: wait->call;
-		PL_TRY(pass_host_code(s, next, &turn, from_ns, wait->start_ns));
-		if (turn.call != wait->call)
-			PL_TRY(end_turn(s, &turn));
-		turn.call = wait->call;
-		extend(&turn,
-		       in_gap(s, pl_max(from_ns, wait->start_ns), pl_min(wait->end_ns, launch_ns)));
+		PL_TRY(pass_host_code(s, next, call ?: wait->call, from_ns, wait->start_ns));
+		call = wait->call;
+		PL_TRY(blame(s, PL_CAUSE_WAIT, call,
+			     in_gap(s, pl_max(from_ns, wait->start_ns),
+				    pl_min(wait->end_ns, launch_ns))));
 		from_ns = pl_min(wait->end_ns, launch_ns);
 	}
-	PL_TRY(pass_host_code(s, next, &turn, from_ns, launch_ns));
+	PL_TRY(pass_host_code(s, next, call, from_ns, launch_ns));
 
 	struct pl_period travel = in_gap(s, launch_ns, next->start_ns);
 	bool is_late = pl_minus(next->start_ns, launch_ns) >= LONGEST_TRAVEL_NS;
 
-	if (turn.call && !is_late)
-		extend(&turn, travel);
-	else
-		PL_TRY(blame(s, PL_CAUSE_LAUNCH, is_late && !next->is_copy ? next->name : NULL,
-			     travel));
-	return end_turn(s, &turn);
+	if (call && !is_late)
+		return blame(s, PL_CAUSE_WAIT, call, travel);
+	return blame(s, PL_CAUSE_LAUNCH, is_late && !next->is_copy ? next->name : NULL, travel);
 }
 
 static int explain_gaps(struct search *s)
@@ -164,6 +145,7 @@ static int explain_copies(struct search *s)
 		own = pl_overlap(own, use->span);
 		if (!work->is_copy || !pl_period_length(own))
 			continue;
+		s->gap = own;
 		until_ns = own.end_ns;
 		while (kernel < use->kernels.count &&
 		       use->kernels.items[kernel].end_ns <= own.start_ns)
@@ -199,8 +181,10 @@ static int explain_device(const struct pl_device_use *use, void *data)
 
 static void free_search(struct search *s)
 {
-	pl_vec_for_each(time, &s->host_times)
+	pl_vec_for_each(time, &s->host_times) {
 		pl_vec_free(&time->periods);
+		pl_vec_free(&time->gaps);
+	}
 	pl_map_free(&s->host_times);
 }
 

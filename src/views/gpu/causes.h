@@ -24,9 +24,11 @@ struct pl_cause {
 	struct pl_cause_key key;
 	uint64_t ns;
 	enum perfloom_quality quality;
-	uint64_t count;		  /* of the periods; for a function, of those that it has most of */
-	struct pl_period longest; /* of those */
-	struct pl_doing doing;	  /* what a function mostly did, if it has a name */
+	uint64_t count; /* of the gaps; for a function, of those that it has most of */
+	/* Its parts of one gap count as one period, which starts with the first of them. */
+	struct pl_period longest, latest;
+	uint64_t latest_gap_ns; /* the start of the gap that `latest` is in */
+	struct pl_doing doing;	/* what a function mostly did, if it has a name */
 	uint64_t doing_ns;
 };
 
@@ -54,8 +56,8 @@ struct pl_idleness {
 int pl_find_idleness(struct pl_profile *profile, struct pl_idleness *idleness);
 void pl_idleness_free(struct pl_idleness *idleness);
 
-/* Counts one more period of a cause. It leaves the cause's time as it is. */
-void pl_count_period(struct pl_cause *cause, struct pl_period period);
+/* Counts a part of the gap that starts at `gap_ns`. It leaves the cause's time as it is. */
+void pl_count_part(struct pl_cause *cause, uint64_t gap_ns, struct pl_period part);
 
 /* Puts the costliest first, after which the map can no longer be searched. */
 void pl_sort_causes(pl_cause_map *causes);

@@ -28,6 +28,7 @@ struct naming {
 
 	const struct pl_host_time *time; /* the one at hand */
 	uint64_t unnamed_ns;		 /* of that */
+	const struct pl_period *gap;	 /* of that, the last one that was counted */
 };
 
 static void free_naming(struct naming *n)
@@ -164,11 +165,14 @@ static int take_time(uint32_t sample, uint32_t place, double estimate, void *dat
 
 static int take_period(struct pl_period period, uint32_t place, void *data)
 {
-	struct pl_cause *cause = cause_at(data, place);
+	struct naming *n = data;
+	struct pl_cause *cause = cause_at(n, place);
 
 	if (!cause)
 		return -ENOMEM;
-	pl_count_period(cause, period);
+	while (n->gap->end_ns <= period.start_ns)
+		n->gap++;
+	pl_count_part(cause, n->gap->start_ns, period);
 	return 0;
 }
 
@@ -182,6 +186,7 @@ int pl_blame_host_code(struct pl_profile *profile, const pl_host_times *times,
 		PL_TRY(load_samples(&n, profile, times));
 	pl_vec_for_each(time, times) {
 		n.time = time;
+		n.gap = time->gaps.items;
 		n.unnamed_ns = pl_periods_length(&time->periods);
 		PL_TRY(pl_run_fit(
 			&(struct pl_fit){ overview, &time->periods,

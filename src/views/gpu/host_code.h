@@ -9,6 +9,7 @@ typedef PL_MAP(struct pl_host_time {
 		uint32_t device_id, thread_id;
 	} key;
 	pl_periods periods;
+	pl_periods gaps; /* those that the periods lie in */
 	enum perfloom_quality quality;
 }) pl_host_times;
 
