@@ -179,6 +179,14 @@ class Devices(MadeUp):
                           for row in self.rows("idle")],
                          [("host code", 2, 15, 10), ("wait in sync", 1, 3, 14), ("wait in other", 1, 2, 20)])
 
+    def test_the_summary_owns_up_to_the_causes_that_it_leaves_out(self):
+        self.make(kernel(0, 0, 10), *(wait(f"call{i}", 10 * i, 10 * i + 10) for i in range(1, 10)),
+                  kernel(100, 100, 200))
+        self.assertIn("at 60.0 ms 3 smaller causes: 30.0 ms, 15.0%; '--by idle' shows all", self.summary())
+        self.assertNotIn("'--by idle'", self.summary("--to", "50ms"))
+        self.assertIn("40.0 ms of the 50.0 ms from the first work to the last, cut to the window",
+                      self.summary("--to", "50ms"))
+
     def test_ranks_share_a_device_and_a_diff_matches_causes(self):
         for name, late in (("0.db", 0), ("1.db", 50)):
             self.make(kernel(100, 100, 200), kernel(300 + late, 300 + late, 400), name=name)
@@ -225,6 +233,7 @@ class Samples(MadeUp):
         self.make_loop()
         self.check_loop(self.causes())
         self.assertIn("host code in load, called by main (mostly read): ~1", self.summary())
+        self.assertRegex(self.summary(), r"called by main: ~[^;]*; ~\d+ gaps, the longest ~11.0 ms at ~")
 
     def test_host_code_is_named_as_a_whole_and_not_by_its_helpers(self):
         rows, stays = [], []

@@ -92,8 +92,7 @@ static int put_cause_row(struct pl_table *table, const struct pl_cause *cause,
 		[PL_CAUSE_COPY] = "copy",
 	};
 	pl_autofree char *phrase = pl_describe_cause(&cause->key);
-	enum perfloom_quality of_one =
-		cause->quality == PERFLOOM_ESTIMATED ? cause->quality : PERFLOOM_MEASURED;
+	enum perfloom_quality of_one = pl_quality_of_gap(cause);
 
 	if (!phrase)
 		return pl_fail_memory();

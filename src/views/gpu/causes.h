@@ -59,6 +59,12 @@ void pl_idleness_free(struct pl_idleness *idleness);
 /* Counts a part of the gap that starts at `gap_ns`. It leaves the cause's time as it is. */
 void pl_count_part(struct pl_cause *cause, uint64_t gap_ns, struct pl_period part);
 
+/* The quality of what is said of one gap, which work with no times does not spoil. */
+static inline enum perfloom_quality pl_quality_of_gap(const struct pl_cause *cause)
+{
+	return cause->quality == PERFLOOM_ESTIMATED ? cause->quality : PERFLOOM_MEASURED;
+}
+
 /* Puts the costliest first, after which the map can no longer be searched. */
 void pl_sort_causes(pl_cause_map *causes);
 

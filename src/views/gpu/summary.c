@@ -67,7 +67,7 @@ static struct pl_words word_share(const struct summary *s, uint64_t ns)
 		pl_ratio(pl_measured(ns), pl_measured(s->all.busy_ns + s->all.idle_ns)));
 }
 
-static void put_shares(const struct summary *s)
+static void put_shares(const struct summary *s, const struct pl_overview *overview)
 {
 	const struct pl_device_sums *all = &s->all;
 	FILE *out = s->outlet->file;
@@ -77,6 +77,8 @@ static void put_shares(const struct summary *s)
 		word_share(s, all->idle_ns).text,
 		word_time(s, all->idle_ns, all->idle_quality).text,
 		pl_human_time(all->busy_ns + all->idle_ns).text);
+	if (pl_window_is_set(overview->window))
+		fputs(", cut to the window", out);
 	if (s->nr_devices > 1)
 		fprintf(out, ", summed over %s devices", pl_human_count(s->nr_devices).text);
 	if (all->busy_ns > all->kernel_ns)
@@ -98,6 +100,7 @@ static void put_shares(const struct summary *s)
 static int put_cause(const struct summary *s, const struct pl_cause *cause, const char *label)
 {
 	pl_autofree char *phrase = pl_describe_cause(&cause->key);
+	enum perfloom_quality of_one = pl_quality_of_gap(cause);
 	FILE *out = s->outlet->file;
 
 	if (!phrase)
@@ -114,15 +117,40 @@ static int put_cause(const struct summary *s, const struct pl_cause *cause, cons
 	fprintf(out, ": %s, %s", word_time(s, cause->ns, cause->quality).text,
 		word_share(s, cause->ns).text);
 	if (cause->count > 1)
-		fprintf(out, "; %s%s gaps, the longest %s",
-			cause->quality == PERFLOOM_ESTIMATED ? pl_quality_mark(cause->quality) : "",
+		fprintf(out, "; %s%s gaps, the longest %s", pl_quality_mark(of_one),
 			pl_human_count(cause->count).text,
-			pl_human_time(pl_period_length(cause->longest)).text);
+			word_time(s, pl_period_length(cause->longest), of_one).text);
 	if (cause->count)
 		fprintf(out, "%s at %s", cause->count > 1 ? "" : "; one gap",
-			pl_human_time(cause->longest.start_ns).text);
+			word_time(s, cause->longest.start_ns, of_one).text);
 	fputc('\n', out);
 	return 0;
+}
+
+static bool is_worth_a_line(const struct summary *s, uint64_t ns)
+{
+	return ns > (s->all.busy_ns + s->all.idle_ns) / LEAST_PART;
+}
+
+/* Many small causes may be most of the idle time. */
+static void put_the_rest(const struct summary *s, size_t first)
+{
+	enum perfloom_quality quality = PERFLOOM_MEASURED;
+	uint64_t ns = 0, count = 0;
+
+	for (size_t i = first; i < s->causes.count; i++) {
+		const struct pl_cause *cause = &s->causes.items[i];
+
+		ns += cause->ns;
+		count += cause->ns > 0;
+		quality = cause->ns ? pl_worse(quality, cause->quality) : quality;
+	}
+	if (!is_worth_a_line(s, ns))
+		return;
+	pl_put_label(s->outlet, first ? "" : "Held up by:");
+	fprintf(s->outlet->file, "%s smaller cause%s: %s, %s; '--by idle' shows all\n",
+		pl_human_count(count).text, count > 1 ? "s" : "", word_time(s, ns, quality).text,
+		word_share(s, ns).text);
 }
 
 static int put_causes(struct summary *s, const struct pl_overview *overview)
@@ -134,11 +162,12 @@ static int put_causes(struct summary *s, const struct pl_overview *overview)
 	for (; count < pl_min(s->causes.count, MOST_CAUSES); count++) {
 		const struct pl_cause *cause = &s->causes.items[count];
 
-		if (cause->ns <= (s->all.busy_ns + s->all.idle_ns) / LEAST_PART)
+		if (!is_worth_a_line(s, cause->ns))
 			break;
 		has_host_code |= cause->key.kind == PL_CAUSE_HOST;
 		PL_TRY(put_cause(s, cause, count ? "" : "Held up by:"));
 	}
+	put_the_rest(s, count);
 	if (has_host_code && !pl_can_name_host_code(overview)) {
 		pl_put_label(s->outlet, "");
 		fputs("'perfloom record' names the functions of that host code.\n",
@@ -163,7 +192,7 @@ int pl_put_gpu_summary(struct pl_profile *profile, struct pl_outlet *outlet)
 		return 0;
 	fputc('\n', outlet->file);
 	if (s.nr_devices) {
-		put_shares(&s);
+		put_shares(&s, overview);
 		return put_causes(&s, overview);
 	}
 	pl_put_label(outlet, "GPU idle:");
