@@ -351,6 +351,8 @@ class Running(Rocprof):
     def test_the_program_may_come_without_two_dashes(self):
         self.assertEqual(self.rocprof("--pmc", "work_items", "echo", "a").stdout, "a\n")
         self.assertEqual(self.rocprof("--kernel-trace", "echo", "--", "--stats").stdout, "-- --stats\n")
+        self.assertEqual(self.rocprof("--hip-trace", "false", "--stats", "True", "echo", "a").stdout, "a\n")
+        self.rocprof("--kernel-trace", "false", status=1)
 
     def test_every_pass_starts_as_the_program_would_alone(self):
         for command in (["grep", "^Sig[BI]", "/proc/self/status"], ["sh", "-c", "ulimit -n; ls /proc/self/fd; cat"]):

@@ -74,15 +74,28 @@ static const char *next_word(const struct rocprof_options *options)
 		       NULL;
 }
 
+/*
+ * Any other word after a switch is the program, and a later "--" one of its arguments. With no
+ * "--", true and false are programs only as the last word, since neither has a use for arguments.
+ */
+static bool has_truth_next(const struct rocprof_options *options)
+{
+	const char *word = options->argv[optind];
+
+	if (next_word(options))
+		return pl_rocprof_truth(word) >= 0;
+	return word && options->argv[optind + 1] &&
+	       (strcasecmp(word, "true") == 0 || strcasecmp(word, "false") == 0);
+}
+
 static int take_setting(struct rocprof_options *options, const struct pl_rocprof_setting *setting,
 			const char *value)
 {
-	const char *word = next_word(options);
+	const char *word;
 	char label[48];
 
 	snprintf(label, sizeof(label), "--%s", setting->name);
-	/* Any other word after a switch is the program, and the "--" one of its arguments. */
-	if (!value && word && pl_rocprof_truth(word) >= 0)
+	if (!value && has_truth_next(options))
 		value = options->argv[optind++];
 	PL_TRY(pl_rocprof_set(&options->command_line, setting, label, value ?: "true"));
 	for (; setting->arity == PL_TAKES_LIST && (word = next_word(options)); optind++)
