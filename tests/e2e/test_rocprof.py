@@ -273,6 +273,12 @@ class Files(Rocprof):
         self.assertIn(name, [f"{HOST}/me.me.{{other}}/{year}/{pid}/{os.getpid()}.{os.getpgrp()}.{os.getsid(0)}/"
                              "roctx_usera_b_c+a_b_c+c_marker_api_trace.csv" for year in {*years, time.strftime("%Y")}])
 
+    def test_a_tilde_that_no_shell_has_seen_is_the_home_folder(self):
+        (self.dir / "in.yaml").write_text("jobs:\n- {output_directory: ~/a, output_file: ~b}\n")
+        for flags in (["-i", "in.yaml"], ["--output-file=~/c"], ["-d", "~", "-o", "d"]):
+            self.mark(*flags, env={"HOME": str(self.dir / "home")})
+        self.assertEqual(self.files(), [f"home/{name}_marker_api_trace.csv" for name in ("a/~b", "c", "d")])
+
     def test_the_command_line_overrides_a_job_and_a_job_the_environment(self):
         (self.dir / "in.yaml").write_text("jobs:\n- {output_directory: job, output_file: job, stats: true}\n")
         variables = {"ROCPROF_OUTPUT_PATH": "env", "ROCPROF_OUTPUT_FILE_NAME": "env"}

@@ -239,6 +239,11 @@ static int put_expanded(FILE *out, const char *text, const struct pl_rocprof_ori
 		{ 0 },
 	};
 
+	/* No shell has seen a path in an input file, or one after "--output-file=". */
+	if (text[0] == '~' && (!text[1] || text[1] == '/') && getenv("HOME")) {
+		fputs(getenv("HOME"), out);
+		text++;
+	}
 	while (*text)
 		PL_TRY(put_next(out, &text, known, origin->command));
 	return 0;
