@@ -300,6 +300,12 @@ class Files(Rocprof):
             "wrote out_marker_api_trace.csv"])
         self.assertEqual(len(self.table("out", "marker_api_trace")), 3)
 
+    def test_a_setting_outside_the_jobs_is_named(self):
+        (self.dir / "in.yaml").write_text("common: &common {stats: false}\njobs:\n- <<: *common\noutput_file: lost\n")
+        self.assertEqual(self.mark("-i", "in.yaml", "-o", "out").stderr.splitlines()[:2], [
+            "perfloom: 'output_file' is ignored, as it stands outside the jobs",
+            "perfloom: wrote out_marker_api_trace.csv"])
+
     def test_log_levels(self):
         for level, expected in (("fatal", []), ("ERROR", ["wrote"]), ("warning", ["left out", "wrote"]),
                                 ("info", ["hip-trace = true", "left out", "wrote"])):
@@ -431,6 +437,8 @@ class Running(Rocprof):
             ("json", '{"jobs": [{"stats": true, "stats": false}]}', "duplicate"),
             ("json", '{"jobs": []}', "'jobs'"), ("json", '{"jobs": ["pmc"]}', "job 1"), ("yaml", "", "'jobs'"),
             ("yaml", "jobs:\n\t- pmc: work_items\n", "line 2", "bad YAML", "tab"),
+            ("yaml", "jobs:\n- output_file: %pid%\n", "line 2", "starts with '%' needs quotes"),
+            ("yaml", "jobs:\n  pmc: work_items\n", "each job starts with '-'"),
             ("yaml", "jobs:\n- pmc: work_items\n  pmc: work_groups\n", "line 3", "twice"),
             ("yaml", "jobs:\n- output_file: [a, b]\n", "output_file takes one value"),
             ("yaml", "jobs:\n- output_file: {pid}\n", "output_file", "quotes"),

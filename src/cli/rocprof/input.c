@@ -55,5 +55,6 @@ void pl_rocprof_input_free(struct pl_rocprof_input *input)
 	pl_vec_for_each(job, &input->jobs)
 		pl_rocprof_job_free(job);
 	pl_vec_free(&input->jobs);
+	pl_strings_free(&input->stray_keys);
 	pl_rocprof_filter_free(&input->filter);
 }

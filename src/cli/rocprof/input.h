@@ -11,7 +11,8 @@
 
 struct pl_rocprof_input {
 	PL_VEC(struct pl_rocprof_job) jobs;
-	bool is_text;			 /* Its jobs are "pmc:" lines, and there may be none. */
+	pl_strings stray_keys; /* Settings that stand beside the list of jobs, and so in none. */
+	bool is_text;	       /* Its jobs are "pmc:" lines, and there may be none. */
 	struct pl_rocprof_filter filter; /* From the other lines of a text, for all its jobs. */
 };
 

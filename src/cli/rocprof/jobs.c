@@ -52,23 +52,23 @@ static int take_job(json_t *keys, struct pl_rocprof_input *input)
 	return 0;
 }
 
-static json_t *find_jobs(json_t *document)
+int pl_rocprof_take_jobs(json_t *document, struct pl_rocprof_input *input)
 {
+	const json_t *jobs = NULL;
 	const char *key;
 	json_t *value;
 
-	json_object_foreach(document, key, value)
+	/* Other keys may be there only to hold YAML's anchors. */
+	json_object_foreach(document, key, value) {
 		if (pl_same_name(key, "jobs"))
-			return value;
-	return NULL;
-}
-
-int pl_rocprof_take_jobs(json_t *document, struct pl_rocprof_input *input)
-{
-	const json_t *jobs = find_jobs(document);
-
+			jobs = jobs ?: value;
+		else if (find_setting(key))
+			PL_TRY(pl_strings_add(&input->stray_keys, strdup(key)));
+	}
 	if (!json_array_size(jobs))
-		return pl_fail(EINVAL, "which has no list of 'jobs', or an empty one");
+		return pl_fail(EINVAL,
+			       "top level: expected 'jobs' with a list of one job or more%s",
+			       json_is_object(jobs) ? "; in YAML each job starts with '-'" : "");
 	for (size_t i = 0; i < json_array_size(jobs); i++) {
 		int err = take_job(json_array_get(jobs, i), input);
 

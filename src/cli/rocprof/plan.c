@@ -290,6 +290,9 @@ int pl_rocprof_plan(const struct pl_rocprof_job *command_line, const struct pl_r
 			return nr_jobs > 1 ?
 				       pl_fail(-err, "job %zu: %s", i + 1, perfloom_last_error()) :
 				       err;
+		pl_vec_for_each(key, &input->stray_keys)
+			PL_TRY(say(planner.pass, PL_LOG_WARNING,
+				   "'%s' is ignored, as it stands outside the jobs", *key));
 		request->common_filter = &input->filter;
 		/* rocprofv3 gives a job a folder if there are several, or if it has "pmc". */
 		if (nr_jobs > 1 || (nr_jobs && value_of(&planner, PL_KEY_PMC)))

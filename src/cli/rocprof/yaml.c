@@ -32,6 +32,16 @@ static int fail_at_event(const struct yaml_reader *reader, const char *problem)
 	return pl_fail(EINVAL, "line %zu: %s", reader->event.start_mark.line + 1, problem);
 }
 
+/* libyaml has the same words for each character that cannot start a value. */
+static const char *problem_of(const yaml_parser_t *parser)
+{
+	int next = parser->error == YAML_SCANNER_ERROR ? *parser->buffer.pointer : 0;
+
+	return next == '\t' ? "indent with spaces, not with a tab" :
+	       next == '%'  ? "a value that starts with '%' needs quotes" :
+			      parser->problem;
+}
+
 /* Gives the type of the next event, or an error. */
 static int advance(struct yaml_reader *reader)
 {
@@ -45,12 +55,8 @@ static int advance(struct yaml_reader *reader)
 	if (parser->error == YAML_READER_ERROR)
 		return pl_fail(EINVAL, "byte %zu: %s; save it as UTF-8", parser->problem_offset + 1,
 			       parser->problem);
-
-	bool at_tab = parser->error == YAML_SCANNER_ERROR && *parser->buffer.pointer == '\t';
-
 	return pl_fail(EINVAL, "line %zu, column %zu: bad YAML: %s", parser->problem_mark.line + 1,
-		       parser->problem_mark.column + 1,
-		       at_tab ? "indent with spaces, not with a tab" : parser->problem);
+		       parser->problem_mark.column + 1, problem_of(parser));
 }
 
 static int add_weight(struct yaml_reader *reader, json_int_t weight)
