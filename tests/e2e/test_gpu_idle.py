@@ -264,6 +264,22 @@ class Samples(MadeUp):
                          {"host code in prepare, called by train": 80, "host code in pack, called by upload": 90,
                           "calls of the runtime from prepare, called by train": 10, "fill": 1})
 
+    def test_functions_share_the_wait_for_a_cpu_by_their_time(self):
+        """The stack of such a wait is only a guess, and here it is wrong."""
+        stays = [(t + start, t + end, names, reason) for t in range(10, 910, 10) for start, end, names, reason in (
+            (0, 3, "main prepare", None), (3, 5, "main augment", None), (5, 10, "main log", "cpu-queue"))]
+        self.make(kernel(0, 0, 10), kernel(910, 910, 920), **sampled(stays))
+        self.assertEqual({cause: round(ms) for cause, ms in self.causes().items()},
+                         {"host code in prepare, called by main": 540, "host code in augment, called by main": 360})
+
+    def test_naps_that_are_seen_in_lumps_keep_their_time(self):
+        """Each step naps for 4 ms, but only every other look finds the thread there."""
+        stays = [(t + 2, t + 6, "main prepare", None) for t in range(0, 900, 10)]
+        stays += [(t + 2, t + 10, "main nap", "nanosleep") for t in range(0, 900, 20)]
+        self.make(*(kernel(t, t, t + 2) for t in range(0, 901, 10)), **sampled(stays))
+        self.assertEqual({cause: round(ms) for cause, ms in self.causes().items() if ms > 1},
+                         {"host code in prepare, called by main": 360, "host code in nap, called by main": 360})
+
     def test_merged_ranks_keep_their_functions(self):
         self.make_loop("0.db")
         self.make(name="1.db")

@@ -1,5 +1,6 @@
 #include "views/gpu/fit.h"
 
+#include <float.h>
 #include <math.h>
 
 #include "base/error.h"
@@ -12,19 +13,31 @@
 #define MOST_FILLING 4
 #define MOST_EXCESS 1.25
 
+/* A place gets at most this many times what the bins have given it. */
+#define MOST_SCALE 2
+
 /* The time from the first period to the last is cut into bins of one slice, or of several. */
 struct bin {
 	double covered_ns; /* by the periods */
 	double claimed_ns; /* by its parts, in this round */
 	double placed_ns;  /* what they have got in the end */
-	double seen_weight, top_ns;
-	uint32_t seen_place; /* that of the heaviest sample which is no guess */
-	uint32_t top_id;     /* of the place that has the largest part */
+	double top_ns;
+	double seen_weight;	 /* of the running samples */
+	double guessed_weight;	 /* of the guesses that such samples are to share */
+	uint32_t guess;		 /* one of those guesses */
+	uint32_t first_sighting; /* an index */
+	uint32_t top_id;	 /* of the place that has the largest part */
 };
 
 /* What a sample has in a bin of which the periods cover any. */
 struct part {
 	uint32_t bin, place_id, sample;
+	double weight;
+};
+
+/* What the running samples of a place have in any bin. */
+struct sighting {
+	uint32_t bin, place;
 	double weight;
 };
 
@@ -34,11 +47,14 @@ struct fitting {
 	struct pl_period range;
 	struct bin *bins;
 	PL_VEC(struct part) parts;
+	PL_VEC(struct sighting) sightings; /* by bin */
 	PL_MAP(struct place {
 		uint32_t key;
-		double weight;	  /* of its samples in all bins */
-		double share;	  /* of that, which is thought to lie in the periods */
-		double inside_ns; /* what the bins have given it in this round */
+		double weight;	    /* of its samples in all bins */
+		double share;	    /* of that, which is thought to lie in the periods */
+		double inside_ns;   /* what the bins have given it in this round */
+		double sure_weight; /* the part of its weight that is no guess */
+		double granted_ns;  /* what it gets in the end */
 		double votes;
 	})
 	places;
@@ -48,6 +64,7 @@ static void free_fitting(struct fitting *f)
 {
 	free(f->bins);
 	pl_vec_free(&f->parts);
+	pl_vec_free(&f->sightings);
 	pl_map_free(&f->places);
 }
 
@@ -97,9 +114,9 @@ static int lay_out_bins(struct fitting *f)
 	return 0;
 }
 
-static bool is_guess(const struct fitting *f, const struct pl_sample_slice *slice)
+static enum pl_fit_state state_of(const struct fitting *f, uint32_t sample)
 {
-	return f->fit->guesses && f->fit->guesses[slice->sample];
+	return f->fit->states ? f->fit->states[sample] : PL_FIT_BLOCKED;
 }
 
 static struct pl_period period_of(const struct fitting *f, const struct pl_sample_slice *slice)
@@ -114,33 +131,82 @@ static double weight_in_bin(const struct fitting *f, uint32_t bin,
 	       (double)(slice->end_ns - slice->start_ns);
 }
 
-static void note_sighting(struct fitting *f, const struct pl_sample_slice *slice)
+static int add_sightings(struct fitting *f, const struct pl_sample_slice *slice)
 {
-	if (is_guess(f, slice))
-		return;
+	if (state_of(f, slice->sample) != PL_FIT_RUNNING || slice->weight <= 0)
+		return 0;
 	for (uint32_t i = bin_at(f, period_of(f, slice).start_ns),
 		      end = bin_after(f, period_of(f, slice));
 	     i < end; i++) {
-		double weight = weight_in_bin(f, i, slice);
+		struct sighting sighting = { i, f->fit->places[slice->sample],
+					     weight_in_bin(f, i, slice) };
 
-		if (weight > f->bins[i].seen_weight) {
-			f->bins[i].seen_weight = weight;
-			f->bins[i].seen_place = f->fit->places[slice->sample];
-		}
-	}
-}
-
-static uint32_t place_seen_near(const struct fitting *f, uint32_t bin)
-{
-	uint32_t end = bin_after(f, f->range);
-
-	for (uint32_t distance = 0; distance <= FARTHEST_SIGHTING; distance++) {
-		if (bin >= distance && f->bins[bin - distance].seen_place)
-			return f->bins[bin - distance].seen_place;
-		if (bin + distance < end && f->bins[bin + distance].seen_place)
-			return f->bins[bin + distance].seen_place;
+		f->bins[i].seen_weight += sighting.weight;
+		PL_TRY(pl_vec_push(&f->sightings, sighting));
 	}
 	return 0;
+}
+
+static int compare_sightings(const void *left, const void *right)
+{
+	const struct sighting *a = left, *b = right;
+
+	return pl_compare(a->bin, b->bin) ?: pl_compare(a->place, b->place);
+}
+
+static int find_sightings(struct fitting *f)
+{
+	pl_vec_for_each(slice, &f->fit->slices)
+		PL_TRY(add_sightings(f, slice));
+	pl_vec_sort(&f->sightings, compare_sightings);
+
+	size_t kept = 0;
+
+	pl_vec_for_each(next, &f->sightings) {
+		if (kept && compare_sightings(&f->sightings.items[kept - 1], next) == 0)
+			f->sightings.items[kept - 1].weight += next->weight;
+		else
+			f->sightings.items[kept++] = *next;
+	}
+	f->sightings.count = kept;
+	for (size_t i = f->sightings.count; i--;)
+		f->bins[f->sightings.items[i].bin].first_sighting = (uint32_t)i;
+	return 0;
+}
+
+static uint32_t first_bin_near(uint32_t bin)
+{
+	return bin > FARTHEST_SIGHTING ? bin - FARTHEST_SIGHTING : 0;
+}
+
+static uint32_t bin_after_near(const struct fitting *f, uint32_t bin)
+{
+	return pl_min(bin + FARTHEST_SIGHTING + 1, bin_after(f, f->range));
+}
+
+static double weight_seen_near(const struct fitting *f, uint32_t bin)
+{
+	double weight = 0;
+
+	for (uint32_t i = first_bin_near(bin), end = bin_after_near(f, bin); i < end; i++)
+		weight += f->bins[i].seen_weight;
+	return weight;
+}
+
+static int add_part(struct fitting *f, uint32_t bin, uint32_t key, uint32_t sample, double weight)
+{
+	struct place *place = pl_map_get(&f->places, key);
+
+	if (!place)
+		return -ENOMEM;
+	place->share = 1;
+	place->weight += weight;
+	if (state_of(f, sample) != PL_FIT_GUESSED)
+		place->sure_weight += weight;
+	if (f->bins[bin].covered_ns <= 0)
+		return 0;
+	return pl_vec_push(&f->parts,
+			   (struct part){ bin, pl_map_id(&f->places, place), sample, weight });
 }
 
 static int add_slice(struct fitting *f, const struct pl_sample_slice *slice)
@@ -150,20 +216,36 @@ static int add_slice(struct fitting *f, const struct pl_sample_slice *slice)
 	for (uint32_t i = bin_at(f, period_of(f, slice).start_ns),
 		      end = bin_after(f, period_of(f, slice));
 	     i < end; i++) {
-		uint32_t seen = is_guess(f, slice) ? place_seen_near(f, i) : 0;
-		struct place *place = pl_map_get(&f->places, seen ?: f->fit->places[slice->sample]);
+		double weight = weight_in_bin(f, i, slice);
 
-		if (!place)
-			return -ENOMEM;
-
-		struct part part = { i, pl_map_id(&f->places, place), slice->sample,
-				     weight_in_bin(f, i, slice) };
-
-		place->share = 1;
-		place->weight += part.weight;
-		if (f->bins[i].covered_ns > 0)
-			PL_TRY(pl_vec_push(&f->parts, part));
+		if (state_of(f, slice->sample) == PL_FIT_GUESSED && weight_seen_near(f, i) > 0) {
+			f->bins[i].guessed_weight += weight;
+			f->bins[i].guess = slice->sample;
+		} else {
+			PL_TRY(add_part(f, i, f->fit->places[slice->sample], slice->sample,
+					weight));
+		}
 	}
+	return 0;
+}
+
+/* The longer a function runs, the more often it loses its CPU. So each gets its part of a guess. */
+static int spread_guesses(struct fitting *f, uint32_t index)
+{
+	const struct bin *bin = &f->bins[index];
+	uint32_t first = first_bin_near(index), end = bin_after_near(f, index);
+
+	if (bin->guessed_weight <= 0)
+		return 0;
+
+	double factor = bin->guessed_weight / weight_seen_near(f, index);
+
+	while (f->bins[first].seen_weight <= 0)
+		first++;
+	for (size_t i = f->bins[first].first_sighting;
+	     i < f->sightings.count && f->sightings.items[i].bin < end; i++)
+		PL_TRY(add_part(f, index, f->sightings.items[i].place, bin->guess,
+				factor * f->sightings.items[i].weight));
 	return 0;
 }
 
@@ -204,34 +286,65 @@ static double time_filled(const struct fitting *f, const struct part *part)
 	return ns * fmin(bin->covered_ns / bin->placed_ns, MOST_FILLING);
 }
 
-/* Gives the time that all places have together. */
-static double fill_bins(struct fitting *f)
+static void fill_bins(struct fitting *f)
 {
-	double placed_ns = 0;
-
 	pl_vec_for_each(part, &f->parts)
 		f->bins[part->bin].placed_ns += time_inside(f, part);
 	pl_vec_for_each(place, &f->places)
 		place->inside_ns = 0;
-	pl_vec_for_each(part, &f->parts) {
-		double ns = time_filled(f, part);
+	pl_vec_for_each(part, &f->parts)
+		place_of(f, part)->inside_ns += time_filled(f, part);
+}
 
-		place_of(f, part)->inside_ns += ns;
-		placed_ns += ns;
+static double scaled(const struct place *place, double scale, bool with_guesses)
+{
+	return fmax(place->granted_ns, fmin(scale * place->inside_ns,
+					    with_guesses ? place->weight : place->sure_weight));
+}
+
+/* Scales the places to `wanted_ns`, as far as their weights allow, and gives their sum. */
+static double grant(struct fitting *f, double wanted_ns, bool with_guesses)
+{
+	double low = 0, high = MOST_SCALE, ns = 0;
+
+	for (int i = 0; i < DBL_MANT_DIG; i++) {
+		double middle = (low + high) / 2;
+
+		ns = 0;
+		pl_vec_for_each(place, &f->places)
+			ns += scaled(place, middle, with_guesses);
+		*(ns < wanted_ns ? &low : &high) = middle;
 	}
-	return placed_ns;
+	pl_vec_for_each(place, &f->places)
+		place->granted_ns = scaled(place, low, with_guesses);
+	return ns;
 }
 
 /*
  * Where samples stand for all of a thread's time, a bin has next to none only if a short wait has
- * been put into its neighbour. So the estimates are scaled to the length of the periods.
+ * been put into its neighbour. So the estimates are scaled to the length of the periods. The time
+ * that was seen in a place comes first, so that no guess displaces it. Gives the factor that is
+ * still missing then.
  */
+static double scale_to_periods(struct fitting *f)
+{
+	double wanted_ns = (double)pl_periods_length(f->fit->periods);
+
+	grant(f, wanted_ns, false);
+
+	double granted_ns = grant(f, wanted_ns, true);
+
+	return granted_ns > 0 ? fmin(wanted_ns / granted_ns, MOST_EXCESS) : 1;
+}
+
 static int deliver_times(struct fitting *f)
 {
-	double placed_ns = fill_bins(f), scale = 1;
+	bool is_scaled = f->fit->overview->sampling.has_waits;
 
-	if (f->fit->overview->sampling.has_waits && placed_ns > 0)
-		scale = (double)pl_periods_length(f->fit->periods) / placed_ns;
+	fill_bins(f);
+
+	double excess = is_scaled ? scale_to_periods(f) : 1;
+
 	pl_vec_for_each(part, &f->parts) {
 		const struct place *place = place_of(f, part);
 		struct bin *bin = &f->bins[part->bin];
@@ -243,7 +356,8 @@ static int deliver_times(struct fitting *f)
 			bin->top_ns = ns;
 			bin->top_id = part->place_id;
 		}
-		ns *= fmin(scale, MOST_EXCESS * place->weight / place->inside_ns);
+		if (is_scaled)
+			ns *= excess * place->granted_ns / place->inside_ns;
 		PL_TRY(f->fit->take_time(part->sample, place->key, ns, f->fit->data));
 	}
 	return 0;
@@ -275,10 +389,11 @@ int pl_run_fit(const struct pl_fit *fit)
 	if (!fit->periods->count)
 		return 0;
 	PL_TRY(lay_out_bins(&f));
-	pl_vec_for_each(slice, &fit->slices)
-		note_sighting(&f, slice);
+	PL_TRY(find_sightings(&f));
 	pl_vec_for_each(slice, &fit->slices)
 		PL_TRY(add_slice(&f, slice));
+	for (uint32_t i = 0, end = bin_after(&f, f.range); i < end; i++)
+		PL_TRY(spread_guesses(&f, i));
 	share_out(&f);
 	for (int round = 1; round < ROUNDS; round++) {
 		/* A share never falls to 0, so that a place that is alone in a bin keeps its claim.

@@ -12,6 +12,12 @@
 #include "profile/slices.h"
 #include "views/gpu/periods.h"
 
+enum pl_fit_state {
+	PL_FIT_BLOCKED,
+	PL_FIT_RUNNING,
+	PL_FIT_GUESSED, /* Its stack is a guess, so the running samples around it share its time. */
+};
+
 struct pl_fit {
 	const struct pl_overview *overview;
 	const pl_periods *periods;
@@ -23,8 +29,8 @@ struct pl_fit {
 	/* If set, it gets each period with the place that has most of it, or 0 if there is none. */
 	int (*take_period)(struct pl_period period, uint32_t place, void *data);
 	void *data;
-	/* If set, it marks the samples whose stack is a guess. They go with the nearest other. */
-	const bool *guesses;
+	/* If set, it has the state of each sample. Else all keep their places, as if blocked. */
+	const enum pl_fit_state *states;
 };
 
 int pl_run_fit(const struct pl_fit *fit);

@@ -12,7 +12,8 @@ struct naming {
 	uint32_t *entries;	     /* by stack */
 	struct pl_culprit *culprits; /* by stack */
 	bool *launches;		     /* by thread */
-	bool *wanted, *guesses;	     /* by sample */
+	enum pl_fit_state *states;   /* by sample */
+	bool *wanted;		     /* by sample */
 	uint32_t *places;	     /* by sample: the id of one of the `functions` */
 	pl_sample_slices slices;
 	PL_MAP(struct { struct pl_cause_key key; }) functions; /* Their keys have no device. */
@@ -39,7 +40,7 @@ static void free_naming(struct naming *n)
 	free(n->culprits);
 	free(n->launches);
 	free(n->wanted);
-	free(n->guesses);
+	free(n->states);
 	free(n->places);
 	pl_vec_free(&n->slices);
 	pl_map_free(&n->functions);
@@ -102,9 +103,9 @@ static int load_samples(struct naming *n, struct pl_profile *profile, const pl_h
 	n->entries = pl_find_runtime_entries(&n->samples);
 	n->launches = calloc(n->samples.threads.count + 1, sizeof(*n->launches));
 	n->wanted = calloc(n->samples.samples.count + 1, sizeof(*n->wanted));
-	n->guesses = calloc(n->samples.samples.count + 1, sizeof(*n->guesses));
+	n->states = calloc(n->samples.samples.count + 1, sizeof(*n->states));
 	n->places = calloc(n->samples.samples.count + 1, sizeof(*n->places));
-	if (!n->entries || !n->launches || !n->wanted || !n->guesses || !n->places)
+	if (!n->entries || !n->launches || !n->wanted || !n->states || !n->places)
 		return pl_fail_memory();
 	PL_TRY(pl_find_culprits(profile, &n->samples, n->settings, n->entries, &n->culprits));
 	pl_vec_for_each(time, times)
@@ -114,8 +115,10 @@ static int load_samples(struct naming *n, struct pl_profile *profile, const pl_h
 		enum pl_activity activity = doing_of(n, i).activity;
 
 		/* A wait that was not sampled may be in a function that no sample has seen. */
-		n->guesses[i] =
-			activity == PL_QUEUED || (activity == PL_NOT_SAMPLED && !sample->reason);
+		if (activity == PL_QUEUED || (activity == PL_NOT_SAMPLED && !sample->reason))
+			n->states[i] = PL_FIT_GUESSED;
+		else
+			n->states[i] = sample->reason ? PL_FIT_BLOCKED : PL_FIT_RUNNING;
 		/* The parts that were split off as timed waits have no id. */
 		n->wanted[i] = n->launches[sample->thread_id] && sample->id && sample->weight;
 		if (n->wanted[i])
@@ -191,7 +194,7 @@ int pl_blame_host_code(struct pl_profile *profile, const pl_host_times *times,
 		PL_TRY(pl_run_fit(
 			&(struct pl_fit){ overview, &time->periods,
 					  pl_slices_of_thread(&n.slices, time->key.thread_id),
-					  n.places, take_time, take_period, &n, n.guesses }));
+					  n.places, take_time, take_period, &n, n.states }));
 
 		struct pl_cause *unnamed = cause_at(&n, 0);
 
