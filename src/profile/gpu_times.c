@@ -93,11 +93,14 @@ static int mark_copy(struct pl_profile *profile, void *record, void *marks)
 	return 0;
 }
 
+#define ONE_FOR_EACH_STACK(table) "WHERE x.id IN (SELECT min(id) FROM " table " GROUP BY stack_id)"
+
 int pl_profile_mark_launch_stacks(struct pl_profile *profile, bool *marks)
 {
-	PL_TRY(pl_profile_each_row_up_to(profile, PL_TABLE_dispatch, "stack_id", mark_kernel,
-					 marks));
-	PL_TRY(pl_profile_each_row(profile, PL_TABLE_copy, "", 0, mark_copy, marks));
+	PL_TRY(pl_profile_each_row(profile, PL_TABLE_dispatch, ONE_FOR_EACH_STACK("dispatch"), 0,
+				   mark_kernel, marks));
+	PL_TRY(pl_profile_each_row(profile, PL_TABLE_copy, ONE_FOR_EACH_STACK("copy"), 0, mark_copy,
+				   marks));
 	marks[0] = false;
 	return 0;
 }
