@@ -175,7 +175,7 @@ class Views(support.Case):
         self.assertRefused([*both, "--by", "activity", "--fail-above", "wall_ns=40%"], 1, "io")
 
     def test_options_that_do_not_fit_are_refused(self):
-        self.assertRefused(["report", "--time", "idle"], 2, "cpu, wait or wall")
+        self.assertRefused(["report", "--time", "idle"], 2, "cpu, wait, wall or gpu")
         self.assertRefused(["report", "--by", "process", "--time", "wait"], 2, "--time")
         self.assertRefused(["report", "--by", "event", "--per", "thread"], 2, "--per")
 
