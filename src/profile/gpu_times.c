@@ -13,7 +13,7 @@ uint64_t pl_profile_process_end(const struct pl_profile *profile, uint32_t id)
 	return pl_min(profile->processes.items[id - 1].end_ns, profile->overview.run.wall_ns);
 }
 
-static uint32_t process_of(const struct pl_profile *profile, uint64_t thread_id)
+uint32_t pl_profile_process_of(const struct pl_profile *profile, uint64_t thread_id)
 {
 	return (uint32_t)profile->threads.items[thread_id - 1].process_id;
 }
@@ -26,8 +26,7 @@ static const char *keep_text(struct pl_gpu_times *times, const char *text)
 	return id ? pl_names_text(&times->texts, id) : NULL;
 }
 
-static int add_work(struct pl_profile *profile, struct pl_gpu_times *times, struct pl_gpu_work work,
-		    const char *status)
+static int add_work(struct pl_gpu_times *times, struct pl_gpu_work work, const char *status)
 {
 	work.is_timed = work.end_ns != PERFLOOM_UNKNOWN && work.start_ns <= work.end_ns;
 	if (!work.is_timed)
@@ -35,8 +34,7 @@ static int add_work(struct pl_profile *profile, struct pl_gpu_times *times, stru
 	if (!work.device_id || work.start_ns == PERFLOOM_UNKNOWN || strcmp(status, "failed") == 0)
 		return 0;
 	work.launch_ns = pl_min(work.launch_ns, work.start_ns);
-	work.process_id = process_of(profile, work.thread_id);
-	return work.name ? pl_vec_push(&times->work, work) : -ENOMEM;
+	return pl_vec_push(&times->work, work);
 }
 
 /* Launches and copies have these members in common. */
@@ -49,18 +47,26 @@ static int add_work(struct pl_profile *profile, struct pl_gpu_times *times, stru
 static int add_kernel(struct pl_profile *profile, void *record, void *times)
 {
 	const struct pl_dispatch_record *d = record;
-	const char *name = d->kernel_id ? profile->kernels.items[d->kernel_id - 1].name : "";
 
-	return add_work(profile, times, WORK_OF(d, .name = name), d->status);
+	return add_work(times, WORK_OF(d, .name_id = (uint32_t)d->kernel_id), d->status);
 }
 
 static int add_copy(struct pl_profile *profile, void *record, void *times)
 {
 	const struct pl_copy_record *copy = record;
+	uint32_t id = pl_names_add(&((struct pl_gpu_times *)times)->texts, copy->direction,
+				   strlen(copy->direction));
 
-	return add_work(profile, times,
-			WORK_OF(copy, .name = keep_text(times, copy->direction), .is_copy = true),
-			copy->status);
+	return id ? add_work(times, WORK_OF(copy, .name_id = id, .is_copy = true), copy->status) :
+		    -ENOMEM;
+}
+
+const char *pl_gpu_work_name(const struct pl_profile *profile, const struct pl_gpu_times *times,
+			     const struct pl_gpu_work *work)
+{
+	if (work->is_copy)
+		return pl_names_text(&times->texts, work->name_id);
+	return work->name_id ? profile->kernels.items[work->name_id - 1].name : "";
 }
 
 static int compare_work(const void *left, const void *right)
@@ -129,7 +135,8 @@ static int add_pause(struct pl_profile *profile, void *record, void *data)
 {
 	const struct pl_gpu_pause_record *row = record;
 	struct pl_gpu_interval pause = { row->start_ns, row->end_ns,
-					 .owner_id = process_of(profile, row->thread_id) };
+					 .owner_id =
+						 pl_profile_process_of(profile, row->thread_id) };
 
 	return add_interval(&((struct pl_gpu_times *)data)->pauses, pause,
 			    pl_profile_process_end(profile, pause.owner_id));

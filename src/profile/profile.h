@@ -59,6 +59,7 @@ struct pl_overview {
 	struct pl_readers readers;
 	bool has_spans;
 	bool has_copies;
+	uint64_t nr_gpu_rows; /* of launches, copies and waits */
 	bool has_gpu_waits;
 	/* Readers get only the samples, spans and launches in it. Counts know no time. */
 	struct pl_window window;

@@ -69,6 +69,9 @@ int pl_profile_load_overview(struct pl_profile *profile)
 	overview->nr_devices = profile->last_ids[PL_TABLE_device];
 	overview->has_copies = profile->last_ids[PL_TABLE_copy];
 	overview->has_gpu_waits = profile->last_ids[PL_TABLE_gpu_wait];
+	overview->nr_gpu_rows = profile->last_ids[PL_TABLE_dispatch] +
+				profile->last_ids[PL_TABLE_copy] +
+				profile->last_ids[PL_TABLE_gpu_wait];
 	overview->has_spans = profile->last_ids[PL_TABLE_span];
 	return pl_profile_ask(profile, "SELECT count(DISTINCT rank) FROM process",
 			      &overview->nr_ranks);

@@ -163,6 +163,13 @@ class Devices(MadeUp):
         self.make(kernel(0, 0, 1), kernel(5, 5, 6), note=[("launches", 1, 9, "Dropped.")])
         self.assertRegex(self.rows("device")[0]["quality"], "busy_ns=partial idle_ns=estimated")
 
+    def test_the_summary_of_a_huge_run_leaves_the_gaps_to_the_views(self):
+        self.make(kernel(0, 0, 1), kernel(5, 5, 6), kernel(5, 5, 6, device=2))
+        made_up.change(self, "perfloom.db", "UPDATE dispatch SET id = 10000001 WHERE id = 2")
+        self.assertIn("GPU idle: not worked out for over 10,000,000", self.summary())
+        self.assertNotIn("Card", self.summary())
+        self.assertEqual(self.times(), [(2, 4, 2, 0), (1, 0, 1, 0)])
+
     def test_each_part_of_a_gap_has_its_cause(self):
         self.make(kernel(0, 0, 10), kernel(1, 10.5, 20),  # was queued, though the thread waits
                   wait("sync", 2, 20.2), kernel(20.21, 21, 30),  # a short turn belongs to the wait

@@ -28,12 +28,10 @@ static void put_device(struct pl_table *table, const struct pl_device_record *de
 }
 
 /* With no times at all, nothing is known of a device but how often it was used. */
-static void put_time(struct pl_table *table, const struct pl_device_use *use, const pl_periods *set,
+static void put_time(struct pl_table *table, const struct pl_device_use *use, uint64_t ns,
 		     enum perfloom_quality quality)
 {
-	pl_table_figure(table, use->nr_timed ?
-				       (struct pl_figure){ pl_periods_length(set), quality } :
-				       PL_NO_FIGURE);
+	pl_table_figure(table, use->nr_timed ? (struct pl_figure){ ns, quality } : PL_NO_FIGURE);
 }
 
 static int put_device_row(const struct pl_device_use *use, void *data)
@@ -45,15 +43,13 @@ static int put_device_row(const struct pl_device_use *use, void *data)
 	if (!is_used && !use->nr_untimed && pl_window_is_set(table->overview->window))
 		return 0;
 	put_device(table, use->device);
-	pl_table_figure(table,
-			use->nr_timed ?
-				pl_ratio(pl_measured(idle_ns),
-					 pl_measured(idle_ns + pl_periods_length(&use->busy))) :
-				PL_NO_FIGURE);
-	put_time(table, use, &use->busy, use->busy_quality);
-	put_time(table, use, &use->idle, use->idle_quality);
-	put_time(table, use, &use->kernels, use->busy_quality);
-	put_time(table, use, &use->copies, use->busy_quality);
+	pl_table_figure(table, use->nr_timed ? pl_ratio(pl_measured(idle_ns),
+							pl_measured(idle_ns + use->busy_ns)) :
+					       PL_NO_FIGURE);
+	put_time(table, use, use->busy_ns, use->busy_quality);
+	put_time(table, use, idle_ns, use->idle_quality);
+	put_time(table, use, pl_periods_length(&use->kernels), use->busy_quality);
+	put_time(table, use, pl_periods_length(&use->copies), use->busy_quality);
 	pl_table_number(table, use->paused_ns);
 	pl_table_number(table, use->nr_timed ? use->unknown_ns : use->unknown_ns + idle_ns);
 	pl_table_number(table, use->nr_untimed);

@@ -19,11 +19,17 @@
 #define LONGEST_TRAVEL_NS (10 * NS_PER_MS)
 
 struct search {
+	const struct pl_profile *profile;
 	struct pl_idleness *idleness;
 	const struct pl_device_use *use;
 	pl_host_times host_times;
 	struct pl_period gap; /* the part of the gap at hand that counts as idle */
 };
+
+static const char *name_of(const struct search *s, const struct pl_gpu_work *work)
+{
+	return pl_gpu_work_name(s->profile, &s->idleness->times, work);
+}
 
 void pl_count_part(struct pl_cause *cause, uint64_t gap_ns, struct pl_period part)
 {
@@ -111,7 +117,8 @@ static int explain_gap(struct search *s, uint64_t from_ns, const struct pl_gpu_w
 
 	if (call && !is_late)
 		return blame(s, PL_CAUSE_WAIT, call, travel);
-	return blame(s, PL_CAUSE_LAUNCH, is_late && !next->is_copy ? next->name : NULL, travel);
+	return blame(s, PL_CAUSE_LAUNCH, is_late && !next->is_copy ? name_of(s, next) : NULL,
+		     travel);
 }
 
 static int explain_gaps(struct search *s)
@@ -155,7 +162,7 @@ static int explain_copies(struct search *s)
 			own.end_ns -= pl_period_length(
 				pl_overlap(use->kernels.items[i],
 					   (struct pl_period){ own.start_ns, until_ns }));
-		PL_TRY(blame(s, PL_CAUSE_COPY, work->name, own));
+		PL_TRY(blame(s, PL_CAUSE_COPY, name_of(s, work), own));
 	}
 	return 0;
 }
@@ -168,7 +175,7 @@ static int explain_device(const struct pl_device_use *use, void *data)
 	if (!device)
 		return -ENOMEM;
 	device->sums = (struct pl_device_sums){ use->device,
-						pl_periods_length(&use->busy),
+						use->busy_ns,
 						pl_periods_length(&use->idle),
 						pl_periods_length(&use->kernels),
 						use->paused_ns,
@@ -190,7 +197,7 @@ static void free_search(struct search *s)
 
 int pl_find_idleness(struct pl_profile *profile, struct pl_idleness *idleness)
 {
-	pl_cleanup(free_search) struct search s = { idleness };
+	pl_cleanup(free_search) struct search s = { profile, idleness };
 
 	PL_TRY(pl_profile_load_gpu_waits(profile, &idleness->times));
 	PL_TRY(pl_each_device_use(profile, &idleness->times, explain_device, &s));

@@ -5,9 +5,9 @@
 
 struct accounting {
 	struct pl_device_use use;
+	uint64_t busy_until_ns;
 	pl_periods paused, unknown;
-	/* The queues of the device, in which work with no times may still be running.
-	 */
+	/* The queues of the device, in which work with no times may still be running. */
 	PL_MAP(struct doubt {
 		struct {
 			uint32_t process_id, queue;
@@ -23,7 +23,6 @@ static void free_accounting(struct accounting *a)
 {
 	pl_vec_free(&a->use.kernels);
 	pl_vec_free(&a->use.copies);
-	pl_vec_free(&a->use.busy);
 	pl_vec_free(&a->use.idle);
 	pl_vec_free(&a->paused);
 	pl_vec_free(&a->unknown);
@@ -44,11 +43,11 @@ static int close_doubt(struct accounting *a, struct doubt *doubt, uint64_t end_n
 }
 
 /* Work with no times may run from its launch until something later starts in its queue. */
-static int follow_doubts(struct accounting *a, const struct pl_gpu_work *work)
+static int follow_doubts(struct accounting *a, const struct pl_gpu_work *work, uint32_t process_id)
 {
 	struct doubt *doubt = work->is_timed ?
-				      pl_map_find(&a->doubts, { work->process_id, work->queue }) :
-				      pl_map_get(&a->doubts, { work->process_id, work->queue });
+				      pl_map_find(&a->doubts, { process_id, work->queue }) :
+				      pl_map_get(&a->doubts, { process_id, work->queue });
 
 	if (work->is_timed)
 		return doubt && doubt->is_open && work->launch_ns >= doubt->last_ns ?
@@ -63,7 +62,8 @@ static int follow_doubts(struct accounting *a, const struct pl_gpu_work *work)
 	return 0;
 }
 
-static int add_work(struct accounting *a, const struct pl_gpu_work *work, struct pl_period window)
+static int add_work(struct accounting *a, const struct pl_gpu_work *work, uint32_t process_id,
+		    struct pl_period window)
 {
 	struct pl_device_use *use = &a->use;
 	struct pl_period period =
@@ -72,11 +72,15 @@ static int add_work(struct accounting *a, const struct pl_gpu_work *work, struct
 	use->nr_timed += work->is_timed;
 	use->nr_untimed += !work->is_timed && work->launch_ns >= window.start_ns &&
 			   work->launch_ns < window.end_ns;
-	if (!pl_map_get(&a->processes, work->process_id))
+	if (!pl_map_get(&a->processes, process_id))
 		return -ENOMEM;
 	PL_TRY(pl_periods_add(work->is_copy ? &use->copies : &use->kernels, period));
-	PL_TRY(pl_periods_add(&use->busy, period));
-	return follow_doubts(a, work);
+	if (pl_period_length(period)) {
+		PL_TRY(pl_periods_add(&use->idle,
+				      (struct pl_period){ a->busy_until_ns, period.start_ns }));
+		a->busy_until_ns = pl_max(a->busy_until_ns, period.end_ns);
+	}
+	return follow_doubts(a, work, process_id);
 }
 
 static int add_pauses(struct accounting *a, const pl_gpu_intervals *pauses, uint32_t process_id)
@@ -130,16 +134,19 @@ static int account(struct accounting *a, struct pl_profile *profile, const pl_gp
 	for (size_t i = 0; i < use->nr_work; i++)
 		use->span.end_ns = pl_max(use->span.end_ns, use->work[i].end_ns);
 	use->span = pl_overlap(use->span, window_of(overview));
-	for (size_t i = 0; i < use->nr_work; i++)
-		PL_TRY(add_work(a, &use->work[i], window_of(overview)));
+	a->busy_until_ns = use->span.start_ns;
+	for (const struct pl_gpu_work *work = use->work; work < use->work + use->nr_work; work++)
+		PL_TRY(add_work(a, work, pl_profile_process_of(profile, work->thread_id),
+				window_of(overview)));
+	PL_TRY(pl_periods_add(&use->idle,
+			      (struct pl_period){ a->busy_until_ns, use->span.end_ns }));
+	use->busy_ns = pl_period_length(use->span) - pl_periods_length(&use->idle);
 	pl_vec_for_each(doubt, &a->doubts)
 		if (doubt->is_open)
 			PL_TRY(close_doubt(a, doubt,
 					   pl_profile_process_end(profile, doubt->key.process_id)));
 	pl_vec_for_each(process, &a->processes)
 		PL_TRY(add_pauses(a, pauses, process->key));
-	PL_TRY(pl_periods_add(&use->idle, use->span));
-	PL_TRY(pl_periods_remove(&use->idle, &use->busy));
 	PL_TRY(excuse(use, &a->paused, &use->paused_ns));
 	PL_TRY(excuse(use, &a->unknown, &use->unknown_ns));
 	rate(use, overview);

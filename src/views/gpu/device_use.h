@@ -12,7 +12,8 @@ struct pl_device_use {
 	const struct pl_gpu_work *work; /* all of the run, in the order of start */
 	size_t nr_work;
 	struct pl_period span;
-	pl_periods kernels, copies, busy, idle;
+	pl_periods kernels, copies, idle;
+	uint64_t busy_ns;
 	uint64_t paused_ns;  /* A process that uses the device had switched its capture off. */
 	uint64_t unknown_ns; /* Work that has no times may have run. */
 	uint64_t nr_timed, nr_untimed; /* The first counts the whole run, the second the window. */

@@ -183,6 +183,14 @@ int pl_put_gpu_summary(struct pl_profile *profile, struct pl_outlet *outlet)
 
 	if (!overview->nr_devices)
 		return 0;
+	if (overview->nr_gpu_rows > PL_MOST_SUMMARY_GPU_ROWS) {
+		fputc('\n', outlet->file);
+		pl_put_label(outlet, "GPU idle:");
+		fprintf(outlet->file,
+			"not worked out for over %s launches, copies and waits; ask '--by device' and '--by idle'\n",
+			pl_human_count(PL_MOST_SUMMARY_GPU_ROWS).text);
+		return 0;
+	}
 	PL_TRY(pl_find_idleness(profile, &s.idleness));
 	pl_vec_for_each(device, &s.idleness.devices)
 		add_device(&s, &device->sums);
