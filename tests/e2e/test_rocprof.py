@@ -128,7 +128,7 @@ class Kernels(Rocprof):
     def test_input_files_as_people_type_them(self):
         for number, text in enumerate((
             "pmc: work_items\npmc: work_groups work_items\nrange: 1:5\ngpu: 0\nkernel: hif other\n",
-            "\ufeff# two runs\r\n\r\n PMC : Work_Items # one\r\npmc\t:work_groups,\twork_items,\r\n"
+            "\ufeff# two runs\r\n\r\n PMC :\u00a0Work_Items # one\r\npmc\t:work_groups,\twork_items,\r\n"
             "Range : 1 : 5 \r\nGPU:0, 1\r\nkernel :other,hif",
             "kernel: shift\rrange: 1\rrange: 3:4\rgpu:\rpmc:work_items\rpmc:work_groups work_items\r",
         )):

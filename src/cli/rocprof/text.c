@@ -5,6 +5,7 @@
 #include "cli/rocprof/ranges.h"
 
 #define BLANK_LINE 1
+#define NO_BREAK_SPACE "\xc2\xa0"
 
 static int parse_kernels(char *text, struct pl_rocprof_filter *filter)
 {
@@ -29,6 +30,9 @@ static int parse_line(char *line, struct pl_rocprof_input *input)
 	if (pl_starts_with(line, PL_BYTE_ORDER_MARK))
 		line += strlen(PL_BYTE_ORDER_MARK);
 	line[strcspn(line, "#")] = '\0';
+	/* Lines that are pasted from a web page have these. */
+	for (char *space = line; (space = strstr(space, NO_BREAK_SPACE));)
+		memset(space, ' ', strlen(NO_BREAK_SPACE));
 
 	const char *key = pl_trim(strsep(&line, ":"));
 
