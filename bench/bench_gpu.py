@@ -1,5 +1,6 @@
 """GPU kernels and copies, on PoCL."""
 import json
+import os
 import statistics
 import tempfile
 from pathlib import Path
@@ -8,13 +9,15 @@ from harness import BUILD, PERFLOOM, Command, cost, figures, median_seconds, out
 
 
 def opencl_commands() -> None:
-    program = BUILD / "bench" / "opencl"
+    """On one CPU, all work of the program's threads is in the time, and their races for a lock are not."""
+    program: Command = ["env", "POCL_MAX_PTHREAD_COUNT=1", "taskset", "-c", str(min(os.sched_getaffinity(0))),
+                        BUILD / "bench" / "opencl"]
     with tempfile.TemporaryDirectory() as folder:
         ways: dict[str, Command] = {
-            "alone": [program],
-            "profiling": [program, "profiling"],
-            "stat": [PERFLOOM, "stat", "-q", program],
-            "record": [PERFLOOM, "record", "-q", "-o", Path(folder) / "commands.db", program]}
+            "alone": program,
+            "profiling": [*program, "profiling"],
+            "stat": [PERFLOOM, "stat", "-q", *program],
+            "record": [PERFLOOM, "record", "-q", "-o", Path(folder) / "commands.db", *program]}
         rounds = [{way: figures(command) for way, command in ways.items()} for _ in range(9)]
     for work in "launch", "copy":
         us = {way: statistics.median(times[way][work] for times in rounds) / 1000 for way in ways}

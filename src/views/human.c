@@ -85,8 +85,8 @@ struct pl_words pl_human_figure(struct pl_outlet *outlet, enum pl_column_kind ki
 		outlet->marks |= 1U << index;
 	if (!*mark)
 		return bare_number(kind, figure.value);
-	snprintf(words.text, sizeof(words.text), "%s%.40s", mark,
-		 pl_known(figure) ? bare_number(kind, figure.value).text : "");
+	stpcpy(stpcpy(words.text, mark),
+	       pl_known(figure) ? bare_number(kind, figure.value).text : "");
 	return words;
 }
 
