@@ -91,8 +91,7 @@ static int find_shape(struct pl_table *table)
 					   pl_json_number(i)));
 	if (pl_table_has_figures(table))
 		PL_TRY(pl_json_set(columns, "quality", pl_json_number(nr_columns)));
-	json_object_foreach(columns, name, column)
-	{
+	json_object_foreach(columns, name, column) {
 		struct member *member = &shape->members[shape->count++];
 
 		member->column = (size_t)json_integer_value(column);

@@ -118,7 +118,8 @@ class Unprivileged(AnyMethod, OpenCL):
         self.stat(*AS_KHRONOS, LAUNCHES, 2, 1, 4, env={"LOADER_WAY": "skips"})
         losses = self.report("kernel")["lost"]
         self.assertEqual((self.statuses(), sum(loss["count"] for loss in losses)), ({}, 2))
-        self.assertRegex(losses[0]["text"], r"^OpenCL kernels of process .*\(opencl_launches\).* missing: .*OPENCL_LAYERS")
+        self.assertRegex(losses[0]["text"],
+                         r"^OpenCL kernels of process .*\(opencl_launches\).* missing: .*OPENCL_LAYERS")
 
     def test_a_runtime_that_is_only_loaded_is_named_however_short_the_process(self):
         summary = self.stat(LAUNCHES, status=99).stderr
