@@ -168,6 +168,21 @@ static void check_total(struct pl_run *run, size_t slot, const struct pl_process
 	}
 }
 
+/*
+ * perf_event counts the time that a hypervisor has stolen from a running thread, and the accounting
+ * does not. So where that has every row, the total is no more than it knows of.
+ */
+static void drop_stolen_time(struct pl_run *run)
+{
+	struct pl_figure *total = &run->totals[run->clock_slot];
+
+	pl_vec_for_each(task, &run->tree.tasks)
+		if (!is_accounted(run, *task, run->clock_slot))
+			return;
+	total->value = pl_min(total->value, pl_minus(run->waited.values[PL_USAGE_CPU_NS],
+						     run->before_exec.values[PL_USAGE_CPU_NS]));
+}
+
 static void check_command(const struct pl_perf_follower *self)
 {
 	struct pl_run *run = self->follower.run;
@@ -177,11 +192,12 @@ static void check_command(const struct pl_perf_follower *self)
 
 	if (pl_proc_process(run->child, &status) == 0)
 		check_process(run, command, status.usage, run->before_exec);
+	drop_stolen_time(run);
 	raise_totals(run);
 	for (size_t slot = 0; slot < run->plan.counters.count; slot++)
 		if (run->fields[slot] != PL_USAGE_NONE)
 			check_total(run, slot, command);
-	if (!is_large(run, cpu->value - self->counted_ns, cpu->value, PL_USAGE_CPU_NS))
+	if (!is_large(run, pl_minus(cpu->value, self->counted_ns), cpu->value, PL_USAGE_CPU_NS))
 		return;
 	run->hidden_ns = cpu->value - self->counted_ns;
 	/* The other events have no accounting, and lack what happened in that time. */
