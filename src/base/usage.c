@@ -287,10 +287,13 @@ uint64_t pl_own_library_kb(void)
 
 unsigned int pl_count_seccomp_filters(void)
 {
-	int64_t count = sum_status(OWN_THREAD, 0, "Seccomp_filters:");
+	int64_t mode = sum_status(OWN_THREAD, 0, "Seccomp:");
+
+	if (mode <= 0)
+		return mode < 0 && prctl(PR_GET_SECCOMP) > 0;
 
 	/* Before Linux 5.9 there is only the mode. */
-	if (count == 0)
-		count = sum_status(OWN_THREAD, 0, "Seccomp:") > 0;
-	return count < 0 ? prctl(PR_GET_SECCOMP) > 0 : (unsigned int)count;
+	int64_t count = sum_status(OWN_THREAD, 0, "Seccomp_filters:");
+
+	return count > 0 ? (unsigned int)count : 1;
 }
