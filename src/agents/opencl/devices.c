@@ -11,8 +11,9 @@
 
 #define MOST_DEVICES 64
 
-#define ASK(device, what, answer) \
-	(pl_cl->clGetDeviceInfo(device, what, sizeof(answer), &(answer), NULL) == CL_SUCCESS)
+#define ASK(device, what, answer)                                                             \
+	(pl_cl->clGetDeviceInfo(device, what, sizeof(__typeof__(answer)), &(answer), NULL) == \
+	 CL_SUCCESS)
 
 static cl_device_id root_of(cl_device_id device)
 {
