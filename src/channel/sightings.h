@@ -25,29 +25,41 @@ struct pl_sighting {
 	uint8_t states[PL_NR_BACKENDS];
 };
 
-/* Raises `states` by the files that a text names: one path, or all of /proc/PID/maps. */
+/* Raises `states` by the libraries that a text names. */
 static inline void pl_spot_runtimes(const char *text, uint8_t states[PL_NR_BACKENDS])
 {
-	/* A Python wheel puts a hyphen and a hash after the name of a library that it brings. */
+	/* What follows "/lib". A Python wheel puts a hyphen and a hash after a library's name. */
 	static const struct {
-		char part[22];
+		char start[18];
 		uint8_t backend, state;
 	} signs[] = {
-		{ "/libOpenCL.so", PL_OPENCL, PL_RUNTIME_LOADED },
-		{ "/libOpenCL-", PL_OPENCL, PL_RUNTIME_LOADED },
-		{ "/libpocl", PL_OPENCL, PL_RUNTIME_USED },
-		{ "/libnvidia-opencl.so", PL_OPENCL, PL_RUNTIME_USED },
-		{ "/libamdocl", PL_OPENCL, PL_RUNTIME_USED },
-		{ "/libigdrcl.so", PL_OPENCL, PL_RUNTIME_USED },
-		{ "/libintelocl.so", PL_OPENCL, PL_RUNTIME_USED },
-		{ "/libMesaOpenCL.so", PL_OPENCL, PL_RUNTIME_USED },
-		{ "/libRusticlOpenCL.so", PL_OPENCL, PL_RUNTIME_USED },
-		{ "/libamdhip64", PL_HIP, PL_RUNTIME_LOADED },
+		{ "OpenCL.so", PL_OPENCL, PL_RUNTIME_LOADED },
+		{ "OpenCL-", PL_OPENCL, PL_RUNTIME_LOADED },
+		{ "pocl", PL_OPENCL, PL_RUNTIME_USED },
+		{ "nvidia-opencl.so", PL_OPENCL, PL_RUNTIME_USED },
+		{ "amdocl", PL_OPENCL, PL_RUNTIME_USED },
+		{ "igdrcl.so", PL_OPENCL, PL_RUNTIME_USED },
+		{ "intelocl.so", PL_OPENCL, PL_RUNTIME_USED },
+		{ "MesaOpenCL.so", PL_OPENCL, PL_RUNTIME_USED },
+		{ "RusticlOpenCL.so", PL_OPENCL, PL_RUNTIME_USED },
+		{ "amdhip64", PL_HIP, PL_RUNTIME_LOADED },
 	};
 
-	for (size_t i = 0; i < ARRAY_SIZE(signs); i++)
-		if (states[signs[i].backend] < signs[i].state && strstr(text, signs[i].part))
-			states[signs[i].backend] = signs[i].state;
+	/* Every process pays for this as it exits, so the text is searched only once. */
+	for (const char *at = text; (at = strchr(at, '/')); at++) {
+		if (!pl_starts_with(at, "/lib"))
+			continue;
+		for (size_t i = 0; i < ARRAY_SIZE(signs); i++)
+			if (at[4] == *signs[i].start && pl_starts_with(at + 4, signs[i].start))
+				states[signs[i].backend] =
+					pl_max(states[signs[i].backend], signs[i].state);
+	}
+}
+
+/* The same for all of /proc/PID/maps. */
+static inline void pl_spot_mapped_runtimes(const char *text, uint8_t states[PL_NR_BACKENDS])
+{
+	pl_spot_runtimes(text, states);
 	/*
 	 * Many programs load CUDA's driver and never start it, so that says nothing. A started one
 	 * maps this device, as it also does for NVIDIA's OpenCL.

@@ -42,7 +42,7 @@ static void spot_in_mappings(uint8_t found[PL_NR_BACKENDS])
 	if (!file)
 		return;
 	if (getdelim(&maps, &size, '\0', file) > 0)
-		pl_spot_runtimes(maps, found);
+		pl_spot_mapped_runtimes(maps, found);
 	fclose(file);
 }
 
@@ -54,7 +54,8 @@ void pl_gpu_tell_of_runtimes(void)
 
 	for (const struct link_map *library = _r_debug.r_map; library; library = library->l_next) {
 		pl_spot_runtimes(library->l_name, loaded);
-		if (!READ_ONCE(states[PL_CUDA]) && strstr(library->l_name, PL_CUDA_DRIVER))
+		if (!READ_ONCE(states[PL_CUDA]) &&
+		    pl_starts_with(strrchr(library->l_name, '/') ?: "", PL_CUDA_DRIVER))
 			spot_in_mappings(loaded);
 	}
 	for (int i = 0; i < PL_NR_BACKENDS; i++) {

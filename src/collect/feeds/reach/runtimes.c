@@ -30,7 +30,7 @@ static bool still_has(pid_t pid, enum pl_backend backend)
 	pl_autofree char *maps = pl_find_proc_record(pid, "maps", '\0', "");
 	uint8_t states[PL_NR_BACKENDS] = { 0 };
 
-	pl_spot_runtimes(maps ?: "", states);
+	pl_spot_mapped_runtimes(maps ?: "", states);
 	return states[backend];
 }
 
@@ -39,7 +39,7 @@ int pl_look_for_runtimes(pl_runtime_users *users, const struct pl_process *proce
 {
 	uint8_t states[PL_NR_BACKENDS] = { 0 };
 
-	pl_spot_runtimes(maps, states);
+	pl_spot_mapped_runtimes(maps, states);
 	for (enum pl_backend i = 0; i < PL_NR_BACKENDS; i++) {
 		if (!states[i])
 			continue;
