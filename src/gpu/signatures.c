@@ -103,8 +103,10 @@ static bool read_answer(const struct pl_launch_stacks *shared, uint32_t id,
 
 	if (!found || (int32_t)(found - id) < 0)
 		return false;
-	*answer = *slot;
-	__atomic_thread_fence(__ATOMIC_ACQUIRE);
+	/* Each of these loads acquires, so that the second look at the id comes after them all. */
+	answer->count = PL_FOLLOW(slot->count);
+	for (size_t i = 0; i < pl_min(answer->count, ARRAY_SIZE(answer->places)); i++)
+		answer->places[i] = PL_FOLLOW(slot->places[i]);
 	if (found != id || READ_ONCE(slot->id) != id || answer->count > ARRAY_SIZE(answer->places))
 		answer->count = 0;
 	return true;
