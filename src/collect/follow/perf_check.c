@@ -155,7 +155,7 @@ static void check_total(struct pl_run *run, size_t slot, const struct pl_process
 {
 	enum pl_usage_field field = run->fields[slot];
 	struct pl_figure *total = &run->totals[slot];
-	uint64_t waited = pl_minus(run->waited.values[field], run->before_exec.values[field]);
+	uint64_t waited = pl_waited(run, field);
 
 	if (exceeds(waited, *total, field)) {
 		if (is_large(run, waited - total->value, waited, field))
@@ -179,8 +179,7 @@ static void drop_stolen_time(struct pl_run *run)
 	pl_vec_for_each(task, &run->tree.tasks)
 		if (!is_accounted(run, *task, run->clock_slot))
 			return;
-	total->value = pl_min(total->value, pl_minus(run->waited.values[PL_USAGE_CPU_NS],
-						     run->before_exec.values[PL_USAGE_CPU_NS]));
+	total->value = pl_min(total->value, pl_waited(run, PL_USAGE_CPU_NS));
 }
 
 static void check_command(const struct pl_perf_follower *self)

@@ -165,7 +165,7 @@ void pl_take_waited(struct pl_run *run, size_t slot)
 	if (!run->finished || run->attached)
 		return;
 
-	uint64_t waited = pl_minus(run->waited.values[field], run->before_exec.values[field]);
+	uint64_t waited = pl_waited(run, field);
 
 	if (waited >= run->totals[slot].value)
 		run->totals[slot] = pl_measured(waited);

@@ -92,3 +92,9 @@ static inline uint64_t pl_usage_slack_ns(size_t nr_threads)
 {
 	return nr_threads * 100 * NS_PER_US;
 }
+
+/* What wait() has told of the command and of those that it waited for, from its exec on. */
+static inline uint64_t pl_waited(const struct pl_run *run, enum pl_usage_field field)
+{
+	return pl_minus(run->waited.values[field], run->before_exec.values[field]);
+}
