@@ -12,13 +12,8 @@ static void set_up(void)
 	static const char *source =
 		"#define SPIN(name) kernel void name(volatile global uint *a, uint n) { while (n--) *a += n; }\n"
 		"SPIN(usual) SPIN(rare)";
-	cl_platform_id platform;
 
-	CHECK(clGetPlatformIDs(1, &platform, NULL) == CL_SUCCESS);
-	CHECK(clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 1, &device, NULL) == CL_SUCCESS);
-	context = clCreateContext(NULL, 1, &device, NULL, NULL, NULL);
-	program = clCreateProgramWithSource(context, 1, &source, NULL, NULL);
-	CHECK(clBuildProgram(program, 1, &device, "", NULL, NULL) == CL_SUCCESS);
+	build_program(source);
 	buffer = clCreateBuffer(context, CL_MEM_READ_WRITE, sizeof(bytes), NULL, NULL);
 }
 

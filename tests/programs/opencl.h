@@ -11,12 +11,8 @@ static cl_device_id device;
 static cl_context context;
 static cl_program program;
 
-static inline void set_up_opencl(void)
+static inline void build_program(const char *source)
 {
-	static const char *source =
-		"kernel void scale(global float *a) { local float t[64]; t[get_local_id(0)] = a[get_global_id(0)];"
-		" barrier(CLK_LOCAL_MEM_FENCE); a[get_global_id(0)] = 2 * t[63 - get_local_id(0)]; }"
-		"kernel void shift(global float *a) { a[get_global_id(0) + 64 * get_global_id(1)] += 1; }";
 	cl_platform_id platform;
 
 	CHECK(clGetPlatformIDs(1, &platform, NULL) == CL_SUCCESS);
@@ -24,6 +20,16 @@ static inline void set_up_opencl(void)
 	context = clCreateContext(NULL, 1, &device, NULL, NULL, NULL);
 	program = clCreateProgramWithSource(context, 1, &source, NULL, NULL);
 	CHECK(clBuildProgram(program, 1, &device, "", NULL, NULL) == CL_SUCCESS);
+}
+
+static inline void set_up_opencl(void)
+{
+	static const char *source =
+		"kernel void scale(global float *a) { local float t[64]; t[get_local_id(0)] = a[get_global_id(0)];"
+		" barrier(CLK_LOCAL_MEM_FENCE); a[get_global_id(0)] = 2 * t[63 - get_local_id(0)]; }"
+		"kernel void shift(global float *a) { a[get_global_id(0) + 64 * get_global_id(1)] += 1; }";
+
+	build_program(source);
 }
 
 static inline cl_kernel make_kernel(const char *name)
