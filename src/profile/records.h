@@ -61,6 +61,9 @@ struct pl_task_record {
 	const char *name;
 	uint64_t start_ns;
 	uint64_t end_ns; /* unknown if it outlived the run */
+	/* A process's words after argv[0], quoted for a shell and masked. Empty or NULL if unknown.
+	 */
+	const char *arguments;
 
 	/* Only readers get these. */
 	uint64_t nr_threads;

@@ -103,6 +103,7 @@ static const struct pl_schema_column process_columns[] = {
 	COLUMN(end_ns, TIME),
 	COLUMN(rank, NUMBER),
 	COLUMN(host, TEXT),
+	COLUMN(arguments, TEXT, .since = 3),
 };
 
 static const struct pl_schema_column thread_columns[] = {

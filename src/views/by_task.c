@@ -4,7 +4,7 @@
 #include "views/rank_columns.h"
 #include "views/view.h"
 
-static int end_task(struct pl_table *table, const struct pl_task_record *task)
+static void put_figures(struct pl_table *table, const struct pl_task_record *task)
 {
 	const struct pl_overview *overview = table->overview;
 	uint64_t end_ns = pl_min(task->end_ns, overview->run.wall_ns);
@@ -18,17 +18,33 @@ static int end_task(struct pl_table *table, const struct pl_task_record *task)
 						   task->figures, life_ns));
 	pl_table_number(table, task->start_ns);
 	pl_table_number(table, task->end_ns);
-	return pl_table_end_row(table);
 }
 
-static int put_process(const struct pl_task_record *task, void *table)
+/* A process that has outlived the run has lived at least up to the run's end. */
+static struct pl_figure wall_time(const struct pl_run_record *run,
+				  const struct pl_task_record *task)
 {
+	if (task->start_ns == PERFLOOM_UNKNOWN)
+		return PL_NO_FIGURE;
+	if (task->end_ns == PERFLOOM_UNKNOWN)
+		return (struct pl_figure){ pl_minus(run->wall_ns, task->start_ns),
+					   PERFLOOM_PARTIAL };
+	return pl_measured(pl_minus(task->end_ns, task->start_ns));
+}
+
+static int put_process(const struct pl_task_record *task, void *data)
+{
+	struct pl_table *table = data;
+
 	pl_rank_cells(table, task->rank, task->host);
 	pl_table_number(table, task->pid);
 	pl_table_number(table, task->ppid);
 	pl_table_text(table, task->name);
 	pl_table_number(table, task->nr_threads);
-	return end_task(table, task);
+	put_figures(table, task);
+	pl_table_figure(table, wall_time(&table->overview->run, task));
+	pl_table_text(table, *task->arguments ? task->arguments : NULL);
+	return pl_table_end_row(table);
 }
 
 static int put_thread(const struct pl_task_record *task, void *table)
@@ -37,11 +53,11 @@ static int put_thread(const struct pl_task_record *task, void *table)
 	pl_table_number(table, task->pid);
 	pl_table_number(table, task->tid);
 	pl_table_text(table, task->name);
-	return end_task(table, task);
+	put_figures(table, task);
+	return pl_table_end_row(table);
 }
 
-static int put_tasks(struct pl_profile *profile, struct pl_table *table, enum pl_task_kind kind,
-		     pl_task_visitor *put)
+static void add_figure_columns(struct pl_table *table)
 {
 	static const struct pl_column lifetime[] = {
 		{ "start_ns", PL_ID, PL_FOR_PROGRAMS },
@@ -51,8 +67,6 @@ static int put_tasks(struct pl_profile *profile, struct pl_table *table, enum pl
 	pl_event_columns(table, &table->overview->events);
 	pl_metric_columns(table, &table->overview->metrics);
 	pl_table_columns(table, lifetime, ARRAY_SIZE(lifetime));
-	return pl_profile_each_task(profile, kind, pl_lead_event(&table->overview->events), put,
-				    table);
 }
 
 static int fill_processes(struct pl_profile *profile, struct pl_table *table)
@@ -63,10 +77,17 @@ static int fill_processes(struct pl_profile *profile, struct pl_table *table)
 		{ "command", PL_TEXT },
 		{ "threads", PL_ID },
 	};
+	static const struct pl_column last_columns[] = {
+		{ "wall_ns", PL_TIME, .heading = "wall" },
+		{ "arguments", PL_TEXT },
+	};
 
 	pl_rank_columns(table);
 	pl_table_columns(table, columns, ARRAY_SIZE(columns));
-	return put_tasks(profile, table, PL_PROCESSES, put_process);
+	add_figure_columns(table);
+	pl_table_columns(table, last_columns, ARRAY_SIZE(last_columns));
+	return pl_profile_each_task(profile, PL_PROCESSES, pl_lead_event(&table->overview->events),
+				    put_process, table);
 }
 
 static int fill_threads(struct pl_profile *profile, struct pl_table *table)
@@ -79,7 +100,9 @@ static int fill_threads(struct pl_profile *profile, struct pl_table *table)
 
 	pl_rank_columns(table);
 	pl_table_columns(table, columns, ARRAY_SIZE(columns));
-	return put_tasks(profile, table, PL_THREADS, put_thread);
+	add_figure_columns(table);
+	return pl_profile_each_task(profile, PL_THREADS, pl_lead_event(&table->overview->events),
+				    put_thread, table);
 }
 
 const struct pl_view pl_process_view = { "process", fill_processes };
