@@ -9,7 +9,7 @@ import unittest
 from pathlib import Path
 
 import support
-from browser import CHROMIUM, Browser
+from browser import CHROMIUM, Chromium
 from support import parse_csv, program
 
 CALLERS, PLANTED, OPENCL = program("gpu_callers"), program("libgpu_work_planted.so"), program("libgpu_work_opencl.so")
@@ -240,7 +240,7 @@ class Showing(Stacks):
 @unittest.skipUnless(CHROMIUM, "needs Chromium")
 class Page(Stacks):
     def test_it_offers_gpu_time_with_no_flag(self):
-        with contextlib.closing(Browser()) as browser:
+        with contextlib.closing(Chromium(1280, 1600)) as browser:
             self.record("sh", "-c", f"{CALLERS} {PLANTED} callers; sleep 0.1")
             self.perfloom("export", "-o", "page.html", "--time", "wall")
             browser.open(self.dir / "page.html")

@@ -5,7 +5,7 @@ import sqlite3
 import unittest
 
 import made_up
-from browser import CHROMIUM, Browser
+from browser import CHROMIUM, Chromium
 from support import MS, Case
 
 AWKWARD = ["</script><script>window.broken=1</script>", "<!--<script>", "<img src=x onerror='window.broken=1'>",
@@ -23,7 +23,7 @@ def spelled(name):
 class Page(Case):
     @classmethod
     def setUpClass(cls):
-        cls.browser = Browser()
+        cls.browser = Chromium(1280, 1600)
         cls.addClassCleanup(cls.browser.close)
 
     def tearDown(self):
