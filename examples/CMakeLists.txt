@@ -10,6 +10,6 @@ if(CMAKE_CXX_COMPILER_LOADED)
 endif()
 
 if(OpenCL_FOUND)
-	add_executable(kernels kernels.c)
-	target_link_libraries(kernels PRIVATE OpenCL::OpenCL)
+	add_executable(galaxy galaxy.c)
+	target_link_libraries(galaxy PRIVATE OpenCL::OpenCL)
 endif()

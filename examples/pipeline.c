@@ -1,4 +1,4 @@
-/* The demo: two processes, each with a thread that loads data and two that work on it unevenly. */
+/* Regions in C: two processes, each with a thread that loads data and two that work unevenly. */
 #include <math.h>
 #include <perfloom.h>
 #include <pthread.h>
