@@ -12,7 +12,7 @@ set_target_properties(bench-starts PROPERTIES OUTPUT_NAME starts)
 
 link_libraries(perfloom::perfloom Threads::Threads)
 
-foreach(name cputime guest_read regions spin stolen)
+foreach(name cputime guest_read regions spans spin stolen)
 	add_executable(bench-${name} ${name}.c)
 	set_target_properties(bench-${name} PROPERTIES OUTPUT_NAME ${name})
 endforeach()

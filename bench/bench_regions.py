@@ -1,7 +1,7 @@
 """The cost of a region."""
 import tempfile
 
-from harness import BUILD, PERFLOOM, Command, figures, peak_megabytes, show
+from harness import BUILD, PERFLOOM, Command, figures, median_seconds, output, peak_megabytes, show
 
 
 def best_of_three(prefix: Command) -> dict[str, float]:
@@ -27,4 +27,20 @@ def regions() -> None:
     show("memory for 100 times the calls", f"{many:.1f} MB", many / few, at_most=1.1)
 
 
-BENCHMARKS = [regions]
+def spans() -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        profile = f"{folder}/p.db"
+        output([PERFLOOM, "record", "-q", "--timeline=2000000", "-o", profile, BUILD / "bench" / "spans"])
+        listing = ["report", profile, "--by", "span"]
+        count = output([PERFLOOM, *listing, "--format", "csv"]).count("\n") - 1
+        targets = {f"export as {form}": (["export", profile, "--format", form, "-o", f"{folder}/{form}"], 2.0)
+                   for form in ("trace", "html")}
+        for flags in ("--format table", "--format csv", "--format json", "--limit 10", "--sort wall",
+                      "--sort name --format json", "--sort wall --limit 10"):
+            targets[f"report {flags}"] = ([*listing, *flags.split()], 1.5)
+        seconds = median_seconds([[PERFLOOM, *words] for words, _ in targets.values()], 3)
+        for (what, (_, most)), taken in zip(targets.items(), seconds):
+            show(f"spans, {what}: seconds", f"{count:,} spans in 4 threads", taken, at_most=most)
+
+
+BENCHMARKS = [regions, spans]

@@ -47,6 +47,7 @@ struct tracing {
 
 static void free_tracing(struct tracing *t)
 {
+	pl_line_free(&t->file.line);
 	pl_region_list_free(&t->regions);
 	pl_map_free(&t->pids);
 	pl_map_free(&t->tids);
@@ -79,7 +80,7 @@ static uint64_t unique_id(struct tracing *t, trace_id_map *seen, uint64_t wanted
 static int trace_process(const struct pl_task_record *task, void *data)
 {
 	struct tracing *t = data;
-	char name[512];
+	pl_autofree char *name = NULL;
 
 	if (t->filter->pid && task->pid != t->filter->pid)
 		return 0;
@@ -90,9 +91,13 @@ static int trace_process(const struct pl_task_record *task, void *data)
 	if (!pid || !process)
 		return -ENOMEM;
 	process->in_trace = pid;
-	snprintf(name, sizeof(name), "rank %d on %s: %s", (int)task->rank, task->host, task->name);
-	return pl_trace_name(&t->file, (struct pl_trace_track){ pid },
-			     t->overview->nr_ranks > 1 ? name : task->name);
+	if (t->overview->nr_ranks <= 1)
+		return pl_trace_name(&t->file, (struct pl_trace_track){ pid }, task->name);
+	if (asprintf(&name, "rank %d on %s: %s", (int)task->rank, task->host, task->name) < 0) {
+		name = NULL;
+		return pl_fail_memory();
+	}
+	return pl_trace_name(&t->file, (struct pl_trace_track){ pid }, name);
 }
 
 static int trace_thread(const struct pl_task_record *task, void *data)
@@ -173,8 +178,7 @@ static int trace_gathered_spans(struct tracing *t)
 
 		PL_TRY(choose_lane(t, &lanes, thread->name, *span, &track));
 		PL_TRY(pl_trace_slice(&t->file, track, "region", name, span->start_ns, span->end_ns,
-				      span->open ? json_pack("{sb}", "open", true) :
-						   json_object()));
+				      span->open ? json_pack("{sb}", "open", true) : NULL));
 	}
 	t->spans.count = 0;
 	return 0;
@@ -306,7 +310,7 @@ static int trace_thread_lives(struct tracing *t)
 		if (thread && thread->end_ns >= t->overview->window.from_ns &&
 		    thread->start_ns <= pl_shown_end_ns(t->overview))
 			PL_TRY(pl_trace_slice(&t->file, thread->track, "thread", thread->name,
-					      thread->start_ns, thread->end_ns, json_object()));
+					      thread->start_ns, thread->end_ns, NULL));
 	}
 	return t->file.nr_slices ? 0 : pl_filter_found_nothing(t->filter);
 }

@@ -10,6 +10,7 @@
 struct pl_trace_file {
 	FILE *out;
 	uint64_t nr_events, nr_slices;
+	struct pl_line line; /* The owner of the file frees it. */
 };
 
 /* A row of the viewer. A `tid` of 0 stands for the process itself. */
@@ -22,7 +23,7 @@ void pl_trace_end(struct pl_trace_file *file);
 
 int pl_trace_name(struct pl_trace_file *file, struct pl_trace_track track, const char *name);
 
-/* A slice is a bar on a track. This takes over `args`. */
+/* A slice is a bar on a track. This takes over `args`, which may be NULL for none. */
 int pl_trace_slice(struct pl_trace_file *file, struct pl_trace_track track, const char *category,
 		   const char *name, uint64_t start_ns, uint64_t end_ns, json_t *args);
 

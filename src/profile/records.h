@@ -116,6 +116,7 @@ struct pl_span_record {
 	uint64_t end_ns; /* unknown if it never ended */
 
 	/* Only readers get these. */
+	uint64_t wall_ns; /* One that never ended lasts to the end of its thread, or of the run. */
 	const char *name;
 	struct pl_thread_label thread;
 };

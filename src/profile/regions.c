@@ -1,18 +1,13 @@
 #include "profile/regions.h"
 
+#include "base/error.h"
+#include "base/progress.h"
 #include "profile/database.h"
-
-#define SPANS_IN_WINDOW \
-	PL_JOIN_THREAD  \
-	"WHERE ifnull(x.start_ns, 0) < :to AND coalesce(x.end_ns, t.end_ns, :from) >= :from "
-
-/* A span that never ended has lasted to the end of its thread, or of the run. */
-#define SPAN_LENGTH "coalesce(x.end_ns, t.end_ns, (SELECT wall_ns FROM run)) - x.start_ns"
+#include "profile/sort_keys.h"
 
 struct walk {
 	union {
 		pl_use_visitor *use;
-		pl_span_visitor *span;
 		pl_last_region_visitor *last;
 	} visit;
 	void *data;
@@ -65,26 +60,96 @@ int pl_profile_each_use(struct pl_profile *profile, pl_use_visitor *visit, void 
 				   0, visit_use, &(struct walk){ { .use = visit }, data });
 }
 
-static int visit_span(struct pl_profile *profile, void *record, void *data)
-{
-	const struct walk *walk = data;
-	struct pl_span_record *span = record;
+/* Spans are held and sorted here, since SQLite takes several times as long to sort them. */
+struct held_spans {
+	enum pl_order order;
+	PL_VEC(struct held_span {
+		uint64_t id, start_ns, end_ns;
+		uint32_t thread_id, region_id;
+	})
+	spans;
+	PL_VEC(struct pl_sort_key) keys;
+};
 
-	span->name = profile->regions.items[span->region_id - 1].name;
-	span->thread = pl_label_of_thread(profile, span->thread_id);
-	return walk->visit.span(span, walk->data);
+static void free_held_spans(struct held_spans *held)
+{
+	pl_vec_free(&held->spans);
+	pl_vec_free(&held->keys);
+}
+
+static int hold_span(struct pl_profile *profile, void *record, void *data)
+{
+	const struct pl_span_record *span = record;
+	struct pl_window window = profile->overview.window;
+	struct held_spans *held = data;
+	uint64_t end_ns = span->end_ns != PERFLOOM_UNKNOWN ?
+				  span->end_ns :
+				  profile->threads.items[span->thread_id - 1].end_ns;
+
+	if (end_ns < window.from_ns ||
+	    (window.to_ns && window.to_ns < profile->overview.run.wall_ns &&
+	     span->start_ns != PERFLOOM_UNKNOWN && span->start_ns >= window.to_ns))
+		return 0;
+	/* An unknown start wraps round to 0, and so comes first. */
+	PL_TRY(pl_vec_push(&held->keys,
+			   (struct pl_sort_key){ span->start_ns + 1, held->spans.count }));
+	return pl_vec_push(&held->spans, (struct held_span){ span->id, span->start_ns, span->end_ns,
+							     (uint32_t)span->thread_id,
+							     (uint32_t)span->region_id });
+}
+
+static uint64_t length_of(const struct pl_profile *profile, const struct held_span *span)
+{
+	uint64_t end_ns = span->end_ns;
+
+	if (end_ns == PERFLOOM_UNKNOWN)
+		end_ns = profile->threads.items[span->thread_id - 1].end_ns;
+	if (end_ns == PERFLOOM_UNKNOWN)
+		end_ns = profile->overview.run.wall_ns;
+	return span->start_ns == PERFLOOM_UNKNOWN ? PERFLOOM_UNKNOWN :
+						    pl_minus(end_ns, span->start_ns);
+}
+
+/* The sort is stable, so the order by start, which comes first, decides between equal keys. */
+static int sort_spans(const struct pl_profile *profile, struct held_spans *held)
+{
+	PL_TRY(pl_sort_keys(held->keys.items, held->keys.count));
+	pl_vec_for_each(key, &held->keys) {
+		const struct held_span *span = &held->spans.items[key->index];
+		uint64_t process_id = profile->threads.items[span->thread_id - 1].process_id;
+
+		key->value = held->order == PL_BY_TIME ? process_id << 32 | span->thread_id :
+							 ~(length_of(profile, span) + 1);
+	}
+	return pl_sort_keys(held->keys.items, held->keys.count);
 }
 
 int pl_profile_each_span(struct pl_profile *profile, enum pl_order order, pl_span_visitor *visit,
 			 void *data)
 {
+	pl_cleanup(free_held_spans) struct held_spans held = { order };
+
 	PL_TRY(pl_profile_load_labels(profile));
-	return pl_profile_each_row(profile, PL_TABLE_span,
-				   order == PL_BY_TIME ? SPANS_IN_WINDOW PL_ORDER_BY_THREAD
-					   ", x.start_ns, x.rowid" :
-							 SPANS_IN_WINDOW
-					   "ORDER BY " SPAN_LENGTH " DESC, x.start_ns, x.rowid",
-				   0, visit_span, &(struct walk){ { .span = visit }, data });
+	PL_TRY(pl_profile_each_row(profile, PL_TABLE_span, "ORDER BY x.rowid", 0, hold_span,
+				   &held));
+	PL_TRY(sort_spans(profile, &held));
+	pl_vec_for_each(key, &held.keys) {
+		const struct held_span *span = &held.spans.items[key->index];
+		struct pl_span_record record = {
+			span->id,
+			span->thread_id,
+			span->region_id,
+			span->start_ns,
+			span->end_ns,
+			length_of(profile, span),
+			profile->regions.items[span->region_id - 1].name,
+			pl_label_of_thread(profile, span->thread_id),
+		};
+
+		pl_progress("reading the profile", 0, 0);
+		PL_TRY(visit(&record, data));
+	}
+	return 0;
 }
 
 static int visit_last_region(struct pl_profile *profile, void *record, void *data)

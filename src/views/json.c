@@ -4,11 +4,10 @@
 #include <math.h>
 
 #include "base/error.h"
-#include "base/names.h"
 #include "views/metric_columns.h"
 
+#define DIGITS 12
 #define OPENING "{\"rows\": ["
-#define MOST_KEPT_TEXTS 2048
 
 static bool lacked_memory;
 
@@ -32,8 +31,6 @@ int pl_json_check(void)
 
 /* A row's members, in order. Of two columns with one name, the later gives the value. */
 struct row_shape {
-	struct pl_names texts; /* Rows repeat their texts, so each is encoded only once. */
-	struct pl_line encoded[MOST_KEPT_TEXTS];
 	size_t count;
 	struct member {
 		size_t column;		/* or the number of columns, for the row's quality */
@@ -47,20 +44,28 @@ static int add_bytes(const char *bytes, size_t size, void *line)
 	return 0;
 }
 
-/* This takes over the value. */
-static void add_json(struct pl_line *line, json_t *value)
+void pl_json_add(struct pl_line *line, json_t *value, int digits)
 {
 	if (!value ||
-	    json_dump_callback(value, add_bytes, line, JSON_ENCODE_ANY | JSON_REAL_PRECISION(12)))
+	    json_dump_callback(value, add_bytes, line,
+			       JSON_ENCODE_ANY | JSON_COMPACT | JSON_REAL_PRECISION(digits)))
 		line->lacked_memory = true;
 	json_decref(value);
 }
 
-static void forget_texts(struct row_shape *shape)
+void pl_json_add_text(struct pl_line *line, const char *text)
 {
-	for (size_t i = 0; i < pl_names_count(&shape->texts); i++)
-		pl_line_free(&shape->encoded[i]);
-	pl_names_free(&shape->texts);
+	const char *end = text;
+
+	while ((unsigned char)*end >= ' ' && *end != '"' && *end != '\\')
+		end++;
+	if (*end) {
+		pl_json_add(line, json_string(text), 0);
+		return;
+	}
+	pl_line_text(line, "\"");
+	pl_line_add(line, text, (size_t)(end - text));
+	pl_line_text(line, "\"");
 }
 
 static void free_shape(struct row_shape *shape)
@@ -69,7 +74,6 @@ static void free_shape(struct row_shape *shape)
 		return;
 	for (size_t i = 0; i < shape->count; i++)
 		pl_line_free(&shape->members[i].opening);
-	forget_texts(shape);
 	free(shape);
 }
 
@@ -96,36 +100,12 @@ static int find_shape(struct pl_table *table)
 
 		member->column = (size_t)json_integer_value(column);
 		pl_line_text(&member->opening, member == shape->members ? "" : ", ");
-		add_json(&member->opening, json_string(name));
+		pl_json_add_text(&member->opening, name);
 		pl_line_text(&member->opening, ": ");
 		if (member->opening.lacked_memory)
 			return pl_fail_memory();
 	}
 	return 0;
-}
-
-/* Gives NULL if there is no memory. */
-static const struct pl_line *encode(struct row_shape *shape, const char *text)
-{
-	if (pl_names_count(&shape->texts) == MOST_KEPT_TEXTS)
-		forget_texts(shape);
-
-	uint32_t id = pl_names_add(&shape->texts, text, strlen(text));
-	struct pl_line *encoded = id ? &shape->encoded[id - 1] : NULL;
-
-	if (encoded && !encoded->bytes.count)
-		add_json(encoded, json_string(text));
-	return encoded && !encoded->lacked_memory ? encoded : NULL;
-}
-
-static void add_text(struct pl_table *table, const char *text)
-{
-	const struct pl_line *encoded = encode(table->state, text);
-
-	if (encoded)
-		pl_line_add(&table->line, encoded->bytes.items, encoded->bytes.count);
-	else
-		table->line.lacked_memory = true;
 }
 
 static void add_cell(struct pl_table *table, struct member *member)
@@ -135,12 +115,14 @@ static void add_cell(struct pl_table *table, struct member *member)
 	struct pl_line *line = &table->line;
 
 	if (cell->text)
-		add_text(table, cell->text);
+		pl_json_add_text(line, cell->text);
 	else if (cell->is_real)
-		add_json(line, pl_is_whole(cell->real) ? json_integer((json_int_t)cell->real) :
-							 json_real(cell->real));
+		pl_json_add(line,
+			    pl_is_whole(cell->real) ? json_integer((json_int_t)cell->real) :
+						      json_real(cell->real),
+			    DIGITS);
 	else if (pl_known(cell->figure) && (kind == PL_RATIO || kind == PL_PERCENT))
-		add_json(line, json_real((double)cell->figure.value / PL_RATIO_ONE));
+		pl_json_add(line, json_real((double)cell->figure.value / PL_RATIO_ONE), DIGITS);
 	else if (cell->figure.value > INT64_MAX)
 		pl_line_text(line, "null");
 	else
@@ -164,7 +146,7 @@ static int write_json_row(struct pl_table *table)
 	     member++) {
 		pl_line_add(line, member->opening.bytes.items, member->opening.bytes.count);
 		if (member->column == table->columns.count)
-			add_text(table, quality);
+			pl_json_add_text(line, quality);
 		else
 			add_cell(table, member);
 	}

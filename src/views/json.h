@@ -4,6 +4,7 @@
 #include <jansson.h>
 
 #include "base/error.h"
+#include "views/line.h"
 
 /* Fails if Jansson has ever lacked memory, since it then leaves parts out and reports success. */
 int pl_json_check(void);
@@ -25,3 +26,9 @@ static inline int pl_json_append(json_t *array, json_t *value)
 {
 	return json_array_append_new(array, value) == 0 ? 0 : pl_fail_memory();
 }
+
+/* Appends a value to a line, and takes it over. Its reals get so many significant digits. */
+void pl_json_add(struct pl_line *line, json_t *value, int digits);
+
+/* Appends a string of valid UTF-8. It is quick for one that needs no escapes. */
+void pl_json_add_text(struct pl_line *line, const char *text);

@@ -3,16 +3,33 @@
 #include "base/error.h"
 #include "base/spelling.h"
 
+#define ROWS_AHEAD 8
+
+/* What a cell holds. Rows with something unknown in the sorted column come last. */
+enum content {
+	NUMBER,
+	REAL,
+	TEXT,
+	NOTHING
+};
+
+/* A million rows may be held, so their cells are packed, and sorting does not look at those. */
 struct held_row {
-	size_t number;		/* Equal rows keep their order. */
-	struct pl_cell cells[]; /* Their texts follow. */
+	union {
+		uint64_t whole;
+		double real;
+		const char *text;
+	};
+	uint64_t content : 2;
+	uint64_t number : 62; /* Equal rows keep their order. */
+	char *packed;
 };
 
 struct pl_sorter {
 	size_t column;
 	bool is_rising;
 	size_t nr_seen;
-	PL_VEC(struct held_row *) rows;
+	PL_VEC(struct held_row) rows;
 };
 
 static int fail_unknown_column(const struct pl_table *table, const char *typed)
@@ -59,25 +76,38 @@ static int start_sorter(struct pl_table *table)
 	return 0;
 }
 
-static long double value_of(const struct pl_cell *cell)
+static enum content content_of(const struct pl_cell *cell)
 {
-	return cell->is_real ? (long double)cell->real : (long double)cell->figure.value;
+	return cell->text ? TEXT : cell->is_real ? REAL : pl_known(cell->figure) ? NUMBER : NOTHING;
 }
 
-/* What is unknown comes last. */
+static long double value_of(const struct held_row *row)
+{
+	return row->content == REAL   ? (long double)row->real :
+	       row->content == NUMBER ? (long double)row->whole :
+					(long double)PERFLOOM_UNKNOWN;
+}
+
+static int compare_values(const struct held_row *a, const struct held_row *b)
+{
+	if (a->content == NUMBER && b->content == NUMBER)
+		return pl_compare(a->whole, b->whole);
+	if (a->content == TEXT && b->content == TEXT)
+		return strcmp(a->text, b->text);
+	return (value_of(a) > value_of(b)) - (value_of(a) < value_of(b));
+}
+
 static int compare_rows(const void *left, const void *right, void *data)
 {
-	const struct held_row *first = *(struct held_row *const *)left,
-			      *second = *(struct held_row *const *)right;
+	const struct held_row *a = left, *b = right;
 	const struct pl_sorter *sorter = data;
-	const struct pl_cell *a = &first->cells[sorter->column],
-			     *b = &second->cells[sorter->column];
-	int order = a->text && b->text ? strcmp(a->text, b->text) :
-					 (value_of(a) > value_of(b)) - (value_of(a) < value_of(b));
 
-	return pl_compare(b->text || pl_known(b->figure), a->text || pl_known(a->figure)) ?:
-		       (sorter->is_rising ? order : -order)				  ?:
-		       pl_compare(first->number, second->number);
+	if ((a->content == NOTHING) != (b->content == NOTHING))
+		return a->content == NOTHING ? 1 : -1;
+
+	int order = compare_values(a, b);
+
+	return (sorter->is_rising ? order : -order) ?: a->number < b->number ? -1 : 1;
 }
 
 /* Drops the rows that cannot be within the limit, so that memory does not grow past it. */
@@ -86,30 +116,62 @@ static void sort_and_cut(struct pl_table *table)
 	struct pl_sorter *sorter = table->sorter;
 
 	if (sorter->rows.count)
-		qsort_r(sorter->rows.items, sorter->rows.count, sizeof(struct held_row *),
+		qsort_r(sorter->rows.items, sorter->rows.count, sizeof(struct held_row),
 			compare_rows, sorter);
 	for (; table->outlet->limit && sorter->rows.count > table->outlet->limit;
 	     table->nr_skipped++)
-		free(sorter->rows.items[--sorter->rows.count]);
+		free(sorter->rows.items[--sorter->rows.count].packed);
 }
 
-static struct held_row *copy_row(const struct pl_table *table)
+/* A packed cell is a byte for its content and quality, and then its text, or its figure and real.
+ */
+static size_t packed_size(const struct pl_cell *cell)
 {
-	size_t size = offsetof(struct held_row, cells[table->cells.count]), texts = 0;
+	return 1 +
+	       (cell->text ? strlen(cell->text) + 1 : (cell->is_real ? 2 : 1) * sizeof(uint64_t));
+}
+
+static char *pack_cell(char *to, const struct pl_cell *cell)
+{
+	*to++ = (char)(cell->figure.quality << 2 | content_of(cell));
+	if (cell->text)
+		return stpcpy(to, cell->text) + 1;
+	to = mempcpy(to, &cell->figure.value, sizeof(uint64_t));
+	return cell->is_real ? mempcpy(to, &cell->real, sizeof(double)) : to;
+}
+
+static const char *unpack_cell(const char *from, struct pl_cell *cell)
+{
+	enum content content = *from & 3;
+
+	*cell = (struct pl_cell){ { PERFLOOM_UNKNOWN, *from >> 2 },
+				  content == TEXT ? from + 1 : NULL,
+				  content == REAL };
+	if (content != TEXT)
+		memcpy(&cell->figure.value, from + 1, sizeof(uint64_t));
+	if (content == REAL)
+		memcpy(&cell->real, from + 1 + sizeof(uint64_t), sizeof(double));
+	return from + packed_size(cell);
+}
+
+/* Its `packed` is NULL if there is no memory. */
+static struct held_row pack_row(const struct pl_table *table)
+{
+	const struct pl_cell *key = &table->cells.items[table->sorter->column];
+	struct held_row row = { { key->figure.value }, content_of(key), table->sorter->nr_seen++ };
+	size_t size = 1;
 
 	pl_vec_for_each(cell, &table->cells)
-		texts += cell->text ? strlen(cell->text) + 1 : 0;
+		size += packed_size(cell);
 
-	struct held_row *row = malloc(size + texts);
+	char *to = row.packed = malloc(size);
 
-	for (size_t i = 0; row && i < table->cells.count; i++) {
-		const char *text = table->cells.items[i].text;
-
-		row->cells[i] = table->cells.items[i];
-		if (text) {
-			row->cells[i].text = memcpy((char *)row + size, text, strlen(text) + 1);
-			size += strlen(text) + 1;
-		}
+	if (key->is_real)
+		row.real = key->real;
+	for (size_t i = 0; to && i < table->cells.count; i++) {
+		if (i == table->sorter->column && key->text)
+			row.text = to + 1;
+		to = pack_cell(to, &table->cells.items[i]);
 	}
 	return row;
 }
@@ -119,32 +181,44 @@ int pl_sort_keep_row(struct pl_table *table)
 	if (!table->sorter)
 		PL_TRY(start_sorter(table));
 
-	struct held_row *row = copy_row(table);
+	struct held_row row = pack_row(table);
 
-	if (!row || pl_vec_push(&table->sorter->rows, row) != 0) {
-		free(row);
+	if (!row.packed || pl_vec_push(&table->sorter->rows, row) != 0) {
+		free(row.packed);
 		return pl_fail_memory();
 	}
-	row->number = table->sorter->nr_seen++;
 	if (table->sorter->rows.count == 2 * table->outlet->limit)
 		sort_and_cut(table);
 	return 0;
 }
 
+/* The table's list of cells has held each row before, so it has the room. */
+static void unpack_row(struct pl_table *table, const char *packed)
+{
+	table->cells.count = table->columns.count;
+	pl_vec_for_each(cell, &table->cells)
+		packed = unpack_cell(packed, cell);
+}
+
 int pl_sort_put_rows(struct pl_table *table, int (*put)(struct pl_table *table))
 {
 	int err = table->error ?: table->sorter ? 0 : start_sorter(table);
+	struct pl_sorter *sorter = table->sorter;
 
-	if (!table->sorter)
+	if (!sorter)
 		return err;
 	sort_and_cut(table);
-	pl_vec_for_each(row, &table->sorter->rows) {
-		table->cells.count = 0;
-		err = err ?: pl_vec_append(&table->cells, (*row)->cells, table->columns.count);
-		err = err ?: put(table);
-		free(*row);
+	for (size_t i = 0; i < sorter->rows.count; i++) {
+		/* The sorted rows lie all over the memory, so each is fetched before its turn. */
+		if (i + ROWS_AHEAD < sorter->rows.count)
+			__builtin_prefetch(sorter->rows.items[i + ROWS_AHEAD].packed);
+		if (!err) {
+			unpack_row(table, sorter->rows.items[i].packed);
+			err = put(table);
+		}
+		free(sorter->rows.items[i].packed);
 	}
-	pl_vec_free(&table->sorter->rows);
+	pl_vec_free(&sorter->rows);
 	free(pl_steal(&table->sorter));
 	return err;
 }
