@@ -13,22 +13,21 @@ enum content {
 	NOTHING
 };
 
-/* A million rows may be held, so their cells are packed, and sorting does not look at those. */
+/* A million rows may be held, so their cells are packed, and the one to sort by is copied here. */
 struct held_row {
 	union {
 		uint64_t whole;
 		double real;
-		const char *text;
+		size_t text_at; /* An offset in the sorter's `packed`. */
 	};
 	uint64_t content : 2;
-	uint64_t number : 62; /* Equal rows keep their order. */
-	char *packed;
+	uint64_t cells_at : 62; /* Also an offset there, which keeps equal rows in their order. */
 };
 
 struct pl_sorter {
 	size_t column;
 	bool is_rising;
-	size_t nr_seen;
+	struct pl_line packed;
 	PL_VEC(struct held_row) rows;
 };
 
@@ -88,12 +87,12 @@ static long double value_of(const struct held_row *row)
 					(long double)PERFLOOM_UNKNOWN;
 }
 
-static int compare_values(const struct held_row *a, const struct held_row *b)
+static int compare_values(const struct held_row *a, const struct held_row *b, const char *packed)
 {
 	if (a->content == NUMBER && b->content == NUMBER)
 		return pl_compare(a->whole, b->whole);
 	if (a->content == TEXT && b->content == TEXT)
-		return strcmp(a->text, b->text);
+		return strcmp(packed + a->text_at, packed + b->text_at);
 	return (value_of(a) > value_of(b)) - (value_of(a) < value_of(b));
 }
 
@@ -105,75 +104,96 @@ static int compare_rows(const void *left, const void *right, void *data)
 	if ((a->content == NOTHING) != (b->content == NOTHING))
 		return a->content == NOTHING ? 1 : -1;
 
-	int order = compare_values(a, b);
+	int order = compare_values(a, b, sorter->packed.bytes.items);
 
-	return (sorter->is_rising ? order : -order) ?: a->number < b->number ? -1 : 1;
-}
-
-/* Drops the rows that cannot be within the limit, so that memory does not grow past it. */
-static void sort_and_cut(struct pl_table *table)
-{
-	struct pl_sorter *sorter = table->sorter;
-
-	if (sorter->rows.count)
-		qsort_r(sorter->rows.items, sorter->rows.count, sizeof(struct held_row),
-			compare_rows, sorter);
-	for (; table->outlet->limit && sorter->rows.count > table->outlet->limit;
-	     table->nr_skipped++)
-		free(sorter->rows.items[--sorter->rows.count].packed);
+	return (sorter->is_rising ? order : -order) ?: a->cells_at < b->cells_at ? -1 : 1;
 }
 
 /* A packed cell is a byte for its content and quality, and then its text, or its figure and real.
  */
-static size_t packed_size(const struct pl_cell *cell)
+static void pack_cell(struct pl_line *packed, const struct pl_cell *cell)
 {
-	return 1 +
-	       (cell->text ? strlen(cell->text) + 1 : (cell->is_real ? 2 : 1) * sizeof(uint64_t));
-}
-
-static char *pack_cell(char *to, const struct pl_cell *cell)
-{
-	*to++ = (char)(cell->figure.quality << 2 | content_of(cell));
+	pl_line_add(packed, &(char){ (char)(cell->figure.quality << 2 | content_of(cell)) }, 1);
 	if (cell->text)
-		return stpcpy(to, cell->text) + 1;
-	to = mempcpy(to, &cell->figure.value, sizeof(uint64_t));
-	return cell->is_real ? mempcpy(to, &cell->real, sizeof(double)) : to;
+		pl_line_add(packed, cell->text, strlen(cell->text) + 1);
+	else
+		pl_line_add(packed, (const char *)&cell->figure.value, sizeof(uint64_t));
+	if (content_of(cell) == REAL)
+		pl_line_add(packed, (const char *)&cell->real, sizeof(double));
 }
 
+/* Gives the start of the next cell. */
 static const char *unpack_cell(const char *from, struct pl_cell *cell)
 {
 	enum content content = *from & 3;
 
-	*cell = (struct pl_cell){ { PERFLOOM_UNKNOWN, *from >> 2 },
-				  content == TEXT ? from + 1 : NULL,
-				  content == REAL };
-	if (content != TEXT)
-		memcpy(&cell->figure.value, from + 1, sizeof(uint64_t));
-	if (content == REAL)
-		memcpy(&cell->real, from + 1 + sizeof(uint64_t), sizeof(double));
-	return from + packed_size(cell);
+	*cell = (struct pl_cell){ { PERFLOOM_UNKNOWN, *from >> 2 }, .is_real = content == REAL };
+	from++;
+	if (content == TEXT) {
+		cell->text = from;
+		return from + strlen(from) + 1;
+	}
+	memcpy(&cell->figure.value, from, sizeof(uint64_t));
+	from += sizeof(uint64_t);
+	if (content != REAL)
+		return from;
+	memcpy(&cell->real, from, sizeof(double));
+	return from + sizeof(double);
 }
 
-/* Its `packed` is NULL if there is no memory. */
-static struct held_row pack_row(const struct pl_table *table)
+static struct held_row pack_row(struct pl_table *table)
 {
-	const struct pl_cell *key = &table->cells.items[table->sorter->column];
-	struct held_row row = { { key->figure.value }, content_of(key), table->sorter->nr_seen++ };
-	size_t size = 1;
+	struct pl_sorter *sorter = table->sorter;
+	const struct pl_cell *key = &table->cells.items[sorter->column];
+	struct held_row row = { { key->figure.value },
+				content_of(key),
+				sorter->packed.bytes.count };
 
-	pl_vec_for_each(cell, &table->cells)
-		size += packed_size(cell);
-
-	char *to = row.packed = malloc(size);
-
-	if (key->is_real)
+	if (row.content == REAL)
 		row.real = key->real;
-	for (size_t i = 0; to && i < table->cells.count; i++) {
-		if (i == table->sorter->column && key->text)
-			row.text = to + 1;
-		to = pack_cell(to, &table->cells.items[i]);
+	pl_vec_for_each(cell, &table->cells) {
+		if (cell == key && key->text)
+			row.text_at = sorter->packed.bytes.count + 1;
+		pack_cell(&sorter->packed, cell);
 	}
 	return row;
+}
+
+/* The table's list of cells has held each row before, so it has the room. */
+static void unpack_row(struct pl_table *table, const char *from)
+{
+	table->cells.count = table->columns.count;
+	pl_vec_for_each(cell, &table->cells)
+		from = unpack_cell(from, cell);
+}
+
+static void sort_and_cut(struct pl_table *table)
+{
+	struct pl_sorter *sorter = table->sorter;
+	size_t kept = pl_min(sorter->rows.count, table->outlet->limit ?: SIZE_MAX);
+
+	if (sorter->rows.count)
+		qsort_r(sorter->rows.items, sorter->rows.count, sizeof(struct held_row),
+			compare_rows, sorter);
+	table->nr_skipped += sorter->rows.count - kept;
+	sorter->rows.count = kept;
+}
+
+/* Drops the rows that cannot be within the limit, so that memory does not grow past it. */
+static int drop_rows(struct pl_table *table)
+{
+	struct pl_sorter *sorter = table->sorter;
+
+	sort_and_cut(table);
+
+	pl_cleanup(pl_line_free) struct pl_line old = sorter->packed;
+
+	sorter->packed = (struct pl_line){ 0 };
+	pl_vec_for_each(row, &sorter->rows) {
+		unpack_row(table, old.bytes.items + row->cells_at);
+		*row = pack_row(table);
+	}
+	return sorter->packed.lacked_memory ? pl_fail_memory() : 0;
 }
 
 int pl_sort_keep_row(struct pl_table *table)
@@ -181,44 +201,39 @@ int pl_sort_keep_row(struct pl_table *table)
 	if (!table->sorter)
 		PL_TRY(start_sorter(table));
 
-	struct held_row row = pack_row(table);
+	struct pl_sorter *sorter = table->sorter;
 
-	if (!row.packed || pl_vec_push(&table->sorter->rows, row) != 0) {
-		free(row.packed);
+	PL_TRY(pl_vec_push(&sorter->rows, pack_row(table)));
+	if (sorter->packed.lacked_memory)
 		return pl_fail_memory();
-	}
-	if (table->sorter->rows.count == 2 * table->outlet->limit)
-		sort_and_cut(table);
-	return 0;
+	return sorter->rows.count == 2 * table->outlet->limit ? drop_rows(table) : 0;
 }
 
-/* The table's list of cells has held each row before, so it has the room. */
-static void unpack_row(struct pl_table *table, const char *packed)
+static int put_sorted_rows(struct pl_table *table, int (*put)(struct pl_table *table))
 {
-	table->cells.count = table->columns.count;
-	pl_vec_for_each(cell, &table->cells)
-		packed = unpack_cell(packed, cell);
+	const struct pl_sorter *sorter = table->sorter;
+	const char *packed = sorter->packed.bytes.items;
+
+	sort_and_cut(table);
+	for (size_t i = 0; i < sorter->rows.count; i++) {
+		/* The sorted rows lie all over the memory, so each is fetched before its turn. */
+		if (i + ROWS_AHEAD < sorter->rows.count)
+			__builtin_prefetch(packed + sorter->rows.items[i + ROWS_AHEAD].cells_at);
+		unpack_row(table, packed + sorter->rows.items[i].cells_at);
+		PL_TRY(put(table));
+	}
+	return 0;
 }
 
 int pl_sort_put_rows(struct pl_table *table, int (*put)(struct pl_table *table))
 {
 	int err = table->error ?: table->sorter ? 0 : start_sorter(table);
-	struct pl_sorter *sorter = table->sorter;
 
-	if (!sorter)
+	if (!table->sorter)
 		return err;
-	sort_and_cut(table);
-	for (size_t i = 0; i < sorter->rows.count; i++) {
-		/* The sorted rows lie all over the memory, so each is fetched before its turn. */
-		if (i + ROWS_AHEAD < sorter->rows.count)
-			__builtin_prefetch(sorter->rows.items[i + ROWS_AHEAD].packed);
-		if (!err) {
-			unpack_row(table, sorter->rows.items[i].packed);
-			err = put(table);
-		}
-		free(sorter->rows.items[i].packed);
-	}
-	pl_vec_free(&sorter->rows);
+	err = err ?: put_sorted_rows(table, put);
+	pl_line_free(&table->sorter->packed);
+	pl_vec_free(&table->sorter->rows);
 	free(pl_steal(&table->sorter));
 	return err;
 }
