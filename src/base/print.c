@@ -73,18 +73,32 @@ size_t pl_utf8_length(const char *text, size_t size)
 	return decode_utf8(text, size, &code);
 }
 
+/* The joiners U+200C and U+200D stay, as they are part of the spelling of Persian and of emoji. */
 bool pl_is_control(uint32_t code)
 {
-	return code < ' ' || (code >= 0x7f && code < 0xa0) || code == 0x61c || code == 0x200e ||
-	       code == 0x200f || (code >= 0x2028 && code <= 0x202e) ||
-	       (code >= 0x2066 && code <= 0x206f);
+	static const struct {
+		uint32_t first, last;
+	} ranges[] = {
+		{ 0, 0x1f },	      { 0x7f, 0x9f },	    { 0xad, 0xad },
+		{ 0x61c, 0x61c },     { 0x180e, 0x180e },   { 0x200b, 0x200b },
+		{ 0x200e, 0x200f },   { 0x2028, 0x202e },   { 0x2060, 0x206f },
+		{ 0xfeff, 0xfeff },   { 0xfff9, 0xfffb },   { 0x13430, 0x1343f },
+		{ 0x1bca0, 0x1bca3 }, { 0x1d173, 0x1d17a }, { 0xe0000, 0xe007f },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(ranges) && code >= ranges[i].first; i++)
+		if (code <= ranges[i].last)
+			return true;
+	return false;
 }
 
-static void print_escape(struct pl_printer *printer, uint32_t code, bool is_byte)
+void pl_print_escape(struct pl_printer *printer, uint32_t code, bool is_byte)
 {
-	pl_print_text(printer, is_byte ? "\\x" : "\\u");
-	for (int shift = is_byte ? 4 : 12; shift >= 0; shift -= 4)
-		pl_print_char(printer, "0123456789abcdef"[code >> shift & 15]);
+	int nr_digits = is_byte ? 2 : code <= 0xffff ? 4 : 8;
+
+	pl_print_text(printer, is_byte ? "\\x" : nr_digits == 4 ? "\\u" : "\\U");
+	while (nr_digits--)
+		pl_print_char(printer, "0123456789abcdef"[code >> 4 * nr_digits & 15]);
 }
 
 void pl_print_name(struct pl_printer *printer, const char *name, size_t size)
@@ -94,9 +108,9 @@ void pl_print_name(struct pl_printer *printer, const char *name, size_t size)
 
 		length = decode_utf8(name + at, size - at, &code);
 		if (!length)
-			print_escape(printer, (unsigned char)name[at], true);
+			pl_print_escape(printer, (unsigned char)name[at], true);
 		else if (pl_is_control(code))
-			print_escape(printer, code, length == 1);
+			pl_print_escape(printer, code, length == 1);
 		else
 			for (size_t i = 0; i < length; i++)
 				pl_print_char(printer, name[at + i]);

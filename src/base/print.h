@@ -22,10 +22,14 @@ void pl_print_number(struct pl_printer *printer, uint64_t number);
 /* With three digits and a unit. */
 void pl_print_duration(struct pl_printer *printer, uint64_t ns);
 
-/* Whether a character commands a terminal, breaks the line or turns the direction of the text. */
+/* Whether a character commands a terminal, breaks the line, turns the text round or is invisible.
+ */
 bool pl_is_control(uint32_t code);
 
-/* Writes such characters, and bytes that are not UTF-8, as \xNN or \uNNNN. */
+/* Writes \xNN, \uNNNN or \UNNNNNNNN. */
+void pl_print_escape(struct pl_printer *printer, uint32_t code, bool is_byte);
+
+/* Escapes such characters, and bytes that are not UTF-8. */
 void pl_print_name(struct pl_printer *printer, const char *name, size_t size);
 
 /* The bytes of the first character, or 0 if they are not valid UTF-8. `size` is not 0. */

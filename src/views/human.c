@@ -107,8 +107,10 @@ static size_t spell(const char *text, char piece[static 16], size_t *width)
 					  c == '\t' ? 't' :
 						      'r');
 	} else if (wcwidth(c) < 0 || pl_is_control((uint32_t)c)) {
-		*width = (size_t)snprintf(piece, 16, c < 0x80 ? "\\x%02x" : "\\u%04x",
-					  (unsigned int)c);
+		struct pl_printer printer = { piece, 16, .fd = -1 };
+
+		pl_print_escape(&printer, (uint32_t)c, c < 0x80);
+		*width = printer.length;
 	} else {
 		snprintf(piece, 16, "%.*s", (int)length, text);
 		*width = (size_t)wcwidth(c);
