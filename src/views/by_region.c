@@ -205,6 +205,7 @@ static int put_span_row(const struct pl_span_record *span, void *data)
 	pl_table_number(table, span->start_ns);
 	pl_table_number(table, span->end_ns);
 	pl_table_duration(table, span->start_ns, span->end_ns);
+	pl_table_number(table, span->end_ns == PERFLOOM_UNKNOWN ? span->wall_ns : PERFLOOM_UNKNOWN);
 	return pl_table_end_row(table);
 }
 
@@ -216,7 +217,8 @@ static int fill_spans(struct pl_profile *profile, struct pl_table *table)
 		{ "name", PL_TEXT },
 		{ "start_ns", PL_TIME, PL_FOR_ALL, "start" },
 		{ "end_ns", PL_TIME, PL_FOR_PROGRAMS },
-		{ "wall_ns", PL_TIME, PL_FOR_ALL, "wall" },
+		{ "wall_ns", PL_TIME, PL_FOR_ALL, "wall", .sorts_by_next = true },
+		{ "open_ns", PL_TIME, PL_FOR_ALL, "open for", .may_be_unknown = true },
 	};
 
 	pl_rank_columns(table);

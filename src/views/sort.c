@@ -145,6 +145,10 @@ static struct held_row pack_row(struct pl_table *table)
 {
 	struct pl_sorter *sorter = table->sorter;
 	const struct pl_cell *key = &table->cells.items[sorter->column];
+
+	if (content_of(key) == NOTHING && table->columns.items[sorter->column].sorts_by_next)
+		key++;
+
 	struct held_row row = { { key->figure.value },
 				content_of(key),
 				sorter->packed.bytes.count };

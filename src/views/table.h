@@ -39,6 +39,7 @@ struct pl_column {
 	bool is_wide;		       /* People see its texts whole. */
 	bool is_moment;		       /* It says when, so a diff neither sums nor compares it. */
 	bool of_ranks;		       /* It tells how a time is spread over the ranks. */
+	bool sorts_by_next;	       /* Where it is unknown, the next column ranks the row. */
 	enum perfloom_quality quality; /* The worst of its cells so far. The table sets it. */
 	bool has_values;	       /* A cell has had something to show. The table sets it. */
 };

@@ -33,7 +33,10 @@ struct text_table {
 		struct pl_names originals;
 		PL_VEC(struct printable) printables;
 	} texts[2];
-	size_t widths[];
+	struct text_column {
+		size_t width;
+		unsigned int marks; /* They get into the legend only if the column is shown. */
+	} columns[];
 };
 
 static void free_text_table(struct text_table *self)
@@ -76,7 +79,8 @@ static int add_text(struct pl_table *table, size_t column, const char *text, enu
 		return pl_fail_memory();
 	pl_line_add(&self->pieces, (char *)&piece, sizeof(piece));
 	pl_line_add(&self->pieces, (char *)&id, sizeof(id));
-	self->widths[column] = pl_max(self->widths[column], set->printables.items[id - 1].width);
+	self->columns[column].width =
+		pl_max(self->columns[column].width, set->printables.items[id - 1].width);
 	return 0;
 }
 
@@ -87,7 +91,7 @@ static void add_words(struct text_table *self, size_t column, const char *words,
 
 	pl_line_add(&self->pieces, (char *)&piece, sizeof(piece));
 	pl_line_add(&self->pieces, words, piece.length);
-	self->widths[column] = pl_max(self->widths[column], piece.length);
+	self->columns[column].width = pl_max(self->columns[column].width, piece.length);
 }
 
 static int add_cell(struct pl_table *table, size_t i)
@@ -105,17 +109,22 @@ static int add_cell(struct pl_table *table, size_t i)
 	} else if (kind == PL_TEXT || kind == PL_WORDED) {
 		add_words(table->state, i, "", PL_PLAIN);
 	} else {
-		add_words(table->state, i, pl_human_figure(table->outlet, kind, cell->figure).text,
+		struct text_table *self = table->state;
+		struct pl_outlet marked = { .marks = self->columns[i].marks };
+
+		add_words(self, i, pl_human_figure(&marked, kind, cell->figure).text,
 			  !pl_known(cell->figure) || kind == PL_ID ? PL_DIM :
 			  cell->figure.quality > PERFLOOM_MEASURED ? PL_YELLOW :
 								     PL_PLAIN);
+		self->columns[i].marks = marked.marks;
 	}
 	return 0;
 }
 
 static int add_headings(struct pl_table *table)
 {
-	table->state = calloc(1, sizeof(struct text_table) + table->columns.count * sizeof(size_t));
+	table->state = calloc(1, sizeof(struct text_table) +
+					 table->columns.count * sizeof(struct text_column));
 	if (!table->state)
 		return pl_fail_memory();
 	for (size_t i = 0; i < table->columns.count; i++) {
@@ -169,11 +178,12 @@ static int print_row(struct pl_table *table, char **at)
 			continue;
 
 		struct printable piece = take_piece(&self->texts[column->is_wide], at, &style);
-		size_t padding = self->widths[i] - piece.width;
+		size_t padding = self->columns[i].width - piece.width;
 		bool left = column->kind == PL_TEXT, is_styled = style && table->outlet->colour;
 
 		if (!pl_is_worth_showing(column))
 			continue;
+		table->outlet->marks |= self->columns[i].marks;
 		blanks += GAP + (left ? 0 : padding);
 		if (piece.width) {
 			pl_line_blanks(line, blanks);

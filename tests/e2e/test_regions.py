@@ -52,6 +52,12 @@ class AnyMethod:
     def test_the_death_of_a_descendant_is_shown_too(self):
         self.assertRegex(self.stat("sh", "-c", f"{MARKS} die 9; true").stderr, STUCK[0])
 
+    def test_the_open_spans_of_a_descendant_end_at_its_death(self):
+        self.stat("sh", "-c", f"{MARKS} die 11; sleep 1", flags=["--timeline"])
+        inner = next(row for row in self.rows("span") if row["name"] == "inner")
+        self.assertBetween(inner["open_ns"], 99 * MS,
+                           self.report("event")["run"]["wall_ns"] - inner["start_ns"] - 500 * MS)
+
     def test_a_process_that_can_no_longer_open_files_keeps_its_regions(self):
         self.stat(MARKS, "no-files", 3000)
         self.assertEqual((len(self.regions()), self.lost()), (3000, {}))
@@ -61,7 +67,9 @@ class AnyMethod:
         self.assertEqual({path: (row["calls"], row["threads"]) for path, row in self.regions().items()},
                          {"before exec": (1, 1), "after": (2, 2)})
         self.assertNotIn("Open regions", summary)
-        self.stat(MARKS, "exec", "sh", "-c", "sleep 1; exec true")
+        self.stat(MARKS, "exec", "sh", "-c", "sleep 1; exec true", flags=["--timeline"])
+        self.assertAlmostEqual(self.rows("span")[0]["wall_ns"], self.regions()["before exec"]["wall_ns"],
+                               delta=10 * MS)
         self.assertLess(self.regions()["before exec"]["wall_ns"], self.report("event")["run"]["wall_ns"] - 1000 * MS)
 
 

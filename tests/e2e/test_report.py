@@ -158,6 +158,30 @@ class Limits(support.Case):
             self.assertEqual([row[column] for row in self.rows(view, name)], lengths)
             self.assertEqual([row[column] for row in self.rows(view, name, "--limit", 2)], [90, 70])
 
+    def test_an_open_span_ranks_by_the_time_to_the_end_of_its_thread(self):
+        made_up.profile(self, "perfloom.db", process=[(1, 9, 1, "app")], region=[(1, None, "step")],
+                        thread=[(1, 1, 9, "app"), (2, 1, 10, "crashed", 0, 160)],
+                        span=[(1, 1, 0, 90), (2, 1, 100, None), (1, 1, 200, 220), (1, 1, 300, None)])
+        for flags in (["--limit", 3], ["--sort", "wall_ns", "--limit", 3]):
+            self.assertEqual([(row["wall_ns"], row["open_ns"]) for row in self.rows("span", *flags)],
+                             [(None, 10**9 - 300), (90, None), (None, 60)])
+        self.assertNotRegex(self.perfloom("report", "--by", "span", "--to", "95ns").stdout, "open for|unknown")
+
+    def test_spans_come_in_the_order_that_python_gives_them(self):
+        draw = random.Random(1)
+        spans = [(draw.randint(1, 3), draw.randint(1, 2), start, start + draw.choice((5, 300, 70_000)))
+                 for start in (draw.randrange(10**draw.randint(1, 11)) for _ in range(3000))]
+        made_up.profile(self, "perfloom.db", process=[(1, 9, 1, "a"), (2, 8, 1, "b")], span=spans,
+                        thread=[(1, 2, 1, "b"), (2, 1, 2, "a"), (3, 2, 3, "b")],
+                        region=[(1, None, "1"), (2, None, "2")])
+        by_time = sorted(spans, key=lambda span: (span[0] != 2, span[0], span[2]))
+        for flags, expected in (([], by_time),
+                                (["--limit", 2000], sorted(spans, key=lambda s: (s[2] - s[3], s[2]))[:2000]),
+                                (["--sort", "wall_ns"], sorted(by_time, key=lambda s: s[2] - s[3])),
+                                (["--sort", "name", "--limit", 70], sorted(by_time, key=lambda s: s[1])[:70])):
+            self.assertEqual([(row["tid"], int(row["name"]), row["start_ns"], row["end_ns"])
+                              for row in self.rows("span", *flags)], expected, flags)
+
     def test_the_list_of_open_regions_escapes_what_would_command_a_terminal(self):
         made_up.profile(self, "perfloom.db", process=[(1, 9, 1, "a\u202eb")], thread=[(1, 1, 9, "c\x9bd")],
                         region=[(1, None, "e\x1b[2J\u2066\u200f\u2028f")], last_region=[(1, 1, 5, 0, 0)])

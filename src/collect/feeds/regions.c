@@ -66,6 +66,7 @@ struct visit {
 	struct pl_track track;
 	struct track_state *state;
 	const struct pl_task *task;
+	uint64_t exec_ns; /* An exec has ended the image then, or it is UINT64_MAX. */
 };
 
 static struct regions_feed *self_of(struct pl_feed *feed)
@@ -190,6 +191,9 @@ static bool write_span(struct visit *v, struct open_span known, uint64_t now)
 								    false)) :
 					PERFLOOM_UNKNOWN };
 
+	/* Its thread lives on, so readers would take it to last as long as the next program. */
+	if (!has_ended && v->exec_ns < (v->task->end_ns ?: UINT64_MAX))
+		row.end_ns = pl_max(row.start_ns, pl_run_time(v->run, v->exec_ns));
 	if (row.region_id)
 		pl_writer_put(v->run->writer, PL_ROW(span, &row));
 	return has_ended;
@@ -288,6 +292,7 @@ static int write_track(struct visit *v)
 	if (replaced && !has_calls(&v->self->snapshot) && !v->state->has_rows)
 		return 0;
 	v->state->has_rows = true;
+	v->exec_ns = exec_ns;
 	PL_TRY(find_events(v));
 	PL_TRY(write_uses(v));
 	if (!v->source->process)
