@@ -121,6 +121,8 @@ def million_samples() -> None:
         detail = f"{sampling_counts()[0]} samples"
         show("a million samples: megabytes in the collector", detail, memory, at_most=200)
         show("  seconds to report", "", median_seconds([[PERFLOOM, "report", "--by", "function"]], 3)[0], at_most=1)
+        seconds = median_seconds([[PERFLOOM, "export", "-o", "trace.json"]], 3)[0]
+        show("  seconds to export a trace", f"{os.path.getsize('trace.json') / 2**20:.0f} MB", seconds, at_most=2)
         output([PERFLOOM, "export", "-o", "page.html"])
         show("  seconds to start Chromium and open the page", "", cost(
             ["chromium", "--headless", "--no-sandbox", f"--user-data-dir={folder}/browser", "--dump-dom",

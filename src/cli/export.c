@@ -24,8 +24,8 @@ static const char help[] =
 	"This profile has no samples, so the stacks are its regions, by wall time in nanoseconds. " \
 	"'perfloom record' takes call stacks."
 #define THREADS_FOR_SPANS                                                                            \
-	"There are no region spans or kernels to show, so the trace has only the lives of threads. " \
-	"'--timeline' keeps spans during a run."
+	"There are no samples, region spans or kernels to show, so the trace has only the lives of " \
+	"threads. 'perfloom record' takes samples, and '--timeline' keeps spans during a run."
 
 static bool is_page(const char *start, size_t size)
 {
@@ -180,10 +180,9 @@ static int run(int argc, char **argv, int *status)
 			"the name '%s' tells no format; --format takes html, pprof, trace or folded",
 			options.output);
 	if (options.format->write == pl_export_trace &&
-	    !pl_time_is_of_event(options.report.query.filter.time))
-		return pl_fail(
-			EINVAL,
-			"a trace has no call stacks; --time goes with html, pprof and folded");
+	    options.report.query.filter.time == PL_GPU_TIME)
+		return pl_fail(EINVAL, "a trace shows a GPU's time on its queues; "
+				       "'--time gpu' goes with html, pprof and folded");
 	PL_TRY(pl_check_output(options.output, options.format->is_export));
 	PL_TRY(pl_open_operands(argv + optind, argc - optind, options.report.window, &profile));
 	return export_profile(profile, &options);

@@ -4,7 +4,9 @@
 #include "export/export.h"
 #include "export/trace_events.h"
 #include "export/trace_lanes.h"
+#include "export/trace_stacks.h"
 #include "profile/dispatches.h"
+#include "profile/gpu_times.h"
 #include "views/filter.h"
 #include "views/human.h"
 #include "views/window.h"
@@ -15,7 +17,8 @@
 struct traced_thread {
 	struct pl_trace_track track;
 	uint64_t start_ns, end_ns;
-	char *name; /* NULL if the thread does not pass the filter. */
+	char *name;   /* NULL if the thread does not pass the filter. */
+	uint64_t tid; /* The kernel's, which the track may not have. */
 };
 
 struct traced_queue {
@@ -116,6 +119,7 @@ static int trace_thread(const struct pl_task_record *task, void *data)
 		task->start_ns == PERFLOOM_UNKNOWN ? 0 : task->start_ns,
 		task->end_ns == PERFLOOM_UNKNOWN ? t->overview->run.wall_ns : task->end_ns,
 		strdup(task->name),
+		task->tid,
 	};
 	if (!thread->track.tid || !thread->name)
 		return pl_fail_memory();
@@ -172,6 +176,10 @@ static int trace_gathered_spans(struct tracing *t)
 		if (span->open)
 			span->end_ns = thread->end_ns;
 	pl_vec_sort(&t->spans, compare_outer_first);
+	/* Chrome drops a slice that a rounding error makes end after its parent, so ends differ. */
+	for (size_t i = t->spans.count, nr_inside = 0; i--;)
+		if (t->spans.items[i].open)
+			t->spans.items[i].end_ns += nr_inside++;
 	pl_vec_for_each(span, &t->spans) {
 		const char *name = pl_region_at(&t->regions, span->region_id)->name;
 		struct pl_trace_track track = thread->track;
@@ -302,6 +310,55 @@ static int trace_copy(const struct pl_copy_record *copy, void *data)
 				    copy->region));
 }
 
+static struct pl_window life_of(uint32_t thread_id, void *data)
+{
+	const struct traced_thread *thread = &((struct tracing *)data)->threads[thread_id - 1];
+
+	return (struct pl_window){ thread->start_ns, thread->end_ns };
+}
+
+/* Viewers show the made-up id of such a track, so its name has the thread's own. */
+static char *name_further_track(const struct traced_thread *thread, const char *what)
+{
+	char *name;
+
+	return asprintf(&name, "%s %" PRIu64 ", %s", thread->name, thread->tid, what) < 0 ? NULL :
+											    name;
+}
+
+static int add_track(uint32_t thread_id, const char *what, struct pl_trace_track *track, void *data)
+{
+	struct tracing *t = data;
+	const struct traced_thread *thread = &t->threads[thread_id - 1];
+	pl_autofree char *name = name_further_track(thread, what);
+
+	*track = (struct pl_trace_track){ thread->track.pid, FIRST_MADE_UP_ID + t->nr_made_up++ };
+	return name ? pl_trace_name(&t->file, *track, name) : pl_fail_memory();
+}
+
+/* A thread is in one such call at a time, so they share a track. */
+static int trace_gpu_waits(struct pl_profile *profile, struct tracing *t)
+{
+	pl_cleanup(pl_gpu_times_free) struct pl_gpu_times times = { 0 };
+	struct pl_window window = t->overview->window;
+	struct pl_trace_track track = { 0 };
+	uint32_t thread_id = 0;
+
+	PL_TRY(pl_profile_load_gpu_waits(profile, &times));
+	pl_vec_for_each(wait, &times.waits) {
+		if (!owner_of(t, wait->owner_id, wait->region_id) ||
+		    wait->end_ns < window.from_ns ||
+		    (window.to_ns && wait->start_ns >= window.to_ns))
+			continue;
+		if (wait->owner_id != thread_id)
+			PL_TRY(add_track(wait->owner_id, "waits for a GPU", &track, t));
+		thread_id = wait->owner_id;
+		PL_TRY(pl_trace_slice(&t->file, track, "gpu-wait", wait->call, wait->start_ns,
+				      wait->end_ns, NULL));
+	}
+	return 0;
+}
+
 static int trace_thread_lives(struct tracing *t)
 {
 	for (uint64_t id = 1; id <= t->overview->nr_threads; id++) {
@@ -332,6 +389,9 @@ int pl_export_trace(struct pl_profile *profile, const struct pl_query *query, FI
 	PL_TRY(trace_gathered_spans(&t));
 	PL_TRY(pl_profile_each_dispatch(profile, PL_BY_TIME, trace_dispatch, &t));
 	PL_TRY(pl_profile_each_copy(profile, PL_BY_TIME, trace_copy, &t));
+	PL_TRY(trace_gpu_waits(profile, &t));
+	PL_TRY(pl_trace_stacks(profile, t.filter,
+			       &(struct pl_trace_threads){ life_of, add_track, &t }, &t.file));
 
 	bool empty = !t.file.nr_slices;
 

@@ -198,7 +198,7 @@ class Showing(Stacks):
             self.assertNotIn("usual", [row["function"] for row in self.rows("function", *flags)])
         self.assertRefused(["report", "--by", "activity", *GPU], 2, "--by function")
         self.assertRefused(["top", *GPU, "true"], 125, "no GPU time")
-        self.assertRefused(["export", "-o", "trace.json", *GPU], 2, "no call stacks")
+        self.assertRefused(["export", "-o", "trace.json", *GPU], 2, "on its queues")
 
     def test_the_summary_of_a_run_takes_the_option_too(self):
         for command in ("record", "stat"):

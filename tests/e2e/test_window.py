@@ -75,8 +75,8 @@ class Window(support.Case):
             return self.perfloom("export", "--format", form, "-o", "-", "--from", 0.7).stdout
 
         self.assertEqual(export("folded"), "app;late 8\n")
-        self.assertEqual([event["ts"] for event in json.loads(export("trace"))["traceEvents"] if event["ph"] == "X"],
-                         [900_000])
+        self.assertEqual([(event["name"], event["ts"]) for event in json.loads(export("trace"))["traceEvents"]
+                          if event["ph"] == "X"], [("step", 900_000), ("late", 904_996)])
         page = export("html")
         self.assertNotIn('"early"', page)
         self.assertIn("the view by thread has totals", page)
