@@ -4,16 +4,7 @@
 #include "base/error.h"
 #include "base/names.h"
 #include "views/gpu/waits.h"
-#include "views/human.h"
-#include "views/imbalance.h"
 #include "views/leads.h"
-#include "views/window.h"
-
-#define WIDEST_NAME 100
-#define MOST_ACTIVITIES 5
-#define MOST_SCRIPT_FUNCTIONS 4
-#define WIDEST_SCRIPT_NAME 40
-#define LEAST_PART 100 /* Less than one part in this many of the whole is not worth a word. */
 
 typedef PL_MAP(struct cost {
 	struct {
@@ -22,15 +13,13 @@ typedef PL_MAP(struct cost {
 	uint64_t ns;
 }) cost_map;
 
-struct answers {
-	struct pl_outlet *outlet;
+struct sums {
+	struct pl_answers *answers;
 	const struct pl_overview *overview;
 	struct pl_samples samples;
 	struct pl_setting *settings;
 	struct pl_thread_part *threads;
 
-	uint64_t main_ns, cpu_ns;
-	uint64_t activities[PL_NR_ACTIVITIES]; /* of the main threads */
 	struct pl_names details;
 	cost_map running, waiting;
 	/* The wall time and the waits of the main threads, by the user's own Python function. */
@@ -42,7 +31,7 @@ struct answers {
 	ranks;
 };
 
-static void free_answers(struct answers *a)
+static void free_sums(struct sums *a)
 {
 	pl_samples_free(&a->samples);
 	free(a->settings);
@@ -55,13 +44,13 @@ static void free_answers(struct answers *a)
 	pl_map_free(&a->ranks);
 }
 
-static const struct pl_thread_label *thread_of(const struct answers *a,
+static const struct pl_thread_label *thread_of(const struct sums *a,
 					       const struct pl_sample_record *sample)
 {
 	return &a->samples.threads.items[sample->thread_id - 1];
 }
 
-static int add_cost(struct answers *a, cost_map *costs, uint32_t function_id, const char *detail,
+static int add_cost(struct sums *a, cost_map *costs, uint32_t function_id, const char *detail,
 		    uint64_t ns)
 {
 	uint32_t id = detail ? pl_names_add(&a->details, detail, strlen(detail)) : 0;
@@ -73,8 +62,7 @@ static int add_cost(struct answers *a, cost_map *costs, uint32_t function_id, co
 	return 0;
 }
 
-static int add_to_rank(struct answers *a, const struct pl_sample_record *sample,
-		       struct pl_doing doing)
+static int add_to_rank(struct sums *a, const struct pl_sample_record *sample, struct pl_doing doing)
 {
 	const struct pl_thread_label *thread = thread_of(a, sample);
 	struct rank_sums *rank = pl_map_get(&a->ranks, thread->rank);
@@ -88,17 +76,17 @@ static int add_to_rank(struct answers *a, const struct pl_sample_record *sample,
 	return 0;
 }
 
-static int add_sample(struct answers *a, const struct pl_sample_record *sample)
+static int add_sample(struct sums *a, const struct pl_sample_record *sample)
 {
 	const struct pl_thread_label *thread = thread_of(a, sample);
 	struct pl_setting setting = a->settings[sample->stack_id];
 	struct pl_doing doing = pl_doing_in(setting, sample->reason);
 	uint32_t leaf = pl_stack_function(&a->samples, sample->stack_id);
 
-	a->cpu_ns += sample->reason ? 0 : sample->weight;
+	a->answers->cpu_ns += sample->reason ? 0 : sample->weight;
 	if (a->threads[sample->thread_id].leads) {
-		a->main_ns += sample->weight;
-		a->activities[doing.activity] += sample->weight;
+		a->answers->main_ns += sample->weight;
+		a->answers->activities[doing.activity] += sample->weight;
 	}
 	if (thread->rank != PERFLOOM_UNKNOWN)
 		PL_TRY(add_to_rank(a, sample, doing));
@@ -122,91 +110,40 @@ static int add_sample(struct answers *a, const struct pl_sample_record *sample)
 			setting.script_id ?: waiter, detail, sample->weight);
 }
 
-static struct pl_words word_time(const struct answers *a, uint64_t ns)
+static void count_leads(const struct sums *a)
 {
-	return pl_human_figure(
-		a->outlet, PL_TIME,
-		(struct pl_figure){ ns, pl_quality_of_sums(a->overview, PERFLOOM_ESTIMATED) });
-}
-
-static int percent(uint64_t part, uint64_t whole)
-{
-	return (int)((pl_mul_div(part, 200, pl_max(whole, 1)) + 1) / 2);
-}
-
-static void put_wall_time(const struct answers *a)
-{
-	bool shown[PL_NR_ACTIVITIES] = { 0 };
-	uint64_t nr_leads = 0, nr_main = 0;
-
 	for (size_t id = 1; id <= a->samples.threads.count; id++) {
 		const struct pl_thread_label *thread = &a->samples.threads.items[id - 1];
 
-		nr_leads += a->threads[id].leads;
-		nr_main += a->threads[id].leads && thread->tid == thread->pid;
+		a->answers->nr_leads += a->threads[id].leads;
+		a->answers->nr_main += a->threads[id].leads && thread->tid == thread->pid;
 	}
-	pl_put_label(a->outlet, "Wall time:");
-	fprintf(a->outlet->file, "%s in ", word_time(a, a->main_ns).text);
-	if (nr_leads == 1)
-		fputs(nr_main ? "the main thread" : "the busiest thread", a->outlet->file);
-	else
-		fprintf(a->outlet->file, "%s main%s threads", pl_human_count(nr_leads).text,
-			nr_main < nr_leads ? " or busiest" : "");
-	for (int place = 0; place < MOST_ACTIVITIES; place++) {
-		int top = -1;
-
-		for (int i = 0; i < PL_NR_ACTIVITIES; i++)
-			if (!shown[i] && (top < 0 || a->activities[i] > a->activities[top]))
-				top = i;
-		if (a->activities[top] <= a->main_ns / LEAST_PART)
-			break;
-		shown[top] = true;
-		fprintf(a->outlet->file, "%s %d%% %s", place ? "," : ":",
-			percent(a->activities[top], a->main_ns), pl_activity_name(top));
-	}
-	fputc('\n', a->outlet->file);
 }
 
-/*
- * Gives the time of the costliest, or 0 if it has put nothing. The line is for the caller to end.
- */
-static uint64_t put_costliest(const struct answers *a, const char *label, const cost_map *costs,
-			      uint64_t whole_ns)
+static struct pl_finding finding_of(const struct sums *a, const struct cost *cost)
+{
+	uint32_t id = cost->key.function_id;
+	const struct pl_function_record *function = &a->samples.functions.items[id - 1];
+	struct pl_finding finding = { function->name, pl_function_module(&a->samples, id),
+				      function->file, cost->ns };
+
+	/* A detail is the name of a call. One that is too long for that is from a damaged file. */
+	if (cost->key.detail &&
+	    strlen(pl_names_text(&a->details, cost->key.detail)) < sizeof(finding.detail))
+		stpcpy(finding.detail, pl_names_text(&a->details, cost->key.detail));
+	return finding;
+}
+
+static struct pl_finding find_costliest(const struct sums *a, const cost_map *costs,
+					uint64_t whole_ns)
 {
 	const struct cost *top = NULL;
 
 	pl_vec_for_each(cost, costs)
 		if (!top || cost->ns > top->ns)
 			top = cost;
-	if (!top || top->ns <= whole_ns / LEAST_PART)
-		return 0;
-	pl_put_label(a->outlet, label);
-	pl_put_printable(a->outlet, a->samples.functions.items[top->key.function_id - 1].name,
-			 WIDEST_NAME);
-	if (top->key.detail) {
-		fputs(", in ", a->outlet->file);
-		pl_put_printable(a->outlet, pl_names_text(&a->details, top->key.detail),
-				 WIDEST_NAME);
-	}
-	fprintf(a->outlet->file, ": %s", word_time(a, top->ns).text);
-	return top->ns;
-}
-
-/* Many files have a <module>, a main or a forward. */
-static void put_script_function(const struct answers *a, uint32_t id)
-{
-	const char *name = a->samples.functions.items[id - 1].name;
-	size_t nr_namesakes = 0;
-
-	pl_vec_for_each(cost, &a->in_script)
-		nr_namesakes += strcmp(a->samples.functions.items[cost->key.function_id - 1].name,
-				       name) == 0;
-	pl_put_printable(a->outlet, name, WIDEST_SCRIPT_NAME);
-	if (nr_namesakes > 1) {
-		fputs(" of ", a->outlet->file);
-		pl_put_printable(a->outlet, pl_function_module(&a->samples, id),
-				 WIDEST_SCRIPT_NAME);
-	}
+	return top && pl_is_worth_a_word(top->ns, whole_ns) ? finding_of(a, top) :
+							      (struct pl_finding){ 0 };
 }
 
 static int compare_costs(const void *left, const void *right)
@@ -217,68 +154,56 @@ static int compare_costs(const void *left, const void *right)
 }
 
 /* This sorts the costs in place, after which their map can no longer be searched. */
-static void put_script(struct answers *a)
+static void find_script(struct sums *a)
 {
-	const struct cost *costs = a->in_script.items;
-	size_t count = 0;
-
 	pl_vec_sort(&a->in_script, compare_costs);
-	for (; count < pl_min(a->in_script.count, MOST_SCRIPT_FUNCTIONS) &&
-	       costs[count].ns > a->main_ns / LEAST_PART;
-	     count++) {
-		if (count)
-			fputs(", ", a->outlet->file);
-		else
-			pl_put_label(a->outlet, "Your Python:");
-		put_script_function(a, costs[count].key.function_id);
-		fprintf(a->outlet->file, " %s", word_time(a, costs[count].ns).text);
+	for (size_t i = 0; i < pl_min(a->in_script.count, ARRAY_SIZE(a->answers->script)) &&
+			   pl_is_worth_a_word(a->in_script.items[i].ns, a->answers->main_ns);
+	     i++) {
+		struct pl_finding *finding = &a->answers->script[i];
+
+		*finding = finding_of(a, &a->in_script.items[i]);
+		pl_vec_for_each(other, &a->in_script)
+			finding->has_namesake |=
+				other != &a->in_script.items[i] &&
+				strcmp(a->samples.functions.items[other->key.function_id - 1].name,
+				       finding->function) == 0;
 	}
-	fputs(count ? "\n" : "", a->outlet->file);
 }
 
 /* Ranks end together, since the others wait for the slowest. So it is the one that waits least. */
-static void put_slowest_rank(const struct answers *a)
+static void find_slowest_rank(const struct sums *a)
 {
-	bool uses_mpi = a->activities[PL_MPI];
+	bool uses_mpi = a->answers->activities[PL_MPI];
 	struct pl_spread spread = { 0 };
 
 	pl_vec_for_each(rank, &a->ranks)
 		pl_spread_add(&spread, rank->key, uses_mpi ? rank->outside_mpi_ns : rank->cpu_ns);
-	if (spread.nr_ranks < 2 || !spread.max_ns)
-		return;
-	pl_put_label(a->outlet, "Slowest rank:");
-	fprintf(a->outlet->file, "rank %d, with %s %s; the mean of the ranks is %s\n",
-		(int)spread.slowest_rank, word_time(a, spread.max_ns).text,
-		uses_mpi ? "outside MPI" : "of computing",
-		word_time(a, spread.total_ns / spread.nr_ranks).text);
+	if (spread.nr_ranks > 1 && spread.max_ns)
+		a->answers->ranks = spread;
 }
 
-static int put_imbalance(const struct answers *a)
+static int find_imbalance(const struct sums *a)
 {
 	struct pl_imbalance worst;
 
 	PL_TRY(pl_find_imbalance(&a->samples, a->settings, &worst));
 	/* Even sums do not prove that each call was even, so they get no line. */
-	if (worst.max_ns <= a->overview->run.wall_ns / LEAST_PART ||
+	if (!pl_is_worth_a_word(worst.max_ns, a->overview->run.wall_ns) ||
 	    worst.max_ns * worst.nr_threads < worst.total_ns + worst.total_ns / 20)
 		return 0;
-	pl_put_label(a->outlet, "OpenMP:");
-	fprintf(a->outlet->file, "imbalance %.2f: thread %d worked %s in ",
-		(double)worst.max_ns * (double)worst.nr_threads / (double)worst.total_ns,
-		(int)worst.tid, word_time(a, worst.max_ns).text);
-	pl_put_printable(a->outlet,
-			 worst.section_id ? a->samples.functions.items[worst.section_id - 1].name :
-					    "parallel sections",
-			 WIDEST_NAME);
-	fprintf(a->outlet->file, "; the mean of %s is %s\n", pl_human_count(worst.nr_threads).text,
-		word_time(a, worst.total_ns / worst.nr_threads).text);
+	a->answers->imbalance = worst;
+	if (worst.section_id)
+		a->answers->section =
+			finding_of(a, &(struct cost){ { worst.section_id }, worst.max_ns });
 	return 0;
 }
 
-int pl_put_answers(struct pl_profile *profile, struct pl_outlet *outlet)
+int pl_find_answers(struct pl_profile *profile, struct pl_answers *answers)
 {
-	pl_cleanup(free_answers) struct answers a = { outlet, pl_profile_overview(profile) };
+	pl_cleanup(free_sums) struct sums a = { answers, pl_profile_overview(profile) };
 
+	*answers = (struct pl_answers){ 0 };
 	if (!pl_has_wall_time(a.overview))
 		return 0;
 	PL_TRY(pl_load_activities(
@@ -289,20 +214,15 @@ int pl_put_answers(struct pl_profile *profile, struct pl_outlet *outlet)
 		return pl_fail_memory();
 	pl_vec_for_each(sample, &a.samples.samples)
 		PL_TRY(add_sample(&a, sample));
-	if (!a.main_ns)
+	if (!answers->main_ns)
 		return 0;
-	fputc('\n', outlet->file);
-	put_wall_time(&a);
-
-	uint64_t ns = put_costliest(&a, "Runs most:", &a.running, 0);
-
-	if (ns)
-		fprintf(outlet->file, ", %d%% of all CPU time\n", percent(ns, a.cpu_ns));
+	count_leads(&a);
+	answers->runs_most = find_costliest(&a, &a.running, 0);
 	/* A pool's workers wait outside the user's code, for work. That is seldom the trouble. */
-	if (put_costliest(&a, "Waits most:", &a.script_waiting, a.main_ns) ||
-	    put_costliest(&a, "Waits most:", &a.waiting, a.main_ns))
-		fputc('\n', outlet->file);
-	put_script(&a);
-	put_slowest_rank(&a);
-	return put_imbalance(&a);
+	answers->waits_most = find_costliest(&a, &a.script_waiting, answers->main_ns);
+	if (!answers->waits_most.ns)
+		answers->waits_most = find_costliest(&a, &a.waiting, answers->main_ns);
+	find_script(&a);
+	find_slowest_rank(&a);
+	return find_imbalance(&a);
 }
