@@ -96,12 +96,12 @@ static int copy_row(struct pl_profile *from, void *record, void *data)
 	return 0;
 }
 
-/* Slices are many, and only a window and the gaps of a GPU need them. */
+/* Slices are many, and only a window, a timeline and the gaps of a GPU need them. */
 static int copy_slices(struct pl_copier *copier, struct pl_profile *from)
 {
 	struct pl_window window = copier->to->overview.window;
 
-	if ((!pl_window_is_set(window) && !from->overview.nr_devices) ||
+	if ((!pl_window_is_set(window) && !window.needs_slices && !from->overview.nr_devices) ||
 	    (window.to_ns && window.to_ns <= copier->delay_ns))
 		return 0;
 	from->overview.window = (struct pl_window){ pl_minus(window.from_ns, copier->delay_ns),

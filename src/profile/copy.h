@@ -11,7 +11,8 @@ void pl_copier_destroy(struct pl_copier *copier);
 
 /*
  * Copies all tables but run, sampling and note, and adds `delay_ns` to every time. Of the slices of
- * time, which are many, it copies only those in the new profile's window, and none without one.
+ * time, which are many, it copies only those in the new profile's window, and only if they are
+ * needed.
  */
 int pl_copy_profile(struct pl_copier *copier, struct pl_profile *from, uint64_t rank,
 		    uint64_t delay_ns);

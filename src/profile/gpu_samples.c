@@ -81,6 +81,8 @@ struct loading {
 		uint64_t count, ns;
 	})
 	work;
+	pl_part_visitor *visit; /* or NULL */
+	void *data;
 };
 
 static void free_loading(struct loading *loading)
@@ -105,9 +107,14 @@ static int add_work(const struct pl_profile *profile, struct loading *loading, s
 
 	if (!work)
 		return -ENOMEM;
+
+	struct pl_sample_part part = { pl_map_id(&loading->work, work), false,
+				       pl_max(start_ns, window.from_ns), pl_min(end_ns, to_ns), 1 };
+
+	part.weight = pl_minus(part.end_ns, part.start_ns);
 	work->count++;
-	work->ns += pl_minus(pl_min(end_ns, to_ns), pl_max(start_ns, window.from_ns));
-	return 0;
+	work->ns += part.weight;
+	return loading->visit ? loading->visit(&part, loading->data) : 0;
 }
 
 static int add_dispatch(struct pl_profile *profile, void *record, void *loading)
@@ -156,15 +163,29 @@ static int stack_of_work(const struct pl_profile *profile, struct loading *loadi
 	return add_frame(&loading->frames, (uint32_t)caller_id, name, false);
 }
 
+/* The rows always come in the same order, so each kind of work always gets the same id. */
+static int sum_work(struct pl_profile *profile, struct loading *loading)
+{
+	PL_TRY(pl_profile_each_row(profile, PL_TABLE_dispatch, "", 0, add_dispatch, loading));
+	return pl_profile_each_row(profile, PL_TABLE_copy, "", 0, add_copy, loading);
+}
+
+int pl_each_gpu_part(struct pl_profile *profile, pl_part_visitor *visit, void *data)
+{
+	pl_cleanup(free_loading) struct loading loading = { .visit = visit, .data = data };
+
+	return sum_work(profile, &loading);
+}
+
 int pl_load_gpu_samples(struct pl_profile *profile, pl_sample_test *keep, void *data,
 			struct pl_samples *samples)
 {
 	pl_cleanup(free_loading) struct loading loading = { { samples, PL_GPU_MODULE } };
 
-	PL_TRY(pl_profile_each_row(profile, PL_TABLE_dispatch, "", 0, add_dispatch, &loading));
-	PL_TRY(pl_profile_each_row(profile, PL_TABLE_copy, "", 0, add_copy, &loading));
+	PL_TRY(sum_work(profile, &loading));
 	pl_vec_for_each(work, &loading.work) {
-		struct pl_sample_record sample = { .thread_id = work->key.thread_id,
+		struct pl_sample_record sample = { .id = pl_map_id(&loading.work, work),
+						   .thread_id = work->key.thread_id,
 						   .region_id = work->key.region_id,
 						   .count = work->count,
 						   .weight = work->ns };

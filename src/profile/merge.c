@@ -262,7 +262,7 @@ static void add_readers(struct merge *m, struct pl_readers readers)
 {
 	if (!m->index)
 		m->readers = readers;
-	m->readers.mode &= readers.mode & (readers.group == m->readers.group ? 0777 : 0707);
+	m->readers = pl_readers_of_both(m->readers, readers);
 }
 
 static int absorb(struct merge *m, struct pl_profile *from)

@@ -24,7 +24,8 @@ static inline void pl_profile_close_at_exit(struct pl_profile **profile)
 /* A part of the run, as --from and --to give it. All zeros is the whole run. */
 struct pl_window {
 	uint64_t from_ns;
-	uint64_t to_ns; /* 0 for no end */
+	uint64_t to_ns;	   /* 0 for no end */
+	bool needs_slices; /* The reader shows when samples were taken, even in the whole run. */
 };
 
 static inline bool pl_window_is_set(struct pl_window window)
@@ -40,6 +41,11 @@ struct pl_readers {
 	mode_t mode;
 	gid_t group;
 };
+
+static inline struct pl_readers pl_readers_of_both(struct pl_readers a, struct pl_readers b)
+{
+	return (struct pl_readers){ a.mode & b.mode & (a.group == b.group ? 0777 : 0707), a.group };
+}
 
 /* The small tables. All text is valid UTF-8, and lasts until the profile is closed. */
 struct pl_overview {

@@ -309,6 +309,9 @@ struct pl_sample_record {
 	uint64_t count;
 	uint64_t weight;    /* how much of the event they stand for; for a wait, wall time */
 	const char *reason; /* of a wait, and empty if that is unknown; NULL for samples that ran */
+
+	/* A reader may split a record. The new one has no id, and this is that of the old one. */
+	uint32_t split_from;
 };
 
 /* A time that a thread has spent wholly in a wait. It is in no slice. */

@@ -2,11 +2,67 @@
 
 #include "base/error.h"
 #include "profile/database.h"
+#include "profile/gpu_samples.h"
+
+struct part_walk {
+	pl_part_visitor *visit;
+	void *data;
+	bool of_waits;
+};
+
+static int visit_slice(struct pl_profile *profile, void *record, void *data)
+{
+	const struct pl_slice_record *slice = record;
+	const struct part_walk *walk = data;
+
+	if (slice->time_ns == PERFLOOM_UNKNOWN || slice->count == PERFLOOM_UNKNOWN ||
+	    slice->weight == PERFLOOM_UNKNOWN)
+		return pl_profile_fail_damaged(profile, walk->of_waits ? PL_TABLE_wait_time :
+									 PL_TABLE_sample_time);
+	return walk->visit(&(struct pl_sample_part){ slice->owner_id, walk->of_waits,
+						     slice->time_ns, slice->time_ns, slice->count,
+						     slice->weight },
+			   walk->data);
+}
+
+static int visit_long_wait(struct pl_profile *profile, void *record, void *data)
+{
+	const struct pl_long_wait_record *wait = record;
+	const struct part_walk *walk = data;
+	struct pl_window window = profile->overview.window;
+	uint64_t start_ns = pl_max(wait->start_ns, window.from_ns);
+	uint64_t end_ns = pl_min(wait->end_ns, window.to_ns ?: INT64_MAX);
+
+	if (start_ns >= end_ns)
+		return 0;
+	return walk->visit(&(struct pl_sample_part){ wait->wait_id, true, start_ns, end_ns, 0,
+						     end_ns - start_ns },
+			   walk->data);
+}
+
+int pl_profile_each_part(struct pl_profile *profile, enum pl_time time, pl_part_visitor *visit,
+			 void *data)
+{
+	uint64_t margin = pl_window_margin(&profile->overview);
+	struct part_walk walk = { visit, data };
+
+	if (time == PL_GPU_TIME)
+		return pl_each_gpu_part(profile, visit, data);
+	if (time != PL_WAIT_TIME)
+		PL_TRY(pl_profile_each_row(profile, PL_TABLE_sample_time, PL_SLICES_IN_WINDOW,
+					   margin, visit_slice, &walk));
+	if (!pl_time_has_waits(time))
+		return 0;
+	walk.of_waits = true;
+	PL_TRY(pl_profile_each_row(profile, PL_TABLE_wait_time, PL_SLICES_IN_WINDOW, margin,
+				   visit_slice, &walk));
+	return pl_profile_each_row(profile, PL_TABLE_long_wait, "", 0, visit_long_wait, &walk);
+}
 
 struct slice_loader {
 	const struct pl_samples *samples;
 	pl_sample_slices *slices;
-	bool of_waits; /* The table that is being read refers to `wait`, and not to `sample`. */
+	uint64_t slice_ns;
 	PL_MAP(struct wanted_sample {
 		struct {
 			uint32_t id, is_wait;
@@ -23,38 +79,22 @@ static void free_loader(struct slice_loader *loader)
 	free(loader->sums);
 }
 
-static int add_part(struct slice_loader *loader, uint32_t id, uint64_t start_ns, uint64_t end_ns,
-		    uint64_t weight)
+static int add_slice(const struct pl_sample_part *part, void *data)
 {
-	const struct wanted_sample *sample = pl_map_find(&loader->wanted, { id, loader->of_waits });
+	struct slice_loader *loader = data;
+	const struct wanted_sample *sample =
+		pl_map_find(&loader->wanted, { part->id, part->is_wait });
+	uint64_t half_ns = part->start_ns == part->end_ns ? loader->slice_ns / 2 : 0;
+	uint64_t start_ns = pl_minus(part->start_ns, half_ns), end_ns = part->end_ns + half_ns;
 
-	if (!sample || !weight || start_ns >= end_ns)
+	if (!sample || !part->weight || start_ns >= end_ns)
 		return 0;
-	loader->sums[sample->index] += (double)weight;
+	loader->sums[sample->index] += (double)part->weight;
 	return pl_vec_push(
 		loader->slices,
-		(struct pl_sample_slice){ start_ns, end_ns, (double)weight,
+		(struct pl_sample_slice){ start_ns, end_ns, (double)part->weight,
 					  loader->samples->samples.items[sample->index].thread_id,
 					  sample->index });
-}
-
-static int add_slice(struct pl_profile *profile, void *record, void *loader)
-{
-	const struct pl_slice_record *slice = record;
-	uint64_t half_ns = profile->overview.sampling.slice_ns / 2;
-
-	return add_part(loader, slice->owner_id, pl_minus(slice->time_ns, half_ns),
-			slice->time_ns + half_ns, slice->weight);
-}
-
-static int add_long_wait(struct pl_profile *profile, void *record, void *loader)
-{
-	const struct pl_long_wait_record *wait = record;
-	struct pl_window window = profile->overview.window;
-	uint64_t start_ns = pl_max(wait->start_ns, window.from_ns);
-	uint64_t end_ns = pl_min(wait->end_ns, window.to_ns ?: INT64_MAX);
-
-	return add_part(loader, wait->wait_id, start_ns, end_ns, end_ns - start_ns);
 }
 
 static int compare_threads(const void *left, const void *right)
@@ -70,9 +110,9 @@ int pl_profile_load_slices(struct pl_profile *profile, const struct pl_samples *
 			   const bool *wanted, pl_sample_slices *slices)
 {
 	pl_cleanup(free_loader) struct slice_loader loader = {
-		samples, slices, .sums = calloc(samples->samples.count + 1, sizeof(double))
+		samples, slices, profile->overview.sampling.slice_ns,
+		.sums = calloc(samples->samples.count + 1, sizeof(double))
 	};
-	uint64_t margin = pl_window_margin(&profile->overview);
 
 	if (!loader.sums)
 		return pl_fail_memory();
@@ -91,12 +131,7 @@ int pl_profile_load_slices(struct pl_profile *profile, const struct pl_samples *
 	}
 	if (!loader.wanted.count)
 		return 0;
-	PL_TRY(pl_profile_each_row(profile, PL_TABLE_sample_time, PL_SLICES_IN_WINDOW, margin,
-				   add_slice, &loader));
-	loader.of_waits = true;
-	PL_TRY(pl_profile_each_row(profile, PL_TABLE_wait_time, PL_SLICES_IN_WINDOW, margin,
-				   add_slice, &loader));
-	PL_TRY(pl_profile_each_row(profile, PL_TABLE_long_wait, "", 0, add_long_wait, &loader));
+	PL_TRY(pl_profile_each_part(profile, PL_WALL_TIME, add_slice, &loader));
 	pl_vec_for_each(slice, slices)
 		slice->weight *= (double)samples->samples.items[slice->sample].weight /
 				 loader.sums[slice->sample];

@@ -3,6 +3,21 @@
 
 #include "profile/samples.h"
 
+/* A part of a sample record, as the profile has it. */
+struct pl_sample_part {
+	uint32_t id; /* of the record */
+	bool is_wait;
+	/* Those of a long wait or of a GPU's work. For a slice, both are its middle. */
+	uint64_t start_ns, end_ns;
+	uint64_t count, weight;
+};
+
+typedef int pl_part_visitor(const struct pl_sample_part *part, void *data);
+
+/* Visits the parts in the window of the samples of one kind of time, in no order. */
+int pl_profile_each_part(struct pl_profile *profile, enum pl_time time, pl_part_visitor *visit,
+			 void *data);
+
 /* The part of a sample record that lies in one slice of time, or in one long wait. */
 struct pl_sample_slice {
 	uint64_t start_ns, end_ns;

@@ -148,6 +148,7 @@ static int split_off(struct matching *m, uint32_t index, uint64_t ns, struct tim
 
 	sample->weight -= ns;
 	call->missing_ns -= ns;
+	wait.split_from = wait.id;
 	wait.id = 0;
 	wait.count = 0;
 	wait.weight = ns;
