@@ -32,7 +32,7 @@ string(JOIN "" system_calls ${system_calls})
 file(GENERATE OUTPUT generated/system_calls.inc CONTENT "${system_calls}")
 target_include_directories(pl_layers PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
 
-file(GLOB page_files CONFIGURE_DEPENDS ../views/html/page/*)
+file(GLOB_RECURSE page_files CONFIGURE_DEPENDS ../views/html/page/*)
 set(embed_page ${PROJECT_SOURCE_DIR}/cmake/EmbedPage.cmake)
 add_custom_command(OUTPUT html_page.c DEPENDS ${page_files} ${embed_page} VERBATIM
 	COMMAND ${CMAKE_COMMAND} -DPAGE=${PROJECT_SOURCE_DIR}/src/views/html/page/page.html

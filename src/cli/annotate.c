@@ -42,9 +42,7 @@ static int take_option(int option, const char *value, void *data)
 
 	switch (option) {
 	case OPTION_SOURCE:
-		if (access(value, R_OK) != 0)
-			return pl_fail_errno("cannot read '%s', which --source names", value);
-		return pl_vec_push(&request->folders, value);
+		return pl_add_source_folder(&request->folders, value);
 	case OPTION_IN:
 		request->function.within = value;
 		return 0;

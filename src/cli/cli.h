@@ -4,6 +4,7 @@
 #include <getopt.h>
 
 #include "counters/tasks.h"
+#include "views/annotate/annotate.h"
 #include "views/view.h"
 
 /* The failure status of commands that run no program. 1 is kept for diff's regression. */
@@ -125,6 +126,9 @@ int pl_parse_time(const char *option, const char *text, uint64_t *ns);
 
 /* Adds the processes of -p. Blanks separate too, so that the output of pgrep and pidof will do. */
 int pl_parse_pids(const char *text, pl_tid_list *pids);
+
+/* Takes the value of --source. */
+int pl_add_source_folder(pl_source_folders *folders, const char *path);
 
 /* Gives the index of the choice, or an error. `name_at` gives NULL past the last. */
 int pl_choose(const char *option, const char *typed, const char *(*name_at)(int));

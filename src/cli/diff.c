@@ -6,8 +6,10 @@
 #include "base/error.h"
 #include "base/spelling.h"
 #include "cli/cli.h"
+#include "cli/export_file.h"
 #include "events/exact.h"
 #include "events/generic.h"
+#include "views/html/html.h"
 
 #define EXIT_REGRESSION 1
 
@@ -19,7 +21,8 @@ static const char help[] =
 	"      --vs             stands between the old and the new, if there are many\n"
 	"      --by VIEW        event (the default), process, thread, region, function,\n"
 	"                       line, module, activity, kernel, device or idle\n" PL_STACK_HELP
-	"      --format FORMAT  table (the default), csv or json\n"
+	"      --format FORMAT  table (the default), csv, json or html\n"
+	"  -o, --output FILE    also write a page with a differential flame graph\n"
 	"      --limit N        only the N largest changes; the gate still sees all\n" PL_WINDOW_HELP
 	"      --fail-above EVENT=PERCENT[,...]\n"
 	"                       fail if an event, or a figure such as wall_ns, has risen\n"
@@ -38,7 +41,9 @@ struct diff_options {
 	struct pl_report_options report;
 	struct pl_diff_request request;
 	PL_VEC(char *) paths;
-	size_t nr_old; /* The number of paths before --vs, or 0 without it. */
+	size_t nr_old;	  /* The number of paths before --vs, or 0 without it. */
+	const char *page; /* where that goes, or NULL for none */
+	bool is_html;	  /* --format has said so. */
 };
 
 static void free_diff_options(struct diff_options *options)
@@ -118,6 +123,25 @@ static int take_view(struct pl_query *query, const char *value)
 	return 0;
 }
 
+static const char *diff_format_name(int index)
+{
+	int count = 0;
+
+	while (pl_formats[count])
+		count++;
+	return index < count ? pl_formats[index]->name : index == count ? "html" : NULL;
+}
+
+static int take_format(struct diff_options *options, const char *value)
+{
+	int index = pl_choose("--format", value, diff_format_name);
+
+	PL_TRY(index);
+	options->is_html = !pl_formats[index];
+	options->report.outlet.format = pl_formats[index] ?: &pl_text_format;
+	return 0;
+}
+
 static int fail_operands(void)
 {
 	return pl_fail(EINVAL, "diff takes two profiles or folders, the old and the new one; "
@@ -138,6 +162,11 @@ static int take_option(int option, const char *value, void *data)
 		return 0;
 	case PL_OPTION_BY:
 		return take_view(&options->report.query, value);
+	case PL_OPTION_FORMAT:
+		return take_format(options, value);
+	case 'o':
+		options->page = value;
+		return 0;
 	case OPTION_FAIL_ABOVE:
 		return take_gates(&options->request, value);
 	case OPTION_ALLOW_MIXED:
@@ -153,6 +182,37 @@ static int open_input(char *const *paths, size_t count, const char *name_of_many
 {
 	input->name = count == 1 ? paths[0] : name_of_many;
 	return pl_open_operands(paths, (int)count, window, &input->profile);
+}
+
+/* If the page takes stdout, the table goes beside the remarks. */
+static int check_page(struct diff_options *options)
+{
+	const char *page = options->page ?: options->is_html ? "-" : NULL;
+
+	options->page = page;
+	if (!page)
+		return 0;
+	if (!*page ||
+	    !(options->is_html || pl_has_ending(page, ".html") || pl_has_ending(page, ".htm")))
+		return pl_fail(EINVAL,
+			       "-o names a page, as in '-o diff.html'; the table goes to stdout");
+	if (strcmp(page, "-") == 0)
+		options->report.outlet = pl_outlet_to(stderr);
+	return pl_check_output(page, pl_is_page);
+}
+
+static int put_page(FILE *out, void *request)
+{
+	return pl_write_diff_page(request, out);
+}
+
+static int write_page(const char *path, struct pl_diff_request *request)
+{
+	return pl_write_output(
+		path,
+		pl_readers_of_both(pl_profile_overview(request->old.profile)->readers,
+				   pl_profile_overview(request->new.profile)->readers),
+		put_page, request);
 }
 
 static int compare_operands(struct diff_options *options, bool *regressed)
@@ -171,8 +231,11 @@ static int compare_operands(struct diff_options *options, bool *regressed)
 					      &pl_function_view :
 					      &pl_event_view;
 	PL_TRY(pl_check_query(&request->query));
+	PL_TRY(check_page(options));
 	PL_TRY(open_input(paths, nr_old, "the old run", window, &request->old));
 	PL_TRY(open_input(paths + nr_old, count - nr_old, "the new run", window, &request->new));
+	if (options->page)
+		PL_TRY(write_page(options->page, request));
 	return pl_diff(request, &options->report.outlet, &remarks, regressed);
 }
 
@@ -183,6 +246,7 @@ static int run(int argc, char **argv, int *status)
 		{ "limit", required_argument, NULL, PL_OPTION_LIMIT },
 		{ "fail-above", required_argument, NULL, OPTION_FAIL_ABOVE },
 		{ "allow-mixed", no_argument, NULL, OPTION_ALLOW_MIXED },
+		{ "output", required_argument, NULL, 'o' },
 		{ "vs", no_argument, NULL, OPTION_VS },
 		PL_FORMAT_OPTION,
 		PL_WINDOW_OPTIONS,
@@ -194,7 +258,7 @@ static int run(int argc, char **argv, int *status)
 	bool regressed;
 
 	options.report.outlet = pl_outlet_to(stdout);
-	PL_TRY(pl_take_options(argc, argv, "-:h", known, take_option, &options));
+	PL_TRY(pl_take_options(argc, argv, "-:ho:", known, take_option, &options));
 	/* getopt() leaves the operands that follow a "--". */
 	for (int i = optind; i < argc; i++)
 		PL_TRY(take_option(OPERAND, argv[i], &options));

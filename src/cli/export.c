@@ -4,6 +4,7 @@
 #include "cli/cli.h"
 #include "cli/export_file.h"
 #include "export/export.h"
+#include "views/html/html.h"
 #include "views/human.h"
 
 static const char help[] =
@@ -18,7 +19,14 @@ static const char help[] =
 	"                         folded  .folded  call stacks for flamegraph.pl\n"
 	"      --pid PID        only this process\n"
 	"      --tid TID        only this thread\n"
-	"      --region NAME    only what ran inside this region\n" PL_STACK_HELP PL_WINDOW_HELP;
+	"      --region NAME    only what ran inside this region\n" PL_STACK_HELP PL_WINDOW_HELP
+	"      --source FOLDER  put the costly lines of the sources in this folder into the\n"
+	"                       page; it can be repeated\n"
+	"      --limit N        a smaller page, with N rows in a table (1000000)\n";
+
+enum {
+	OPTION_SOURCE = PL_FIRST_OWN_OPTION
+};
 
 #define REGIONS_FOR_STACKS                                                                          \
 	"This profile has no samples, so the stacks are its regions, by wall time in nanoseconds. " \
@@ -26,11 +34,6 @@ static const char help[] =
 #define THREADS_FOR_SPANS                                                                            \
 	"There are no samples, region spans or kernels to show, so the trace has only the lives of " \
 	"threads. 'perfloom record' takes samples, and '--timeline' keeps spans during a run."
-
-static bool is_page(const char *start, size_t size)
-{
-	return memmem(start, pl_min(size, 1024), "\n<title>perfloom</title>\n", 25);
-}
 
 /* Ours start with the table of strings, whose first is empty. */
 static bool is_pprof(const char *start, size_t size)
@@ -63,21 +66,33 @@ static bool is_folded(const char *start, size_t size)
 
 static const struct export_format {
 	const char *name;
+	/* NULL for the page, which takes more options. */
 	int (*write)(struct pl_profile *profile, const struct pl_query *query, FILE *out);
 	const char *endings[3];
 	pl_export_test *is_export;
 	const char *fallback; /* The note to show after PL_EXPORT_FELL_BACK. */
 	bool binary;
 	bool shows_losses; /* The file shows what was lost, so stderr need not. */
+	bool has_timeline;
 } formats[] = {
-	{ "html", pl_export_html, { ".html", ".htm" }, is_page, .shows_losses = true },
+	{ "html",
+	  NULL,
+	  { ".html", ".htm" },
+	  pl_is_page,
+	  .shows_losses = true,
+	  .has_timeline = true },
 	{ "pprof",
 	  pl_export_pprof,
 	  { ".pb.gz", ".pprof", ".pprof.gz" },
 	  is_pprof,
 	  REGIONS_FOR_STACKS,
 	  true },
-	{ "trace", pl_export_trace, { ".json", ".trace" }, is_trace, THREADS_FOR_SPANS },
+	{ "trace",
+	  pl_export_trace,
+	  { ".json", ".trace" },
+	  is_trace,
+	  THREADS_FOR_SPANS,
+	  .has_timeline = true },
 	{ "folded", pl_export_folded, { ".folded", ".collapsed" }, is_folded, REGIONS_FOR_STACKS },
 };
 
@@ -85,7 +100,13 @@ struct export_options {
 	struct pl_report_options report;
 	const struct export_format *format;
 	const char *output;
+	pl_source_folders sources;
 };
+
+static void free_options(struct export_options *options)
+{
+	pl_vec_free(&options->sources);
+}
 
 static const char *export_format_name(int index)
 {
@@ -100,6 +121,8 @@ static int take_option(int option, const char *value, void *data)
 		options->output = value;
 		return 0;
 	}
+	if (option == OPTION_SOURCE)
+		return pl_add_source_folder(&options->sources, value);
 	if (option != PL_OPTION_FORMAT)
 		return pl_take_report_option(option, value, &options->report);
 
@@ -110,17 +133,11 @@ static int take_option(int option, const char *value, void *data)
 	return 0;
 }
 
-static bool ends_with(const char *text, const char *ending)
-{
-	return ending && strlen(text) >= strlen(ending) &&
-	       strcasecmp(text + strlen(text) - strlen(ending), ending) == 0;
-}
-
 static const struct export_format *format_of(const char *path)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(formats); i++)
 		for (size_t j = 0; j < ARRAY_SIZE(formats[i].endings); j++)
-			if (ends_with(path, formats[i].endings[j]))
+			if (formats[i].endings[j] && pl_has_ending(path, formats[i].endings[j]))
 				return &formats[i];
 	return NULL;
 }
@@ -134,11 +151,17 @@ static int write_export(FILE *out, void *data)
 {
 	const struct export_job *job = data;
 	const struct export_format *format = job->options->format;
+	const struct pl_report_options *report = &job->options->report;
 
 	if (format->binary && isatty(fileno(out)))
 		return pl_fail(EINVAL, "%s is binary, and not for a terminal; name a file with -o",
 			       format->name);
-	return format->write(job->profile, &job->options->report.query, out);
+	if (format->write)
+		return format->write(job->profile, &report->query, out);
+	return pl_write_page(job->profile,
+			     &(struct pl_page_request){ report->query.filter, report->outlet.limit,
+							job->options->sources },
+			     out);
 }
 
 static int export_profile(struct pl_profile *profile, const struct export_options *options)
@@ -159,6 +182,8 @@ static int run(int argc, char **argv, int *status)
 {
 	static const struct option known[] = {
 		{ "output", required_argument, NULL, 'o' },
+		{ "source", required_argument, NULL, OPTION_SOURCE },
+		{ "limit", required_argument, NULL, PL_OPTION_LIMIT },
 		PL_FORMAT_OPTION,
 		PL_FILTER_OPTIONS,
 		PL_WINDOW_OPTIONS,
@@ -166,7 +191,7 @@ static int run(int argc, char **argv, int *status)
 		PL_HELP_OPTION,
 		{ 0 },
 	};
-	struct export_options options = { 0 };
+	pl_cleanup(free_options) struct export_options options = { 0 };
 	pl_autoprofile struct pl_profile *profile = NULL;
 
 	PL_TRY(pl_take_options(argc, argv, ":ho:", known, take_option, &options));
@@ -183,7 +208,12 @@ static int run(int argc, char **argv, int *status)
 	    options.report.query.filter.time == PL_GPU_TIME)
 		return pl_fail(EINVAL, "a trace shows a GPU's time on its queues; "
 				       "'--time gpu' goes with html, pprof and folded");
+	if (options.format->write && (options.sources.count || options.report.outlet.limit))
+		return pl_fail(EINVAL, "%s goes with a page, and not with %s",
+			       options.sources.count ? "--source" : "--limit",
+			       options.format->name);
 	PL_TRY(pl_check_output(options.output, options.format->is_export));
+	options.report.window.needs_slices = options.format->has_timeline;
 	PL_TRY(pl_open_operands(argv + optind, argc - optind, options.report.window, &profile));
 	return export_profile(profile, &options);
 }

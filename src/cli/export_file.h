@@ -5,6 +5,13 @@
 
 #include "profile/profile.h"
 
+/* Whether a name ends so, in any letter case. */
+static inline bool pl_has_ending(const char *path, const char *ending)
+{
+	return strlen(path) >= strlen(ending) &&
+	       strcasecmp(path + strlen(path) - strlen(ending), ending) == 0;
+}
+
 /* Whether a file that starts so, after any decompression, is an earlier export. A NUL follows. */
 typedef bool pl_export_test(const char *start, size_t size);
 

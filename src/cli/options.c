@@ -118,6 +118,13 @@ int pl_parse_pids(const char *text, pl_tid_list *pids)
 	return pids->count ? 0 : pl_fail(EINVAL, "the list of processes after -p is empty");
 }
 
+int pl_add_source_folder(pl_source_folders *folders, const char *path)
+{
+	if (access(path, R_OK) != 0)
+		return pl_fail_errno("cannot read '%s', which --source names", path);
+	return pl_vec_push(folders, path);
+}
+
 /* Gives the nanoseconds in the unit that the text starts with, and moves past it. 0 for none. */
 static uint64_t take_time_unit(const char **text)
 {

@@ -104,7 +104,7 @@ const struct pl_perf_habit pl_perf_habits[] = {
 
 	/* diff */
 	{ "diff", "-s --sort", USE("'--by function', line, module, process or thread") },
-	{ "diff", "-c --compute -o --order -p --period -F --formula", NONE_BUT("each row has both figures, their difference and its percentage, and the largest changes come first") },
+	{ "diff", "-c --compute --order -p --period -F --formula", NONE_BUT("each row has both figures, their difference and its percentage, and the largest changes come first") },
 	{ "diff", "-b --baseline-only -C --comms -d --dsos -S --symbols --pid --tid", NONE_BUT("'--format csv' gives all rows, for you to filter") },
 	{ "diff", "--cycles-hist --stream", NONE },
 

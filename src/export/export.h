@@ -1,7 +1,7 @@
-/* A whole profile in the format of another tool. HTML is a view, with the same signature. */
+/* A whole profile in the format of another tool. */
 #pragma once
 
-#include "views/html/html.h"
+#include "views/table.h"
 
 /* Returned in place of 0 if the profile lacks the format's usual data, and other data stands in. */
 #define PL_EXPORT_FELL_BACK 1

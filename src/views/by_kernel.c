@@ -74,6 +74,8 @@ static int put_dispatch_row(const struct pl_dispatch_record *d, void *data)
 	pl_table_number(table, d->work_groups);
 	for (size_t i = 0; i < table->overview->gpu_counters.count; i++)
 		pl_table_real(table, d->counters[i]);
+	pl_link_cells(table, (struct pl_row_links){ d->thread.process_id, d->thread_id,
+						    d->region_id, d->device_id });
 	return pl_table_end_row(table);
 }
 
@@ -109,6 +111,7 @@ static int fill_dispatches(struct pl_profile *profile, struct pl_table *table)
 	pl_table_columns(table, columns, ARRAY_SIZE(columns));
 	pl_vec_for_each(counter, &table->overview->gpu_counters)
 		pl_table_column(table, (struct pl_column){ counter->name, PL_COUNT });
+	pl_link_columns(table);
 	return pl_profile_each_dispatch(profile, pl_table_order(table), put_dispatch_row, table);
 }
 

@@ -114,6 +114,8 @@ static int put_region_row(const struct pl_path *path, void *data)
 					       PL_NO_FIGURE);
 	pl_table_number(table, sum->min_wall_ns);
 	pl_table_number(table, sum->max_wall_ns);
+	pl_link_cells(table, (struct pl_row_links){ rows->owner->process_id, node->last_thread.id,
+						    node->region_id });
 	return pl_table_end_row(table);
 }
 
@@ -191,6 +193,7 @@ static int fill_regions(struct pl_profile *profile, struct pl_table *table)
 		pl_table_column(table, (struct pl_column){ "rank_imbalance", PL_RATIO, PL_FOR_ALL,
 							   "of ranks", .optional = true });
 	pl_table_columns(table, extremes, ARRAY_SIZE(extremes));
+	pl_link_columns(table);
 	return pl_each_region_tree(profile, table->query->per, put_tree, table);
 }
 
@@ -206,6 +209,8 @@ static int put_span_row(const struct pl_span_record *span, void *data)
 	pl_table_number(table, span->end_ns);
 	pl_table_duration(table, span->start_ns, span->end_ns);
 	pl_table_number(table, span->end_ns == PERFLOOM_UNKNOWN ? span->wall_ns : PERFLOOM_UNKNOWN);
+	pl_link_cells(table, (struct pl_row_links){ span->thread.process_id, span->thread_id,
+						    span->region_id });
 	return pl_table_end_row(table);
 }
 
@@ -223,6 +228,7 @@ static int fill_spans(struct pl_profile *profile, struct pl_table *table)
 
 	pl_rank_columns(table);
 	pl_table_columns(table, columns, ARRAY_SIZE(columns));
+	pl_link_columns(table);
 	return pl_profile_each_span(profile, pl_table_order(table), put_span_row, table);
 }
 

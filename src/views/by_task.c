@@ -18,6 +18,8 @@ static void put_figures(struct pl_table *table, const struct pl_task_record *tas
 						   task->figures, life_ns));
 	pl_table_number(table, task->start_ns);
 	pl_table_number(table, task->end_ns);
+	pl_link_cells(table, (struct pl_row_links){ task->process_id,
+						    task->tid == PERFLOOM_UNKNOWN ? 0 : task->id });
 }
 
 /* A process that has outlived the run has lived at least up to the run's end. */
@@ -67,6 +69,7 @@ static void add_figure_columns(struct pl_table *table)
 	pl_event_columns(table, &table->overview->events);
 	pl_metric_columns(table, &table->overview->metrics);
 	pl_table_columns(table, lifetime, ARRAY_SIZE(lifetime));
+	pl_link_columns(table);
 }
 
 static int fill_processes(struct pl_profile *profile, struct pl_table *table)

@@ -118,6 +118,7 @@ static void add_to_node(const struct tree_builder *b, struct pl_path *path,
 		pl_region_sum_add(&node->sum, &part, b->events->count);
 	else
 		pl_region_sum_start(&node->sum, node->figures, &part, b->events->count);
+	node->region_id = use->region_id;
 	path->weight = node->sum.wall_ns;
 	add_to_spread(node, use);
 }

@@ -19,7 +19,7 @@ struct pl_rank_sums {
 /* The data of each node of such a tree. The node's weight is the region's whole wall time. */
 struct pl_tree_node {
 	struct pl_region_sum sum;
-	uint64_t nr_threads;
+	uint64_t region_id, nr_threads;
 	/* Only main threads count the events of whole CPUs. This is about those threads. */
 	struct {
 		uint64_t nr_processes, last_process_id, wall_ns;

@@ -97,6 +97,29 @@ void pl_table_duration(struct pl_table *table, uint64_t start_ns, uint64_t end_n
 	pl_table_number(table, known ? pl_minus(end_ns, start_ns) : PERFLOOM_UNKNOWN);
 }
 
+void pl_link_columns(struct pl_table *table)
+{
+	static const struct pl_column columns[] = {
+		{ "process_id", PL_ID, PL_FOR_PROGRAMS },
+		{ "thread_id", PL_ID, PL_FOR_PROGRAMS },
+		{ "region_id", PL_ID, PL_FOR_PROGRAMS },
+		{ "device_id", PL_ID, PL_FOR_PROGRAMS },
+	};
+
+	if (table->outlet->format->links_rows)
+		pl_table_columns(table, columns, ARRAY_SIZE(columns));
+}
+
+void pl_link_cells(struct pl_table *table, struct pl_row_links links)
+{
+	if (!table->outlet->format->links_rows)
+		return;
+	pl_table_number(table, links.process_id);
+	pl_table_number(table, links.thread_id);
+	pl_table_number(table, links.region_id);
+	pl_table_number(table, links.device_id);
+}
+
 static void note_qualities(struct pl_table *table)
 {
 	for (size_t i = 0; i < table->columns.count; i++) {

@@ -60,6 +60,7 @@ struct pl_format {
 	int (*finish)(struct pl_table *table); /* Also runs after a failure, to free `state`. */
 	bool skips_paths;   /* It reads no region's `path`, whose length grows with the depth. */
 	bool matches_lines; /* It gets the column `line_checksum` too. */
+	bool links_rows;    /* It gets the columns of pl_link_columns(), and a name in every row. */
 };
 
 extern const struct pl_format pl_text_format, pl_csv_format, pl_json_format;
@@ -131,6 +132,15 @@ void pl_table_rated_real(struct pl_table *table, double number, enum perfloom_qu
 
 /* Puts the time between two moments, which is unknown if either of them is. */
 void pl_table_duration(struct pl_table *table, uint64_t start_ns, uint64_t end_ns);
+
+/* What a row is about, by ids of the profile or 0. The page ties its parts together with these. */
+struct pl_row_links {
+	uint64_t process_id, thread_id, region_id, device_id;
+};
+
+/* These do nothing unless the format asks for links. */
+void pl_link_columns(struct pl_table *table);
+void pl_link_cells(struct pl_table *table, struct pl_row_links links);
 
 int pl_table_end_row(struct pl_table *table);
 

@@ -12,6 +12,7 @@
 #include "profile/merge.h"
 #include "views/annotate/annotate.h"
 #include "views/diff/diff.h"
+#include "views/html/html.h"
 
 #define NR_READERS 24
 
@@ -128,12 +129,18 @@ static void write_damaged(struct input input)
 	sqlite3_close(db);
 }
 
+/* With so low a limit, all that cuts a page down is at work too. */
+static int export_page(struct pl_profile *profile, const struct pl_query *query, FILE *out)
+{
+	return pl_write_page(profile, &(struct pl_page_request){ query->filter, query->per }, out);
+}
+
 /* A reader that fails has to say why. One at a time keeps the fuzzer fast. */
 static int read_with(size_t reader, struct pl_profile *profile, struct pl_profile *sound,
 		     unsigned int choice)
 {
-	static __typeof__(pl_export_html) *const exports[] = { pl_export_html, pl_export_pprof,
-							       pl_export_trace, pl_export_folded };
+	static __typeof__(pl_export_pprof) *const exports[] = { export_page, pl_export_pprof,
+								pl_export_trace, pl_export_folded };
 	static const struct pl_view *const compared[] = { &pl_process_view, &pl_region_view,
 							  &pl_kernel_view, &pl_function_view };
 	struct pl_outlet outlet = { nowhere(), pl_formats[choice % 3] };

@@ -297,7 +297,10 @@ static int put_file(struct listing *l, const struct pl_line_cost *first,
 	l->next_number = 0;
 	/* Python calls code that has no file <string> or the like. */
 	if (*l->path && *l->path != '<' && end[-1].key.number) {
-		PL_TRY(pl_find_source(l->profile, l->path, &l->request->folders, &l->source));
+		pl_autovec pl_source_records records = { 0 };
+
+		PL_TRY(pl_profile_load_sources(l->profile, &records));
+		PL_TRY(pl_find_source(&records, l->path, &l->request->folders, &l->source));
 		PL_TRY(note_state(l));
 	}
 

@@ -11,15 +11,10 @@
 
 struct source_search {
 	const char *path;
-	pl_source_records records;
+	const pl_source_records *records;
 	struct pl_found_source *best;
 	size_t best_fit;
 };
-
-static void free_search(struct source_search *search)
-{
-	pl_vec_free(&search->records);
-}
 
 void pl_found_source_free(struct pl_found_source *source)
 {
@@ -35,7 +30,7 @@ static enum pl_source_state judge(const struct source_search *search, uint32_t c
 	enum pl_source_state state = PL_SOURCE_SAME;
 	bool is_known = false;
 
-	pl_vec_for_each(record, &search->records) {
+	pl_vec_for_each(record, search->records) {
 		if (strcmp(record->path, search->path) != 0)
 			continue;
 		if (record->checksum != checksum)
@@ -131,12 +126,11 @@ static int try_all_below(struct source_search *search, const char *top)
 	return err;
 }
 
-int pl_find_source(struct pl_profile *profile, const char *path, const pl_source_folders *folders,
-		   struct pl_found_source *source)
+int pl_find_source(const pl_source_records *records, const char *path,
+		   const pl_source_folders *folders, struct pl_found_source *source)
 {
-	pl_cleanup(free_search) struct source_search search = { path, .best = source };
+	struct source_search search = { path, records, source };
 
-	PL_TRY(pl_profile_load_sources(profile, &search.records));
 	pl_vec_for_each(folder, folders)
 		PL_TRY(try_endings(&search, *folder));
 	pl_vec_for_each(folder, folders)

@@ -19,7 +19,7 @@ struct pl_found_source {
 	pl_source_lines lines;
 };
 
-/* Fails only for a damaged profile or lack of memory. Free the source in any case. */
-int pl_find_source(struct pl_profile *profile, const char *path, const pl_source_folders *folders,
-		   struct pl_found_source *source);
+/* `records` are the profile's. Fails only for lack of memory. Free the source in any case. */
+int pl_find_source(const pl_source_records *records, const char *path,
+		   const pl_source_folders *folders, struct pl_found_source *source);
 void pl_found_source_free(struct pl_found_source *source);

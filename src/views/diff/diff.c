@@ -59,7 +59,7 @@ static void put_diff_columns(struct pl_table *table, const struct pl_comparison 
 		{ "old", PL_WORDED, PL_FOR_PEOPLE },
 		{ "new", PL_WORDED, PL_FOR_PEOPLE },
 		{ "change", PL_WORDED, PL_FOR_PEOPLE },
-		{ "", PL_WORDED, PL_FOR_PEOPLE },
+		{ "percent", PL_WORDED, PL_FOR_PEOPLE, "" },
 		{ "caveat", PL_TEXT },
 	};
 
@@ -150,19 +150,21 @@ static void put_changes(struct pl_table *table, const struct pl_comparison *cmp,
 			continue;
 		if (for_programs || change.column->of_ranks ||
 		    (change.column->prominent && (change.amount != 0 || *change.caveat)))
-			put_change(table, cmp, &change, for_programs ? name : NULL);
+			put_change(table, cmp, &change,
+				   for_programs || table->outlet->format->links_rows ? name : NULL);
 	}
 }
 
 static int put_diff_table(const struct pl_diff_request *request, const struct pl_comparison *cmp,
-			  struct pl_outlet *outlet)
+			  struct pl_outlet *outlet, void *state)
 {
 	struct pl_table table = { outlet,
 				  NULL,
 				  request->query.view->name,
 				  &request->query,
 				  .old = pl_profile_overview(request->old.profile),
-				  .new = pl_profile_overview(request->new.profile) };
+				  .new = pl_profile_overview(request->new.profile),
+				  .state = state };
 	size_t limit = outlet->limit ? outlet->limit : SIZE_MAX;
 	pl_autovec ranking entries = { 0 };
 
@@ -173,10 +175,7 @@ static int put_diff_table(const struct pl_diff_request *request, const struct pl
 	for (size_t i = 0; !table.error && i < entries.count && i < limit; i++)
 		put_changes(&table, cmp, &entries.items[i]);
 	table.nr_skipped = pl_minus(entries.count, limit);
-	PL_TRY(pl_table_finish(&table, 0));
-	if (outlet->format->audience == PL_FOR_PEOPLE)
-		pl_put_legend(outlet);
-	return pl_flush_file(outlet->file, "the report");
+	return pl_table_finish(&table, 0);
 }
 
 /* A run that has crashed, or lost records, can look like an improvement. */
@@ -230,17 +229,33 @@ static int feature_gates(const struct pl_diff_request *request, struct pl_compar
 	return 0;
 }
 
+static int compare(const struct pl_diff_request *request, struct pl_comparison *cmp)
+{
+	PL_TRY(pl_check_view(request->query.view,
+			     pl_profile_overview(request->new.profile)->window));
+	return pl_comparison_load(request, cmp);
+}
+
+int pl_diff_table(const struct pl_diff_request *request, struct pl_outlet *outlet, void *state)
+{
+	pl_cleanup(pl_comparison_free) struct pl_comparison cmp = { 0 };
+
+	PL_TRY(compare(request, &cmp));
+	return put_diff_table(request, &cmp, outlet, state);
+}
+
 int pl_diff(const struct pl_diff_request *request, struct pl_outlet *outlet,
 	    struct pl_outlet *remarks, bool *regressed)
 {
 	pl_cleanup(pl_comparison_free) struct pl_comparison cmp = { 0 };
 
 	*regressed = false;
-	PL_TRY(pl_check_view(request->query.view,
-			     pl_profile_overview(request->new.profile)->window));
-	PL_TRY(pl_comparison_load(request, &cmp));
+	PL_TRY(compare(request, &cmp));
 	PL_TRY(feature_gates(request, &cmp));
-	PL_TRY(put_diff_table(request, &cmp, outlet));
+	PL_TRY(put_diff_table(request, &cmp, outlet, NULL));
+	if (outlet->format->audience == PL_FOR_PEOPLE)
+		pl_put_legend(outlet);
+	PL_TRY(pl_flush_file(outlet->file, "the report"));
 	if (outlet->format->audience == PL_FOR_PEOPLE)
 		pl_put_window(remarks, pl_profile_overview(request->new.profile));
 	warn_about_run(pl_profile_overview(request->old.profile), "old", remarks);

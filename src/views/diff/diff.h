@@ -31,3 +31,6 @@ const struct pl_view *pl_diff_view_at(int index);
  */
 int pl_diff(const struct pl_diff_request *request, struct pl_outlet *outlet,
 	    struct pl_outlet *remarks, bool *regressed);
+
+/* Puts only the table, in a format that has a `state` of the caller's. It ignores the gates. */
+int pl_diff_table(const struct pl_diff_request *request, struct pl_outlet *outlet, void *state);

@@ -28,6 +28,8 @@ static int put_copy_row(const struct pl_copy_record *copy, void *data)
 	pl_table_duration(table, copy->start_ns, copy->end_ns);
 	pl_table_number(table, rate);
 	pl_table_number(table, rate == PERFLOOM_UNKNOWN ? rate : (rate + 500000) / 1000000);
+	pl_link_cells(table, (struct pl_row_links){ copy->thread.process_id, copy->thread_id,
+						    copy->region_id, copy->device_id });
 	return pl_table_end_row(table);
 }
 
@@ -55,6 +57,7 @@ static int fill_copies(struct pl_profile *profile, struct pl_table *table)
 
 	pl_rank_columns(table);
 	pl_table_columns(table, columns, ARRAY_SIZE(columns));
+	pl_link_columns(table);
 	return pl_profile_each_copy(profile, pl_table_order(table), put_copy_row, table);
 }
 

@@ -55,6 +55,7 @@ static int put_device_row(const struct pl_device_use *use, void *data)
 	pl_table_number(table, use->nr_untimed);
 	pl_table_number(table, is_used ? use->span.start_ns : PERFLOOM_UNKNOWN);
 	pl_table_number(table, is_used ? use->span.end_ns : PERFLOOM_UNKNOWN);
+	pl_link_cells(table, (struct pl_row_links){ .device_id = use->device->id });
 	return pl_table_end_row(table);
 }
 
@@ -76,6 +77,7 @@ static int fill_devices(struct pl_profile *profile, struct pl_table *table)
 
 	declare_device(table, PL_FOR_ALL);
 	pl_table_columns(table, columns, ARRAY_SIZE(columns));
+	pl_link_columns(table);
 	return pl_each_device_use(profile, &times, put_device_row, table);
 }
 

@@ -1,130 +1,74 @@
-/* Writes the fixed page, with the profile's data as JSON inside it. */
 #include "views/html/html.h"
 
-#include <string.h>
+#include "views/html/sources.h"
+#include "views/html/summary.h"
+#include "views/html/tables.h"
 
-#include "base/error.h"
-#include "base/memstream.h"
-#include "views/event_columns.h"
-#include "views/gpu/summary.h"
-#include "views/html/parts.h"
-#include "views/human.h"
-#include "views/last_regions.h"
-#include "views/window.h"
-
-#define DATA_MARK "@DATA@"
-
-int pl_html_append_numbers(json_t *array, const uint64_t *numbers, size_t count)
+bool pl_is_page(const char *start, size_t size)
 {
-	for (size_t i = 0; i < count; i++)
-		PL_TRY(pl_json_append(array, pl_json_number(numbers[i])));
-	return 0;
+	static const char title[] = "\n<title>perfloom</title>\n";
+
+	return memmem(start, pl_min(size, 1024), title, strlen(title));
 }
 
-static json_t *summarise_run(const struct pl_overview *overview)
+/* With no --time, a filter is about the samples of the event, or else about the work of GPUs. */
+static int add_samples(struct pl_page_samples *samples, struct pl_profile *profile,
+		       struct pl_filter filter, bool is_old)
 {
-	const struct pl_run_record *run = &overview->run;
+	const struct pl_overview *overview = pl_profile_overview(profile);
 
-	return json_pack(
-		"{ss ss ss ss ss so so so so so so so so sb so so}", "command", run->command,
-		"host", run->host, "kernel", run->kernel, "version", run->version, "method",
-		run->method, "started", pl_json_number(run->started_unix_ns), "wall",
-		pl_json_number(run->wall_ns), "status", pl_json_number(run->exit_code), "signal",
-		pl_json_number(run->signal), "failedRank", pl_json_number(overview->failed_rank),
-		"processes", pl_json_number(overview->nr_processes), "threads",
-		pl_json_number(overview->nr_threads), "ranks", pl_json_number(overview->nr_ranks),
-		"finished", run->finished, "from", pl_json_number(overview->window.from_ns), "to",
-		pl_json_number(pl_shown_end_ns(overview)));
+	if (!filter.time && (overview->sampling.event || pl_has_gpu_time(overview)))
+		filter.time = overview->sampling.event ? PL_CPU_TIME : PL_GPU_TIME;
+	if (!overview->sampling.event && filter.time != PL_GPU_TIME && pl_filter_is_set(&filter))
+		return pl_fail(ENOENT,
+			       "in a page, --pid, --tid and --region narrow only the call stacks, "
+			       "and this profile has none");
+	return pl_page_samples_add(samples, profile, &filter, is_old);
 }
 
-static json_t *summarise_event(const struct pl_event_record *event)
+int pl_write_page(struct pl_profile *profile, const struct pl_page_request *request, FILE *out)
 {
-	struct pl_words total =
-		pl_human_figure(&(struct pl_outlet){ 0 }, pl_event_kind(event), event->total);
-	const char *unit = pl_event_kind(event) == PL_COUNT ? event->unit : "";
+	pl_cleanup(pl_document_free) struct pl_document document = {
+		json_object(), request->limit ?: PL_DEFAULT_PAGE_LIMIT
+	};
+	pl_cleanup(pl_page_samples_free) struct pl_page_samples samples = { { &document } };
 
-	return json_pack("{ss ss++ ss sb}", "name", event->name, "total", total.text,
-			 *unit ? " " : "", unit, "quality",
-			 pl_known(event->total) ? pl_quality_name(event->total.quality) : "unknown",
-			 "userOnly", event->user_only);
+	PL_TRY(pl_add_page_run(&document, "run", profile));
+	PL_TRY(add_samples(&samples, profile, request->filter, false));
+	PL_TRY(pl_page_samples_write(&samples, &request->filter));
+	if (request->sources.count)
+		PL_TRY(pl_add_page_sources(&samples, profile, &request->sources));
+	PL_TRY(pl_add_page_answers(&document, profile));
+	PL_TRY(pl_add_page_labels(&document, profile));
+	PL_TRY(pl_add_page_tables(&document, profile, out));
+	return pl_document_write(&document, out);
 }
 
-static int add_summary(const struct pl_overview *overview, json_t *page)
+/* Counts of different events cannot be compared, and then neither can their sums with waits. */
+static unsigned int comparable_times(const struct pl_diff_request *request)
 {
-	json_t *summary =
-		json_pack("{so s[] s[]}", "run", summarise_run(overview), "events", "notes");
-	json_t *events = json_object_get(summary, "events"),
-	       *notes = json_object_get(summary, "notes");
+	const char *old = pl_profile_overview(request->old.profile)->sampling.event;
+	const char *new = pl_profile_overview(request->new.profile)->sampling.event;
 
-	PL_TRY(pl_json_set(page, "summary", summary));
-	pl_vec_for_each(event, &overview->events)
-		PL_TRY(pl_json_append(events, summarise_event(event)));
-	if (pl_window_is_set(overview->window))
-		PL_TRY(pl_json_append(notes,
-				      json_pack("{sb ss+}", "isLoss", false, "text",
-						pl_describe_window(overview).text,
-						" The totals above are those of the whole run.")));
-	pl_vec_for_each(note, &overview->notes)
-		PL_TRY(pl_json_append(
-			notes, json_pack("{sb ss}", "isLoss", note->is_loss, "text", note->text)));
-	return 0;
+	return old && new &&strcmp(old, new) == 0 ? ~0U : 1U << PL_WAIT_TIME | 1U << PL_GPU_TIME;
 }
 
-/* Adds some lines of the summary as the terminal has them. */
-static int add_lines(struct pl_profile *profile,
-		     int (*put)(struct pl_profile *, struct pl_outlet *), json_t *page,
-		     const char *key)
+int pl_write_diff_page(const struct pl_diff_request *request, FILE *out)
 {
-	pl_autofree char *text = NULL;
-	size_t size;
-	FILE *stream = open_memstream(&text, &size);
+	pl_cleanup(pl_document_free) struct pl_document document = { json_object(),
+								     PL_DEFAULT_PAGE_LIMIT };
+	pl_cleanup(pl_page_samples_free) struct pl_page_samples samples = { { &document, true } };
 
-	if (!stream)
-		return pl_fail_memory();
+	PL_TRY(pl_add_page_run(&document, "oldRun", request->old.profile));
+	PL_TRY(pl_add_page_run(&document, "run", request->new.profile));
+	PL_TRY(add_samples(&samples, request->old.profile, request->query.filter, true));
 
-	int err = put(profile, &(struct pl_outlet){ stream });
+	unsigned int old_times = samples.times;
 
-	PL_TRY(pl_close_memstream(stream, &text));
-	PL_TRY(err);
-	return pl_json_set(page, key, json_string_nocheck(text));
-}
-
-/* Escapes each "<", which could end the script element. In JSON, it occurs only in strings. */
-static int put_escaped(const char *bytes, size_t size, void *out)
-{
-	for (size_t i = 0; i < size; i++) {
-		if (bytes[i] == '<')
-			fputs("\\u003c", out);
-		else
-			putc_unlocked(bytes[i], out);
-	}
-	return 0;
-}
-
-static int put_page(const json_t *page, FILE *out)
-{
-	const char *html = (const char *)pl_html_page, *mark = strstr(html, DATA_MARK);
-
-	fwrite(html, 1, (size_t)(mark - html), out);
-
-	int failed = json_dump_callback(page, put_escaped, out, JSON_COMPACT);
-
-	PL_TRY(pl_json_check());
-	if (failed)
-		return pl_fail(EINVAL, "cannot encode the data of the page");
-	fputs(mark + strlen(DATA_MARK), out);
-	return pl_flush_file(out, "the page");
-}
-
-int pl_export_html(struct pl_profile *profile, const struct pl_query *query, FILE *out)
-{
-	json_auto_t *page = json_object();
-
-	PL_TRY(add_summary(pl_profile_overview(profile), page));
-	PL_TRY(add_lines(profile, pl_put_last_regions, page, "lastRegions"));
-	PL_TRY(add_lines(profile, pl_put_gpu_summary, page, "gpuSummary"));
-	PL_TRY(pl_html_add_flame(profile, query, page));
-	PL_TRY(pl_html_add_timeline(profile, page));
-	PL_TRY(pl_html_add_tables(profile, query, out, page));
-	return put_page(page, out);
+	PL_TRY(add_samples(&samples, request->new.profile, request->query.filter, false));
+	samples.times &= old_times & comparable_times(request);
+	PL_TRY(pl_page_samples_write(&samples, &request->query.filter));
+	PL_TRY(pl_add_page_labels(&document, NULL));
+	PL_TRY(pl_add_diff_tables(&document, request, out));
+	return pl_document_write(&document, out);
 }

@@ -1,102 +1,224 @@
-/* The page's tables: every view, through a format that keeps each cell's words and its value. */
-#include <string.h>
+#include "views/html/tables.h"
 
-#include "base/error.h"
 #include "base/progress.h"
-#include "views/html/parts.h"
-#include "views/human.h"
-#include "views/view.h"
+#include "views/html/thinning.h"
 
-#define MOST_ROWS 2000
+/* People do not see these, but the page places, links and sums up rows by them. */
+static bool is_needed(const char *name)
+{
+	static const char *const names[] = { "process_id", "thread_id", "region_id", "device_id",
+					     "launch_ns",  "end_ns",	"open" };
 
-/* Finds the number to sort a PL_WORDED cell by, in the column of the same name for programs. */
-static json_t *value_behind(const struct pl_table *table, const struct pl_column *worded)
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+		if (strcmp(name, names[i]) == 0)
+			return true;
+	return false;
+}
+
+/* A worded column is sorted by the column of the same name for programs, if there is one. */
+static size_t find_values(const struct pl_table *table, size_t worded)
+{
+	for (size_t i = 0; i < table->columns.count; i++)
+		if (i != worded &&
+		    strcmp(table->columns.items[i].name, table->columns.items[worded].name) == 0)
+			return i;
+	return worded;
+}
+
+static int choose_columns(const struct pl_table *table, struct pl_page_table *kept)
 {
 	for (size_t i = 0; i < table->columns.count; i++) {
 		const struct pl_column *column = &table->columns.items[i];
+		bool is_shown = pl_table_shows(table, i);
 
-		if (column != worded && strcmp(column->name, worded->name) == 0)
-			return pl_json_number(table->cells.items[i].figure.value);
+		if (is_shown || is_needed(column->name))
+			PL_TRY(pl_vec_push(
+				&kept->columns,
+				(struct pl_page_column){ i, column->kind, column->name, is_shown,
+							 .value_index = find_values(table, i) }));
 	}
-	return json_null();
+	return 0;
 }
 
-/* Text is a string. A number is [words, value], and then its quality if it has one. */
-static json_t *describe_cell(const struct pl_table *table, size_t i)
+static void pack_cell(struct pl_packed *column, const struct pl_cell *cell)
 {
-	const struct pl_column *column = &table->columns.items[i];
-	const struct pl_cell *cell = &table->cells.items[i];
-	const char *text = cell->text ? cell->text : "";
-
-	if (column->kind == PL_TEXT)
-		return json_string(text);
-	if (column->kind == PL_WORDED)
-		return json_pack("[so]", text, value_behind(table, column));
 	if (cell->is_real)
-		return json_pack("[of]", json_sprintf("%.6g", cell->real), cell->real);
+		pl_pack_real(column, cell->real);
+	else
+		pl_pack_number(column, cell->figure.value);
+}
 
-	struct pl_words words = pl_human_figure(table->outlet, column->kind, cell->figure);
-	bool rated = pl_has_quality(column) && pl_known(cell->figure);
-
-	return json_pack("[sos*]", words.text, pl_json_number(cell->figure.value),
-			 rated ? pl_quality_name(cell->figure.quality) : NULL);
+/* Most columns have one quality, and then need no list of them. */
+static void keep_quality(struct pl_page_column *column, struct pl_figure figure, size_t row)
+{
+	if (!column->has_quality && pl_known(figure)) {
+		column->has_quality = true;
+		column->quality = figure.quality;
+	}
+	if (!column->qualities.count && (!pl_known(figure) || figure.quality == column->quality))
+		return;
+	while (column->qualities.count < row && !column->qualities.line.lacked_memory)
+		pl_pack_number(&column->qualities, column->quality);
+	pl_pack_number(&column->qualities, figure.quality);
 }
 
 static int keep_page_row(struct pl_table *table)
 {
-	json_t *row = json_array();
+	struct pl_page_table *kept = table->state;
 
-	PL_TRY(pl_json_append(json_object_get(table->state, "rows"), row));
-	for (size_t i = 0; i < table->columns.count; i++)
-		if (pl_table_shows(table, i))
-			PL_TRY(pl_json_append(row, describe_cell(table, i)));
+	if (!kept->nr_rows)
+		PL_TRY(choose_columns(table, kept));
+	pl_vec_for_each(column, &kept->columns) {
+		const struct pl_cell *cell = &table->cells.items[column->index];
+
+		if (column->kind == PL_TEXT || column->kind == PL_WORDED)
+			pl_pack_number(&column->cells,
+				       pl_document_text(kept->document, cell->text));
+		else
+			pack_cell(&column->cells, cell);
+		if (column->kind == PL_WORDED)
+			pack_cell(&column->values, &table->cells.items[column->value_index]);
+		if (column->kind > PL_ID)
+			keep_quality(column, cell->figure, kept->nr_rows);
+	}
+	kept->nr_rows++;
 	return 0;
 }
 
-static json_t *describe_column(const struct pl_column *column)
+static json_t *take_if_any(struct pl_document *document, struct pl_packed *column)
 {
-	return json_pack("{ss ss sb sb}", "name", column->name, "heading",
-			 column->heading ? column->heading : column->name, "isText",
-			 column->kind == PL_TEXT, "shown", pl_is_worth_showing(column));
+	return column->count || column->line.lacked_memory ? pl_document_take(document, column) :
+							     json_null();
+}
+
+static json_t *describe_column(struct pl_document *document, const struct pl_column *column,
+			       struct pl_page_column *kept)
+{
+	static const char *const kinds[] = {
+		[PL_TEXT] = "text",	  [PL_WORDED] = "worded", [PL_ID] = "id",
+		[PL_COUNT] = "count",	  [PL_TIME] = "time",	  [PL_RATIO] = "ratio",
+		[PL_PERCENT] = "percent",
+	};
+	json_t *cells = pl_document_take(document, &kept->cells);
+	json_t *values = take_if_any(document, &kept->values);
+	json_t *qualities = take_if_any(document, &kept->qualities);
+
+	return json_pack("{ss ss ss sb sb so so so ss?}", "name", column->name, "heading",
+			 column->heading ?: column->name, "kind", kinds[column->kind], "shown",
+			 kept->is_for_people && pl_is_worth_showing(column), "sortsByNext",
+			 column->sorts_by_next, "cells", cells, "values", values, "qualities",
+			 qualities, "quality",
+			 kept->has_quality ? pl_quality_name(kept->quality) : NULL);
+}
+
+static int describe_table(const struct pl_table *table, struct pl_page_table *kept)
+{
+	PL_TRY(pl_json_set(kept->described, "all", pl_json_number(kept->nr_rows)));
+	if (kept->nr_rows > kept->document->limit)
+		PL_TRY(pl_thin_page_table(kept));
+	pl_vec_for_each(column, &kept->columns)
+		PL_TRY(pl_json_append(json_object_get(kept->described, "columns"),
+				      describe_column(kept->document,
+						      &table->columns.items[column->index],
+						      column)));
+	return 0;
 }
 
 static int finish_page_table(struct pl_table *table)
 {
-	json_t *columns = json_object_get(table->state, "columns");
-
-	for (size_t i = 0; i < table->columns.count; i++)
-		if (pl_table_shows(table, i))
-			PL_TRY(pl_json_append(columns, describe_column(&table->columns.items[i])));
-	return pl_json_set(table->state, "omitted", pl_json_number(table->nr_skipped));
+	return table->error ? 0 : describe_table(table, table->state);
 }
 
-static int add_table(struct pl_profile *profile, const struct pl_view *view,
-		     const struct pl_query *query, FILE *out, json_t *tables)
+static void free_page_table(struct pl_page_table *kept)
 {
-	static const struct pl_format format = { "html", PL_FOR_PEOPLE, keep_page_row,
-						 finish_page_table };
-	json_t *kept = json_pack("{ss ss* s[] s[]}", "view", view->name, "howToGet",
-				 view->how_to_get, "columns", "rows");
-	struct pl_outlet outlet = { out, &format, .limit = MOST_ROWS };
-	struct pl_table table = { &outlet, pl_profile_overview(profile), view->name, query,
-				  .state = kept };
+	pl_vec_for_each(column, &kept->columns) {
+		pl_packed_free(&column->cells);
+		pl_packed_free(&column->qualities);
+		pl_packed_free(&column->values);
+	}
+	pl_vec_free(&kept->columns);
+}
 
-	PL_TRY(pl_json_append(tables, kept));
+static const struct pl_format page_format = { "html", PL_FOR_PEOPLE, keep_page_row,
+					      finish_page_table, .links_rows = true };
+
+static int begin_table(struct pl_page_table *kept, const struct pl_query *query)
+{
+	static const char *const groupings[] = { [PL_PER_RUN] = "run",
+						 [PL_PER_RANK] = "rank",
+						 [PL_PER_PROCESS] = "process",
+						 [PL_PER_THREAD] = "thread" };
+
+	kept->described = json_pack("{ss ss ss* si s[]}", "view", query->view->name, "per",
+				    groupings[query->per], "howToGet", query->view->how_to_get,
+				    "all", 0, "columns");
 	pl_progress_begin();
-
-	int filled = pl_check_view(view, table.overview->window) ?: view->fill(profile, &table);
-	int err = pl_table_finish(&table, filled);
-
-	/* ENOENT means that the profile lacks the view's data. The message says how to get it. */
-	return err == -ENOENT ? pl_json_set(kept, "missing", json_string(perfloom_last_error())) :
-				err;
+	return pl_json_append(json_object_get(kept->document->root, "tables"), kept->described);
 }
 
-int pl_html_add_tables(struct pl_profile *profile, const struct pl_query *query, FILE *out,
-		       json_t *page)
+/* ENOENT means that the profile lacks the view's data. The message says how to get it. */
+static int end_table(struct pl_page_table *kept, int err)
 {
-	PL_TRY(pl_json_set(page, "tables", json_array()));
+	return err == -ENOENT ?
+		       pl_json_set(kept->described, "missing", json_string(perfloom_last_error())) :
+		       err;
+}
+
+static int add_table(struct pl_document *document, struct pl_profile *profile,
+		     struct pl_query query, FILE *out)
+{
+	pl_cleanup(free_page_table) struct pl_page_table kept = { document };
+	struct pl_outlet outlet = { out, &page_format };
+	struct pl_table table = { &outlet, pl_profile_overview(profile), query.view->name, &query,
+				  .state = &kept };
+
+	PL_TRY(begin_table(&kept, &query));
+
+	int filled = pl_check_view(query.view, table.overview->window) ?:
+			     query.view->fill(profile, &table);
+
+	return end_table(&kept, pl_table_finish(&table, filled));
+}
+
+int pl_add_page_tables(struct pl_document *document, struct pl_profile *profile, FILE *out)
+{
+	const struct pl_overview *overview = pl_profile_overview(profile);
+	const uint64_t nr_groups[] = { [PL_PER_RANK] = overview->nr_ranks,
+				       [PL_PER_PROCESS] = overview->nr_processes,
+				       [PL_PER_THREAD] = overview->nr_threads };
+
+	PL_TRY(pl_json_set(document->root, "tables", json_array()));
 	for (const struct pl_view *const *view = pl_views; *view; view++)
-		PL_TRY(add_table(profile, *view, query, out, json_object_get(page, "tables")));
+		if (!(*view)->of_stacks)
+			PL_TRY(add_table(document, profile, (struct pl_query){ *view }, out));
+	for (enum pl_grouping per = PL_PER_RANK; per <= PL_PER_THREAD; per++)
+		if (nr_groups[per] > 1)
+			PL_TRY(add_table(document, profile,
+					 (struct pl_query){ &pl_region_view, per }, out));
+	return 0;
+}
+
+static int add_diff_table(struct pl_document *document, struct pl_diff_request request,
+			  const struct pl_view *view, FILE *out)
+{
+	pl_cleanup(free_page_table) struct pl_page_table kept = { document };
+
+	request.query.view = view;
+	if (!view->of_stacks)
+		request.query.filter = (struct pl_filter){ 0 };
+	PL_TRY(begin_table(&kept, &request.query));
+	return end_table(&kept,
+			 pl_diff_table(&request, &(struct pl_outlet){ out, &page_format }, &kept));
+}
+
+int pl_add_diff_tables(struct pl_document *document, const struct pl_diff_request *request,
+		       FILE *out)
+{
+	const struct pl_view *view;
+
+	PL_TRY(pl_json_set(document->root, "tables", json_array()));
+	for (int i = 0; (view = pl_diff_view_at(i)); i++)
+		if (view != &pl_function_view && view != &pl_module_view)
+			PL_TRY(add_diff_table(document, *request, view, out));
 	return 0;
 }

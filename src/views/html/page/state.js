@@ -1,0 +1,122 @@
+// The one object that says what the page shows. It lives in the URL, so a link or a reload restores it.
+
+const DEFAULTS = {
+	// The selection. Times are nanoseconds, and -1 or an id of 0 stands for none.
+	time: "",
+	from: -1,
+	to: -1,
+	rank: -1,
+	process: 0,
+	thread: 0,
+	region: 0,
+	call: "", // A view and a row, as in "span.12". While it is set, it stands for the rest of the selection.
+	// The timeline: its ends, the search of lanes, and whether idle threads have lanes.
+	left: -1,
+	right: -1,
+	lanes: "",
+	idle: false,
+	// The flame graph. `zoom` is a path of functions, and `match` counts from 1.
+	invert: false,
+	zoom: "",
+	search: "",
+	match: 0,
+	widths: "",
+	fn: 0,
+	heat: "",
+	table: "",
+	sort: "",
+	filter: "",
+	rows: 100,
+	theme: "",
+	at: "", // the section that a link opens at
+};
+
+/** @typedef {Readonly<typeof DEFAULTS>} State */
+
+export const NO_SELECTION = { from: -1, to: -1, rank: -1, process: 0, thread: 0, region: 0, call: "" };
+
+/** Browsers refuse more than a few changes of the URL in a second. */
+const REWRITE_MS = 300;
+
+/**
+ * What makes no sense keeps its default.
+ * @param {string} fragment
+ * @returns {State}
+ */
+function parse(fragment) {
+	const given = new URLSearchParams(fragment.slice(1));
+	return /** @type {State} */ (
+		Object.fromEntries(
+			Object.entries(DEFAULTS).map(([key, usual]) => {
+				const text = given.get(key);
+				if (text === null || typeof usual === "string") return [key, text ?? usual];
+				if (typeof usual === "boolean") return [key, text === "true"];
+				return [key, /^\d{1,18}$/.test(text) ? Number(text) : usual];
+			}),
+		)
+	);
+}
+
+/** @param {State} state */
+function fragmentOf(state) {
+	const changed = Object.entries(state).filter(([key, value]) => value !== Reflect.get(DEFAULTS, key));
+	return "#" + new URLSearchParams(changed.map(([key, value]) => [key, String(value)]));
+}
+
+export class Store {
+	/** @param {(state: State, isRestored: boolean) => void} show */
+	constructor(show) {
+		this.show = show;
+		this.state = parse(location.hash);
+		this.gesture = "";
+		this.timer = 0;
+		this.lastRewrite = -Infinity;
+		addEventListener("popstate", () => {
+			clearTimeout(this.timer);
+			this.timer = 0;
+			this.gesture = "";
+			this.show((this.state = parse(location.hash)), true);
+		});
+		addEventListener("pagehide", () => this.flush());
+	}
+
+	/**
+	 * Takes one step, which Back undoes. Changes in a row with the same `gesture`, such as the
+	 * letters of a word, are one step together.
+	 * @param {Partial<State>} changes
+	 */
+	change(changes, gesture = "") {
+		const state = { ...this.state, ...changes };
+		if (fragmentOf({ ...state, at: "" }) === fragmentOf({ ...this.state, at: "" })) return;
+		if (gesture && gesture === this.gesture) {
+			this.state = state;
+			this.rewriteSoon();
+		} else {
+			this.flush();
+			this.state = state;
+			history.pushState(null, "", fragmentOf(state));
+		}
+		this.gesture = gesture;
+		this.show(state, false);
+	}
+
+	endGesture() {
+		this.flush();
+		this.gesture = "";
+	}
+
+	rewriteSoon() {
+		const wait = this.lastRewrite + REWRITE_MS - performance.now();
+		this.timer ||= setTimeout(() => this.flush(), wait);
+		if (wait <= 0) this.flush();
+	}
+
+	/** Brings the URL up to date. */
+	flush() {
+		if (!this.timer) return;
+		clearTimeout(this.timer);
+		this.timer = 0;
+		this.lastRewrite = performance.now();
+		history.replaceState(null, "", fragmentOf(this.state));
+	}
+}
