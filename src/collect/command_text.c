@@ -1,149 +1,45 @@
 #include "collect/command_text.h"
 
-#include <ctype.h>
 #include <string.h>
 
 #include "base/memstream.h"
+#include "base/names.h"
+#include "profile/secrets.h"
 
-#define MASK "***"
-#define BLANKS " \t\n"
+#define OMISSION "..."
+#define MOST_BYTES 2000
+#define LONGEST_WORD 900
 
-static const char *end_of_name(const char *text)
+static bool needs_quotes(const char *word)
 {
-	while (isalnum((unsigned char)*text) || (*text && strchr("-_.", *text)))
-		text++;
-	return text;
-}
-
-/* Whether a name ends like that of a secret. "--max-tokens" and "--key-file" do not. */
-static bool names_secret(const char *name, const char *end)
-{
-	static const struct {
-		const char *text;
-		bool is_word; /* It counts only as a word of its own, unlike in "monkey". */
-	} endings[] = { { "token" },	 { "password" },    { "passwd" },     { "passphrase" },
-			{ "secret" },	 { "credentials" }, { "credential" }, { "apikey" },
-			{ "accesskey" }, { "secretkey" },   { "privatekey" }, { "authorization" },
-			{ "_pass" },	 { "_pwd" },	    { "key", true },  { "auth", true } };
-
-	for (size_t i = 0; i < ARRAY_SIZE(endings); i++) {
-		size_t length = strlen(endings[i].text);
-
-		if (length > (size_t)(end - name))
-			continue;
-
-		const char *at = end - length;
-
-		if (strncasecmp(at, endings[i].text, length) == 0 &&
-		    (!endings[i].is_word || at == name || !isalpha((unsigned char)at[-1]) ||
-		     (isupper((unsigned char)*at) && islower((unsigned char)at[-1]))))
+	if (!*word || strpbrk(word, " \t\n\"'\\$`&|;<>(){}[]?!#~"))
+		return true;
+	for (; (word = strchr(word, '*')); word += strlen(PL_MASK))
+		if (!pl_starts_with(word, PL_MASK))
 			return true;
-	}
 	return false;
 }
 
-/* Gives where the value after a secret's name starts, or NULL if none follows. */
-static const char *find_value(const char *name, const char *end)
+static void put_quoted(FILE *out, const char *word)
 {
-	const char *at = end + (*end == '"' || *end == '\'');
-
-	if (*at == '=')
-		return at + 1;
-	if (*at == ':')
-		return at + 1 + strspn(at + 1, BLANKS);
-	at = end + strspn(end, BLANKS);
-	return *name == '-' && at > end && *at != '-' ? at : NULL;
-}
-
-/* It moves `*value` past an opening quote. */
-static const char *find_end_of_value(const char **value)
-{
-	const char *at = *value;
-
-	if (*at == '"' || *at == '\'')
-		return strchrnul(++*value, *at);
-	/* In an HTTP header, the kind of the credentials comes first. */
-	if (strncasecmp(at, "Bearer ", 7) == 0 || strncasecmp(at, "Basic ", 6) == 0 ||
-	    strncasecmp(at, "Token ", 6) == 0)
-		at = strchr(at, ' ') + 1;
-	return at + strcspn(at, BLANKS "&;|\"'");
-}
-
-/* For the text after "://": gives the password in "USER:PASSWORD@HOST", or NULL. */
-static const char *find_url_password(const char *user, const char **end)
-{
-	const char *at_sign = memrchr(user, '@', strcspn(user, BLANKS "/"));
-	const char *colon = at_sign ? memchr(user, ':', (size_t)(at_sign - user)) : NULL;
-
-	*end = at_sign;
-	return colon ? colon + 1 : NULL;
-}
-
-/* Copies an argument, which may be a whole script, without the secrets in it. */
-static void put_masked(FILE *out, const char *argument)
-{
-	for (const char *at = argument, *end; *at; at = end) {
-		const char *value = NULL, *value_end = NULL;
-
-		end = end_of_name(at);
-		if (end == at)
-			end++;
-		else if (strncmp(end, "://", 3) == 0)
-			value = find_url_password(end + 3, &value_end);
-		else if (names_secret(at, end) && (value = find_value(at, end)))
-			value_end = find_end_of_value(&value);
-		if (value && value < value_end) {
-			fprintf(out, "%.*s" MASK, (int)(value - at), at);
-			end = value_end;
-		} else {
-			fwrite(at, 1, (size_t)(end - at), out);
-		}
-	}
-}
-
-static void put_quoted(FILE *out, const char *text, bool needs_quotes)
-{
-	if (!needs_quotes) {
-		fputs(text, out);
+	if (!needs_quotes(word)) {
+		fputs(word, out);
 		return;
 	}
 	fputc('\'', out);
-	for (; *text; text++) {
-		if (*text == '\'')
+	for (; *word; word++) {
+		if (*word == '\'')
 			fputs("'\\''", out);
 		else
-			fputc(*text, out);
+			fputc(*word, out);
 	}
 	fputc('\'', out);
-}
-
-static int put_argument(FILE *out, const char *previous, const char *argument)
-{
-	const char *name_end = end_of_name(argument);
-	pl_autofree char *masked = NULL;
-	size_t size;
-
-	if (*previous == '-' && *argument != '-' && !*end_of_name(previous) &&
-	    names_secret(previous, end_of_name(previous)))
-		return fputs(MASK, out);
-	/* As an argument of env(1), all the rest is the value. In a script it is only one word. */
-	if (*name_end == '=' && name_end[1] && strcmp(previous, "-c") != 0 &&
-	    names_secret(argument, name_end))
-		return fprintf(out, "%.*s=" MASK, (int)(name_end - argument), argument);
-
-	FILE *copy = open_memstream(&masked, &size);
-
-	if (!copy)
-		return -ENOMEM;
-	put_masked(copy, argument);
-	PL_TRY(pl_close_memstream(copy, &masked));
-	put_quoted(out, masked, !*argument || strpbrk(argument, " \t\n\"'\\$`&|;<>(){}[]*?!#~"));
-	return 0;
 }
 
 char *pl_command_text(const struct pl_collect_options *options)
 {
 	char *const *command = options->command;
+	pl_cleanup(pl_strings_free) pl_strings masked = { 0 };
 	pl_autofree char *text = NULL;
 	bool is_whole = true;
 	size_t size;
@@ -160,10 +56,115 @@ char *pl_command_text(const struct pl_collect_options *options)
 		fprintf(out, "CPU%s %s%s", options->cpus.count > 1 ? "s" : "", cpus ?: "",
 			command ? ", during " : "");
 	}
-	for (size_t i = 0; !options->pids.count && command && command[i]; i++) {
-		if (i)
-			fputc(' ', out);
-		is_whole &= put_argument(out, i ? command[i - 1] : "", command[i]) >= 0;
+	if (!options->pids.count && command)
+		is_whole &= pl_mask_words(command, &masked) == 0;
+	pl_vec_for_each(word, &masked) {
+		fputs(word == masked.items ? "" : " ", out);
+		put_quoted(out, *word);
 	}
 	return pl_close_memstream(out, &text) == 0 && is_whole ? pl_steal(&text) : NULL;
+}
+
+static char *start_of_character(char *at, const char *text)
+{
+	while (at > text && (*at & 0xc0) == 0x80)
+		at--;
+	return at;
+}
+
+static void cut_middle(char *word)
+{
+	size_t length = strlen(word);
+
+	if (length <= LONGEST_WORD)
+		return;
+
+	char *gap = start_of_character(word + LONGEST_WORD / 2 - sizeof(OMISSION), word);
+	const char *tail =
+		start_of_character(word + length - LONGEST_WORD / 2, gap + strlen(OMISSION));
+
+	memmove(mempcpy(gap, OMISSION, strlen(OMISSION)), tail, strlen(tail) + 1);
+}
+
+/*
+ * Words that are alike make a family: all -I options, all values of -isystem, or all plain files.
+ * A long family loses its middle first, so a source file among a thousand options stays.
+ */
+struct member {
+	size_t index; /* The word's place in the command. */
+	uint32_t family;
+	size_t depth; /* How many of the family are between it and the nearer end. */
+};
+
+static uint32_t find_family(struct pl_names *families, const char *previous, const char *word)
+{
+	if (*word == '-')
+		return pl_names_add(families, word,
+				    word[1] == '-' ? strcspn(word, "=") : strnlen(word, 2));
+	/* The terminator sets the values of an option apart from the option. */
+	return pl_names_add(families, previous, *previous == '-' ? strlen(previous) + 1 : 0);
+}
+
+static int compare_depths(const void *left, const void *right)
+{
+	const struct member *a = left, *b = right;
+
+	return pl_compare(a->depth, b->depth) ?: pl_compare(a->index, b->index);
+}
+
+/* Sets `kept` for the words after the first that fit. */
+static int choose_words(const pl_strings *words, bool *kept)
+{
+	pl_cleanup(pl_names_free) struct pl_names families = { 0 };
+	pl_autofree size_t *sizes = calloc(words->count + 1, sizeof(*sizes));
+	pl_autovec PL_VEC(struct member) members = { 0 };
+	size_t room = MOST_BYTES;
+
+	if (!sizes)
+		return -ENOMEM;
+	for (size_t i = 1; i < words->count; i++) {
+		uint32_t family = find_family(&families, words->items[i - 1], words->items[i]);
+
+		if (!family)
+			return -ENOMEM;
+		PL_TRY(pl_vec_push(&members, (struct member){ i, family, sizes[family]++ }));
+	}
+	pl_vec_for_each(member, &members)
+		member->depth = pl_min(member->depth, sizes[member->family] - 1 - member->depth);
+	pl_vec_sort(&members, compare_depths);
+	pl_vec_for_each(member, &members) {
+		size_t size = strlen(words->items[member->index]) + 1;
+
+		kept[member->index] = size <= room;
+		room -= size <= room ? size : 0;
+	}
+	return 0;
+}
+
+char *pl_arguments_text(char *const *words, bool has_more)
+{
+	pl_cleanup(pl_strings_free) pl_strings masked = { 0 };
+	pl_autofree char *text = NULL;
+	size_t size;
+
+	/* Masking comes first, since a cut could part a secret from its name. */
+	if (pl_mask_words(words, &masked) != 0)
+		return NULL;
+	pl_vec_for_each(word, &masked)
+		cut_middle(*word);
+
+	pl_autofree bool *kept = calloc(masked.count + 1, sizeof(*kept));
+	FILE *out = kept && choose_words(&masked, kept) == 0 ? open_memstream(&text, &size) : NULL;
+
+	if (!out)
+		return NULL;
+	for (size_t i = 1; i < masked.count + has_more; i++) {
+		if (i > 1 && (kept[i] || kept[i - 1]))
+			fputc(' ', out);
+		if (kept[i])
+			put_quoted(out, masked.items[i]);
+		else if (i == 1 || kept[i - 1])
+			fputs(OMISSION, out);
+	}
+	return pl_close_memstream(out, &text) == 0 ? pl_steal(&text) : NULL;
 }

@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "profile/database.h"
 #include "profile/regions.h"
+#include "profile/secrets.h"
 
 #define MOST_METRICS 64
 #define MOST_GPU_COUNTERS 256
@@ -60,6 +61,9 @@ int pl_profile_load_overview(struct pl_profile *profile)
 			       profile->path ?: "the merged profile");
 	complete_region_events(overview);
 	overview->run = runs.items[0];
+	/* An earlier release may have stored secrets that this one knows to mask. */
+	overview->run.command = pl_mask_line(overview->run.command);
+	PL_TRY(pl_strings_add(&profile->strings, (char *)overview->run.command));
 	overview->failed_rank = PERFLOOM_UNKNOWN;
 	if (samplings.count)
 		overview->sampling = samplings.items[0];
