@@ -1,8 +1,17 @@
 /* The views by process and by thread. */
+#include <sys/ioctl.h>
+
 #include "views/event_columns.h"
 #include "views/metric_columns.h"
+#include "views/namesakes.h"
 #include "views/rank_columns.h"
 #include "views/view.h"
+
+/* Widths in a terminal. */
+#define USUAL_CELL 7
+#define USUAL_LINE 132
+#define LEAST_ROOM 24
+#define MOST_ROOM 72
 
 static void put_figures(struct pl_table *table, const struct pl_task_record *task)
 {
@@ -34,10 +43,56 @@ static struct pl_figure wall_time(const struct pl_run_record *run,
 	return pl_measured(pl_minus(task->end_ns, task->start_ns));
 }
 
+struct process_listing {
+	struct pl_table *table;
+	struct pl_namesakes namesakes;
+	size_t widest_name;
+	size_t room; /* The width that a terminal has left for the arguments; 0 to show them whole.
+		      */
+};
+
+static void free_listing(struct process_listing *listing)
+{
+	pl_namesakes_free(&listing->namesakes);
+}
+
+static int meet_process(const struct pl_task_record *task, void *data)
+{
+	struct process_listing *listing = data;
+
+	listing->widest_name = pl_max(listing->widest_name, strlen(task->name));
+	return pl_namesakes_add(&listing->namesakes, task->name, task->arguments);
+}
+
+/* The widths of the other columns are known only after the last row, so this is an estimate. */
+static size_t find_room(const struct pl_table *table, size_t widest_name)
+{
+	struct winsize window = { 0 };
+	size_t used = pl_minus(widest_name, USUAL_CELL);
+
+	ioctl(fileno(table->outlet->file), TIOCGWINSZ, &window);
+	for (size_t i = 0; i + 1 < table->columns.count; i++) {
+		const struct pl_column *column = &table->columns.items[i];
+
+		if (pl_table_shows(table, i))
+			used += pl_max(strlen(column->heading ?: column->name), USUAL_CELL) + 2;
+	}
+	return pl_min(pl_max(pl_minus(window.ws_col ?: USUAL_LINE, used + 2), LEAST_ROOM),
+		      MOST_ROOM);
+}
+
 static int put_process(const struct pl_task_record *task, void *data)
 {
-	struct pl_table *table = data;
+	struct process_listing *listing = data;
+	struct pl_table *table = listing->table;
+	const char *arguments = task->arguments;
+	char brief[MOST_ROOM + 1];
 
+	if (listing->room) {
+		PL_TRY(pl_namesakes_tell_apart(&listing->namesakes, task->name, arguments, brief,
+					       listing->room));
+		arguments = brief;
+	}
 	pl_rank_cells(table, task->rank, task->host);
 	pl_table_number(table, task->pid);
 	pl_table_number(table, task->ppid);
@@ -45,7 +100,7 @@ static int put_process(const struct pl_task_record *task, void *data)
 	pl_table_number(table, task->nr_threads);
 	put_figures(table, task);
 	pl_table_figure(table, wall_time(&table->overview->run, task));
-	pl_table_text(table, *task->arguments ? task->arguments : NULL);
+	pl_table_text(table, *arguments ? arguments : NULL);
 	return pl_table_end_row(table);
 }
 
@@ -84,13 +139,18 @@ static int fill_processes(struct pl_profile *profile, struct pl_table *table)
 		{ "wall_ns", PL_TIME, .heading = "wall" },
 		{ "arguments", PL_TEXT },
 	};
+	pl_cleanup(free_listing) struct process_listing listing = { table };
+	size_t lead = pl_lead_event(&table->overview->events);
 
 	pl_rank_columns(table);
 	pl_table_columns(table, columns, ARRAY_SIZE(columns));
 	add_figure_columns(table);
 	pl_table_columns(table, last_columns, ARRAY_SIZE(last_columns));
-	return pl_profile_each_task(profile, PL_PROCESSES, pl_lead_event(&table->overview->events),
-				    put_process, table);
+	if (table->outlet->format == &pl_text_format) {
+		PL_TRY(pl_profile_each_task(profile, PL_PROCESSES, lead, meet_process, &listing));
+		listing.room = find_room(table, listing.widest_name);
+	}
+	return pl_profile_each_task(profile, PL_PROCESSES, lead, put_process, &listing);
 }
 
 static int fill_threads(struct pl_profile *profile, struct pl_table *table)
