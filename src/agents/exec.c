@@ -34,7 +34,7 @@ PL_DECLARE_NEXT_BY(find_new_spawn, posix_spawnp);
 static int run_exec(const struct pl_exec *exec, char *const *environment, bool keeps_agent)
 {
 	if (pl_tell_of_exec)
-		pl_tell_of_exec(keeps_agent);
+		pl_tell_of_exec(exec->arguments, keeps_agent);
 
 	int result = (exec->searches_path ? PL_NEXT(execvpe) : PL_NEXT(execve))(
 		exec->file, exec->arguments, environment);
@@ -114,7 +114,7 @@ static int run_spawn(const struct pl_exec *exec, char *const *environment, bool 
 		child, exec->file, spawn->actions, spawn->attributes, exec->arguments, environment);
 
 	if (!err && pl_tell_of_spawn)
-		pl_tell_of_spawn(*child, keeps_agent);
+		pl_tell_of_spawn(*child, exec->arguments, keeps_agent);
 	return err;
 }
 

@@ -22,6 +22,7 @@ enum {
 	STAT_STIME = 15,
 	STAT_NUM_THREADS = 20,
 	STAT_STARTTIME = 22,
+	STAT_STARTSTACK = 28,
 };
 
 #define OWN_THREAD (-1) /* in place of a pid */
@@ -83,7 +84,7 @@ struct pl_usage pl_usage_own(int who)
 
 static int read_stat(pid_t pid, pid_t tid, struct pl_task_status *status)
 {
-	uint64_t fields[STAT_STARTTIME + 1] = { 0 };
+	uint64_t fields[STAT_STARTSTACK + 1] = { 0 };
 	uint64_t tick_ns = NS_PER_S / getauxval(AT_CLKTCK);
 	char text[512];
 	ssize_t length = pl_read_text(proc_path(pid, tid, "stat").text, text, sizeof(text));
@@ -103,12 +104,13 @@ static int read_stat(pid_t pid, pid_t tid, struct pl_task_status *status)
 					   .ended = at[2] == 'Z' || at[2] == 'X' };
 	memcpy(status->name, name + 1, pl_min((size_t)(at - name - 1), PL_COMM_SIZE - 1));
 	at += 3;
-	for (int field = STAT_STATE + 1; field <= STAT_STARTTIME; field++)
+	for (int field = STAT_STATE + 1; field <= STAT_STARTSTACK; field++)
 		fields[field] = strtoull(at, &at, 10);
 
 	status->ppid = (pid_t)fields[STAT_PPID];
 	status->nr_threads = (unsigned int)fields[STAT_NUM_THREADS];
 	status->birth_ns = fields[STAT_STARTTIME] * tick_ns;
+	status->stack_start = fields[STAT_STARTSTACK];
 	status->usage.values[PL_USAGE_CPU_NS] = (fields[STAT_UTIME] + fields[STAT_STIME]) * tick_ns;
 	set_faults(&status->usage, fields[STAT_MINFLT], fields[STAT_MAJFLT]);
 	return 0;

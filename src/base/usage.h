@@ -39,10 +39,11 @@ struct pl_task_status {
 	pid_t ppid;
 	unsigned int nr_threads;
 	bool runnable;
-	bool sleeping;	   /* and not waiting for a disk */
-	bool stopped;	   /* by a signal, or by a debugger */
-	bool ended;	   /* a zombie, whose figures are final */
-	uint64_t birth_ns; /* on CLOCK_BOOTTIME, rounded down to a clock tick */
+	bool sleeping;	      /* and not waiting for a disk */
+	bool stopped;	      /* by a signal, or by a debugger */
+	bool ended;	      /* a zombie, whose figures are final */
+	uint64_t birth_ns;    /* on CLOCK_BOOTTIME, rounded down to a clock tick */
+	uint64_t stack_start; /* 0 unless we may inspect the process */
 	struct pl_usage usage;
 };
 

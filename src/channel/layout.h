@@ -94,6 +94,8 @@ struct pl_channel_header {
 
 	uint64_t wants_launch_stacks;
 	uint64_t launch_stacks; /* the offset of a struct pl_launch_stacks, or 0 */
+
+	struct pl_queue_place arguments;
 };
 
 _Static_assert(sizeof(struct pl_channel_header) <= 4096, "the header fits the first page");

@@ -43,6 +43,12 @@ static inline void *pl_queue_slot(const struct pl_queue *queue, uint64_t index)
 	return (char *)queue->head + pl_queue_slot_offset(queue->place, index);
 }
 
+static inline uint64_t pl_queue_index(const struct pl_queue *queue, const void *slot)
+{
+	return (uint64_t)((const char *)slot - (const char *)pl_queue_slot(queue, 0)) /
+	       queue->place.slot_size;
+}
+
 /* Tries `count` slots from `first` on, and gives one to write in, or NULL. It never waits. */
 static inline void *pl_queue_claim(const struct pl_queue *queue, uint64_t first, uint64_t count)
 {
@@ -63,10 +69,8 @@ static inline void *pl_queue_claim(const struct pl_queue *queue, uint64_t first,
 static inline void pl_queue_mark(const struct pl_queue *queue, const void *slot,
 				 enum pl_slot_state state)
 {
-	uint64_t index = (uint64_t)((const char *)slot - (const char *)pl_queue_slot(queue, 0)) /
-			 queue->place.slot_size;
-
-	__atomic_store_n(&queue->head->states[index], state, __ATOMIC_RELEASE);
+	__atomic_store_n(&queue->head->states[pl_queue_index(queue, slot)], state,
+			 __ATOMIC_RELEASE);
 }
 
 static inline void pl_queue_count_drop(const struct pl_queue *queue)

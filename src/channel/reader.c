@@ -141,3 +141,43 @@ int pl_receive_reports(const struct pl_queue *queue, pl_report_list *reports, ui
 	}
 	return 0;
 }
+
+/* Copies the bytes of a chain of slots, and frees those. False if the chain is broken. */
+static bool take_chain(const struct pl_queue *queue, uint64_t index, char *bytes, size_t size)
+{
+	for (size_t at = 0; index < queue->place.nr_slots;) {
+		const struct pl_arguments_slot *slot = pl_queue_slot(queue, index);
+		size_t count = pl_min(size - at, sizeof(slot->bytes));
+
+		memcpy(bytes + at, slot->bytes, count);
+		index = READ_ONCE(slot->next);
+		pl_queue_mark(queue, slot, PL_SLOT_FREE);
+		at += count;
+		if (at == size)
+			return true;
+	}
+	return false;
+}
+
+int pl_receive_arguments(const struct pl_queue *queue, pl_arguments_list *messages)
+{
+	for (uint64_t index = 0; queue->head && index < queue->place.nr_slots; index++) {
+		index = pl_queue_skip_free(queue, index);
+		if (!pl_queue_is_ready(queue, index))
+			continue;
+
+		struct pl_arguments_head head =
+			((const struct pl_arguments_slot *)pl_queue_slot(queue, index))->head;
+		size_t size = head.size <= PL_MOST_ARGUMENT_BYTES ? head.size : 0;
+		pl_autofree char *bytes = malloc(size + 1);
+
+		if (!bytes)
+			return pl_fail_memory();
+		if (!take_chain(queue, index, bytes, size) || !size || !pl_is_pid(head.pid) ||
+		    head.kind < PL_ARGUMENTS_OWN || head.kind > PL_ARGUMENTS_SPAWNED)
+			continue;
+		PL_TRY(pl_vec_push(messages, (struct pl_arguments_message){ head, bytes }));
+		bytes = NULL;
+	}
+	return 0;
+}

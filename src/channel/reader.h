@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/vec.h"
+#include "channel/arguments.h"
 #include "channel/cursor.h"
 #include "channel/queue.h"
 #include "channel/reports.h"
@@ -39,3 +40,11 @@ typedef PL_VEC(struct pl_task_report) pl_report_list;
 
 /* Appends the reports that are ready, in no order, and counts those that make no sense. */
 int pl_receive_reports(const struct pl_queue *queue, pl_report_list *reports, uint64_t *rejected);
+
+typedef PL_VEC(struct pl_arguments_message {
+	struct pl_arguments_head head;
+	char *bytes; /* The list's owner frees them. */
+}) pl_arguments_list;
+
+/* Appends the command lines that are ready and make sense, in no order. */
+int pl_receive_arguments(const struct pl_queue *queue, pl_arguments_list *messages);

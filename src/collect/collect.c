@@ -151,6 +151,7 @@ static int follow_command(void *data)
 
 	if (!task)
 		return -ENOMEM;
+	PL_TRY(pl_announce_arguments(&run->tree, task->process, run->options->command));
 	return follower->ops->launch ? follower->ops->launch(follower, task) : 0;
 }
 

@@ -66,6 +66,7 @@ static int drain(struct pl_course *course, uint64_t until_ns)
 {
 	if (course->follower)
 		PL_TRY(course->follower->ops->drain(course->follower, until_ns));
+	PL_TRY(pl_look_up_unread_arguments(&course->run));
 	EACH_FEED(course, drain, until_ns);
 	return 0;
 }

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "channel/door.h"
 
@@ -27,9 +28,12 @@ void pl_tree_clear(struct pl_tree *tree)
 	}
 	pl_vec_for_each(process, &tree->processes) {
 		free((*process)->execs.items);
+		free((*process)->arguments.news.items);
 		free(*process);
 	}
 	pl_vec_free(&tree->knocks);
+	pl_names_free(&tree->argument_texts);
+	pl_vec_free(&tree->unread);
 	pl_vec_free(&tree->tasks);
 	pl_vec_free(&tree->processes);
 }
@@ -147,6 +151,7 @@ int pl_tree_add_running(struct pl_tree *tree, pid_t pid, pid_t tid, uint64_t tim
 			return -ENOMEM;
 		(*task)->process->was_running = true;
 		(*task)->process->baseline = status.usage;
+		PL_TRY(pl_look_up_arguments(tree, (*task)->process, &status));
 	}
 	if (pl_proc_thread(pid, tid, &status) != 0)
 		return -ESRCH;
@@ -158,6 +163,20 @@ int pl_tree_add_running(struct pl_tree *tree, pid_t pid, pid_t tid, uint64_t tim
 		return -ENOMEM;
 	(*task)->baseline = status.usage;
 	return 0;
+}
+
+int pl_tree_add_unread(struct pl_tree *tree, struct pl_process *process)
+{
+	return pl_vec_push(&tree->unread, (struct pl_unread){ process, pl_now_ns() });
+}
+
+void pl_task_refine_birth(struct pl_task *task, uint64_t time_ns)
+{
+	struct pl_process *process = task->process;
+
+	if (task == process->threads && task->tid == process->pid && !process->was_running &&
+	    task->start_ns < time_ns && (!task->end_ns || time_ns <= task->end_ns))
+		process->start_ns = task->start_ns = time_ns;
 }
 
 void pl_task_end(struct pl_tree *tree, struct pl_task *task, uint64_t time_ns)
@@ -181,6 +200,7 @@ int pl_task_exec(struct pl_tree *tree, struct pl_task *task, const char *name, u
 	pl_copy_name(task->process->command, name);
 	pl_copy_name(task->name, name);
 	pl_tree_tell(tree, execed, task, time_ns);
+	PL_TRY(pl_note_exec(tree, task->process, time_ns));
 	return pl_vec_push(&task->process->execs, time_ns);
 }
 

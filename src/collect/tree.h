@@ -1,6 +1,8 @@
 /* The processes and threads of a run. Times are on CLOCK_MONOTONIC, and 0 where unknown. */
 #pragma once
 
+#include "base/names.h"
+#include "collect/arguments.h"
 #include "counters/plan.h"
 
 struct pl_mapping;
@@ -13,6 +15,7 @@ struct pl_process {
 	uint64_t start_ns;
 	uint64_t end_ns;
 	PL_VEC(uint64_t) execs;
+	struct pl_argument_history arguments;
 	struct pl_task *threads;
 	size_t nr_live_threads;
 	bool was_running;	    /* when we attached */
@@ -73,7 +76,14 @@ struct pl_tree {
 		pid_t pid;
 		int fd;
 	})
-	knocks;			 /* for the door to answer */
+	knocks; /* for the door to answer */
+	struct pl_names argument_texts;
+	/* The processes whose arguments may have to be read from /proc. */
+	PL_VEC(struct pl_unread {
+		struct pl_process *process;
+		uint64_t since_ns;
+	})
+	unread;
 	struct pl_task **by_tid; /* the latest holder of each tid */
 };
 
@@ -99,6 +109,11 @@ struct pl_task *pl_tree_find_or_add(struct pl_tree *tree, pid_t pid, pid_t tid, 
 /* Adds a running thread as /proc shows it, and its process if that is new. -ESRCH if it is gone. */
 int pl_tree_add_running(struct pl_tree *tree, pid_t pid, pid_t tid, uint64_t time_ns,
 			struct pl_task **task);
+
+int pl_tree_add_unread(struct pl_tree *tree, struct pl_process *process);
+
+/* /proc rounds a birth down to a clock tick. This puts in a better time, once one is known. */
+void pl_task_refine_birth(struct pl_task *task, uint64_t time_ns);
 
 /* The process ends with its last thread. Ending a thread again changes nothing. */
 void pl_task_end(struct pl_tree *tree, struct pl_task *task, uint64_t time_ns);

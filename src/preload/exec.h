@@ -39,6 +39,6 @@ extern bool pl_filter_forbids_calls_before_exec __attribute__((weak));
 extern bool pl_threads_agent_is_optional __attribute__((weak));
 
 /* And it defines these, which come before and after an exec, and after a posix_spawn(). */
-void pl_tell_of_exec(bool keeps_agent) __attribute__((weak));
+void pl_tell_of_exec(char *const *arguments, bool keeps_agent) __attribute__((weak));
 void pl_tell_of_failed_exec(void) __attribute__((weak));
-void pl_tell_of_spawn(pid_t child, bool keeps_agent) __attribute__((weak));
+void pl_tell_of_spawn(pid_t child, char *const *arguments, bool keeps_agent) __attribute__((weak));

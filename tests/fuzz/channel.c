@@ -7,6 +7,7 @@
 #include "fuzz.h"
 
 #define REPORT_SLOTS 32768 /* as in the runs that the seeds come from */
+#define ARGUMENT_SLOTS 4096
 
 static struct pl_usage_watch reports;
 
@@ -42,6 +43,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		(struct pl_queue_place){ 0, REPORT_SLOTS, sizeof(struct pl_task_report) };
 	reports = (struct pl_usage_watch){ pl_channel_add_queue(channel, &channel->header->reports,
 								UINT64_MAX) };
+	channel->header->arguments =
+		(struct pl_queue_place){ 0, ARGUMENT_SLOTS, sizeof(struct pl_arguments_slot) };
+	reports.arguments_queue =
+		pl_channel_add_queue(channel, &channel->header->arguments, UINT64_MAX);
 	while (input.left) {
 		uint64_t words[UINT8_MAX], offset = take_number(&input, 4) * sizeof(words[0]);
 		size_t length = take_number(&input, 1) * sizeof(words[0]);

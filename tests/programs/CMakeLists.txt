@@ -2,7 +2,7 @@
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/programs)
 link_libraries(${PL_LIBC_PARTS})
 
-foreach(name deep_split deny_perf loops oddities roamer swarm workers)
+foreach(name deep_split deny_perf loops oddities roamer swarm titled workers)
 	add_executable(${name} ${name}.c)
 endforeach()
 
@@ -20,6 +20,8 @@ add_executable(handovers handovers.c)
 target_link_libraries(handovers PRIVATE late_work)
 add_executable(loops_static loops.c)
 target_link_options(loops_static PRIVATE -static)
+add_executable(titled_static titled.c)
+target_link_options(titled_static PRIVATE -static)
 
 add_executable(waits waits.c)
 target_link_libraries(waits PRIVATE perfloom)

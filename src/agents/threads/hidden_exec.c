@@ -32,7 +32,7 @@ FILE *popen(const char *command, const char *mode)
 
 int fexecve(int fd, char *const *arguments, char *const *environment)
 {
-	pl_tell_of_exec(false);
+	pl_tell_of_exec(arguments, false);
 
 	int result = PL_NEXT(fexecve)(fd, arguments, environment);
 

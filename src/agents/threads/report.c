@@ -5,6 +5,7 @@
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 
+#include "agents/threads/arguments.h"
 #include "agents/threads/sampler.h"
 #include "agents/threads/sandbox.h"
 #include "agents/threads/turnstile.h"
@@ -132,11 +133,24 @@ void pl_report_leaving(void)
 	with_own_ids(leave);
 }
 
-void pl_tell_of_exec(bool keeps_agent)
+void pl_report_arguments(enum pl_arguments_kind kind, char *const *arguments)
+{
+	PL_UNCANCELLED;
+	PL_KEEP_ERRNO;
+	PL_WITH_LEAVE_FOR(PL_NEEDS_USAGE);
+	struct pl_ids ids;
+
+	if (pl_arguments_queue.head && has_leave && recall_ids(&ids))
+		pl_send_arguments(kind, ids.pid, arguments);
+}
+
+void pl_tell_of_exec(char *const *arguments, bool keeps_agent)
 {
 	with_own_ids(announce_exec);
-	if (!keeps_agent)
-		pl_report_leaving();
+	if (keeps_agent)
+		return;
+	pl_report_leaving();
+	pl_report_arguments(PL_ARGUMENTS_EXECING, arguments);
 }
 
 void pl_tell_of_failed_exec(void)
@@ -145,7 +159,7 @@ void pl_tell_of_failed_exec(void)
 }
 
 /* In a container, the collector knows the child by another id, and finds it in /proc. */
-void pl_tell_of_spawn(pid_t child, bool keeps_agent)
+void pl_tell_of_spawn(pid_t child, char *const *arguments, bool keeps_agent)
 {
 	PL_KEEP_ERRNO;
 	PL_WITH_LEAVE_FOR(PL_NEEDS_USAGE);
@@ -153,6 +167,7 @@ void pl_tell_of_spawn(pid_t child, bool keeps_agent)
 	if (keeps_agent || !pl_report_queue.head || !has_leave || pl_is_in_other_pid_namespace())
 		return;
 	leave((struct pl_ids){ child, child, getpid() });
+	pl_send_arguments(PL_ARGUMENTS_SPAWNED, child, arguments);
 }
 
 struct exit {

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "agents/next.h"
+#include "agents/threads/arguments.h"
 #include "agents/threads/last_words.h"
 #include "agents/threads/report.h"
 #include "agents/threads/sampler.h"
@@ -124,6 +125,7 @@ static void attach(void)
 	if (!channel || !has_leave)
 		return;
 	pl_report_queue = pl_channel_map_queue(channel, channel->reports);
+	pl_arguments_queue = pl_channel_map_queue(channel, channel->arguments);
 	pl_turnstile = &channel->turnstile;
 	pl_sampler_attach(channel);
 	pl_threads_agent_is_optional =
@@ -141,12 +143,19 @@ static void attach(void)
 }
 
 /* The constructor of another library may start threads before ours has run. */
-__attribute__((constructor)) static void attach_once(void)
+static void attach_once(void)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	PL_KEEP_ERRNO;
 
 	pthread_once(&once, attach);
+}
+
+/* glibc gives a constructor the arguments of main(). */
+__attribute__((constructor)) static void on_load(int count, char **arguments)
+{
+	attach_once();
+	pl_report_arguments(PL_ARGUMENTS_OWN, arguments);
 }
 
 static void report_exit(int status, void *unused)

@@ -171,6 +171,8 @@ static int write_task(struct tasks_feed *self, enum pl_task_kind kind, struct pl
 		pl_hash_mix(pl_hash(record.name, strlen(record.name)) + record.rank, record.end_ns);
 	digest_list *digests = &self->digests[kind];
 
+	/* The tree keeps each text once, so its address stands for it. */
+	digest = pl_hash_mix(digest, (uintptr_t)record.arguments);
 	for (size_t i = 0; i < run->plan.formulas.count; i++) {
 		figures[i] = figure_of(run, i, record.figures, record.end_ns || run->finished);
 		digest = pl_hash_mix(digest + figures[i].quality, figures[i].value);
@@ -200,7 +202,7 @@ static int write_tasks(struct tasks_feed *self)
 	const struct pl_tree *tree = &self->feed.run->tree;
 
 	pl_vec_for_each(item, &tree->processes) {
-		const struct pl_process *process = *item;
+		struct pl_process *process = *item;
 		long rank = process->id <= self->ranks.count ?
 				    self->ranks.items[process->id - 1].number :
 				    self->feed.run->job.rank;
@@ -216,6 +218,7 @@ static int write_tasks(struct tasks_feed *self)
 				.name = process->command,
 				.start_ns = process->start_ns,
 				.end_ns = process->end_ns,
+				.arguments = pl_process_arguments(tree, process),
 				.figures = process->figures,
 			}));
 	}

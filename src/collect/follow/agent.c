@@ -4,6 +4,7 @@
 #include "collect/follow/usage.h"
 
 #define REPORT_SLOTS 32768
+#define ARGUMENT_SLOTS 4096
 #define DRAIN_NS (20 * NS_PER_MS)
 
 int pl_ask_for_reports(struct pl_run *run, struct pl_usage_watch *watch)
@@ -16,6 +17,10 @@ int pl_ask_for_reports(struct pl_run *run, struct pl_usage_watch *watch)
 		(struct pl_queue_place){ 0, REPORT_SLOTS, sizeof(struct pl_task_report) };
 	watch->queue = pl_channel_add_queue(&run->channel, &run->channel.header->reports,
 					    run->channel.size / 8);
+	run->channel.header->arguments =
+		(struct pl_queue_place){ 0, ARGUMENT_SLOTS, sizeof(struct pl_arguments_slot) };
+	watch->arguments_queue = pl_channel_add_queue(
+		&run->channel, &run->channel.header->arguments, run->channel.size / 32);
 	return 0;
 }
 
@@ -28,21 +33,32 @@ static bool is_successor(uint64_t end_ns, const struct pl_task_report *report)
 	return end_ns && report->time_ns > end_ns + (birth ? 0 : NS_PER_S);
 }
 
+/* A child of vfork() first reports when its program is loaded, but is as old as its CPU time. */
+static uint64_t latest_birth(const struct pl_tree *tree, const struct pl_task_report *report)
+{
+	const struct pl_process *parent = pl_tree_process(tree, report->ppid);
+
+	if (report->kind != PL_REPORT_EXEC || !parent || !parent->start_ns)
+		return report->time_ns;
+	return pl_max(pl_minus(report->time_ns, report->usage.values[PL_USAGE_CPU_NS]),
+		      pl_min(parent->start_ns, report->time_ns));
+}
+
 static struct pl_task *find_or_add(struct pl_tree *tree, const struct pl_task_report *report)
 {
 	struct pl_process *process = pl_tree_process(tree, report->pid);
 
 	if (!process || (report->tid == report->pid && is_successor(process->end_ns, report))) {
 		struct pl_process *parent = pl_tree_process(tree, report->ppid);
-		struct pl_task *first = pl_tree_add_process(tree, report->pid, report->ppid,
-							    report->name, report->time_ns);
+		struct pl_task *first = pl_tree_add_process(
+			tree, report->pid, report->ppid, report->name, latest_birth(tree, report));
 
 		if (!first)
 			return NULL;
 		process = first->process;
 		pl_tree_tell(tree, started, process, false);
 		if (parent && (report->kind == PL_REPORT_FORK || report->kind == PL_REPORT_LEAVE))
-			pl_copy_name(process->command, parent->command);
+			pl_inherit_program(process, parent);
 	}
 
 	struct pl_task *task = pl_tree_task(tree, report->tid);
@@ -71,6 +87,17 @@ static int apply_exec(struct pl_run *run, struct pl_task *task, const struct pl_
 	return pl_task_exec(&run->tree, task, report->name, report->time_ns);
 }
 
+/* Whether it is the first report of a process that only a poll has found so far. */
+static bool tells_birth(const struct pl_run *run, const struct pl_task *task,
+			const struct pl_task_report *report)
+{
+	const struct pl_sightings *sightings = pl_sightings_of(task);
+
+	return (report->kind == PL_REPORT_FORK || report->kind == PL_REPORT_EXEC) &&
+	       sightings->first_ns && !sightings->has_agent && !sightings->has_records &&
+	       !task->process->execs.count && task->tid != run->child;
+}
+
 static int apply(struct pl_run *run, const struct pl_task_report *report)
 {
 	struct pl_task *task = find_or_add(&run->tree, report);
@@ -80,6 +107,9 @@ static int apply(struct pl_run *run, const struct pl_task_report *report)
 
 	struct pl_process *process = task->process;
 
+	if (tells_birth(run, task, report))
+		pl_task_refine_birth(task, pl_min(latest_birth(&run->tree, report),
+						  task->start_ns + LONGEST_TICK_NS));
 	if (report->kind == PL_REPORT_EXEC)
 		return apply_exec(run, task, report);
 	if (!has_records(task) && report->kind != PL_REPORT_EXIT)
@@ -118,6 +148,25 @@ static int compare_times(const void *left, const void *right)
 					  pl_compare(a->kind, b->kind);
 }
 
+static int apply_arguments(struct pl_run *run, pl_arguments_list *pending, uint64_t now_ns,
+			   uint64_t until_ns)
+{
+	for (size_t i = pending->count; i--;) {
+		struct pl_arguments_head head = pending->items[i].head;
+
+		head.time_ns = pl_min(pl_max(head.time_ns, run->start_ns), now_ns);
+		pending->items[i].head = head;
+		if (head.time_ns > until_ns)
+			continue;
+
+		pl_autofree char *bytes = pending->items[i].bytes;
+
+		pl_vec_drop(pending, i);
+		PL_TRY(pl_take_arguments(&run->tree, &head, bytes));
+	}
+	return 0;
+}
+
 int pl_take_reports(struct pl_run *run, struct pl_usage_watch *watch, uint64_t until_ns)
 {
 	pl_report_list *pending = &watch->pending;
@@ -125,6 +174,8 @@ int pl_take_reports(struct pl_run *run, struct pl_usage_watch *watch, uint64_t u
 
 	if (!watch->queue.head)
 		return 0;
+	/* A process reports itself before its arguments, so in this order none come too early. */
+	PL_TRY(pl_receive_arguments(&watch->arguments_queue, &watch->pending_arguments));
 	PL_TRY(pl_receive_reports(&watch->queue, pending, &watch->nr_rejected));
 
 	uint64_t now = pl_now_ns();
@@ -147,5 +198,5 @@ int pl_take_reports(struct pl_run *run, struct pl_usage_watch *watch, uint64_t u
 		PL_TRY(apply(run, report));
 	}
 	pending->count = nr_later;
-	return 0;
+	return apply_arguments(run, &watch->pending_arguments, now, until_ns);
 }

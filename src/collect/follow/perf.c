@@ -25,6 +25,10 @@
 #define MOST_RING_BYTES (160 << 20)
 #define MOST_RING_BYTES_OF_RANK (24 << 20)
 
+/* How often the rings are read, and for how long, after an exec of a job that has no agent. */
+#define EXEC_WATCH_STEP_NS (500 * NS_PER_US)
+#define EXEC_WATCH_NS NS_PER_S
+
 int pl_perf_open_inherited(struct pl_perf_follower *self, pid_t tid)
 {
 	PL_TRY(pl_counters_open(&self->totals, &self->follower.run->plan, self->total_slots, tid,
@@ -232,11 +236,30 @@ static void count_lost_samples(struct pl_perf_follower *self, struct pl_perf_sam
 	sampler->has_lost = losses.any;
 }
 
+/*
+ * With no agent, arguments have to be read while their process lives, and one exec tends to be
+ * followed by more. A wake-up for each record would slow every start of a thread.
+ */
+static void watch_for_execs(struct pl_perf_follower *self)
+{
+	struct pl_run *run = self->follower.run;
+	uint64_t now = pl_now_ns();
+
+	if (self->has_agent || !self->cpu_taps.count)
+		return;
+	pl_vec_for_each(unread, &run->tree.unread)
+		if (unread->process->pid != run->child)
+			self->last_exec_ns = now;
+	if (now < self->last_exec_ns + EXEC_WATCH_NS)
+		pl_run_wake_within(run, EXEC_WATCH_STEP_NS);
+}
+
 static int take_news(struct pl_perf_follower *self, uint64_t until_ns)
 {
 	struct pl_run *run = self->follower.run;
 
 	PL_TRY(pl_rings_replay(&run->rings, until_ns));
+	watch_for_execs(self);
 	PL_TRY(pl_take_reports(run, &self->watch, until_ns));
 	if (run->finished)
 		PL_TRY(pl_poll_proc(run, run->attached));

@@ -95,8 +95,9 @@ struct pl_perf_follower {
 	size_t nr_met;		       /* of the tree's tasks */
 	size_t nr_usage_gauges;
 	uint64_t next_affinity_check_ns;
-	uint64_t nr_untapped; /* threads that needed a tap, for which the limits had no room */
-	bool missed_threads;  /* while attaching */
+	uint64_t last_exec_ns; /* when one was last heard of, with no agent */
+	uint64_t nr_untapped;  /* threads that needed a tap, for which the limits had no room */
+	bool missed_threads;   /* while attaching */
 };
 
 static inline struct pl_perf_follower *pl_perf_follower(struct pl_follower *follower)

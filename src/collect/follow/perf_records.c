@@ -58,6 +58,8 @@ static int apply_fork(struct pl_tree *tree, const struct record *r)
 	/* A look at /proc can find a thread whose birth the kernel has also recorded. */
 	if (task && (!task->end_ns || task->end_ns > r->time_ns) && task->process->pid == r->pid) {
 		inherit(task, parent, r);
+		if (pl_sightings_of(task)->first_ns)
+			pl_task_refine_birth(task, r->time_ns);
 		return 0;
 	}
 	if (r->pid == r->tid) {
@@ -72,7 +74,7 @@ static int apply_fork(struct pl_tree *tree, const struct record *r)
 		return -ENOMEM;
 	inherit(task, parent, r);
 	if (parent && r->pid == r->tid)
-		pl_copy_name(task->process->command, parent->process->command);
+		pl_inherit_program(task->process, parent->process);
 	if (r->pid == r->tid)
 		pl_tree_tell(tree, started, task->process, false);
 	return 0;

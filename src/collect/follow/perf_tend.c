@@ -81,7 +81,7 @@ static int catch_up_with(struct pl_run *run, struct pl_task *task, uint64_t time
 	if (!task->process->threads->next && !task->process->execs.count)
 		pl_copy_name(task->process->command, task->name);
 	pl_tree_tell(&run->tree, tapped, task, status.runnable, time_ns);
-	return 0;
+	return task->tid == task->process->pid ? pl_tree_add_unread(&run->tree, task->process) : 0;
 }
 
 static int open_tap(struct pl_perf_follower *self, struct pl_task *task, bool from_exec)

@@ -136,6 +136,7 @@ static int poll_process(struct poll *poll)
 		return 0;
 	}
 	update_process(poll, &status);
+	PL_TRY(pl_look_up_arguments(&poll->run->tree, process, &status));
 	/*
 	 * The first thread comes last, since only the others' times show whether it is still the
 	 * same.

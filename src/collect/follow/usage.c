@@ -1,8 +1,6 @@
 /* The figures that come from usage. */
 #include "collect/follow/usage.h"
 
-#define LONGEST_TICK_NS (10 * NS_PER_MS)
-
 void pl_raise_figures(const struct pl_run *run, struct pl_figure *figures,
 		      const struct pl_usage *usage, const struct pl_usage *baseline, bool final)
 {

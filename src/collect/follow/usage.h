@@ -8,6 +8,8 @@
 #include "base/clock.h"
 #include "collect/follow/follower.h"
 
+#define LONGEST_TICK_NS (10 * NS_PER_MS)
+
 /* Who has told of a task. Both followers keep this at the start of the task's `extra`. */
 struct pl_sightings {
 	uint64_t first_ns, last_ns; /* when polls have found it, or 0 */
@@ -48,6 +50,8 @@ bool pl_hides_exec(const struct pl_run *run, const struct pl_process *process, u
 struct pl_usage_watch {
 	struct pl_queue queue;
 	pl_report_list pending; /* reports whose time has not come yet */
+	struct pl_queue arguments_queue;
+	pl_arguments_list pending_arguments;
 	uint64_t nr_rejected;
 	uint64_t news_ns; /* when a report last came */
 	uint64_t poll_ns, poll_cost_ns;
@@ -67,6 +71,9 @@ int pl_ask_for_reports(struct pl_run *run, struct pl_usage_watch *watch);
 static inline void pl_usage_watch_free(struct pl_usage_watch *watch)
 {
 	pl_vec_free(&watch->pending);
+	pl_vec_for_each(message, &watch->pending_arguments)
+		free(message->bytes);
+	pl_vec_free(&watch->pending_arguments);
 }
 
 /* Applies the reports up to a time. */
