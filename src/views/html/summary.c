@@ -10,7 +10,10 @@
 #include "views/gpu/summary.h"
 #include "views/human.h"
 #include "views/last_regions.h"
+#include "views/namesakes.h"
 #include "views/view.h"
+
+#define WIDEST_HINT 60
 
 static json_t *describe_signal(uint64_t number)
 {
@@ -157,6 +160,7 @@ int pl_add_page_answers(struct pl_document *document, struct pl_profile *profile
 struct labels {
 	struct pl_document *document;
 	struct pl_list tasks, regions, devices;
+	struct pl_namesakes namesakes;
 };
 
 static void free_labels(struct labels *labels)
@@ -164,17 +168,27 @@ static void free_labels(struct labels *labels)
 	pl_list_free(&labels->tasks);
 	pl_list_free(&labels->regions);
 	pl_list_free(&labels->devices);
+	pl_namesakes_free(&labels->namesakes);
+}
+
+static int add_namesake(const struct pl_task_record *process, void *namesakes)
+{
+	return pl_namesakes_add(namesakes, process->name, process->arguments);
 }
 
 static int add_task(const struct pl_task_record *task, void *data)
 {
 	struct labels *l = data;
+	char hint[WIDEST_HINT + 1];
 
+	PL_TRY(pl_namesakes_tell_apart(&l->namesakes, task->name, task->arguments ?: "", hint,
+				       WIDEST_HINT));
 	pl_list_add(&l->tasks, task->id, task->process_id,
 		    task->tid == PERFLOOM_UNKNOWN ? task->pid : task->tid, task->rank,
 		    pl_document_text(l->document, task->host),
 		    pl_document_text(l->document, task->name),
-		    pl_document_text(l->document, task->arguments), task->start_ns, task->end_ns);
+		    pl_document_text(l->document, task->arguments),
+		    pl_document_text(l->document, hint), task->start_ns, task->end_ns);
 	return 0;
 }
 
@@ -200,13 +214,15 @@ int pl_add_page_labels(struct pl_document *document, struct pl_profile *profile)
 {
 	pl_cleanup(free_labels) struct labels l = {
 		document,
-		{ { "id", "process", "number", "rank", "host", "name", "arguments", "start",
+		{ { "id", "process", "number", "rank", "host", "name", "arguments", "hint", "start",
 		    "end" } },
 		{ { "parent", "name" } },
 		{ { "name", "address", "host" } },
 	};
 	const struct pl_device_record *devices;
 
+	if (profile)
+		PL_TRY(pl_profile_each_task(profile, PL_PROCESSES, 0, add_namesake, &l.namesakes));
 	PL_TRY(add_tasks(&l, "processes", profile, PL_PROCESSES));
 	PL_TRY(add_tasks(&l, "threads", profile, PL_THREADS));
 	if (profile) {

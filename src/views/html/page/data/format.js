@@ -54,7 +54,8 @@
  * @property {{rank: number, ns: number, mean: number} | null} slowestRank
  * @property {{tid: number, ns: number, mean: number} | null} slowestOfTeam
  *
- * @typedef {Record<"id" | "process" | "number" | "rank" | "host" | "name" | "arguments" | "start" | "end", Place>}
+ * @typedef {Record<"id" | "process" | "number" | "rank" | "host" | "name" | "arguments" | "hint" | "start" | "end",
+ *   Place>}
  *   Tasks
  * @typedef {{slice: number, list: Record<"sum" | "start" | "length" | "count" | "weight", Place>}} StoredMoments
  *

@@ -22,24 +22,17 @@ import { baseName, printable } from "../base/words.js";
 
 export const NO_NAME = "(no name)";
 const MOST_PATH_NAMES = 16;
-const MOST_HINT_WORDS = 3;
 
 /**
- * A process's hint has the words that the fewest of its namesakes have, such as the name of a compiler's input.
- * @param {Task[]} namesakes
+ * A lane's title has little room, so a hint loses its folders and its marks of omission.
+ * @param {string} hint
  */
-function findHints(namesakes) {
-	const lists = namesakes.map(task => [...new Set(task.arguments.split(" ").map(word => baseName(word) || word))]);
-	/** @type {Map<string, number>} */
-	const uses = new Map();
-	for (const words of lists) for (const word of words) uses.set(word, (uses.get(word) ?? 0) + 1);
-	namesakes.forEach((task, i) => {
-		const least = lists[i].reduce((count, word) => Math.min(count, uses.get(word) ?? 0), Infinity);
-		const rare = lists[i].filter(word => uses.get(word) === least);
-		const plain = rare.filter(word => !word.startsWith("-"));
-		if (least < namesakes.length) task.hint = (plain.length ? plain : rare).slice(0, MOST_HINT_WORDS).join(" ");
-	});
-}
+const briefly = hint =>
+	hint
+		.split(" ")
+		.filter(word => word !== "...")
+		.map(word => baseName(word) || word)
+		.join(" ");
 
 export class Labels {
 	/**
@@ -57,7 +50,9 @@ export class Labels {
 		/** @type {Map<string, Task[]>} */
 		const namesakes = new Map();
 		this.processes.forEach(process => entryOf(namesakes, process.name, () => []).push(process));
-		namesakes.forEach(findHints);
+		for (const alike of namesakes.values())
+			if (alike.every(process => process.arguments === alike[0].arguments))
+				alike.forEach(process => (process.hint = ""));
 		this.ranks = [...new Set(this.processes.map(process => process.rank).filter(rank => rank >= 0))].sort(
 			(a, b) => a - b,
 		);
@@ -107,7 +102,7 @@ export class Labels {
 				end: outlives ? this.wall : list.end[i],
 				outlives,
 				threads: [],
-				hint: "",
+				hint: briefly(this.texts[list.hint[i]]),
 			};
 		});
 		return tasks;
