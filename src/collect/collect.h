@@ -81,6 +81,11 @@ struct pl_collect_options {
 	bool rocm;   /* preload its agents, even with no sign of it */
 };
 
+static inline bool pl_has_intervals(const struct pl_collect_options *options)
+{
+	return options->listener && options->listener->interval_ns;
+}
+
 /*
  * Gives a finished profile to save, and in `*status` the status to exit with, also on failure. It
  * leaves most signals blocked, so that Ctrl-C cannot cut the result short, and stdin and stdout

@@ -163,11 +163,6 @@ static int look_at_totals(struct pl_course *course)
 	return err;
 }
 
-static bool has_intervals(const struct pl_course *course)
-{
-	return course->run.options->listener && course->run.options->listener->interval_ns;
-}
-
 /* Intervals end at whole multiples of their length, so that one that is late delays no other. */
 static uint64_t next_interval_ns(const struct pl_course *course, uint64_t length_ns)
 {
@@ -178,7 +173,7 @@ static int serve_listener(struct pl_course *course)
 {
 	struct pl_listener *listener = course->run.options->listener;
 
-	if (!has_intervals(course))
+	if (!pl_has_intervals(course->run.options))
 		return 0;
 	if (pl_now_ns() >= next_interval_ns(course, listener->interval_ns)) {
 		PL_TRY(look_at_totals(course));
@@ -247,7 +242,7 @@ int pl_course_stop(struct pl_course *course)
 	course->run.end_ns = pl_now_ns();
 	if (!course->run.attached)
 		PL_TRY(wait_for_stragglers(course));
-	if (has_intervals(course))
+	if (pl_has_intervals(course->run.options))
 		PL_TRY(look_at_totals(course));
 	course->run.finished = true;
 	if (course->follower)

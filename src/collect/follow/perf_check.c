@@ -170,12 +170,16 @@ static void check_total(struct pl_run *run, size_t slot, const struct pl_process
 
 /*
  * perf_event counts the time that a hypervisor has stolen from a running thread, and the accounting
- * does not. So where that has every row, the total is no more than it knows of.
+ * does not. So where that has every row, the total is no more than it knows of. Intervals have been
+ * printed from perf_event's clock, which alone is fine enough for them, and must add up to the
+ * total.
  */
 static void drop_stolen_time(struct pl_run *run)
 {
 	struct pl_figure *total = &run->totals[run->clock_slot];
 
+	if (pl_has_intervals(run->options))
+		return;
 	pl_vec_for_each(task, &run->tree.tasks)
 		if (!is_accounted(run, *task, run->clock_slot))
 			return;
