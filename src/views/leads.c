@@ -8,7 +8,7 @@
 struct process {
 	struct pl_thread_part *main, *busiest;
 	uint64_t others_cpu_ns;
-	bool has_rank;
+	bool has_rank, is_build_tool;
 };
 
 static void add_sample(struct pl_thread_part *part, const struct pl_sample_record *sample,
@@ -46,13 +46,23 @@ static bool is_launcher(const struct pl_overview *overview, const struct process
 	const struct pl_thread_part *lead = lead_of(process);
 
 	return !lead || (overview->nr_ranks > 1 && !process->has_rank) ||
+	       (process->is_build_tool &&
+		is_nearly_all(lead->wall_ns - lead->cpu_ns, lead->wall_ns)) ||
 	       is_nearly_all(lead->child_ns, lead->wall_ns);
+}
+
+/* These wait for their jobs on a pipe, which looks like input. */
+static bool is_build_tool(const char *command)
+{
+	return strcmp(command, "make") == 0 || strcmp(command, "gmake") == 0 ||
+	       strcmp(command, "ninja") == 0;
 }
 
 static void add_thread(struct process *process, const struct pl_thread_label *thread,
 		       struct pl_thread_part *part)
 {
 	process->has_rank = thread->rank != PERFLOOM_UNKNOWN;
+	process->is_build_tool = is_build_tool(thread->command);
 	if (!part->wall_ns)
 		return;
 	if (thread->tid == thread->pid) {

@@ -37,6 +37,15 @@ def make(case, name, entries, rank=None):
 
 
 class Rules(support.Case):
+    def test_make_waits_for_its_jobs_and_not_for_input(self):
+        make(self, "perfloom.db", [(1, [MAIN, ("jobserver_acquire", APP)], "pselect6", 990), (1, [MAIN], "", 10),
+                                   (3, [MAIN], "", 1000)])
+        self.assertIn("jobserver_acquire, in pselect6", self.perfloom("report").stdout)
+        made_up.change(self, "perfloom.db", "UPDATE process SET command = 'make' WHERE id = 1")
+        summary = self.perfloom("report").stdout
+        self.assertIn("~1.00 s in the main thread: 100% compute", summary)
+        self.assertNotIn("Waits most", summary)
+
     def test_each_rule(self):
         mpi, gomp, python = "/lib/libmpi.so.40", "/lib/libgomp.so.1", "/usr/bin/python3.11"
         cases = [
