@@ -25,8 +25,10 @@ export class App {
 	constructor(profile) {
 		this.profile = profile;
 		this.store = new Store((state, isRestored) => {
+			const { place } = this.store;
 			this.update();
-			if (isRestored) this.reveal(state.at || "summary");
+			if (isRestored && place !== undefined) scrollTo(scrollX, place);
+			else if (isRestored) this.reveal(state.at || "summary");
 		});
 		/** @type {Memo<Scope>} */
 		this.scopeMemo = new Memo();
@@ -65,6 +67,7 @@ export class App {
 	go(changes) {
 		this.change(changes);
 		const section = this.reveal(changes.at ?? "");
+		this.store.keepPlace();
 		const target = changes.fn ? byId("function") : section?.querySelector(".stage, #table");
 		if (target instanceof HTMLElement) target.focus({ preventScroll: true });
 	}

@@ -87,17 +87,34 @@ export class Store {
 	 */
 	change(changes, gesture = "") {
 		const state = { ...this.state, ...changes };
-		if (fragmentOf({ ...state, at: "" }) === fragmentOf({ ...this.state, at: "" })) return;
-		if (gesture && gesture === this.gesture) {
+		if (fragmentOf(state) === fragmentOf(this.state)) return;
+		// Going to another section is no step, but a link opens there.
+		const isStep = fragmentOf({ ...state, at: "" }) !== fragmentOf({ ...this.state, at: "" });
+		if (!isStep || (gesture && gesture === this.gesture)) {
 			this.state = state;
 			this.rewriteSoon();
-		} else {
-			this.flush();
-			this.state = state;
-			history.pushState(null, "", fragmentOf(state));
+			if (isStep) this.show(state, false);
+			return;
 		}
+		this.flush();
+		this.keepPlace();
+		this.state = state;
 		this.gesture = gesture;
+		history.pushState(history.state, "", fragmentOf(state));
 		this.show(state, false);
+		this.keepPlace();
+	}
+
+	/**
+	 * How far the page was scrolled in this entry of the history. A link that has just been opened does not say.
+	 * @returns {number | undefined}
+	 */
+	get place() {
+		return history.state?.place;
+	}
+
+	keepPlace() {
+		if (this.place !== scrollY) history.replaceState({ place: scrollY }, "");
 	}
 
 	endGesture() {
@@ -117,6 +134,6 @@ export class Store {
 		clearTimeout(this.timer);
 		this.timer = 0;
 		this.lastRewrite = performance.now();
-		history.replaceState(null, "", fragmentOf(this.state));
+		history.replaceState(history.state, "", fragmentOf(this.state));
 	}
 }

@@ -56,6 +56,7 @@ export class SelectionBar {
 		this.app = app;
 		/** @type {Memo<void>} */
 		this.memo = new Memo();
+		this.height = 0;
 		this.showTime = offerChoices(
 			byId("times"),
 			profile.times.map(value => ({
@@ -73,33 +74,60 @@ export class SelectionBar {
 		byId("range").hidden = byId("clear").hidden = profile.isDiff;
 
 		const value = (/** @type {string} */ id) => Number(inputById(id).value);
-		byId("rank").onchange = () => this.change({ rank: value("rank"), process: 0, thread: 0 });
-		byId("process").onchange = () => this.change({ rank: app.state.rank, process: value("process"), thread: 0 });
-		byId("thread").onchange = () =>
-			this.change({ rank: app.state.rank, process: app.state.process, thread: value("thread") });
-		byId("region").onchange = () => this.change({ region: value("region") });
+		/** @type {Record<string, () => Partial<State>>} */
+		const pickers = {
+			rank: () => ({ rank: value("rank"), process: 0, thread: 0 }),
+			process: () => ({ rank: this.picked.rank, process: value("process"), thread: 0 }),
+			thread: () => ({ ...this.picked, thread: value("thread") }),
+			region: () => ({ region: value("region") }),
+		};
+		// An arrow key takes each choice that it passes. Together they are one step.
+		for (const [id, changes] of Object.entries(pickers)) {
+			byId(id).onchange = () => this.change(changes(), id);
+			byId(id).onpointerdown = () => app.store.endGesture();
+		}
 		byId("from").onchange = byId("to").onchange = () => this.takeRange();
-		byId("clear").onclick = () => app.change(NO_SELECTION);
-		new ResizeObserver(() =>
-			document.body.style.setProperty("--selection-height", byId("selection").offsetHeight + "px"),
-		).observe(byId("selection"));
+		byId("clear").onclick = () => {
+			app.change(NO_SELECTION);
+			this.showRange();
+		};
+		new ResizeObserver(() => this.measure()).observe(byId("selection"));
+	}
+
+	/** Tells the bar's height to the sections, which must not scroll under the bar. */
+	measure() {
+		this.height = byId("selection").offsetHeight;
+		document.body.style.setProperty("--selection-height", this.height + "px");
+	}
+
+	/** The rank and the process that were chosen themselves, and do not just follow from a thread or a call. */
+	get picked() {
+		const { scope, state } = this.app;
+		return {
+			rank: state.rank === scope.rank ? scope.rank : -1,
+			process: state.process === scope.process ? scope.process : 0,
+		};
 	}
 
 	/** @param {Partial<State>} changes */
-	change(changes) {
+	change(changes, gesture = "") {
 		const { scope } = this.app;
-		this.app.change({ ...(scope.call ? scope.spelledOut() : {}), ...changes, match: 0 });
+		this.app.change({ ...(scope.call ? scope.spelledOut() : {}), ...changes, match: 0 }, gesture);
 	}
 
 	takeRange() {
 		const [from, to] = ["from", "to"].map(id => (inputById(id).value.trim() ? parseTime(inputById(id).value) : -1));
 		const problems = { from: Number.isNaN(from), to: Number.isNaN(to) || (to >= 0 && to <= Math.max(from, 0)) };
 		for (const [id, isWrong] of Object.entries(problems)) byId(id).ariaInvalid = String(isWrong);
-		if (problems.from || problems.to)
+		if (problems.from || problems.to) {
 			byId("selected").textContent = Number.isNaN(from + to)
 				? "Type a time as in 2.5, 250ms or 1h30m"
 				: "The end is not after the start";
-		else this.change({ from, to });
+			return;
+		}
+		this.change({ from, to });
+		// A mended range may be the one that was selected all along.
+		this.showRange();
 	}
 
 	/** With no samples, the counts of the whole run give the shares. */
@@ -116,7 +144,7 @@ export class SelectionBar {
 
 	/** Each picker has the shares of what the ones before it leave. */
 	offerOwners() {
-		const { scope, state } = this.app;
+		const { scope } = this.app;
 		const { labels } = this.app.profile;
 		const weights = this.weightsOfThreads();
 		const tally = (/** @type {Uint8Array} */ among, /** @type {"rank" | "process" | "id"} */ key) => {
@@ -130,8 +158,7 @@ export class SelectionBar {
 			);
 			return /** @type {const} */ ([sums, sumOf([...sums.values()])]);
 		};
-		const rank = state.rank === scope.rank ? scope.rank : -1;
-		const process = state.process === scope.process ? scope.process : 0;
+		const { rank, process } = this.picked;
 		offer("rank", "All ranks", scope.rank, ...tally(scope.threadsOf(-1), "rank"), value => "rank " + value);
 		offer(
 			"process",
@@ -241,15 +268,12 @@ export class SelectionBar {
 		]);
 	}
 
-	show() {
+	/** Shows the ends of the range, and what the selection amounts to. */
+	showRange() {
 		const { scope, profile } = this.app;
 		const { samples } = profile;
 		const time = /** @type {Time} */ (scope.time);
 		const all = () => samples.measure(samples.whole.weights, samples.sieve(time, null, null)).all;
-		this.showTime(time);
-		this.offerOwners();
-		this.offerRegions();
-		this.showCall();
 		for (const [id, ns] of Object.entries({ from: scope.hasRange ? scope.from : Infinity, to: scope.to })) {
 			inputById(id).value = ns < Infinity ? exactSeconds(ns) : "";
 			byId(id).ariaInvalid = "false";
@@ -267,6 +291,18 @@ export class SelectionBar {
 						!scope.isWhole && `, ${percent(scope.weight().all, all())} of all`,
 					],
 		);
+	}
+
+	show() {
+		const before = this.height;
+		this.showTime(this.app.scope.time);
+		this.offerOwners();
+		this.offerRegions();
+		this.showCall();
+		this.showRange();
+		this.measure();
+		// The line of a call makes the bar higher. What is under the pointer has to stay there.
+		if (before && before !== this.height) scrollBy(0, this.height - before);
 	}
 
 	update() {
