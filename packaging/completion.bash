@@ -32,6 +32,7 @@ _perfloom_value() {
 	*:--by) _perfloom_offer -W "event metric process thread region span kernel dispatch copy device idle function line module activity" ;;
 	*:--per) _perfloom_offer -W "run rank process thread" ;;
 	export:--format) _perfloom_offer -W "html pprof trace folded" ;;
+	diff:--format) _perfloom_offer -W "table csv json html" ;;
 	stacks:--format) _perfloom_offer -W "text json" ;;
 	*:--time) _perfloom_offer -W "cpu wait wall gpu" ;;
 	*:--format) _perfloom_offer -W "table csv json" ;;

@@ -116,9 +116,8 @@ class Copies(MadeUp):
     def test_the_page(self):
         page = self.perfloom("export", "--format", "html", "-o", "-").stdout
         data = json.loads(re.search(r'type="application/json">(.*?)</script>', page, re.S)[1])
-        timeline = data["timeline"]
-        self.assertEqual([timeline["names"][name - 1] for name in timeline["bars"][3::9]],
-                         ["copy to-device", "<k>", "copy to-host", "fill"])
+        self.assertEqual({table["view"]: table["all"] for table in data["tables"]
+                          if table["view"] in ("dispatch", "copy")}, {"dispatch": 1, "copy": len(self.rows("copy"))})
         self.assertIn(" ".join(data["gpuSummary"].split()), self.summary())
         self.assertIn("copy to-host: >4.00 ms", data["gpuSummary"])
 

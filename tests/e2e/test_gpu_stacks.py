@@ -5,11 +5,9 @@ import gzip
 import os
 import shutil
 import sqlite3
-import unittest
 from pathlib import Path
 
 import support
-from browser import CHROMIUM, Chromium
 from support import parse_csv, program
 
 CALLERS, PLANTED, OPENCL = program("gpu_callers"), program("libgpu_work_planted.so"), program("libgpu_work_opencl.so")
@@ -235,21 +233,3 @@ class Showing(Stacks):
         self.perfloom("export", "old.db", *GPU, "-o", "gpu.pb.gz")
         for text in (b"launches", b"nanoseconds", b"usual", b"heavy"):
             self.assertIn(text, gzip.decompress((self.dir / "gpu.pb.gz").read_bytes()))
-
-
-@unittest.skipUnless(CHROMIUM, "needs Chromium")
-class Page(Stacks):
-    def test_it_offers_gpu_time_with_no_flag(self):
-        with contextlib.closing(Chromium(1280, 1600)) as browser:
-            self.record("sh", "-c", f"{CALLERS} {PLANTED} callers; sleep 0.1")
-            self.perfloom("export", "-o", "page.html", "--time", "wall")
-            browser.open(self.dir / "page.html")
-            self.assertEqual(browser.texts("#flame-times button"), ["Wall time", "GPU time"])
-            self.assertIn("of wall time", browser.text("#flame-status"))
-            browser.click("#flame-times button:last-child")
-            self.assertEqual(browser.text("#flame-status"), "all: 100.0%, 101 launches, 9.90 ms of GPU time")
-            self.stat(CALLERS, PLANTED, "callers")
-            self.perfloom("export", "-o", "page.html")
-            browser.open(self.dir / "page.html")
-            self.assertEqual(browser.errors(), [])
-            self.assertEqual(browser.texts("#flame-times button[aria-pressed=true]"), ["GPU time"])

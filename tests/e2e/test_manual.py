@@ -106,6 +106,9 @@ class Completion(Help):
         self.assertEqual(self.offers("record", "-F", ""), set())
         self.assertEqual(self.offers("diff", "--allow-mixed", "r"), {"run.db"})
         self.assertEqual(self.offers("diff", "old.db", "--vs", "r"), {"run.db"})
+        self.assertEqual(self.offers("diff", "-o", "r"), {"run.db"})
+        self.assertEqual(self.offers("export", "--source", "r"), {"run.db"})
+        self.assertEqual(self.offers("export", "--limit", ""), set())
 
     def test_the_program_has_none_of_our_options(self):
         self.assertIn("sleep", self.offers("stat", "--", "slee"))
