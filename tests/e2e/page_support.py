@@ -142,9 +142,9 @@ class PageCase(support.Case):
     # Places on a canvas
 
     def frame(self, name, depth):
-        """The place is below the frame's text, and inside its outline."""
+        """The place is after the frame's text, and inside its outline."""
         x, width = next((x, width) for each, x, width in self.boxes()[depth] if each == name)
-        return FLAME, x + width / 2, depth * ROW + 14 - self.of("#flame .stage", "it.scrollTop")
+        return FLAME, x + width - 5, (depth + 0.5) * ROW - self.of("#flame .stage", "it.scrollTop")
 
     def moment(self, title, ms, below=0):
         """The place of a time in the lane with this title, or in one further down. With no time, it is the title's."""

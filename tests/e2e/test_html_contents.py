@@ -10,6 +10,16 @@ from support import program
 
 AWKWARD = ["</script><script>window.broken=1</script>", "<!--<script>", "<img src=x onerror='window.broken=1'>",
            "\"quotes' \\ &amp;", "line\u2028break\nhere", "@DATA@", "@COLUMNS@", "__proto__", "\u202eturned \U0001f525"]
+SCRIPT = """
+import subprocess, sys, time
+
+def spin(until):
+    while time.process_time() < until:
+        pass
+
+spin(time.process_time() + 0.2)
+subprocess.run(sys.argv[2:], check=True)
+"""
 
 
 def spelled(name):
@@ -107,7 +117,11 @@ class Tables(ContentsCase):
             run.runs(main, step, step + 1, ["main", f"f{step}"])
         run.runs(main, 5000, 5001, ["other"])
         self.show(run)
-        self.write("#table-search", "main")
+        self.browser.hover("#machine")
+        self.write("#table-search", "")
+        top = self.of("#table-search", "it.getBoundingClientRect().top")
+        self.browser.type("main")
+        self.assertEqual(self.of("#table-search", "it.getBoundingClientRect().top"), top, "the filter has moved")
         self.assertEqual([(row["function"], row["with callees"]) for row in self.table()], [("main", "~5.00 s")])
         self.open_table("span")
         for heading, flag in (("start", "-start_ns"), ("wall", "-wall_ns"), ("wall", "+wall_ns")):
@@ -226,17 +240,17 @@ class Profiles(ContentsCase):
         self.assertTrue(self.assertStacksAgree("--time", "gpu"))
 
     def test_recorded_python_and_gpu_time(self):
-        script = "import subprocess, sys, time\ndef nap(): time.sleep(0.3)\nnap(); subprocess.run(sys.argv[1:])"
-        self.perfloom("record", "--", "/usr/bin/python3", "-c", script, program("gpu_callers"),
-                      program("libgpu_work_planted.so"), "callers", "--api-token=hunter2")
+        (self.dir / "job.py").write_text(SCRIPT)
+        self.perfloom("record", "--", "/usr/bin/python3", "job.py", "--api-token=hunter2", program("gpu_callers"),
+                      program("libgpu_work_planted.so"), "callers")
         self.open("--time", "wall")
-        self.assertIn("nap", [row["function"] for row in self.assertStacksAgree("--time", "wall")])
+        self.assertIn("spin", [row["function"] for row in self.assertStacksAgree("--time", "wall")])
         self.switch("gpu")
         self.assertStacksAgree("--time", "gpu")
         self.assertEqual(self.text("#flame-status"), "all: 100.0%, 101 launches, 9.90 ms of GPU time")
-        self.write("#lane-search", "gpu_callers")
-        self.browser.hover(*self.moment(next(lane for lane in self.lanes() if lane.startswith("gpu_callers")), None))
-        self.assertIn("callers --api-token=", self.tip()[1])
+        self.write("#lane-search", "job.py")
+        self.browser.hover(*self.moment(self.lanes()[0], None))
+        self.assertIn("job.py --api-token=", self.tip()[1])
         self.assertNotIn("hunter2", (self.dir / "page.html").read_text())
 
 

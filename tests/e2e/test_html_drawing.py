@@ -78,6 +78,8 @@ class FlameGraph(PageCase):
                                    for row in self.truth("line", *flags) if row["function"] == name])
         self.click_text("#function .callees .link", "multiply")
         self.assertEqual(self.entries("lines"), [("18.4%", "~184 ms", "app.c:50"), ("5.6%", "~56.0 ms", "app.c:52")])
+        self.switch("wait")
+        self.assertEqual(self.text("#function .lines"), "The selection has none of its samples.")
 
     def test_source_text_goes_in_only_when_asked_for_and_only_from_its_folder(self):
         for folder in ("src", "src-private", "linked"):
@@ -134,7 +136,16 @@ class Timeline(PageCase):
         self.browser.hover(*self.moment("app (1)", 150, 1))
         self.assertRegex(self.tip()[0], r"^1\d short calls")
 
-    def test_zooming_and_panning(self):
+    def test_an_idle_thread_has_a_lane_only_when_asked_for(self):
+        run = Run()
+        run.runs(run.process(1, "app"), 0, 1000, "main")
+        run.waits(run.thread(2, "pool"), 0, 1000, "work pthread_mutex_lock", "futex")
+        self.show(run)
+        self.assertEqual((self.lanes(), self.text("#idle-lanes")), (["app (1)"], "1 idle thread"))
+        self.browser.click("#idle-lanes")
+        self.assertEqual(self.pixel(*self.moment("pool (2)", 550)), self.colour("lock"))
+
+    def test_zooming(self):
         self.show(job())
         self.browser.click("#timeline-in")
         self.assertEqual(self.text("#timeline-status"), "500 ms from 250 ms")

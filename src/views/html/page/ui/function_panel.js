@@ -157,6 +157,8 @@ export class FunctionPanel {
 				totals[top[0]],
 			),
 		);
+		if (!scope.weight().totalBy("function")[fn])
+			return div("lines", remark("The selection has none of its samples."));
 		return div(
 			"lines",
 			...files,

@@ -81,10 +81,13 @@ export class SelectionBar {
 			thread: () => ({ ...this.picked, thread: value("thread") }),
 			region: () => ({ region: value("region") }),
 		};
-		// An arrow key takes each choice that it passes. Together they are one step.
+		// An arrow key takes each choice that it passes. Together they are one step, until the list is opened.
 		for (const [id, changes] of Object.entries(pickers)) {
 			byId(id).onchange = () => this.change(changes(), id);
 			byId(id).onpointerdown = () => app.store.endGesture();
+			byId(id).onkeydown = ({ key, altKey }) => {
+				if (altKey || key === "Enter" || key === " ") app.store.endGesture();
+			};
 		}
 		byId("from").onchange = byId("to").onchange = () => this.takeRange();
 		byId("clear").onclick = () => {

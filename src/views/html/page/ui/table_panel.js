@@ -153,7 +153,9 @@ export class TablePanel {
 				: Array.prototype.slice.call(found, 0, count);
 
 		const more = Math.min(found.length, 5 * count, MOST_ROWS);
-		const { scrollTop } = byId("table");
+		const { scrollTop, offsetHeight } = byId("table");
+		// If the page got shorter, it would scroll, and take the tabs and the filter from under the pointer.
+		if (scrollY) byId("table").style.setProperty("--held-height", offsetHeight + "px");
 		refill(
 			byId("table"),
 			!table.rows.length
