@@ -189,16 +189,17 @@ class Timeline(PageCase):
         run = Run(wall=3000)
         for i in range(220):
             main = run.process(1000 + i, "cc1", 10 * i, 10 * i + (700 if i == 170 else 30),
-                               arguments=f"-quiet -O2 src/unit{i}.c -o /tmp/out.s")
+                               arguments=f"-quiet -Iinclude -O2 -Wall -Wextra src/unit{i}.c")
             run.runs(main, 10 * i, 10 * i + (690 if i == 170 else 10), "main optimize" if i == 170 else "main parse")
         self.show(run)
         self.assertEqual(self.findings()["Busiest process"][0], "cc1 unit170.c")
         self.assertEqual(self.choices("process")[1], "24.0% cc1 unit170.c (1170), 700 ms wall")
-        self.assertEqual(len(set(self.lanes())), 220)
+        self.assertEqual(len({title[:24] for title in self.lanes()}), 220, "a lane shows only its title's start")
         self.pick("process", "unit170.c")
         self.assertAllAgrees("--pid", 1170)
         self.browser.hover(*self.moment("cc1 unit170.c (1170)", None))
-        self.assertEqual(self.tip()[1:], ["-quiet -O2 src/unit170.c -o /tmp/out.s", "700 ms of wall time, from 1.70 s"])
+        self.assertEqual(self.tip()[1:], ["-quiet -Iinclude -O2 -Wall -Wextra src/unit170.c",
+                                          "700 ms of wall time, from 1.70 s"])
         self.write("#lane-search", " src/unit33.c  CC1")
         self.assertEqual(self.lanes(), ["cc1 unit33.c (1033)"])
         self.browser.click(*self.moment("cc1 unit33.c (1033)", None))

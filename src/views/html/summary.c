@@ -13,7 +13,8 @@
 #include "views/namesakes.h"
 #include "views/view.h"
 
-#define WIDEST_HINT 60
+/* The title of a lane has room for about this much beside a short name. */
+#define WIDEST_HINT 24
 
 static json_t *describe_signal(uint64_t number)
 {
