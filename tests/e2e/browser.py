@@ -69,7 +69,7 @@ class Browser:
     def __init__(self, width=1366, height=768, dark=False):
         self.home = pathlib.Path(tempfile.mkdtemp(prefix="perfloom-browser-"))
         self.size, self.dark = (width, height, 1), dark
-        self.process, self.tab, self.events, self.last_id = None, None, [], 0
+        self.process, self.tab, self.path, self.events, self.last_id = None, None, None, [], 0
         self.log = collections.deque(maxlen=20)
         self.log_reader = threading.Thread(target=lambda: self.log.extend(self.process.stderr), daemon=True)
         self.resources = contextlib.ExitStack()
@@ -138,10 +138,12 @@ class Browser:
         self.evaluate("window.awaitedByTest ?? Promise.reject(new Error('the browser has left the page'))")
         self.settle()
 
-    def open(self, path, fragment=""):
-        """Loads a file in a new tab, which has no history, errors or requests yet."""
-        self._replace_tab()
-        self._resize(*self.size)
+    def open(self, path, fragment="", reuses_tab=False):
+        """Loads a file with no errors or requests yet. Another file loads twice as fast in the old tab as in a new one."""
+        if not reuses_tab or self.path in (None, path):
+            self._replace_tab()
+            self._resize(*self.size)
+        self.path = path
         self.events.clear()
         fragment = fragment.removeprefix("#")
         self._navigate(pathlib.Path(path).absolute().as_uri() + (fragment and "#" + fragment))

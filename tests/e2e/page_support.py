@@ -60,13 +60,13 @@ class PageCase(support.Case):
         self.assertEqual(self.browser.errors(), [])
         self.assertEqual(self.browser.requests(), [(self.dir / "page.html").as_uri()])
 
-    def open(self, *arguments, fragment=""):
-        self.perfloom("export", *self.inputs, *arguments, "-o", "page.html")
-        self.browser.open(self.dir / "page.html", fragment)
+    def open(self, *flags):
+        self.perfloom("export", *self.inputs, *flags, "-o", "page.html")
+        self.browser.open(self.dir / "page.html", reuses_tab=True)
 
-    def show(self, run, *arguments, **options):
+    def show(self, run):
         run.save(self)
-        self.open(*arguments, **options)
+        self.open()
 
     # Reading the page
 
@@ -181,8 +181,8 @@ class PageCase(support.Case):
 
     def write(self, field, text):
         self.browser.click(field)
-        self.browser.press("Control+a")
-        self.browser.type(text) if text else self.browser.press("Backspace")
+        self.browser.press("Control+a", "Backspace")
+        self.browser.type(text)
 
     def range_flags(self):
         """The range in the bar of the selection, as `report` takes it."""
