@@ -35,7 +35,7 @@ KEYS = {
 }
 MODIFIER_BITS = {"Alt": 1, "Control": 2, "Meta": 4, "Shift": 8}
 
-# Returns a place's coordinates in the window. It scrolls only if the place is hidden, and then as little as it can.
+# Returns whether a place was hidden, and its coordinates in the window. If so, it scrolls as little as it can.
 LOCATE = """(selector, x, y) => {
     const element = document.querySelector(selector);
     if (!element?.getClientRects().length)
@@ -44,12 +44,14 @@ LOCATE = """(selector, x, y) => {
         const box = element.getBoundingClientRect();
         return [Math.round(box.x + (x ?? box.width / 2)), Math.round(box.y + (y ?? box.height / 2))];
     };
+    const isHidden = () => !element.contains(document.elementFromPoint(...place()));
+    const wasHidden = isHidden();
     for (const block of ["nearest", "center"])
-        if (!element.contains(document.elementFromPoint(...place())))
+        if (isHidden())
             element.scrollIntoView({block, behavior: "instant"});
     if (!document.elementFromPoint(...place()))
         throw new Error(`${place()} of ${selector} is outside the window`);
-    return place();
+    return [wasHidden, place()];
 }"""
 
 
@@ -139,7 +141,7 @@ class Browser:
         self.settle()
 
     def open(self, path, fragment="", reuses_tab=False):
-        """Loads a file with no errors or requests yet. Another file loads twice as fast in the old tab as in a new one."""
+        """Loads a file with no errors or requests yet. Another file loads twice as fast in the old tab."""
         if not reuses_tab or self.path in (None, path):
             self._replace_tab()
             self._resize(*self.size)
@@ -189,9 +191,10 @@ class Browser:
     def hover(self, selector, x=None, y=None):
         """Returns the pointer's place in the window."""
         locate = f"({LOCATE})(...{json.dumps([selector, x, y])})"
-        self.evaluate(locate)
-        self.settle()  # A page may lay itself out anew when it is scrolled.
-        place = self.evaluate(locate)
+        was_hidden, place = self.evaluate(locate)
+        if was_hidden:
+            self.settle()  # A page may lay itself out anew when it is scrolled.
+            _, place = self.evaluate(locate)
         self._move(*place)
         self.settle()
         return place
