@@ -15,6 +15,7 @@ const DEFAULTS = {
 	right: -1,
 	lanes: "",
 	idle: false,
+	order: "", // of the processes: "start" or "cost"
 	// The flame graph. `zoom` is a path of functions, and `match` counts from 1.
 	invert: false,
 	zoom: "",

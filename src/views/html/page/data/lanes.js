@@ -7,6 +7,7 @@ import { busyPeriods } from "./calls.js";
  * @import { Calls } from "./calls.js"
  * @import { Task } from "./labels.js"
  * @import { Profile } from "./profile.js"
+ * @import { Scope } from "./scope.js"
  *
  * @typedef {object} Track Calls that do not overlap, in the order of time.
  * @property {Calls} calls
@@ -150,14 +151,27 @@ export class Lanes {
 	}
 
 	/**
+	 * Gives the processes by their weight in a selection's range and region, and else by their wall time.
+	 * @param {Scope} scope
+	 */
+	busiestFirst(scope) {
+		const weights = scope.weightsOfThreads();
+		const sums = this.profile.labels.processes.map(({ threads }) =>
+			threads.reduce((sum, { id }) => sum + weights[id], 0),
+		);
+		return [...this.processes].sort((a, b) => sums[b.id] - sums[a.id] || b.end - b.start - (a.end - a.start));
+	}
+
+	/**
 	 * @param {string} search
 	 * @param {boolean} withIdle
 	 * @param {number} chosenThread It has a lane even if it is idle.
+	 * @param {Task[]} order The processes.
 	 */
-	list(search, withIdle, chosenThread) {
+	list(search, withIdle, chosenThread, order) {
 		const words = wordsOf(search);
 		const { labels } = this.profile;
-		const processes = this.processes.flatMap(process => {
+		const processes = order.flatMap(process => {
 			const about = `${labels.title(process)} ${process.host} ${process.arguments}`;
 			const isFound = hasAll(about, words);
 			const threads = process.threads.filter(thread =>

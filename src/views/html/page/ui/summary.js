@@ -223,11 +223,17 @@ class Summary {
 		if (table.count < 2 || !share || !(share.cells()[0] > 0)) return null;
 		const process = labels.processes[table.cells("process_id")[0]];
 		const lead = table.columns[table.columns.indexOf(share) - 1];
+		const ids = table.cells("process_id");
+		const alike = table.cells("share").filter((_, row) => labels.processes[ids[row]].name === process.name);
+		const together = percent(sumOf(alike.filter(part => part >= 0)), 1e6);
 		return this.finding(
 			"Busiest process",
 			`${process.name} ${process.hint}`.trim(),
 			`pid ${process.number}${labels.hasRanks && process.rank >= 0 ? ", rank " + process.rank : ""}: ` +
-				`${lead.words(0)}, ${share.words(0)} of ${lead.name === "task-clock" ? "CPU time" : lead.heading}`,
+				`${lead.words(0)}, ${share.words(0)} of ${lead.name === "task-clock" ? "CPU time" : lead.heading}` +
+				(alike.length > 2 && alike.length < table.count
+					? `; all ${humanCount(alike.length)} of that name have ${together}`
+					: ""),
 			{ process: process.id, at: "timeline" },
 		);
 	}

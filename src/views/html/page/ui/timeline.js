@@ -3,12 +3,13 @@ import { byId, fill, inputById, onKeys, press, showInField, showRemarks } from "
 import { firstWhere, Memo } from "../base/lists.js";
 import { clamp, counted, humanMoment, humanTime } from "../base/words.js";
 import { Lanes } from "../data/lanes.js";
-import { callName } from "../data/scope.js";
+import { callName, Scope } from "../data/scope.js";
 import { swatch } from "./colours.js";
 import { Stage } from "./stage.js";
 import { LANE_HEIGHT, TimelineView } from "./timeline_view.js";
 
 /**
+ * @import { Task } from "../data/labels.js"
  * @import { Lane } from "../data/lanes.js"
  * @import { App } from "../main.js"
  * @import { State } from "../state.js"
@@ -16,6 +17,8 @@ import { LANE_HEIGHT, TimelineView } from "./timeline_view.js";
 
 const SHORTEST_VIEW_NS = 100;
 const LEAST_DRAG = 4;
+/** So many processes fit no screen, and the first to start are then seldom those that matter. */
+const MANY_PROCESSES = 30;
 /** An arrow key moves the cursor by one part in this many of the view. */
 const CURSOR_STEPS = 50;
 
@@ -40,6 +43,8 @@ export class Timeline {
 		this.drag = null;
 		/** @type {Memo<Lane[]>} */
 		this.laneMemo = new Memo();
+		/** @type {Memo<Task[]>} */
+		this.orderMemo = new Memo();
 		/** @type {Memo<void>} */
 		this.revealMemo = new Memo();
 		this.explain();
@@ -83,6 +88,7 @@ export class Timeline {
 				`The run is long, so each ${humanTime(hostMoments.slice)} ` +
 					"has only a random draw of its rare stacks.",
 		]);
+		byId("lane-order").hidden = this.lanes.processes.length < 4;
 		byId("idle-lanes").hidden = !this.lanes.idleCount;
 		byId("idle-lanes").textContent = counted(this.lanes.idleCount, "idle thread");
 	}
@@ -193,6 +199,7 @@ export class Timeline {
 		byId("timeline-out").onclick = () => this.zoom(0.5);
 		byId("timeline-fit").onclick = () => this.fit();
 		byId("timeline-reset").onclick = () => this.change({ left: -1, right: -1 });
+		byId("lane-order").onclick = () => this.change({ order: this.isByCost ? "start" : "cost" });
 		byId("idle-lanes").onclick = () => this.change({ idle: !this.app.state.idle });
 		byId("lane-search").oninput = () => this.change({ lanes: inputById("lane-search").value }, "lanes");
 	}
@@ -347,19 +354,35 @@ export class Timeline {
 		if (call) this.cursor.ns = this.cursor.anchor = (call.calls.start[call.index] + call.calls.end[call.index]) / 2;
 	}
 
+	get isByCost() {
+		const { state, profile } = this.app;
+		return state.order
+			? state.order === "cost"
+			: this.lanes.processes.length > MANY_PROCESSES && !profile.labels.hasRanks;
+	}
+
+	/** The choice of a call does not count here, or its lane would move from under the pointer. */
+	get order() {
+		const { state, scope, profile } = this.app;
+		if (!this.isByCost) return this.lanes.processes;
+		return this.orderMemo.get([state.time, state.from, state.to, state.region], () =>
+			this.lanes.busiestFirst(scope.call ? new Scope(profile, { ...state, call: "" }) : scope),
+		);
+	}
+
 	update() {
 		const { state, scope } = this.app;
-		const { view, cursor } = this;
+		const { view, cursor, order } = this;
 		const left = clamp(state.left, this.first, this.last - SHORTEST_VIEW_NS);
 		const isZoomed = state.right > left;
 		view.scope = scope;
 		view.left = isZoomed ? left : this.first;
 		view.right = isZoomed ? clamp(state.right, left + SHORTEST_VIEW_NS, this.last) : this.last;
-		view.lanes = this.laneMemo.get([state.lanes, state.idle, scope.thread], () =>
-			this.lanes.list(state.lanes, state.idle, scope.thread),
+		view.lanes = this.laneMemo.get([state.lanes, state.idle, scope.thread, order], () =>
+			this.lanes.list(state.lanes, state.idle, scope.thread, order),
 		);
 		this.stage.setHeight(view.yOf(view.lanes.length) + 2);
-		this.revealMemo.get([state.lanes, state.call, scope.rank, scope.process, scope.thread], () =>
+		this.revealMemo.get([state.lanes, state.order, state.call, scope.rank, scope.process, scope.thread], () =>
 			this.revealChoice(),
 		);
 		cursor.ns = clamp(cursor.ns, view.left, view.right);
@@ -368,6 +391,7 @@ export class Timeline {
 		const length = view.right - view.left;
 		const isWhole = length === this.last - this.first;
 		showInField("lane-search", state.lanes);
+		press(byId("lane-order"), this.isByCost);
 		press(byId("idle-lanes"), state.idle);
 		byId("timeline-reset").ariaDisabled = String(isWhole);
 		byId("timeline-fit").ariaDisabled = String(!scope.hasRange && !scope.process);
