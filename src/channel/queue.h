@@ -89,9 +89,9 @@ static inline bool pl_queue_is_ready(const struct pl_queue *queue, uint64_t inde
 static inline uint64_t pl_queue_skip_free(const struct pl_queue *queue, uint64_t index)
 {
 	typedef uint64_t __attribute__((may_alias)) eight_states;
+	const eight_states *states = (const eight_states *)queue->head->states;
 
-	while (index % 8 == 0 && index + 8 < queue->place.nr_slots &&
-	       !READ_ONCE(*(const eight_states *)&queue->head->states[index]))
+	while (index % 8 == 0 && index + 8 < queue->place.nr_slots && !READ_ONCE(states[index / 8]))
 		index += 8;
 	return index;
 }
