@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "base/error.h"
+#include "profile/text.h"
 #include "views/metric_columns.h"
 
 #define DIGITS 12
@@ -27,6 +28,16 @@ __attribute__((constructor)) static void watch_allocations(void)
 int pl_json_check(void)
 {
 	return lacked_memory ? pl_fail_memory() : 0;
+}
+
+json_t *pl_json_text(const char *bytes)
+{
+	if (!bytes || !*bytes)
+		return json_null();
+
+	pl_autofree char *valid = pl_valid_text(bytes);
+
+	return json_string(valid);
 }
 
 /* A row's members, in order. Of two columns with one name, the later gives the value. */

@@ -15,6 +15,9 @@ static inline json_t *pl_json_number(uint64_t number)
 	return number > INT64_MAX ? json_null() : json_integer((json_int_t)number);
 }
 
+/* Takes any bytes, such as a path. NULL and the empty text become null. NULL without memory. */
+json_t *pl_json_text(const char *bytes);
+
 /* These two take over `value`, which may be NULL because there was no memory to make it. */
 
 static inline int pl_json_set(json_t *object, const char *key, json_t *value)

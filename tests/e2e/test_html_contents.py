@@ -266,6 +266,11 @@ class Diff(ContentsCase):
             run.waits(main, at, at + 100, "main:1 steady:3", "read")
             run.save(self, name)
 
+    def test_a_profile_may_have_a_name_that_is_no_text(self):
+        self.stat("true")
+        (self.dir / "perfloom.db").rename(self.dir / "\udcff.db")
+        self.assertIn("\\xff.db", self.perfloom("diff", "\udcff.db", "\udcff.db", "--format", "html").stdout)
+
     def test_the_page_and_the_ways_to_ask_for_it(self):
         both = ["diff", "old.db", "new.db"]
         self.assertRefused([*both, "-o", "diff.csv"], 2, "-o names a page")

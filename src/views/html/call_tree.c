@@ -93,23 +93,57 @@ int pl_call_tree_add(struct pl_call_tree *tree, const struct pl_samples *samples
 	return 0;
 }
 
+uint32_t *pl_call_tree_places(const struct pl_call_tree *tree)
+{
+	uint32_t *places = calloc(tree->frames.count + 1, sizeof(*places));
+	pl_autofree uint32_t *last_taken = calloc(tree->frames.count + 1, sizeof(*last_taken));
+	/* Until a frame is placed, its entry holds the number of frames on top of it. */
+	uint32_t *nr_inner = places;
+
+	if (!places || !last_taken) {
+		free(places);
+		return NULL;
+	}
+	for (size_t id = tree->frames.count; id; id--)
+		nr_inner[tree->frames.items[id - 1].key.parent_id] += nr_inner[id] + 1;
+	places[0] = 0;
+	for (size_t id = 1; id <= tree->frames.count; id++) {
+		uint32_t *taken = &last_taken[tree->frames.items[id - 1].key.parent_id];
+		uint32_t place = *taken + 1;
+
+		*taken = place + nr_inner[id];
+		places[id] = last_taken[id] = place;
+	}
+	return places;
+}
+
+static int write_frames(const struct pl_call_tree *tree, const uint32_t *places, json_t *object)
+{
+	pl_autolist struct pl_list frames = { { "parent", "line" } };
+	pl_autofree struct pl_tree_frame *placed = calloc(tree->frames.count + 1, sizeof(*placed));
+
+	if (!placed)
+		return pl_fail_memory();
+	pl_vec_for_each(frame, &tree->frames)
+		placed[places[pl_map_id(&tree->frames, frame)]] = *frame;
+	for (size_t i = 0; i <= tree->frames.count; i++)
+		pl_list_add(&frames, places[placed[i].key.parent_id], placed[i].key.line_id);
+	return pl_document_take_list(tree->document, object, "frames", &frames);
+}
+
 /* Each list starts with a record of zeros, so that an id is an index. */
-int pl_call_tree_write(const struct pl_call_tree *tree, json_t *object)
+int pl_call_tree_write(const struct pl_call_tree *tree, const uint32_t *places, json_t *object)
 {
 	pl_autolist struct pl_list functions = { { "name", "module", "file", "isPython" } };
 	pl_autolist struct pl_list lines = { { "function", "file", "number" } };
-	pl_autolist struct pl_list frames = { { "parent", "line" } };
 
 	pl_list_add(&functions, 0);
 	pl_list_add(&lines, 0);
-	pl_list_add(&frames, 0);
 	pl_vec_for_each(f, &tree->functions)
 		pl_list_add(&functions, f->key.name, f->module, f->key.file, f->is_python);
 	pl_vec_for_each(line, &tree->lines)
 		pl_list_add(&lines, line->key.function_id, line->key.file, line->key.number);
-	pl_vec_for_each(frame, &tree->frames)
-		pl_list_add(&frames, frame->key.parent_id, frame->key.line_id);
 	PL_TRY(pl_document_take_list(tree->document, object, "functions", &functions));
 	PL_TRY(pl_document_take_list(tree->document, object, "lines", &lines));
-	return pl_document_take_list(tree->document, object, "frames", &frames);
+	return write_frames(tree, places, object);
 }

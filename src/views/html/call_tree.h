@@ -35,8 +35,7 @@ struct pl_call_tree {
 
 void pl_call_tree_free(struct pl_call_tree *tree);
 
-/* Adds the stacks that the samples have. Gives the frame of each by its id; free that in any case.
- */
+/* Adds the samples' stacks. Gives the frame of each by its id; free that in any case. */
 int pl_call_tree_add(struct pl_call_tree *tree, const struct pl_samples *samples,
 		     uint32_t **frame_ids);
 
@@ -44,5 +43,11 @@ int pl_call_tree_add(struct pl_call_tree *tree, const struct pl_samples *samples
 int pl_call_tree_stand_in(struct pl_call_tree *tree, const char *name);
 int pl_call_tree_frame(struct pl_call_tree *tree, uint32_t parent_id, uint32_t line_id);
 
+/*
+ * The page has the frames in depth-first order, so that all that a frame calls follows it in one
+ * piece. Gives each frame's place in that order by its id, for the caller to free, or NULL.
+ */
+uint32_t *pl_call_tree_places(const struct pl_call_tree *tree);
+
 /* Adds the lists of functions, lines and frames to `object`. */
-int pl_call_tree_write(const struct pl_call_tree *tree, json_t *object);
+int pl_call_tree_write(const struct pl_call_tree *tree, const uint32_t *places, json_t *object);

@@ -47,10 +47,12 @@ int pl_write_page(struct pl_profile *profile, const struct pl_page_request *requ
 /* Counts of different events cannot be compared, and then neither can their sums with waits. */
 static unsigned int comparable_times(const struct pl_diff_request *request)
 {
-	const char *old = pl_profile_overview(request->old.profile)->sampling.event;
-	const char *new = pl_profile_overview(request->new.profile)->sampling.event;
+	const char *before = pl_profile_overview(request->old.profile)->sampling.event;
+	const char *after = pl_profile_overview(request->new.profile)->sampling.event;
 
-	return old && new &&strcmp(old, new) == 0 ? ~0U : 1U << PL_WAIT_TIME | 1U << PL_GPU_TIME;
+	return before && after && strcmp(before, after) == 0 ?
+		       ~0U :
+		       1U << PL_WAIT_TIME | 1U << PL_GPU_TIME;
 }
 
 int pl_write_diff_page(const struct pl_diff_request *request, FILE *out)

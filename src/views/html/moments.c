@@ -44,9 +44,12 @@ static void move_into_slice(struct pl_moment *moment, uint64_t slice_ns)
 	moment->length_ns = 0;
 }
 
+/* A new slice is made of whole old ones, or else some would get more samples than others. */
 static void widen_slices(struct pl_moments *m)
 {
-	m->slice_ns = pl_max(2 * m->slice_ns, pl_max(m->wall_ns / m->limit, FINEST_NS));
+	do
+		m->slice_ns = 2 * m->slice_ns ?: FINEST_NS;
+	while (m->slice_ns < m->wall_ns / pl_max(m->limit, FEWEST_SLICES));
 	m->is_widened = true;
 	pl_vec_for_each(moment, &m->list)
 		move_into_slice(moment, m->slice_ns);

@@ -17,6 +17,7 @@ struct pruning {
 		bool is_kept;
 	} * frames;
 	uint32_t *new_sums; /* by the old index */
+	bool has_pruned;
 };
 
 static void free_pruning(struct pruning *p)
@@ -61,6 +62,7 @@ static int move_stack(struct pruning *p, uint32_t old_id)
 		int line_id = pl_call_tree_stand_in(tree, PRUNED_FUNCTION);
 
 		PL_TRY(line_id);
+		p->has_pruned = true;
 		PL_TRY(id = pl_call_tree_frame(tree, (uint32_t)id, (uint32_t)line_id));
 	}
 	return pl_call_tree_frame(tree, (uint32_t)id, old->key.line_id);
@@ -132,6 +134,8 @@ int pl_prune_page_samples(struct pl_page_samples *samples)
 		samples->least_share *= 4;
 		PL_TRY(rebuild(&p));
 	} while (!fits(samples) && 4 * samples->least_share <= LARGEST_PRUNED_SHARE);
+	if (!p.has_pruned)
+		samples->least_share = 0;
 	pl_vec_for_each(moment, &samples->of_host.list)
 		moment->sum = p.new_sums[moment->sum];
 	pl_vec_for_each(moment, &samples->of_gpu.list)

@@ -197,8 +197,7 @@ int pl_page_samples_add(struct pl_page_samples *samples, struct pl_profile *prof
 			continue;
 		of_one.time = times[i];
 
-		/* ENOENT means that the profile, or what the filter leaves of it, has no such time.
-		 */
+		/* ENOENT means that what the filter leaves of the profile has no such time. */
 		int err = add_time(samples, profile, of_one, is_old);
 
 		if (err && (err != -ENOENT || times[i] == filter->time))
@@ -207,14 +206,14 @@ int pl_page_samples_add(struct pl_page_samples *samples, struct pl_profile *prof
 	return 0;
 }
 
-static int write_sums(const struct pl_page_samples *samples, json_t *object)
+static int write_sums(const struct pl_page_samples *samples, const uint32_t *places, json_t *object)
 {
 	pl_autolist struct pl_list sums = { { "thread", "region", "frame", "line", "call", "kind",
 					      "activity", "isOld", "count", "weight" } };
 	pl_autolist struct pl_list idle = { { "thread" } };
 
 	pl_vec_for_each(s, &samples->sums)
-		pl_list_add(&sums, s->key.thread_id, s->key.region_id, s->key.frame_id,
+		pl_list_add(&sums, s->key.thread_id, s->key.region_id, places[s->key.frame_id],
 			    s->key.line_id, s->key.call, s->key.kind, s->key.activity,
 			    s->key.is_old, s->count, s->weight);
 	pl_vec_for_each(id, &samples->idle_threads)
@@ -233,10 +232,10 @@ int pl_page_samples_write(struct pl_page_samples *samples, const struct pl_filte
 
 	PL_TRY(pl_prune_page_samples(samples));
 
-	json_t *object = json_pack("{ss? s[] s[] sf s{so so ss?}}", "time", names[filter->time],
-				   "times", "activities", "leastShare", samples->least_share,
-				   "filter", "pid", pl_json_number(filter->pid), "tid",
-				   pl_json_number(filter->tid), "region", filter->region);
+	json_t *object = json_pack(
+		"{ss? s[] s[] sf s{so so so}}", "time", names[filter->time], "times", "activities",
+		"leastShare", samples->least_share, "filter", "pid", pl_json_number(filter->pid),
+		"tid", pl_json_number(filter->tid), "region", pl_json_text(filter->region));
 
 	PL_TRY(pl_json_set(document->root, "samples", object));
 	for (enum pl_time time = PL_CPU_TIME; time <= PL_GPU_TIME; time++)
@@ -246,8 +245,13 @@ int pl_page_samples_write(struct pl_page_samples *samples, const struct pl_filte
 	for (enum pl_activity activity = 0; activity < PL_NR_ACTIVITIES; activity++)
 		PL_TRY(pl_json_append(json_object_get(object, "activities"),
 				      json_string(pl_activity_name(activity))));
-	PL_TRY(pl_call_tree_write(&samples->tree, object));
-	PL_TRY(write_sums(samples, object));
+
+	pl_autofree uint32_t *places = pl_call_tree_places(&samples->tree);
+
+	if (!places)
+		return pl_fail_memory();
+	PL_TRY(pl_call_tree_write(&samples->tree, places, object));
+	PL_TRY(write_sums(samples, places, object));
 	PL_TRY(pl_moments_write(&samples->of_host, document, object, "hostMoments"));
 	return pl_moments_write(&samples->of_gpu, document, object, "gpuMoments");
 }

@@ -148,7 +148,7 @@ static int add_lines(struct pl_document *document, const char *key, struct pl_pr
 
 	PL_TRY(pl_close_memstream(stream, &text));
 	PL_TRY(err);
-	return pl_json_set(document->root, key, json_string_nocheck(text));
+	return pl_json_set(document->root, key, pl_json_text(text));
 }
 
 int pl_add_page_answers(struct pl_document *document, struct pl_profile *profile)

@@ -111,10 +111,19 @@ static json_t *describe_column(struct pl_document *document, const struct pl_col
 			 kept->has_quality ? pl_quality_name(kept->quality) : NULL);
 }
 
+/* The page has a label for each task, region and device anyway, and sums up their rows. */
+static bool may_be_thinned(const struct pl_query *query)
+{
+	const struct pl_view *view = query->view;
+
+	return view != &pl_process_view && view != &pl_thread_view && view != &pl_device_view &&
+	       (view != &pl_region_view || query->per != PL_PER_RUN);
+}
+
 static int describe_table(const struct pl_table *table, struct pl_page_table *kept)
 {
 	PL_TRY(pl_json_set(kept->described, "all", pl_json_number(kept->nr_rows)));
-	if (kept->nr_rows > kept->document->limit)
+	if (kept->nr_rows > kept->document->limit && kept->may_be_thinned)
 		PL_TRY(pl_thin_page_table(kept));
 	pl_vec_for_each(column, &kept->columns)
 		PL_TRY(pl_json_append(json_object_get(kept->described, "columns"),
@@ -149,6 +158,7 @@ static int begin_table(struct pl_page_table *kept, const struct pl_query *query)
 						 [PL_PER_PROCESS] = "process",
 						 [PL_PER_THREAD] = "thread" };
 
+	kept->may_be_thinned = may_be_thinned(query);
 	kept->described = json_pack("{ss ss ss* si s[]}", "view", query->view->name, "per",
 				    groupings[query->per], "howToGet", query->view->how_to_get,
 				    "all", 0, "columns");
@@ -159,9 +169,9 @@ static int begin_table(struct pl_page_table *kept, const struct pl_query *query)
 /* ENOENT means that the profile lacks the view's data. The message says how to get it. */
 static int end_table(struct pl_page_table *kept, int err)
 {
-	return err == -ENOENT ?
-		       pl_json_set(kept->described, "missing", json_string(perfloom_last_error())) :
-		       err;
+	return err == -ENOENT ? pl_json_set(kept->described, "missing",
+					    pl_json_text(perfloom_last_error())) :
+				err;
 }
 
 static int add_table(struct pl_document *document, struct pl_profile *profile,

@@ -22,6 +22,7 @@ struct pl_page_table {
 	json_t *described;
 	PL_VEC(struct pl_page_column) columns;
 	size_t nr_rows;
+	bool may_be_thinned;
 };
 
 /* Adds every view that the page does not work out from its samples. */

@@ -1,18 +1,6 @@
 #include "views/json.h"
 
-#include "profile/text.h"
 #include "views/stacks/stacks.h"
-
-/* Names may hold any bytes. NULL and the empty text become null. */
-static json_t *describe_text(const char *text)
-{
-	if (!text || !*text)
-		return json_null();
-
-	pl_autofree char *valid = pl_valid_text(text);
-
-	return json_string(valid);
-}
 
 static json_t *describe_id(long id)
 {
@@ -24,9 +12,9 @@ static int add_thread(json_t *threads, const struct pl_seen_thread *thread)
 	const struct pl_seen_thread *awaited = thread->awaited;
 	json_t *described = json_pack(
 		"{si si so so so ss so so so s[]}", "pid", thread->pid, "tid", thread->tid, "rank",
-		describe_id(thread->rank), "command", describe_text(thread->command), "name",
-		describe_text(thread->name), "state", pl_state_name(thread), "reason",
-		describe_text(pl_reason_name(thread->reason)), "mutex_holder",
+		describe_id(thread->rank), "command", pl_json_text(thread->command), "name",
+		pl_json_text(thread->name), "state", pl_state_name(thread), "reason",
+		pl_json_text(pl_reason_name(thread->reason)), "mutex_holder",
 		describe_id(awaited && !thread->awaits_end ? awaited->tid : -1), "joins",
 		describe_id(awaited && thread->awaits_end ? awaited->tid : -1), "regions");
 
@@ -34,24 +22,24 @@ static int add_thread(json_t *threads, const struct pl_seen_thread *thread)
 	for (size_t i = thread->regions.count; i--;)
 		PL_TRY(pl_json_append(
 			json_object_get(described, "regions"),
-			json_pack("{so so}", "name", describe_text(thread->regions.items[i].name),
+			json_pack("{so so}", "name", pl_json_text(thread->regions.items[i].name),
 				  "open_ns", pl_json_number(thread->regions.items[i].open_ns))));
 	return 0;
 }
 
 static json_t *describe_frame(struct pl_seen_frame frame)
 {
-	return json_pack("{so so so so sb so}", "function", describe_text(frame.function), "module",
-			 describe_text(frame.module), "file", describe_text(frame.file), "line",
+	return json_pack("{so so so so sb so}", "function", pl_json_text(frame.function), "module",
+			 pl_json_text(frame.module), "file", pl_json_text(frame.file), "line",
 			 describe_id(frame.line ? (long)frame.line : -1), "inlined", frame.inlined,
-			 "language", describe_text(frame.is_python ? PL_PYTHON_LANGUAGE : NULL));
+			 "language", pl_json_text(frame.is_python ? PL_PYTHON_LANGUAGE : NULL));
 }
 
 static int add_group(json_t *stacks, const struct pl_stack_group *group)
 {
 	json_t *described =
 		json_pack("{ss so s[] s[] sb}", "activity", pl_activity_name(group->doing.activity),
-			  "call", describe_text(group->doing.call), "threads", "frames",
+			  "call", pl_json_text(group->doing.call), "threads", "frames",
 			  "differs_inside", group->differs_inside);
 
 	PL_TRY(pl_json_append(stacks, described));
@@ -88,7 +76,7 @@ int pl_put_stacks_as_json(const struct pl_census *census, const pl_stack_groups 
 		PL_TRY(add_group(json_object_get(all, "stacks"), group));
 	for (uint32_t id = 1; id <= pl_names_count(&census->notes); id++)
 		PL_TRY(pl_json_append(json_object_get(all, "notes"),
-				      describe_text(pl_names_text(&census->notes, id))));
+				      pl_json_text(pl_names_text(&census->notes, id))));
 	json_dumpf(all, outlet->file, JSON_INDENT(1));
 	fputc('\n', outlet->file);
 	return pl_json_check();

@@ -54,6 +54,29 @@ export function indicesWhere(count, passes) {
 	return indices.subarray(0, length);
 }
 
+/**
+ * Gives the indices that pass. A typed array's own filter() takes several times as long.
+ * @param {ArrayLike<number>} indices
+ * @param {(index: number) => unknown} passes
+ */
+export function where(indices, passes) {
+	const passed = new Uint32Array(indices.length);
+	let length = 0;
+	for (let i = 0; i < indices.length; i++) if (passes(indices[i])) passed[length++] = indices[i];
+	return passed.subarray(0, length);
+}
+
+/**
+ * Gives each index's entry in a table, many times as fast as map() does.
+ * @param {Int32Array} indices
+ * @param {Int32Array} table
+ */
+export function lookUp(indices, table) {
+	const entries = new Int32Array(indices.length);
+	for (let i = 0; i < indices.length; i++) entries[i] = table[indices[i]];
+	return entries;
+}
+
 /** @param {ArrayLike<number>} numbers */
 export function sumOf(numbers) {
 	let sum = 0;

@@ -62,13 +62,22 @@ export const baseName = path => path.slice(path.lastIndexOf("/") + 1);
 const UNITS = ["ns", "us", "ms", "s"];
 
 /**
+ * What the last of a time's three digits is worth.
+ * @param {number} ns
+ */
+export function timeStep(ns) {
+	let step = 1;
+	while (ns + Math.floor(step / 2) >= 1000 * step && step < 1e9) step *= 10;
+	return step;
+}
+
+/**
  * Words a time with three digits.
  * @param {number} ns
  */
 export function humanTime(ns) {
-	let step = 1;
-	let dropped = 0;
-	for (; ns + Math.floor(step / 2) >= 1000 * step && step < 1e9; step *= 10) dropped++;
+	const step = timeStep(ns);
+	const dropped = Math.round(Math.log10(step));
 	const unit = Math.floor((dropped + 2) / 3);
 	const decimals = 3 * unit - dropped;
 	return `${(Math.round(ns / step) / 10 ** decimals).toFixed(decimals)} ${UNITS[unit]}`;

@@ -28,7 +28,9 @@ function sumCalls(scope, calls, keys) {
 	 */
 	const sums = new Map();
 	const range = calls.ofGpu ? gpuRange(scope) : scope;
-	for (const i of calls.within(scope)) {
+	const items = calls.within(scope);
+	for (let at = 0; at < items.length; at++) {
+		const i = items[at];
 		let sum = sums.get(keys[i]);
 		if (!sum)
 			sums.set(keys[i], (sum = { key: keys[i], count: 0, timed: 0, inside: 0, whole: 0, min: NaN, max: NaN }));
@@ -38,10 +40,8 @@ function sumCalls(scope, calls, keys) {
 		sum.timed += calls.count(i);
 		sum.inside += calls.timeInside(i, range);
 		sum.whole += length * calls.density(i);
-		if (!calls.isRun(i)) {
-			sum.min = sum.min < length ? sum.min : length;
-			sum.max = sum.max > length ? sum.max : length;
-		}
+		if (!(sum.min < calls.extreme(i, "shortest"))) sum.min = calls.extreme(i, "shortest");
+		if (!(sum.max > calls.extreme(i, "longest"))) sum.max = calls.extreme(i, "longest");
 	}
 	return sums;
 }
@@ -173,7 +173,7 @@ export function kernelsOfScope(scope) {
 
 /**
  * The time in which any of the calls went on.
- * @param {[Calls, Uint32Array][]} groups
+ * @param {[Calls, number[]][]} groups
  * @param {{from: number, to: number}} range
  */
 function busyTime(groups, range) {
@@ -194,26 +194,21 @@ export function devicesOfScope(scope) {
 	const { profile } = scope;
 	const stored = profile.table("device");
 	const range = gpuRange(scope);
-	const selected = profile.gpuCalls.map(calls => calls.within(scope));
+	const selected = profile.gpuCalls.map(calls => {
+		const byDevice = profile.labels.devices.map(() => /** @type {number[]} */ ([]));
+		calls.within(scope).forEach(i => byDevice[calls.device[i]].push(i));
+		return byDevice;
+	});
 	const rows = Array.from(stored.cells("device_id"), (device, row) => {
-		/** @type {[Calls, Uint32Array][]} */
-		const groups = profile.gpuCalls.map((calls, i) => [
-			calls,
-			selected[i].filter(each => calls.device[each] === device),
-		]);
+		/** @type {[Calls, number[]][]} */
+		const groups = profile.gpuCalls.map((calls, i) => [calls, selected[i][device] ?? []]);
 		const at = (/** @type {string} */ name) => stored.cells(name)[row];
-		const busy = busyTime(groups, range);
+		const [kernels, copies] = groups.map(group => busyTime([group], range));
+		const busy = kernels && copies ? busyTime(groups, range) : kernels + copies;
 		const used = Math.max(Math.min(at("end_ns"), range.to) - Math.max(at("start_ns"), range.from), 0);
 		// A device is idle for no thread or region in particular, and the page does not know when it was paused.
 		const knowsIdle = !scope.hasOwner && !scope.region && !at("paused_ns") && !at("unknown_ns");
-		return {
-			device,
-			used,
-			busy,
-			idle: knowsIdle ? Math.max(used - busy, 0) : NaN,
-			kernels: busyTime([groups[0]], range),
-			copies: busyTime([groups[1]], range),
-		};
+		return { device, used, busy, idle: knowsIdle ? Math.max(used - busy, 0) : NaN, kernels, copies };
 	});
 	const quality = profile.qualityOfSums(profile.gpuCalls.some(calls => calls.runs) ? "estimated" : "measured");
 	return {

@@ -1,5 +1,4 @@
 // Things with a start and an end of their own: the calls of regions, and the kernels and copies of GPUs.
-import { indicesWhere } from "../base/lists.js";
 
 /**
  * @import { Stored } from "./columns.js"
@@ -69,6 +68,15 @@ export class Calls {
 	}
 
 	/**
+	 * The length of an item's shortest or longest call.
+	 * @param {number} i
+	 * @param {"shortest" | "longest"} which
+	 */
+	extreme(i, which) {
+		return this.runs && this.isRun(i) ? this.runs[which][i - this.table.count] : this.end[i] - this.start[i];
+	}
+
+	/**
 	 * The part of an item's period in which its calls went on.
 	 * @param {number} i
 	 */
@@ -109,13 +117,27 @@ export class Calls {
 		if (call?.calls.ofGpu && this.ofGpu) return Uint32Array.from(call.calls === this ? [call.index] : []);
 		// What a call of a region has launched may run after the call has returned.
 		const byLaunch = call && this.ofGpu;
-		return indicesWhere(count, i => {
-			if (!threads[thread[i]] || (regions && !regions[region[i]])) return false;
-			if (hasRange && !this.isRun(i) && (byLaunch || !(start[i] <= end[i])))
-				return this.launch(i) >= from && this.launch(i) < to;
-			return !hasRange || (end[i] >= from && start[i] < to);
-		});
+		const nrRows = this.table.count;
+		const items = new Uint32Array(count);
+		let length = 0;
+		for (let i = 0; i < count; i++) {
+			if (!threads[thread[i]] || (regions && !regions[region[i]])) continue;
+			const goesByLaunch = hasRange && i < nrRows && (byLaunch || !(start[i] <= end[i]));
+			if (
+				goesByLaunch
+					? this.launch(i) >= from && this.launch(i) < to
+					: !hasRange || (end[i] >= from && start[i] < to)
+			)
+				items[length++] = i;
+		}
+		return items.subarray(0, length);
 	}
+}
+
+/** @param {Float64Array} times */
+function isRising(times) {
+	for (let i = 1; i < times.length; i++) if (times[i] < times[i - 1]) return false;
+	return true;
 }
 
 /**
@@ -124,7 +146,6 @@ export class Calls {
  */
 export function busyPeriods(groups) {
 	const most = groups.reduce((sum, [, items]) => sum + items.length, 0);
-	const periods = [];
 	const starts = new Float64Array(most);
 	const ends = new Float64Array(most);
 	let count = 0;
@@ -137,13 +158,17 @@ export function busyPeriods(groups) {
 		}
 	}
 	// If both are sorted apart, there is a gap wherever an end comes before the next start.
-	for (const times of [starts.subarray(0, count), ends.subarray(0, count)])
-		if (times.some((time, i) => time < times[i - 1])) times.sort();
+	for (const times of [starts.subarray(0, count), ends.subarray(0, count)]) if (!isRising(times)) times.sort();
+	const periods = new Float64Array(2 * count);
+	let length = 0;
 	for (let i = 0; i < count; i++) {
-		if (!i || starts[i] > ends[i - 1]) periods.push(starts[i], ends[i]);
-		else periods[periods.length - 1] = ends[i];
+		if (!i || starts[i] > ends[i - 1]) {
+			periods[length] = starts[i];
+			length += 2;
+		}
+		periods[length - 1] = ends[i];
 	}
-	return periods;
+	return periods.subarray(0, length);
 }
 
 /**

@@ -75,14 +75,11 @@ export const textColumn = (name, cells, word) => new Column(name, name, "text", 
  * @param {Float64Array} parts
  * @param {number} whole
  */
-export const shareColumn = (name, heading, parts, whole) =>
-	new Column(
-		name,
-		heading,
-		"percent",
-		() => parts.map(part => (whole ? Math.floor((1e6 * part) / whole) : NaN)),
-		"measured",
-	);
+export function shareColumn(name, heading, parts, whole) {
+	const shares = new Float64Array(parts.length);
+	for (let i = 0; i < parts.length; i++) shares[i] = whole ? Math.floor((1e6 * parts[i]) / whole) : NaN;
+	return new Column(name, heading, "percent", () => shares, "measured");
+}
 
 /**
  * @param {StoredColumn} stored
@@ -111,6 +108,8 @@ export class Stored {
 	constructor(table, packed, texts) {
 		this.about = table;
 		this.count = table.columns[0]?.cells[1] ?? 0;
+		/** It has rows, and none has been left out. */
+		this.isWhole = this.count > 0 && !table.thinned;
 		this.columns = table.columns.map(column => storedColumn(column, packed, texts));
 		this.columns.forEach((column, i) => {
 			if (table.columns[i].sortsByNext && table.columns[i + 1].shown)

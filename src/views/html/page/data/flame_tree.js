@@ -1,9 +1,10 @@
 // The tree that a flame graph draws: stacks merged by function, callers first or innermost first.
 // It can have as many nodes as all stacks have frames, so it grows only where it is looked at.
-import { indicesWhere, lowest } from "../base/lists.js";
+import { entryOf, indicesWhere, lowest, sumOf } from "../base/lists.js";
 
 /**
- * @import { Measure } from "./samples.js"
+ * @import { Leaves } from "./leaves.js"
+ * @import { Measure } from "./measure.js"
  * @import { Stacks } from "./stacks.js"
  */
 
@@ -19,7 +20,7 @@ export class FlameNode {
 		this.depth = depth;
 		this.weight = 0;
 		/**
-		 * The frames that it merges. In an inverted tree each is followed by the innermost one of its stack.
+		 * The frames that it merges. In an inverted tree each is followed by the leaf of its stack.
 		 * @type {number[]}
 		 */
 		this.frames = [];
@@ -52,20 +53,14 @@ export class FlameTree {
 		this.growing = new Array(stacks.functionCount).fill(null);
 	}
 
-	/** The innermost frames of the stacks that have any weight. */
-	leaves() {
-		const self = this.measure.self();
-		return indicesWhere(self.length, frame => self[frame]);
-	}
-
 	/**
 	 * Gives the nodes one level down, the heaviest first.
 	 * @param {FlameNode} node
 	 */
 	childrenOf(node) {
 		if (node.children) return node.children;
-		const { growing } = this;
-		const { fn, parent, firstChild, nextSibling } = this.stacks;
+		const { growing, measure } = this;
+		const { fn, parent, after } = this.stacks;
 		const { frames } = node;
 		/** @type {FlameNode[]} */
 		const children = [];
@@ -77,15 +72,16 @@ export class FlameTree {
 			return child;
 		};
 		if (!this.isInverted) {
-			const total = this.measure.total();
 			for (const caller of node.parent ? frames : [0])
-				for (let frame = firstChild[caller]; frame; frame = nextSibling[frame])
-					if (total[frame]) add(frame, total[frame]);
+				for (let frame = caller + 1; frame < after[caller]; frame = after[frame])
+					if (measure.total(frame)) add(frame, measure.total(frame));
 		} else {
-			const self = this.measure.self();
-			for (const leaf of node.parent ? [] : this.leaves()) add(leaf, self[leaf]).frames.push(leaf);
+			const byLeaf = measure.byLeaf();
+			const { leaves } = measure.samples;
+			for (let leaf = 0; !node.parent && leaf < leaves.count; leaf++)
+				if (byLeaf[leaf]) add(leaves.frame[leaf], byLeaf[leaf]).frames.push(leaf);
 			for (let i = 0; i < frames.length; i += 2)
-				if (parent[frames[i]]) add(parent[frames[i]], self[frames[i + 1]]).frames.push(frames[i + 1]);
+				if (parent[frames[i]]) add(parent[frames[i]], byLeaf[frames[i + 1]]).frames.push(frames[i + 1]);
 		}
 		for (const child of children) growing[child.fn] = null;
 		return (node.children = children.sort((a, b) => b.weight - a.weight || a.fn - b.fn));
@@ -98,10 +94,9 @@ export class FlameTree {
 	 */
 	amount({ parent, frames }, measure) {
 		if (!parent) return measure.all;
-		const amounts = this.isInverted ? measure.self() : measure.total();
-		const step = this.isInverted ? 2 : 1;
 		let sum = 0;
-		for (let i = step - 1; i < frames.length; i += step) sum += amounts[frames[i]];
+		if (this.isInverted) for (let i = 1; i < frames.length; i += 2) sum += measure.byLeaf()[frames[i]];
+		else for (const frame of frames) sum += measure.total(frame);
 		return sum;
 	}
 
@@ -121,52 +116,61 @@ export class FlameTree {
 	}
 
 	/**
-	 * Finds the nodes of the marked functions that lie under no other such node, and grows no tree for that.
-	 * Gives their weight, which counts each sample once, and the way to each, the heaviest first.
-	 * @param {Uint8Array} marks By function.
+	 * Gives the weight of a search's matches, which counts each sample once, and the way to each, the heaviest first.
+	 * @param {Matches} matches
 	 */
-	search(marks) {
-		const { fn, parent } = this.stacks;
-		const self = this.measure.self();
-		/** @type {number[]} */
-		const chain = [];
-		/** For each match, its weight and one of its leaves. */
-		const weights = /** @type {number[]} */ ([]);
-		const examples = /** @type {number[]} */ ([]);
-		const walk = (/** @type {number} */ leaf) => {
-			chain.length = 0;
-			for (let frame = leaf; frame; frame = parent[frame]) chain.push(fn[frame]);
-			if (!this.isInverted) chain.reverse();
-			return chain.findIndex(each => marks[each]) + 1;
-		};
-		// Paths are told apart by a hash of 53 bits.
-		/** @type {Map<number, number>} */
-		const places = new Map();
-		for (const leaf of this.leaves()) {
-			const length = walk(leaf);
-			let low = 1;
-			let high = 2;
-			for (let i = 0; i < length; i++) {
-				low = Math.imul((low ^ (low >>> 15)) + chain[i], 0x9e3779b1);
-				high = Math.imul((high ^ (high >>> 13)) + chain[i], 0x85ebca6b);
-			}
-			if (!length) continue;
-			const key = (high >>> 11) * 2 ** 32 + (low >>> 0);
-			const place = places.get(key) ?? examples.push(leaf) - 1;
-			places.set(key, place);
-			weights[place] = (weights[place] ?? 0) + self[leaf];
-		}
-		const order = lowest([...weights.keys()], place => -weights[place], weights.length);
+	weigh({ ofLeaf, count, path }) {
+		const byLeaf = this.measure.byLeaf();
+		const weights = new Float64Array(count);
+		for (let leaf = 0; leaf < byLeaf.length; leaf++) if (ofLeaf[leaf] >= 0) weights[ofLeaf[leaf]] += byLeaf[leaf];
+		const present = indicesWhere(count, match => weights[match]);
 		return {
-			count: order.length,
-			weight: weights.reduce((sum, weight) => sum + weight, 0),
-			path: (/** @type {number} */ match) => {
-				const length = walk(examples[order[match]]);
-				return chain
-					.slice(0, length)
-					.map(each => each.toString(36))
-					.join(".");
-			},
+			count: present.length,
+			weight: sumOf(weights),
+			path: (/** @type {number} */ place) => path(lowest(present, match => -weights[match], place + 1)[place]),
 		};
 	}
 }
+
+/**
+ * A match is a node of a marked function that lies under no other such node. Finds that of each leaf, or -1, for any
+ * selection, and grows no tree for that.
+ * @param {Leaves} leaves
+ * @param {Uint8Array} marks By function.
+ * @param {boolean} isInverted
+ */
+export function findMatches(leaves, marks, isInverted) {
+	const { fn, parent, count } = leaves.stacks;
+	// The way from the root to the match of a stack that ends at a frame is known by a hash of 53 bits.
+	const low = new Int32Array(count);
+	const high = new Int32Array(count);
+	const hasMatch = new Uint8Array(count);
+	for (let frame = 1; frame < count; frame++) {
+		const from = isInverted && marks[fn[frame]] ? 0 : parent[frame];
+		const isPast = !isInverted && hasMatch[from];
+		hasMatch[frame] = hasMatch[from] | marks[fn[frame]];
+		low[frame] = isPast ? low[from] : Math.imul((low[from] ^ (low[from] >>> 15)) + fn[frame], 0x9e3779b1);
+		high[frame] = isPast ? high[from] : Math.imul((high[from] ^ (high[from] >>> 13)) + fn[frame], 0x85ebca6b);
+	}
+	/** @type {Map<number, number>} */
+	const ids = new Map();
+	/** For each match, the frame of one of its leaves. @type {number[]} */
+	const examples = [];
+	const ofLeaf = leaves.frame.map(frame =>
+		hasMatch[frame]
+			? entryOf(ids, (high[frame] >>> 11) * 2 ** 32 + (low[frame] >>> 0), () => examples.push(frame) - 1)
+			: -1,
+	);
+	const path = (/** @type {number} */ match) => {
+		const chain = [];
+		for (let frame = examples[match]; frame; frame = parent[frame]) chain.push(fn[frame]);
+		if (!isInverted) chain.reverse();
+		return chain
+			.slice(0, chain.findIndex(each => marks[each]) + 1)
+			.map(each => each.toString(36))
+			.join(".");
+	};
+	return { marks, ofLeaf, count: examples.length, path };
+}
+
+/** @typedef {ReturnType<typeof findMatches>} Matches */

@@ -92,9 +92,9 @@
  * @property {string} per
  * @property {StoredColumn[]} columns
  * @property {number} all The rows that the view has, of which the page may hold fewer.
- * @property {{top: number, hasFamilies: boolean}} [thinned]
- * @property {Record<"thread" | "region" | "device" | "queue" | "name" | "start" | "end" | "count" | "busy", Place>}
- *   [runs]
+ * @property {{top: number, ofNames: boolean, ofThreads: boolean}} [thinned] Which highest and lowest rows it holds.
+ * @property {Record<"thread" | "region" | "device" | "queue" | "name" | "start" | "end" | "count" | "busy" |
+ * 	"shortest" | "longest", Place>} [runs]
  * @property {string} [howToGet]
  * @property {string} [missing]
  *
@@ -105,8 +105,8 @@
  * @property {Run} [oldRun] Only a diff has this.
  * @property {string[]} texts
  * @property {Answers} [answers]
- * @property {string} [lastRegions]
- * @property {string} [gpuSummary]
+ * @property {string | null} [lastRegions]
+ * @property {string | null} [gpuSummary]
  * @property {Tasks} processes
  * @property {Tasks} threads
  * @property {Record<"parent" | "name", Place>} regions
@@ -125,12 +125,13 @@ export class Packed {
 	}
 
 	/**
-	 * An unknown number is NaN.
-	 * @param {Place} place
+	 * @template {Float64Array | Int32Array} Cells
+	 * @param {number} offset
+	 * @param {Cells} cells
 	 */
-	column([offset, count]) {
+	unpack(offset, cells) {
 		const { bytes } = this;
-		const cells = new Float64Array(count);
+		const count = cells.length;
 		for (let i = 0, at = offset, last = 0; i < count; i++) {
 			const first = bytes[at++];
 			let code = first & 0x7f;
@@ -147,11 +148,19 @@ export class Packed {
 	}
 
 	/**
+	 * An unknown number is NaN.
+	 * @param {Place} place
+	 */
+	column([offset, count]) {
+		return this.unpack(offset, new Float64Array(count));
+	}
+
+	/**
 	 * For numbers that serve as indices.
 	 * @param {Place} place
 	 */
-	ids(place) {
-		return new Int32Array(this.column(place));
+	ids([offset, count]) {
+		return this.unpack(offset, new Int32Array(count));
 	}
 
 	/**

@@ -64,6 +64,7 @@ export class Labels {
 		this.regionDepths = new Int32Array(this.regionNames.length).fill(-1);
 		for (let id = 1; id < this.regionDepths.length; id++)
 			this.regionDepths[id] = this.regionDepths[this.regionParents[id]] + 1;
+		this.isRecursion = this.findRecursion();
 
 		const devices = packed.list(data.devices);
 		this.devices = [
@@ -142,6 +143,26 @@ export class Labels {
 		let at = id;
 		for (; at && names.length < MOST_PATH_NAMES; at = this.regionParents[at]) names.unshift(this.regionName(at));
 		return (at ? "\u2026/" : "") + names.join("/");
+	}
+
+	/** Marks the regions that lie inside another of their name. */
+	findRecursion() {
+		const { regionParents, regionNames } = this;
+		const children = Array.from(regionParents, () => /** @type {number[]} */ ([]));
+		for (let id = 1; id < regionParents.length; id++) children[regionParents[id]].push(id);
+		const marks = new Uint8Array(regionParents.length);
+		const open = new Int32Array(this.texts.length);
+		// A negative id stands for leaving the region.
+		for (let todo = children[0], id; (id = todo.pop());) {
+			if (id > 0) {
+				marks[id] = Number(open[regionNames[id]]++ > 0);
+				todo.push(-id);
+				for (const child of children[id]) todo.push(child);
+			} else {
+				open[regionNames[-id]]--;
+			}
+		}
+		return marks;
 	}
 
 	/**

@@ -1,5 +1,5 @@
 // The rows of the timeline: each device, and each process with its threads, their regions and its GPU queues.
-import { entryOf, indicesWhere, lazy } from "../base/lists.js";
+import { entryOf, indicesWhere, lazy, where } from "../base/lists.js";
 import { hasAll, wordsOf } from "../base/words.js";
 import { busyPeriods } from "./calls.js";
 
@@ -23,7 +23,7 @@ import { busyPeriods } from "./calls.js";
  * @property {Track} [track] It shows these calls.
  * @property {() => DeviceUse[]} [use] It shows the kernels and the copies of a device.
  *
- * @typedef {{calls: Calls, periods: number[], runs: Uint32Array}} DeviceUse
+ * @typedef {{calls: Calls, periods: Float64Array, runs: Uint32Array}} DeviceUse
  */
 
 const MOST_TRACKS = 16;
@@ -97,7 +97,11 @@ export class Lanes {
 	useOf(device) {
 		return this.profile.gpuCalls.map(calls => {
 			const items = indicesWhere(calls.length, i => calls.device[i] === device);
-			return { calls, periods: busyPeriods([[calls, items]]), runs: items.filter(i => calls.isRun(i)) };
+			return {
+				calls,
+				periods: busyPeriods([[calls, items]]),
+				runs: where(items, i => calls.isRun(i) && calls.isTimed(i)),
+			};
 		});
 	}
 

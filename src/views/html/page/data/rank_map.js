@@ -4,29 +4,34 @@ import { entryOf, median } from "../base/lists.js";
 /**
  * @import { Scope } from "./scope.js"
  *
- * @typedef {{name: string, region: number, times: Float64Array, median: number}} RankRow `times` has one for each rank.
+ * @typedef {{name: string, times: Float64Array, median: number}} RankRow `times` has one for each rank.
  */
 
 const MOST_ROWS = 24;
 const MOST_ODD_RANKS = 3;
 
+/** @typedef {Map<number, Map<number, number>>} Times For each row, the time of each rank that has any, by its place. */
+
 /**
  * Gives the function that adds a thread's time to the row of a key.
  * @param {Scope} scope
- * @param {Map<number, Float64Array>} rows
+ * @param {Times} rows
  */
 function adder({ profile: { labels } }, rows) {
 	const places = new Map(labels.ranks.map((rank, place) => [rank, place]));
 	const placeOfThread = Int32Array.from(labels.threads, thread => places.get(thread?.rank) ?? -1);
-	const newRow = () => new Float64Array(labels.ranks.length);
+	const newRow = () => new Map();
 	return (/** @type {number} */ key, /** @type {number} */ thread, /** @type {number} */ ns) => {
-		if (ns && placeOfThread[thread] >= 0) entryOf(rows, key, newRow)[placeOfThread[thread]] += ns;
+		const place = placeOfThread[thread];
+		if (!ns || !(place >= 0)) return;
+		const row = entryOf(rows, key, newRow);
+		row.set(place, (row.get(place) ?? 0) + ns);
 	};
 }
 
 /**
  * @param {Scope} scope
- * @param {Map<number, Float64Array>} rows
+ * @param {Times} rows
  */
 function addActivities(scope, rows) {
 	const { samples, activityTime = "wall" } = scope.profile;
@@ -39,7 +44,7 @@ function addActivities(scope, rows) {
 
 /**
  * @param {Scope} scope
- * @param {Map<number, Float64Array>} rows
+ * @param {Times} rows
  */
 function addRegions(scope, rows) {
 	const { spans } = scope.profile;
@@ -82,22 +87,33 @@ function findOddRanks(rows, usual) {
 export function rankMap(scope, by) {
 	const { samples, labels } = scope.profile;
 	const byRegion = by === "region";
-	/** @type {Map<number, Float64Array>} */
+	const { length } = labels.ranks;
+	/** @type {Times} */
 	const sums = new Map();
 	(byRegion ? addRegions : addActivities)(scope, sums);
-	const all = [...sums].map(([key, times]) => ({
-		name: byRegion ? labels.regionPath(key) : samples.activityNames[key],
-		region: byRegion ? key : 0,
-		times,
-		median: median(times),
-		most: times.reduce((a, b) => Math.max(a, b)),
-		least: times.reduce((a, b) => Math.min(a, b)),
+	const timesOf = (/** @type {Map<number, number>} */ known) => {
+		const times = new Float64Array(length);
+		known.forEach((ns, place) => (times[place] = ns));
+		return times;
+	};
+	// Each rank may have regions of its own, so only the rows that are shown get a cell for every rank.
+	const all = Array.from(sums, ([key, known]) => ({
+		key,
+		known,
+		median: 2 * known.size < length ? 0 : median(timesOf(known)),
+		most: [...known.values()].reduce((a, b) => Math.max(a, b)),
+		least: known.size < length ? 0 : [...known.values()].reduce((a, b) => Math.min(a, b)),
 	}));
 	// If there are too many, those in which the ranks differ most are kept.
 	const rows = all
 		.sort((a, b) => b.most - b.least - (a.most - a.least))
 		.slice(0, MOST_ROWS)
-		.sort((a, b) => b.median - a.median || b.most - a.most);
+		.sort((a, b) => b.median - a.median || b.most - a.most)
+		.map(({ key, known, ...figures }) => ({
+			name: byRegion ? labels.regionPath(key) : samples.activityNames[key],
+			times: timesOf(known),
+			...figures,
+		}));
 	const usual = all.reduce((ns, row) => (byRegion ? Math.max(ns, row.median) : ns + row.median), 0);
 	// Full colour takes the largest difference, but at least a fifth of a rank's time, so that noise stays pale.
 	const scale = rows.reduce((ns, row) => Math.max(ns, row.most - row.median, row.median - row.least), usual / 5) || 1;

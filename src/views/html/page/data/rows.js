@@ -1,6 +1,6 @@
 // A table as the page shows it, and the filtering and sorting of its rows.
-import { lowest } from "../base/lists.js";
-import { wordsOf } from "../base/words.js";
+import { lowest, where } from "../base/lists.js";
+import { MARKS, timeStep, wordsOf } from "../base/words.js";
 
 /**
  * @import { State } from "../state.js"
@@ -37,16 +37,18 @@ function finder(column, word) {
 		const words = column.words(row).toLowerCase();
 		return column.isText ? words.includes(word) : digits !== "" && bare(words).includes(digits);
 	};
-	/** 1 for a text that lacks the word, and 2 for one that has it. @type {number[]} */
-	const known = [];
-	let lastCell = NaN;
-	let lastAnswer = false;
+	// Wording a million cells would take a second, so those that read alike share an answer.
+	const isRounded = column.kind === "time";
+	const hasMark = !isText && /^[~*>]/.test(word);
+	/** @type {Map<number, boolean>} */
+	const answers = new Map();
 	return (/** @type {number} */ row) => {
-		if (cells[row] !== lastCell) {
-			lastCell = cells[row];
-			lastAnswer = isText ? (known[lastCell] ??= 1 + Number(has(row))) === 2 : has(row);
-		}
-		return lastAnswer;
+		if (hasMark && MARKS[column.quality(row) ?? "measured"] !== word[0]) return false;
+		const step = isRounded && Number.isInteger(cells[row]) ? timeStep(cells[row]) : 0;
+		const key = step ? Math.round(cells[row] / step) * step : cells[row];
+		let answer = answers.get(key);
+		if (answer === undefined) answers.set(key, (answer = has(row)));
+		return answer;
 	};
 }
 
@@ -62,7 +64,10 @@ export function filterRows(columns, rows, typed) {
 	const words = wordsOf(typed).sort((a, b) => Number(NUMERIC.test(a)) - Number(NUMERIC.test(b)));
 	return words.reduce((left, word) => {
 		const tests = cheapestFirst.flatMap(column => finder(column, word) ?? []);
-		return Uint32Array.from(left).filter(row => tests.some(test => test(row)));
+		return where(left, row => {
+			for (const test of tests) if (test(row)) return true;
+			return false;
+		});
 	}, rows);
 }
 

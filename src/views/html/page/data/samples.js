@@ -1,13 +1,14 @@
 // The samples of a run, and what a selection leaves of them.
 // A sum is all the samples with one thread, region, stack and activity. Its moments say when they were taken.
-import { firstWhere, lazy, Memo, sumOf } from "../base/lists.js";
+import { firstWhere, lookUp, Memo } from "../base/lists.js";
+import { Leaves } from "./leaves.js";
+import { Measure } from "./measure.js";
 import { Stacks } from "./stacks.js";
 
 /**
  * @import { Packed, StoredMoments, StoredSamples, Time } from "./format.js"
  * @import { Labels } from "./labels.js"
  * @import { Scope } from "./scope.js"
- * @import { Grain } from "./stacks.js"
  */
 
 export const RUNNING = 0;
@@ -72,99 +73,6 @@ export class Moments {
 
 /** @typedef {{counts: Float64Array, weights: Float64Array}} Amounts For each sum. */
 
-/** One figure of the selected samples, such as their weight, for each sum and for each frame. */
-export class Measure {
-	/**
-	 * @param {Samples} samples
-	 * @param {Float64Array} bySum
-	 */
-	constructor(samples, bySum) {
-		const { stacks } = samples;
-		this.samples = samples;
-		this.bySum = bySum;
-		this.all = sumOf(bySum);
-		this.self = lazy(() => {
-			const self = new Float64Array(stacks.count);
-			for (let sum = 0; sum < bySum.length; sum++) self[samples.frame[sum]] += bySum[sum];
-			return self;
-		});
-		this.total = lazy(() => {
-			const total = this.self().slice();
-			const { parent } = stacks;
-			for (let frame = stacks.count - 1; frame > 0; frame--) total[parent[frame]] += total[frame];
-			return total;
-		});
-		/** @type {Partial<Record<Grain, Float64Array>>} */
-		this.totals = {};
-	}
-
-	/**
-	 * What each function, line or module has cost itself.
-	 * @param {Grain} grain
-	 */
-	selfBy(grain) {
-		const { samples, bySum } = this;
-		const { ofLine, count } = samples.stacks.grains[grain];
-		const self = new Float64Array(count);
-		const { line } = samples.stacks;
-		for (let sum = 0; sum < bySum.length; sum++)
-			if (bySum[sum])
-				self[ofLine[grain === "line" ? samples.line[sum] : line[samples.ownFrame[sum]]]] += bySum[sum];
-		return self;
-	}
-
-	/**
-	 * What each has cost with all that it calls. The reason of a wait is no function, and gets nothing.
-	 * @param {Grain} grain
-	 */
-	totalBy(grain) {
-		return (this.totals[grain] ??= this.sumUp(grain));
-	}
-
-	/** @param {Grain} grain */
-	sumUp(grain) {
-		const { stacks, isReason } = this.samples;
-		const { ofLine, count, isOutermost } = stacks.grains[grain];
-		const totals = new Float64Array(count);
-		const total = this.total();
-		const flags = isOutermost();
-		const { line } = stacks;
-		for (let frame = 1; frame < total.length; frame++)
-			if (total[frame] && flags[frame] && !isReason[frame]) totals[ofLine[line[frame]]] += total[frame];
-		return totals;
-	}
-
-	/**
-	 * What a function has cost under each of its callers, and what each of its callees has cost under it.
-	 * @param {number} fn
-	 */
-	neighbours(fn) {
-		const { bySum } = this;
-		const { ownFrame, stacks } = this.samples;
-		const { parent, fn: functionOf, functionCount } = stacks;
-		const callers = new Float64Array(functionCount);
-		const callees = new Float64Array(functionCount);
-		// Each holds 1 plus the last sum that a function has got, so that recursion counts once.
-		const lastAsCaller = new Int32Array(functionCount);
-		const lastAsCallee = new Int32Array(functionCount);
-		for (let sum = 0; sum < bySum.length; sum++) {
-			for (let frame = bySum[sum] ? ownFrame[sum] : 0; frame && parent[frame]; frame = parent[frame]) {
-				const inner = functionOf[frame];
-				const outer = functionOf[parent[frame]];
-				if (inner === fn && lastAsCaller[outer] <= sum) {
-					lastAsCaller[outer] = sum + 1;
-					callers[outer] += bySum[sum];
-				}
-				if (outer === fn && lastAsCallee[inner] <= sum) {
-					lastAsCallee[inner] = sum + 1;
-					callees[inner] += bySum[sum];
-				}
-			}
-		}
-		return { callers, callees };
-	}
-}
-
 export class Samples {
 	/**
 	 * @param {StoredSamples} stored
@@ -195,10 +103,22 @@ export class Samples {
 			this.isReason[frame] ||= Number(this.kind[sum] === WAITING);
 			return this.kind[sum] === WAITING ? this.stacks.parent[frame] : frame;
 		});
+		this.innermostLine = lookUp(this.ownFrame, this.stacks.line);
+		this.leaves = new Leaves(this.stacks, this.frame, this.isReason);
 		this.isIdle = new Uint8Array(labels.threads.length);
 		for (const thread of packed.ids(stored.idle.thread)) this.isIdle[thread] = 1;
 		/** @type {Memo<Amounts>} */
 		this.rangeMemo = new Memo();
+		/** The weight of each kind of sum. */
+		this.totals = this.sumBy(this.whole.weights, () => true, this.kind, ON_GPU + 1);
+	}
+
+	/**
+	 * The weight of the whole run.
+	 * @param {Time} time
+	 */
+	total(time) {
+		return this.totals.reduce((sum, weight, kind) => sum + ((KINDS_OF_TIME[time] >> kind) & 1) * weight, 0);
 	}
 
 	/**

@@ -24,13 +24,9 @@ function nameColumns({ profile: { stacks, labels } }, grain) {
 	if (grain === "function")
 		return [textColumn("function", functions.name, name), textColumn("module", functions.module, text)];
 	return [
-		textColumn(
-			"function",
-			lines.function.map(fn => functions.name[fn]),
-			name,
-		),
+		textColumn("function", stacks.functionNameOfLine, name),
 		textColumn("file", lines.file, cell => baseName(text(cell))),
-		new Column("line", "line", "id", () => lines.number.map(number => number || NaN)),
+		new Column("line", "line", "id", () => stacks.lineNumbers),
 	];
 }
 

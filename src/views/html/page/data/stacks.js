@@ -1,6 +1,6 @@
 // The tree of all call stacks. A frame is a line of a function, on top of its caller's frame.
-// All ids count from 1, and a frame's id is above its parent's.
-import { entryOf, lazy } from "../base/lists.js";
+// All ids count from 1. Frames are in depth-first order: all that a frame calls lies between it and `after[frame]`.
+import { entryOf, lookUp } from "../base/lists.js";
 
 /**
  * @import { Packed, StoredSamples } from "./format.js"
@@ -8,6 +8,19 @@ import { entryOf, lazy } from "../base/lists.js";
  *
  * @typedef {"function" | "line" | "module"} Grain
  */
+
+/**
+ * Gives for each frame the first one after it that it does not call.
+ * @param {Int32Array} parent
+ */
+function findEnds(parent) {
+	const after = new Int32Array(parent.length);
+	for (let frame = parent.length - 1; frame >= 0; frame--) {
+		after[frame] ||= frame + 1;
+		after[parent[frame]] ||= after[frame];
+	}
+	return after;
+}
 
 export class Stacks {
 	/**
@@ -25,13 +38,10 @@ export class Stacks {
 		this.functionCount = this.functions.name.length;
 
 		const functionOfLine = new Int32Array(this.lines.function);
-		this.fn = this.line.map(line => functionOfLine[line]);
-		this.firstChild = new Int32Array(this.count);
-		this.nextSibling = new Int32Array(this.count);
-		for (let frame = this.count - 1; frame > 0; frame--) {
-			this.nextSibling[frame] = this.firstChild[this.parent[frame]];
-			this.firstChild[this.parent[frame]] = frame;
-		}
+		this.fn = lookUp(this.line, functionOfLine);
+		this.after = findEnds(this.parent);
+		this.functionNameOfLine = functionOfLine.map(fn => this.functions.name[fn]);
+		this.lineNumbers = this.lines.number.map(number => number || NaN);
 
 		// A function that stands for something else, such as [kernel], is a module of its own.
 		/** @type {Map<number, number>} */
@@ -40,39 +50,22 @@ export class Stacks {
 			entryOf(moduleIds, this.functions.module[fn] || this.functions.name[fn], () => moduleIds.size),
 		);
 		this.moduleTexts = [...moduleIds.keys()];
+		/** A subject is a function, a line or a module. Each grain has the subject of each line, and their number. */
 		this.grains = {
-			function: this.grainOf(functionOfLine, this.functionCount),
-			line: this.grainOf(
-				functionOfLine.map((_, line) => line),
-				functionOfLine.length,
-			),
-			module: this.grainOf(moduleOfLine, moduleIds.size),
+			function: { ofLine: functionOfLine, count: this.functionCount },
+			line: { ofLine: functionOfLine.map((_, line) => line), count: functionOfLine.length },
+			module: { ofLine: moduleOfLine, count: moduleIds.size },
 		};
 	}
 
 	/**
-	 * A subject is a function, a line or a module. Its total is that of its outermost frames, so that
-	 * recursion counts once.
-	 * @param {Int32Array} ofLine The subject of each line.
-	 * @param {number} count How many subjects there are.
+	 * The frames of a function, in their order.
+	 * @param {number} fn
 	 */
-	grainOf(ofLine, count) {
-		const isOutermost = lazy(() => {
-			const { parent, line, firstChild, nextSibling } = this;
-			const flags = new Uint8Array(this.count);
-			const open = new Int32Array(count);
-			for (let frame = firstChild[0]; frame;) {
-				flags[frame] = Number(!open[ofLine[line[frame]]]++);
-				let next = firstChild[frame];
-				for (; frame && !next; frame = parent[frame]) {
-					open[ofLine[line[frame]]]--;
-					next = nextSibling[frame];
-				}
-				frame = next;
-			}
-			return flags;
-		});
-		return { ofLine, count, isOutermost };
+	framesOf(fn) {
+		const frames = [];
+		for (let frame = this.fn.indexOf(fn); frame > 0; frame = this.fn.indexOf(fn, frame + 1)) frames.push(frame);
+		return frames;
 	}
 
 	/**

@@ -50,20 +50,21 @@ export function listViews(profile) {
 
 /**
  * @param {Stored} stored
- * @param {(row: number) => unknown} passes
+ * @param {ArrayLike<number>} rows
  * @returns {Table}
  */
-function storedTable(stored, passes = () => true) {
+function storedTable(stored, rows = indicesWhere(stored.count, () => true)) {
 	const { view, all, thinned, missing, howToGet = "" } = stored.about;
 	return {
 		columns: stored.shown,
-		rows: indicesWhere(stored.count, passes),
+		rows,
 		advice: stored.count ? undefined : missing ? sentence(printable(missing)) : `No ${view} to show. ${howToGet}`,
 		remarks: [
 			thinned &&
 				`Of ${humanCount(all)} rows the page holds ${humanCount(stored.count)}: the ` +
 					`${humanCount(thinned.top)} highest and lowest of each column` +
-					(thinned.hasFamilies ? ", and the highest and lowest of each name in each thread" : "") +
+					(thinned.ofNames ? ", and the highest and lowest of each name" : "") +
+					(thinned.ofThreads ? " in each thread" : "") +
 					`. perfloom report --by ${view} has all.`,
 		],
 	};
@@ -101,8 +102,7 @@ export function stepToCall(calls, index) {
  */
 function callTable(scope, calls) {
 	return {
-		...storedTable(calls.table, () => false),
-		rows: calls.within(scope, calls.table.count),
+		...storedTable(calls.table, calls.within(scope, calls.table.count)),
 		leadsTo: row => (calls.isTimed(row) ? stepToCall(calls, row) : null),
 	};
 }
@@ -158,7 +158,13 @@ function regionTable(scope) {
 			? regionsOfRange(scope)
 			: {
 					...withRemark(
-						storedTable(stored, row => isOwn(row) && (!scope.regions || scope.regions[regions[row]])),
+						storedTable(
+							stored,
+							indicesWhere(
+								stored.count,
+								row => isOwn(row) && (!scope.regions || scope.regions[regions[row]]),
+							),
+						),
 						scope.hasRange &&
 							"These are totals of the whole run. With --timeline, regions follow a range too.",
 					),
@@ -188,10 +194,13 @@ function taskTable(scope, view) {
 	const table = {
 		...storedTable(
 			stored,
-			row =>
-				(!scope.hasOwner || threadsOf(row).length) &&
-				tasks[ids[row]].end >= scope.from &&
-				tasks[ids[row]].start < scope.to,
+			indicesWhere(
+				stored.count,
+				row =>
+					(!scope.hasOwner || threadsOf(row).length) &&
+					tasks[ids[row]].end >= scope.from &&
+					tasks[ids[row]].start < scope.to,
+			),
 		),
 		leadsTo: (/** @type {number} */ row) => ({
 			...scope.spelledOut(),

@@ -12,13 +12,13 @@ import {
 	signed,
 	wordsOf,
 } from "../base/words.js";
-import { FlameTree } from "../data/flame_tree.js";
+import { findMatches, FlameTree } from "../data/flame_tree.js";
 import { NO_STACKS } from "../data/stack_tables.js";
 import { colour, colourOfChange, scatter, tone } from "./colours.js";
 import { Stage } from "./stage.js";
 
 /**
- * @import { FlameNode } from "../data/flame_tree.js"
+ * @import { FlameNode, Matches } from "../data/flame_tree.js"
  * @import { App } from "../main.js"
  * @import { State } from "../state.js"
  * @import { Point, Tip } from "./stage.js"
@@ -44,7 +44,9 @@ export class FlameGraph {
 		this.treeMemo = new Memo();
 		/** @type {Memo<Box[][]>} */
 		this.layoutMemo = new Memo();
-		/** @type {Memo<ReturnType<FlameTree["search"]> & {marks: Uint8Array} | null>} */
+		/** @type {Memo<Matches>} */
+		this.matchMemo = new Memo();
+		/** @type {Memo<ReturnType<FlameTree["weigh"]> & {marks: Uint8Array} | null>} */
 		this.searchMemo = new Memo();
 		/** @type {Memo<void>} */
 		this.scrollMemo = new Memo();
@@ -110,10 +112,13 @@ export class FlameGraph {
 		const words = wordsOf(this.app.state.search);
 		return this.searchMemo.get([tree, words.join(" ")], () => {
 			if (!words.length) return null;
-			const marks = new Uint8Array(stacks.functionCount).map((_, fn) =>
-				Number(fn && hasAll(stacks.name(fn), words)),
-			);
-			return { marks, ...tree.search(marks) };
+			const matches = this.matchMemo.get([tree.isInverted, words.join(" ")], () => {
+				const marks = new Uint8Array(stacks.functionCount).map((_, fn) =>
+					Number(fn && hasAll(stacks.name(fn), words)),
+				);
+				return findMatches(this.app.profile.samples.leaves, marks, tree.isInverted);
+			});
+			return { marks: matches.marks, ...tree.weigh(matches) };
 		});
 	}
 

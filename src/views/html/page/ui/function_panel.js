@@ -6,7 +6,7 @@ import { baseName, humanCount, percent, printable, signed } from "../base/words.
 /**
  * @import { Child } from "../base/dom.js"
  * @import { Source } from "../data/format.js"
- * @import { Measure } from "../data/samples.js"
+ * @import { Measure } from "../data/measure.js"
  * @import { App } from "../main.js"
  */
 
@@ -144,11 +144,8 @@ export class FunctionPanel {
 	listLines(fn) {
 		const { scope, profile } = this.app;
 		const { lines } = this.stacks;
-		const totals = scope.weight().totalBy("line");
-		const all = indicesWhere(
-			totals.length,
-			line => totals[line] && lines.function[line] === fn && lines.number[line],
-		);
+		const totals = scope.weight().linesOf(fn);
+		const all = indicesWhere(totals.length, line => totals[line] && lines.number[line]);
 		const top = lowest(all, line => -totals[line], MOST_LINES);
 		const files = [...new Set(top.map(line => lines.file[line]))].flatMap(file =>
 			this.listFile(

@@ -25,7 +25,10 @@ const NARROWEST_CELL = 3;
 export const heatChoices = profile =>
 	!profile.labels.hasRanks
 		? []
-		: [...(profile.activityTime ? ["activity"] : []), ...(profile.table("region", "rank").count ? ["region"] : [])];
+		: [
+				...(profile.activityTime ? ["activity"] : []),
+				...(profile.table("region", "rank").isWhole ? ["region"] : []),
+			];
 
 export class HeatMap {
 	/** @param {App} app */

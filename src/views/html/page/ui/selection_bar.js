@@ -202,17 +202,15 @@ export class SelectionBar {
 	offerRegions() {
 		const { scope } = this.app;
 		const { labels } = this.app.profile;
-		const { regionNames, regionParents } = labels;
+		const { regionNames, isRecursion } = labels;
 		const weights = this.weightsOfRegions();
 		/** @type {Map<number, number>} */
 		const firstOfName = new Map();
 		const sums = new Map();
 		for (let id = 1; id < weights.length; id++) {
 			const first = firstOfName.get(regionNames[id]) ?? id;
-			let outer = first === id ? 0 : regionParents[id];
-			while (outer && regionNames[outer] !== regionNames[id]) outer = regionParents[outer];
 			firstOfName.set(regionNames[id], first);
-			sums.set(first, (sums.get(first) ?? 0) + (outer ? 0 : weights[id]));
+			sums.set(first, (sums.get(first) ?? 0) + (isRecursion[id] ? 0 : weights[id]));
 		}
 		offer("region", "All regions", firstOfName.get(regionNames[scope.region]) ?? 0, sums, weights[0], id =>
 			labels.regionName(id),
@@ -276,7 +274,6 @@ export class SelectionBar {
 		const { scope, profile } = this.app;
 		const { samples } = profile;
 		const time = /** @type {Time} */ (scope.time);
-		const all = () => samples.measure(samples.whole.weights, samples.sieve(time, null, null)).all;
 		for (const [id, ns] of Object.entries({ from: scope.hasRange ? scope.from : Infinity, to: scope.to })) {
 			inputById(id).value = ns < Infinity ? exactSeconds(ns) : "";
 			byId(id).ariaInvalid = "false";
@@ -291,7 +288,7 @@ export class SelectionBar {
 						profile.isDiff && scope.word(scope.oldWeight().all) + " \u2192 ",
 						element("b", {}, scope.word(scope.weight().all)),
 						" " + profile.timeName(time),
-						!scope.isWhole && `, ${percent(scope.weight().all, all())} of all`,
+						!scope.isWhole && `, ${percent(scope.weight().all, samples.total(time))} of all`,
 					],
 		);
 	}

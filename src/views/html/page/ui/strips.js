@@ -1,5 +1,6 @@
 // What a lane of the timeline holds, summed up for each column of pixels.
 import { firstWhere } from "../base/lists.js";
+import { WAITING } from "../data/samples.js";
 
 /**
  * @import { DeviceUse, Track } from "../data/lanes.js"
@@ -67,17 +68,10 @@ export function activityStrip(profile, threads, axis, withIdleWaits) {
 	const { sum, start, length, weight, slice } = samples.hostMoments;
 	const strip = new Strip(axis);
 	const addsUp = profile.activityTime === "wall";
-	const add = (
-		/** @type {number} */ i,
-		/** @type {number} */ from,
-		/** @type {number} */ to,
-		/** @type {number} */ whole,
-	) => {
-		if (withIdleWaits || !samples.isIdleWait(sum[i]))
-			strip.add(samples.activity[sum[i]], from, to, weight[i] / whole);
-	};
+	const { activity, kind } = samples;
 	for (const thread of threads) {
 		const end = samples.hostMoments.firstOf(thread.id + 1);
+		const skipsWaits = !withIdleWaits && samples.isIdle[thread.id];
 		let covered = thread.start;
 		for (
 			let first = samples.hostMoments.firstOf(thread.id), next;
@@ -90,8 +84,14 @@ export function activityStrip(profile, threads, axis, withIdleWaits) {
 			const reach = addsUp ? Math.max(booked, slice) : slice;
 			const to = length[first] ? start[first] + length[first] : Math.min(start[first] + slice / 2, thread.end);
 			const from = length[first] ? start[first] : Math.max(start[first] + slice / 2 - reach, covered);
-			for (let i = first; i < next && to >= axis.left; i++)
-				add(i, from, to, length[first] || (addsUp ? booked : slice));
+			const whole = length[first] || (addsUp ? booked : slice);
+			// Neighbours with one activity are added as one.
+			for (let i = first, part = 0; i < next && to >= axis.left; i++) {
+				if (!skipsWaits || kind[sum[i]] !== WAITING) part += weight[i];
+				if (!part || (i + 1 < next && activity[sum[i + 1]] === activity[sum[i]])) continue;
+				strip.add(activity[sum[i]], from, to, part / whole);
+				part = 0;
+			}
 			covered = Math.max(covered, to);
 		}
 	}

@@ -74,7 +74,7 @@ export class Timeline {
 			gpuCalls[1].length > 0 && swatch("copy", "GPU copy"),
 		]);
 		const untimed = gpuCalls.reduce(
-			(sum, calls) => sum + calls.start.filter((_, i) => !calls.isTimed(i)).length,
+			(sum, calls) => calls.start.reduce((more, _, i) => more + (calls.isTimed(i) ? 0 : calls.count(i)), sum),
 			0,
 		);
 		showRemarks("timeline", [

@@ -61,8 +61,6 @@ export class TimelineView {
 		this.head = AXIS_HEIGHT + (this.hasActivity ? OVERVIEW_HEIGHT : 0);
 		/** @type {Memo<{strips: Map<unknown, Layers>, combs: Map<Track, Comb>}>} */
 		this.axisMemo = new Memo();
-		/** @type {Memo<Layers>} */
-		this.overviewMemo = new Memo();
 	}
 
 	/** The width of the titles. */
@@ -118,7 +116,7 @@ export class TimelineView {
 	overview() {
 		const { rank, process, thread, threads } = this.scope;
 		const { labels } = this.profile;
-		return this.overviewMemo.get([this.cache, rank, process, thread], () =>
+		return entryOf(this.cache.strips, [rank, process, thread].join(), () =>
 			activityStrip(
 				this.profile,
 				labels.threads.filter(each => threads[each.id]),
