@@ -5,6 +5,7 @@ import resource
 import signal
 from pathlib import Path
 
+import made_up
 import support
 from support import PERFLOOM, program
 
@@ -153,7 +154,11 @@ class FailedAllocations(Shortage):
                 self.assertTrue(result.stdout == self.whole.stdout, "the output differs")
 
         self.perfloom("record", "--timeline", "-o", "full.db", PATIENT)
+        # No source needs a search, since glibc's fts_open() crashes without memory.
+        (self.dir / "only.c").write_text("int i;\n" * 5)
+        made_up.change(self, "full.db", "UPDATE location SET line_file = 'only.c', line = 1 + id % 5")
         for arguments in (["report"], ["report", "--by", "region", "--format", "json"], ["diff", "full.db"],
-                          ["report", "perfloom.db"],
+                          ["report", "perfloom.db"], ["diff", "--format", "html", "full.db"],
+                          ["export", "--format", "html", "-o", "-", "--limit", "1", "--source", "."],
                           *(["export", "--format", form, "-o", "-"] for form in ("html", "pprof", "trace", "folded"))):
             self.fail_each(check, "perfloom", PERFLOOM, *arguments, "full.db")

@@ -129,18 +129,26 @@ static void write_damaged(struct input input)
 	sqlite3_close(db);
 }
 
-/* With so low a limit, all that cuts a page down is at work too. */
-static int export_page(struct pl_profile *profile, const struct pl_query *query, FILE *out)
+/* Under the low limits, all that cuts a page down is at work too. */
+static int export_page(struct pl_profile *profile, struct pl_profile *sound, unsigned int choice)
 {
-	return pl_write_page(profile, &(struct pl_page_request){ query->filter, query->per }, out);
+	struct pl_page_request request = { .limit = (size_t[]){ 0, 1, 3, 40 }[choice / 3 % 4] };
+
+	if (choice % 3 == 2)
+		return pl_write_diff_page(
+			&(struct pl_diff_request){ { "old", sound }, { "new", profile } },
+			nowhere());
+	if (choice % 3 == 1)
+		request.sources = (pl_source_folders){ (const char *[]){ FIXTURES }, 1 };
+	return pl_write_page(profile, &request, nowhere());
 }
 
 /* A reader that fails has to say why. One at a time keeps the fuzzer fast. */
 static int read_with(size_t reader, struct pl_profile *profile, struct pl_profile *sound,
 		     unsigned int choice)
 {
-	static __typeof__(pl_export_pprof) *const exports[] = { export_page, pl_export_pprof,
-								pl_export_trace, pl_export_folded };
+	static __typeof__(pl_export_pprof) *const exports[] = { pl_export_pprof, pl_export_trace,
+								pl_export_folded };
 	static const struct pl_view *const compared[] = { &pl_process_view, &pl_region_view,
 							  &pl_kernel_view, &pl_function_view };
 	struct pl_outlet outlet = { nowhere(), pl_formats[choice % 3] };
@@ -148,6 +156,8 @@ static int read_with(size_t reader, struct pl_profile *profile, struct pl_profil
 	struct pl_outlet remarks = { nowhere(), &pl_text_format };
 	bool of_lines = choice / 12 % 4 == 3, regressed;
 
+	if (!reader--)
+		return export_page(profile, sound, choice);
 	if (reader < ARRAY_SIZE(exports))
 		return exports[reader](profile, &query, nowhere());
 	reader -= ARRAY_SIZE(exports);
