@@ -10,7 +10,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from harness import BUILD, PERFLOOM, Command, cost, figures, median_seconds, medians, output, peak_megabytes, show
+from harness import BUILD, PERFLOOM, Command, cost, figures, median_seconds, medians, peak_megabytes, show
 
 PERF: Command = ["perf", "record", "-q", "-e", "task-clock", "-F", "1000", "--call-graph", "dwarf",
                  "-o", "perf.data", "--"]
@@ -123,10 +123,6 @@ def million_samples() -> None:
         show("  seconds to report", "", median_seconds([[PERFLOOM, "report", "--by", "function"]], 3)[0], at_most=1)
         seconds = median_seconds([[PERFLOOM, "export", "-o", "trace.json"]], 3)[0]
         show("  seconds to export a trace", f"{os.path.getsize('trace.json') / 2**20:.0f} MB", seconds, at_most=2)
-        output([PERFLOOM, "export", "-o", "page.html"])
-        show("  seconds to start Chromium and open the page", "", cost(
-            ["chromium", "--headless", "--no-sandbox", f"--user-data-dir={folder}/browser", "--dump-dom",
-             "page.html"]).seconds, at_most=2)
 
 
 BENCHMARKS = [record, stolen, checkpoints, day, million_samples]

@@ -4,6 +4,7 @@ import sys
 import bench_cluster
 import bench_exact
 import bench_gpu
+import bench_page
 import bench_papi
 import bench_python
 import bench_python_regions
@@ -14,7 +15,7 @@ import bench_stat
 import bench_waits
 
 MODULES = (bench_stat, bench_regions, bench_python_regions, bench_papi, bench_gpu, bench_record, bench_stacks,
-           bench_python, bench_waits, bench_exact, bench_cluster)
+           bench_python, bench_waits, bench_exact, bench_cluster, bench_page)
 BENCHMARKS = {function.__name__: function for module in MODULES for function in module.BENCHMARKS}
 
 
