@@ -31,6 +31,9 @@ enum {
 #define REGIONS_FOR_STACKS                                                                          \
 	"This profile has no samples, so the stacks are its regions, by wall time in nanoseconds. " \
 	"'perfloom record' takes call stacks."
+#define NO_SOURCE                                                                                         \
+	"The page has no source text: --source has no file that has a cost and is as it was in the run. " \
+	"'perfloom annotate FUNCTION' says what is wrong with one."
 #define THREADS_FOR_SPANS                                                                            \
 	"There are no samples, region spans or kernels to show, so the trace has only the lives of " \
 	"threads. 'perfloom record' takes samples, and '--timeline' keeps spans during a run."
@@ -173,6 +176,8 @@ static int export_profile(struct pl_profile *profile, const struct export_option
 	PL_TRY(result);
 	if (result == PL_EXPORT_FELL_BACK && options->format->fallback)
 		pl_put_paragraph(&outlet, PL_YELLOW, "Note: ", options->format->fallback);
+	if (result == PL_PAGE_LACKS_SOURCE)
+		pl_put_paragraph(&outlet, PL_YELLOW, "Note: ", NO_SOURCE);
 	if (!options->format->shows_losses)
 		pl_put_losses(&outlet, pl_profile_overview(profile));
 	return 0;

@@ -209,9 +209,7 @@ int pl_find_answers(struct pl_profile *profile, struct pl_answers *answers)
 	PL_TRY(pl_load_activities(
 		profile, &(struct pl_filter){ .time = PL_WALL_TIME, .shows_interpreter = true },
 		&a.samples, &a.settings));
-	a.threads = pl_find_leads(a.overview, &a.samples, a.settings);
-	if (!a.threads)
-		return pl_fail_memory();
+	PL_TRY(pl_find_leads(profile, &a.samples, a.settings, &a.threads));
 	pl_vec_for_each(sample, &a.samples.samples)
 		PL_TRY(add_sample(&a, sample));
 	if (!answers->main_ns)

@@ -102,9 +102,6 @@ static int compare_groups(const void *left, const void *right)
 /* This sorts the rows in place, after which their map can no longer be searched. */
 static int sum_up(struct activity_sums *sums, const struct pl_table *table)
 {
-	sums->threads = pl_find_leads(table->overview, &sums->samples, sums->settings);
-	if (!sums->threads)
-		return pl_fail_memory();
 	pl_vec_for_each(sample, &sums->samples.samples)
 		PL_TRY(add_sample(sums, table->query, sample));
 	pl_vec_for_each(part, &sums->parts)
@@ -174,6 +171,7 @@ static int fill_activities(struct pl_profile *profile, struct pl_table *table)
 		return pl_fail(ENOENT, "activities need samples of CPU time; "
 				       "'perfloom record' takes them, with task-clock first");
 	PL_TRY(pl_load_activities(profile, &filter, &sums.samples, &sums.settings));
+	PL_TRY(pl_find_leads(profile, &sums.samples, sums.settings, &sums.threads));
 	PL_TRY(sum_up(&sums, table));
 	declare_columns(&sums, table);
 	pl_vec_for_each(row, &sums.rows)

@@ -2,6 +2,9 @@
 
 #include <string.h>
 
+#include "base/error.h"
+#include "views/event_columns.h"
+
 /* A thread hardly runs if it does for less than one part in this many of its time. */
 #define IDLE_PART 100
 
@@ -26,6 +29,12 @@ static bool is_nearly_all(uint64_t part, uint64_t whole)
 	return part >= whole - whole / 10;
 }
 
+/* A thread that works in the rest of the run is not idle where it waits: that is a stall. */
+static bool works_elsewhere(const struct pl_thread_part *part, uint64_t one_part_in)
+{
+	return part->run_cpu_ns > part->life_ns / one_part_in;
+}
+
 /* A main thread that waits for a lock may be the job's trouble, unless the others get on. */
 static struct pl_thread_part *lead_of(const struct process *process)
 {
@@ -33,6 +42,8 @@ static struct pl_thread_part *lead_of(const struct process *process)
 
 	if (!main || !other)
 		return main ?: other;
+	if (works_elsewhere(main, 10))
+		return main;
 	if (main->wall_ns < other->wall_ns / 10 || is_nearly_all(main->join_ns, main->wall_ns))
 		return other;
 	return is_nearly_all(main->join_ns + main->lock_ns, main->wall_ns) &&
@@ -48,7 +59,7 @@ static bool is_launcher(const struct pl_overview *overview, const struct process
 	return !lead || (overview->nr_ranks > 1 && !process->has_rank) ||
 	       (process->is_build_tool &&
 		is_nearly_all(lead->wall_ns - lead->cpu_ns, lead->wall_ns)) ||
-	       is_nearly_all(lead->child_ns, lead->wall_ns);
+	       (is_nearly_all(lead->child_ns, lead->wall_ns) && !works_elsewhere(lead, 10));
 }
 
 /* These wait for their jobs on a pipe, which looks like input. */
@@ -74,18 +85,42 @@ static void add_thread(struct process *process, const struct pl_thread_label *th
 		process->busiest = part;
 }
 
-struct pl_thread_part *pl_find_leads(const struct pl_overview *overview,
-				     const struct pl_samples *samples,
-				     const struct pl_setting *settings)
+struct whole_run {
+	const struct pl_overview *overview;
+	struct pl_thread_part *parts;
+};
+
+static int add_whole_run(const struct pl_task_record *thread, void *data)
 {
+	const struct whole_run *run = data;
+	size_t lead = pl_lead_event(&run->overview->events);
+	struct pl_thread_part *part = &run->parts[thread->id];
+
+	if (pl_event_kind(&run->overview->events.items[lead]) == PL_TIME &&
+	    pl_known(thread->figures[lead])) {
+		part->run_cpu_ns = thread->figures[lead].value;
+		part->life_ns =
+			pl_minus(pl_min(thread->end_ns, run->overview->run.wall_ns),
+				 thread->start_ns == PERFLOOM_UNKNOWN ? 0 : thread->start_ns);
+	}
+	return 0;
+}
+
+int pl_find_leads(struct pl_profile *profile, const struct pl_samples *samples,
+		  const struct pl_setting *settings, struct pl_thread_part **threads)
+{
+	const struct pl_overview *overview = pl_profile_overview(profile);
 	pl_autofree struct process *processes =
 		calloc(overview->nr_processes + 1, sizeof(*processes));
-	struct pl_thread_part *parts =
-		processes ? calloc(samples->threads.count + 1, sizeof(*parts)) : NULL;
+	struct pl_thread_part *parts = *threads =
+		calloc(samples->threads.count + 1, sizeof(*parts));
 	bool has_workers = false;
 
-	if (!parts)
-		return NULL;
+	if (!processes || !parts)
+		return pl_fail_memory();
+	if (pl_window_is_set(overview->window))
+		PL_TRY(pl_profile_each_task(profile, PL_THREADS, 0, add_whole_run,
+					    &(struct whole_run){ overview, parts }));
 	pl_vec_for_each(sample, &samples->samples)
 		add_sample(&parts[sample->thread_id], sample,
 			   pl_doing_in(settings[sample->stack_id], sample->reason));
@@ -104,7 +139,8 @@ struct pl_thread_part *pl_find_leads(const struct pl_overview *overview,
 
 		part->leads = !launches && part == lead_of(process);
 		part->is_idle =
-			launches || (!part->leads && part->cpu_ns < part->wall_ns / IDLE_PART);
+			launches || (!part->leads && part->cpu_ns < part->wall_ns / IDLE_PART &&
+				     !works_elsewhere(part, IDLE_PART));
 	}
-	return parts;
+	return 0;
 }

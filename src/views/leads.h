@@ -9,6 +9,8 @@
 
 struct pl_thread_part {
 	uint64_t wall_ns, cpu_ns, child_ns, join_ns, lock_ns;
+	/* Its CPU time and its life in the whole run, if only a part is shown; else 0. */
+	uint64_t run_cpu_ns, life_ns;
 	/*
 	 * It is the main thread of its process, or the busiest if that one has ended early or only
 	 * waits for the others. A launcher has none, unless there are only launchers.
@@ -17,7 +19,6 @@ struct pl_thread_part {
 	bool is_idle; /* It does not lead, and hardly runs or belongs to a launcher. */
 };
 
-/* Gives the part of each thread, indexed by id, for the caller to free. NULL without memory. */
-struct pl_thread_part *pl_find_leads(const struct pl_overview *overview,
-				     const struct pl_samples *samples,
-				     const struct pl_setting *settings);
+/* Gives the part of each thread, indexed by id. The caller frees them, also after a failure. */
+int pl_find_leads(struct pl_profile *profile, const struct pl_samples *samples,
+		  const struct pl_setting *settings, struct pl_thread_part **threads);

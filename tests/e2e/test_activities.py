@@ -2,6 +2,7 @@
 import json
 
 import made_up
+import made_up_run
 import support
 from support import MS
 
@@ -37,6 +38,16 @@ def make(case, name, entries, rank=None):
 
 
 class Rules(support.Case):
+    def test_a_thread_that_stalls_is_not_idle_in_that_part_of_the_run(self):
+        run = made_up_run.Run()
+        main = run.process(100, "app")
+        run.runs(main, 0, 400, "main solve")
+        run.waits(main, 400, 1000, "main save pthread_mutex_lock", "futex")
+        run.runs(run.thread(101, "saver"), 400, 1000, "compress")
+        run.save(self)
+        self.assertIn("Waits most:   save, in futex: ~400 ms", self.perfloom("report", "--from", 0.6).stdout)
+        self.assertEqual({row["idle_wall_ns"] for row in self.rows("activity", "--from", 0.6)}, {0})
+
     def test_make_waits_for_its_jobs_and_not_for_input(self):
         make(self, "perfloom.db", [(1, [MAIN, ("jobserver_acquire", APP)], "pselect6", 990), (1, [MAIN], "", 10),
                                    (3, [MAIN], "", 1000)])

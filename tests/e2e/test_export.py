@@ -201,6 +201,10 @@ class Filters(Export):
             for command in self.OF_SAMPLES:
                 self.assertRefused([*command, "--region", "outer"], 2, "do not know their region")
 
+    def test_a_page_that_gets_no_source_text_says_so(self):
+        self.made(SAMPLES)
+        self.assertIn("no source text", self.perfloom("export", "-o", "x.html", "--source", ".").stderr)
+
     def test_a_page_does_not_ignore_one(self):
         self.made(REGIONS)
         self.assertRefused(["export", "-o", "x.html", "--tid", 101], 2, "only the call stacks")

@@ -74,6 +74,16 @@ class FirstScreen(ContentsCase):
         self.browser.click("summary")
         self.assertIn(" ".join(self.text("#gpu-summary").split()), summary)
 
+    def test_a_few_cut_stacks_get_no_banner(self):
+        job().save(self)
+        made_up.change(self, "perfloom.db", "INSERT INTO note VALUES ('outer-frames', 1, 3, 'Some stacks are cut.')")
+        for cut, banners in ((3, []), (300, ["Lost: Some stacks are cut."])):
+            made_up.change(self, "perfloom.db", f"UPDATE sampling SET cut = {cut}")
+            self.open()
+            self.assertEqual(self.browser.texts(".loss p"), banners)
+            self.assertIn(f"{cut} stacks cut", self.text("summary"))
+            self.assertNotIn("Nothing was lost", self.text("summary"))
+
     def test_names_stay_text(self):
         joined = " ".join(AWKWARD)
         run = Run()
@@ -108,6 +118,20 @@ class FirstScreen(ContentsCase):
 
 
 class Tables(ContentsCase):
+    def test_a_call_has_its_parents_and_a_long_name_hides_no_figure(self):
+        run = Run()
+        main = run.process(100, "app")
+        for at, outer in ((0, "encoder"), (500, "decoder")):
+            run.span(main, at, at + 400, outer)
+            run.span(main, at, at + 300, outer + "/attention")
+        run.runs(main, 0, 1000, ["f" * 400])
+        self.show(run)
+        self.assertTrue(self.of("#table", "it.scrollWidth <= it.clientWidth"))
+        self.open_table("span")
+        self.write("#table-search", "attention decoder")
+        self.assertEqual([(row["name"], row["inside"], row["start"]) for row in self.table()],
+                         [("attention", "decoder", "500 ms")])
+
     def test_sorting_and_filtering_see_all_of_5000_steps(self):
         run = Run(wall=6000)
         main = run.process(1, "app")
@@ -178,7 +202,7 @@ class Profiles(ContentsCase):
         self.open(*flags)
         self.assertIn("not finished", self.text(".card"))
         self.assertIn("from 0.25 s to 0.5 s", self.text(".note"))
-        self.assertIn("only the samples of tid 100", self.text("#flame .remarks"))
+        self.assertIn("only the samples of tid 100", self.text("#notes"))
         self.assertEqual(self.text("#timeline-status"), "250 ms from 250 ms")
         self.assertAllAgrees(*flags)
         self.switch("wall")

@@ -145,6 +145,29 @@ class Timeline(PageCase):
         self.browser.click("#idle-lanes")
         self.assertEqual(self.pixel(*self.moment("pool (2)", 550)), self.colour("lock"))
 
+    def test_the_waits_of_idle_threads_can_be_hidden(self):
+        run = Run()
+        main = run.process(100, "app")
+        run.runs(main, 0, 600, "main solve")
+        run.waits(main, 600, 1000, "main save", "write")
+        run.waits(run.thread(101, "pool"), 0, 1000, "nap", "futex")
+        self.show(run)
+        self.switch("wait")
+        self.assertAllAgrees("--time", "wait")
+        self.assertIn("71.4% of this is the waiting of idle threads", self.text("#flame .remarks"))
+        self.browser.click("#hide-idle")
+        self.assertAllAgrees("--time", "wait", "--tid", 100)
+
+    def test_the_launcher_of_a_program_with_no_lines_is_not_libc(self):
+        run = Run()
+        main = run.process(100, "app")
+        run.runs(main, 0, 1000, "main")
+        run.launch(main, 5, 10, 30, "saxpy", "pthread_mutex_lock:58 main stripped")
+        self.show(run)
+        self.open_table("kernel")
+        self.browser.click("tbody tr")
+        self.assertRegex(self.text("#call"), " by stripped$")
+
     def test_zooming(self):
         self.show(job())
         self.browser.click("#timeline-in")
@@ -211,7 +234,7 @@ class Timeline(PageCase):
         self.open_table("process")
         self.assertTableAgrees("process", {"pid": "pid", "wall": "wall_ns"})
         self.write("#table-search", "unit219")
-        self.assertEqual(self.column("pid"), ["1219"])
+        self.assertEqual((self.column("pid"), self.column("which")), (["1219"], ["unit219.c"]))
 
 
 class Ranks(PageCase):

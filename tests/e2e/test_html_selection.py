@@ -117,6 +117,12 @@ class Selection(PageCase):
         self.browser.click("#call .link")
         self.assertEqual(len(self.table()), 9)
 
+    def test_a_call_that_only_waited_leads_to_its_wait(self):
+        self.browser.click(*self.moment("app (100)", 600, 3))
+        self.assertEqual(self.frames(1), [])
+        self.browser.click("#flame canvas", 100, 10)
+        self.assertEqual((self.frames(2), self.text("#selected b")), ([("exchange", 100)], "~320 ms"))
+
     def test_a_picker_widens_a_call_and_forgets_the_choice_before_it(self):
         self.pick("process", "packer")
         self.browser.click(*self.moment("worker (101)", 250, below=1))

@@ -1,6 +1,8 @@
 #include "views/html/call_tree.h"
 
 #include "base/progress.h"
+#include "profile/gpu_samples.h"
+#include "views/activities.h"
 
 void pl_call_tree_free(struct pl_call_tree *tree)
 {
@@ -32,6 +34,18 @@ static uint32_t text_or_none(struct pl_call_tree *tree, const char *text)
 	return pl_document_text(tree->document, *text ? text : NULL);
 }
 
+static bool is_own(const struct pl_function_record *function, const char *module)
+{
+	if (pl_is_python(function))
+		return !pl_role_of_python(function->name, function->file).is_installed;
+	if (!*module || strcmp(module, PL_REGION_MODULE) == 0)
+		return false;
+
+	struct pl_function_role role = pl_role_of(function->name, module);
+
+	return role.role == PL_ROLE_USER && !role.is_gpu_runtime;
+}
+
 static int add_location(struct pl_call_tree *tree, const struct pl_samples *samples, uint32_t id)
 {
 	const struct pl_location_record *location = &samples->locations.items[id - 1];
@@ -43,6 +57,7 @@ static int add_location(struct pl_call_tree *tree, const struct pl_samples *samp
 		  text_or_none(tree, f->file) },
 		text_or_none(tree, pl_function_module(samples, location->function_id)),
 		pl_is_python(f),
+		is_own(f, pl_function_module(samples, location->function_id)),
 	};
 
 	return add_line(tree, function, text_or_none(tree, pl_location_file(samples, location)),
@@ -134,13 +149,15 @@ static int write_frames(const struct pl_call_tree *tree, const uint32_t *places,
 /* Each list starts with a record of zeros, so that an id is an index. */
 int pl_call_tree_write(const struct pl_call_tree *tree, const uint32_t *places, json_t *object)
 {
-	pl_autolist struct pl_list functions = { { "name", "module", "file", "isPython" } };
+	pl_autolist struct pl_list functions = { { "name", "module", "file", "isPython",
+						   "isOwn" } };
 	pl_autolist struct pl_list lines = { { "function", "file", "number" } };
 
 	pl_list_add(&functions, 0);
 	pl_list_add(&lines, 0);
 	pl_vec_for_each(f, &tree->functions)
-		pl_list_add(&functions, f->key.name, f->module, f->key.file, f->is_python);
+		pl_list_add(&functions, f->key.name, f->module, f->key.file, f->is_python,
+			    f->is_own);
 	pl_vec_for_each(line, &tree->lines)
 		pl_list_add(&lines, line->key.function_id, line->key.file, line->key.number);
 	PL_TRY(pl_document_take_list(tree->document, object, "functions", &functions));

@@ -17,6 +17,8 @@ struct pl_call_tree {
 		} key;
 		uint32_t module;
 		bool is_python;
+		bool is_own; /* It is the user's code, and not that of a runtime or an installed
+				package. */
 	})
 	functions;
 	PL_MAP(struct pl_tree_line {

@@ -36,12 +36,17 @@ int pl_write_page(struct pl_profile *profile, const struct pl_page_request *requ
 	PL_TRY(pl_add_page_run(&document, "run", profile));
 	PL_TRY(add_samples(&samples, profile, request->filter, false));
 	PL_TRY(pl_page_samples_write(&samples, &request->filter));
-	if (request->sources.count)
-		PL_TRY(pl_add_page_sources(&samples, profile, &request->sources));
+
+	int nr_sources = request->sources.count ?
+				 pl_add_page_sources(&samples, profile, &request->sources) :
+				 1;
+
+	PL_TRY(nr_sources);
 	PL_TRY(pl_add_page_answers(&document, profile));
 	PL_TRY(pl_add_page_labels(&document, profile));
 	PL_TRY(pl_add_page_tables(&document, profile, out));
-	return pl_document_write(&document, out);
+	PL_TRY(pl_document_write(&document, out));
+	return nr_sources ? 0 : PL_PAGE_LACKS_SOURCE;
 }
 
 /* Counts of different events cannot be compared, and then neither can their sums with waits. */

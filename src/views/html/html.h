@@ -12,6 +12,9 @@ struct pl_page_request {
 	pl_source_folders sources;
 };
 
+/* Returned in place of 0 if source text was asked for, and none was found. */
+#define PL_PAGE_LACKS_SOURCE 2
+
 int pl_write_page(struct pl_profile *profile, const struct pl_page_request *request, FILE *out);
 int pl_write_diff_page(const struct pl_diff_request *request, FILE *out);
 

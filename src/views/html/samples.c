@@ -50,13 +50,11 @@ void pl_page_samples_free(struct pl_page_samples *samples)
 	pl_vec_free(&samples->idle_threads);
 }
 
-static int find_idle_threads(struct loading *l, const struct pl_overview *overview)
+static int find_idle_threads(struct loading *l, struct pl_profile *profile)
 {
-	pl_autofree struct pl_thread_part *threads =
-		pl_find_leads(overview, &l->samples, l->settings);
+	pl_autofree struct pl_thread_part *threads = NULL;
 
-	if (!threads)
-		return pl_fail_memory();
+	PL_TRY(pl_find_leads(profile, &l->samples, l->settings, &threads));
 	for (uint32_t id = 1; id <= l->samples.threads.count; id++)
 		if (threads[id].is_idle)
 			PL_TRY(pl_vec_push(&l->page->idle_threads, id));
@@ -76,7 +74,7 @@ static int load(struct loading *l, struct pl_profile *profile, struct pl_filter 
 	if (!l->loaded)
 		return pl_fail_memory();
 	if (filter.time == PL_WALL_TIME && !l->page->tree.by_name)
-		PL_TRY(find_idle_threads(l, pl_profile_overview(profile)));
+		PL_TRY(find_idle_threads(l, profile));
 	for (size_t i = 0; l->settings && i < l->samples.samples.count; i++) {
 		const struct pl_sample_record *sample = &l->samples.samples.items[i];
 

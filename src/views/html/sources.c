@@ -23,6 +23,7 @@ struct gathering {
 	pl_source_records records;
 	PL_MAP(struct source_file) files;
 	size_t nr_searches;
+	int nr_with_text;
 };
 
 static void free_gathering(struct gathering *g)
@@ -130,6 +131,7 @@ static int add_file(struct gathering *g, const struct source_file *file, json_t 
 	PL_TRY(pl_json_append(sources, described));
 	if (source.state == PL_SOURCE_CHANGED)
 		return 0;
+	g->nr_with_text++;
 	pl_vec_for_each(number, &file->numbers)
 		for (uint64_t n = pl_minus(*number, CONTEXT) ?: 1;
 		     n <= pl_min((uint64_t)*number + CONTEXT, source.lines.count); n++)
@@ -156,5 +158,5 @@ int pl_add_page_sources(const struct pl_page_samples *samples, struct pl_profile
 	PL_TRY(find_files(&g, samples));
 	pl_vec_for_each(file, &g.files)
 		PL_TRY(add_file(&g, file, sources));
-	return 0;
+	return g.nr_with_text;
 }

@@ -79,9 +79,9 @@ int pl_add_page_run(struct pl_document *document, const char *key, struct pl_pro
 	pl_vec_for_each(event, &overview->events)
 		PL_TRY(pl_json_append(json_object_get(run, "events"), describe_event(event)));
 	pl_vec_for_each(note, &overview->notes)
-		PL_TRY(pl_json_append(
-			json_object_get(run, "notes"),
-			json_pack("{sb ss}", "isLoss", note->is_loss, "text", note->text)));
+		PL_TRY(pl_json_append(json_object_get(run, "notes"),
+				      json_pack("{ss sb ss}", "topic", note->topic, "isLoss",
+						note->is_loss, "text", note->text)));
 	return 0;
 }
 

@@ -9,6 +9,7 @@ const DEFAULTS = {
 	process: 0,
 	thread: 0,
 	region: 0,
+	busy: false, // The waits of idle threads are left out.
 	call: "", // A view and a row, as in "span.12". While it is set, it stands for the rest of the selection.
 	// The timeline: its ends, the search of lanes, and whether idle threads have lanes.
 	left: -1,

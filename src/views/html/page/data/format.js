@@ -26,7 +26,7 @@
  * @property {string} window What --from and --to have left of the run, in words; or empty.
  * @property {Sampling | null} sampling
  * @property {{name: string, total: string, quality: Quality | "unknown", userOnly: boolean}[]} events
- * @property {{isLoss: boolean, text: string}[]} notes
+ * @property {{topic: string, isLoss: boolean, text: string}[]} notes
  *
  * @typedef {object} Sampling
  * @property {string} event
@@ -65,7 +65,7 @@
  * @property {string[]} activities
  * @property {number} leastShare Lighter frames have been pruned; 0 if none have.
  * @property {{pid: number, tid: number, region: string | null}} filter
- * @property {Record<"name" | "module" | "file" | "isPython", Place>} functions
+ * @property {Record<"name" | "module" | "file" | "isPython" | "isOwn", Place>} functions
  * @property {Record<"function" | "file" | "number", Place>} lines
  * @property {Record<"parent" | "line", Place>} frames
  * @property {Record<"thread", Place>} idle

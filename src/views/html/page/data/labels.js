@@ -31,7 +31,7 @@ const briefly = hint =>
 	hint
 		.split(" ")
 		.filter(word => word !== "...")
-		.map(word => baseName(word) || word)
+		.map(word => (baseName(word) || word).replace(/^'|'$/g, ""))
 		.join(" ");
 
 export class Labels {

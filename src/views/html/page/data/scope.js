@@ -13,7 +13,7 @@ import { MARKS } from "../base/words.js";
  * A scope has to be made anew when any of these changes.
  * @param {State} state
  */
-export const scopeKey = ({ time, from, to, rank, process, thread, region, call }) => [
+export const scopeKey = ({ time, from, to, rank, process, thread, region, busy, call }) => [
 	time,
 	from,
 	to,
@@ -21,6 +21,7 @@ export const scopeKey = ({ time, from, to, rank, process, thread, region, call }
 	process,
 	thread,
 	region,
+	busy,
 	call,
 ];
 
@@ -76,7 +77,9 @@ export class Scope {
 		this.isWhole = !this.hasRange && !this.hasOwner && !this.region;
 
 		this.amounts = lazy(() => samples.inRange(this));
-		const passes = this.sieve(this.time);
+		/** Whoever chooses one idle thread wants to see its waits. */
+		this.hidesIdle = state.busy && !this.thread && (this.time === "wait" || this.time === "wall");
+		const passes = this.sieveOfTime();
 		/** For a diff, these are of the new run. */
 		this.weight = lazy(() => samples.measure(this.amounts().weights, sum => passes(sum) && !samples.isOld[sum]));
 		this.count = lazy(() => samples.measure(this.amounts().counts, sum => passes(sum) && !samples.isOld[sum]));
@@ -112,15 +115,20 @@ export class Scope {
 		return this.profile.samples.sieve(time, threads, this.profile.knowsRegions(time) ? this.regions : null);
 	}
 
+	/**
+	 * The same for the chosen kind of time.
+	 * @param {Uint8Array | null} threads
+	 */
+	sieveOfTime(threads = this.threads) {
+		const { samples } = this.profile;
+		const passes = this.sieve(this.time, threads);
+		return this.hidesIdle ? (/** @type {number} */ sum) => passes(sum) && !samples.isIdleWait(sum) : passes;
+	}
+
 	/** The weight of each thread in the range and the region, be it selected or not. */
 	weightsOfThreads() {
 		const { samples, labels } = this.profile;
-		return samples.sumBy(
-			this.amounts().weights,
-			this.sieve(this.time, null),
-			samples.thread,
-			labels.threads.length,
-		);
+		return samples.sumBy(this.amounts().weights, this.sieveOfTime(null), samples.thread, labels.threads.length);
 	}
 
 	/**

@@ -38,7 +38,7 @@ function nameColumns({ profile: { stacks, labels } }, grain) {
 function opener({ profile: { stacks } }, grain) {
 	return grain === "module"
 		? undefined
-		: row => ({ fn: grain === "line" ? stacks.lines.function[row] : row, at: "flame" });
+		: row => ({ fn: grain === "line" ? stacks.lines.function[row] : row, zoom: "", at: "flame" });
 }
 
 /**

@@ -70,17 +70,15 @@ export class Stacks {
 
 	/**
 	 * Gives the frame of the user's code that has led to a frame, or 0. That is the innermost one of Python, or else
-	 * the innermost that has a line, or else the caller.
+	 * the innermost that has a line, or else the innermost.
 	 * @param {number} frame
 	 */
 	ownCaller(frame) {
+		const { isOwn, isPython } = this.functions;
 		const callers = [];
-		for (let at = this.parent[frame]; at; at = this.parent[at])
-			if (this.module(this.fn[at]) && this.module(this.fn[at]) !== "[region]") callers.push(at);
-		const python = callers.filter(at => this.functions.isPython[this.fn[at]]);
+		for (let at = this.parent[frame]; at; at = this.parent[at]) if (isOwn[this.fn[at]]) callers.push(at);
 		return (
-			python.find(at => !/\/(site|dist)-packages\/|\/lib\/python3/.test(this.file(this.fn[at]))) ??
-			python[0] ??
+			callers.find(at => isPython[this.fn[at]]) ??
 			callers.find(at => this.lines.number[this.line[at]]) ??
 			callers[0] ??
 			0

@@ -77,6 +77,14 @@ function storedTable(stored, rows = indicesWhere(stored.count, () => true)) {
 const withRemark = (table, remark) => ({ ...table, remarks: [...(table.remarks ?? []), remark] });
 
 /**
+ * @param {Column[]} columns
+ * @param {string} name
+ * @param {Column} added
+ */
+const insertAfter = (columns, name, added) =>
+	columns.flatMap(column => (column.name === name ? [column, added] : [column]));
+
+/**
  * The step that chooses a call, and shows its bar with some of what goes on round it.
  * @param {Calls} calls
  * @param {number} index
@@ -101,8 +109,20 @@ export function stepToCall(calls, index) {
  * @returns {Table}
  */
 function callTable(scope, calls) {
+	const { labels } = scope.profile;
+	const table = storedTable(calls.table, calls.within(scope, calls.table.count));
+	// Where one name occurs in several places, a call needs its parents.
+	const isAmbiguous = !calls.ofGpu && new Set(labels.regionNames).size < labels.regionNames.length;
+	const parents = new Column("inside", "inside", "text", () => calls.region.map(id => labels.regionParents[id]));
 	return {
-		...storedTable(calls.table, calls.within(scope, calls.table.count)),
+		...table,
+		columns: isAmbiguous
+			? insertAfter(
+					table.columns,
+					"name",
+					parents.wordedBy(id => labels.regionPath(id)),
+				)
+			: table.columns,
 		leadsTo: row => (calls.isTimed(row) ? stepToCall(calls, row) : null),
 	};
 }
@@ -211,6 +231,12 @@ function taskTable(scope, view) {
 			at: "timeline",
 		}),
 	};
+	if (view === "process" && tasks.some(task => task.hint))
+		table.columns = insertAfter(
+			table.columns,
+			"command",
+			textColumn("which", ids, id => tasks[id].hint),
+		);
 	if (!stored.count || (!scope.hasRange && !scope.region && (time === "cpu" || !profile.times.length))) return table;
 	if (!profile.times.length) return withRemark(table, "The counts are those of the whole run.");
 	const weights = scope.weightsOfThreads();

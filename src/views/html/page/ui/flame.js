@@ -1,17 +1,7 @@
 // The flame graph: callers above callees, each as wide as its share of the selection.
 import { advice, byId, inputById, offerChoices, onKeys, press, showInField, showRemarks } from "../base/dom.js";
 import { entryOf, Memo } from "../base/lists.js";
-import {
-	counted,
-	hasAll,
-	humanCount,
-	humanTime,
-	percent,
-	printable,
-	shorterNames,
-	signed,
-	wordsOf,
-} from "../base/words.js";
+import { counted, hasAll, humanTime, percent, shorterNames, signed, wordsOf } from "../base/words.js";
 import { findMatches, FlameTree } from "../data/flame_tree.js";
 import { NO_STACKS } from "../data/stack_tables.js";
 import { colour, colourOfChange, scatter, tone } from "./colours.js";
@@ -30,7 +20,7 @@ const ROW_HEIGHT = 18;
 const NARROWEST_BOX = 1;
 /** The search zooms in on a match that is narrower than this part of the graph. */
 const NARROWEST_MATCH = 1 / 150;
-const MODULE_HUES = [24, 200, 44, 8, 225, 80, 175, 340];
+const MODULE_HUES = [24, 200, 44, 8, 228, 62, 255, 340];
 
 export class FlameGraph {
 	/** @param {App} app */
@@ -171,7 +161,9 @@ export class FlameGraph {
 
 	/** @param {FlameNode | null | undefined} node */
 	open(node) {
-		if (node)
+		const { otherTime } = this;
+		if (otherTime) this.change({ time: otherTime });
+		else if (node)
 			this.change({ zoom: node.path, fn: this.isFunction(node) ? node.fn : node.parent ? this.app.state.fn : 0 });
 	}
 
@@ -241,7 +233,7 @@ export class FlameGraph {
 		stage.canvas.onpointermove = event => {
 			const at = stage.place(event);
 			const box = this.boxAt(at);
-			stage.canvas.style.cursor = box?.node ? "pointer" : "";
+			stage.canvas.style.cursor = box?.node || this.otherTime ? "pointer" : "";
 			stage.tip(
 				box &&
 					(box.node ? this.describe(box.node) : ["Functions too narrow to draw", "Zoom in on their caller"]),
@@ -330,16 +322,18 @@ export class FlameGraph {
 	remarks() {
 		const { scope, profile } = this.app;
 		const { samples } = profile;
-		const { filter, leastShare } = profile.data.samples;
-		const filters = Object.entries(filter).filter(([, value]) => value);
+		const { leastShare } = profile.data.samples;
 		const ofHost = scope.time !== "gpu";
 		const { slice } = ofHost ? samples.hostMoments : samples.gpuMoments;
+		const { bySum, all } = scope.weight();
+		const idleShare =
+			scope.thread || scope.time === "cpu" || !ofHost
+				? 0
+				: bySum.reduce((ns, weight, sum) => ns + (weight && samples.isIdleWait(sum) ? weight : 0), 0) / all;
 		return [
 			leastShare &&
 				`To keep the page small, calls under ${(100 * leastShare).toPrecision(2)}% are merged into ` +
 					"[too small]. What each function and line costs itself stays true; totals are lower bounds.",
-			filters.length &&
-				`This page has only the samples of ${printable(filters.map(pair => pair.join(" ")).join(", "))}.`,
 			scope.hasRange && ofHost && !slice && "These samples have no times, so they are those of the whole run.",
 			scope.hasRange &&
 				scope.to - scope.from < 5 * slice &&
@@ -347,6 +341,8 @@ export class FlameGraph {
 			scope.region &&
 				!profile.knowsRegions(scope.time) &&
 				"These samples do not know their region, so they are those of all.",
+			idleShare > 0.2 &&
+				`${percent(idleShare, 1)} of this is the waiting of idle threads, which "Hide idle" leaves out.`,
 			profile.isExact(scope.time) && "Counts from --exact know no callers.",
 		];
 	}
@@ -376,10 +372,8 @@ export class FlameGraph {
 			? ""
 			: !match
 				? "No match"
-				: `${percent(found.weight, tree.root.weight)} in ` +
-					(state.match
-						? `${humanCount(found.count)}; this is match ${((state.match - 1) % found.count) + 1}`
-						: counted(found.count, "match", "matches"));
+				: `${percent(found.weight, tree.root.weight)} in ${counted(found.count, "match", "matches")}` +
+					(state.match ? `; this is number ${((state.match - 1) % found.count) + 1}` : "");
 		showRemarks("flame", this.remarks());
 		this.stage.setHeight(this.rows.length * ROW_HEIGHT);
 		// After Invert or Reset the top is shown, even while a search is on.
@@ -421,21 +415,35 @@ export class FlameGraph {
 		);
 	}
 
+	/** If the selection has none of the chosen kind of time, this is another kind that it has. */
+	get otherTime() {
+		const { scope, profile } = this.app;
+		if (this.tree.root.weight) return undefined;
+		return profile.times.find(time => {
+			const passes = scope.sieve(time);
+			return time !== scope.time && scope.amounts().weights.some((weight, sum) => weight && passes(sum));
+		});
+	}
+
+	explainEmptiness() {
+		const { scope, profile } = this.app;
+		const { otherTime } = this;
+		if (!profile.samples.count)
+			return "No sample was taken. If the run was short, sample faster with perfloom record -F HZ.";
+		const lack =
+			scope.time === "gpu"
+				? "The selection has no GPU time"
+				: `No sample of ${profile.timeName(scope.time)} fell into the selection`;
+		return otherTime ? `${lack}. Click here, or press Enter, for its ${profile.timeName(otherTime)}.` : lack + ".";
+	}
+
 	paint() {
 		const { stage, rows, found, zoomed } = this;
 		const { state, profile } = this.app;
 		const match = state.match ? this.match : null;
 		if (stage.scroller.scrollHeight < rows.length * ROW_HEIGHT) stage.setHeight(rows.length * ROW_HEIGHT);
 		if (!this.tree.root.weight) {
-			stage.label(
-				profile.samples.count
-					? `The selection has no ${profile.timeName(this.app.scope.time)}.`
-					: "No sample was taken. If the run was short, sample faster with perfloom record -F HZ.",
-				4,
-				20,
-				stage.width,
-				"dim",
-			);
+			stage.label(this.explainEmptiness(), 4, 20, stage.width, this.otherTime ? "accent" : "dim");
 			return;
 		}
 		const bottom = Math.min((stage.top + stage.height) / ROW_HEIGHT, rows.length);

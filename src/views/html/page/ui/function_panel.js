@@ -211,10 +211,15 @@ export class FunctionPanel {
 				{ className: "cost" },
 				profile.isExact(scope.time) ? `${self} itself` : `${self} itself, ${total} with callees`,
 			),
+			this.remarkOnShares(),
 			...(profile.isDiff ? [] : [heading("Lines"), this.listLines(fn)]),
 			...neighbours("callers"),
 			...neighbours("callees"),
 		];
+	}
+
+	remarkOnShares() {
+		return this.app.profile.isDiff && remark("Percentages are of the old run's total.");
 	}
 
 	update() {
@@ -228,6 +233,7 @@ export class FunctionPanel {
 					: [
 							element("h3", {}, profile.isDiff ? "Largest changes" : "Costliest functions"),
 							remark(`By their own ${profile.timeName(scope.time)}, without what they call`),
+							this.remarkOnShares(),
 							this.listFunctions(
 								"costliest",
 								this.figures(each => each.selfBy("function")),

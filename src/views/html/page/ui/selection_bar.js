@@ -1,5 +1,5 @@
 // The bar that says what is selected, and changes it: the kind of time, the owner, the region, the range and the call.
-import { byId, element, fill, inputById, link, offerChoices, refill } from "../base/dom.js";
+import { byId, element, fill, inputById, link, offerChoices, press, refill } from "../base/dom.js";
 import { lowest, Memo, sumOf } from "../base/lists.js";
 import { baseName, exactSeconds, humanCount, humanMoment, humanTime, parseTime, percent } from "../base/words.js";
 import { regionsOfOwner, stepToCall } from "../data/tables.js";
@@ -90,6 +90,8 @@ export class SelectionBar {
 			};
 		}
 		byId("from").onchange = byId("to").onchange = () => this.takeRange();
+		byId("hide-idle").hidden = !profile.samples.isIdle.includes(1);
+		byId("hide-idle").onclick = () => app.change({ busy: !app.state.busy, match: 0 });
 		byId("clear").onclick = () => {
 			app.change(NO_SELECTION);
 			this.showRange();
@@ -120,12 +122,17 @@ export class SelectionBar {
 
 	takeRange() {
 		const [from, to] = ["from", "to"].map(id => (inputById(id).value.trim() ? parseTime(inputById(id).value) : -1));
-		const problems = { from: Number.isNaN(from), to: Number.isNaN(to) || (to >= 0 && to <= Math.max(from, 0)) };
+		const problems = {
+			from: !(from < this.app.profile.run.to),
+			to: Number.isNaN(to) || (to >= 0 && to <= Math.max(from, 0)),
+		};
 		for (const [id, isWrong] of Object.entries(problems)) byId(id).ariaInvalid = String(isWrong);
 		if (problems.from || problems.to) {
 			byId("selected").textContent = Number.isNaN(from + to)
 				? "Type a time as in 2.5, 250ms or 1h30m"
-				: "The end is not after the start";
+				: problems.from
+					? "The start is after the end of the run"
+					: "The end is not after the start";
 			return;
 		}
 		this.change({ from, to });
@@ -288,7 +295,8 @@ export class SelectionBar {
 						profile.isDiff && scope.word(scope.oldWeight().all) + " \u2192 ",
 						element("b", {}, scope.word(scope.weight().all)),
 						" " + profile.timeName(time),
-						!scope.isWhole && `, ${percent(scope.weight().all, samples.total(time))} of all`,
+						(!scope.isWhole || scope.hidesIdle) &&
+							`, ${percent(scope.weight().all, samples.total(time))} of all`,
 					],
 		);
 	}
@@ -296,6 +304,8 @@ export class SelectionBar {
 	show() {
 		const before = this.height;
 		this.showTime(this.app.scope.time);
+		press(byId("hide-idle"), this.app.state.busy);
+		byId("hide-idle").toggleAttribute("disabled", !["wait", "wall"].includes(this.app.scope.time));
 		this.offerOwners();
 		this.offerRegions();
 		this.showCall();

@@ -84,6 +84,15 @@ function sharesBar(label, parts) {
 	);
 }
 
+/**
+ * A few cut stacks are usual, and change no figure by much. The line of totals has their number.
+ * @param {Run} run
+ */
+const gravelyLost = ({ notes, sampling }) =>
+	notes.filter(
+		({ topic, isLoss }) => isLoss && !(topic === "outer-frames" && sampling && sampling.cut < sampling.count / 100),
+	);
+
 class Summary {
 	/** @param {App} app */
 	constructor(app) {
@@ -174,7 +183,7 @@ class Summary {
 				stacks.module(id) === printable(module) &&
 				stacks.file(id) === printable(file),
 		);
-		return { time, fn: Math.max(fn, 0), at: "flame" };
+		return { time, busy: time === "wall", fn: Math.max(fn, 0), at: "flame" };
 	}
 
 	runsMost() {
@@ -185,7 +194,7 @@ class Summary {
 			return this.finding(
 				"Runs most",
 				printable(found.name),
-				`${found.detail && `in ${printable(found.detail)}: `}` +
+				`${found.detail && `through its calls into ${printable(found.detail)}: `}` +
 					`${this.estimate(found.ns)}, ${Math.round((100 * found.ns) / answers.cpu)}% of all CPU time`,
 				this.stepToFunction(found, "cpu"),
 			);
@@ -307,6 +316,7 @@ class Summary {
 				"Your Python",
 				printable(first.name),
 				this.estimate(first.ns) +
+					" with the libraries that it calls" +
 					others
 						.map((each, i) => `${i ? "," : "; then"} ${printable(each.name)} ${this.estimate(each.ns)}`)
 						.join(""),
@@ -381,7 +391,8 @@ class Summary {
 		const { run, isDiff } = this.profile;
 		const { gpuSummary } = this.profile.data;
 		const { sampling } = run;
-		const notes = run.notes.filter(note => !note.isLoss);
+		const notes = run.notes.filter(note => !gravelyLost(run).includes(note));
+		const nrNotes = notes.filter(note => !note.isLoss).length;
 		const totals = run.events.map(({ name, total, quality, userOnly }) =>
 			element(
 				"span",
@@ -402,9 +413,9 @@ class Summary {
 					sampling?.hasTimes &&
 					span("", element("b", {}, humanCount(sampling.count)), ` samples of ${printable(sampling.event)}`),
 				Boolean(sampling?.cut) && span("warning", counted(sampling?.cut ?? 0, "stack") + " cut"),
-				notes.length > 0 && span("warning", counted(notes.length, "note")),
+				nrNotes > 0 && span("warning", counted(nrNotes, "note")),
 			),
-			...notes.map(({ text }) => element("p", {}, "Note: " + printable(text))),
+			...notes.map(({ isLoss, text }) => element("p", {}, (isLoss ? "Lost: " : "Note: ") + printable(text))),
 			sampling &&
 				element(
 					"p",
@@ -451,16 +462,20 @@ class Summary {
 
 		const losses = Object.entries(
 			oldRun ? { "Lost in the old run: ": oldRun, "Lost in the new run: ": run } : { "Lost: ": run },
-		).flatMap(([label, { notes }]) =>
-			notes
-				.filter(note => note.isLoss)
-				.map(({ text }) => element("p", {}, element("b", {}, label), printable(text))),
+		).flatMap(([label, each]) =>
+			gravelyLost(each).map(({ text }) => element("p", {}, element("b", {}, label), printable(text))),
 		);
+		const filters = Object.entries(this.profile.data.samples.filter)
+			.filter(([, value]) => value)
+			.map(pair => pair.join(" "))
+			.join(", ");
 		fill(byId("notes"), [
 			run.window && div("note warning", run.window + " The totals are those of the whole run."),
+			filters &&
+				div("note warning", `This page has only the samples of ${printable(filters)}. The summary is of all.`),
 			losses.length > 0 && element("div", { className: "note loss", tabIndex: 0 }, ...losses),
 			lastRegions && element("div", { id: "crash", className: "note loss", tabIndex: 0 }, asLines(lastRegions)),
-			this.details(losses.length > 0),
+			this.details([run, oldRun].some(each => each?.notes.some(note => note.isLoss))),
 		]);
 	}
 }

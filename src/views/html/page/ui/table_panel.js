@@ -10,8 +10,8 @@ import {
 	showInField,
 	showRemarks,
 } from "../base/dom.js";
-import { lowest, Memo } from "../base/lists.js";
-import { counted, humanCount, MEANINGS, wordsOf } from "../base/words.js";
+import { lowest, Memo, sumOf } from "../base/lists.js";
+import { counted, humanCount, MEANINGS, percent, wordsOf } from "../base/words.js";
 import { filterRows, firstRows } from "../data/rows.js";
 import { listViews, tableOf } from "../data/tables.js";
 
@@ -24,6 +24,23 @@ import { listViews, tableOf } from "../data/tables.js";
 
 const FIRST_ROWS = 100;
 const MOST_ROWS = 10000;
+
+/**
+ * Texts share the room that the numbers leave, so that a long name is cut and no figure is. A short one stays whole.
+ * @param {HTMLElement[]} headings
+ * @param {Column[]} columns
+ * @param {number[]} rows
+ */
+function shareWidth(headings, columns, rows) {
+	const lengths = columns.map(column =>
+		column.isText ? Math.min(Math.max(1, ...rows.map(row => column.words(row).length)), 80) : 0,
+	);
+	headings.forEach((heading, i) => {
+		if (!lengths[i]) return;
+		heading.style.width = percent(0.8 * lengths[i], sumOf(lengths));
+		heading.style.minWidth = `calc(${Math.min(lengths[i], 18)}ch + 24px)`;
+	});
+}
 
 export class TablePanel {
 	/** @param {App} app */
@@ -97,7 +114,7 @@ export class TablePanel {
 		const quality = column.quality(row);
 		if (column.isText) {
 			cell.className = "text";
-			cell.title = words.length > 40 ? words : "";
+			cell.title = words.length > 18 ? words : "";
 		} else if (quality && words !== "-") {
 			cell.className = "rated " + quality;
 			cell.title = `${quality}: ${MEANINGS[quality]}`;
@@ -152,6 +169,9 @@ export class TablePanel {
 				? lowest(found, table.order, count)
 				: Array.prototype.slice.call(found, 0, count);
 
+		const headings = columns.map(column => this.heading(column, column.name));
+		shareWidth(headings, columns, rows);
+
 		const more = Math.min(found.length, 5 * count, MOST_ROWS);
 		const { scrollTop, offsetHeight } = byId("table");
 		// If the page got shorter, it would scroll, and take the tabs and the filter from under the pointer.
@@ -164,11 +184,7 @@ export class TablePanel {
 						element(
 							"table",
 							{},
-							element(
-								"thead",
-								{},
-								element("tr", {}, ...columns.map(column => this.heading(column, column.name))),
-							),
+							element("thead", {}, element("tr", {}, ...headings)),
 							this.body(table, columns, rows),
 						),
 						!found.length && advice("No row has all these words."),
