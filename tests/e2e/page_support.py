@@ -200,8 +200,8 @@ class PageCase(support.Case):
         return self.rows(view, *self.inputs, *flags)
 
     def assertRows(self, shown, expected, context):
-        """The page shows only the first hundred rows."""
-        self.assertEqual(len(shown), min(len(expected), 100), (context, shown, expected))
+        """The page shows only the first fifty rows."""
+        self.assertEqual(len(shown), min(len(expected), 50), (context, shown, expected))
         self.assertFalse(collections.Counter(shown) - collections.Counter(expected), (context, expected))
 
     def assertStacksAgree(self, *flags, view="function", word=worded):

@@ -152,7 +152,7 @@ class Tables(ContentsCase):
             self.sort_by(heading)
             self.assertEqual([(row["start"], row["wall"]) for row in self.table()],
                              [(worded(row["start_ns"]), worded(row["wall_ns"]))
-                              for row in self.truth("span", "--sort", flag, "--limit", 100)])
+                              for row in self.truth("span", "--sort", flag, "--limit", 50)])
         self.write("#table-search", "185ms 3.78")
         self.assertEqual(self.column("wall"), ["185 ms"])
         self.write("#table-search", "")

@@ -1,5 +1,8 @@
 // The one object that says what the page shows. It lives in the URL, so a link or a reload restores it.
 
+/** A screen holds fewer, and laying out rows takes longer than working them out. */
+export const FIRST_ROWS = 50;
+
 const DEFAULTS = {
 	// The selection. Times are nanoseconds, and -1 or an id of 0 stands for none.
 	time: "",
@@ -28,7 +31,7 @@ const DEFAULTS = {
 	table: "",
 	sort: "",
 	filter: "",
-	rows: 100,
+	rows: FIRST_ROWS,
 	theme: "",
 	at: "", // the section that a link opens at
 };

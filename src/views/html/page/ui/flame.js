@@ -327,7 +327,7 @@ export class FlameGraph {
 		const { slice } = ofHost ? samples.hostMoments : samples.gpuMoments;
 		const { bySum, all } = scope.weight();
 		const idleShare =
-			scope.thread || scope.time === "cpu" || !ofHost
+			scope.thread || scope.time === "cpu" || !ofHost || !samples.isIdle.includes(1)
 				? 0
 				: bySum.reduce((ns, weight, sum) => ns + (weight && samples.isIdleWait(sum) ? weight : 0), 0) / all;
 		return [

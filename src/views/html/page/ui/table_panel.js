@@ -14,6 +14,7 @@ import { lowest, Memo, sumOf } from "../base/lists.js";
 import { counted, humanCount, MEANINGS, percent, wordsOf } from "../base/words.js";
 import { filterRows, firstRows } from "../data/rows.js";
 import { listViews, tableOf } from "../data/tables.js";
+import { FIRST_ROWS } from "../state.js";
 
 /**
  * @import { Column } from "../data/columns.js"
@@ -22,7 +23,6 @@ import { listViews, tableOf } from "../data/tables.js";
  * @import { State } from "../state.js"
  */
 
-const FIRST_ROWS = 100;
 const MOST_ROWS = 10000;
 
 /**
@@ -196,7 +196,7 @@ export class TablePanel {
 							),
 					],
 		);
-		byId("table").scrollTop = count > FIRST_ROWS ? scrollTop : 0;
+		if (scrollTop) byId("table").scrollTop = count > FIRST_ROWS ? scrollTop : 0;
 		byId("table-status").textContent =
 			(isFiltered ? humanCount(found.length) + " of " : "") +
 			counted(table.rows.length, "row") +
