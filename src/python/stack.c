@@ -1,5 +1,6 @@
 #include "python/stack.h"
 
+#include "base/map.h"
 #include "python/lines.h"
 #include "python/strings.h"
 
@@ -205,6 +206,7 @@ enum verdict {
 	IS_GOOD,
 	HAS_NOT_BEGUN, /* CPython leaves such a frame out of its own tracebacks too. */
 	LACKS_ROOM,
+	IS_UNCONFIRMED,
 	IS_BAD,
 };
 
@@ -235,24 +237,53 @@ static enum verdict find_instruction(const struct reading *r, const struct pl_py
 		       HAS_NOT_BEGUN;
 }
 
-/* 0 if it is unknown. */
-static uint32_t find_line(const struct reading *r, const struct code *code, uint64_t index)
+/* NULL if it cannot be read. */
+static const uint8_t *view_line_table(const struct reading *r, const struct code *code,
+				      size_t *size)
 {
 	const struct pl_python_layout *layout = r->layout;
 	const char *bytes = view(r, code->line_table, layout->object.bytes);
-	uint64_t size = bytes ? word_at(bytes, layout->object.size) : 0;
 
-	if (!bytes || size > LARGEST_LINE_TABLE ||
-	    !(bytes = view(r, code->line_table, layout->object.bytes + size)))
+	*size = bytes ? word_at(bytes, layout->object.size) : 0;
+	if (!bytes || *size > LARGEST_LINE_TABLE ||
+	    !(bytes = view(r, code->line_table, layout->object.bytes + *size)))
+		return NULL;
+	return (const uint8_t *)bytes + layout->object.bytes;
+}
+
+/* 0 if it is unknown. */
+static uint32_t find_line(const struct reading *r, const struct code *code, uint64_t index)
+{
+	size_t size;
+	const uint8_t *table = view_line_table(r, code, &size);
+
+	if (!table)
 		return 0;
 
-	int64_t line =
-		(int64_t)(int32_t)code->first_line +
-		pl_python_line_at(layout->lines, (const uint8_t *)bytes + layout->object.bytes,
-				  size, index);
+	int64_t line = (int64_t)(int32_t)code->first_line +
+		       pl_python_line_at(r->layout->lines, table, size, index);
 
 	/* The first instruction of a module is at line 0. */
 	return line > 0 && line <= INT32_MAX ? (uint32_t)line : 0;
+}
+
+/* It is not inlined, so that its buffer takes no room on a signal handler's stack. */
+static PL_NOINLINE uint64_t hash_string(const struct reading *r, uint64_t string)
+{
+	char text[PL_MOST_PYTHON_STRING_BYTES];
+	ssize_t size = pl_read_python_string(r->process, string, text);
+
+	return size < 0 ? 0 : pl_hash(text, (size_t)size);
+}
+
+/* A hash of all that a frame's name, file and line are taken from. */
+static uint64_t hash_code(const struct reading *r, const struct code *code)
+{
+	uint64_t texts = pl_hash_mix(hash_string(r, code->name), hash_string(r, code->file));
+	size_t size;
+	const uint8_t *table = view_line_table(r, code, &size);
+
+	return pl_hash_mix(texts + code->first_line, table ? pl_hash(table, size) : 0);
 }
 
 /* `inner` is the last frame that has been described, or NULL. */
@@ -264,6 +295,9 @@ static enum verdict describe(struct reading *r, struct pl_python_frame *frame,
 
 	if (!read_code(r, frame->code, &code))
 		return IS_BAD;
+	if (r->process->confirm && !(inner && inner->code == frame->code) &&
+	    !r->process->confirm(r->process, frame->code, hash_code(r, &code)))
+		return IS_UNCONFIRMED;
 
 	enum verdict verdict = find_instruction(r, frame, &code, &index);
 
@@ -301,6 +335,8 @@ static bool describe_all(struct reading *r)
 	size_t count = stack->nr_frames;
 	struct pl_python_frame *inner = NULL;
 
+	if (count && r->process->renew)
+		r->process->renew(r->process);
 	r->used = offsetof(struct pl_python_stack, frames[count]);
 	stack->nr_frames = 0;
 	for (size_t i = 0; i < count; i++) {
@@ -316,7 +352,15 @@ static bool describe_all(struct reading *r)
 			stack->is_cut = true;
 			break;
 		}
-		if (verdict == IS_GOOD) {
+		if (verdict == IS_UNCONFIRMED) {
+			/* Its callees go too, since they may be those of the code that was there
+			 * before. */
+			stack->is_unconfirmed = true;
+			stack->nr_frames = 1;
+			inner = &stack->frames[0];
+			*inner = (struct pl_python_frame){ .c_frame = frame.c_frame };
+			r->last_file = 0;
+		} else if (verdict == IS_GOOD) {
 			inner = &stack->frames[stack->nr_frames++];
 			*inner = frame;
 		} else if (inner && !inner->c_frame) {

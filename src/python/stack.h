@@ -29,6 +29,13 @@ struct pl_python_process {
 	 */
 	const void *(*view_earlier)(struct pl_python_process *process, uint64_t address,
 				    size_t size);
+	/* Optional. Later views are to give bytes that are newer than those of the frames. */
+	void (*renew)(struct pl_python_process *process);
+	/*
+	 * Optional. Whether a code object already had this hash before the frames were read. If so,
+	 * it has been neither freed nor replaced under the read.
+	 */
+	bool (*confirm)(struct pl_python_process *process, uint64_t code, uint64_t hash);
 	bool is_own; /* The thread is the calling one, and so stands still. */
 	/*
 	 * Tells view() that the address comes from a frame that may be half made or half gone, and
@@ -64,6 +71,7 @@ struct pl_python_stack {
 	uint8_t is_cut;		     /* There was no room for the outer frames. */
 	uint8_t has_qualified_names; /* Before 3.11, code knows only the last part of its name. */
 	uint8_t is_line_stale;	     /* The innermost frame called or returned under the read. */
+	uint8_t is_unconfirmed; /* The first frame is blank, and stands for all from there in. */
 	struct pl_python_frame frames[]; /* from the innermost out */
 };
 

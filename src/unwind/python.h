@@ -16,7 +16,7 @@ struct pl_python_sites {
 		uint64_t c_frame; /* as in struct pl_python_frame */
 	})
 	frames;
-	uint64_t pointer; /* of the innermost */
+	uint64_t pointer; /* of the innermost, or 0 if that is unconfirmed */
 	bool is_cut;
 };
 
@@ -28,9 +28,16 @@ struct pl_python_space {
 	})
 	states;
 	uint64_t listed_ns;
+	uint64_t nr_reads;
+	PL_MAP(struct pl_python_code {
+		uint64_t key;	     /* the address of a code object */
+		uint64_t hash;	     /* of what was last seen there */
+		uint64_t first_read; /* the number of the first read that saw it */
+	})
+	codes;
 	PL_MAP(struct pl_python_thread {
 		pid_t key;
-		pl_peek_plan plan;
+		pl_peek_plan frame_plan, code_plan;
 		/* The read for its last sample, and how often lately a read did not fit a sample.
 		 */
 		struct pl_python_sites earlier;
@@ -51,8 +58,6 @@ struct pl_python_unwinder {
 		struct pl_module *module;
 	})
 	functions;
-	PL_MAP(struct { uint64_t key; })
-	sightings; /* a hash of each function that reads have had */
 	struct pl_python_tally tally;
 	struct pl_python_sites sites;
 	struct pl_peeks peeks;

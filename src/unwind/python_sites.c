@@ -39,6 +39,7 @@ void pl_find_python_sites(struct pl_unwinder *unwinder, const struct pl_python_s
 			  const char *root, struct pl_python_sites *sites)
 {
 	struct pl_python_function function = { 0 };
+	size_t first = stack->is_unconfirmed ? 1 : 0; /* of the frames that have a name */
 
 	function.key.root = root ? pl_names_add(&unwinder->python.texts, root, strlen(root)) : 0;
 	sites->frames.count = 0;
@@ -46,16 +47,20 @@ void pl_find_python_sites(struct pl_unwinder *unwinder, const struct pl_python_s
 	sites->is_cut = stack->is_cut;
 	for (size_t i = 0; i < stack->nr_frames; i++) {
 		const struct pl_python_frame *frame = &stack->frames[i];
+		uint32_t id = PL_SITE_UNPAIRED;
 
-		if (!i || !is_same_text(frame->name, frame[-1].name))
-			function.key.name = text_id(unwinder, stack, frame->name);
-		if (!i || !is_same_text(frame->file, frame[-1].file))
-			function.key.file = text_id(unwinder, stack, frame->file);
-		function.key.first_line = stack->has_qualified_names ? 0 : frame->first_line;
+		if (i >= first) {
+			if (i == first || !is_same_text(frame->name, frame[-1].name))
+				function.key.name = text_id(unwinder, stack, frame->name);
+			if (i == first || !is_same_text(frame->file, frame[-1].file))
+				function.key.file = text_id(unwinder, stack, frame->file);
+			function.key.first_line =
+				stack->has_qualified_names ? 0 : frame->first_line;
 
-		struct pl_module *module = module_of(unwinder, function, root);
-		uint32_t id = module ? pl_site_of(unwinder, module, frame->line) : 0;
+			struct pl_module *module = module_of(unwinder, function, root);
 
+			id = module ? pl_site_of(unwinder, module, frame->line) : 0;
+		}
 		if (!id ||
 		    pl_vec_push(&sites->frames, (struct pl_python_site){ id, frame->c_frame })) {
 			unwinder->out_of_memory = true;
@@ -68,7 +73,6 @@ void pl_python_unwinder_free(struct pl_python_unwinder *python)
 {
 	pl_names_free(&python->texts);
 	pl_map_free(&python->functions);
-	pl_map_free(&python->sightings);
 	pl_vec_free(&python->sites.frames);
 	pl_peeks_free(&python->peeks);
 }

@@ -213,7 +213,8 @@ static bool fits(const struct weaving *w, const struct pl_python_sites *sites)
 
 	pl_vec_for_each(frame, &sites->frames)
 		if (frame->c_frame)
-			return find_c_frame(w, &cursor, frame->c_frame) == w->innermost_eval &&
+			return sites->pointer &&
+			       find_c_frame(w, &cursor, frame->c_frame) == w->innermost_eval &&
 			       holds(w, sites->pointer);
 	return false;
 }
@@ -242,6 +243,7 @@ static void add_native(const struct weaving *w, struct woven *woven, size_t end)
 static void add_python(const struct weaving *w, struct woven *woven, size_t end)
 {
 	if (!woven->is_paired && !woven->nr_python && end &&
+	    woven->sites->frames.items[0].id != PL_SITE_UNPAIRED &&
 	    has_own_native_code(w, woven->nr_native))
 		w->unwinder->woven[woven->count++] = PL_SITE_UNPAIRED;
 	while (woven->nr_python < end)

@@ -73,6 +73,17 @@ class PythonCase(CensusCase):
         self.assertGreater(counts[True], 100)
         self.assertLessEqual(counts[False], most_wrong * counts[True])
 
+    def assertOwnNames(self):
+        rows = [row for row in self.known_lines() if row["function"].startswith("made_")]
+        self.assertGreater(len(rows), 40)
+        for row in rows:
+            number = int(row["function"][5:])
+            self.assertEqual(row["file"], f"file_{number}.py")
+            self.assertIn(row["line"], (number + 1, number + 2))
+        pairs = [pair for names, _ in self.folded() for pair in re.findall(r"(\S+) kept_(\d+)", " ".join(names))]
+        self.assertGreater(len(set(pairs)), 40)
+        self.assertEqual([pair for pair in pairs if pair[0] != f"made_{pair[1]}"], [])
+
 
 class Frames:
     """What holds under any sampler."""
@@ -105,15 +116,7 @@ class Frames:
 
     def test_reused_code_gets_its_own_name(self):
         self.play("reuse")
-        rows = [row for row in self.known_lines() if row["function"].startswith("made_")]
-        self.assertGreater(len(rows), 40)
-        for row in rows:
-            number = int(row["function"][5:])
-            self.assertEqual(row["file"], f"file_{number}.py")
-            self.assertIn(row["line"], (number + 1, number + 2))
-        pairs = [pair for names, _ in self.folded() for pair in re.findall(r"(\S+) kept_(\d+)", " ".join(names))]
-        self.assertGreater(len(set(pairs)), 40)
-        self.assertEqual([pair for pair in pairs if pair[0] != f"made_{pair[1]}"], [])
+        self.assertOwnNames()
 
     def test_a_short_call_is_not_charged_to_its_return(self):
         """A frame keeps its last line when it has returned, and a read from outside can still find it then."""

@@ -46,6 +46,18 @@ for number in VERSIONS:
     globals()[f"Outside{suffix}"] = type(f"Outside{suffix}", (test_python.Kernel,), {"version": number})
 
 
+class FreedUnderARead(PythonCase):
+    flags = ("--sampler", "kernel", "-F", 5000)
+    needs_perf = True
+    version = "3.10"
+
+    def test_no_frame_gets_what_has_taken_its_memory(self):
+        self.play("reuse_fast")
+        self.assertOwnNames()
+        self.assertEqual([name for name, row in self.functions().items() if (row["file"] or "").startswith("file_")
+                          and not name.startswith(("made_", "<module>"))], [])
+
+
 class OtherBuilds(PythonCase):
     compile = Build.compile
 

@@ -25,6 +25,11 @@ static const void *view(struct pl_python_process *process, uint64_t address, siz
 									 NULL;
 }
 
+static bool confirm(struct pl_python_process *process, uint64_t code, uint64_t hash)
+{
+	return hash % 4;
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct input input = { data, size };
@@ -32,7 +37,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct pl_python_build build = { 0x030000f0 | minor << 16,
 					 .is_free_threaded = choice == 11 };
 	struct memory memory = { { pl_python_layout_of(build), CODE_TYPE, view,
-				   choice & 64 ? NULL : view, choice & 64 },
+				   choice & 64 ? NULL : view,
+				   .confirm = choice & 32 ? confirm : NULL, .is_own = choice & 64 },
 				 input.at,
 				 input.left };
 	size_t room = choice & 128 ? 2560 : PL_MOST_PYTHON_BYTES;

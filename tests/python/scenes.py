@@ -153,15 +153,20 @@ def too_deep():
     recurse(3000)
 
 
-def reuse():
+def reuse(seconds=(0.012,) * 80):
     """Each function is freed before the next, whose code and name then get the same memory. Its callee stays."""
     callees = {"burn": burn}
-    exec("".join(f"def kept_{i}():\n burn(0.012)\n" for i in range(100, 180)), callees)
-    for i in range(100, 180):
+    exec("".join(f"def kept_{i}():\n burn({each})\n" for i, each in enumerate(seconds, 100)), callees)
+    for i in range(100, 100 + len(seconds)):
         scope = {"callee": callees[f"kept_{i}"]}
         exec(compile("\n" * i + f"def made_{i}():\n callee()", f"file_{i}.py", "exec"), scope)
         scope[f"made_{i}"]()
         scope.clear()
+
+
+def reuse_fast():
+    """Most of the functions last about as long as a read from outside does."""
+    reuse(((0.012,) + (0.00002,) * 50) * 60)
 
 
 def counts_up():
