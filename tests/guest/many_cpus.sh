@@ -34,8 +34,11 @@ for name in workers workers_static; do
 	check_rows 4 2 worker programs/$name 1 1 600
 done
 
-# A job that moves to other CPUs is still sampled.
-taskset 1 bin/perfloom record -q -e task-clock -o /tmp/roam.db programs/roamer 200
+# A job that moves to other CPUs is still sampled, and so is what it starts there. The emulator can
+# leave perfloom's CPU without a turn for as long as another is busy. So each process sleeps until
+# perfloom has met it, and the samples are few enough to wait in their ring.
+taskset 1 bin/perfloom record -q -e task-clock -F 25 -o /tmp/roam.db \
+	taskset fffffffe sh -c 'sleep 2; (sleep 2; exec programs/roamer 200 child); true'
 bin/perfloom report /tmp/roam.db --by function --format csv | awk -F, '
 	NR == 1 { for (i = 1; i <= NF; i++) if ($i == "task-clock") column = i }
 	$1 == "in_program" { print; good = $column > 0.8 * 800e6 }
