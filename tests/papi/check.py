@@ -38,6 +38,10 @@ ALLOWED = {
     "FAILED": {"PASSED", "SKIPPED", "FAILED"},
     "VARIES": {"PASSED", "SKIPPED", "FAILED"},
 }
+# These only sleep, for ten seconds each, so they need no CPU of their own.
+SLEEPERS = {"ctests/realtime", "ctests/virttime"}
+# These start first, so that no worker idles at the end.
+LONGEST = {"validation_tests/papi_fp_ops", "ctests/fork_overflow"}
 GUEST_AS_NOBODY = f"""mkdir -p /etc; echo nobody:x:{NOBODY}:{NOBODY}::/:/bin/sh >/etc/passwd; chown -R nobody .
 exec su nobody -c 'exec "$0" "$@"' "$@"
 """
@@ -74,13 +78,18 @@ def read_table(pattern):
     return [row for row in rows if re.search(pattern, row["test"])]
 
 
-def build_suite(suite, options):
+def any_of(tests):
+    return f"^({'|'.join(tests)})$"
+
+
+def build_suite(suite, options, rows):
     """The libraries are copied inside, since the guest sees nothing else, and nor may another user."""
     libraries = next(options.build.glob("lib*/**/libperfloom.so")).parent
     shutil.rmtree(suite, ignore_errors=True)
     shutil.copytree(libraries, suite / "lib", symlinks=True)
     papi = suite / "lib" / "perfloom" / "papi"
-    subprocess.run([TOOLS / "papi-suite", "build", papi / "include", papi / "lib", suite], check=True,
+    subprocess.run([TOOLS / "papi-suite", "build", papi / "include", papi / "lib", suite,
+                    any_of(row["test"] for row in rows)], check=True,
                    env={**os.environ, "CC": "aarch64-linux-gnu-gcc" if options.where == "guest" else "cc"})
 
 
@@ -93,7 +102,7 @@ def become_nobody(folder):
 
 
 def run(suite, options, tests):
-    command = ["./papi-suite", "run", ".", SECONDS, f"^({'|'.join(tests)})$"]
+    command = ["./papi-suite", "run", ".", SECONDS, any_of(tests)]
     settings = {"OMP_WAIT_POLICY": "passive"}
     if options.where == "exact":
         settings["WRAP"] = f"{options.build}/bin/perfloom stat -q --exact --"
@@ -109,9 +118,15 @@ def verdicts(suite, options, tests):
     """Each test's verdict, and the line that explains it."""
     workers = min(len(os.sched_getaffinity(0)), 4, len(tests))
     # A guest takes long to boot. Elsewhere each test is a batch, so that no worker idles beside a long one.
-    nr_batches = workers if options.where == "guest" else len(tests)
-    with ThreadPoolExecutor(workers) as pool:
-        lines = "".join(pool.map(lambda i: run(suite, options, tests[i::nr_batches]), range(nr_batches))).splitlines()
+    if options.where == "guest":
+        batches, sleeping = [tests[i::workers] for i in range(workers)], []
+    else:
+        batches = [[test] for test in sorted(tests, key=lambda test: test not in LONGEST) if test not in SLEEPERS]
+        sleeping = [[test] for test in tests if test in SLEEPERS]
+    with ThreadPoolExecutor(workers) as pool, ThreadPoolExecutor(len(SLEEPERS)) as beside:
+        jobs = [executor.submit(run, suite, options, batch)
+                for executor, share in ((beside, sleeping), (pool, batches)) for batch in share]
+    lines = "".join(job.result() for job in jobs).splitlines()
     found = {fields[0]: fields[1:] for fields in (line.split("\t") for line in lines) if len(fields) == 3}
     return {test: found.get(test, ["MISSING", ""]) for test in tests}
 
@@ -153,14 +168,14 @@ def main():
         return SKIP
     if not options.unprivileged or options.where == "guest":
         suite = options.build / "papi-suite"
-        build_suite(suite, options)
+        build_suite(suite, options, rows)
         return judge(suite, options, rows)
     if os.geteuid() != 0:
         print("skipped: only root can become nobody")
         return SKIP
     with tempfile.TemporaryDirectory(prefix="perfloom-papi-") as folder:
         suite = Path(folder, "suite")
-        build_suite(suite, options)
+        build_suite(suite, options, rows)
         become_nobody(folder)
         return judge(suite, options, rows)
 
