@@ -40,7 +40,7 @@ find_package(Python3 REQUIRED COMPONENTS Interpreter)
 # their own, or read files and run nothing new.
 set(plain_modules abi html_drawing html_firefox html_selection manual package python_package python_programs python_versions torch_watch)
 # These start first, so that no core idles at the end.
-set(long_modules checkpoints counts python_versions record shares unwind)
+set(long_modules checkpoints counts python_programs python_versions record shares unnoticed unwind)
 
 function(add_e2e_test test module suite)
 	if(suite STREQUAL wide AND NOT PERFLOOM_WIDE_TESTS)
