@@ -123,6 +123,8 @@ def seconds_to_open(browser: Any, page: Path) -> float:
 
 
 def ms_to_redraw(browser: Any, changes: State) -> float:
+    """This is until what is in the window has been painted. A table below that follows a frame later."""
+    browser.settle()
     return float(browser.evaluate(f"""perfloom.ready.then(async app => {{
         const start = performance.now();
         app.change({json.dumps(changes)});
@@ -145,6 +147,8 @@ def show_redraws(browser: Any, page: Path, what: str, setting: State, steps: Seq
     for _ in range(ROUNDS):
         browser.open(page)
         ms_to_redraw(browser, setting)
+        if "table" in setting:
+            browser.evaluate("perfloom.ready.then(app => app.go({at: 'tables'}))")
         rounds.append([ms_to_redraw(browser, step) for step in steps])
         if errors := browser.errors():
             raise RuntimeError(errors)

@@ -1,5 +1,5 @@
 // One figure of the selected samples, such as their weight, for each sum, frame, function, line and module.
-import { entryOf, lazy, sumOf } from "../base/lists.js";
+import { entryOf, lazy } from "../base/lists.js";
 
 /**
  * @import { Samples } from "./samples.js"
@@ -15,7 +15,8 @@ export class Measure {
 		const { ofSum, count } = samples.leaves;
 		this.samples = samples;
 		this.bySum = bySum;
-		this.all = sumOf(bySum);
+		this.all = 0;
+		for (let sum = 0; sum < bySum.length; sum++) this.all += bySum[sum];
 		this.byLeaf = lazy(() => {
 			const byLeaf = new Float64Array(count);
 			for (let sum = 0; sum < bySum.length; sum++) byLeaf[ofSum[sum]] += bySum[sum];

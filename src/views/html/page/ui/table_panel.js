@@ -56,6 +56,7 @@ export class TablePanel {
 		this.filterMemo = new Memo();
 		/** @type {Memo<void>} */
 		this.shownMemo = new Memo();
+		this.pendingFrame = 0;
 		this.showTab = offerChoices(
 			byId("table-tabs"),
 			this.views.map(view => ({ value: view, label: view })),
@@ -204,7 +205,21 @@ export class TablePanel {
 		showRemarks("tables", table.remarks ?? []);
 	}
 
+	/** Rows take long to lay out, so while they are below the window all else is painted first. */
 	update() {
+		cancelAnimationFrame(this.pendingFrame);
+		if (
+			this.shownMemo.kept &&
+			this.app.state.at !== "tables" &&
+			byId("tables").getBoundingClientRect().top > innerHeight
+		)
+			this.pendingFrame = requestAnimationFrame(
+				() => (this.pendingFrame = requestAnimationFrame(() => this.updateNow())),
+			);
+		else this.updateNow();
+	}
+
+	updateNow() {
 		const { scope, state } = this.app;
 		const view = this.views.includes(state.table) ? state.table : this.usual;
 		const table = this.tableMemo.get([scope, view], () => tableOf(scope, view));
