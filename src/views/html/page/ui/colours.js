@@ -32,12 +32,6 @@ export const tone = (hue, shade = 0.5) =>
 		: `hsl(${hue} ${hue > 60 && hue < 190 ? 48 : 80}% ${72 + 9 * shade}%)`;
 
 /**
- * A quiet colour for a hue, so that regions are not taken for activities.
- * @param {number} hue
- */
-export const muted = hue => (isDark() ? `hsl(${hue} 28% 36%)` : `hsl(${hue} 45% 81%)`);
-
-/**
  * Scatters whole numbers evenly from 0 to 1, with neighbours far apart.
  * @param {number} id
  */
@@ -62,3 +56,9 @@ export function colourOfChange(change) {
  */
 export const swatch = (name, label) =>
 	span("", Object.assign(element("i", {}), { style: `background: var(--${name})` }), label);
+
+/**
+ * It is a quiet one, so that regions are not taken for activities.
+ * @param {number} name The number of its text.
+ */
+export const colourOfRegion = name => `hsl(${170 + 130 * scatter(name)} ${isDark() ? "28% 36%" : "45% 81%"})`;

@@ -4,7 +4,7 @@ import { entryOf, Memo } from "../base/lists.js";
 import { counted, hasAll, humanTime, percent, shorterNames, signed, wordsOf } from "../base/words.js";
 import { findMatches, FlameTree } from "../data/flame_tree.js";
 import { NO_STACKS } from "../data/stack_tables.js";
-import { colour, colourOfChange, scatter, tone } from "./colours.js";
+import { colour, colourOfChange, colourOfRegion, scatter, tone } from "./colours.js";
 import { Stage } from "./stage.js";
 
 /**
@@ -20,7 +20,7 @@ const ROW_HEIGHT = 18;
 const NARROWEST_BOX = 1;
 /** The search zooms in on a match that is narrower than this part of the graph. */
 const NARROWEST_MATCH = 1 / 150;
-const MODULE_HUES = [24, 200, 44, 8, 228, 62, 255, 340];
+const MODULE_HUES = [24, 200, 44, 228, 8, 185, 255, 340];
 
 export class FlameGraph {
 	/** @param {App} app */
@@ -396,7 +396,13 @@ export class FlameGraph {
 			return colourOfChange((now - old) / Math.max(old, now));
 		}
 		if (!module) return colour("life");
-		const hue = functions.isPython[node.fn] ? 150 : entryOf(this.hues, module, () => 0);
+		// Under GPU time, regions and kernels are frames too, and look as they do in the timeline.
+		if (this.stacks.module(node.fn) === "[region]") return colourOfRegion(functions.name[node.fn]);
+		const hue = functions.isPython[node.fn]
+			? 150
+			: this.stacks.module(node.fn) === "[gpu]"
+				? 120
+				: entryOf(this.hues, module, () => 0);
 		const shade = scatter(node.fn);
 		return tone(hue + 10 * shade - 5, shade);
 	}

@@ -134,7 +134,11 @@ export class FunctionPanel {
 			made.classList.toggle("gap", hasText && i > 0 && number > numbers[i - 1] + 1);
 			return made;
 		});
-		return [hasText && remark(baseName(path)), ...entries, remark(source ? SOURCE_REMARKS[source.state] : "")];
+		return [
+			hasText && file !== this.stacks.functions.file[this.app.state.fn] && remark(baseName(path)),
+			...entries,
+			remark(source ? SOURCE_REMARKS[source.state] : ""),
+		];
 	}
 
 	/**
@@ -205,7 +209,11 @@ export class FunctionPanel {
 		close.title = close.ariaLabel = "Close";
 		return [
 			element("h3", {}, span("", stacks.name(fn)), close),
-			remark([stacks.module(fn), stacks.file(fn)].filter(Boolean).join(" \u00b7 ")),
+			element(
+				"p",
+				{ className: "dim", title: stacks.file(fn) },
+				[...new Set([stacks.module(fn), baseName(stacks.file(fn))])].filter(Boolean).join(" \u00b7 "),
+			),
 			element(
 				"p",
 				{ className: "cost" },

@@ -1,7 +1,7 @@
 // Draws the timeline, and says what lies at a place in it. The axis and the sum of all threads stay on top.
 import { entryOf, firstWhere, Memo, sumOf } from "../base/lists.js";
 import { clamp, humanCount, humanMoment, humanTime, percent } from "../base/words.js";
-import { colour, muted, scatter, tone } from "./colours.js";
+import { colour, colourOfRegion, scatter, tone } from "./colours.js";
 import { activityStrip, combOf, deviceStrip, TOOTH } from "./strips.js";
 
 /**
@@ -27,7 +27,7 @@ const colourOfCall = (calls, item) =>
 		? tone(70)
 		: calls.ofGpu
 			? tone(110 + 70 * scatter(calls.nameText[item]))
-			: muted(170 + 130 * scatter(calls.nameText[item]));
+			: colourOfRegion(calls.nameText[item]);
 
 /**
  * @param {Calls} calls
