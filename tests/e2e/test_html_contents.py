@@ -157,7 +157,7 @@ class Tables(ContentsCase):
         self.assertEqual(self.column("wall"), ["185 ms"])
         self.write("#table-search", "")
         self.browser.click("#table > button")
-        self.assertEqual((len(self.table()), self.text("#table-status")), (500, "5,000 rows; the first 500 are shown"))
+        self.assertEqual((len(self.table()), self.text("#table-status")), (250, "5,000 rows; the first 250 are shown"))
         self.open_table("region")
         for typed, count in (("5000", 1), ("5,000", 1), ("  5000   STEP ", 1), ("step 5001", 0)):
             self.write("#table-search", typed)

@@ -17,8 +17,8 @@ TASKS = {"process": [(1, 10, 1, "program", 0, WALL)],
 
 class Limited(PageCase):
     def ask(self, expression, **state):
-        """Changes the state, and gives the value of an expression about `app`."""
-        return self.app(f"(app.change({json.dumps(state)}), {expression})")
+        """Changes the state as a reader of the tables would, and gives the value of an expression about `app`."""
+        return self.app(f"(app.change({json.dumps(dict(state, at='tables'))}), {expression})")
 
     def shown(self, **state):
         """The words in each of the table's first rows."""
