@@ -16,9 +16,9 @@
 #define SAMPLE_ROOM 2048
 
 #define CHUNK_BYTES (64 << 10)	    /* No record is longer. */
-#define MOST_CHUNK_BYTES (32 << 20) /* Beyond this, the movers let the rings run full. */
-#define THINNING_BYTES (16 << 20)   /* Beyond this, they keep half as many stacks ... */
-#define THINNING_STEP (1 << 20)	    /* ... for each further such amount. */
+#define MOST_CHUNK_BYTES (56 << 20) /* Beyond this, the movers let the rings run full. */
+#define THINNING_BYTES (13 << 20)   /* Beyond this, they keep half as many stacks ... */
+#define THINNING_STEP (4 << 20)	    /* ... for each further such amount. */
 #define MOST_THINNING 8
 #define NEWS_BYTES (1 << 20) /* With this much in chunks, a replay is due. */
 #define SLOW_MOVE_NS (3 * NS_PER_MS)
