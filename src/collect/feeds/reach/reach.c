@@ -79,6 +79,8 @@ static bool has_lasted(struct watch *watch, enum pl_reach_cause cause)
 		watch->lacked_since_cpu_ns = 0;
 		return false;
 	}
+	/* The tree may not have learnt of an exec yet. */
+	pl_copy_name(watch->command, status.name);
 
 	uint64_t cpu_ns = status.usage.values[PL_USAGE_CPU_NS] + 1;
 
