@@ -391,11 +391,15 @@ class BesidePerf(support.AsRoot):
                 self.assertEqual(list(ours.items()), [item for item in theirs.items() if item[0] in ours])
 
     def test_the_count_and_the_spread_agree(self):
-        def measure(tool, runs):
-            line, = fields(self.execute(tool, "stat", "-x,", "-r", runs, "-e", "faults", *python(GROWING)).stderr)
+        def measure(tool, runs, **env):
+            line, = fields(self.execute(tool, "stat", "-x,", "-r", runs, "-e", "faults", *python(GROWING),
+                                        env=env).stderr)
             (self.dir / "runs").unlink()
             return int(line[0]) * (float(line[3].rstrip("%")) / 100 if runs > 1 else 1)
 
         # With -r, perf 6.1 has the last run's count in place of the mean. The absolute error is the same.
         for runs in (1, 3):
-            self.assertAlmostEqual(measure(PERFLOOM, runs), measure("perf", runs), delta=60)
+            theirs = measure("perf", runs)
+            self.assertAlmostEqual(measure(PERFLOOM, runs, PERFLOOM_NO_AGENT="1"), theirs, delta=30)
+            # Loading the agent takes faults of its own, whose number docs/threads.md gives. They add no spread.
+            self.assertBetween(measure(PERFLOOM, runs) - theirs, -30, 75 if runs == 1 else 30)
