@@ -85,6 +85,11 @@ if(PERFLOOM_WIDE_TESTS)
 	set_property(TEST e2e.scale.wide APPEND PROPERTY LABELS plain)
 endif()
 
+# It mostly repeats, hundreds of times, the kills that its light part shows the sanitizers.
+if(PERFLOOM_WIDE_TESTS)
+	set_property(TEST e2e.checkpoints.wide APPEND PROPERTY LABELS plain)
+endif()
+
 function(add_papi_test name)
 	add_test(NAME papi.${name} COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/papi/check.py ${ARGN})
 	set_tests_properties(papi.${name} PROPERTIES
