@@ -275,12 +275,9 @@ static int write_wait(struct drawing *d, struct pl_trace_track track, const stru
 {
 	const struct pl_trace_frame *frame = pl_trace_frame_at(&d->frames, bar->frame_id);
 	const char *reason = frame->key.reason;
-	char name[128];
 
-	if (!*reason || snprintf(name, sizeof(name), "[wait: %s]", reason) >= (int)sizeof(name))
-		strcpy(name, "[wait]");
-	return pl_trace_slice(d->file, track, "wait", name, bar->start_us * 1000,
-			      bar->end_us * 1000,
+	return pl_trace_slice(d->file, track, "wait", pl_name_wait(reason).text,
+			      bar->start_us * 1000, bar->end_us * 1000,
 			      json_pack("{ss* ss}", "reason", *reason ? reason : NULL, "activity",
 					pl_activity_name(frame->key.activity)));
 }

@@ -84,6 +84,14 @@ enum pl_task_kind {
 	PL_THREADS,
 };
 
+/* How long a task has lived within the run. One whose start is unknown counts from the run's. */
+static inline uint64_t pl_life_in_run(const struct pl_task_record *task,
+				      const struct pl_run_record *run)
+{
+	return pl_minus(pl_min(task->end_ns, run->wall_ns),
+			task->start_ns == PERFLOOM_UNKNOWN ? 0 : task->start_ns);
+}
+
 /* The record lasts for the call. A visitor that gives an error ends the walk. */
 typedef int pl_task_visitor(const struct pl_task_record *task, void *data);
 

@@ -170,12 +170,14 @@ int pl_samples_add_location(struct pl_samples *s, uint32_t module_id, const char
 	return pl_vec_push(&s->locations, location) ?: (int)location.id;
 }
 
-static int add_reason_location(struct pl_samples *s, const char *reason)
+struct pl_wait_name pl_name_wait(const char *reason)
 {
-	char name[128];
+	struct pl_wait_name name;
 
-	snprintf(name, sizeof(name), *reason ? "[wait: %s]" : "[wait]", reason);
-	return pl_samples_add_location(s, 0, strlen(name) + 1 < sizeof(name) ? name : "[wait]");
+	if (!*reason ||
+	    snprintf(name.text, sizeof(name.text), "[wait: %s]", reason) >= (int)sizeof(name.text))
+		return (struct pl_wait_name){ "[wait]" };
+	return name;
 }
 
 /* Gives the id of the new stack, or with no stack that of the location; or an error. */
@@ -187,8 +189,8 @@ static int find_reason_frame(struct pl_samples *s, reason_frames *frames, uint32
 	if (frame)
 		return (int)frame->id;
 
-	int location_id =
-		stack_id ? find_reason_frame(s, frames, 0, reason) : add_reason_location(s, reason);
+	int location_id = stack_id ? find_reason_frame(s, frames, 0, reason) :
+				     pl_samples_add_location(s, 0, pl_name_wait(reason).text);
 
 	PL_TRY(location_id);
 	if (stack_id)

@@ -56,6 +56,13 @@ typedef PL_VEC(struct pl_source_record) pl_source_records;
 /* The paths last as long as the profile. */
 int pl_profile_load_sources(struct pl_profile *profile, pl_source_records *sources);
 
+struct pl_wait_name {
+	char text[128];
+};
+
+/* Gives "[wait: REASON]", or "[wait]" if the reason is unknown or too long. */
+struct pl_wait_name pl_name_wait(const char *reason);
+
 /*
  * Puts a frame such as "[wait: read]" on the stack of each wait, for formats that have only stacks.
  */

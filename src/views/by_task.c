@@ -16,9 +16,7 @@
 static void put_figures(struct pl_table *table, const struct pl_task_record *task)
 {
 	const struct pl_overview *overview = table->overview;
-	uint64_t end_ns = pl_min(task->end_ns, overview->run.wall_ns);
-	uint64_t life_ns =
-		pl_minus(end_ns, task->start_ns == PERFLOOM_UNKNOWN ? 0 : task->start_ns);
+	uint64_t life_ns = pl_life_in_run(task, &overview->run);
 
 	pl_event_cells(table, &overview->events, task->figures);
 	pl_vec_for_each(metric, &overview->metrics)

@@ -99,9 +99,7 @@ static int add_whole_run(const struct pl_task_record *thread, void *data)
 	if (pl_event_kind(&run->overview->events.items[lead]) == PL_TIME &&
 	    pl_known(thread->figures[lead])) {
 		part->run_cpu_ns = thread->figures[lead].value;
-		part->life_ns =
-			pl_minus(pl_min(thread->end_ns, run->overview->run.wall_ns),
-				 thread->start_ns == PERFLOOM_UNKNOWN ? 0 : thread->start_ns);
+		part->life_ns = pl_life_in_run(thread, &run->overview->run);
 	}
 	return 0;
 }

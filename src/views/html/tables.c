@@ -6,8 +6,8 @@
 /* People do not see these, but the page places, links and sums up rows by them. */
 static bool is_needed(const char *name)
 {
-	static const char *const names[] = { "process_id", "thread_id", "region_id", "device_id",
-					     "launch_ns",  "end_ns",	"open" };
+	static const char *const names[] = { "process_id", "thread_id", "region_id",
+					     "device_id",  "launch_ns", "end_ns" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
 		if (strcmp(name, names[i]) == 0)

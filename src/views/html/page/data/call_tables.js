@@ -55,13 +55,14 @@ const qualityOfCalls = (scope, calls) =>
 	scope.profile.qualityOfSums(calls.runs && scope.hasRange ? "estimated" : "measured");
 
 /**
- * @param {string} name
- * @param {string} heading
- * @param {number[]} cells
+ * Gives the function that makes a column of times for some rows.
+ * @template Row
+ * @param {Row[]} rows
  * @param {import("../base/words.js").Quality} quality
+ * @returns {(name: string, heading: string, pick: (row: Row) => number) => Column}
  */
-const timeColumn = (name, heading, cells, quality) =>
-	new Column(name, heading, "time", () => cells.map(Math.round), quality);
+const timeColumns = (rows, quality) => (name, heading, pick) =>
+	new Column(name, heading, "time", () => rows.map(row => Math.round(pick(row))), quality);
 
 /**
  * @param {Scope} scope
@@ -82,9 +83,9 @@ export function regionsOfRange(scope) {
 	}
 	const rows = regions.flatMap(id => sums.get(id) ?? []);
 	const quality = qualityOfCalls(scope, spans);
-	const selves = rows.map(({ key }) =>
-		(children.get(key) ?? []).reduce((rest, id) => rest - inside(id), inside(key)),
-	);
+	const self = (/** @type {number} */ key) =>
+		(children.get(key) ?? []).reduce((rest, id) => rest - inside(id), inside(key));
+	const timeColumn = timeColumns(rows, quality);
 	return {
 		regions: rows.map(row => row.key),
 		rows: [...rows.keys()],
@@ -95,30 +96,10 @@ export function regionsOfRange(scope) {
 				id => "  ".repeat(Math.min(labels.regionDepths[id], 16)) + labels.regionName(id),
 			),
 			new Column("calls", "calls", "count", () => rows.map(row => row.count), quality),
-			timeColumn(
-				"wall_ns",
-				"wall",
-				rows.map(row => row.inside),
-				quality,
-			),
-			timeColumn(
-				"self_wall_ns",
-				"self",
-				selves.map(ns => Math.max(ns, 0)),
-				quality,
-			),
-			timeColumn(
-				"min_wall_ns",
-				"shortest",
-				rows.map(row => row.min),
-				quality,
-			),
-			timeColumn(
-				"max_wall_ns",
-				"longest",
-				rows.map(row => row.max),
-				quality,
-			),
+			timeColumn("wall_ns", "wall", row => row.inside),
+			timeColumn("self_wall_ns", "self", row => Math.max(self(row.key), 0)),
+			timeColumn("min_wall_ns", "shortest", row => row.min),
+			timeColumn("max_wall_ns", "longest", row => row.max),
 		],
 		remarks: ["These are the calls that overlap the range. Wall and self are only the time inside it."],
 	};
@@ -132,12 +113,8 @@ export function kernelsOfScope(scope) {
 	const { kernels, labels } = scope.profile;
 	const quality = qualityOfCalls(scope, kernels);
 	const rows = [...sumCalls(scope, kernels, kernels.nameText).values()].sort((a, b) => b.inside - a.inside);
-	const total = timeColumn(
-		"total_ns",
-		"total",
-		rows.map(row => (row.timed ? row.inside : NaN)),
-		quality,
-	);
+	const timeColumn = timeColumns(rows, quality);
+	const total = timeColumn("total_ns", "total", row => (row.timed ? row.inside : NaN));
 	total.quality = row => (rows[row].timed < rows[row].count ? "partial" : quality);
 	return {
 		rows: [...rows.keys()],
@@ -149,24 +126,9 @@ export function kernelsOfScope(scope) {
 			),
 			new Column("calls", "calls", "count", () => rows.map(row => row.count), quality),
 			total,
-			timeColumn(
-				"mean_ns",
-				"mean",
-				rows.map(row => Math.floor(row.whole / row.timed)),
-				quality,
-			),
-			timeColumn(
-				"min_ns",
-				"min",
-				rows.map(row => row.min),
-				quality,
-			),
-			timeColumn(
-				"max_ns",
-				"max",
-				rows.map(row => row.max),
-				quality,
-			),
+			timeColumn("mean_ns", "mean", row => Math.floor(row.whole / row.timed)),
+			timeColumn("min_ns", "min", row => row.min),
+			timeColumn("max_ns", "max", row => row.max),
 		],
 	};
 }
@@ -211,6 +173,7 @@ export function devicesOfScope(scope) {
 		return { device, used, busy, idle: knowsIdle ? Math.max(used - busy, 0) : NaN, kernels, copies };
 	});
 	const quality = profile.qualityOfSums(profile.gpuCalls.some(calls => calls.runs) ? "estimated" : "measured");
+	const timeColumn = timeColumns(rows, quality);
 	return {
 		rows: [...rows.keys()].filter(row => rows[row].busy || rows[row].idle),
 		columns: [
@@ -225,30 +188,10 @@ export function devicesOfScope(scope) {
 				Float64Array.from(rows, row => row.idle / row.used),
 				1,
 			),
-			timeColumn(
-				"busy_ns",
-				"busy",
-				rows.map(row => row.busy),
-				quality,
-			),
-			timeColumn(
-				"idle_ns",
-				"idle",
-				rows.map(row => row.idle),
-				quality,
-			),
-			timeColumn(
-				"kernel_ns",
-				"kernels",
-				rows.map(row => row.kernels),
-				quality,
-			),
-			timeColumn(
-				"copy_ns",
-				"copies",
-				rows.map(row => row.copies),
-				quality,
-			),
+			timeColumn("busy_ns", "busy", row => row.busy),
+			timeColumn("idle_ns", "idle", row => row.idle),
+			timeColumn("kernel_ns", "kernels", row => row.kernels),
+			timeColumn("copy_ns", "copies", row => row.copies),
 		],
 	};
 }

@@ -4,7 +4,7 @@ import { Memo } from "../base/lists.js";
 import { clamp, counted, humanTime, MARKS, percent, signed } from "../base/words.js";
 import { rankMap } from "../data/rank_map.js";
 import { colour, colourOfChange } from "./colours.js";
-import { Stage } from "./stage.js";
+import { roundStep, Stage } from "./stage.js";
 
 /**
  * @import { RankRow } from "../data/rank_map.js"
@@ -79,7 +79,7 @@ export class HeatMap {
 	}
 
 	get gutter() {
-		return Math.round(Math.min(230, this.stage.width / 4));
+		return this.stage.gutter;
 	}
 
 	/** How many ranks share a cell. */
@@ -205,9 +205,7 @@ export class HeatMap {
 	paintAxis() {
 		const { stage, ranks, gutter, cellWidth, share } = this;
 		const odd = this.map.odd.map(({ place }) => place);
-		const least = (70 * share) / cellWidth;
-		const power = 10 ** Math.floor(Math.log10(Math.max(least, 1)));
-		const step = power * ([1, 2, 5].find(factor => factor * power >= least) ?? 10);
+		const step = roundStep((70 * share) / cellWidth);
 		const marked = [...odd, ...ranks.keys()].filter((place, i) => i < odd.length || place % step === 0);
 		/** @type {number[]} */
 		const taken = [];

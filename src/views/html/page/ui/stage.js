@@ -10,6 +10,15 @@ import { colour } from "./colours.js";
 
 const LONGEST_TIP_LINE = 600;
 
+/**
+ * Gives the distance between the ticks of an axis: the least whole 1, 2 or 5 times a power of ten that is enough.
+ * @param {number} least
+ */
+export function roundStep(least) {
+	const power = 10 ** Math.floor(Math.log10(Math.max(least, 1)));
+	return power * ([1, 2, 5].find(factor => factor * power >= least) ?? 10);
+}
+
 export class Stage {
 	/**
 	 * @param {HTMLElement} section
@@ -33,6 +42,10 @@ export class Stage {
 
 	get width() {
 		return this.scroller.clientWidth;
+	}
+	/** The width of the titles at its left. */
+	get gutter() {
+		return Math.round(Math.min(230, this.width / 4));
 	}
 	get height() {
 		return this.scroller.clientHeight;

@@ -2,6 +2,7 @@
 import { entryOf, firstWhere, Memo, sumOf } from "../base/lists.js";
 import { clamp, humanCount, humanMoment, humanTime, percent } from "../base/words.js";
 import { colour, colourOfRegion, scatter, tone } from "./colours.js";
+import { roundStep } from "./stage.js";
 import { activityStrip, combOf, deviceStrip, TOOTH } from "./strips.js";
 
 /**
@@ -65,7 +66,7 @@ export class TimelineView {
 
 	/** The width of the titles. */
 	get gutter() {
-		return Math.round(Math.min(230, this.stage.width / 4));
+		return this.stage.gutter;
 	}
 
 	/** @returns {Axis} */
@@ -243,9 +244,7 @@ export class TimelineView {
 	}
 
 	ticks() {
-		const least = Math.max(((this.right - this.left) * 100) / this.axis.width, 1);
-		const power = 10 ** Math.floor(Math.log10(least));
-		const step = power * ([1, 2, 5].find(factor => factor * power >= least) ?? 10);
+		const step = roundStep(((this.right - this.left) * 100) / this.axis.width);
 		const first = Math.ceil(this.left / step);
 		return Array.from({ length: Math.floor(this.right / step) - first + 1 }, (_, i) => (first + i) * step).map(
 			ns => ({ x: Math.round(this.xOf(ns)), text: humanMoment(ns, step) }),
