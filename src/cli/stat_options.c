@@ -419,6 +419,7 @@ static int set_up_exact(struct pl_stat_options *options)
 		return pl_fail(
 			EINVAL,
 			"--exact has its counts only when a thread ends, and so cannot serve -I");
+	options->collect.caches = PL_DEFAULT_CACHES;
 	pl_exact_choose();
 	PL_TRY(pl_exact_check());
 	if (options->event_lists.count)

@@ -4,6 +4,7 @@
 #include <signal.h>
 
 #include "base/cpu_list.h"
+#include "base/exact.h"
 #include "channel/dispatches.h"
 #include "collect/pmc.h"
 #include "counters/tasks.h"
@@ -76,9 +77,11 @@ struct pl_collect_options {
 	struct pl_viewer *viewer;	    /* in place of a destination, or NULL */
 	bool spares_rings; /* The collector sets it where the limits have no room for many. */
 	bool no_waits;
-	bool exact;  /* under the Valgrind tool; parse the events after pl_exact_choose() */
-	bool no_gpu; /* leave the runtimes to another tool */
-	bool rocm;   /* preload its agents, even with no sign of it */
+	bool exact; /* under the Valgrind tool; parse the events after pl_exact_choose() */
+	struct pl_cache_geometry caches; /* that it simulates */
+	uint64_t most_stacks; /* It keeps so many exactly, and draws from those that follow. */
+	bool no_gpu;	      /* leave the runtimes to another tool */
+	bool rocm;	      /* preload its agents, even with no sign of it */
 };
 
 static inline bool pl_has_intervals(const struct pl_collect_options *options)

@@ -23,6 +23,7 @@ struct pl_run_record {
 	bool finished;	   /* false in a checkpoint */
 	const char *job;   /* the id that the launcher has given all ranks, or empty */
 	uint64_t job_size; /* how many ranks the launcher has started */
+	const char *model; /* what --exact simulates caches and branches with; else empty */
 };
 
 struct pl_event_record {
@@ -70,7 +71,7 @@ struct pl_task_record {
 	const struct pl_figure *figures; /* one for each event */
 };
 
-/* How much of an event a process, a thread or a use of a region has had. */
+/* How much of an event a process, a thread, a use of a region or a sample record has had. */
 struct pl_count_record {
 	uint64_t owner_id;
 	uint64_t event_id;
@@ -255,6 +256,7 @@ struct pl_sampling_record {
 	bool thinned;	   /* Each slice of time holds only a random draw of its rare stacks. */
 	bool has_regions;  /* The samples know their region. */
 	bool has_waits;
+	bool has_callers; /* Only the exact counts of older formats lack them. */
 };
 
 struct pl_module_record {

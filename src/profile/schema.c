@@ -37,6 +37,7 @@ static const struct pl_schema_column run_columns[] = {
 	COLUMN(finished, FLAG, .since = 2, .before = "1"),
 	COLUMN(job, TEXT, .since = 2),
 	COLUMN(job_size, NUMBER, .since = 2),
+	COLUMN(model, TEXT, .since = 3),
 };
 #undef ROW
 
@@ -81,6 +82,7 @@ static const struct pl_schema_column sampling_columns[] = {
 	COLUMN(thinned, FLAG, .since = 2),
 	COLUMN(has_regions, FLAG, .since = 2, .before = "sampler = 'signal'"),
 	COLUMN(has_waits, FLAG, .since = 2),
+	COLUMN(has_callers, FLAG, .since = 3, .before = "sampler != 'exact'"),
 };
 #undef ROW
 
@@ -126,6 +128,12 @@ static const struct pl_schema_column region_count_columns[] = {
 	COLUMN(self, NUMBER),
 	NAMED("value", figure.value, NUMBER, REQUIRED),
 	NAMED("quality", figure, QUALITY, REQUIRED),
+};
+
+static const struct pl_schema_column sample_count_columns[] = {
+	NAMED("sample_id", owner_id, REFERENCE, REQUIRED, TO(sample)),
+	COLUMN(event_id, REFERENCE, REQUIRED, TO(event)),
+	NAMED("value", figure.value, NUMBER, REQUIRED),
 };
 #undef ROW
 
@@ -382,6 +390,7 @@ const struct pl_schema_table pl_schema[PL_NR_TABLES] = {
 	TABLE(stack),
 	TABLE(sample),
 	TABLE(sample_time, .keyed_by_pair = true, .since = 2),
+	TABLE(sample_count, .keyed_by_pair = true, .since = 3),
 	TABLE(wait, .since = 2),
 	TABLE(wait_time, .keyed_by_pair = true, .since = 2),
 	TABLE(long_wait, .since = 2),

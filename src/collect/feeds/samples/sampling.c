@@ -309,7 +309,8 @@ static int checkpoint(struct pl_feed *feed)
 				      .period = settings->period,
 				      .user_only = settings->counter.mode == PL_MODE_USER,
 				      .has_regions = !is_exact && run->channel.header,
-				      .has_waits = settings->has_waits },
+				      .has_waits = settings->has_waits,
+				      .has_callers = !is_exact },
 			      run->finished,
 			      run->options->viewer ? pl_minus(pl_run_time(run, run->end_ns),
 							      run->options->viewer->span_ns) :
