@@ -96,6 +96,13 @@ struct pl_channel_header {
 	uint64_t launch_stacks; /* the offset of a struct pl_launch_stacks, or 0 */
 
 	struct pl_queue_place arguments;
+
+	/* All processes under 'record --exact' share one limit of stacks; see exact/tallies.c. */
+	struct pl_exact_stacks {
+		uint64_t nr_tallies;
+		uint64_t nr_thinned; /* instructions that have run under a stack that has no tally */
+		uint64_t has_folded;
+	} exact_stacks;
 };
 
 _Static_assert(sizeof(struct pl_channel_header) <= 4096, "the header fits the first page");

@@ -5,7 +5,7 @@ find_path(IBERTY_INCLUDE_DIR demangle.h PATH_SUFFIXES libiberty REQUIRED)
 
 # The layers below the command, which tests link too.
 set(layers preload instructions profile metrics unwind symbols inspect collect collect/follow collect/feeds
-	collect/feeds/gpu collect/feeds/reach collect/feeds/samples collect/feeds/waits views views/annotate views/diff
+	collect/feeds/exact collect/feeds/gpu collect/feeds/reach collect/feeds/samples collect/feeds/waits views views/annotate views/diff
 	views/gpu views/html views/stacks views/totals export export/rocprof)
 list(TRANSFORM layers PREPEND ../)
 pl_glob_sources(layer_sources ${layers})

@@ -10,13 +10,14 @@ pkg_get_variable(load_address valgrind valt_load_address)
 find_library(VALGRIND_GCC_SUPPORT gcc-sup-amd64-linux PATHS ${VALGRIND_LIBRARY_DIRS})
 
 set(tool_dir perfloom/valgrind)
-add_executable(perfloom-exact classify.c instrument.c records.c tool.c)
+add_executable(perfloom-exact caches.c calls.c classify.c code.c emit.c functions.c instrument.c libc.c log.c
+	records.c tallies.c tool.c ../base/map.c ../base/vec.c)
 pl_use_sources(perfloom-exact)
 target_include_directories(perfloom-exact SYSTEM PRIVATE ${VALGRIND_INCLUDE_DIRS})
 target_compile_definitions(perfloom-exact PRIVATE
 	VGA_amd64=1 VGO_linux=1 VGP_amd64_linux=1 VGPV_amd64_linux_vanilla=1)
 target_compile_options(perfloom-exact PRIVATE
-	-fno-stack-protector -fno-builtin -fno-strict-aliasing -U_FORTIFY_SOURCE)
+	-fno-stack-protector -fno-strict-aliasing -U_FORTIFY_SOURCE)
 target_link_options(perfloom-exact PRIVATE -static -no-pie -nostdlib
 	LINKER:-u,_start,--build-id=none,-Ttext-segment=${load_address})
 target_link_libraries(perfloom-exact PRIVATE ${VALGRIND_LDFLAGS}

@@ -5,36 +5,49 @@
 #include <pub_tool_libcbase.h>
 #include <pub_tool_libcprint.h>
 #include <pub_tool_libcproc.h>
+#include <pub_tool_machine.h>
 #include <pub_tool_mallocfree.h>
 #include <pub_tool_options.h>
 #include <pub_tool_threadstate.h>
+
+#include "exact/log.h"
+#include "exact/records.h"
 
 /* Valgrind's core has these, and its interface for tools does not. */
 extern void VG_(discard_translations)(Addr start, ULong range, const HChar *who);
 extern VexControl vex_control;
 
 /* The optimiser drops a load or a sum whose result is not used, although the CPU does it. */
-#define NEEDS_PLAIN_IR                                                                \
-	(BIT(PL_EXACT_LOADS) | BIT(PL_EXACT_FP_INSTRUCTIONS) | BIT(PL_EXACT_SINGLE) | \
-	 BIT(PL_EXACT_DOUBLE))
+#define NEEDS_PLAIN_IR \
+	(BIT(PL_EXACT_LOADS) | BITS(PL_EXACT_FP_INSTRUCTIONS, PL_EXACT_BYTES_LOADED))
+
+/* The caches can do with less: a load stays if the register that it fills does. */
+#define NEEDS_ALL_REGISTERS (BITS(PL_SIMULATED_READS, PL_SIMULATED_WRITES) | CACHE_COUNTERS)
 
 uint64_t live_counts[PL_NR_EXACT];
-unsigned int enabled_counters;
-Bool counts_blocks;
+unsigned int enabled_counters, tallied_counters;
 
 static const HChar *channel_address = "";
 
 static struct thread {
 	struct pl_exact_thread *record; /* It is NULL until the thread first runs. */
-	unsigned int pauses;
+	struct player player;
 } * threads;
 
 static void on_start(ThreadId id, ULong blocks)
 {
 	struct thread *thread = &threads[id];
 
-	if (!thread->record)
-		thread->record = new_thread_record();
+	player = &thread->player;
+	if (!thread->record) {
+		thread->record = add_thread_record();
+		player->owner = owner_for(thread->record, player->owner.record.region);
+	}
+	if (!player->caches && (enabled_counters & CACHE_COUNTERS))
+		player->caches = create_caches();
+	if (!player->predictor && (enabled_counters & PREDICTOR_COUNTERS))
+		player->predictor = VG_(calloc)("perfloom.predictor", 1, sizeof(struct predictor));
+	settle_signal(&player->stack, VG_(get_SP)(id));
 	VG_(memcpy)(live_counts, thread->record->counts, sizeof(live_counts));
 	thread->record->running = True;
 }
@@ -43,14 +56,38 @@ static void on_stop(ThreadId id, ULong blocks)
 {
 	struct thread *thread = &threads[id];
 
-	if (!thread->pauses)
+	replay();
+	if (!player->pauses)
 		VG_(memcpy)(thread->record->counts, live_counts, sizeof(live_counts));
 	thread->record->running = False;
 }
 
 static void on_create(ThreadId parent, ThreadId id)
 {
+	struct player *old = &threads[id].player;
+
+	/* A thread that has had this id has ended, or has stayed behind in a fork. */
+	destroy_caches(old->caches);
+	VG_(free)(old->predictor);
+	free_call_stack(&old->stack);
 	threads[id] = (struct thread){ 0 };
+	start_call_stack(&threads[id].player.stack);
+}
+
+/* A fault is delivered before its thread has stopped, so the log may not be empty. */
+static void on_signal(ThreadId id, Int signal, Bool on_alternate_stack)
+{
+	struct call_stack *stack = &threads[id].player.stack;
+
+	replay();
+	settle_signal(stack, VG_(get_SP)(id));
+	follow_signal(stack, VG_(get_IP)(id),
+		      on_alternate_stack ? VG_(thread_get_altstack_min)(id) : 0);
+}
+
+static void on_signal_return(ThreadId id, Int signal)
+{
+	follow_signal_return(&threads[id].player.stack);
 }
 
 static void translate_anew(void)
@@ -62,9 +99,13 @@ static void on_fork(ThreadId id)
 {
 	records_start(channel_address);
 	threads[id].record = NULL;
-	/* The translated blocks hold the addresses of the parent's records. */
-	if (counts_blocks)
-		translate_anew();
+	if (!tallied_counters)
+		return;
+	forget_code_records();
+	forget_call_records(&threads[id].player.stack);
+	forget_tallies();
+	/* The pieces of the translated blocks hold the ids of the parent's records. */
+	translate_anew();
 }
 
 static void enable(unsigned int counters)
@@ -72,6 +113,9 @@ static void enable(unsigned int counters)
 	enabled_counters |= counters;
 	if (enabled_counters & NEEDS_PLAIN_IR)
 		VG_(clo_vex_control).iropt_level = vex_control.iropt_level = 0;
+	if (enabled_counters & NEEDS_ALL_REGISTERS)
+		VG_(clo_vex_control).iropt_register_updates_default = VG_(clo_px_file_backed) =
+			VexRegUpdAllregsAtEachInsn;
 }
 
 /* Valgrind stops a thread for its request, so the thread's record is up to date. */
@@ -92,10 +136,16 @@ static Bool on_request(ThreadId id, UWord *words, UWord *result)
 		VG_(memcpy)((void *)words[1], thread->record->counts, sizeof(live_counts));
 		break;
 	case PL_EXACT_PAUSE:
-		thread->pauses++;
+		thread->player.pauses++;
 		break;
 	case PL_EXACT_RESUME:
-		thread->pauses -= thread->pauses > 0;
+		thread->player.pauses -= thread->player.pauses > 0;
+		break;
+	case PL_EXACT_GEOMETRY:
+		*(struct pl_cache_geometry *)words[1] = cache_geometry;
+		break;
+	case PL_EXACT_REGION:
+		thread->player.owner = owner_for(thread->record, words[1]);
 		break;
 	default:
 		return False;
@@ -110,6 +160,18 @@ static const HChar *value_of(const HChar *argument, const HChar *name)
 								      NULL;
 }
 
+/* The size of a line, and then the sets and the ways of each cache, with commas between. */
+static void take_geometry(const HChar *text)
+{
+	HChar *end;
+
+	cache_geometry.line_size = (uint32_t)VG_(strtoull10)(text, &end);
+	for (int i = 0; i < PL_NR_CACHES; i++) {
+		cache_geometry.caches[i].sets = (uint32_t)VG_(strtoull10)(end + !!*end, &end);
+		cache_geometry.caches[i].ways = (uint32_t)VG_(strtoull10)(end + !!*end, &end);
+	}
+}
+
 static Bool take_option(const HChar *argument)
 {
 	const HChar *value;
@@ -118,8 +180,10 @@ static Bool take_option(const HChar *argument)
 		enabled_counters = (unsigned int)VG_(strtoull10)(value, NULL);
 	else if ((value = value_of(argument, "--channel=")))
 		channel_address = value;
-	else if ((value = value_of(argument, "--blocks=")))
-		counts_blocks = *value == 'y';
+	else if ((value = value_of(argument, "--caches=")))
+		take_geometry(value);
+	else if ((value = value_of(argument, "--tallies=")))
+		most_tallies = VG_(strtoull10)(value, NULL);
 	return value != NULL;
 }
 
@@ -134,6 +198,11 @@ static void after_options(void)
 	VG_(clo_vex_control).guest_chase = False;
 	VG_(clo_vex_control).iropt_unroll_thresh = 0;
 	enable(0);
+	if (most_tallies) {
+		tallied_counters = enabled_counters;
+		VG_(track_pre_deliver_signal)(on_signal);
+		VG_(track_post_deliver_signal)(on_signal_return);
+	}
 	threads = VG_(calloc)("perfloom.threads", VG_N_THREADS, sizeof(*threads));
 	records_start(channel_address);
 }
@@ -144,6 +213,7 @@ static void at_exit(Int status)
 
 static void before_options(void)
 {
+	cache_geometry = PL_DEFAULT_CACHES;
 	VG_(details_name)("perfloom");
 	VG_(details_description)("exact event counts");
 	VG_(details_copyright_author)("Copyright the perfloom authors. GPL-2.0-or-later.");

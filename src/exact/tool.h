@@ -1,9 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
  * A Valgrind tool that counts. Valgrind runs one thread at a time, so the translated code adds to
- * one set of counters, and those are swapped with the thread's own as it starts and stops.
+ * one set of counters, and those are swapped with the thread's own as it starts and stops. What
+ * needs more than a sum goes through the log; see log.h.
  */
 #pragma once
+
+/* Valgrind has macros of the same names, and only its headers may define them again. */
+#include "base/util.h"
 
 #include <pub_tool_basics.h>
 #include <pub_tool_tooliface.h>
@@ -12,25 +16,20 @@
 
 #define BIT(counter) (1U << (counter))
 
+/* The counters from the first up to the last. */
+#define BITS(first, last) ((BIT(last) << 1) - BIT(first))
+
+#define CACHE_COUNTERS BITS(PL_SIMULATED_FETCH_MISSES, PL_SIMULATED_MEMORY_WRITTEN)
+#define PREDICTOR_COUNTERS BITS(PL_SIMULATED_CONDITIONAL_MISSES, PL_SIMULATED_INDIRECT_MISSES)
+
 extern uint64_t live_counts[PL_NR_EXACT];
+
+/* Those of the command line, and those that the program has asked for since. */
 extern unsigned int enabled_counters;
-extern Bool counts_blocks;
+
+/* Those that are also kept for each instruction and call stack. It is 0 for 'stat'. */
+extern unsigned int tallied_counters;
 
 IRSB *instrument(VgCallbackClosure *closure, IRSB *block, const VexGuestLayout *layout,
 		 const VexGuestExtents *extents, const VexArchInfo *architecture, IRType guest_word,
 		 IRType host_word);
-
-/* What one instruction does. */
-struct effects {
-	uint64_t counts[PL_NR_EXACT]; /* PL_EXACT_TAKEN stays 0, since only a run can tell. */
-	Bool repeats;		      /* It has a REP prefix, and jumps to itself for each round. */
-	Bool inverted;		      /* Valgrind tests the opposite of this branch's condition. */
-};
-
-/* Classifies the instruction whose IMark is the statement `first` of the block. */
-struct effects classify(const IRSB *block, int first);
-
-/* The records, which are in the channel if there is one. A forked child starts its own. */
-void records_start(const char *channel_address);
-struct pl_exact_thread *new_thread_record(void);
-struct pl_exact_block *new_block_record(Addr address);

@@ -87,6 +87,7 @@ void pl_enter(struct pl_tracer *tracer, struct pl_node *node, enum pl_entry entr
 	uint64_t ticks = end_interval(tracer);
 
 	push(tracer, node, ticks, entry == PL_CALLED);
+	pl_exact_request(PL_EXACT_REGION, node->offset);
 	if (node->span)
 		WRITE_ONCE(node->span->begin, ticks);
 	for (size_t i = 0, count = read_events(tracer, values); i < count; i++)
@@ -107,6 +108,7 @@ void pl_leave(struct pl_tracer *tracer)
 	if (node->span)
 		WRITE_ONCE(node->span->end, ticks);
 	pop(tracer, ticks);
+	pl_exact_request(PL_EXACT_REGION, node->parent);
 }
 
 static int fail_no_tracer(void)

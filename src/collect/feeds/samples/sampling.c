@@ -32,7 +32,7 @@ static int prepare(struct pl_feed *feed)
 {
 	struct pl_sampling *self = self_of(feed);
 
-	if (!feed->run->options->frequency)
+	if (!feed->run->options->frequency || feed->run->options->exact)
 		return 0;
 	PL_TRY(pl_choose_sampling(feed->run, &self->settings));
 
@@ -40,12 +40,10 @@ static int prepare(struct pl_feed *feed)
 
 	PL_TRY(pl_unwinder_create(&self->unwinder,
 				  sampler == PL_BY_SIGNAL || sampler == PL_BY_NOTHING));
-	self->store = pl_sample_store_create(sampler != PL_BY_EXACT_COUNTS);
+	self->store = pl_sample_store_create();
 	if (!self->store)
 		return pl_fail_memory();
 	feed->run->sampling = self;
-	if (sampler == PL_BY_EXACT_COUNTS)
-		return 0;
 	PL_TRY(pl_start_launch_stacks(self));
 	if (sampler == PL_BY_NOTHING)
 		return 0;
@@ -139,8 +137,7 @@ int pl_sampling_add(struct pl_sampling *self, struct pl_sample sample)
 	PL_TRY(pl_vec_push(&self->batch, sample));
 	if (self->batch.count < BATCH_SAMPLES)
 		return 0;
-	if (run->finished || self->settings.sampler == PL_BY_EXACT_COUNTS ||
-	    pl_writer_backlog(run->writer) < PL_MOST_BACKLOG)
+	if (run->finished || pl_writer_backlog(run->writer) < PL_MOST_BACKLOG)
 		return hand_over(self);
 	return drop_running(self);
 }
@@ -285,20 +282,17 @@ static int checkpoint(struct pl_feed *feed)
 	static const char *const names[] = {
 		[PL_BY_KERNEL] = "kernel",
 		[PL_BY_SIGNAL] = "signal",
-		[PL_BY_EXACT_COUNTS] = "exact",
 		[PL_BY_NOTHING] = "none",
 	};
 	struct pl_sampling *self = self_of(feed);
 	const struct pl_sampling_settings *settings = &self->settings;
 	struct pl_run *run = feed->run;
-	bool is_exact = settings->sampler == PL_BY_EXACT_COUNTS;
 
 	if (!run->sampling)
 		return 0;
 	if (self->kernel_time)
 		PL_TRY(pl_kernel_time_settle_all(self->kernel_time));
-	if (!is_exact)
-		PL_TRY(pl_add_unsampled(self));
+	PL_TRY(pl_add_unsampled(self));
 	PL_TRY(hand_over(self));
 	PL_TRY(hand_over_causes(self));
 	pl_sample_store_write(self->store, run->writer,
@@ -308,9 +302,9 @@ static int checkpoint(struct pl_feed *feed)
 				      .sampler = names[settings->sampler],
 				      .period = settings->period,
 				      .user_only = settings->counter.mode == PL_MODE_USER,
-				      .has_regions = !is_exact && run->channel.header,
+				      .has_regions = run->channel.header,
 				      .has_waits = settings->has_waits,
-				      .has_callers = !is_exact },
+				      .has_callers = true },
 			      run->finished,
 			      run->options->viewer ? pl_minus(pl_run_time(run, run->end_ns),
 							      run->options->viewer->span_ns) :

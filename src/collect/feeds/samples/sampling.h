@@ -10,7 +10,6 @@
 enum pl_sampler_kind {
 	PL_BY_KERNEL,
 	PL_BY_SIGNAL,
-	PL_BY_EXACT_COUNTS, /* The exact feed adds the count of each piece of code. */
 	PL_BY_NOTHING,	    /* There are only waits. */
 };
 

@@ -154,12 +154,6 @@ int pl_choose_sampling(const struct pl_run *run, struct pl_sampling_settings *se
 	const struct pl_formula *formula = &run->plan.formulas.items[0];
 	const struct pl_collect_options *options = run->options;
 
-	if (options->exact) {
-		*settings = (struct pl_sampling_settings){ PL_BY_EXACT_COUNTS,
-							   { .mode = PL_MODE_USER },
-							   .event = "instructions" };
-		return 0;
-	}
 	*settings = (struct pl_sampling_settings){
 		.sampler = run->perf_denial || options->sampler == PL_SAMPLER_SIGNAL ?
 				   PL_BY_SIGNAL :

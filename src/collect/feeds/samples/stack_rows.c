@@ -62,6 +62,8 @@ bool pl_stack_rows_use(struct pl_stack_rows *rows, uint32_t node, uint64_t nr_sa
 struct writing {
 	struct pl_stack_rows *rows;
 	struct pl_profile *profile;
+	pl_location_visitor *visit; /* NULL if the locations are written here */
+	void *data;
 	/* The locations of the first and the last call, for each site that stands for several. */
 	PL_MAP(struct vague_site {
 		uint32_t key;
@@ -180,8 +182,10 @@ static int add_location(const struct pl_place *place, const struct pl_named_fram
 	if (is_renamed && pl_is_provisional(frame))
 		return 0;
 	PL_TRY(describe_location(w, place, frame, &row));
-	if (!pl_is_provisional(frame))
+	if (!pl_is_provisional(frame) || w->visit)
 		site->state = PL_SITE_NAMED;
+	if (w->visit)
+		return w->visit(w->profile, place->id, row, w->data);
 	if (site->site.spread) {
 		struct vague_site *vague = pl_map_get(&w->vague, place->id);
 
@@ -244,6 +248,14 @@ static int name_sites(struct writing *w, unsigned int flags)
 	pl_vec_for_each(vague, &w->vague)
 		add_shared_locations(w, vague);
 	return 0;
+}
+
+int pl_stack_rows_name(struct pl_stack_rows *rows, struct pl_profile *profile, unsigned int flags,
+		       pl_location_visitor *visit, void *data)
+{
+	pl_cleanup(end_writing) struct writing w = { rows, profile, visit, data };
+
+	return name_sites(&w, flags);
 }
 
 /* A node comes after its parent, and so each row of `stack` does too. */

@@ -70,7 +70,15 @@ bool pl_stack_rows_use(struct pl_stack_rows *rows, uint32_t node, uint64_t nr_sa
 /* Names and writes what has come into use. `flags` are those of pl_name_places(). */
 int pl_stack_rows_write(struct pl_stack_rows *rows, struct pl_profile *profile, unsigned int flags);
 
-/* After that: the id of the node's row in `stack`. */
+/* It gets each location of a site, from the outermost function in. The row has no id. */
+typedef int pl_location_visitor(struct pl_profile *profile, uint32_t site, pl_location_row row,
+				void *data);
+
+/* For a caller that writes locations and stacks itself: names the sites that want a name. */
+int pl_stack_rows_name(struct pl_stack_rows *rows, struct pl_profile *profile, unsigned int flags,
+		       pl_location_visitor *visit, void *data);
+
+/* After pl_stack_rows_write(): the id of the node's row in `stack`. */
 static inline uint32_t pl_stack_rows_id(const struct pl_stack_rows *rows, uint32_t node)
 {
 	return node ? rows->nodes.items[node - 1].stack_id : 0;

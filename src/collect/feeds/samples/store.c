@@ -17,14 +17,14 @@ struct pl_sample_store {
 	char *causes_of_cuts;
 };
 
-struct pl_sample_store *pl_sample_store_create(bool keeps_time)
+struct pl_sample_store *pl_sample_store_create(void)
 {
 	struct pl_sample_store *store = calloc(1, sizeof(*store));
 
 	if (store) {
 		store->stacks.sources.started_unix_ns = pl_clock_ns(CLOCK_REALTIME);
-		store->running = pl_tallies_for(false, keeps_time);
-		store->waiting = pl_tallies_for(true, keeps_time);
+		store->running = pl_tallies_for(false);
+		store->waiting = pl_tallies_for(true);
 	}
 	return store;
 }
@@ -160,8 +160,7 @@ static int write_rows(struct pl_profile *profile, void *context, const void *byt
 	PL_TRY(pl_tallies_write(&store->waiting, &store->stacks, profile));
 	order.sampling.count = store->count;
 	order.sampling.cut = store->cut;
-	if (store->running.keeps_time)
-		order.sampling.slice_ns =
+	order.sampling.slice_ns =
 			pl_max(store->running.timeline.slice_ns, store->waiting.timeline.slice_ns);
 	order.sampling.thinned =
 		store->running.timeline.least_weight || store->waiting.timeline.least_weight;

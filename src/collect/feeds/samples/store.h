@@ -37,7 +37,7 @@ struct pl_launch_row {
 struct pl_sample_store;
 
 /* NULL if there is no memory. Destroy it after the writer, and before the unwinder. */
-struct pl_sample_store *pl_sample_store_create(bool keeps_time);
+struct pl_sample_store *pl_sample_store_create(void);
 void pl_sample_store_destroy(struct pl_sample_store *store);
 
 /* `news` is what the unwinder's trie has gained since the last call. */

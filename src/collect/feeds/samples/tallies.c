@@ -70,8 +70,6 @@ int pl_tallies_add(struct pl_tallies *tallies, const struct pl_sample *sample)
 	tally->has_changed = true;
 	tally->count += sample->count;
 	tally->weight += sample->weight;
-	if (!tallies->keeps_time)
-		return 0;
 	if (!sample->length_ns)
 		return pl_timeline_add(&tallies->timeline, sample->time_ns, id, sample->count,
 				       sample->weight);

@@ -6,7 +6,7 @@
 #include "collect/feeds/samples/timeline.h"
 
 struct pl_tallies {
-	bool of_waits, keeps_time;
+	bool of_waits;
 	/* Each is a row of the table `sample` or `wait`, with its id. */
 	PL_MAP(struct pl_tally {
 		struct {
@@ -28,9 +28,9 @@ struct pl_tallies {
 	stays;
 };
 
-static inline struct pl_tallies pl_tallies_for(bool of_waits, bool keeps_time)
+static inline struct pl_tallies pl_tallies_for(bool of_waits)
 {
-	return (struct pl_tallies){ of_waits, keeps_time,
+	return (struct pl_tallies){ of_waits,
 				    .timeline = pl_timeline_for(of_waits ? PL_TABLE_wait_time :
 									   PL_TABLE_sample_time,
 								PL_MOST_CELLS / (1 + of_waits)) };

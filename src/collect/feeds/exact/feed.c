@@ -1,26 +1,16 @@
-/*
- * The feed of exact counts: what the Valgrind tool has counted for each thread and piece of code.
- */
-#include "channel/exact.h"
+/* The feed of exact counts: what the Valgrind tool has counted for each thread and call stack. */
+#include <inttypes.h>
 
 #include "base/error.h"
-#include "collect/feeds/samples/sampling.h"
+#include "collect/feeds/exact/pages.h"
+#include "collect/feeds/exact/tallies.h"
+#include "collect/feeds/feed.h"
 #include "collect/valgrind.h"
 #include "events/exact.h"
 
-#define FILE_SIZE (1ULL << 40) /* of the made-up mapping of a file */
-#define PAGE_ROOM (PL_EXACT_PAGE_SIZE - sizeof(struct pl_exact_page))
-
 struct exact_feed {
 	struct pl_feed feed;
-	struct pl_cursor cursor;
-	/* For each page of blocks: how much of their counts is in the samples already. */
-	PL_MAP(struct taken_page {
-		uint64_t key; /* its offset */
-		uint64_t *counts;
-		bool is_final; /* Its process had ended, and `counts` is gone. */
-	})
-	pages;
+	struct pl_exact_reader *stacks; /* NULL but for 'record' */
 	/* When the latest thread of each process began. */
 	PL_MAP(struct latest_thread {
 		uint64_t key; /* the id of the process */
@@ -41,6 +31,9 @@ static int prepare(struct pl_feed *feed)
 	pl_run_note(
 		feed->run, "exact",
 		"The program ran under Valgrind. Counts that are not labelled exact, and all times, are distorted by that.");
+	if (feed->run->options->frequency &&
+	    !(self_of(feed)->stacks = pl_exact_reader_create(feed->run)))
+		return pl_fail_memory();
 	return pl_wrap_in_valgrind(feed->run);
 }
 
@@ -77,8 +70,11 @@ static int take_thread(struct exact_feed *self, const struct pl_exact_page *page
 
 		/* A thread that was killed while it ran, or that goes on, has counted more. */
 		bool whole = !record->running && task->end_ns;
-		struct pl_figure figure = { record->counts[counter->parts[0].config],
-					    whole ? PERFLOOM_EXACT : PERFLOOM_PARTIAL };
+		enum pl_exact_counter which = (enum pl_exact_counter)counter->parts[0].config;
+		struct pl_figure figure = { record->counts[which],
+					    !whole			 ? PERFLOOM_PARTIAL :
+					    pl_exact_is_simulated(which) ? PERFLOOM_ESTIMATED :
+									   PERFLOOM_EXACT };
 
 		task->figures[slot] = pl_known(task->figures[slot]) ?
 					      pl_figure_add(task->figures[slot], figure) :
@@ -87,96 +83,18 @@ static int take_thread(struct exact_feed *self, const struct pl_exact_page *page
 	return 0;
 }
 
-/* The unwinder names a block in an address space that holds the block's file alone. */
-static void map_file(struct exact_feed *self, pid_t pid, uint64_t offset)
-{
-	const struct pl_exact_file *shared =
-		pl_cursor_take_sparse(&self->cursor, offset, sizeof(*shared), 0);
-	struct pl_exact_file file = shared ? *shared : (struct pl_exact_file){ .path = "//anon" };
-
-	file.path[sizeof(file.path) - 1] = '\0';
-	pl_unwinder_map(self->feed.run->sampling->unwinder, pid,
-			&(struct pl_mapping){ FILE_SIZE, FILE_SIZE, 0, file.inode, file.path });
-}
-
-static int take_blocks(struct exact_feed *self, const struct pl_exact_page *page,
-		       const struct pl_exact_block *blocks, struct taken_page *taken)
-{
-	struct pl_run *run = self->feed.run;
-	const struct pl_task *task =
-		pl_tree_find_or_add(&run->tree, page->pid, page->pid, page->began_ns);
-	uint64_t mapped_file = UINT64_MAX;
-
-	taken->counts =
-		taken->counts ?: calloc(PAGE_ROOM / sizeof(*blocks), sizeof(*taken->counts));
-	if (!task || !taken->counts)
-		return pl_fail_memory();
-	for (size_t i = 0; i < pl_min(page->count, PAGE_ROOM / sizeof(*blocks)); i++) {
-		struct pl_exact_block block = blocks[i];
-		struct pl_registers registers = { .pc = FILE_SIZE + block.offset };
-		uint64_t count = pl_minus(block.instructions, taken->counts[i]);
-
-		if (!count)
-			continue;
-		if (block.file != mapped_file)
-			map_file(self, page->pid, mapped_file = block.file);
-		taken->counts[i] += count;
-		PL_TRY(pl_sampling_add(
-			run->sampling,
-			(struct pl_sample){
-				.task_id = (uint32_t)task->id,
-				.node = pl_unwind(
-					run->sampling->unwinder, page->pid,
-					&(struct pl_capture){ &registers, .leaf_only = true }),
-				.count = count,
-				.weight = count }));
-	}
-	taken->is_final = task->process->end_ns;
-	if (taken->is_final)
-		free(pl_steal(&taken->counts));
-	return 0;
-}
-
-static int take_page(struct exact_feed *self, uint64_t offset, const struct pl_exact_page *page,
-		     const void *records)
-{
-	const struct pl_exact_thread *threads = records;
-	struct pl_run *run = self->feed.run;
-
-	for (size_t i = 0; page->kind == PL_EXACT_THREADS &&
-			   i < pl_min(page->count, PAGE_ROOM / sizeof(*threads));
-	     i++) {
-		struct pl_exact_thread thread = threads[i];
-
-		PL_TRY(take_thread(self, page, &thread));
-	}
-	if (page->kind != PL_EXACT_BLOCKS || !run->sampling ||
-	    pl_run_is_too_recent(run, page->began_ns))
-		return 0;
-
-	struct taken_page *taken = pl_map_get(&self->pages, offset);
-
-	if (!taken)
-		return -ENOMEM;
-	return taken->is_final ? 0 : take_blocks(self, page, records, taken);
-}
-
 /* The newest come first, and so give a process the name that it had last. */
-static int take_pages(struct exact_feed *self)
+static int take_threads(struct exact_feed *self)
 {
-	struct pl_channel_reader *channel = &self->feed.run->channel;
-	const struct pl_exact_page *shared;
+	struct pl_exact_walk walk = pl_exact_walk_start(&self->feed.run->channel);
 
-	self->cursor = pl_channel_cursor(channel);
-	for (uint64_t at = PL_FOLLOW(channel->header->exact);
-	     (shared = pl_cursor_take_sparse(&self->cursor, at, PL_EXACT_PAGE_SIZE, 4096));) {
-		struct pl_exact_page page = *shared;
+	while (pl_exact_walk_next(&walk)) {
+		for (size_t i = 0; walk.head.kind == PL_EXACT_THREADS && i < walk.head.count; i++) {
+			struct pl_exact_thread thread =
+				((const struct pl_exact_thread *)walk.records)[i];
 
-		if (page.magic != PL_EXACT_MAGIC || !pl_is_pid(page.pid))
-			break;
-		page.command[sizeof(page.command) - 1] = '\0';
-		PL_TRY(take_page(self, at, &page, shared + 1));
-		at = page.next;
+			PL_TRY(take_thread(self, &walk.head, &thread));
+		}
 	}
 	return 0;
 }
@@ -213,6 +131,22 @@ static void sum_up(const struct exact_feed *self, size_t slot)
 	}
 }
 
+static void note_stacks(struct pl_run *run)
+{
+	struct pl_exact_stacks stacks = run->channel.header->exact_stacks;
+
+	if (stacks.nr_thinned)
+		pl_run_note(
+			run, "exact-thinned",
+			"The run had too many distinct stacks to keep each (--most-stacks %" PRIu64
+			"). The own counts of functions and lines are still whole. How they split among callers was drawn at random, so totals are estimates.",
+			run->options->most_stacks);
+	if (stacks.has_folded)
+		pl_run_note(
+			run, "exact-folded",
+			"Stacks show a deep or branching recursion with fewer rounds than it had. That changes no count of a function, a line or a caller.");
+}
+
 static int checkpoint(struct pl_feed *feed)
 {
 	struct pl_run *run = feed->run;
@@ -222,11 +156,14 @@ static int checkpoint(struct pl_feed *feed)
 	for (size_t slot = 0; slot < run->plan.counters.count; slot++)
 		if (pl_counter_is_exact(&run->plan.counters.items[slot]))
 			clear(run, slot);
-	PL_TRY(take_pages(self_of(feed)));
+	PL_TRY(take_threads(self_of(feed)));
 	for (size_t slot = 0; slot < run->plan.counters.count; slot++)
 		if (pl_counter_is_exact(&run->plan.counters.items[slot]))
 			sum_up(self_of(feed), slot);
-	return 0;
+	if (!self_of(feed)->stacks)
+		return 0;
+	note_stacks(run);
+	return pl_exact_reader_checkpoint(self_of(feed)->stacks);
 }
 
 static int finish(struct pl_feed *feed)
@@ -245,9 +182,7 @@ static int finish(struct pl_feed *feed)
 
 static void destroy(struct pl_feed *feed)
 {
-	pl_vec_for_each(page, &self_of(feed)->pages)
-		free(page->counts);
-	pl_map_free(&self_of(feed)->pages);
+	pl_exact_reader_destroy(self_of(feed)->stacks);
 	pl_map_free(&self_of(feed)->latest);
 }
 

@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* What 'record' keeps about the program's code, and the records that tell the collector of it. */
+#pragma once
+
+#include "exact/tool.h"
+
+/* A place in a file, which stays the same if the file is mapped elsewhere. */
+struct place {
+	uint32_t file; /* the tool's own number for it, or 0 for anonymous code */
+	uint64_t offset;
+};
+
+/* A place from which the program has gone into another function. There is one for each. */
+struct site {
+	struct place place;
+	uint32_t code;	/* the id of its record, or 0 while it has none */
+	uint32_t frame; /* A hint for calls.c: the level of the innermost frame that it has made. */
+};
+
+/* A straight piece of translated code, which runs to its end once it has begun. */
+struct piece {
+	/* The tally that it had last, and the key of that tally's owner and call stack. */
+	uint64_t context;
+	struct pl_exact_tally *tally;
+	Addr function;	   /* as function_at() gives it */
+	struct site *site; /* of its last instruction, or NULL until that is needed */
+	struct place last;
+	uint32_t code;	 /* the id of its first instruction */
+	uint16_t length; /* in instructions; 0 if it is not counted */
+	Bool is_stub;	 /* It only jumps on through a pointer, as an entry of a PLT does. */
+};
+
+struct place place_of(Addr address);
+
+struct site *site_at(struct place place);
+
+/* Gives the id of the site's instruction. */
+uint32_t record_site(struct site *site);
+
+/* Adds a record for an instruction, and gives its id. Those of one piece have consecutive ids. */
+uint32_t record_instruction(struct place place, const struct pl_exact_effects *effects);
+
+/* In a forked child: forgets all ids, since those records are the parent's. */
+void forget_code_records(void);
