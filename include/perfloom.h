@@ -77,7 +77,7 @@ enum perfloom_quality {
 	PERFLOOM_EXACT,	    /* counted by instrumentation */
 	PERFLOOM_MEASURED,  /* counted by the kernel or the hardware, all the time */
 	PERFLOOM_SCALED,    /* counted part of the time, and scaled up to all of it */
-	PERFLOOM_ESTIMATED, /* worked out from another quantity */
+	PERFLOOM_ESTIMATED, /* worked out from another quantity, or simulated */
 	PERFLOOM_PARTIAL,   /* a lower bound: some of the work was not seen */
 };
 

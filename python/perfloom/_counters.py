@@ -16,7 +16,7 @@ class Quality(enum.IntEnum):
     EXACT = 0  # counted by instrumentation
     MEASURED = 1  # counted by the kernel or the hardware, all the time
     SCALED = 2  # counted part of the time, and scaled up to all of it
-    ESTIMATED = 3  # worked out from another quantity
+    ESTIMATED = 3  # worked out from another quantity, or simulated
     PARTIAL = 4  # a lower bound: some of the work was not seen
 
 

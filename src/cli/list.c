@@ -91,7 +91,7 @@ static void put_row(struct listing *listing, const char *name, const char *sourc
 static const char *source_of(const struct listing *listing, const struct pl_plan *plan)
 {
 	if (plan->formulas.items[0].exact)
-		return "exact";
+		return pl_formula_is_simulated(&plan->formulas.items[0]) ? "simulated" : "exact";
 	if (plan->formulas.items[0].rate)
 		return "estimate";
 	if (pl_counter_is_hardware(&plan->counters.items[0]))
@@ -117,11 +117,12 @@ static void put_event_row(struct listing *listing, const char *name, const char 
 /* "cache" also finds the caches' events that do not have it in their names. */
 static void put_generic_row(struct listing *listing, const struct pl_generic_event *generic)
 {
+	const struct pl_exact_event *exact = pl_exact_mode() ? pl_exact_find(generic->name) : NULL;
 	const char *word = listing->word;
 
 	if (generic->type == PERF_TYPE_HW_CACHE && pl_same_name(word, "cache"))
 		listing->word = "";
-	put_event_row(listing, generic->name, generic->description);
+	put_event_row(listing, generic->name, exact ? exact->description : generic->description);
 	listing->word = word;
 }
 
@@ -190,7 +191,7 @@ static int put_rows(struct listing *listing)
 	for (size_t i = 0; (generic = pl_generic_at(i)); i++)
 		put_generic_row(listing, generic);
 	for (size_t i = 0; pl_exact_at(i); i++)
-		if (!pl_generic_find(pl_exact_at(i)->name))
+		if (pl_exact_at(i)->description && !pl_generic_find(pl_exact_at(i)->name))
 			put_event_row(listing, pl_exact_at(i)->name, pl_exact_at(i)->description);
 	for (size_t i = 0; (preset = pl_preset_at(i)); i++)
 		put_event_row(listing, preset->name, preset->description);
@@ -221,7 +222,9 @@ static void explain_what_is_missing(const struct listing *listing)
 {
 	const char *text = NULL;
 
-	if (!listing->have_perf)
+	if (pl_exact_mode())
+		text = "Simulated events come from a model of the caches and the branch predictor.";
+	else if (!listing->have_perf)
 		text = "perf_event is denied here, so few events open. 'perfloom doctor' says why.";
 	else if (!pl_have_pmu())
 		text = "This machine has no hardware counters. 'perfloom doctor' says more.";

@@ -447,6 +447,15 @@ static int wish_for_events(struct pl_stat_options *options)
 	return 0;
 }
 
+/* A profile of --exact has to have one of the tool's events, since its stacks consist of those. */
+static int add_exact_event(pl_event_list *events)
+{
+	pl_vec_for_each(event, events)
+		if (pl_counter_is_exact(&event->terms[0].counter))
+			return 0;
+	return pl_event_list_parse("instructions", events);
+}
+
 /* Call it after all options are taken, since --exact changes what the names of events mean. */
 static int parse_events(struct pl_stat_options *options)
 {
@@ -460,6 +469,8 @@ static int parse_events(struct pl_stat_options *options)
 	pl_vec_for_each(list, &options->metric_lists)
 		PL_TRY(pl_metrics_choose(*list, &options->collect.metrics,
 					 &options->collect.events));
+	if (options->collect.exact && options->collect.frequency)
+		PL_TRY(add_exact_event(&options->collect.events));
 	return wish_for_events(options);
 }
 

@@ -9,9 +9,7 @@ struct pl_figure pl_reading_scale(struct pl_reading reading, const struct pl_cou
 	uint64_t skew = counter->nr_parts > 1 ? 20 * NS_PER_US + reading.enabled / 1000 : 0;
 
 	if (reading.running + skew >= reading.enabled)
-		return (struct pl_figure){ reading.value, pl_counter_is_exact(counter) ?
-								  PERFLOOM_EXACT :
-								  PERFLOOM_MEASURED };
+		return (struct pl_figure){ reading.value, pl_counter_quality(counter) };
 	if (!reading.running)
 		return PL_NO_FIGURE;
 	/* What one core type counted says nothing about the time on another. */

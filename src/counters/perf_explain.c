@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "counters/perf.h"
+#include "events/exact.h"
 
 static bool is_denial(int err)
 {
@@ -57,6 +58,9 @@ int pl_perf_explain_probe(const char *event, const struct pl_counter *counter, i
 	int access = pl_perf_access();
 	long level = 2;
 
+	if (pl_exact_mode() && pl_counter_is_hardware(counter) && err != -EMFILE &&
+	    (access || !is_denial(err)))
+		return pl_exact_fail_lacking(event);
 	if (access) {
 		err = pl_perf_explain_access(access);
 		return pl_fail(-err, "cannot count '%s': %s", event, perfloom_last_error());

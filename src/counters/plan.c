@@ -48,6 +48,7 @@ static int add_term(struct pl_plan *plan, struct pl_formula *formula, int factor
 	int slot = add_counter(plan, counter);
 
 	PL_TRY(slot);
+	formula->quality = pl_worse(formula->quality, pl_counter_quality(counter));
 	formula->terms[formula->nr_terms].factor = factor;
 	formula->terms[formula->nr_terms++].slot = (unsigned int)slot;
 
@@ -73,6 +74,7 @@ static int add_estimate(struct pl_plan *plan, struct pl_formula *formula, bool o
 
 	clock.busy_only = of_cpu;
 	formula->rate = pl_mul_div(pl_nominal_hz(), 1ULL << 32, NS_PER_S);
+	formula->quality = PERFLOOM_ESTIMATED;
 	return add_term(plan, formula, 1, &clock);
 }
 

@@ -19,7 +19,8 @@ struct pl_reading {
 /* How the value of an event follows from the plan's counters: as a weighted sum. */
 struct pl_formula {
 	uint64_t rate; /* An estimate is the sum times this, by pl_mul_q32(). Otherwise it is 0. */
-	bool exact;    /* The Valgrind tool counts the event. */
+	bool exact;    /* The Valgrind tool counts or simulates the event. */
+	enum perfloom_quality quality; /* The best that its value can have. */
 	unsigned int nr_terms;
 	struct {
 		int factor;
@@ -67,6 +68,11 @@ bool pl_plan_leader(const struct pl_plan *plan, struct pl_plan_part member,
 bool pl_plan_user_only(const struct pl_plan *plan, size_t index);
 
 /* The rest is async-signal-safe. */
+
+static inline bool pl_formula_is_simulated(const struct pl_formula *formula)
+{
+	return formula->exact && formula->quality == PERFLOOM_ESTIMATED;
+}
 
 /* Makes up for the time in which a multiplexed counter did not count. */
 struct pl_figure pl_reading_scale(struct pl_reading reading, const struct pl_counter *counter);

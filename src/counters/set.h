@@ -161,11 +161,8 @@ int pl_set_totals(struct perfloom_set *set, struct pl_reading *totals);
 /* Gives the quality of the event's value at the last read. */
 static inline enum perfloom_quality pl_set_quality(const struct perfloom_set *set, size_t index)
 {
-	const struct pl_formula *formula = &set->plan.formulas.items[index];
-
-	return pl_worse(set->outputs[index].latest.quality, formula->rate  ? PERFLOOM_ESTIMATED :
-							    formula->exact ? PERFLOOM_EXACT :
-									     PERFLOOM_MEASURED);
+	return pl_worse(set->outputs[index].latest.quality,
+			set->plan.formulas.items[index].quality);
 }
 
 /* Gives an event's value as it was counted, without scaling. */

@@ -90,7 +90,11 @@ static void use_generic(const struct pl_generic_event *generic, struct pl_event 
 /* Without --exact, the name of an exact event stands for its PAPI preset. */
 static int resolve_in_hardware(const struct pl_exact_event *exact, struct pl_event *event)
 {
-	bool by_own_name = pl_same_name(event->name, exact->name);
+	if (!exact->preset)
+		return pl_fail(ENOENT, "cannot count '%s': no CPU has such an event%s", exact->name,
+			       pl_exact_hint(exact->name));
+
+	bool by_own_name = !pl_same_name(event->name, exact->preset);
 	int err = pl_preset_event((size_t)pl_preset_find(exact->preset), event);
 
 	if (err)

@@ -108,6 +108,8 @@ static const struct pl_preset_row *look_up(size_t index, const struct pl_preset_
 		row = find_for(*cpu, index);
 	if (!row && index >= PL_NR_PRESETS)
 		pl_set_error("there is no preset number %zu", index);
+	else if (!row && pl_exact_mode())
+		pl_exact_fail_lacking(pl_preset_at(index)->name);
 	else if (!row)
 		pl_set_error("no event of this CPU gives %s; 'perfloom list PAPI' shows what opens",
 			     pl_preset_at(index)->name);
@@ -158,6 +160,22 @@ static bool name_gives(const struct pl_table_event *event, const struct pl_count
 	       pl_counter_equal(&named.terms[0].counter, counter);
 }
 
+static void follow_exact(const struct pl_exact_event *exact, struct pl_preset_recipe *recipe)
+{
+	*recipe = (struct pl_preset_recipe){
+		.note = pl_exact_event_is_simulated(exact) ?
+				PL_NOTE_SIMULATED :
+				"Exact: counted by instrumentation, in user mode."
+	};
+	pl_exact_encode(exact, &recipe->event);
+	for (unsigned int i = 0; i < recipe->event.nr_terms; i++) {
+		uint64_t counter = recipe->event.terms[i].counter.parts[0].config;
+
+		snprintf(recipe->term_names[i], PL_MAX_EVENT_NAME, "%s",
+			 pl_exact_name((enum pl_exact_counter)counter));
+	}
+}
+
 int pl_preset_resolve(size_t index, struct pl_preset_recipe *recipe)
 {
 	const struct pl_exact_event *exact = pl_preset_at(index) && pl_exact_mode() ?
@@ -165,14 +183,7 @@ int pl_preset_resolve(size_t index, struct pl_preset_recipe *recipe)
 						     NULL;
 
 	if (exact) {
-		*recipe = (struct pl_preset_recipe){
-			.note = "Exact: counted by instrumentation, in user mode."
-		};
-		pl_exact_encode(exact, &recipe->event);
-		snprintf(recipe->term_names[0], PL_MAX_EVENT_NAME, "%s",
-			 pl_exact_name(exact->first));
-		snprintf(recipe->term_names[1], PL_MAX_EVENT_NAME, "%s",
-			 exact->factor ? pl_exact_name(exact->second) : "");
+		follow_exact(exact, recipe);
 		return 0;
 	}
 

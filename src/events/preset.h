@@ -38,6 +38,8 @@ const struct pl_preset *pl_preset_at(size_t index);
 /* Finds a preset by its name, in any letter case. Gives the index, or -1. */
 int pl_preset_find(const char *name);
 
+#define PL_NOTE_SIMULATED "Simulated: it comes from a model of the CPU, in user mode."
+
 /* How this CPU counts a preset. */
 struct pl_preset_recipe {
 	struct pl_event event; /* It has the preset's name, or perf's if it is one generic event. */

@@ -47,6 +47,16 @@ static void word_proportion(struct pl_table *table, size_t index, char *text, si
 			 phrase);
 }
 
+static const char *remark_on(const struct pl_overview *overview,
+			     const struct pl_event_record *event)
+{
+	if (event->total.quality == PERFLOOM_EXACT)
+		return "(exact, user mode)";
+	if (*overview->run.model && pl_is_simulated(event, PERFLOOM_ESTIMATED))
+		return "(simulated, user mode)";
+	return pl_scope_remark(overview, event->of_cpus, event->user_only);
+}
+
 static int fill_events(struct pl_profile *profile, struct pl_table *table)
 {
 	static const struct pl_column columns[] = {
@@ -77,10 +87,7 @@ static int fill_events(struct pl_profile *profile, struct pl_table *table)
 					     event->unit :
 					     NULL);
 		pl_table_text(table, proportion);
-		pl_table_text(table, event->total.quality == PERFLOOM_EXACT ?
-					     "(exact, user mode)" :
-					     pl_scope_remark(table->overview, event->of_cpus,
-							     event->user_only));
+		pl_table_text(table, remark_on(table->overview, event));
 		pl_table_end_row(table);
 	}
 	return table->error;

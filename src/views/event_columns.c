@@ -2,12 +2,15 @@
 
 #include <string.h>
 
+#include "events/exact.h"
+
 static const struct pl_rate rates[] = {
 	{ "instructions", "cycles", PL_RATIO, "IPC", "instructions per cycle" },
 	{ "cycles", "task-clock", PL_RATIO, "GHz", "GHz" },
 	{ "branch-misses", "branches", PL_PERCENT, "mispredicted", "of branches" },
 	{ "cache-misses", "cache-references", PL_PERCENT, "cache-miss", "of cache references" },
 	{ "L1-dcache-load-misses", "L1-dcache-loads", PL_PERCENT, "L1-miss", "of L1 data loads" },
+	{ "L2-load-misses", "L2-loads", PL_PERCENT, "L2-miss", "of L2 loads" },
 	{ "LLC-load-misses", "LLC-loads", PL_PERCENT, "LLC-miss", "of last-level loads" },
 	{ "dTLB-load-misses", "dTLB-loads", PL_PERCENT, "dTLB-miss", "of data TLB loads" },
 	{ "stalled-cycles-frontend", "cycles", PL_PERCENT, "front-stall", "of cycles" },
@@ -26,12 +29,26 @@ static bool is_named(const struct pl_event_record *event, const char *name)
 	return strlen(name) == length && strncmp(event->name, name, length) == 0;
 }
 
+bool pl_is_simulated(const struct pl_event_record *event, enum perfloom_quality quality)
+{
+	const struct pl_exact_event *exact =
+		quality == PERFLOOM_ESTIMATED ? pl_exact_find(event->name) : NULL;
+
+	return exact && pl_exact_event_is_simulated(exact);
+}
+
+/* A simulated count goes with the exact counts of its run, and not with other estimates. */
+static enum perfloom_quality standing_of(const struct pl_event_record *event)
+{
+	return pl_is_simulated(event, event->total.quality) ? PERFLOOM_EXACT : event->total.quality;
+}
+
 /* Both must count in the same way. A rate of an estimate would only show what that assumes. */
 static bool are_comparable(const struct pl_event_record *a, const struct pl_event_record *b)
 {
 	return strcmp(mode_of(a), mode_of(b)) == 0 && a->user_only == b->user_only &&
-	       (a->total.quality == PERFLOOM_EXACT) == (b->total.quality == PERFLOOM_EXACT) &&
-	       a->total.quality != PERFLOOM_ESTIMATED && b->total.quality != PERFLOOM_ESTIMATED;
+	       (standing_of(a) == PERFLOOM_EXACT) == (standing_of(b) == PERFLOOM_EXACT) &&
+	       standing_of(a) != PERFLOOM_ESTIMATED && standing_of(b) != PERFLOOM_ESTIMATED;
 }
 
 const struct pl_rate *pl_find_rate(const pl_event_records *events, size_t index,
@@ -60,6 +77,9 @@ size_t pl_lead_event(const pl_event_records *events)
 	/* Exact counts come from Valgrind, which distorts the times of the same run. */
 	for (size_t i = 0; i < events->count; i++)
 		if (events->items[i].total.quality == PERFLOOM_EXACT)
+			return i;
+	for (size_t i = 0; i < events->count; i++)
+		if (pl_is_simulated(&events->items[i], events->items[i].total.quality))
 			return i;
 	for (size_t i = 0; i < events->count; i++)
 		if (is_named(&events->items[i], "task-clock"))
@@ -97,7 +117,8 @@ void pl_rate_columns(struct pl_table *table, const pl_event_records *events)
 /* True for an estimate that no known total backs. The events of regions have no totals. */
 static bool is_bare_estimate(const pl_event_records *events, size_t index, struct pl_figure figure)
 {
-	return figure.quality == PERFLOOM_ESTIMATED && !pl_known(events->items[index].total);
+	return figure.quality == PERFLOOM_ESTIMATED && !pl_known(events->items[index].total) &&
+	       !pl_is_simulated(&events->items[index], figure.quality);
 }
 
 void pl_rate_cells(struct pl_table *table, const pl_event_records *events,

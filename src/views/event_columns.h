@@ -22,6 +22,9 @@ static inline bool pl_counts_only_cpus(const struct pl_overview *overview)
 	return strcmp(overview->run.method, PL_METHOD_OF_CPUS) == 0;
 }
 
+/* Whether a count of the event that has this quality comes from a model of --exact. */
+bool pl_is_simulated(const struct pl_event_record *event, enum perfloom_quality quality);
+
 /* Words what a total includes or leaves out, if that is not what one would expect; or NULL. */
 const char *pl_scope_remark(const struct pl_overview *overview, bool of_cpus, bool user_only);
 
@@ -29,7 +32,7 @@ const char *pl_scope_remark(const struct pl_overview *overview, bool of_cpus, bo
 const struct pl_rate *pl_find_rate(const pl_event_records *events, size_t index,
 				   size_t *denominator);
 
-/* The event that orders the rows: the first exact one, or else CPU time, or else the first. */
+/* The event that orders the rows: the first exact one, a simulated one, CPU time, or the first. */
 size_t pl_lead_event(const pl_event_records *events);
 
 void pl_rate_columns(struct pl_table *table, const pl_event_records *events);

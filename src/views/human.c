@@ -12,7 +12,7 @@
 
 static const char *const meanings[PL_NR_QUALITIES + 1] = {
 	[PERFLOOM_SCALED] = "scaled: counted part of the time, since it shared a counter",
-	[PERFLOOM_ESTIMATED] = "estimated: worked out from another quantity",
+	[PERFLOOM_ESTIMATED] = "estimated: worked out from another quantity, or simulated",
 	[PERFLOOM_PARTIAL] = "partial: some of the work was not seen, so it is at least this",
 	[UNKNOWN_MARK] = "unknown: it could not be measured",
 };

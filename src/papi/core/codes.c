@@ -24,13 +24,13 @@ int pl_papi_preset_index(int code)
 }
 
 /* Gives one of libperfloom's errors if this machine cannot count the event. */
-static int probe(const struct pl_event *event, bool *estimate)
+static int probe(const struct pl_event *event, struct pl_formula *formula)
 {
 	pl_cleanup(pl_plan_free) struct pl_plan plan = { 0 };
 
 	PL_TRY(pl_plan_add(&plan, event, PL_ESTIMATES_ALLOWED));
-	if (estimate)
-		*estimate = plan.formulas.items[0].rate;
+	if (formula)
+		*formula = plan.formulas.items[0];
 	return 0;
 }
 
@@ -222,19 +222,19 @@ void pl_papi_apply_domain(struct pl_event *event, int domain)
 	}
 }
 
-int pl_papi_try(int code, bool *estimate)
+int pl_papi_try(int code, struct pl_formula *formula)
 {
 	struct pl_event event;
 
 	if (pl_papi_sensor(code))
 		return PAPI_OK;
 	PL_TRY(pl_papi_resolve(code, &event));
-	return pl_papi_translate(probe(&event, estimate));
+	return pl_papi_translate(probe(&event, formula));
 }
 
 bool pl_papi_is_estimate(int code)
 {
-	bool estimate = false;
+	struct pl_formula formula = { 0 };
 
-	return pl_papi_try(code, &estimate) == PAPI_OK && estimate;
+	return pl_papi_try(code, &formula) == PAPI_OK && formula.quality == PERFLOOM_ESTIMATED;
 }

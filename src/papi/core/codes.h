@@ -1,6 +1,7 @@
 /* PAPI's event codes. A code holds the index of a preset, a native event or a sensor. */
 #pragma once
 
+#include "counters/plan.h"
 #include "events/preset.h"
 #include "papi/components/component.h"
 
@@ -16,8 +17,8 @@ int pl_papi_code_of(const char *name, int *code);
 
 int pl_papi_resolve(int code, struct pl_event *event);
 
-/* Gives PAPI_OK if the event opens, and PAPI_EPERM if that is denied. `estimate` may be NULL. */
-int pl_papi_try(int code, bool *estimate);
+/* Gives PAPI_OK if the event opens, and PAPI_EPERM if that is denied. `formula` may be NULL. */
+int pl_papi_try(int code, struct pl_formula *formula);
 
 /* Has the event count in `domain`, unless its name says otherwise. */
 void pl_papi_apply_domain(struct pl_event *event, int domain);

@@ -244,14 +244,14 @@ int PAPI_get_event_info(int code, PAPI_event_info_t *info)
 {
 	int preset = pl_papi_preset_index(code),
 	    err = info ? pl_papi_check_code(code) : PAPI_EINVAL;
-	bool estimate = false;
+	struct pl_formula formula = { 0 };
 
 	if (err)
 		return pl_papi_error(err == PAPI_ENOEVNT && !IS_NATIVE(code) ? PAPI_ENOTPRESET :
 									       err);
 
 	const struct pl_papi_sensor *sensor = pl_papi_sensor(code);
-	int verdict = pl_papi_try(code, &estimate);
+	int verdict = pl_papi_try(code, &formula);
 
 	memset(info, 0, sizeof(*info));
 	info->event_code = (unsigned int)code;
@@ -262,8 +262,10 @@ int PAPI_get_event_info(int code, PAPI_event_info_t *info)
 		describe_sensor(sensor, info);
 	else
 		describe_native(code, info);
-	if (estimate)
+	if (formula.rate)
 		note_estimate(info);
+	if (pl_formula_is_simulated(&formula))
+		PL_PAPI_COPY(info->note, PL_NOTE_SIMULATED);
 	if (verdict == PAPI_EPERM)
 		PL_PAPI_COPY(info->note, "The kernel denies it to this process.");
 	return PAPI_OK;

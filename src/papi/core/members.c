@@ -27,23 +27,28 @@ static struct perfloom_set_options options_for(const struct pl_papi_settings *se
 	return options;
 }
 
-/* PAPI cannot label a value as an estimate, so the first one is announced on stderr. */
+/* PAPI cannot label a value as an estimate, so the first of each kind is announced on stderr. */
 static void announce_estimates(const struct pl_papi_set *set)
 {
-	static bool said;
+	static bool said[2];
 
 	for (size_t i = 0; i < set->slots.count; i++) {
-		struct perfloom_event_info info = { .size = sizeof(info) };
+		const struct pl_formula *formula = &set->counters->plan.formulas.items[i];
+		bool is_simulated = pl_formula_is_simulated(formula);
 		char name[PAPI_MAX_STR_LEN] = "";
 
-		perfloom_set_info(set->counters, i, &info);
-		if (info.quality != PERFLOOM_ESTIMATED || pl_env_flag("PERFLOOM_QUIET") ||
-		    __atomic_exchange_n(&said, true, __ATOMIC_RELAXED))
+		if (formula->quality != PERFLOOM_ESTIMATED || pl_env_flag("PERFLOOM_QUIET") ||
+		    __atomic_exchange_n(&said[is_simulated], true, __ATOMIC_RELAXED))
 			continue;
 		PAPI_event_code_to_name(set->slots.items[i].code, name);
-		fprintf(stderr,
-			"perfloom: %s, so %s is estimated from CPU time at %.2f GHz (PERFLOOM_QUIET=1 hides this)\n",
-			pl_papi_why_estimated(), name, (double)pl_papi_hz() / NS_PER_S);
+		if (is_simulated)
+			fprintf(stderr,
+				"perfloom: under --exact, %s is simulated, as are all events of caches and mispredictions (PERFLOOM_QUIET=1 hides this)\n",
+				name);
+		else
+			fprintf(stderr,
+				"perfloom: %s, so %s is estimated from CPU time at %.2f GHz (PERFLOOM_QUIET=1 hides this)\n",
+				pl_papi_why_estimated(), name, (double)pl_papi_hz() / NS_PER_S);
 	}
 }
 
