@@ -108,7 +108,7 @@ int main(int argc, char **argv)
 	struct rusage usage;
 	uint64_t due_ns = 0, spent_ns = 0;
 
-	if (argc != 2 || !(store = pl_sample_store_create(true)))
+	if (argc != 2 || !(store = pl_sample_store_create()))
 		return 1;
 	check(pl_destination_init(&destination, argv[1]));
 	check(pl_writer_create(&writer, &destination));

@@ -420,6 +420,7 @@ static int set_up_exact(struct pl_stat_options *options)
 			EINVAL,
 			"--exact has its counts only when a thread ends, and so cannot serve -I");
 	options->collect.caches = PL_DEFAULT_CACHES;
+	options->collect.most_stacks = 1000000;
 	pl_exact_choose();
 	PL_TRY(pl_exact_check());
 	if (options->event_lists.count)

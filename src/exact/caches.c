@@ -50,8 +50,8 @@ PL_INLINE uint64_t *set_of(const struct cache *cache, uint64_t line)
 {
 	uint64_t mask = cache->sets - 1;
 
-	return cache->tags + (likely(!(cache->sets & mask)) ? line & mask : line % cache->sets) *
-				     cache->ways;
+	return cache->tags +
+	       (likely(!(cache->sets & mask)) ? line & mask : line % cache->sets) * cache->ways;
 }
 
 /* Moves a line to the front of its set, in the pass that seeks it. Gives whether it was missing. */

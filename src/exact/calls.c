@@ -176,7 +176,8 @@ static PL_NOINLINE void follow_leap(struct call_stack *stack, Addr sp, Bool is_r
 
 	struct parked_stack *place = pl_map_find(&parked, sp);
 
-	if (leads_outward(stack, sp, is_return) && (!place || has_frame_at(stack, sp - sizeof(Addr)))) {
+	if (leads_outward(stack, sp, is_return) &&
+	    (!place || has_frame_at(stack, sp - sizeof(Addr)))) {
 		while (stack->top->sp < sp)
 			pop(stack);
 	} else if (place) {

@@ -54,8 +54,7 @@ static void classify_branch(struct opcode op, struct instruction *instruction)
 			   (op.map == 1 && (op.byte & 0xf0) == 0x80);
 
 	instruction->inverted = tests_flags && (op.byte & 1);
-	counts[PL_EXACT_CONDITIONAL] =
-		tests_flags || (op.map == 0 && (op.byte & 0xfc) == 0xe0);
+	counts[PL_EXACT_CONDITIONAL] = tests_flags || (op.map == 0 && (op.byte & 0xfc) == 0xe0);
 	counts[PL_EXACT_UNCONDITIONAL] =
 		op.map == 0 &&
 		(op.byte == 0xe8 || op.byte == 0xe9 || op.byte == 0xeb ||
@@ -191,8 +190,9 @@ struct instruction classify(const IRSB *block, int first)
 {
 	const UChar *bytes = (const UChar *)block->stmts[first]->Ist.IMark.addr;
 	UInt length = block->stmts[first]->Ist.IMark.len;
-	struct instruction instruction = { .effects.counts = { [PL_EXACT_INSTRUCTIONS] = 1,
-							       [PL_SIMULATED_FETCHES] = 1 } };
+	struct instruction instruction = {
+		.effects.counts = { [PL_EXACT_INSTRUCTIONS] = 1, [PL_SIMULATED_FETCHES] = 1 }
+	};
 	uint16_t *counts = instruction.effects.counts;
 
 	if (enabled_counters == BIT(PL_EXACT_INSTRUCTIONS) || !length)

@@ -6,9 +6,9 @@
 
 struct instruction {
 	struct pl_exact_effects effects; /* without those of its single accesses to memory */
-	Bool repeats;			 /* It has a REP prefix, and jumps to itself for each round. */
-	Bool inverted;			 /* Valgrind tests the opposite of this branch's condition. */
-	Bool has_false_accesses;	 /* Valgrind goes through memory, where the CPU does not. */
+	Bool repeats;		 /* It has a REP prefix, and jumps to itself for each round. */
+	Bool inverted;		 /* Valgrind tests the opposite of this branch's condition. */
+	Bool has_false_accesses; /* Valgrind goes through memory, where the CPU does not. */
 };
 
 /* Classifies the instruction whose IMark is the statement `first` of the block. */

@@ -13,7 +13,8 @@ IRExpr *keep(struct emitter *emitter, IRType type, IRExpr *value)
 
 static IRExpr *load(struct emitter *emitter, const void *address)
 {
-	return keep(emitter, Ity_I64, IRExpr_Load(Iend_LE, Ity_I64, mkIRExpr_HWord((HWord)address)));
+	return keep(emitter, Ity_I64,
+		    IRExpr_Load(Iend_LE, Ity_I64, mkIRExpr_HWord((HWord)address)));
 }
 
 static IRExpr *sum(struct emitter *emitter, IRExpr *left, IRExpr *right)
@@ -36,9 +37,10 @@ static void make_room(struct emitter *emitter)
 {
 	IRDirty *call = unsafeIRDirty_0_N(0, "replay", replay, mkIRExprVec_0());
 
-	call->guard = keep(emitter, Ity_I1,
-			   IRExpr_Binop(Iop_CmpLT64U, mkIRExpr_HWord((HWord)&log_entries[LOG_LIMIT]),
-					load(emitter, &log_end)));
+	call->guard =
+		keep(emitter, Ity_I1,
+		     IRExpr_Binop(Iop_CmpLT64U, mkIRExpr_HWord((HWord)&log_entries[LOG_LIMIT]),
+				  load(emitter, &log_end)));
 	/* Otherwise Valgrind would move a load of the log's end past the call. */
 	call->mFx = Ifx_Modify;
 	call->mAddr = mkIRExpr_HWord((HWord)&log_end);

@@ -28,9 +28,9 @@ static const void *readable(Addr start, SizeT size)
 /* The header is in the lowest of the file's mappings that lie side by side. */
 static const Elf64_Ehdr *header_of(const NSegment *segment)
 {
-	for (const NSegment *lower;
-	     (lower = VG_(am_find_nsegment)(segment->start - 1)) && lower->ino == segment->ino &&
-	     lower->dev == segment->dev && lower->offset <= segment->offset;)
+	for (const NSegment *lower; (lower = VG_(am_find_nsegment)(segment->start - 1)) &&
+				    lower->ino == segment->ino && lower->dev == segment->dev &&
+				    lower->offset <= segment->offset;)
 		segment = lower;
 
 	const Elf64_Ehdr *header = readable(segment->start - segment->offset, sizeof(*header));

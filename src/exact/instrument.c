@@ -14,8 +14,8 @@
 #include "exact/emit.h"
 #include "exact/functions.h"
 
-#define ACCESS_COUNTERS                                                                  \
-	(BITS(PL_EXACT_BYTES_LOADED, PL_EXACT_BYTES_STORED) |                            \
+#define ACCESS_COUNTERS                                       \
+	(BITS(PL_EXACT_BYTES_LOADED, PL_EXACT_BYTES_STORED) | \
 	 BITS(PL_SIMULATED_READS, PL_SIMULATED_WRITES) | CACHE_COUNTERS)
 
 /* The state of a walk through one block. */
@@ -36,11 +36,12 @@ struct pass {
 		struct instruction kind;
 		Bool is_in_piece;
 		struct pl_exact_effects effects; /* in this piece */
-		Bool undecided;	      /* It is a conditional branch whose test has not come yet. */
-		Bool goes_nowhere;    /* It branches to the instruction that follows it. */
-		unsigned int on_leaving; /* It repeats, and these counters wait for its last round. */
-		struct access read;	 /* its latest access, if that was a plain read */
-		IRConst *read_word;	 /* of the log's entry for that read */
+		Bool undecided;	   /* It is a conditional branch whose test has not come yet. */
+		Bool goes_nowhere; /* It branches to the instruction that follows it. */
+		unsigned int
+			on_leaving; /* It repeats, and these counters wait for its last round. */
+		struct access read; /* its latest access, if that was a plain read */
+		IRConst *read_word; /* of the log's entry for that read */
 	} now;
 };
 
@@ -113,10 +114,10 @@ static void count(struct pass *pass, enum pl_exact_counter counter, unsigned int
 		return;
 	}
 
-	IRExpr *value = keep(&pass->emitter, Ity_I64,
-			     amount == 1 ? IRExpr_Unop(Iop_1Uto64, guard) :
-					   IRExpr_ITE(guard, mkIRExpr_HWord(amount),
-						      mkIRExpr_HWord(0)));
+	IRExpr *value =
+		keep(&pass->emitter, Ity_I64,
+		     amount == 1 ? IRExpr_Unop(Iop_1Uto64, guard) :
+				   IRExpr_ITE(guard, mkIRExpr_HWord(amount), mkIRExpr_HWord(0)));
 
 	emit_addition(&pass->emitter, counter, value);
 	if (tallied_counters & BIT(counter))
@@ -181,10 +182,10 @@ static void before_exit(struct pass *pass, const IRStmt *exit)
 		return;
 	/* Valgrind may have made either the jump or the way past it the exit. */
 	if (pass->now.undecided)
-		count_decision(pass, (pass->now.goes_nowhere ? pass->now.kind.inverted : goes_on) ?
-					     keep(&pass->emitter, Ity_I1,
-						  IRExpr_Unop(Iop_Not1, guard)) :
-					     guard);
+		count_decision(pass,
+			       (pass->now.goes_nowhere ? pass->now.kind.inverted : goes_on) ?
+				       keep(&pass->emitter, Ity_I1, IRExpr_Unop(Iop_Not1, guard)) :
+				       guard);
 	if (goes_on)
 		count_last_round(pass, guard);
 	end_piece(pass);
@@ -223,20 +224,21 @@ static void begin_instruction(struct pass *pass, int index)
 	const uint16_t *counts = pass->now.kind.effects.counts;
 
 	for (int i = 0; i < PL_NR_EXACT_EFFECTS; i++) {
-		if (pass->now.kind.repeats && i != PL_EXACT_INSTRUCTIONS && i != PL_SIMULATED_FETCHES)
+		if (pass->now.kind.repeats && i != PL_EXACT_INSTRUCTIONS &&
+		    i != PL_SIMULATED_FETCHES)
 			pass->now.on_leaving |= counts[i] ? BIT(i) : 0;
 		else
 			count(pass, i, counts[i], NULL);
 	}
 	if (pass->counters & CACHE_COUNTERS)
 		fetch(pass);
-	pass->now.undecided = counts[PL_EXACT_CONDITIONAL] &&
-			      (pass->counters &
-			       (BIT(PL_EXACT_TAKEN) | BIT(PL_SIMULATED_CONDITIONAL_MISSES)));
+	pass->now.undecided =
+		counts[PL_EXACT_CONDITIONAL] &&
+		(pass->counters & (BIT(PL_EXACT_TAKEN) | BIT(PL_SIMULATED_CONDITIONAL_MISSES)));
 	/* A branch ends with its displacement, of one byte or of four. */
-	pass->now.goes_nowhere = pass->now.undecided &&
-				 (after - address >= 6 ? *(const UInt *)(after - 4) :
-							 *(const UChar *)(after - 1)) == 0;
+	pass->now.goes_nowhere =
+		pass->now.undecided && (after - address >= 6 ? *(const UInt *)(after - 4) :
+							       *(const UChar *)(after - 1)) == 0;
 }
 
 /* Tells the call stack of a block at which a tail call may arrive. */

@@ -22,9 +22,9 @@ static PL_NOINLINE void replay_access(const struct pl_exact_tally *tally,
 		[LOG_MODIFY] = PL_SIMULATED_READ_MISSES,
 		[LOG_WRITE] = PL_SIMULATED_WRITE_MISSES,
 	};
-	struct misses misses =
-		access_caches(player->caches, entry->kind == LOG_FETCH ? PL_CACHE_L1I : PL_CACHE_L1D,
-			      entry->value, entry->detail);
+	struct misses misses = access_caches(player->caches,
+					     entry->kind == LOG_FETCH ? PL_CACHE_L1I : PL_CACHE_L1D,
+					     entry->value, entry->detail);
 
 	for (unsigned int level = 0; level < misses.nr_levels; level++)
 		count(tally, entry, counters[entry->kind] + level, 1);

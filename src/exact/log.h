@@ -36,7 +36,7 @@ struct log_entry {
 		struct {
 			uint8_t kind;
 			uint8_t instruction; /* its index in the piece */
-			uint16_t detail;     /* below 2 to the 15th, so that one store writes `word` */
+			uint16_t detail; /* below 2 to the 15th, so that one store writes `word` */
 		};
 		uint64_t word;
 	};

@@ -26,7 +26,8 @@ uint64_t most_tallies;
 static PL_MAP(struct known_tally {
 	uint64_t key; /* a hash of what tells it from the others */
 	struct pl_exact_tally *tally;
-}) tallies, amounts;
+}) tallies,
+	amounts;
 
 /* Past the limit, for each owner and piece. */
 static PL_MAP(struct latest_draw {
@@ -120,7 +121,8 @@ void tally_amount(const struct pl_exact_tally *runs, unsigned int instruction,
 		  enum pl_exact_counter counter, uint64_t amount)
 {
 	/* An address has 47 bits, and a block at most 100 instructions. */
-	struct known_tally *known = pl_map_get(&amounts, (Addr)runs << 16 | instruction << 8 | counter);
+	struct known_tally *known =
+		pl_map_get(&amounts, (Addr)runs << 16 | instruction << 8 | counter);
 
 	if (!known->tally)
 		known->tally = add_record(PL_EXACT_TALLIES,

@@ -18,8 +18,7 @@ extern void VG_(discard_translations)(Addr start, ULong range, const HChar *who)
 extern VexControl vex_control;
 
 /* The optimiser drops a load or a sum whose result is not used, although the CPU does it. */
-#define NEEDS_PLAIN_IR \
-	(BIT(PL_EXACT_LOADS) | BITS(PL_EXACT_FP_INSTRUCTIONS, PL_EXACT_BYTES_LOADED))
+#define NEEDS_PLAIN_IR (BIT(PL_EXACT_LOADS) | BITS(PL_EXACT_FP_INSTRUCTIONS, PL_EXACT_BYTES_LOADED))
 
 /* The caches can do with less: a load stays if the register that it fills does. */
 #define NEEDS_ALL_REGISTERS (BITS(PL_SIMULATED_READS, PL_SIMULATED_WRITES) | CACHE_COUNTERS)

@@ -71,10 +71,10 @@ static int take_thread(struct exact_feed *self, const struct pl_exact_page *page
 		/* A thread that was killed while it ran, or that goes on, has counted more. */
 		bool whole = !record->running && task->end_ns;
 		enum pl_exact_counter which = (enum pl_exact_counter)counter->parts[0].config;
-		struct pl_figure figure = { record->counts[which],
-					    !whole			 ? PERFLOOM_PARTIAL :
-					    pl_exact_is_simulated(which) ? PERFLOOM_ESTIMATED :
-									   PERFLOOM_EXACT };
+		struct pl_figure figure = { record->counts[which], !whole ? PERFLOOM_PARTIAL :
+								   pl_exact_is_simulated(which) ?
+									    PERFLOOM_ESTIMATED :
+									    PERFLOOM_EXACT };
 
 		task->figures[slot] = pl_known(task->figures[slot]) ?
 					      pl_figure_add(task->figures[slot], figure) :

@@ -22,8 +22,8 @@ bool pl_exact_walk_next(struct pl_exact_walk *walk)
 	if (head->magic != PL_EXACT_MAGIC || !pl_is_pid(head->pid) ||
 	    head->kind >= PL_NR_EXACT_KINDS)
 		return pl_cursor_fail(&walk->cursor);
-	head->count =
-		pl_min(PL_FOLLOW(page->count), PL_EXACT_PAGE_ROOM / pl_exact_record_size(head->kind));
+	head->count = pl_min(PL_FOLLOW(page->count),
+			     PL_EXACT_PAGE_ROOM / pl_exact_record_size(head->kind));
 	head->command[sizeof(head->command) - 1] = '\0';
 	return true;
 }

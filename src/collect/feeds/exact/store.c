@@ -163,9 +163,9 @@ static int place_code(struct pl_exact_store *store, struct image *image)
 		if (record.file > image->files.count || record.effects - 1 >= image->effects.count)
 			break;
 
-		int place = pl_exact_place_of(&store->lines,
-					      record.file ? image->files.items[record.file - 1] : NULL,
-					      record.offset);
+		int place = pl_exact_place_of(
+			&store->lines, record.file ? image->files.items[record.file - 1] : NULL,
+			record.offset);
 
 		PL_TRY(place);
 		instruction->place = (uint32_t)place;
@@ -179,7 +179,8 @@ static int name_code(struct pl_profile *profile, void *context, const void *is_l
 
 	pl_vec_for_each(image, &store->images)
 		PL_TRY(place_code(store, image));
-	return pl_exact_name_places(&store->lines, profile, *(const bool *)is_last ? PL_NAME_LAST : 0);
+	return pl_exact_name_places(&store->lines, profile,
+				    *(const bool *)is_last ? PL_NAME_LAST : 0);
 }
 
 void pl_exact_store_name_code(struct pl_exact_store *store, struct pl_writer *writer, bool is_last)
@@ -188,7 +189,8 @@ void pl_exact_store_name_code(struct pl_exact_store *store, struct pl_writer *wr
 }
 
 /* 0 if the id makes no sense. */
-static uint32_t line_of(const struct pl_exact_store *store, const struct image *image, uint32_t code)
+static uint32_t line_of(const struct pl_exact_store *store, const struct image *image,
+			uint32_t code)
 {
 	uint32_t place = code - 1 < image->code.count ? image->code.items[code - 1].place : 0;
 
@@ -227,9 +229,10 @@ static uint64_t *change_row(struct pl_exact_store *store, const struct pl_exact_
 			    int stack_id)
 {
 	static const uint64_t zeros[PL_NR_EXACT];
-	struct row *row = stack_id < 0 ? NULL :
-					 pl_map_get(&store->rows, { growth->task_id, growth->region_id,
-								    (uint32_t)stack_id });
+	struct row *row = stack_id < 0 ?
+				  NULL :
+				  pl_map_get(&store->rows, { growth->task_id, growth->region_id,
+							     (uint32_t)stack_id });
 
 	if (!row)
 		return NULL;
@@ -277,9 +280,9 @@ static int add_growth(struct pl_exact_store *store, struct pl_profile *profile,
 		if (!line)
 			break;
 		if (line != last_line)
-			counts = change_row(store, growth,
-					    pl_exact_stack_of(&store->lines, profile,
-							      (uint32_t)callers, line));
+			counts = change_row(
+				store, growth,
+				pl_exact_stack_of(&store->lines, profile, (uint32_t)callers, line));
 		if (!counts)
 			return -ENOMEM;
 		last_line = line;
@@ -310,18 +313,17 @@ static uint64_t write_row(const struct pl_exact_store *store, struct pl_profile 
 	struct pl_figure figures[PL_MAX_COUNTERS];
 
 	for (size_t i = 0; i < store->nr_columns; i++)
-		figures[store->columns[i].slot] = (struct pl_figure){
-			store->counts.items[(id - 1) * store->nr_columns + i]
-		};
+		figures[store->columns[i].slot] =
+			(struct pl_figure){ store->counts.items[(id - 1) * store->nr_columns + i] };
 
 	uint64_t first = pl_formula_apply(&formulas[store->first_event], figures).value;
 
 	if (!row->has_changed)
 		return first;
 	row->has_changed = false;
-	pl_profile_put(profile, PL_ROW(sample, &(pl_sample_row){ id, row->key.task_id,
-								 row->key.stack_id,
-								 row->key.region_id, first, first }));
+	pl_profile_put(profile,
+		       PL_ROW(sample, &(pl_sample_row){ id, row->key.task_id, row->key.stack_id,
+							row->key.region_id, first, first }));
 	for (size_t i = store->first_event + 1; i < store->plan->formulas.count; i++) {
 		if (!formulas[i].exact)
 			continue;
@@ -335,7 +337,8 @@ static uint64_t write_row(const struct pl_exact_store *store, struct pl_profile 
 	return first;
 }
 
-static int write_rows(struct pl_profile *profile, void *context, const void *is_thinned, size_t size)
+static int write_rows(struct pl_profile *profile, void *context, const void *is_thinned,
+		      size_t size)
 {
 	struct pl_exact_store *store = context;
 	pl_sampling_row sampling = { .event = store->plan->formulas.items[store->first_event].name,

@@ -79,15 +79,14 @@ static int find_new_pages(struct pl_exact_reader *reader)
 	pl_autovec PL_VEC(struct page) found = { 0 };
 
 	while (pl_exact_walk_next(&walk) && !pl_map_find(&reader->pages, walk.offset)) {
-		const struct image *image =
-			pl_map_get(&reader->images, { (uint64_t)walk.head.pid, walk.head.image_ns });
+		const struct image *image = pl_map_get(
+			&reader->images, { (uint64_t)walk.head.pid, walk.head.image_ns });
 
 		if (!image)
 			return -ENOMEM;
-		PL_TRY(pl_vec_push(&found,
-				   (struct page){ walk.offset, pl_map_id(&reader->images, image),
-						  walk.head.kind, walk.records,
-						  walk.head.first_id }));
+		PL_TRY(pl_vec_push(
+			&found, (struct page){ walk.offset, pl_map_id(&reader->images, image),
+					       walk.head.kind, walk.records, walk.head.first_id }));
 	}
 	while (found.count--) {
 		struct page *page = pl_map_get(&reader->pages, found.items[found.count].key);
@@ -138,7 +137,8 @@ static int take_fixed_records(struct pl_exact_reader *reader, struct page *page)
 		return 0;
 	count_records(page);
 
-	size_t size = pl_exact_record_size(page->kind), count = pl_minus(page->count, page->nr_taken);
+	size_t size = pl_exact_record_size(page->kind),
+	       count = pl_minus(page->count, page->nr_taken);
 	const void *first = (const char *)page->records + page->nr_taken * size;
 
 	page->nr_taken += count;
@@ -221,7 +221,8 @@ static void close_images(struct pl_exact_reader *reader)
 		free(pl_steal(&page->taken));
 		/* The head stays, as it links the pages. */
 		(void)fallocate(reader->run->channel.fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
-				(off_t)(page->key + sizeof(struct pl_exact_page)), PL_EXACT_PAGE_ROOM);
+				(off_t)(page->key + sizeof(struct pl_exact_page)),
+				PL_EXACT_PAGE_ROOM);
 	}
 	pl_vec_for_each(image, &reader->images) {
 		if (image->state != HAS_ENDED)

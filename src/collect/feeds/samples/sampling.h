@@ -10,7 +10,7 @@
 enum pl_sampler_kind {
 	PL_BY_KERNEL,
 	PL_BY_SIGNAL,
-	PL_BY_NOTHING,	    /* There are only waits. */
+	PL_BY_NOTHING, /* There are only waits. */
 };
 
 /* What to sample on, and how. */

@@ -161,7 +161,7 @@ static int write_rows(struct pl_profile *profile, void *context, const void *byt
 	order.sampling.count = store->count;
 	order.sampling.cut = store->cut;
 	order.sampling.slice_ns =
-			pl_max(store->running.timeline.slice_ns, store->waiting.timeline.slice_ns);
+		pl_max(store->running.timeline.slice_ns, store->waiting.timeline.slice_ns);
 	order.sampling.thinned =
 		store->running.timeline.least_weight || store->waiting.timeline.least_weight;
 	pl_profile_clear(profile, PL_TABLE_sampling);
