@@ -100,9 +100,7 @@ struct pl_channel_header {
 	/* All processes under 'record --exact' share one limit of stacks; see exact/tallies.c. */
 	struct pl_exact_stacks {
 		uint64_t nr_tallies;
-		uint64_t
-			nr_thinned; /* instructions that have run under a stack that has no tally */
-		uint64_t has_folded;
+		uint32_t is_thinned, has_folded;
 	} exact_stacks;
 };
 

@@ -29,7 +29,7 @@ void start_call_stack(struct call_stack *stack)
 {
 	struct frame *base = VG_(malloc)("perfloom.frames", FIRST_FRAMES * sizeof(*base));
 
-	*base = (struct frame){ .sp = ~(Addr)0 };
+	*base = (struct frame){ .key = 1, .sp = ~(Addr)0 };
 	*stack = (struct call_stack){ base, base, base + FIRST_FRAMES };
 }
 

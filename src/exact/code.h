@@ -17,11 +17,17 @@ struct site {
 	uint32_t frame; /* A hint for calls.c: the level of the innermost frame that it has made. */
 };
 
+/* Where the runs of a piece go for now; see tallies.c. */
+struct claim {
+	uint64_t context; /* It holds for this one only. */
+	struct pl_exact_tally *tally;
+	uint32_t runs_left;
+	uint32_t nr_runs; /* that draws have decided on, up to a limit */
+};
+
 /* A straight piece of translated code, which runs to its end once it has begun. */
 struct piece {
-	/* The tally that it had last, and the key of that tally's owner and call stack. */
-	uint64_t context;
-	struct pl_exact_tally *tally;
+	struct claim claim;
 	Addr function;	   /* as function_at() gives it */
 	struct site *site; /* of its last instruction, or NULL until that is needed */
 	struct place last;

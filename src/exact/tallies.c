@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * A compiler has far more distinct stacks than a profile can hold. So past a limit, a run of a
- * piece under a new stack gets a tally of its own only now and then, by a draw. The other runs go
- * to the tally that the piece was given last for the same owner. The counts of each instruction,
- * thread and region thus stay exact, and each stack gets its own share on average.
+ * A compiler has far more distinct stacks than a profile can hold. So past a limit, a piece looks
+ * at its stack only now and then. Each such draw claims a random number of the runs that follow, as
+ * far as they have the same owner. The counts of each instruction, thread and region thus stay
+ * exact, and each stack gets its own share on average.
  */
 #include "exact/tallies.h"
 
@@ -15,13 +15,17 @@
 /* Each process may have this part of the limit, whatever the others have taken. */
 #define OWN_PART 64
 
-/* The instructions between two draws, at first. It grows, so that the draws grow ever fewer. */
-#define FIRST_GAP 256
+/* A draw claims about this many instructions. That doubles so often for each limit's worth more. */
+#define FIRST_GAP 128
+#define DOUBLINGS 4
+#define MOST_DOUBLINGS 22
 
-/* Nor is a gap longer than this part of the piece's runs so far, or a rare piece had no draws. */
+/* It claims no more than this part of a piece's runs so far, or a rare piece would have one draw.
+ */
 #define GAP_PART 2
 
 uint64_t most_tallies;
+uint64_t stack_mask = UINT64_MAX;
 
 static PL_MAP(struct known_tally {
 	uint64_t key; /* a hash of what tells it from the others */
@@ -29,18 +33,13 @@ static PL_MAP(struct known_tally {
 }) tallies,
 	amounts;
 
-/* Past the limit, for each owner and piece. */
-static PL_MAP(struct latest_draw {
+/* Past the limit: the claims of the owners that a piece has had before its present one. */
+static PL_MAP(struct shelved_claim {
 	uint64_t key;
-	struct pl_exact_tally *tally;
-	uint32_t runs_left; /* before the next draw */
-	uint32_t nr_runs;   /* under stacks that had no tally, as far as it can count */
-}) draws;
+	struct claim claim;
+}) shelved;
 
 static PL_MAP(struct { uint64_t key; }) owners; /* The place of each is the id of its record. */
-
-static Bool is_past_limit;
-static uint64_t nr_thinned; /* as in the channel, to which it is added at each draw */
 
 struct owner owner_for(const struct pl_exact_thread *thread, uint64_t region)
 {
@@ -60,61 +59,67 @@ static uint32_t record_owner(struct owner *owner)
 	return owner->id;
 }
 
-static struct pl_exact_tally *add_tally(const struct piece *piece, struct owner *owner,
-					struct call_stack *stack, uint64_t key)
+static struct pl_exact_tally *find_tally(const struct piece *piece, struct owner *owner,
+					 struct call_stack *stack)
 {
-	struct pl_exact_tally record = { record_owner(owner), record_call_stack(stack), piece->code,
-					 piece->length, PL_EXACT_RUNS };
-	uint64_t nr_in_run =
-		__atomic_add_fetch(&channel_header->exact_stacks.nr_tallies, 1, __ATOMIC_RELAXED);
+	struct known_tally *known =
+		pl_map_get(&tallies, pl_hash_mix(stack->top->key ^ owner->key, piece->code));
 
-	is_past_limit = nr_in_run >= most_tallies && tallies.count >= most_tallies / OWN_PART;
-	if (is_past_limit || tallies.count >= most_tallies / FOLDING_PART)
+	if (known->tally)
+		return known->tally;
+	known->tally =
+		add_record(PL_EXACT_TALLIES,
+			   &(struct pl_exact_tally){ record_owner(owner), record_call_stack(stack),
+						     piece->code, piece->length, PL_EXACT_RUNS });
+
+	struct pl_exact_stacks *run = &channel_header->exact_stacks;
+
+	if (__atomic_add_fetch(&run->nr_tallies, 1, __ATOMIC_RELAXED) > most_tallies &&
+	    tallies.count > most_tallies / OWN_PART) {
+		run->is_thinned = True;
+		stack_mask = 0;
+	}
+	if (!stack_mask || tallies.count > most_tallies / FOLDING_PART)
 		fold_recursion();
-	return pl_map_get(&tallies, key)->tally = add_record(PL_EXACT_TALLIES, &record);
+	return known->tally;
 }
 
-/* Gives how many runs of a piece are to pass before its next draw. The seed is always the same. */
-static uint32_t draw_gap(const struct piece *piece, uint32_t nr_runs)
+/* Gives how many runs a draw claims. The seed is always the same. */
+static uint32_t draw_gap(const struct piece *piece)
 {
 	static uint64_t nr_draws;
-	uint64_t thinned_in_run = __atomic_add_fetch(&channel_header->exact_stacks.nr_thinned,
-						     nr_thinned, __ATOMIC_RELAXED);
-	uint64_t gap = (FIRST_GAP + 2 * thinned_in_run / most_tallies) / piece->length;
+	uint64_t excess = pl_minus(channel_header->exact_stacks.nr_tallies, most_tallies);
+	uint64_t gap = FIRST_GAP << pl_min(DOUBLINGS * excess / most_tallies, MOST_DOUBLINGS);
 
-	nr_thinned = 0;
-	return (uint32_t)(pl_hash_mix(++nr_draws, 0) % (2 * pl_min(gap, nr_runs / GAP_PART) + 1));
+	gap = pl_min(gap / piece->length, piece->claim.nr_runs / GAP_PART);
+	return 1 + (uint32_t)(pl_hash_mix(++nr_draws, 0) % (2 * gap + 1));
 }
 
-static struct pl_exact_tally *thin(const struct piece *piece, struct owner *owner,
-				   struct call_stack *stack, uint64_t key)
+static struct claim *shelf_for(const struct piece *piece, uint64_t context)
 {
-	struct latest_draw *draw = pl_map_get(&draws, pl_hash_mix(owner->key, piece->code));
+	return &pl_map_get(&shelved, pl_hash_mix(context, piece->code))->claim;
+}
 
-	draw->nr_runs += draw->nr_runs < UINT32_MAX;
-	if (!draw->runs_left) {
-		draw->runs_left = draw_gap(piece, draw->nr_runs);
-		return draw->tally = add_tally(piece, owner, stack, key);
+void renew_claim(struct piece *piece, struct owner *owner, struct call_stack *stack)
+{
+	struct claim *claim = &piece->claim;
+
+	if (stack_mask) {
+		*claim = (struct claim){ stack->top->key ^ owner->key,
+					 find_tally(piece, owner, stack), UINT32_MAX };
+		return;
 	}
-	draw->runs_left--;
-	/* The collector has to learn of the first at once, as no further draw may come. */
-	if (unlikely(!channel_header->exact_stacks.nr_thinned))
-		channel_header->exact_stacks.nr_thinned = piece->length;
-	else
-		nr_thinned += piece->length;
-	return draw->tally;
-}
-
-struct pl_exact_tally *seek_tally(struct piece *piece, struct owner *owner,
-				  struct call_stack *stack, uint64_t context)
-{
-	uint64_t key = pl_hash_mix(context, piece->code);
-	const struct known_tally *known = pl_map_find(&tallies, key);
-
-	if (!known && is_past_limit)
-		return thin(piece, owner, stack, key);
-	piece->context = context;
-	return piece->tally = known ? known->tally : add_tally(piece, owner, stack, key);
+	if (claim->context != owner->key) {
+		if (claim->nr_runs)
+			*shelf_for(piece, claim->context) = *claim;
+		*claim = claim->nr_runs ? *shelf_for(piece, owner->key) : (struct claim){ 0 };
+		claim->context = owner->key;
+	}
+	if (claim->runs_left)
+		return;
+	claim->tally = find_tally(piece, owner, stack);
+	claim->runs_left = draw_gap(piece);
+	claim->nr_runs = pl_min((uint64_t)claim->nr_runs + claim->runs_left, UINT32_MAX);
 }
 
 void tally_amount(const struct pl_exact_tally *runs, unsigned int instruction,
@@ -136,8 +141,7 @@ void forget_tallies(void)
 {
 	pl_map_free(&tallies);
 	pl_map_free(&amounts);
-	pl_map_free(&draws);
+	pl_map_free(&shelved);
 	pl_map_free(&owners);
-	is_past_limit = False;
-	nr_thinned = 0;
+	stack_mask = UINT64_MAX;
 }

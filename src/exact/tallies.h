@@ -17,16 +17,20 @@ extern uint64_t most_tallies;
 
 struct owner owner_for(const struct pl_exact_thread *thread, uint64_t region);
 
-struct pl_exact_tally *seek_tally(struct piece *piece, struct owner *owner,
-				  struct call_stack *stack, uint64_t context);
+/* A context is an owner and a call stack. Past the limit this is 0, and so it is an owner alone. */
+extern uint64_t stack_mask;
 
-/* Gives the tally for a run of the piece. A loop finds it in the piece itself. */
+void renew_claim(struct piece *piece, struct owner *owner, struct call_stack *stack);
+
+/* Gives the tally for a run of the piece. */
 PL_INLINE struct pl_exact_tally *tally_of(struct piece *piece, struct owner *owner,
 					  struct call_stack *stack)
 {
-	uint64_t context = stack->top->key ^ owner->key;
-
-	return piece->context == context ? piece->tally : seek_tally(piece, owner, stack, context);
+	if (piece->claim.context != ((stack->top->key & stack_mask) ^ owner->key) ||
+	    !piece->claim.runs_left)
+		renew_claim(piece, owner, stack);
+	piece->claim.runs_left--;
+	return piece->claim.tally;
 }
 
 /* Adds what only a run can tell, such as a miss, to one instruction of a piece's tally. */

@@ -135,7 +135,7 @@ static void note_stacks(struct pl_run *run)
 {
 	struct pl_exact_stacks stacks = run->channel.header->exact_stacks;
 
-	if (stacks.nr_thinned)
+	if (stacks.is_thinned)
 		pl_run_note(
 			run, "exact-thinned",
 			"The run had too many distinct stacks to keep each (--most-stacks %" PRIu64

@@ -255,7 +255,7 @@ int pl_exact_reader_checkpoint(struct pl_exact_reader *reader)
 		if (page->kind == PL_EXACT_TALLIES)
 			PL_TRY(take_tallies(reader, page));
 	pl_exact_store_write(reader->store, run->writer,
-			     READ_ONCE(run->channel.header->exact_stacks.nr_thinned));
+			     READ_ONCE(run->channel.header->exact_stacks.is_thinned));
 	if (!run->finished)
 		close_images(reader);
 	return 0;
