@@ -10,6 +10,7 @@
 #include <pub_tool_options.h>
 #include <pub_tool_threadstate.h>
 
+#include "exact/launcher/launcher.h"
 #include "exact/log.h"
 #include "exact/records.h"
 
@@ -218,6 +219,7 @@ static void before_options(void)
 	VG_(details_copyright_author)("Copyright the perfloom authors. GPL-2.0-or-later.");
 	VG_(details_bug_reports_to)("perfloom's maintainers");
 	VG_(details_avg_translation_sizeB)(200);
+	launcher_register();
 	VG_(basic_tool_funcs)(after_options, instrument, at_exit);
 	VG_(needs_command_line_options)(take_option, print_usage, print_usage);
 	VG_(needs_client_requests)(on_request);

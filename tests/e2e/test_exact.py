@@ -1,7 +1,6 @@
 """Counts by instrumentation."""
 import os
 import re
-import shutil
 import signal
 
 import support
@@ -18,7 +17,7 @@ ALL = ",".join(EACH_ROUND)
 class Exact(support.Case):
     def setUp(self):
         super().setUp()
-        if not os.path.exists(KNOWN) or not shutil.which("valgrind"):
+        if not os.path.exists(KNOWN):
             self.skipTest("there is no Valgrind tool here")
 
     def exact(self, *command, flags=(), **options):
@@ -95,7 +94,6 @@ class Unprivileged(AnyMethod, Exact):
                 self.assertRefused(["stat", "-e", event, "true"], 125, "--exact")
         self.assertRegex(self.perfloom("doctor").stdout, "exact counts +yes")
         self.assertRegex(self.perfloom("list", "--exact").stdout, "loads +exact")
-        self.assertRefused(["stat", "--exact", "/bin/true"], 125, "install valgrind", env={"PATH": "/nowhere"})
         self.assertRefused(["stat", "--exact", "-p", os.getpid()], 125, "--exact")
         self.assertRefused(["stat", "--exact", "no-such-program"], 127, "not found")
 

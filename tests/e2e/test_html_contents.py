@@ -235,7 +235,7 @@ class Profiles(ContentsCase):
         self.assertTrue(self.assertStacksAgree("--to", 0.3, word="{:,}".format))
 
     def test_exact_counts(self):
-        if not os.path.exists(program("known_counts")) or not shutil.which("valgrind"):
+        if not os.path.exists(program("known_counts")):
             self.skipTest("there is no Valgrind tool here")
         self.perfloom("record", "--exact", program("loops"))
         self.open()

@@ -101,6 +101,7 @@ endif()
 include(unwind.cmake)
 
 if(TARGET perfloom-exact)
+	add_executable(start_state start_state.c)
 	add_executable(known_counts known_counts.c)
 	add_executable(sort_example ${PROJECT_SOURCE_DIR}/examples/sort.c)
 	target_link_libraries(known_counts PRIVATE perfloom)
