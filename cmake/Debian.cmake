@@ -20,13 +20,6 @@ set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # It is loaded with dlopen, so dpkg-shlibdeps cannot see it.
 set(CPACK_DEBIAN_PACKAGE_DEPENDS libpfm4)
 
-# The tool holds Valgrind's core, and loads a library of the installed Valgrind that has to match.
-if(TARGET perfloom-exact AND VALGRIND_VERSION MATCHES "^([0-9]+)\\.([0-9]+)")
-	math(EXPR next "${CMAKE_MATCH_2} + 1")
-	set(CPACK_DEBIAN_PACKAGE_RECOMMENDS
-		"valgrind (>= 1:${CMAKE_MATCH_0}), valgrind (<< 1:${CMAKE_MATCH_1}.${next})")
-endif()
-
 # CPack's own list of libraries would offer the private libpapi to packages that want Debian's.
 set(control ${PROJECT_BINARY_DIR}/debian)
 file(WRITE ${control}/shlibs "libperfloom 0 perfloom (>= ${PROJECT_VERSION})\n")

@@ -4,6 +4,7 @@ set -euo pipefail
 
 cp /usr/share/doc/libiberty-dev/copyright libiberty.copyright
 cp /usr/share/doc/libpfm4/copyright libpfm4.copyright
+cp /usr/share/common-licenses/GPL-{2,3} .
 
 # The agents and libperfloom use glibc alone. conda's flags and specs would give them GNU libiconv's
 # header, and run paths into the environments. rattler-build gives the command its own.
@@ -18,6 +19,3 @@ cmake -B build-package -G Ninja $CMAKE_ARGS -DPERFLOOM_WERROR=OFF \
 	-DIBERTY_LIBRARY=/usr/lib/x86_64-linux-gnu/libiberty.a -DIBERTY_INCLUDE_DIR=/usr/include/libiberty
 cmake --build build-package -j "$CPU_COUNT"
 cmake --install build-package
-
-# So --exact works whether or not the environment is in PATH.
-ln -s ../../../bin/valgrind "$PREFIX/lib/perfloom/valgrind/valgrind"

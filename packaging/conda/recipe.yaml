@@ -31,6 +31,7 @@ requirements:
     - protobuf-c
     - yaml
     - zlib
+    # The tool behind --exact is linked statically with Valgrind's core.
     - valgrind
     - opencl-headers
     - cuda-crt-dev_linux-64 12.9.*
@@ -40,13 +41,12 @@ requirements:
     - papi 7.2.*
   run:
     - ${{ pin_compatible('protobuf-c') }}
-    # The tool behind --exact holds Valgrind's core, which has to match the rest.
-    - ${{ pin_compatible('valgrind', lower_bound='x.x', upper_bound='x.x') }}
   ignore_run_exports:
     from_package:
       - cuda-cudart-dev
       - cuda-cupti-dev
       - papi
+      - valgrind
 
 tests:
   - script:
@@ -60,8 +60,10 @@ tests:
 
 about:
   summary: Counters and profiles of programs with many threads, processes and GPU kernels
-  license: MIT AND GPL-2.0-or-later AND LGPL-2.0-or-later
+  license: MIT AND GPL-2.0-or-later AND GPL-3.0-or-later AND LGPL-2.0-or-later
   license_file:
     - packaging/copyright
     - libiberty.copyright
     - libpfm4.copyright
+    - GPL-2
+    - GPL-3

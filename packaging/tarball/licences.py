@@ -48,7 +48,8 @@ def main(toolchain: Path, folder: Path, files: list[str]) -> None:
         # SQLite is in the public domain, and has no such file.
         if package["license"] != "blessing":
             shutil.copytree(info_of(package) / "licenses", folder / name)
-        rows.append(row(name, package["license"], package))
+        # Valgrind has moved to version 3 of the GPL, and conda-forge's record of it has not.
+        rows.append(row(name, "GPL-3.0-or-later" if name == "valgrind" else package["license"], package))
 
     # No conda package has the licences of these two. Debian's copies refer to its common texts.
     for name, debian_package in (("libpfm4", "libpfm4"), ("libiberty", "libiberty-dev")):

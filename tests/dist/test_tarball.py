@@ -42,7 +42,7 @@ def setUpModule():
     compiler = TOOLCHAIN / "bin" / "x86_64-conda-linux-gnu-gcc"
     (ROOT / "specs").write_text(run(compiler, "-dumpspecs").stdout)
     for source, folder, package in (("programs/deny_perf", None, None), ("programs/workers", None, None),
-                                    ("dist/marked", "lib", "perfloom"),
+                                    ("programs/start_state", None, None), ("dist/marked", "lib", "perfloom"),
                                     ("dist/papi_user", "lib/perfloom/papi/lib", "papi")):
         flags = []
         if package:
@@ -66,7 +66,7 @@ class Case(unittest.TestCase):
 
     def sandbox(self):
         return ["bwrap", "--ro-bind", ROOT, "/", "--dev", "/dev", "--proc", "/proc", "--ro-bind-try", "/sys", "/sys",
-                "--bind", self.dir, "/tmp", "--chdir", "/tmp", "--setenv", "PATH", "/bin"]
+                "--bind", self.dir, "/tmp", "--chdir", "/tmp", "--setenv", "PATH", ".:/bin"]
 
     def execute(self, *command, **env):
         denial = ["deny_perf", errno.EPERM] if self.denies_perf else []
@@ -121,6 +121,18 @@ class OnOldGlibc(Case):
         self.assertEqual(row["quality"], "exact")
         self.assertGreater(row["total"], 10_000)
 
+    def test_exact_follows_an_exec_beside_a_broken_valgrind(self):
+        for name in ("valgrind", "valgrind.bin", "vgpreload_core-amd64-linux.so"):
+            (self.dir / name).write_text("#!/nowhere\n")
+            (self.dir / name).chmod(0o755)
+        (self.dir / ".valgrindrc").write_text("--no-such-option\n")
+        done = self.perfloom("stat", "--exact", "-o", "perfloom.db",
+                             "start_state", "exec", "getconf", "getconf", "PAGESIZE",
+                             VALGRIND_LIB=".", VALGRIND_OPTS="--no-such-option", HOME=".")
+        self.assertEqual(done.stdout, "4096\n")
+        self.assertEqual([row["command"] for row in self.rows("process")], ["getconf"])
+        self.assertIn(("instructions", "exact"), [(row["event"], row["quality"]) for row in self.rows("event")])
+
 
 class WithoutPerf(OnOldGlibc):
     denies_perf = True
@@ -138,7 +150,7 @@ class OnThisMachinesGlibc(OnOldGlibc):
         self.command = PREFIX / "bin" / "perfloom"
 
     def sandbox(self):
-        return ["env", f"PATH={ROOT}/bin"]
+        return ["env", f"PATH=.:{ROOT}/bin"]
 
 
 class Contents(Case):

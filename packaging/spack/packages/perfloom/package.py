@@ -38,7 +38,7 @@ class Perfloom(CMakePackage):
     depends_on("sqlite@3.26:", when="+command")
     depends_on("xz", when="+command")
     depends_on("zlib-api", when="+command")
-    depends_on("valgrind ~boost ~mpi", type=("build", "link", "run"), when="+exact")
+    depends_on("valgrind ~boost ~mpi", type="build", when="+exact")
     depends_on("opencl-c-headers@2021.04.29:", type="build", when="+opencl")
     depends_on("cuda@12.6:", when="+cuda")
 
