@@ -2,9 +2,13 @@
 #include "exact/caches.h"
 
 #include <pub_tool_aspacemgr.h>
+#include <pub_tool_libcassert.h>
 #include <pub_tool_libcbase.h>
-#include <pub_tool_mallocfree.h>
+#include <pub_tool_libcprint.h>
 #include <pub_tool_vki.h>
+
+/* The tools' own VG_(am_shadow_alloc) has another type in newer releases of Valgrind. */
+extern SysRes VG_(am_mmap_anon_float_valgrind)(SizeT size);
 
 #define WRITTEN 1
 
@@ -23,11 +27,14 @@ static SizeT bytes_of_caches(void)
 
 struct caches *create_caches(void)
 {
-	struct caches *caches = VG_(am_shadow_alloc)(bytes_of_caches());
+	SysRes mapped = VG_(am_mmap_anon_float_valgrind)(bytes_of_caches());
 
-	if (!caches)
-		VG_(out_of_memory_NORETURN)("perfloom.caches", bytes_of_caches());
+	if (sr_isError(mapped)) {
+		VG_(printf)("perfloom: there is no memory for the simulated caches\n");
+		VG_(exit)(1);
+	}
 
+	struct caches *caches = (void *)sr_Res(mapped);
 	uint64_t *tags = (uint64_t *)(caches + 1);
 
 	caches->line_bits = (unsigned int)VG_(log2)(cache_geometry.line_size);
