@@ -89,3 +89,14 @@ static inline uint64_t pl_exact_request(enum pl_exact_request request, uintptr_t
 {
 	return pl_valgrind_request(request, argument);
 }
+
+static inline void pl_resume_counting(const uint64_t *paused)
+{
+	if (*paused)
+		pl_exact_request(PL_EXACT_RESUME, 0);
+}
+
+/* Up to the end of the block, --exact leaves out what we run in libc too, so that counts repeat. */
+#define PL_UNCOUNTED                                                                 \
+	const uint64_t paused __attribute__((cleanup(pl_resume_counting), unused)) = \
+		pl_exact_request(PL_EXACT_PAUSE, 0)

@@ -5,6 +5,7 @@
 #include <sys/prctl.h>
 #include <sys/stat.h>
 
+#include "base/exact.h"
 #include "base/fork.h"
 #include "channel/file.h"
 #include "channel/identity.h"
@@ -104,6 +105,8 @@ struct pl_channel_header *pl_channel_attach(void)
 /* At once, since the program may go on to change its user, or to close its view of /proc. */
 __attribute__((constructor(102))) static void attach_early(void)
 {
+	PL_UNCOUNTED;
+
 	if (getenv(PL_CHANNEL_VARIABLE))
 		pl_channel_attach();
 }

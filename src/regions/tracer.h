@@ -151,17 +151,6 @@ PL_INLINE void pl_add_call(struct pl_node *node, uint64_t total)
 		WRITE_ONCE(node->longest, length);
 }
 
-static inline void pl_resume_counting(const uint64_t *paused)
-{
-	if (*paused)
-		pl_exact_request(PL_EXACT_RESUME, 0);
-}
-
-/* Under --exact, what a mark runs in libc is left out too, so that counts repeat. */
-#define PL_UNCOUNTED                                                                 \
-	const uint64_t paused __attribute__((cleanup(pl_resume_counting), unused)) = \
-		pl_exact_request(PL_EXACT_PAUSE, 0)
-
 /* How a thread comes into a region. */
 enum pl_entry {
 	PL_CALLED,

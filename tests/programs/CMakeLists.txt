@@ -107,6 +107,13 @@ if(TARGET perfloom-exact)
 	target_link_libraries(known_counts PRIVATE perfloom)
 	target_link_options(known_counts PRIVATE LINKER:-z,now) # lazy binding would be counted
 	target_link_libraries(sort_example PRIVATE perfloom)
+	add_executable(strides strides.c)
+	target_link_libraries(strides PRIVATE perfloom)
+	if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+		add_executable(exact_stacks exact_stacks.cpp)
+		target_compile_options(exact_stacks PRIVATE -O2 -g)
+		target_link_libraries(exact_stacks PRIVATE perfloom)
+	endif()
 endif()
 
 find_package(OpenMP COMPONENTS C)

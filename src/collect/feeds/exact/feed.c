@@ -40,8 +40,7 @@ static int prepare(struct pl_feed *feed)
 /* The kernel knows each process by the tool's name. */
 static void rename_unless_own(char name[PL_COMM_SIZE], const char *command)
 {
-	if (strncmp(name, PL_VALGRIND_TOOL, PL_COMM_SIZE - 1) == 0 ||
-	    pl_starts_with(name, "valgrind") || !*name)
+	if (strncmp(name, PL_VALGRIND_TOOL, PL_COMM_SIZE - 1) == 0 || !*name)
 		pl_copy_name(name, command);
 }
 

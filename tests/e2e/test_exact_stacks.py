@@ -1,0 +1,113 @@
+"""The call stacks of 'record --exact', against scenes with known counts."""
+import collections
+import os
+import re
+
+import support
+from support import program
+
+SCENES = program("exact_stacks")
+
+
+def cost(rounds, calls=1):
+    return (2 * rounds + 1) * calls
+
+
+class Stacks(support.Case):
+    def setUp(self):
+        super().setUp()
+        if not os.path.exists(SCENES):
+            self.skipTest("there is no Valgrind tool here")
+
+    def play(self, scene, *flags):
+        self.perfloom("record", "--exact", *flags, "--", SCENES, scene)
+
+    def work(self, *flags):
+        """The stacks that end in work(), from below main(), with '...' for libc's own frames."""
+        own = {row["function"] for row in self.rows("function") if row["module"] == "exact_stacks"}
+        stacks = collections.Counter()
+        for line in self.perfloom("export", "--format", "folded", "-o", "-", *flags).stdout.splitlines():
+            stack, weight = line.rsplit(" ", 1)
+            names = stack.split(";")[1:]
+            if names[-1] == "work":
+                names = names[names.index("main") + 1 if "main" in names else 0:-1]
+                text = " ".join(name if name in own else "..." for name in names)
+                stacks[re.sub(r"(\.\.\. )+", "... ", text + " ").strip()] += int(weight)
+        return stacks
+
+    def functions(self, *flags):
+        return {row["function"]: row for row in self.rows("function", *flags)}
+
+    def test_a_function_that_makes_a_tail_call_stays_the_caller(self):
+        self.play("tail_calls")
+        self.assertEqual(self.work(), {"tail_calls": cost(1),
+                                       "tail_calls jumps_twice jumps_through_pointer": cost(2),
+                                       "tail_calls jumps_to_library ... compare": cost(3),
+                                       "tail_calls ping pong ping": cost(4)})
+        # Neither the PLT nor the loader, which the first call goes through, is a caller.
+        self.assertEqual([row["function"] for row in self.rows("function", "--callers", "qsort")],
+                         ["jumps_to_library"])
+
+    def test_longjmp(self):
+        self.play("long_jumps")
+        self.assertEqual(self.work(), {"long_jumps": cost(1), "long_jumps leaps leaps": cost(2, calls=3)})
+
+    def test_exceptions(self):
+        self.play("exceptions")
+        self.assertEqual(self.work(), {"exceptions": cost(1) + cost(4), "exceptions cleans throws": cost(2),
+                                       "exceptions cleans Cleans::~Cleans()": cost(3)})
+
+    def test_a_handler_stands_on_what_it_interrupts(self):
+        self.play("signals")
+        self.assertEqual(self.work(), {"signals": cost(1), "signals raises ... returns_from_signal": cost(2),
+                                       "signals catches_fault faults leaps_from_signal": cost(3, calls=2),
+                                       "signals raises": cost(4), "signals catches_fault": cost(5, calls=2)})
+
+    def test_a_coroutine_has_a_stack_of_its_own(self):
+        self.play("coroutines")
+        self.assertEqual(self.work(), {"coroutines": cost(1), "in_coroutine yields": cost(2, calls=2),
+                                       "coroutines resumes": cost(3, calls=3)})
+        rows = self.functions()
+        self.assertGreater(rows["main"]["total"], rows["coroutines"]["total"])
+
+    def test_threads_regions_and_a_forked_child_get_their_own(self):
+        self.play("tasks", "-e", "instructions,taken-branches,stores,L1-icache-load-misses,branch-misses")
+        self.assertEqual(self.work(), {"tasks": cost(1) + cost(4) + cost(5), "... in_thread": cost(2),
+                                       "tasks splits": cost(3)})
+        self.assertEqual(self.work("--region", "beside"), {"... in_thread": cost(2)})
+        self.assertEqual(self.work("--region", "inner"), {"tasks": cost(4), "tasks splits": cost(3)})
+        by_thread = self.rows("function", "--per", "thread")
+        self.assertEqual(sorted((row["self"], row["self_taken-branches"]) for row in by_thread
+                                if row["function"] == "work"),
+                         [(cost(2), 1), (cost(3), 2), (cost(1) + cost(4) + cost(5), 7)])
+        for thread in self.rows("thread"):
+            for event in "instructions", "taken-branches", "stores", "L1-icache-load-misses", "branch-misses":
+                self.assertEqual(sum(row[f"self_{event}"] for row in by_thread if row["tid"] == thread["tid"]),
+                                 thread[event], event)
+
+    def test_only_a_deep_recursion_is_folded(self):
+        self.play("recursion")
+        stacks = self.work()
+        self.assertEqual([stacks.pop(stack) for stack in ("recursion", "recursion sinks sinks sinks")],
+                         [cost(1), cost(2)])
+        (deep, weight), = stacks.items()
+        self.assertEqual((weight, set(deep.split())), (cost(2), {"recursion", "sinks"}))
+        self.assertBetween(deep.count("sinks"), 200, 300)
+        rows = self.functions()
+        self.assertEqual(rows["sinks"]["total"], rows["sinks"]["self"] + 2 * cost(2))
+        self.assertEqual(rows["sinks"]["quality"], "exact")
+
+    def test_past_the_limit_own_counts_stay_exact_and_totals_are_estimates(self):
+        self.play("many_stacks", "--most-stacks", 20000)
+        rows = self.functions()
+        self.assertEqual(rows["work"]["self"], cost(5, calls=3 * 8 ** 6))
+        self.assertEqual(self.functions("--region", "late")["work"]["self"], cost(5, calls=2 * 8 ** 6))
+        self.assertEqual(sum(row["self"] for row in rows.values()), self.totals()["instructions"])
+        self.assertAlmostEqual(rows["twice"]["total"] / rows["once"]["total"], 2, delta=0.01)
+        self.assertEqual(rows["twice"]["quality"], "estimated")
+
+    def test_an_inlined_function_gets_only_its_own_instructions(self):
+        self.play("inlined", "-e", "instructions,loads")
+        rows = self.functions()
+        self.assertEqual((rows["one_load(long)"]["self"], rows["one_load(long)"]["self_loads"]), (1000, 1000))
+        self.assertEqual(rows["inlined"]["total"], rows["inlined"]["self"] + 1000)
