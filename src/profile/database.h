@@ -16,6 +16,7 @@ struct pl_profile {
 	int write_error; /* SQLite's code for the first failure */
 
 	struct pl_overview overview;
+	const char *stored_event; /* that of the table `sample`, whichever weighs the samples now */
 	uint64_t last_ids[PL_NR_TABLES];
 	pl_strings strings; /* the texts that last as long as the profile */
 	sqlite3_stmt *lookups[PL_NR_TABLES];

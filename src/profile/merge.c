@@ -56,6 +56,7 @@ struct merge {
 	struct culprit culprit;
 	pl_event_records events;
 	size_t files_with[PERFLOOM_MAX_EVENTS];
+	const char *models[PERFLOOM_MAX_EVENTS]; /* that has simulated each event; else empty */
 	PL_MAP(struct host_count {
 		struct {
 			uint64_t host, event;
@@ -149,8 +150,46 @@ static int count_host_once(struct merge *m, const char *host, size_t event, stru
 	return 0;
 }
 
+/* Of the counts that --exact takes, which are all of user mode, only the simulated are estimates.
+ */
+static const char *model_of(const struct pl_run_record *run, const struct pl_event_record *event)
+{
+	return event->total.quality == PERFLOOM_ESTIMATED && event->user_only && !*event->unit ?
+		       run->model :
+		       "";
+}
+
+static int check_model(struct merge *m, const struct pl_run_record *run,
+		       const struct pl_event_record *event, size_t index)
+{
+	const char *model = model_of(run, event), *earlier = m->models[index];
+
+	/* A partial count does not tell whether it is simulated, but its run has a model or none.
+	 */
+	if (event->total.quality == PERFLOOM_PARTIAL && earlier && *earlier)
+		model = run->model;
+	else if (event->total.quality == PERFLOOM_PARTIAL && *run->model)
+		return 0;
+	if (earlier && strcmp(earlier, model) != 0)
+		return pl_fail(
+			EINVAL,
+			"%s is %s%s in '%s', and %s%s in an earlier profile; they do not add up",
+			event->name, *model ? "simulated with " : "not simulated", model,
+			m->files.items[m->index], *earlier ? "simulated with " : "not simulated",
+			earlier);
+
+	uint32_t id = pl_names_add(&m->texts, model, strlen(model));
+
+	if (!id)
+		return -ENOMEM;
+	m->models[index] = pl_names_text(&m->texts, id);
+	if (*model)
+		m->run.model = m->models[index];
+	return 0;
+}
+
 /* Events are numbered in the order of their first appearance, as the copier numbers them. */
-static int add_event(struct merge *m, const char *host, struct pl_event_record event)
+static int add_event(struct merge *m, const struct pl_run_record *run, struct pl_event_record event)
 {
 	size_t i = 0;
 
@@ -159,9 +198,10 @@ static int add_event(struct merge *m, const char *host, struct pl_event_record e
 	if (i == PERFLOOM_MAX_EVENTS)
 		return pl_fail(E2BIG, "the profiles have more than %d events in all",
 			       PERFLOOM_MAX_EVENTS);
+	PL_TRY(check_model(m, run, &event, i));
 	m->files_with[i]++;
 	if (event.of_cpus && m->has_own_ranks && pl_known(event.total))
-		PL_TRY(count_host_once(m, host, i, &event.total));
+		PL_TRY(count_host_once(m, run->host, i, &event.total));
 	if (i == m->events.count) {
 		event.id = i + 1;
 		PL_TRY(keep_texts(m, PL_ROW(event, &event)));
@@ -207,6 +247,7 @@ static int add_sampling(struct merge *m, const struct pl_sampling_record *sampli
 	sum->thinned |= sampling->thinned;
 	sum->has_regions &= sampling->has_regions;
 	sum->has_waits &= sampling->has_waits;
+	sum->has_callers &= sampling->has_callers;
 	return 0;
 }
 
@@ -274,7 +315,7 @@ static int absorb(struct merge *m, struct pl_profile *from)
 	PL_TRY(add_run(m, &overview->run, rank));
 	PL_TRY(add_sampling(m, &overview->sampling));
 	pl_vec_for_each(event, &overview->events)
-		PL_TRY(add_event(m, overview->run.host, *event));
+		PL_TRY(add_event(m, &overview->run, *event));
 	pl_vec_for_each(note, &overview->notes)
 		PL_TRY(add_note(m, note));
 	return pl_copy_profile(m->copier, from, rank,

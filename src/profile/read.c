@@ -67,6 +67,7 @@ int pl_profile_load_overview(struct pl_profile *profile)
 	overview->failed_rank = PERFLOOM_UNKNOWN;
 	if (samplings.count)
 		overview->sampling = samplings.items[0];
+	profile->stored_event = overview->sampling.event;
 	overview->nr_processes = profile->last_ids[PL_TABLE_process];
 	overview->nr_threads = profile->last_ids[PL_TABLE_thread];
 	overview->nr_kernels = profile->last_ids[PL_TABLE_kernel];

@@ -253,8 +253,12 @@ struct pl_sampling_record {
 	uint64_t count;
 	uint64_t cut;	   /* how many of the samples have a stack that is not whole */
 	uint64_t slice_ns; /* how finely their times are known; 0 if they have none */
-	bool thinned;	   /* Each slice of time holds only a random draw of its rare stacks. */
-	bool has_regions;  /* The samples know their region. */
+	/*
+	 * Each slice of time holds only a random draw of its rare stacks. In an exact profile, the
+	 * callers of each line are such a draw.
+	 */
+	bool thinned;
+	bool has_regions; /* The samples know their region. */
 	bool has_waits;
 	bool has_callers; /* Only the exact counts of older formats lack them. */
 };
@@ -314,6 +318,7 @@ struct pl_sample_record {
 
 	/* A reader may split a record. The new one has no id, and this is that of the old one. */
 	uint32_t split_from;
+	uint32_t counts_id; /* For readers: which of the loaded `other_counts` are its own, or 0. */
 };
 
 /* A time that a thread has spent wholly in a wait. It is in no slice. */

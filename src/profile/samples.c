@@ -102,7 +102,8 @@ static int load_table(struct pl_profile *profile, struct loader settings)
 
 	loader.has_window = pl_window_is_set(profile->overview.window);
 	if (!loader.has_window)
-		return pl_profile_each_row(profile, loader.table, "", 0, add_sample, &loader);
+		return pl_profile_each_row(profile, loader.table, "ORDER BY x.rowid", 0, add_sample,
+					   &loader);
 	PL_TRY(pl_profile_each_row(profile, loader.table + 1, PL_SLICES_IN_WINDOW, margin,
 				   add_slice, &loader));
 	if (loader.table == PL_TABLE_wait)
@@ -228,6 +229,7 @@ void pl_samples_free(struct pl_samples *samples)
 	pl_vec_free(&samples->threads);
 	pl_vec_free(&samples->samples);
 	pl_names_free(&samples->texts);
+	free(pl_steal(&samples->other_counts));
 }
 
 const char *pl_function_module(const struct pl_samples *samples, uint32_t function_id)

@@ -38,7 +38,23 @@ struct pl_samples {
 	PL_VEC(struct pl_sample_record) samples; /* only those that were kept, so not by id */
 	uint64_t count, weight;			 /* their sums */
 	struct pl_names texts; /* the reasons of waits, and the names of added frames */
+	/* Each sample of an exact profile has a count for each event after the one that weighs it.
+	 */
+	size_t nr_other_events;
+	uint64_t *other_counts;
 };
+
+/* Event 0 is the one that weighs the samples. The order is that of pl_profile_load_counts(). */
+static inline uint64_t pl_sample_value(const struct pl_samples *samples,
+				       const struct pl_sample_record *sample, size_t event)
+{
+	if (!event)
+		return sample->weight;
+	if (!sample->counts_id)
+		return 0;
+	return samples
+		->other_counts[(sample->counts_id - 1) * samples->nr_other_events + event - 1];
+}
 
 typedef bool pl_sample_test(const struct pl_sample_record *sample,
 			    const struct pl_thread_label *thread, void *data);
@@ -50,6 +66,19 @@ typedef bool pl_sample_test(const struct pl_sample_record *sample,
 int pl_profile_load_samples(struct pl_profile *profile, enum pl_time time, pl_sample_test *keep,
 			    void *data, struct pl_samples *samples);
 void pl_samples_free(struct pl_samples *samples);
+
+/* The events of which each stack has an amount. The first is the overview's `sampling.event`. */
+struct pl_stack_events {
+	size_t count;
+	struct pl_event_record items[PERFLOOM_MAX_EVENTS + 1];
+};
+
+/* Makes another of an exact profile's events the overview's `sampling.event`. */
+void pl_profile_weigh_by(struct pl_profile *profile, const struct pl_event_record *event);
+
+/* Gives the freshly loaded samples of an exact profile their counts of these events. */
+int pl_profile_load_counts(struct pl_profile *profile, const struct pl_stack_events *events,
+			   struct pl_samples *samples);
 
 typedef PL_VEC(struct pl_source_record) pl_source_records;
 
