@@ -14,8 +14,8 @@ static const char help[] =
 	"      --in TEXT        only functions whose file or module has this in its path\n"
 	"      --all            all functions that match, in place of the list of them\n"
 	"      --context N      lines round each that has a cost (3)\n"
-	"      --format FORMAT  table (the default), csv or json\n" PL_INTERPRETER_HELP
-		PL_WINDOW_HELP PL_FILTER_HELP;
+	"      --format FORMAT  table (the default), csv or json\n" PL_EVENT_HELP
+		PL_INTERPRETER_HELP PL_WINDOW_HELP PL_FILTER_HELP;
 
 enum {
 	OPTION_SOURCE = PL_FIRST_OWN_OPTION,
@@ -74,6 +74,7 @@ static int run(int argc, char **argv, int *status)
 		{ "all", no_argument, NULL, OPTION_ALL },
 		{ "context", required_argument, NULL, OPTION_CONTEXT },
 		PL_FORMAT_OPTION,
+		PL_EVENT_OPTION,
 		PL_INTERPRETER_OPTION,
 		PL_FILTER_OPTIONS,
 		PL_WINDOW_OPTIONS,
@@ -95,6 +96,7 @@ static int run(int argc, char **argv, int *status)
 	options.request.function.name = argv[argc - 1];
 	options.request.filter = options.report.query.filter;
 	PL_TRY(pl_open_operands(argv + optind, argc - 1 - optind, options.report.window, &profile));
+	PL_TRY(pl_apply_event_option(&options.report, profile));
 	return pl_annotate(profile, &options.request, &options.report.outlet, &remarks);
 }
 

@@ -43,6 +43,7 @@ struct pl_report_options {
 	struct pl_query query;
 	struct pl_outlet outlet;
 	struct pl_window window;
+	const char *event; /* what --event has named, or NULL */
 };
 
 enum {
@@ -60,6 +61,7 @@ enum {
 	PL_OPTION_TIME,
 	PL_OPTION_INTERPRETER,
 	PL_OPTION_SORT,
+	PL_OPTION_STACK_EVENT,
 	PL_FIRST_OWN_OPTION
 };
 
@@ -68,6 +70,7 @@ enum {
 #define PL_FORMAT_OPTION { "format", required_argument, NULL, PL_OPTION_FORMAT }
 #define PL_INTERPRETER_OPTION { "interpreter", no_argument, NULL, PL_OPTION_INTERPRETER }
 #define PL_STACK_OPTIONS { "time", required_argument, NULL, PL_OPTION_TIME }, PL_INTERPRETER_OPTION
+#define PL_EVENT_OPTION { "event", required_argument, NULL, PL_OPTION_STACK_EVENT }
 #define PL_REPORT_OPTIONS                                      \
 	{ "by", required_argument, NULL, PL_OPTION_BY },       \
 	{ "limit", required_argument, NULL, PL_OPTION_LIMIT }, \
@@ -77,6 +80,9 @@ enum {
 
 #define PL_INTERPRETER_HELP \
 	"      --interpreter    show CPython's own functions between the Python ones\n"
+
+#define PL_EVENT_HELP \
+	"      --event NAME     stacks by this one of the events of 'record --exact'\n"
 
 #define PL_STACK_HELP                                                                   \
 	"      --time KIND      stacks by cpu time (the default), wait, wall or gpu time\n" \
@@ -120,6 +126,9 @@ pl_option_taker pl_take_report_option;
 /* These refuse options that do not go together. The second needs a view. */
 int pl_check_report_options(const struct pl_report_options *options);
 int pl_check_query(const struct pl_query *query);
+
+/* Lets the event of --event, if that is given, weigh the profile's stacks. */
+int pl_apply_event_option(const struct pl_report_options *options, struct pl_profile *profile);
 
 /* Takes seconds, or a sum of numbers with units. */
 int pl_parse_time(const char *option, const char *text, uint64_t *ns);

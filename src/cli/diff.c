@@ -21,7 +21,9 @@ static const char help[] =
 	"      --vs             stands between the old and the new, if there are many\n"
 	"      --by VIEW        event (the default), process, thread, region, function,\n"
 	"                       line, module, activity, kernel, device or idle\n" PL_STACK_HELP
-	"      --format FORMAT  table (the default), csv, json or html\n"
+		PL_EVENT_HELP
+	"      --format FORMAT  table (the default), csv, json, html, or markdown for a\n"
+	"                       comment on a pull request\n"
 	"  -o, --output FILE    also write a page with a differential flame graph\n"
 	"      --limit N        only the N largest changes; the gate still sees all\n" PL_WINDOW_HELP
 	"      --fail-above EVENT=PERCENT[,...]\n"
@@ -123,13 +125,15 @@ static int take_view(struct pl_query *query, const char *value)
 	return 0;
 }
 
+/* The page has no format of a table. */
+static const struct pl_format *const formats[] = { &pl_text_format, &pl_csv_format, &pl_json_format,
+						   &pl_markdown_format, NULL };
+
 static const char *diff_format_name(int index)
 {
-	int count = 0;
-
-	while (pl_formats[count])
-		count++;
-	return index < count ? pl_formats[index]->name : index == count ? "html" : NULL;
+	if ((size_t)index >= ARRAY_SIZE(formats))
+		return NULL;
+	return formats[index] ? formats[index]->name : "html";
 }
 
 static int take_format(struct diff_options *options, const char *value)
@@ -137,8 +141,9 @@ static int take_format(struct diff_options *options, const char *value)
 	int index = pl_choose("--format", value, diff_format_name);
 
 	PL_TRY(index);
-	options->is_html = !pl_formats[index];
-	options->report.outlet.format = pl_formats[index] ?: &pl_text_format;
+	options->is_html = !formats[index];
+	options->report.outlet.format = formats[index] ?: &pl_text_format;
+	options->report.outlet.colour &= formats[index] != &pl_markdown_format;
 	return 0;
 }
 
@@ -215,6 +220,13 @@ static int write_page(const char *path, struct pl_diff_request *request)
 		put_page, request);
 }
 
+static int apply_event(const struct diff_options *options, const struct pl_diff_input *input)
+{
+	int err = pl_apply_event_option(&options->report, input->profile);
+
+	return err == -ENOENT ? pl_fail(ENOENT, "%s: %s", input->name, perfloom_last_error()) : err;
+}
+
 static int compare_operands(struct diff_options *options, bool *regressed)
 {
 	struct pl_diff_request *request = &options->request;
@@ -227,13 +239,17 @@ static int compare_operands(struct diff_options *options, bool *regressed)
 		return fail_operands();
 	request->query = options->report.query;
 	if (!request->query.view)
-		request->query.view = pl_window_is_set(window) || request->query.filter.time ?
+		request->query.view = pl_window_is_set(window) || request->query.filter.time ||
+						      options->report.event ?
 					      &pl_function_view :
 					      &pl_event_view;
 	PL_TRY(pl_check_query(&request->query));
 	PL_TRY(check_page(options));
 	PL_TRY(open_input(paths, nr_old, "the old run", window, &request->old));
 	PL_TRY(open_input(paths + nr_old, count - nr_old, "the new run", window, &request->new));
+	PL_TRY(options->report.event ?
+		       apply_event(options, &request->old) ?: apply_event(options, &request->new) :
+		       pl_diff_choose_event(request));
 	if (options->page)
 		PL_TRY(write_page(options->page, request));
 	return pl_diff(request, &options->report.outlet, &remarks, regressed);
@@ -251,21 +267,26 @@ static int run(int argc, char **argv, int *status)
 		PL_FORMAT_OPTION,
 		PL_WINDOW_OPTIONS,
 		PL_STACK_OPTIONS,
+		PL_EVENT_OPTION,
 		PL_HELP_OPTION,
 		{ 0 },
 	};
 	pl_cleanup(free_diff_options) struct diff_options options = { 0 };
-	bool regressed;
+	bool regressed = false;
 
 	options.report.outlet = pl_outlet_to(stdout);
 	PL_TRY(pl_take_options(argc, argv, "-:ho:", known, take_option, &options));
 	/* getopt() leaves the operands that follow a "--". */
 	for (int i = optind; i < argc; i++)
 		PL_TRY(take_option(OPERAND, argv[i], &options));
-	PL_TRY(compare_operands(&options, &regressed));
+
+	int err = compare_operands(&options, &regressed);
+
+	if (err)
+		pl_diff_put_trouble(&options.report.outlet);
 	if (regressed)
 		*status = EXIT_REGRESSION;
-	return 0;
+	return err;
 }
 
 const struct pl_command pl_diff_command = {

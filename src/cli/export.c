@@ -19,7 +19,8 @@ static const char help[] =
 	"                         folded  .folded  call stacks for flamegraph.pl\n"
 	"      --pid PID        only this process\n"
 	"      --tid TID        only this thread\n"
-	"      --region NAME    only what ran inside this region\n" PL_STACK_HELP PL_WINDOW_HELP
+	"      --region NAME    only what ran inside this region\n" PL_STACK_HELP PL_EVENT_HELP
+		PL_WINDOW_HELP
 	"      --source FOLDER  put the costly lines of the sources in this folder into the\n"
 	"                       page; it can be repeated\n"
 	"      --limit N        a smaller page, with N rows in a table (1000000)\n";
@@ -178,6 +179,9 @@ static int export_profile(struct pl_profile *profile, const struct export_option
 		pl_put_paragraph(&outlet, PL_YELLOW, "Note: ", options->format->fallback);
 	if (result == PL_PAGE_LACKS_SOURCE)
 		pl_put_paragraph(&outlet, PL_YELLOW, "Note: ", NO_SOURCE);
+	if (options->format->write && !options->format->has_timeline &&
+	    pl_has_drawn_callers(pl_profile_overview(profile)))
+		pl_put_paragraph(&outlet, PL_YELLOW, "Note: ", PL_DRAWN_CALLERS);
 	if (!options->format->shows_losses)
 		pl_put_losses(&outlet, pl_profile_overview(profile));
 	return 0;
@@ -193,6 +197,7 @@ static int run(int argc, char **argv, int *status)
 		PL_FILTER_OPTIONS,
 		PL_WINDOW_OPTIONS,
 		PL_STACK_OPTIONS,
+		PL_EVENT_OPTION,
 		PL_HELP_OPTION,
 		{ 0 },
 	};
@@ -220,6 +225,7 @@ static int run(int argc, char **argv, int *status)
 	PL_TRY(pl_check_output(options.output, options.format->is_export));
 	options.report.window.needs_slices = options.format->has_timeline;
 	PL_TRY(pl_open_operands(argv + optind, argc - optind, options.report.window, &profile));
+	PL_TRY(pl_apply_event_option(&options.report, profile));
 	return export_profile(profile, &options);
 }
 

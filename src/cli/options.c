@@ -262,6 +262,9 @@ int pl_take_report_option(int option, const char *value, void *data)
 	case PL_OPTION_SORT:
 		options->query.sort = value;
 		return 0;
+	case PL_OPTION_STACK_EVENT:
+		options->event = value;
+		return 0;
 	case PL_OPTION_PID:
 		return pl_parse_number("--pid", value, PL_MAX_PID, &options->query.filter.pid);
 	case PL_OPTION_TID:
@@ -318,6 +321,22 @@ int pl_check_report_options(const struct pl_report_options *options)
 	if (query->per && !query->filter.time && options->outlet.format != &pl_text_format)
 		return fail_grouping();
 	return 0;
+}
+
+int pl_apply_event_option(const struct pl_report_options *options, struct pl_profile *profile)
+{
+	const struct pl_view *view = options->query.view;
+
+	if (!options->event)
+		return 0;
+	if (view && (!view->of_stacks || view == &pl_activity_view))
+		return pl_fail(EINVAL, "--event goes with '--by function', line or module");
+	if (!pl_time_is_of_event(options->query.filter.time))
+		return pl_fail(EINVAL, "choose one of --event and --time");
+
+	pl_autofree char *name = strdup(options->event);
+
+	return name ? pl_choose_stack_event(profile, pl_trim(name)) : pl_fail_memory();
 }
 
 struct pl_outlet pl_outlet_to(FILE *file)

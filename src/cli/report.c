@@ -9,8 +9,8 @@ static const char help[] =
 	"  -i, --input PROFILE  the same as naming it\n"
 	"      --stdio          perf's habit; a report is always plain text\n" PL_REPORT_HELP
 		PL_WINDOW_HELP
-	"\nFor functions, lines, modules and activities:\n" PL_STACK_HELP PL_FILTER_HELP
-	"\nFor functions:\n"
+	"\nFor functions, lines, modules and activities:\n" PL_STACK_HELP PL_EVENT_HELP
+		PL_FILTER_HELP "\nFor functions:\n"
 	"      --callers NAME   only the callers of this function\n"
 	"      --callees NAME   only the functions that it calls\n";
 
@@ -40,14 +40,15 @@ static int take_option(int option, const char *value, void *data)
 }
 
 /* These options imply the view by function. */
-static int check_function_options(struct pl_query *query)
+static int check_function_options(struct pl_report_options *options)
 {
+	struct pl_query *query = &options->query;
 	bool names_function = query->callers || query->callees;
 
 	if (query->callers && query->callees)
 		return pl_fail(EINVAL, "choose one of --callers and --callees");
 	if (!query->view &&
-	    (names_function || pl_filter_is_set(&query->filter) ||
+	    (names_function || options->event || pl_filter_is_set(&query->filter) ||
 	     (query->filter.time && query->sort) || query->filter.time == PL_GPU_TIME))
 		query->view = &pl_function_view;
 	if (names_function && query->view != &pl_function_view)
@@ -65,6 +66,7 @@ static int run(int argc, char **argv, int *status)
 		PL_FILTER_OPTIONS,
 		PL_WINDOW_OPTIONS,
 		PL_STACK_OPTIONS,
+		PL_EVENT_OPTION,
 		PL_REPORT_OPTIONS,
 		PL_HELP_OPTION,
 		{ 0 },
@@ -82,10 +84,11 @@ static int run(int argc, char **argv, int *status)
 	PL_TRY(pl_take_options(argc, argv, ":hi:", known, take_option, &options));
 	for (int i = optind; i < argc; i++)
 		PL_TRY(take_option('i', argv[i], &options));
-	PL_TRY(check_function_options(&report->query));
+	PL_TRY(check_function_options(report));
 	PL_TRY(pl_check_report_options(report));
 	PL_TRY(pl_open_operands(options.paths.items, (int)options.paths.count, report->window,
 				&profile));
+	PL_TRY(pl_apply_event_option(report, profile));
 
 	int err = pl_report(profile, &report->query, &report->outlet);
 

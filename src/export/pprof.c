@@ -11,6 +11,7 @@
 #include "base/error.h"
 #include "export/export.h"
 #include "export/stacks.h"
+#include "views/stack_events.h"
 #include "views/window.h"
 
 /* pprof wants addresses, and a profile has file offsets. So each module gets a made-up range. */
@@ -31,6 +32,7 @@ struct pprof_writer {
 	gzFile file;
 	int error; /* It is kept here, since protobuf-c's callback cannot return an error. */
 	struct pl_export_stacks stacks;
+	struct pl_stack_events events; /* those of an exact profile; otherwise none */
 	struct pl_names texts;
 	PL_MAP(struct chain) chains;
 	PL_VEC(uint32_t) chain_ids; /* Indexed by stack id. */
@@ -87,6 +89,17 @@ static Pprof__Quantity make_quantity(struct pprof_writer *w, const char *name, c
 	return quantity;
 }
 
+static void put_model(struct pprof_writer *w, const struct pl_overview *overview, const char *event)
+{
+	char text[512];
+
+	if (!*pl_model_of(overview, event))
+		return;
+	snprintf(text, sizeof(text), "%.128s is simulated, with %.320s", event,
+		 pl_model_of(overview, event));
+	PUT_ITEM(w, comment_text, text_index(w, text));
+}
+
 static void put_header(struct pprof_writer *w, const struct pl_overview *overview)
 {
 	const struct pl_sampling_record *sampling = &overview->sampling;
@@ -100,11 +113,16 @@ static void put_header(struct pprof_writer *w, const struct pl_overview *overvie
 	struct pl_weight kind = pl_weight_of(overview, time);
 	Pprof__Quantity weight =
 		make_quantity(w, kind.name, kind.is_time ? "nanoseconds" : "count");
-	Pprof__Quantity *quantities[] = { &count, &weight };
 	Pprof__Profile header = PPROF__PROFILE__INIT;
 
-	header.quantities = quantities;
-	header.n_quantities = ARRAY_SIZE(quantities);
+	/* pprof opens with the last quantity. */
+	PUT_ITEM(w, quantities, &count);
+	for (size_t i = 1; i < w->events.count; i++) {
+		Pprof__Quantity other = make_quantity(w, w->events.items[i].name, "count");
+
+		PUT_ITEM(w, quantities, &other);
+	}
+	PUT_ITEM(w, quantities, &weight);
 	header.started_unix_ns =
 		(int64_t)(overview->run.started_unix_ns + overview->window.from_ns);
 	header.wall_ns = (int64_t)(pl_shown_end_ns(overview) - overview->window.from_ns);
@@ -116,6 +134,10 @@ static void put_header(struct pprof_writer *w, const struct pl_overview *overvie
 	if (of_regions)
 		PUT_ITEM(w, comment_text,
 			 text_index(w, "No samples: the stacks are regions, by wall time."));
+	for (size_t i = 0; i < w->events.count; i++)
+		put_model(w, overview, w->events.items[i].name);
+	if (w->events.count && pl_has_drawn_callers(overview))
+		PUT_ITEM(w, comment_text, text_index(w, PL_DRAWN_CALLERS));
 	pl_vec_for_each(note, &overview->notes)
 		if (note->is_loss)
 			PUT_ITEM(w, comment_text, text_index(w, note->text));
@@ -237,7 +259,7 @@ static int put_sample(struct pprof_writer *w, const struct pl_sample_record *rec
 		{ "rank", rank },
 		{ "region", region ? region->name : "" },
 	};
-	int64_t values[] = { (int64_t)record->count, (int64_t)record->weight };
+	int64_t values[1 + ARRAY_SIZE(w->events.items)];
 	Pprof__Label labels[ARRAY_SIZE(pairs)], *pointers[ARRAY_SIZE(pairs)];
 	Pprof__Sample sample = PPROF__SAMPLE__INIT;
 
@@ -256,7 +278,10 @@ static int put_sample(struct pprof_writer *w, const struct pl_sample_record *rec
 	PL_TRY(list_locations(w, record->stack_id));
 	sample.labels = pointers;
 	sample.values = values;
-	sample.n_values = ARRAY_SIZE(values);
+	values[sample.n_values++] = (int64_t)record->count;
+	for (size_t i = 1; i < w->events.count; i++)
+		values[sample.n_values++] = (int64_t)pl_sample_value(&w->stacks.samples, record, i);
+	values[sample.n_values++] = (int64_t)record->weight;
 	sample.location_ids = w->locations.items;
 	sample.n_location_ids = w->locations.count;
 	PUT_ITEM(w, samples, &sample);
@@ -293,6 +318,9 @@ int pl_export_pprof(struct pl_profile *profile, const struct pl_query *query, FI
 	pl_cleanup(free_pprof_writer) struct pprof_writer w = { { write_bytes } };
 
 	PL_TRY(pl_export_stacks_load(profile, &query->filter, &w.stacks));
+	if (pl_has_exact_samples(pl_profile_overview(profile)) && !w.stacks.of_regions &&
+	    pl_time_is_of_event(query->filter.time))
+		pl_list_stack_events(pl_profile_overview(profile), &w.events);
 	PL_TRY(find_chains(&w));
 	PL_TRY(put_compressed(&w, pl_profile_overview(profile), out));
 	return w.stacks.of_regions ? PL_EXPORT_FELL_BACK : 0;

@@ -4,6 +4,7 @@
 #include "profile/gpu_samples.h"
 #include "views/folding.h"
 #include "views/region_list.h"
+#include "views/stack_events.h"
 
 struct sieve {
 	const struct pl_filter *filter;
@@ -72,13 +73,19 @@ int pl_filter_samples(struct pl_profile *profile, const struct pl_filter *filter
 	PL_TRY(check_time(overview, filter->time));
 	if (filter->region && has_samples && !sampling->has_regions && filter->time != PL_WAIT_TIME)
 		return pl_fail(ENOENT, "these samples do not know their region, "
-				       "as they are from -p, from --exact, or from the kernel's "
-				       "sampler in a profile of format 1");
+				       "as they are from -p, or from --exact or the kernel's "
+				       "sampler in a profile of an older format");
 	if (pl_window_is_set(overview->window) && has_samples && !sampling->slice_ns)
 		return pl_fail(ENOENT, "these samples have no times for --from and --to, "
 				       "as they are from --exact or a profile of format 1");
 	PL_TRY(pl_region_list_load(profile, filter->region, &sieve.regions));
 	PL_TRY(pl_profile_load_samples(profile, filter->time, passes, &sieve, samples));
+	if (pl_time_is_of_event(filter->time)) {
+		struct pl_stack_events events;
+
+		pl_list_stack_events(overview, &events);
+		PL_TRY(pl_profile_load_counts(profile, &events, samples));
+	}
 	if (!filter->shows_interpreter)
 		PL_TRY(pl_fold_interpreter(samples));
 	if (filter->time == PL_GPU_TIME)

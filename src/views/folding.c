@@ -91,7 +91,7 @@ uint32_t pl_owning_line(const struct pl_samples *samples, const struct pl_functi
 	return stack_id;
 }
 
-static bool has_python(const struct pl_samples *samples)
+bool pl_has_python(const struct pl_samples *samples)
 {
 	pl_vec_for_each(function, &samples->functions)
 		if (pl_is_python(function))
@@ -101,7 +101,7 @@ static bool has_python(const struct pl_samples *samples)
 
 int pl_fold_interpreter(struct pl_samples *samples)
 {
-	if (!has_python(samples))
+	if (!pl_has_python(samples))
 		return 0;
 
 	size_t count = samples->stacks.count;

@@ -17,5 +17,8 @@ bool pl_is_folded(const char *function, enum pl_role role, bool is_outermost);
 uint32_t pl_owning_line(const struct pl_samples *samples, const struct pl_function_role *roles,
 			uint32_t stack_id);
 
+/* Without Python, each stack owns its time, and none is folded. */
+bool pl_has_python(const struct pl_samples *samples);
+
 /* Adds the folded stacks, and gives the samples those. */
 int pl_fold_interpreter(struct pl_samples *samples);

@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "base/spelling.h"
 #include "views/human.h"
+#include "views/recursion.h"
 
 #define MOST_SHOWN 15
 #define WIDEST_NAME 200
@@ -116,24 +117,29 @@ static bool is_within(const struct choice *c, const struct pl_function_record *f
 
 static int find_shares(struct choice *c, const struct pl_samples *samples)
 {
-	pl_autofree struct sum {
-		uint64_t weight;
-		const void *counted_for;
-	} *sums = calloc(samples->functions.count + 1, sizeof(*sums));
+	uint32_t count = (uint32_t)samples->stacks.count;
+	pl_autofree uint32_t *function_ids = calloc((size_t)count + 1, sizeof(*function_ids));
+	pl_autofree uint64_t *of_stacks = calloc((size_t)count + 1, sizeof(*of_stacks));
+	pl_autofree uint64_t *totals = calloc(samples->functions.count + 1, sizeof(*totals));
 
-	if (!sums)
+	if (!function_ids || !of_stacks || !totals)
 		return pl_fail_memory();
-	pl_vec_for_each(sample, &samples->samples) {
-		for (uint32_t id = sample->stack_id; id;
-		     id = samples->stacks.items[id - 1].parent_id) {
-			struct sum *sum = &sums[pl_stack_function(samples, id) - 1];
+	for (uint32_t id = 1; id <= count; id++)
+		function_ids[id] = pl_stack_function(samples, id);
 
-			sum->weight += sum->counted_for == sample ? 0 : sample->weight;
-			sum->counted_for = sample;
-		}
+	pl_autofree bool *is_outermost =
+		pl_find_outermost(samples, function_ids, samples->functions.count);
+
+	if (!is_outermost)
+		return pl_fail_memory();
+	pl_vec_for_each(sample, &samples->samples)
+		of_stacks[sample->stack_id] += sample->weight;
+	for (uint32_t id = count; id; id--) {
+		of_stacks[samples->stacks.items[id - 1].parent_id] += of_stacks[id];
+		totals[function_ids[id]] += is_outermost[id] ? of_stacks[id] : 0;
 	}
 	for (size_t i = 0; i < samples->functions.count; i++) {
-		double share = (double)sums[i].weight / (double)pl_max(samples->weight, 1);
+		double share = (double)totals[i + 1] / (double)pl_max(samples->weight, 1);
 
 		if (share > c->all[i].share && samples->functions.items[i].module_id)
 			c->all[i].share = share;

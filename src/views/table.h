@@ -63,7 +63,7 @@ struct pl_format {
 	bool links_rows;    /* It gets the columns of pl_link_columns(), and a name in every row. */
 };
 
-extern const struct pl_format pl_text_format, pl_csv_format, pl_json_format;
+extern const struct pl_format pl_text_format, pl_csv_format, pl_json_format, pl_markdown_format;
 
 /* Where output goes, and in what form. */
 struct pl_outlet {

@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "views/stack_events.h"
 #include "views/table.h"
 #include "views/window.h"
 
@@ -27,12 +28,6 @@ extern const struct pl_format *const pl_formats[];
 
 /* Fails, with ENOENT, if --from or --to is given and the view cannot honour them. */
 int pl_check_view(const struct pl_view *view, struct pl_window window);
-
-/* True for a profile of --exact, whose "samples" are counts for each function, with no callers. */
-static inline bool pl_has_exact_samples(const struct pl_overview *overview)
-{
-	return overview->sampling.event && strcmp(overview->sampling.sampler, "exact") == 0;
-}
 
 /* That of the numbers of samples in the profile's window. */
 static inline enum perfloom_quality pl_quality_of_counts(const struct pl_overview *overview)

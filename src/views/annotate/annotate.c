@@ -21,6 +21,7 @@ struct listing {
 	struct pl_profile *profile;
 	const struct pl_annotate_request *request;
 	struct pl_line_costs costs;
+	struct pl_stack_events events;
 	struct pl_table table;
 	pl_strings notes;
 	bool is_for_people;
@@ -99,58 +100,97 @@ static void put_columns(struct listing *l)
 		{ "total", PL_COUNT, PL_FOR_PROGRAMS },
 		{ pl_table_keep(&l->table, "self_%s", weight.column), kind, PL_FOR_PROGRAMS },
 		{ weight.column, kind, PL_FOR_PROGRAMS },
+	};
+	const struct pl_column of_waits_and_people[] = {
 		{ "self_wait_ns", PL_TIME, PL_FOR_PROGRAMS },
 		{ "wait_ns", PL_TIME, PL_FOR_PROGRAMS },
 		{ "share", PL_WORDED, PL_FOR_PEOPLE },
 		{ "running", PL_WORDED, PL_FOR_PEOPLE, weight.is_time ? NULL : weight.name },
 		{ "own", PL_WORDED, PL_FOR_PEOPLE, "self" },
 		{ "waiting", PL_WORDED, PL_FOR_PEOPLE },
+	};
+	static const struct pl_column of_source[] = {
 		{ "number", PL_WORDED, PL_FOR_PEOPLE, "line" },
 		{ "source", PL_TEXT, .is_wide = true },
 		{ "source_state", PL_TEXT, PL_FOR_PROGRAMS },
 	};
 
 	pl_table_columns(&l->table, columns, ARRAY_SIZE(columns));
+	pl_table_columns(&l->table, of_waits_and_people, ARRAY_SIZE(of_waits_and_people));
+	for (size_t i = 1; i < l->events.count; i++) {
+		const char *name = l->events.items[i].name;
+		const struct pl_column of_event[] = {
+			{ pl_table_keep(&l->table, "self_%s", name), PL_COUNT, PL_FOR_PROGRAMS },
+			{ name, PL_COUNT, PL_FOR_PROGRAMS },
+			{ name, PL_WORDED, PL_FOR_PEOPLE,
+			  pl_table_keep(&l->table, "self %s", name) },
+		};
+
+		pl_table_columns(&l->table, of_event, ARRAY_SIZE(of_event));
+	}
+	pl_table_columns(&l->table, of_source, ARRAY_SIZE(of_source));
 }
 
-static struct pl_figure weight_figure(const struct listing *l, uint64_t weight)
+/* The weight of waits is an estimate, as is that of the samples which they come with. */
+static struct pl_figure own_figure(const struct listing *l, size_t event, uint64_t value)
 {
-	const struct pl_overview *overview = l->table.overview;
+	return (struct pl_figure){ value, l->events.items[event].total.quality };
+}
 
-	return (struct pl_figure){ weight,
-				   pl_quality_of_sums(overview, pl_has_exact_samples(overview) ?
-									PERFLOOM_EXACT :
-									PERFLOOM_ESTIMATED) };
+static struct pl_figure total_figure(const struct listing *l, size_t event, uint64_t value)
+{
+	return pl_figure_of_calls(l->table.overview, value, l->events.items[event].total.quality);
 }
 
 static void put_figures(struct listing *l, const struct pl_cost costs[static PL_NR_COSTS])
 {
 	const struct pl_overview *overview = l->table.overview;
-	bool has_totals = !pl_has_exact_samples(overview), has_waits = overview->sampling.has_waits;
-	enum perfloom_quality of_counts = pl_quality_of_counts(overview);
+	bool has_waits = overview->sampling.has_waits;
+	enum perfloom_quality of_counts = pl_has_exact_samples(overview) ?
+						  l->events.items->total.quality :
+						  pl_quality_of_counts(overview);
 
 	pl_table_figure(&l->table, (struct pl_figure){ costs[PL_RAN].self_count, of_counts });
 	pl_table_figure(&l->table,
-			has_totals ? (struct pl_figure){ costs[PL_RAN].total_count, of_counts } :
-				     PL_NO_FIGURE);
-	pl_table_figure(&l->table, weight_figure(l, costs[PL_RAN].self_weight));
+			pl_figure_of_calls(overview, costs[PL_RAN].total_count, of_counts));
+	pl_table_figure(&l->table, own_figure(l, 0, costs[PL_RAN].self_weight));
+	pl_table_figure(&l->table, total_figure(l, 0, costs[PL_RAN].total_weight));
 	pl_table_figure(&l->table,
-			has_totals ? weight_figure(l, costs[PL_RAN].total_weight) : PL_NO_FIGURE);
-	pl_table_figure(&l->table,
-			has_waits ? weight_figure(l, costs[PL_WAITED].self_weight) : PL_NO_FIGURE);
-	pl_table_figure(&l->table,
-			has_waits ? weight_figure(l, costs[PL_WAITED].total_weight) : PL_NO_FIGURE);
+			has_waits ? own_figure(l, 0, costs[PL_WAITED].self_weight) : PL_NO_FIGURE);
+	pl_table_figure(&l->table, has_waits ? total_figure(l, 0, costs[PL_WAITED].total_weight) :
+					       PL_NO_FIGURE);
 }
 
 /* People see nothing where there is no cost. */
-static struct pl_words word_weight(struct listing *l, int kind, uint64_t weight)
+static struct pl_words word_figure(struct listing *l, int kind, struct pl_figure figure)
 {
 	bool is_time = kind == PL_WAITED || pl_samples_are_time(l->table.overview);
 
-	return weight && l->is_for_people ?
-		       pl_human_figure(l->table.outlet, is_time ? PL_TIME : PL_COUNT,
-				       weight_figure(l, weight)) :
+	return figure.value && l->is_for_people ?
+		       pl_human_figure(l->table.outlet, is_time ? PL_TIME : PL_COUNT, figure) :
 		       (struct pl_words){ 0 };
+}
+
+/* Where callers are unknown, people see the lines' own costs in place of the totals. */
+static struct pl_words word_total(struct listing *l, int kind, uint64_t weight)
+{
+	return word_figure(l, kind,
+			   pl_knows_callers(l->table.overview) ? total_figure(l, 0, weight) :
+								 own_figure(l, 0, weight));
+}
+
+/* `words` has room for each event, and has to last to the end of the row. */
+static void put_other_events(struct listing *l, const struct pl_cost *cost, struct pl_words *words)
+{
+	for (size_t i = 1; i < l->events.count; i++) {
+		struct pl_other_cost other =
+			cost->others ? cost->others[i - 1] : (struct pl_other_cost){ 0 };
+
+		words[i] = word_figure(l, PL_RAN, own_figure(l, i, other.self));
+		pl_table_figure(&l->table, own_figure(l, i, other.self));
+		pl_table_figure(&l->table, total_figure(l, i, other.total));
+		pl_table_text(&l->table, *words[i].text ? words[i].text : NULL);
+	}
 }
 
 static struct pl_words word_share(struct listing *l, uint64_t part, uint64_t all)
@@ -189,10 +229,11 @@ static int put_row(struct listing *l, const struct pl_line_cost *near, uint32_t 
 	const struct pl_cost *costs = number == near->key.number ? near->costs : none;
 	struct pl_words words[] = {
 		word_share(l, costs[PL_RAN].total_weight, l->costs.whole[PL_RAN].total_weight),
-		word_weight(l, PL_RAN, costs[PL_RAN].total_weight),
-		word_weight(l, PL_RAN, costs[PL_RAN].self_weight),
-		word_weight(l, PL_WAITED, costs[PL_WAITED].total_weight),
+		word_total(l, PL_RAN, costs[PL_RAN].total_weight),
+		word_figure(l, PL_RAN, own_figure(l, 0, costs[PL_RAN].self_weight)),
+		word_total(l, PL_WAITED, costs[PL_WAITED].total_weight),
 	};
+	struct pl_words of_events[ARRAY_SIZE(l->events.items)];
 
 	pl_table_text(&l->table, near->function->name);
 	pl_table_text(&l->table, near->module);
@@ -201,6 +242,7 @@ static int put_row(struct listing *l, const struct pl_line_cost *near, uint32_t 
 	put_figures(l, costs);
 	for (size_t i = 0; i < ARRAY_SIZE(words); i++)
 		pl_table_text(&l->table, *words[i].text ? words[i].text : NULL);
+	put_other_events(l, &costs[PL_RAN], of_events);
 	pl_table_text(&l->table, label);
 	pl_table_text(&l->table, text);
 	pl_table_text(&l->table, states[l->source.state]);
@@ -333,7 +375,7 @@ static void put_heading(struct listing *l)
 		if (!weight)
 			continue;
 		fprintf(outlet->file, "%s %s %s%s", count++ ? " and" : "",
-			is_event ? "had" : verbs[kind], word_weight(l, kind, weight).text,
+			is_event ? "had" : verbs[kind], word_total(l, kind, weight).text,
 			is_event ? " " : "");
 		pl_put_printable(outlet, is_event ? l->table.overview->sampling.event : "",
 				 SIZE_MAX);
@@ -384,6 +426,7 @@ int pl_annotate(struct pl_profile *profile, const struct pl_annotate_request *re
 
 	PL_TRY(pl_load_line_costs(profile, request, &l.costs));
 	PL_TRY(check_lines(&l.costs));
+	pl_list_stack_events(l.table.overview, &l.events);
 	if (l.is_for_people)
 		put_heading(&l);
 	PL_TRY(pl_table_finish(&l.table, put_files(&l)));

@@ -7,6 +7,8 @@ void pl_line_costs_free(struct pl_line_costs *costs)
 {
 	for (int kind = 0; kind < PL_NR_COSTS; kind++)
 		pl_samples_free(&costs->samples[kind]);
+	pl_vec_for_each(line, &costs->lines)
+		free(line->costs[PL_RAN].others);
 	pl_names_free(&costs->files);
 	pl_map_free(&costs->lines);
 }
@@ -63,6 +65,12 @@ static bool may_be_parent(const struct pl_function_record *parent,
  */
 static void choose_bodies_by_stack(const struct pl_samples *samples, bool *chosen)
 {
+	bool has_bodies = false;
+
+	pl_vec_for_each(function, &samples->functions)
+		has_bodies |= pl_is_outlined(function->name);
+	if (!has_bodies)
+		return;
 	pl_vec_for_each(stack, &samples->stacks) {
 		const struct pl_function_record *body =
 			&samples->functions.items[pl_stack_function(samples, stack->id) - 1];
@@ -111,6 +119,23 @@ static void add_cost(struct pl_cost *cost, const struct pl_sample_record *sample
 	cost->counted_for = sample;
 }
 
+/* Call it before add_cost(), which notes that the sample has been counted. */
+static int add_other_costs(struct pl_cost *cost, const struct pl_samples *samples,
+			   const struct pl_sample_record *sample, bool is_own)
+{
+	size_t count = samples->nr_other_events;
+
+	if (count && !cost->others && !(cost->others = calloc(count, sizeof(*cost->others))))
+		return pl_fail_memory();
+	for (size_t i = 0; i < count; i++) {
+		uint64_t value = pl_sample_value(samples, sample, i + 1);
+
+		cost->others[i].self += is_own ? value : 0;
+		cost->others[i].total += cost->counted_for == sample ? 0 : value;
+	}
+	return 0;
+}
+
 static struct pl_line_cost *line_of(struct pl_line_costs *costs, const struct pl_samples *samples,
 				    const struct pl_location_record *location)
 {
@@ -126,30 +151,44 @@ static struct pl_line_cost *line_of(struct pl_line_costs *costs, const struct pl
 	return line;
 }
 
+/* Gives for each stack's id the innermost of its frames that is of a chosen function, or 0. */
+static uint32_t *find_chosen_frames(const struct pl_samples *samples, const bool *chosen)
+{
+	uint32_t *frames = calloc(samples->stacks.count + 1, sizeof(*frames));
+
+	for (uint32_t id = 1; frames && id <= samples->stacks.count; id++)
+		frames[id] = chosen[pl_stack_function(samples, id)] ?
+				     id :
+				     frames[samples->stacks.items[id - 1].parent_id];
+	return frames;
+}
+
 static int count(struct pl_line_costs *costs, int kind, const bool *chosen, bool folds)
 {
 	const struct pl_samples *samples = &costs->samples[kind];
 	pl_autofree struct pl_function_role *roles = pl_find_roles(samples);
+	pl_autofree uint32_t *frames = find_chosen_frames(samples, chosen);
+	pl_autofree uint32_t *line_ids = calloc(samples->locations.count + 1, sizeof(*line_ids));
 
-	if (!roles)
+	if (!roles || !frames || !line_ids)
 		return pl_fail_memory();
+	folds &= pl_has_python(samples);
 	pl_vec_for_each(sample, &samples->samples) {
 		uint32_t owner =
 			folds ? pl_owning_line(samples, roles, sample->stack_id) : sample->stack_id;
 
-		for (uint32_t id = sample->stack_id; id;
-		     id = samples->stacks.items[id - 1].parent_id) {
-			const struct pl_location_record *location =
-				&samples->locations
-					 .items[samples->stacks.items[id - 1].location_id - 1];
-
-			if (!chosen[location->function_id])
-				continue;
-
-			struct pl_line_cost *line = line_of(costs, samples, location);
+		for (uint32_t id = frames[sample->stack_id]; id;
+		     id = frames[samples->stacks.items[id - 1].parent_id]) {
+			uint32_t at = samples->stacks.items[id - 1].location_id;
+			struct pl_line_cost *line =
+				line_ids[at] ?
+					&costs->lines.items[line_ids[at] - 1] :
+					line_of(costs, samples, &samples->locations.items[at - 1]);
 
 			if (!line)
 				return -ENOMEM;
+			line_ids[at] = pl_map_id(&costs->lines, line);
+			PL_TRY(add_other_costs(&line->costs[kind], samples, sample, id == owner));
 			add_cost(&line->costs[kind], sample, id == owner);
 			add_cost(&costs->whole[kind], sample, id == owner);
 		}

@@ -14,6 +14,11 @@ struct pl_cost {
 	uint64_t self_count, self_weight;
 	uint64_t total_count, total_weight;
 	const void *counted_for; /* the last sample that `total` has got */
+	/* For each of the samples' other events. NULL if they have none, or nothing has run here.
+	 */
+	struct pl_other_cost {
+		uint64_t self, total;
+	} * others;
 };
 
 struct pl_line_cost {

@@ -57,6 +57,24 @@ static bool is_user_only(const struct pl_table *table, const char *name)
 	return false;
 }
 
+/* Gives the event that a column would count, if it counts one. */
+static const char *event_of(const struct pl_table *table, const char *column)
+{
+	bool is_of_samples = table->query->view->of_stacks &&
+			     pl_time_is_of_event(table->query->filter.time) &&
+			     (strcmp(column, "self") == 0 || strcmp(column, "total") == 0);
+
+	if (is_of_samples)
+		return table->overview->sampling.event;
+	return pl_starts_with(column, "self_") ? column + strlen("self_") : column;
+}
+
+static bool is_drawn(const struct pl_table *table, const char *column)
+{
+	return table->query->view->of_stacks && pl_time_is_of_event(table->query->filter.time) &&
+	       pl_has_drawn_callers(table->overview) && !pl_starts_with(column, "self");
+}
+
 /* Gives the index of the column with this name, which it adds if it is new. */
 static int match_column(struct pl_table *table, const struct pl_column *from)
 {
@@ -74,8 +92,12 @@ static int match_column(struct pl_table *table, const struct pl_column *from)
 
 	struct pl_diff_column *column = &c->cmp->columns.items[id - 1];
 
-	if (!column->sides[c->side].present)
+	if (!column->sides[c->side].present) {
 		column->sides[c->side].user_only = is_user_only(table, from->name);
+		column->sides[c->side].is_drawn = is_drawn(table, from->name);
+		column->sides[c->side].model =
+			pl_model_of(table->overview, event_of(table, from->name) ?: "");
+	}
 	column->sides[c->side].present = true;
 	return (int)id - 1;
 }
@@ -235,8 +257,10 @@ static size_t find_lead(const struct pl_comparison *cmp, const struct matching *
 {
 	const struct pl_event_record *lead =
 		&overview->events.items[pl_lead_event(&overview->events)];
-	/* Valgrind distorts wall time, so an exact count orders the regions instead. */
-	bool distorted = matching->view == &pl_region_view && lead->total.quality == PERFLOOM_EXACT;
+	/* Valgrind distorts wall time, so one of its counts orders the regions instead. */
+	bool distorted =
+		matching->view == &pl_region_view &&
+		(lead->total.quality == PERFLOOM_EXACT || *pl_model_of(overview, lead->name));
 	const char *name = matching->lead && !distorted ? matching->lead : lead->name;
 	char self[256];
 
@@ -272,15 +296,16 @@ int pl_comparison_load(const struct pl_diff_request *request, struct pl_comparis
 	cmp->is_by_line = matching->view == &pl_line_view;
 	PL_TRY(load_side(&request->old, &request->query, (struct collector){ cmp, PL_OLD }));
 	PL_TRY(load_side(&request->new, &request->query, (struct collector){ cmp, PL_NEW }));
+	cmp->has_all_lines = pl_has_exact_samples(old) && pl_has_exact_samples(new);
 	if (cmp->is_by_line)
 		PL_TRY(pl_match_diff_lines(cmp));
 	cmp->under_valgrind[PL_OLD] = ran_under_valgrind(old);
 	cmp->under_valgrind[PL_NEW] = ran_under_valgrind(new);
 	cmp->lead = find_lead(cmp, matching, new, request->query.filter.time);
-	cmp->sampled_differently = matching->view->of_stacks &&
-				   request->query.filter.time != PL_GPU_TIME &&
-				   (old->sampling.period != new->sampling.period ||
-				    strcmp(old->sampling.event, new->sampling.event) != 0);
+	cmp->sampled_differently =
+		matching->view->of_stacks && request->query.filter.time != PL_GPU_TIME &&
+		((old->sampling.period != new->sampling.period && !cmp->has_all_lines) ||
+		 strcmp(old->sampling.event, new->sampling.event) != 0);
 	return 0;
 }
 
@@ -350,8 +375,32 @@ void pl_diff_find_caveat(const struct pl_comparison *cmp, struct pl_change *chan
 		add_caveat(change, runs[cmp->under_valgrind[PL_OLD]],
 			   runs[cmp->under_valgrind[PL_NEW]]);
 	/* An estimate allows for the sampling period, but a plain number of samples does not. */
-	if (cmp->sampled_differently && new.quality != PERFLOOM_ESTIMATED)
+	if (cmp->sampled_differently && (new.quality != PERFLOOM_ESTIMATED || cmp->has_all_lines))
 		add_caveat(change, "sampled at different rates", "");
+	if (column->sides[PL_OLD].is_drawn || column->sides[PL_NEW].is_drawn)
+		add_caveat(change, "callers are a random draw", "");
+}
+
+static void explain_models(struct pl_change *change)
+{
+	static const char *const sources[] = { "not simulated", "simulated" };
+	bool old = *change->column->sides[PL_OLD].model, new = *change->column->sides[PL_NEW].model;
+
+	add_caveat(change, old && new ? "different models" : sources[old],
+		   old && new ? "" : sources[new]);
+}
+
+struct pl_words pl_word_change(enum pl_column_kind kind, double amount)
+{
+	/* The largest differences are rounded up to 2^64, which no integer holds. */
+	double most = nextafter(0x1p64, 0);
+	uint64_t size = isnan(amount) ? 0 : (uint64_t)fmin(fabs(amount), most);
+	struct pl_words words = { 0 };
+
+	if (size)
+		snprintf(words.text, sizeof(words.text), "%c%.40s", amount < 0 ? '-' : '+',
+			 (kind == PL_TIME ? pl_human_time(size) : pl_human_count(size)).text);
+	return words;
 }
 
 struct pl_change pl_diff_change(const struct pl_comparison *cmp, const struct pl_diff_row *row,
@@ -373,7 +422,9 @@ struct pl_change pl_diff_change(const struct pl_comparison *cmp, const struct pl
 			       has_column && !row->sides[side].present ? 0 :
 									 NAN;
 	}
-	if (change.column->kind == PL_ID) {
+	if (pl_mixes_models(change.column))
+		explain_models(&change);
+	if (change.column->kind == PL_ID || pl_mixes_models(change.column)) {
 		change.amount = NAN;
 		return change;
 	}

@@ -3,6 +3,7 @@
 
 #include "base/paths.h"
 #include "views/diff/diff.h"
+#include "views/human.h"
 
 enum {
 	PL_OLD,
@@ -15,11 +16,21 @@ struct pl_diff_column {
 	enum pl_column_kind kind;
 	bool prominent; /* People see its changes, since a report shows it or a gate names it. */
 	bool of_ranks;
+	bool is_gated;
 	struct {
 		bool present;
 		bool user_only;
+		bool is_drawn;	   /* It depends on callers, which are a random draw. */
+		const char *model; /* that has simulated it, or empty */
 	} sides[PL_NR_SIDES];
 };
+
+/* Counts of different models, or of a model and the hardware, say nothing about each other. */
+static inline bool pl_mixes_models(const struct pl_diff_column *column)
+{
+	return column->sides[PL_OLD].present && column->sides[PL_NEW].present &&
+	       strcmp(column->sides[PL_OLD].model, column->sides[PL_NEW].model) != 0;
+}
 
 struct pl_diff_row {
 	const char *name;
@@ -36,6 +47,7 @@ struct pl_comparison {
 	const char *key; /* The view's column that names the rows. */
 	bool transposed; /* The view is by event: one nameless row has the events as its columns. */
 	bool sampled_differently;
+	bool has_all_lines; /* Both profiles are exact, so no line that ran is missing. */
 	bool under_valgrind[PL_NR_SIDES];
 	size_t lead; /* The column whose change orders the rows. */
 	PL_VEC(struct pl_diff_column) columns;
@@ -68,13 +80,16 @@ struct pl_change {
 	const struct pl_diff_column *column;
 	bool present[PL_NR_SIDES]; /* That profile has both the row and the column. */
 	struct pl_figure figures[PL_NR_SIDES];
-	double amount;	  /* New less old. NAN if either is unknown, or if they are labels. */
+	double amount;	  /* New less old. NAN for unknown figures, labels and mixed models. */
 	double percent;	  /* NAN unless both figures are known. INFINITY for a rise from 0. */
 	char caveat[128]; /* Why the two figures are not comparable, or empty. */
 };
 
 struct pl_change pl_diff_change(const struct pl_comparison *cmp, const struct pl_diff_row *row,
 				size_t column);
+
+/* Words a change with its sign. The text is empty for 0 and for NAN. */
+struct pl_words pl_word_change(enum pl_column_kind kind, double amount);
 
 /* Fills in the caveat for two known figures of the change's column. */
 void pl_diff_find_caveat(const struct pl_comparison *cmp, struct pl_change *change,

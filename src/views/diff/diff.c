@@ -1,181 +1,31 @@
-/* The table of a diff: a line for each figure of each row. */
-#include <math.h>
+/* A diff from start to end: the comparison, the gates, and what is said about them. */
 #include <string.h>
 
 #include "base/error.h"
+#include "base/memstream.h"
+#include "views/diff/changes.h"
 #include "views/diff/gate.h"
-#include "views/human.h"
+#include "views/diff/growth.h"
+#include "views/markdown.h"
 
-/* What is sorted by the size of its change: a row with all its figures, or by event one figure. */
-struct ranked_row {
-	const struct pl_diff_row *row;
-	size_t lead; /* The column whose change gives `size`. */
-	double size;
+#define MOST_BYTES_OF_NOTES 4000 /* in Markdown */
+#define WIDEST_ERROR 600
+
+struct outcome {
+	const struct pl_diff_request *request;
+	struct pl_comparison cmp;
+	PL_VEC(struct pl_verdict) verdicts;
+	struct pl_growth growth;
+	bool has_regressed;
 };
 
-typedef PL_VEC(struct ranked_row) ranking;
-
-static int compare_largest_first(const void *left, const void *right)
+static void free_outcome(struct outcome *o)
 {
-	const struct ranked_row *a = left, *b = right;
-
-	if (a->size != b->size)
-		return a->size > b->size ? -1 : 1;
-	return a->row != b->row ? (a->row < b->row ? -1 : 1) : pl_compare(a->lead, b->lead);
-}
-
-static int sort_by_change(const struct pl_comparison *cmp, ranking *entries)
-{
-	size_t count = cmp->transposed ? cmp->columns.count : cmp->rows.count;
-
-	for (size_t i = 0; i < count; i++) {
-		struct ranked_row entry = { &cmp->rows.items[cmp->transposed ? 0 : i],
-					    cmp->transposed ? i : cmp->lead };
-		struct pl_change change = pl_diff_change(cmp, entry.row, entry.lead);
-		/* Events have different units, so only their percentages can be compared. */
-		double size = cmp->transposed ? change.percent : change.amount;
-
-		entry.size = isnan(size) ? -1 : fabs(size);
-		PL_TRY(pl_vec_push(entries, entry));
-	}
-	pl_vec_sort(entries, compare_largest_first);
-	return 0;
-}
-
-static void put_diff_columns(struct pl_table *table, const struct pl_comparison *cmp)
-{
-	static const struct pl_column of_lines[] = {
-		{ "file", PL_TEXT, PL_FOR_PROGRAMS },
-		{ "line", PL_ID, PL_FOR_PROGRAMS },
-		{ "old_line", PL_ID, PL_FOR_PROGRAMS },
-	};
-	static const struct pl_column columns[] = {
-		{ "old", PL_COUNT, PL_FOR_PROGRAMS },
-		{ "new", PL_COUNT, PL_FOR_PROGRAMS },
-		{ "change", PL_ID, PL_FOR_PROGRAMS },
-		{ "percent", PL_ID, PL_FOR_PROGRAMS },
-		{ "unit", PL_TEXT, PL_FOR_PROGRAMS },
-		{ "status", PL_TEXT, PL_FOR_PROGRAMS },
-		{ "old", PL_WORDED, PL_FOR_PEOPLE },
-		{ "new", PL_WORDED, PL_FOR_PEOPLE },
-		{ "change", PL_WORDED, PL_FOR_PEOPLE },
-		{ "percent", PL_WORDED, PL_FOR_PEOPLE, "" },
-		{ "caveat", PL_TEXT },
-	};
-
-	if (!cmp->transposed)
-		pl_table_column(table,
-				(struct pl_column){ cmp->key, PL_TEXT, .heading = table->view });
-	if (cmp->is_by_line)
-		pl_table_columns(table, of_lines, ARRAY_SIZE(of_lines));
-	pl_table_column(table,
-			(struct pl_column){ cmp->transposed ? cmp->key : "figure", PL_TEXT });
-	pl_table_columns(table, columns, ARRAY_SIZE(columns));
-}
-
-static const char *status_of(const struct pl_change *change)
-{
-	const struct pl_figure old = change->figures[PL_OLD], new = change->figures[PL_NEW];
-
-	return !change->present[PL_OLD]		? "new" :
-	       !change->present[PL_NEW]		? "gone" :
-	       !pl_known(old) || !pl_known(new) ? "unknown" :
-	       old.value != new.value		? "changed" :
-						  "same";
-}
-
-static struct pl_words word_amount(const struct pl_change *change)
-{
-	/* The largest differences are rounded up to 2^64, which no integer holds. */
-	double most = nextafter(0x1p64, 0);
-	uint64_t size = isnan(change->amount) ? 0 : (uint64_t)fmin(fabs(change->amount), most);
-	struct pl_words words = { 0 };
-
-	if (size)
-		snprintf(words.text, sizeof(words.text), "%c%.40s", change->amount < 0 ? '-' : '+',
-			 (change->column->kind == PL_TIME ? pl_human_time(size) :
-							    pl_human_count(size))
-				 .text);
-	return words;
-}
-
-static void put_change(struct pl_table *table, const struct pl_comparison *cmp,
-		       const struct pl_change *change, const char *name)
-{
-	enum pl_column_kind kind = change->column->kind;
-	struct pl_words sides[PL_NR_SIDES] = { 0 }, amount = word_amount(change), percent = { 0 };
-
-	for (int side = 0; side < PL_NR_SIDES; side++)
-		if (change->present[side])
-			sides[side] = pl_human_figure(table->outlet, kind, change->figures[side]);
-	if (isfinite(change->percent) && change->amount != 0)
-		snprintf(percent.text, sizeof(percent.text), "%+.2f%%", change->percent);
-	if (!cmp->transposed)
-		pl_table_text(table, name);
-	if (cmp->is_by_line) {
-		pl_table_text(table, *change->row->file ? change->row->file : NULL);
-		pl_table_number(table, change->row->sides[PL_NEW].line ?: PERFLOOM_UNKNOWN);
-		pl_table_number(table, change->row->sides[PL_OLD].line ?: PERFLOOM_UNKNOWN);
-	}
-	pl_table_text(table, change->column->name);
-	pl_table_figure(table, change->figures[PL_OLD]);
-	pl_table_figure(table, change->figures[PL_NEW]);
-	pl_table_real(table, change->amount);
-	pl_table_real(table, change->percent);
-	pl_table_text(table, kind == PL_TIME ? "ns" : "");
-	pl_table_text(table, status_of(change));
-	pl_table_text(table, sides[PL_OLD].text);
-	pl_table_text(table, sides[PL_NEW].text);
-	pl_table_text(table, amount.text);
-	pl_table_text(table,
-		      *percent.text || isinf(change->percent) ? percent.text : status_of(change));
-	pl_table_text(table, *change->caveat ? change->caveat : NULL);
-	pl_table_end_row(table);
-}
-
-/* Programs get every figure. People get the lead, the prominent changes and the ranks' spread. */
-static void put_changes(struct pl_table *table, const struct pl_comparison *cmp,
-			const struct ranked_row *entry)
-{
-	bool for_programs = table->outlet->format->audience == PL_FOR_PROGRAMS;
-	struct pl_change change = pl_diff_change(cmp, entry->row, entry->lead);
-	pl_autofree char *name = pl_diff_row_name(cmp, entry->row, table->outlet->format->audience);
-
-	if (!name)
-		table->error = pl_fail_memory();
-	put_change(table, cmp, &change, name);
-	for (size_t i = 0; !cmp->transposed && i < cmp->columns.count; i++) {
-		change = pl_diff_change(cmp, entry->row, i);
-		if (i == entry->lead || (!change.present[PL_OLD] && !change.present[PL_NEW]))
-			continue;
-		if (for_programs || change.column->of_ranks ||
-		    (change.column->prominent && (change.amount != 0 || *change.caveat)))
-			put_change(table, cmp, &change,
-				   for_programs || table->outlet->format->links_rows ? name : NULL);
-	}
-}
-
-static int put_diff_table(const struct pl_diff_request *request, const struct pl_comparison *cmp,
-			  struct pl_outlet *outlet, void *state)
-{
-	struct pl_table table = { outlet,
-				  NULL,
-				  request->query.view->name,
-				  &request->query,
-				  .old = pl_profile_overview(request->old.profile),
-				  .new = pl_profile_overview(request->new.profile),
-				  .state = state };
-	size_t limit = outlet->limit ? outlet->limit : SIZE_MAX;
-	pl_autovec ranking entries = { 0 };
-
-	/* --limit counts rows here, but the table would apply it to their lines. */
-	outlet->limit = 0;
-	table.error = sort_by_change(cmp, &entries);
-	put_diff_columns(&table, cmp);
-	for (size_t i = 0; !table.error && i < entries.count && i < limit; i++)
-		put_changes(&table, cmp, &entries.items[i]);
-	table.nr_skipped = pl_minus(entries.count, limit);
-	return pl_table_finish(&table, 0);
+	pl_vec_for_each(verdict, &o->verdicts)
+		pl_vec_free(&verdict->regressions);
+	pl_vec_free(&o->verdicts);
+	pl_growth_free(&o->growth);
+	pl_comparison_free(&o->cmp);
 }
 
 /* A run that has crashed, or lost records, can look like an improvement. */
@@ -214,6 +64,31 @@ static void warn_about_ranks(const struct pl_diff_request *request, const struct
 	pl_put_paragraph(remarks, PL_YELLOW, "Note: ", text);
 }
 
+static void warn_about_models(const struct pl_comparison *cmp, const struct pl_outlet *remarks)
+{
+	pl_vec_for_each(column, &cmp->columns) {
+		const char *old = column->sides[PL_OLD].model, *new = column->sides[PL_NEW].model;
+		char text[768];
+
+		if (!pl_mixes_models(column))
+			continue;
+		snprintf(text, sizeof(text),
+			 "Simulated events are not compared, as the runs do not share a model. "
+			 "Old: %.300s. New: %.300s.",
+			 *old ? old : "none", *new ? new : "none");
+		pl_put_paragraph(remarks, PL_YELLOW, "Note: ", text);
+		return;
+	}
+}
+
+static void put_warnings(const struct outcome *o, const struct pl_outlet *remarks)
+{
+	warn_about_run(pl_profile_overview(o->request->old.profile), "old", remarks);
+	warn_about_run(pl_profile_overview(o->request->new.profile), "new", remarks);
+	warn_about_ranks(o->request, remarks);
+	warn_about_models(&o->cmp, remarks);
+}
+
 /* Makes each gate's column prominent, and lets the first gate's column order the rows. */
 static int feature_gates(const struct pl_diff_request *request, struct pl_comparison *cmp)
 {
@@ -222,7 +97,7 @@ static int feature_gates(const struct pl_diff_request *request, struct pl_compar
 
 		if (column < 0)
 			return column;
-		cmp->columns.items[column].prominent = true;
+		cmp->columns.items[column].prominent = cmp->columns.items[column].is_gated = true;
 		if (gate == request->gates.items)
 			cmp->lead = (size_t)column;
 	}
@@ -241,27 +116,142 @@ int pl_diff_table(const struct pl_diff_request *request, struct pl_outlet *outle
 	pl_cleanup(pl_comparison_free) struct pl_comparison cmp = { 0 };
 
 	PL_TRY(compare(request, &cmp));
-	return put_diff_table(request, &cmp, outlet, state);
+	return pl_put_changes(request, &cmp, outlet, state);
+}
+
+bool pl_diff_shares_event(const struct pl_diff_request *request, const char *event)
+{
+	const struct pl_overview *old = pl_profile_overview(request->old.profile),
+				 *new = pl_profile_overview(request->new.profile);
+	struct pl_stack_events events;
+
+	pl_list_stack_events(old, &events);
+	for (size_t i = 0; i < events.count; i++)
+		if (strcmp(events.items[i].name, event) == 0)
+			return strcmp(pl_model_of(old, event), pl_model_of(new, event)) == 0;
+	return false;
+}
+
+int pl_diff_choose_event(const struct pl_diff_request *request)
+{
+	struct pl_stack_events events;
+
+	pl_list_stack_events(pl_profile_overview(request->new.profile), &events);
+	for (size_t i = 0; i < events.count; i++)
+		if (pl_diff_shares_event(request, events.items[i].name))
+			return pl_choose_stack_event(request->old.profile, events.items[i].name) ?:
+				       pl_choose_stack_event(request->new.profile,
+							     events.items[i].name);
+	return 0;
+}
+
+/* In the other views, the verdict itself says where the regression is. */
+static bool needs_explaining(const struct outcome *o, const struct pl_verdict *verdict)
+{
+	return o->cmp.transposed && verdict->regressions.count;
+}
+
+/* Adds a verdict, which is the last. */
+static int judge(struct outcome *o, const struct pl_diff_gate *gate)
+{
+	PL_TRY(pl_vec_push(&o->verdicts, (struct pl_verdict){ 0 }));
+
+	struct pl_verdict *verdict = &o->verdicts.items[o->verdicts.count - 1];
+
+	PL_TRY(pl_diff_gate_judge(o->request, &o->cmp, gate, verdict));
+	o->has_regressed |= verdict->regressions.count > 0;
+	return needs_explaining(o, verdict) ?
+		       pl_growth_load(o->request, verdict->column->name, &o->growth) :
+		       0;
+}
+
+static int put_explanations(const struct outcome *o, struct pl_outlet *outlet)
+{
+	pl_vec_for_each(verdict, &o->verdicts)
+		if (needs_explaining(o, verdict))
+			PL_TRY(pl_put_growth(&o->growth, verdict->column->name, outlet));
+	return 0;
+}
+
+static int put_table_first(struct outcome *o, struct pl_outlet *outlet, struct pl_outlet *remarks)
+{
+	PL_TRY(pl_put_changes(o->request, &o->cmp, outlet, NULL));
+	if (outlet->format->audience == PL_FOR_PEOPLE)
+		pl_put_legend(outlet);
+	PL_TRY(pl_flush_file(outlet->file, "the report"));
+	if (outlet->format->audience == PL_FOR_PEOPLE)
+		pl_put_window(remarks, pl_profile_overview(o->request->new.profile));
+	put_warnings(o, remarks);
+	pl_vec_for_each(gate, &o->request->gates) {
+		PL_TRY(judge(o, gate));
+		PL_TRY(pl_put_verdict(&o->cmp, &o->verdicts.items[o->verdicts.count - 1], remarks));
+	}
+	return put_explanations(o, remarks);
+}
+
+/*
+ * The notes are those of a terminal, in a block of code. Each of their lines starts with a label of
+ * ours or is indented by one, so none can end the block.
+ */
+static int put_notes_as_code(const struct outcome *o, const struct pl_outlet *outlet)
+{
+	pl_autofree char *text = NULL;
+	size_t size;
+	struct pl_outlet notes = { open_memstream(&text, &size), .marks = outlet->marks };
+
+	if (!notes.file)
+		return pl_fail_memory();
+	pl_put_window(&notes, pl_profile_overview(o->request->new.profile));
+	put_warnings(o, &notes);
+	pl_put_legend(&notes);
+	PL_TRY(pl_close_memstream(notes.file, &text));
+
+	const char *start = text + (*text == '\n');
+	const char *last = memrchr(start, '\n', pl_min(strlen(start), MOST_BYTES_OF_NOTES));
+
+	if (last)
+		fprintf(outlet->file, "\n```text\n%.*s\n%s```\n", (int)(last - start), start,
+			last[1] ? "...\n" : "");
+	return 0;
+}
+
+/* Nothing is written until all gates have been judged, so the heading is never taken back. */
+static int put_verdicts_first(struct outcome *o, struct pl_outlet *outlet)
+{
+	pl_vec_for_each(gate, &o->request->gates)
+		PL_TRY(judge(o, gate));
+	fprintf(outlet->file, "### perfloom: %s\n%s",
+		o->has_regressed  ? "regression" :
+		o->verdicts.count ? "passed" :
+				    "changes",
+		o->verdicts.count ? "\n" : "");
+	pl_vec_for_each(verdict, &o->verdicts)
+		PL_TRY(pl_put_verdict(&o->cmp, verdict, outlet));
+	fputc('\n', outlet->file);
+	PL_TRY(pl_put_changes(o->request, &o->cmp, outlet, NULL));
+	PL_TRY(put_explanations(o, outlet));
+	PL_TRY(put_notes_as_code(o, outlet));
+	return pl_flush_file(outlet->file, "the report");
+}
+
+void pl_diff_put_trouble(const struct pl_outlet *outlet)
+{
+	if (!pl_is_markdown(outlet))
+		return;
+	fputs("### perfloom: no verdict\n\n", outlet->file);
+	pl_put_name(outlet, perfloom_last_error(), WIDEST_ERROR);
+	fputc('\n', outlet->file);
 }
 
 int pl_diff(const struct pl_diff_request *request, struct pl_outlet *outlet,
 	    struct pl_outlet *remarks, bool *regressed)
 {
-	pl_cleanup(pl_comparison_free) struct pl_comparison cmp = { 0 };
+	pl_cleanup(free_outcome) struct outcome o = { request };
 
-	*regressed = false;
-	PL_TRY(compare(request, &cmp));
-	PL_TRY(feature_gates(request, &cmp));
-	PL_TRY(put_diff_table(request, &cmp, outlet, NULL));
-	if (outlet->format->audience == PL_FOR_PEOPLE)
-		pl_put_legend(outlet);
-	PL_TRY(pl_flush_file(outlet->file, "the report"));
-	if (outlet->format->audience == PL_FOR_PEOPLE)
-		pl_put_window(remarks, pl_profile_overview(request->new.profile));
-	warn_about_run(pl_profile_overview(request->old.profile), "old", remarks);
-	warn_about_run(pl_profile_overview(request->new.profile), "new", remarks);
-	warn_about_ranks(request, remarks);
-	pl_vec_for_each(gate, &request->gates)
-		PL_TRY(pl_diff_gate_judge(request, &cmp, gate, remarks, regressed));
+	PL_TRY(compare(request, &o.cmp));
+	PL_TRY(feature_gates(request, &o.cmp));
+	PL_TRY(pl_is_markdown(outlet) ? put_verdicts_first(&o, outlet) :
+					put_table_first(&o, outlet, remarks));
+	*regressed = o.has_regressed;
 	return 0;
 }

@@ -25,9 +25,18 @@ struct pl_diff_request {
 /* Lists the views whose rows can be matched by name. Gives NULL past the last. */
 const struct pl_view *pl_diff_view_at(int index);
 
+/* Whether the old stacks have an event of the new ones, and from the same model or none. */
+bool pl_diff_shares_event(const struct pl_diff_request *request, const char *event);
+
+/* Lets the first event that they share weigh the stacks of both profiles. */
+int pl_diff_choose_event(const struct pl_diff_request *request);
+
+/* A comment in Markdown must not stay empty, so this writes the last error as one. */
+void pl_diff_put_trouble(const struct pl_outlet *outlet);
+
 /*
- * The table goes to `outlet`, and warnings and the verdict to `remarks`. A gate that cannot judge
- * gives an error.
+ * The table goes to `outlet`, and warnings and the verdict to `remarks`; in Markdown all goes to
+ * `outlet`. A gate that cannot judge gives an error.
  */
 int pl_diff(const struct pl_diff_request *request, struct pl_outlet *outlet,
 	    struct pl_outlet *remarks, bool *regressed);

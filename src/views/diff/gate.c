@@ -5,17 +5,18 @@
 #include "base/error.h"
 #include "base/spelling.h"
 #include "views/human.h"
+#include "views/markdown.h"
 
 #define WIDEST_NAME 200
+#define MOST_IN_MARKDOWN 5
 
 /* The judging of all rows against one gate. */
 struct trial {
 	const struct pl_diff_request *request;
 	const struct pl_comparison *cmp;
-	const struct pl_diff_gate *gate;
-	struct pl_outlet *remarks;
+	struct pl_verdict *verdict;
 	struct pl_figure largest; /* The largest old figure in the gate's column. */
-	size_t nr_judged, nr_regressed;
+	size_t nr_judged;
 };
 
 static const char *input_name(const struct pl_diff_request *request, bool old)
@@ -69,34 +70,6 @@ int pl_diff_gate_column(const struct pl_diff_request *request, const struct pl_c
 	return (int)(column - cmp->columns.items);
 }
 
-static void put_regression(const struct trial *t, const struct pl_change *change)
-{
-	struct pl_outlet *remarks = t->remarks;
-	enum pl_column_kind kind = change->column->kind;
-	pl_autofree char *name = pl_diff_row_name(t->cmp, change->row, PL_FOR_PEOPLE);
-	FILE *out = remarks->file;
-
-	pl_set_style(remarks, PL_RED);
-	fputs("Regression: ", out);
-	pl_set_style(remarks, PL_PLAIN);
-	pl_put_printable(remarks, change->column->name, WIDEST_NAME);
-	if (!t->cmp->transposed) {
-		fputs(" of '", out);
-		pl_put_printable(remarks, name ?: change->row->name, WIDEST_NAME);
-		fputc('\'', out);
-	}
-	if (change->present[PL_OLD])
-		fprintf(out, " rose from %s to ",
-			pl_human_figure(remarks, kind, change->figures[PL_OLD]).text);
-	else
-		fputs(" is new, with ", out);
-	fputs(pl_human_figure(remarks, kind, change->figures[PL_NEW]).text, out);
-	if (isfinite(change->percent))
-		fprintf(out, ", by %.2f%%", change->percent);
-	fprintf(out, "; the limit is %g%%%s\n", t->gate->percent,
-		change->present[PL_OLD] ? "" : " of the largest old row");
-}
-
 static int fail_to_judge(const struct trial *t, const struct pl_change *change, const char *reason,
 			 const char *detail)
 {
@@ -128,21 +101,46 @@ static int judge_row(struct trial *t, struct pl_change change)
 		return fail_to_judge(t, &change, change.caveat,
 				     "; --allow-mixed compares them all the same");
 	t->nr_judged++;
-	if (100 * change.amount > t->gate->percent * (double)base.value) {
-		t->nr_regressed++;
-		put_regression(t, &change);
-	}
+	if (100 * change.amount > t->verdict->gate->percent * (double)base.value)
+		return pl_vec_push(&t->verdict->regressions, change);
 	return 0;
 }
 
-int pl_diff_gate_judge(const struct pl_diff_request *request, const struct pl_comparison *cmp,
-		       const struct pl_diff_gate *gate, struct pl_outlet *remarks, bool *regressed)
+static int fail_on_models(const struct pl_diff_request *request,
+			  const struct pl_diff_column *column)
 {
-	struct trial t = { request, cmp, gate, remarks, PL_NO_FIGURE };
+	const char *old = column->sides[PL_OLD].model, *new = column->sides[PL_NEW].model;
+
+	if (*old && *new)
+		return pl_fail(
+			EINVAL,
+			"cannot judge %s: the runs have different models; take both with the same --caches. %s has %s; %s has %s",
+			column->name, request->old.name, old, request->new.name, new);
+	return pl_fail(
+		EINVAL,
+		"cannot judge %s: it is simulated in %s, and not in %s; take both with --exact, or neither",
+		column->name, input_name(request, *old), input_name(request, !*old));
+}
+
+static int compare_largest_first(const void *left, const void *right)
+{
+	const struct pl_change *a = left, *b = right;
+
+	return (a->amount < b->amount) - (a->amount > b->amount) ?:
+		       (a->row > b->row) - (a->row < b->row);
+}
+
+int pl_diff_gate_judge(const struct pl_diff_request *request, const struct pl_comparison *cmp,
+		       const struct pl_diff_gate *gate, struct pl_verdict *verdict)
+{
+	struct trial t = { request, cmp, verdict, PL_NO_FIGURE };
 	int column = pl_diff_gate_column(request, cmp, gate);
 
 	if (column < 0)
 		return column;
+	*verdict = (struct pl_verdict){ gate, &cmp->columns.items[column] };
+	if (pl_mixes_models(verdict->column))
+		return fail_on_models(request, verdict->column);
 	pl_vec_for_each(row, &cmp->rows) {
 		struct pl_figure old = pl_diff_change(cmp, row, (size_t)column).figures[PL_OLD];
 
@@ -151,15 +149,64 @@ int pl_diff_gate_judge(const struct pl_diff_request *request, const struct pl_co
 	}
 	pl_vec_for_each(row, &cmp->rows)
 		PL_TRY(judge_row(&t, pl_diff_change(cmp, row, (size_t)column)));
+	pl_vec_sort(&verdict->regressions, compare_largest_first);
 	if (!t.nr_judged)
 		return pl_fail(ENOENT, "cannot judge %s: %s has no %s", gate->figure,
 			       request->new.name, request->query.view->name);
-	if (t.nr_regressed) {
-		*regressed = true;
-		return 0;
+	return 0;
+}
+
+static int put_start(const struct pl_verdict *verdict, const struct pl_outlet *outlet)
+{
+	bool has_failed = verdict->regressions.count;
+
+	fputs(pl_is_markdown(outlet) ? "- " : "", outlet->file);
+	pl_set_style(outlet, has_failed ? PL_RED : PL_PLAIN);
+	fputs(has_failed ? "Regression: " : "Passed: ", outlet->file);
+	pl_set_style(outlet, PL_PLAIN);
+	return pl_put_name(outlet, verdict->column->name, WIDEST_NAME);
+}
+
+static int put_regression(const struct pl_comparison *cmp, const struct pl_verdict *verdict,
+			  const struct pl_change *change, struct pl_outlet *outlet)
+{
+	enum pl_column_kind kind = change->column->kind;
+	pl_autofree char *name = pl_diff_row_name(cmp, change->row, PL_FOR_PEOPLE);
+	const char *quote = pl_is_markdown(outlet) ? "" : "'";
+	FILE *out = outlet->file;
+
+	PL_TRY(put_start(verdict, outlet));
+	if (!cmp->transposed) {
+		fprintf(out, " of %s", quote);
+		PL_TRY(pl_put_name(outlet, name ?: change->row->name, WIDEST_NAME));
+		fputs(quote, out);
 	}
-	fputs("Passed: ", remarks->file);
-	pl_put_printable(remarks, cmp->columns.items[column].name, WIDEST_NAME);
-	fprintf(remarks->file, " rose by no more than %g%%\n", gate->percent);
+	if (change->present[PL_OLD])
+		fprintf(out, " rose from %s to ",
+			pl_human_figure(outlet, kind, change->figures[PL_OLD]).text);
+	else
+		fputs(" is new, with ", out);
+	fputs(pl_human_figure(outlet, kind, change->figures[PL_NEW]).text, out);
+	if (isfinite(change->percent))
+		fprintf(out, ", by %.2f%%", change->percent);
+	fprintf(out, "; the limit is %g%%%s\n", verdict->gate->percent,
+		change->present[PL_OLD] ? "" : " of the largest old row");
+	return 0;
+}
+
+int pl_put_verdict(const struct pl_comparison *cmp, const struct pl_verdict *verdict,
+		   struct pl_outlet *outlet)
+{
+	size_t count = verdict->regressions.count;
+	size_t shown = pl_is_markdown(outlet) ? pl_min(count, MOST_IN_MARKDOWN) : count;
+
+	for (size_t i = 0; i < shown; i++)
+		PL_TRY(put_regression(cmp, verdict, &verdict->regressions.items[i], outlet));
+	if (shown < count)
+		fprintf(outlet->file, "- And %s more.\n", pl_human_count(count - shown).text);
+	if (count)
+		return 0;
+	PL_TRY(put_start(verdict, outlet));
+	fprintf(outlet->file, " rose by no more than %g%%\n", verdict->gate->percent);
 	return 0;
 }

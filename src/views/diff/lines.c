@@ -102,12 +102,13 @@ static bool is_same_function(const struct pl_diff_row *a, const struct pl_diff_r
 	return a->name == b->name && a->file == b->file;
 }
 
-/* The rows are those of one function. Lines before its first pair go by that one. */
+/*
+ * The rows are those of one function. Lines before its first pair go by that one, and with no pair
+ * at all by `shift`.
+ */
 static void join_by_distance(const struct pl_comparison *cmp, struct pl_diff_row **rows,
-			     size_t count)
+			     size_t count, uint32_t shift)
 {
-	uint32_t shift = 0;
-
 	for (size_t i = count; i--;)
 		if (rows[i]->sides[PL_OLD].present)
 			shift = rows[i]->sides[PL_OLD].line - rows[i]->sides[PL_NEW].line;
@@ -123,11 +124,40 @@ static void join_by_distance(const struct pl_comparison *cmp, struct pl_diff_row
 	}
 }
 
+typedef PL_MAP(struct function_start {
+	struct pl_diff_line_key key;
+	uint32_t numbers[PL_NR_SIDES];
+}) function_starts;
+
+static void free_starts(function_starts *starts)
+{
+	pl_map_free(starts);
+}
+
+/* Where no line that ran is missing, a function's first one shows how far it has moved. */
+static int find_starts(const struct pl_comparison *cmp, function_starts *starts)
+{
+	pl_vec_for_each(row, &cmp->rows) {
+		struct function_start *start = pl_map_get(starts, key_of(row, 0, 0));
+
+		if (!start)
+			return -ENOMEM;
+		for (int side = 0; side < PL_NR_SIDES; side++)
+			if (row->sides[side].line)
+				start->numbers[side] = pl_min(start->numbers[side] ?: UINT32_MAX,
+							      row->sides[side].line);
+	}
+	return 0;
+}
+
 int pl_match_diff_lines(struct pl_comparison *cmp)
 {
+	pl_cleanup(free_starts) function_starts starts = { 0 };
 	pl_autovec PL_VEC(struct pl_diff_row *) rows = { 0 };
 	size_t kept = 0;
 
+	if (cmp->has_all_lines)
+		PL_TRY(find_starts(cmp, &starts));
 	/* Equal lines with equal neighbours can be told apart only if they have not moved. */
 	pl_vec_for_each(row, &cmp->rows) {
 		struct pl_diff_row *old =
@@ -146,7 +176,12 @@ int pl_match_diff_lines(struct pl_comparison *cmp)
 	for (size_t first = 0, end = 0; first < rows.count; first = end) {
 		while (end < rows.count && is_same_function(rows.items[end], rows.items[first]))
 			end++;
-		join_by_distance(cmp, rows.items + first, end - first);
+
+		const struct function_start *start =
+			pl_map_find(&starts, key_of(rows.items[first], 0, 0));
+
+		join_by_distance(cmp, rows.items + first, end - first,
+				 start ? start->numbers[PL_OLD] - start->numbers[PL_NEW] : 0);
 	}
 	pl_vec_for_each(row, &cmp->rows)
 		if (row->sides[PL_OLD].present || row->sides[PL_NEW].present)

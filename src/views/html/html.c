@@ -34,6 +34,7 @@ int pl_write_page(struct pl_profile *profile, const struct pl_page_request *requ
 	pl_cleanup(pl_page_samples_free) struct pl_page_samples samples = { { &document } };
 
 	PL_TRY(pl_add_page_run(&document, "run", profile));
+	pl_list_stack_events(pl_profile_overview(profile), &samples.events);
 	PL_TRY(add_samples(&samples, profile, request->filter, false));
 	PL_TRY(pl_page_samples_write(&samples, &request->filter));
 
@@ -55,9 +56,23 @@ static unsigned int comparable_times(const struct pl_diff_request *request)
 	const char *before = pl_profile_overview(request->old.profile)->sampling.event;
 	const char *after = pl_profile_overview(request->new.profile)->sampling.event;
 
-	return before && after && strcmp(before, after) == 0 ?
+	return before && after && strcmp(before, after) == 0 &&
+			       pl_diff_shares_event(request, after) ?
 		       ~0U :
 		       1U << PL_WAIT_TIME | 1U << PL_GPU_TIME;
+}
+
+static void list_shared_events(const struct pl_diff_request *request,
+			       struct pl_stack_events *events)
+{
+	pl_list_stack_events(pl_profile_overview(request->new.profile), events);
+
+	size_t kept = pl_min(events->count, 1);
+
+	for (size_t i = 1; i < events->count; i++)
+		if (pl_diff_shares_event(request, events->items[i].name))
+			events->items[kept++] = events->items[i];
+	events->count = kept;
 }
 
 int pl_write_diff_page(const struct pl_diff_request *request, FILE *out)
@@ -68,6 +83,7 @@ int pl_write_diff_page(const struct pl_diff_request *request, FILE *out)
 
 	PL_TRY(pl_add_page_run(&document, "oldRun", request->old.profile));
 	PL_TRY(pl_add_page_run(&document, "run", request->new.profile));
+	list_shared_events(request, &samples.events);
 	PL_TRY(add_samples(&samples, request->old.profile, request->query.filter, true));
 
 	unsigned int old_times = samples.times;

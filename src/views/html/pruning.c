@@ -38,7 +38,7 @@ static bool fits(const struct pl_page_samples *samples)
 /* The kinds of time have units of their own, so each counts by its shares. */
 static void find_shares(struct pruning *p)
 {
-	double totals[PL_SUM_OF_GPU_WORK + 1] = { 0 };
+	double totals[PL_NR_SUM_KINDS] = { 0 };
 
 	pl_vec_for_each(sum, &p->old_sums)
 		totals[sum->key.kind] += (double)sum->weight;

@@ -5,6 +5,7 @@
 #include "views/gpu/waits.h"
 #include "views/html/pruning.h"
 #include "views/leads.h"
+#include "views/stack_events.h"
 
 /* For each row that a table may have, a page may have this many moments. */
 #define MOMENTS_PER_ROW 3
@@ -30,6 +31,9 @@ struct loading {
 		uint64_t weight;
 	})
 	records;
+	bool is_exact;
+	uint8_t kinds[PERFLOOM_MAX_EVENTS +
+		      1]; /* of the sums of each other event; 0 if it has none */
 };
 
 static void free_loading(struct loading *l)
@@ -84,15 +88,49 @@ static int load(struct loading *l, struct pl_profile *profile, struct pl_filter 
 		PL_TRY(pl_fold_interpreter(&l->samples));
 
 	pl_autofree struct pl_function_role *roles = pl_find_roles(&l->samples);
+	bool has_owners = folds && pl_has_python(&l->samples);
 
 	if (!roles)
 		return pl_fail_memory();
 	for (size_t i = 0; i < l->samples.samples.count; i++) {
 		uint32_t id = l->samples.samples.items[i].stack_id;
 
-		l->loaded[i].owning_stack_id = folds ? pl_owning_line(&l->samples, roles, id) : id;
+		l->loaded[i].owning_stack_id =
+			has_owners ? pl_owning_line(&l->samples, roles, id) : id;
 	}
 	return pl_add_reason_frames(&l->samples);
+}
+
+/* Exact counts have no moments, and each event has sums only where it has occurred. */
+static int add_exact_sums(struct loading *l, const struct pl_sample_record *sample,
+			  struct pl_page_sum_key key)
+{
+	for (size_t i = 0; i <= l->samples.nr_other_events; i++) {
+		uint64_t value = pl_sample_value(&l->samples, sample, i);
+
+		key.kind = l->kinds[i];
+		if (!value || (i && !key.kind))
+			continue;
+
+		struct pl_page_sum *sum = pl_map_get(&l->page->sums, key);
+
+		if (!sum)
+			return -ENOMEM;
+		sum->weight += value;
+	}
+	return 0;
+}
+
+static void find_kinds(struct loading *l, const struct pl_overview *overview)
+{
+	const struct pl_stack_events *offered = &l->page->events;
+	struct pl_stack_events own;
+
+	pl_list_stack_events(overview, &own);
+	for (size_t i = 1; i < own.count; i++)
+		for (size_t j = 1; j < offered->count; j++)
+			if (strcmp(own.items[i].name, offered->items[j].name) == 0)
+				l->kinds[i] = (uint8_t)(PL_SUM_OF_SECOND_EVENT + j - 1);
 }
 
 static int add_sum(struct loading *l, uint32_t index, bool is_old)
@@ -112,6 +150,10 @@ static int add_sum(struct loading *l, uint32_t index, bool is_old)
 		(uint8_t)loaded->doing.activity,
 		is_old,
 	};
+
+	if (l->is_exact)
+		return add_exact_sums(l, sample, key);
+
 	struct pl_page_sum *sum = pl_map_get(&l->page->sums, key);
 	struct record *record =
 		pl_map_get(&l->records, { sample->id ?: sample->split_from, !!sample->reason });
@@ -163,6 +205,8 @@ static int add_time(struct pl_page_samples *page, struct pl_profile *profile,
 	pl_cleanup(free_loading) struct loading l = { page,
 						      of_gpu ? &page->of_gpu : &page->of_host };
 
+	l.is_exact = filter.time == PL_CPU_TIME && pl_has_exact_samples(overview);
+	find_kinds(&l, overview);
 	PL_TRY(load(&l, profile, filter));
 	PL_TRY(pl_call_tree_add(&page->tree, &l.samples, &l.frame_ids));
 	for (uint32_t i = 0; i < l.samples.samples.count; i++)
@@ -230,16 +274,22 @@ int pl_page_samples_write(struct pl_page_samples *samples, const struct pl_filte
 
 	PL_TRY(pl_prune_page_samples(samples));
 
-	json_t *object = json_pack(
-		"{ss? s[] s[] sf s{so so so}}", "time", names[filter->time], "times", "activities",
-		"leastShare", samples->least_share, "filter", "pid", pl_json_number(filter->pid),
-		"tid", pl_json_number(filter->tid), "region", pl_json_text(filter->region));
+	json_t *object =
+		json_pack("{ss? s[] s[] s[] sf s{so so so}}", "time", names[filter->time], "times",
+			  "events", "activities", "leastShare", samples->least_share, "filter",
+			  "pid", pl_json_number(filter->pid), "tid", pl_json_number(filter->tid),
+			  "region", pl_json_text(filter->region));
 
 	PL_TRY(pl_json_set(document->root, "samples", object));
 	for (enum pl_time time = PL_CPU_TIME; time <= PL_GPU_TIME; time++)
 		if (samples->times & 1U << time)
 			PL_TRY(pl_json_append(json_object_get(object, "times"),
 					      json_string(names[time])));
+	for (size_t i = 0; i < samples->events.count; i++)
+		PL_TRY(pl_json_append(
+			json_object_get(object, "events"),
+			json_pack("{ss ss}", "name", samples->events.items[i].name, "quality",
+				  pl_quality_name(samples->events.items[i].total.quality))));
 	for (enum pl_activity activity = 0; activity < PL_NR_ACTIVITIES; activity++)
 		PL_TRY(pl_json_append(json_object_get(object, "activities"),
 				      json_string(pl_activity_name(activity))));

@@ -9,6 +9,8 @@ enum pl_sum_kind {
 	PL_SUM_OF_RUNNING,
 	PL_SUM_OF_WAITS,
 	PL_SUM_OF_GPU_WORK,
+	PL_SUM_OF_SECOND_EVENT, /* Each further event of an exact profile has the next kind. */
+	PL_NR_SUM_KINDS = PL_SUM_OF_SECOND_EVENT + PERFLOOM_MAX_EVENTS
 };
 
 /* All the samples that a page does not tell apart. */
@@ -32,6 +34,7 @@ struct pl_page_samples {
 	struct pl_moments of_host, of_gpu;
 	PL_VEC(uint32_t) idle_threads; /* as views/leads.h has it */
 	unsigned int times;	       /* a bit for each enum pl_time that is there */
+	struct pl_stack_events events; /* that the page offers. The first is that of PL_CPU_TIME. */
 	double least_share; /* Frames below this part of their kind of time are pruned. */
 };
 

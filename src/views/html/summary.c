@@ -31,12 +31,13 @@ static json_t *describe_sampling(const struct pl_overview *overview)
 
 	if (!sampling->event)
 		return json_null();
-	return json_pack("{ss ss sb sb so so sb sb sb ss}", "event", sampling->event, "sampler",
+	return json_pack("{ss ss sb sb so so sb sb sb sb ss}", "event", sampling->event, "sampler",
 			 sampling->sampler, "isTime", pl_samples_are_time(overview), "userOnly",
 			 sampling->user_only, "count", pl_json_number(sampling->count), "cut",
 			 pl_json_number(sampling->cut), "hasTimes", sampling->slice_ns > 0,
 			 "thinned", sampling->thinned, "hasRegions", sampling->has_regions,
-			 "countQuality", pl_quality_name(pl_quality_of_counts(overview)));
+			 "hasCallers", pl_knows_callers(overview), "countQuality",
+			 pl_quality_name(pl_quality_of_counts(overview)));
 }
 
 static json_t *describe_run(const struct pl_overview *overview)

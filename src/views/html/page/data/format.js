@@ -5,7 +5,7 @@
  * @import { Quality } from "../base/words.js"
  *
  * @typedef {[offset: number, count: number]} Place Where a column lies among the packed bytes.
- * @typedef {"cpu" | "wait" | "wall" | "gpu"} Time
+ * @typedef {"cpu" | "wait" | "wall" | "gpu" | `event:${string}`} Time The sampled event counts as "cpu".
  *
  * @typedef {object} Run
  * @property {string} command
@@ -38,6 +38,7 @@
  * @property {boolean} hasTimes
  * @property {boolean} thinned
  * @property {boolean} hasRegions
+ * @property {boolean} hasCallers
  * @property {Quality} countQuality
  *
  * @typedef {{name: string, module: string, file: string, detail: string, ns: number}} Finding
@@ -62,6 +63,7 @@
  * @typedef {object} StoredSamples
  * @property {Time | null} time
  * @property {Time[]} times
+ * @property {{name: string, quality: Quality}[]} events The sampled one, and then the others of --exact.
  * @property {string[]} activities
  * @property {number} leastShare Lighter frames have been pruned; 0 if none have.
  * @property {{pid: number, tid: number, region: string | null}} filter

@@ -22,7 +22,7 @@ export class Profile {
 		this.labels = new Labels(data, packed);
 		this.samples = new Samples(data.samples, packed, this.labels);
 		this.stacks = this.samples.stacks;
-		this.times = data.samples.times;
+		this.times = data.samples.times.flatMap(time => (time === "cpu" ? [time, ...this.samples.otherEvents] : time));
 		this.tables = data.tables.map(table => new Stored(table, packed, this.labels.texts));
 		this.noTable = new Stored({ view: "", per: "", all: 0, columns: [] }, packed, []);
 		this.spans = new Calls(this.table("span"), packed, this.labels);
@@ -54,14 +54,22 @@ export class Profile {
 	 * @param {Time} time
 	 */
 	isTime(time) {
-		return time !== "cpu" || Boolean(this.run.sampling?.isTime);
+		return time === "cpu" ? Boolean(this.run.sampling?.isTime) : !time.startsWith("event:");
+	}
+
+	/**
+	 * Gives the event whose amounts the weights are, if there is one.
+	 * @param {Time} time
+	 */
+	eventOf(time) {
+		return this.data.samples.events.find(({ name }, i) => time === (i ? "event:" + name : "cpu"));
 	}
 
 	/** @param {Time} time */
 	timeName(time) {
 		return !this.isTime(time)
-			? printable(this.run.sampling?.event ?? "samples")
-			: { cpu: "CPU time", wait: "wait time", wall: "wall time", gpu: "GPU time" }[time];
+			? printable(this.eventOf(time)?.name ?? "samples")
+			: `${time === "cpu" || time === "gpu" ? time.toUpperCase() : time} time`;
 	}
 
 	/** @param {Time} time */
@@ -74,17 +82,48 @@ export class Profile {
 		return this.run.sumsArePartial ? "partial" : otherwise;
 	}
 
-	/** @param {Time} time */
+	/**
+	 * That of what a function, a line or a thread has had itself.
+	 * @param {Time} time
+	 */
 	qualityOf(time) {
-		return this.qualityOfSums(time === "gpu" ? "measured" : this.isExact(time) ? "exact" : "estimated");
+		return this.qualityOfSums(time === "gpu" ? "measured" : (this.eventOf(time)?.quality ?? "estimated"));
 	}
 
 	/**
-	 * Counts from --exact are for each function, with no callers.
+	 * That of an amount that depends on who has called whom.
+	 * @param {Time} time
+	 */
+	qualityOfCalls(time) {
+		const quality = this.qualityOf(time);
+		return this.hasDrawnCallers(time) && quality !== "partial" ? "estimated" : quality;
+	}
+
+	/**
+	 * Whether the weights are counts from --exact, which has no samples.
 	 * @param {Time} time
 	 */
 	isExact(time) {
-		return time === "cpu" && this.run.sampling?.sampler === "exact";
+		return Boolean(this.eventOf(time)) && this.run.sampling?.sampler === "exact";
+	}
+
+	/**
+	 * An exact run with too many stacks keeps only a random draw of each line's callers.
+	 * @param {Time} time
+	 */
+	hasDrawnCallers(time) {
+		return (
+			this.isExact(time) &&
+			[this.run, this.data.oldRun].some(run => run?.sampling?.sampler === "exact" && run.sampling.thinned)
+		);
+	}
+
+	/**
+	 * Only the exact counts of older formats do not.
+	 * @param {Time} time
+	 */
+	knowsCallers(time) {
+		return !this.eventOf(time) || [this.run, this.data.oldRun].every(run => run?.sampling?.hasCallers ?? true);
 	}
 
 	/** @param {Time} time */

@@ -15,13 +15,8 @@ export const RUNNING = 0;
 export const WAITING = 1;
 export const ON_GPU = 2;
 
-/** A bit for each kind of sum that counts. */
-const KINDS_OF_TIME = {
-	cpu: 1 << RUNNING,
-	wait: 1 << WAITING,
-	wall: (1 << RUNNING) | (1 << WAITING),
-	gpu: 1 << ON_GPU,
-};
+/** The kinds of sums that count. Each further event of --exact has the next kind. */
+const KINDS_OF_TIME = { cpu: [RUNNING], wait: [WAITING], wall: [RUNNING, WAITING], gpu: [ON_GPU] };
 
 /** A moment with no length is a slice of time, given by its middle. They go by thread, and then by time. */
 export class Moments {
@@ -83,6 +78,10 @@ export class Samples {
 		const { sums } = stored;
 		this.stacks = new Stacks(stored, packed, labels);
 		this.activityNames = stored.activities;
+		this.otherEvents = stored.events.slice(1).map(({ name }) => /** @type {Time} */ ("event:" + name));
+		/** @type {Record<Time, number[]>} */
+		this.kindsOf = { ...KINDS_OF_TIME };
+		this.otherEvents.forEach((time, i) => (this.kindsOf[time] = [ON_GPU + 1 + i]));
 		this.thread = packed.ids(sums.thread);
 		this.region = packed.ids(sums.region);
 		this.frame = packed.ids(sums.frame);
@@ -110,7 +109,7 @@ export class Samples {
 		/** @type {Memo<Amounts>} */
 		this.rangeMemo = new Memo();
 		/** The weight of each kind of sum. */
-		this.totals = this.sumBy(this.whole.weights, () => true, this.kind, ON_GPU + 1);
+		this.totals = this.sumBy(this.whole.weights, () => true, this.kind, ON_GPU + 1 + this.otherEvents.length);
 	}
 
 	/**
@@ -118,7 +117,7 @@ export class Samples {
 	 * @param {Time} time
 	 */
 	total(time) {
-		return this.totals.reduce((sum, weight, kind) => sum + ((KINDS_OF_TIME[time] >> kind) & 1) * weight, 0);
+		return this.kindsOf[time].reduce((sum, kind) => sum + this.totals[kind], 0);
 	}
 
 	/**
@@ -212,11 +211,9 @@ export class Samples {
 	 */
 	sieve(time, threads, regions) {
 		const { kind, thread, region } = this;
-		const kinds = KINDS_OF_TIME[time];
+		const counts = this.totals.map((_, each) => Number(this.kindsOf[time].includes(each)));
 		return (/** @type {number} */ sum) =>
-			((kinds >> kind[sum]) & 1) > 0 &&
-			(!threads || threads[thread[sum]] > 0) &&
-			(!regions || regions[region[sum]] > 0);
+			counts[kind[sum]] > 0 && (!threads || threads[thread[sum]] > 0) && (!regions || regions[region[sum]] > 0);
 	}
 
 	/**

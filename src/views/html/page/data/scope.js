@@ -134,9 +134,11 @@ export class Scope {
 	/**
 	 * Words a weight, with the mark of its quality.
 	 * @param {number} weight
+	 * @param {boolean} ofCalls It depends on who has called whom.
 	 */
-	word(weight) {
-		return MARKS[this.profile.qualityOf(this.time)] + this.profile.wording(this.time)(weight);
+	word(weight, ofCalls = false) {
+		const { profile, time } = this;
+		return MARKS[ofCalls ? profile.qualityOfCalls(time) : profile.qualityOf(time)] + profile.wording(time)(weight);
 	}
 
 	/** The same selection as a change of state, with no call standing for it. */

@@ -49,17 +49,17 @@ function opener({ profile: { stacks } }, grain) {
 function changeTable(scope, grain) {
 	const { profile, time } = scope;
 	const kind = profile.isTime(time) ? "time" : "count";
-	const quality = profile.qualityOf(time);
+	const qualities = { self: profile.qualityOf(time), total: profile.qualityOfCalls(time) };
 	const columnsOf = (
-		/** @type {string} */ what,
+		/** @type {"self" | "total"} */ what,
 		/** @type {Float64Array} */ old,
 		/** @type {Float64Array} */ now,
 	) => [
 		new Column(what + "_change", what + " change", kind, () => now.map((weight, i) => weight - old[i])).wordedBy(
 			change => signed(change, profile.wording(time)),
 		),
-		new Column("old_" + what, "old " + what, kind, () => old, quality),
-		new Column("new_" + what, "new " + what, kind, () => now, quality),
+		new Column("old_" + what, "old " + what, kind, () => old, qualities[what]),
+		new Column("new_" + what, "new " + what, kind, () => now, qualities[what]),
 	];
 	const [old, now] = [scope.oldWeight(), scope.weight()];
 	const either = scope.bothWeights().totalBy(grain);
@@ -69,7 +69,7 @@ function changeTable(scope, grain) {
 		columns: [
 			...nameColumns(scope, grain),
 			...selves,
-			...(profile.isExact(time) ? [] : columnsOf("total", old.totalBy(grain), now.totalBy(grain))),
+			...(profile.knowsCallers(time) ? columnsOf("total", old.totalBy(grain), now.totalBy(grain)) : []),
 		],
 		rows: indicesWhere(either.length, row => either[row]),
 		order: row => -Math.abs(changes[row]),
@@ -94,15 +94,16 @@ export function stackTable(scope, grain) {
 	const kind = profile.isTime(time) ? "time" : "count";
 	const quality = profile.qualityOf(time);
 	const totalShare = shareColumn("total_share", "total", total, weight.all);
-	totalShare.quality = () => (leastShare ? "partial" : "measured");
+	totalShare.quality = () => (leastShare ? "partial" : profile.hasDrawnCallers(time) ? "estimated" : "measured");
+	const totalQuality = leastShare ? "partial" : profile.qualityOfCalls(time);
 	const isDrawn = sampling?.thinned && scope.hasRange;
-	const hasTotals = !profile.isExact(time);
+	const hasTotals = profile.knowsCallers(time);
 	const columns = [
 		shareColumn("self_share", "self", self, weight.all),
 		hasTotals && totalShare,
 		...nameColumns(scope, grain),
 		time === "cpu" &&
-			hasTotals &&
+			!profile.isExact(time) &&
 			new Column(
 				"self",
 				"samples",
@@ -111,7 +112,7 @@ export function stackTable(scope, grain) {
 				isDrawn ? "estimated" : sampling?.countQuality,
 			),
 		new Column("self_weight", "self " + profile.timeName(time), kind, () => self, quality),
-		hasTotals && new Column("weight", "with callees", kind, () => total, leastShare ? "partial" : quality),
+		hasTotals && new Column("weight", "with callees", kind, () => total, totalQuality),
 	];
 	return {
 		columns: columns.filter(column => column !== false),

@@ -237,7 +237,8 @@ function taskTable(scope, view) {
 			"command",
 			textColumn("which", ids, id => tasks[id].hint),
 		);
-	if (!stored.count || (!scope.hasRange && !scope.region && (time === "cpu" || !profile.times.length))) return table;
+	const isCounted = profile.eventOf(time) || !profile.times.length;
+	if (!stored.count || (!scope.hasRange && !scope.region && isCounted)) return table;
 	if (!profile.times.length) return withRemark(table, "The counts are those of the whole run.");
 	const weights = scope.weightsOfThreads();
 	const own = ids.map((_, row) => threadsOf(row).reduce((sum, thread) => sum + weights[thread.id], 0));

@@ -279,7 +279,7 @@ export class FlameGraph {
 		if (profile.isDiff) {
 			const [old, now] = this.sides(node);
 			return (
-				`${scope.word(old)} \u2192 ${scope.word(now)}, ${signed(now - old, profile.wording(time))} ` +
+				`${scope.word(old, true)} \u2192 ${scope.word(now, true)}, ${signed(now - old, profile.wording(time))} ` +
 				`(${!old ? "new" : !now ? "gone" : signed(now - old, size => percent(size, old))})`
 			);
 		}
@@ -289,7 +289,7 @@ export class FlameGraph {
 			time === "gpu"
 				? counted(count(), "launch", "launches")
 				: time === "cpu" && !profile.isExact(time) && counted(count(), "sample"),
-			`${scope.word(node.weight)} ${profile.isTime(time) ? "of " : ""}${profile.timeName(time)}`,
+			`${scope.word(node.weight, true)} ${profile.isTime(time) ? "of " : ""}${profile.timeName(time)}`,
 		]
 			.filter(Boolean)
 			.join(", ");
@@ -327,7 +327,7 @@ export class FlameGraph {
 		const { slice } = ofHost ? samples.hostMoments : samples.gpuMoments;
 		const { bySum, all } = scope.weight();
 		const idleShare =
-			scope.thread || scope.time === "cpu" || !ofHost || !samples.isIdle.includes(1)
+			scope.thread || profile.eventOf(scope.time) || !ofHost || !samples.isIdle.includes(1)
 				? 0
 				: bySum.reduce((ns, weight, sum) => ns + (weight && samples.isIdleWait(sum) ? weight : 0), 0) / all;
 		return [
@@ -343,7 +343,10 @@ export class FlameGraph {
 				"These samples do not know their region, so they are those of all.",
 			idleShare > 0.2 &&
 				`${percent(idleShare, 1)} of this is the waiting of idle threads, which "Hide idle" leaves out.`,
-			profile.isExact(scope.time) && "Counts from --exact know no callers.",
+			!profile.knowsCallers(scope.time) && "Counts from --exact know no callers in a profile of an older format.",
+			profile.hasDrawnCallers(scope.time) &&
+				"The run had too many different stacks to keep. What each function and line has had itself is " +
+					"whole, but its split among callers is estimated.",
 		];
 	}
 

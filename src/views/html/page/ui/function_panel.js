@@ -66,10 +66,11 @@ export class FunctionPanel {
 	/**
 	 * Words a weight, or a change of one, as a share and as an amount.
 	 * @param {number} weight
+	 * @param {boolean} ofCalls It depends on who has called whom.
 	 */
-	word(weight) {
+	word(weight, ofCalls = true) {
 		const { scope, profile } = this.app;
-		if (!profile.isDiff) return [percent(weight, scope.weight().all), scope.word(weight)];
+		if (!profile.isDiff) return [percent(weight, scope.weight().all), scope.word(weight, ofCalls)];
 		return [
 			signed(weight, size => percent(size, scope.oldWeight().all)),
 			signed(weight, profile.wording(scope.time)),
@@ -182,11 +183,9 @@ export class FunctionPanel {
 		const { profile, scope } = this.app;
 		const heading = (/** @type {string} */ text) => element("h4", {}, text);
 		const [self, total] = [
-			this.figures(each => each.selfBy("function")),
-			this.figures(each => each.totalBy("function")),
-		]
-			.map(weights => this.word(weights[fn]))
-			.map(([share, amount]) => `${amount} (${share})`);
+			this.word(this.figures(each => each.selfBy("function"))[fn], false),
+			this.word(this.figures(each => each.totalBy("function"))[fn]),
+		].map(([share, amount]) => `${amount} (${share})`);
 		/** @type {Map<Measure, ReturnType<Measure["neighbours"]>>} */
 		const found = new Map(
 			(profile.isDiff ? [scope.weight(), scope.oldWeight()] : [scope.weight()]).map(each => [
@@ -195,7 +194,7 @@ export class FunctionPanel {
 			]),
 		);
 		const neighbours = (/** @type {"callers" | "callees"} */ which) =>
-			profile.isExact(scope.time)
+			!profile.knowsCallers(scope.time)
 				? []
 				: [
 						heading(which),
@@ -217,7 +216,7 @@ export class FunctionPanel {
 			element(
 				"p",
 				{ className: "cost" },
-				profile.isExact(scope.time) ? `${self} itself` : `${self} itself, ${total} with callees`,
+				profile.knowsCallers(scope.time) ? `${self} itself, ${total} with callees` : `${self} itself`,
 			),
 			this.remarkOnShares(),
 			...(profile.isDiff ? [] : [heading("Lines"), this.listLines(fn)]),

@@ -15,6 +15,7 @@ import { NO_SELECTION } from "../state.js";
 const MOST_CHOICES = 500;
 const LONGEST_CHOICE = 110;
 
+/** @type {Record<Time, string[]>} */
 const TIME_TITLES = {
 	cpu: ["Running", "The time that threads spent on a CPU"],
 	wait: ["Waiting", "The time that threads spent off a CPU"],
@@ -62,7 +63,7 @@ export class SelectionBar {
 			profile.times.map(value => ({
 				value,
 				label: profile.isTime(value) ? TIME_TITLES[value][0] : profile.timeName(value),
-				title: TIME_TITLES[value][1],
+				title: profile.isTime(value) ? TIME_TITLES[value][1] : "Weigh the stacks by this event",
 			})),
 			time => app.change({ ...(app.scope.call?.calls.ofGpu ? app.scope.spelledOut() : {}), time, match: 0 }),
 		);

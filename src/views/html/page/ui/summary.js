@@ -420,7 +420,9 @@ class Summary {
 				element(
 					"p",
 					{},
-					`The samples are from the ${printable(sampling.sampler)} sampler${sampling.userOnly ? ", in user mode only" : ""}.`,
+					sampling.sampler === "exact"
+						? "The stacks are from --exact, which counts in user mode."
+						: `The samples are from the ${printable(sampling.sampler)} sampler${sampling.userOnly ? ", in user mode only" : ""}.`,
 				),
 			element("p", {}, `The threads were followed by ${printable(run.method)}.`),
 			gpuSummary && Object.assign(asLines(gpuSummary), { id: "gpu-summary" }),

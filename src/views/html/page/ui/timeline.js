@@ -84,6 +84,7 @@ export class Timeline {
 			untimed && `Left out for lack of times: ${counted(untimed, "launch", "launches")}.`,
 			profile.table("region").count && !spans.length && "To see each call of a region here, run with --timeline.",
 			profile.run.sampling?.thinned &&
+				hostMoments.slice > 0 &&
 				this.view.hasActivity &&
 				`The run is long, so each ${humanTime(hostMoments.slice)} ` +
 					"has only a random draw of its rare stacks.",
