@@ -20,7 +20,8 @@ _perfloom_pids() {
 _perfloom_events() {
 	local before=${current%"${current##*,}"} current=${current##*,} exact=()
 
-	[[ " ${COMP_WORDS[*]} " != *" --exact "* ]] || exact=(--exact)
+	# The commands that read a profile choose among the events of --exact.
+	[[ " ${COMP_WORDS[*]} " != *" --exact "* && ! $command =~ ^(report|annotate|export|diff)$ ]] || exact=(--exact)
 	_perfloom_offer -P "$before" -W "$("$perfloom" list "${exact[@]}" --format csv 2>/dev/null |
 		awk -F, "NR > 1 && \$2 $1 \"metric\" { print \$1 }")"
 }
@@ -32,7 +33,7 @@ _perfloom_value() {
 	*:--by) _perfloom_offer -W "event metric process thread region span kernel dispatch copy device idle function line module activity" ;;
 	*:--per) _perfloom_offer -W "run rank process thread" ;;
 	export:--format) _perfloom_offer -W "html pprof trace folded" ;;
-	diff:--format) _perfloom_offer -W "table csv json html" ;;
+	diff:--format) _perfloom_offer -W "table csv json markdown html" ;;
 	stacks:--format) _perfloom_offer -W "text json" ;;
 	*:--time) _perfloom_offer -W "cpu wait wall gpu" ;;
 	*:--format) _perfloom_offer -W "table csv json" ;;

@@ -3,6 +3,7 @@ import os
 import shutil
 
 import made_up
+import made_up_exact
 import support
 from made_up_run import Run, job
 from page_support import FLAME, ROW, PageCase, unmarked, worded
@@ -242,8 +243,44 @@ class Profiles(ContentsCase):
         self.assertRows([(row["function"], row["self instructions"]) for row in self.table()],
                         [(row["function"], f"{row['self']:,}") for row in self.truth("function")], "")
         self.browser.click("#function .link")
+        self.assertIn("callers", self.text("#function"))
+
+    def test_each_event_of_an_exact_profile_can_weigh_the_stacks(self):
+        samples = [("main:4 fill:10", (600, 20, 0)), ("main:5 walk:20", (200, 60, 90))]
+        made_up_exact.profile(self, "perfloom.db", samples)
+        self.open("--event", "loads")
+        self.assertEqual(self.browser.texts("#times button"), ["loads", "instructions", "L1-dcache-load-misses"])
+        self.assertEqual(dict(self.frames(2)), {"fill": 25, "walk": 75})
+        self.click_text("#times button", "instructions")
+        self.assertEqual(dict(self.frames(2)), {"fill": 75, "walk": 25})
+        self.click_text("#times button", "L1")
+        self.assertEqual([(row["function"], row["self L1-dcache-load-misses"], row["with callees"])
+                          for row in self.table()], [("walk", "~90", "~90"), ("main", "~0", "~90")])
+        self.browser.click("#function .link")
+        self.assertEqual(self.entries("callers"), [("100.0%", "~90", "main")])
+
+    def test_the_callers_of_exact_counts_may_be_drawn_or_unknown(self):
+        made_up_exact.profile(self, "perfloom.db", [("main:4 fill:10", (600, 20, 0))], thinned=1)
+        self.open()
+        self.assertEqual([self.table()[0][name] for name in ("self instructions", "with callees")], ["600", "~600"])
+        self.assertIn("split among callers is estimated", self.text("#flame .remarks"))
+        self.assertNotIn("The run is long", self.text("#timeline"))
+        made_up_exact.profile(self, "perfloom.db", [("fill:0", (600, 0, 0))], has_callers=0)
+        self.open()
+        self.browser.click("#function .link")
         self.assertNotIn("callers", self.text("#function"))
         self.assertIn("know no callers", self.text("#flame .remarks"))
+
+    def test_a_diff_of_exact_profiles_offers_the_events_that_compare(self):
+        made_up_exact.profile(self, "old.db", [("main:4 fill:10", (600, 20, 5))])
+        made_up_exact.profile(self, "new.db", [("main:4 fill:10", (9, 50, 700))], made_up_exact.EVENTS[::-1], "64 KB")
+        self.perfloom("diff", "old.db", "new.db", "-o", "page.html")
+        self.browser.open(self.dir / "page.html", reuses_tab=True)
+        self.assertEqual(self.browser.texts("#times button"), ["loads", "instructions"])
+        self.open_table("function")
+        for event, change in (("loads", "+30"), ("instructions", "+100")):
+            self.click_text("#times button", event)
+            self.assertEqual([self.table()[0][name] for name in ("self change", "total change")], [change, change])
 
     def test_a_recorded_program_with_regions_and_threads(self):
         self.perfloom("record", "--timeline", program("marks"), "tree")

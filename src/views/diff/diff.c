@@ -226,7 +226,11 @@ static int put_verdicts_first(struct outcome *o, struct pl_outlet *outlet)
 				    "changes",
 		o->verdicts.count ? "\n" : "");
 	pl_vec_for_each(verdict, &o->verdicts)
-		PL_TRY(pl_put_verdict(&o->cmp, verdict, outlet));
+		if (verdict->regressions.count)
+			PL_TRY(pl_put_verdict(&o->cmp, verdict, outlet));
+	pl_vec_for_each(verdict, &o->verdicts)
+		if (!verdict->regressions.count)
+			PL_TRY(pl_put_verdict(&o->cmp, verdict, outlet));
 	fputc('\n', outlet->file);
 	PL_TRY(pl_put_changes(o->request, &o->cmp, outlet, NULL));
 	PL_TRY(put_explanations(o, outlet));
