@@ -5,13 +5,15 @@
 #include "base/file.h"
 #include "base/spelling.h"
 #include "collect/cpus.h"
+#include "collect/exact_model.h"
 #include "events/exact.h"
 
 /* clang-format off */
 #define COMMON_HELP                                                                                \
 	"  -M, --metrics NAMES  also ipc, flops, cache, memory-bandwidth, topdown, energy...\n"     \
 	"  -p, --pid PIDS       attach until Ctrl-C, their end, or the end of PROGRAM\n"           \
-	"      --exact          count instructions and their kin with no PMU, under Valgrind\n"    \
+	"      --exact          count instructions and simulate caches with no PMU, under Valgrind\n" \
+	"      --caches SPEC    for --exact: default, host, or as in L1D=48K/12,L2=2M/16,line=64\n" \
 	"      --timeline[=N]   also keep each call of a region, up to N (a million)\n"            \
 	"      --pmc COUNTERS   counters for each GPU kernel, with commas\n"                       \
 	"      --no-gpu         record no GPU work\n" \
@@ -57,12 +59,16 @@ const char pl_record_help[] =
 	"      --call-graph HOW\n"
 	"                       the same; dwarf, fp and lbr all give whole stacks\n"
 	"      --no-waits       take no stacks of threads that wait\n"
+	"      --most-stacks N  for --exact: keep N pairs of call stack and piece of code\n"
+	"                       exactly (a million), and estimate the callers of the rest\n"
 	PL_STACK_HELP
 	COMMON_HELP;
 /* clang-format on */
 
 #define HIGHEST_FREQUENCY 100000
 #define DEFAULT_TIMELINE 1000000
+#define DEFAULT_STACKS 1000000
+#define MOST_STACKS 20000000
 
 /* What perf counts after its clock when no event is named, in its order. */
 #define PERF_DEFAULTS \
@@ -78,6 +84,8 @@ enum {
 	OPTION_TIMELINE = PL_FIRST_OWN_OPTION,
 	OPTION_SAMPLER,
 	OPTION_EXACT,
+	OPTION_CACHES,
+	OPTION_MOST_STACKS,
 	OPTION_PMC,
 	OPTION_GPU_CAPTURE,
 	OPTION_NO_GPU,
@@ -105,6 +113,8 @@ enum {
 	{ "no-gpu", no_argument, NULL, OPTION_NO_GPU },               \
 	{ "no-waits", no_argument, NULL, OPTION_NO_WAITS },           \
 	{ "exact", no_argument, NULL, OPTION_EXACT },                 \
+	{ "caches", required_argument, NULL, OPTION_CACHES },         \
+	{ "most-stacks", required_argument, NULL, OPTION_MOST_STACKS }, \
 	{ "rocm", no_argument, NULL, OPTION_ROCM },                   \
 	PL_REPORT_OPTIONS,                                            \
 	PL_STACK_OPTIONS,                                             \
@@ -204,6 +214,8 @@ static int take_sampling_option(int option, const char *value, struct pl_stat_op
 		return take_call_graph(value, options);
 	if (option == 'F')
 		return take_frequency(value, collect);
+	if (option == OPTION_MOST_STACKS)
+		return pl_parse_number("--most-stacks", value, MOST_STACKS, &collect->most_stacks);
 	if (option == 'c')
 		return pl_parse_number("-c", value, 1ULL << 48, &collect->period);
 
@@ -282,6 +294,8 @@ static int take_option(int option, const char *value, void *data)
 	case OPTION_EXACT:
 		options->collect.exact = true;
 		return 0;
+	case OPTION_CACHES:
+		return pl_caches_parse(value, &options->collect.caches);
 	case 'o':
 		options->path = value;
 		return 0;
@@ -294,6 +308,7 @@ static int take_option(int option, const char *value, void *data)
 	case 'F':
 	case 'g':
 	case OPTION_CALL_GRAPH:
+	case OPTION_MOST_STACKS:
 	case OPTION_NO_WAITS:
 	case OPTION_SAMPLER:
 		return take_sampling_option(option, value, options);
@@ -419,8 +434,9 @@ static int set_up_exact(struct pl_stat_options *options)
 		return pl_fail(
 			EINVAL,
 			"--exact has its counts only when a thread ends, and so cannot serve -I");
-	options->collect.caches = PL_DEFAULT_CACHES;
-	options->collect.most_stacks = 1000000;
+	if (!options->collect.caches.line_size)
+		options->collect.caches = PL_DEFAULT_CACHES;
+	options->collect.most_stacks = options->collect.most_stacks ?: DEFAULT_STACKS;
 	pl_exact_choose();
 	PL_TRY(pl_exact_check());
 	if (options->event_lists.count)
@@ -462,6 +478,9 @@ static int parse_events(struct pl_stat_options *options)
 {
 	if (options->collect.exact)
 		PL_TRY(set_up_exact(options));
+	else if (options->collect.caches.line_size || options->collect.most_stacks)
+		return pl_fail(EINVAL, "%s goes with --exact",
+			       options->collect.most_stacks ? "--most-stacks" : "--caches");
 	if (options->metric_lists.count && !options->event_lists.count)
 		PL_TRY(pl_vec_push(&options->event_lists,
 				   counts_cpus(options) ? "cpu-clock" : "task-clock"));

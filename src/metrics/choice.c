@@ -176,6 +176,7 @@ static int fail_unknown(const char *name)
 		pl_suggestion_offer(&suggestion, pl_metric_at(i)->name);
 	pl_suggestion_offer(&suggestion, "topdown");
 	pl_suggestion_offer(&suggestion, "cache");
+	pl_suggestion_offer(&suggestion, "intensity");
 	if (suggestion.best)
 		return pl_fail(EINVAL, "unknown metric '%s'; did you mean '%s'?", name,
 			       suggestion.best);

@@ -45,6 +45,13 @@ static const struct pl_metric metrics[] = {
 	  "those in single precision", FLOATS,
 	  { { "PAPI_SP_OPS / seconds" } } },
 
+	{ "arithmetic-intensity", "FLOP/B", "ai", "intensity roofline",
+	  "floating-point operations per byte loaded or stored", "--exact",
+	  { { "fp-operations / bytes-loaded-and-stored" } } },
+	{ "memory-intensity", "FLOP/B", "operational-intensity", "intensity roofline",
+	  "floating-point operations per byte to or from memory", "--exact",
+	  { { "fp-operations / memory-bytes" } } },
+
 	{ "l1d-miss-ratio", "fraction", "l1-miss-ratio l1d_cache_miss_ratio l1d_miss_rate",
 	  "cache CacheMisses",
 	  "accesses to the level 1 data cache that miss", "counters of that cache",

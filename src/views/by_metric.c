@@ -22,6 +22,12 @@ struct pl_words pl_human_metric(struct pl_outlet *outlet, const char *unit,
 			 *unit ? 100 * number : number);
 		return words;
 	}
+	/* People compare an intensity with a machine's balance, and neither takes a prefix. */
+	if (strcmp(unit, "FLOP/B") == 0) {
+		snprintf(words.text, sizeof(words.text), "%s%.*f %s", mark,
+			 (number < 0.9995) + (number < 9.995) + (number < 99.95), number, unit);
+		return words;
+	}
 	for (; number >= 999.5 && step + 1 < ARRAY_SIZE(prefixes); step++)
 		number /= 1000;
 	for (; number > 0 && number < 1 && step; step--)

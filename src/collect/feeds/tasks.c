@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "collect/command_text.h"
+#include "collect/exact_model.h"
 #include "collect/feeds/feed.h"
 #include "inspect/process.h"
 
@@ -81,6 +82,7 @@ static void write_run(const struct tasks_feed *self)
 	struct pl_run *run = self->feed.run;
 	bool has_status = run->finished && run->child && !run->options->pids.count;
 	int status = run->wait_status;
+	struct pl_model_text model = pl_model_describe(&run->options->caches);
 
 	pl_writer_clear(run->writer, PL_TABLE_run);
 	pl_writer_put(
@@ -90,6 +92,7 @@ static void write_run(const struct tasks_feed *self)
 					   .kernel = self->machine.release,
 					   .version = perfloom_version(),
 					   .method = run->method,
+					   .model = run->options->exact ? model.text : "",
 					   .rank = (uint64_t)run->job.rank,
 					   .job = run->job.id,
 					   .job_size = (uint64_t)run->job.size,
@@ -124,7 +127,7 @@ static bool is_user_only(const struct pl_run *run, size_t event)
 
 static void write_events(struct pl_run *run)
 {
-	bool has_ended = run->finished;
+	bool has_ended = run->finished, simulates = false;
 
 	pl_vec_for_each(process, &run->tree.processes)
 		has_ended &= run->attached || !pl_process_lives(*process);
@@ -141,7 +144,11 @@ static void write_events(struct pl_run *run)
 				    run->perf_denial ? "Without perf_event there is no counter" :
 						       "No hardware counter is to be had",
 				    formula->name, (double)formula->rate / (double)(1ULL << 32));
+		simulates |= pl_formula_is_simulated(formula);
 	}
+	if (simulates)
+		pl_run_note(run, "model", "Simulated counts come from this model: %s.",
+			    pl_model_describe(&run->options->caches).text);
 }
 
 static uint64_t since_start(const struct pl_run *run, uint64_t time_ns)

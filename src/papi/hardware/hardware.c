@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/exact.h"
 #include "base/file.h"
 
 static PAPI_hw_info_t hardware;
@@ -128,6 +129,37 @@ static void find_caches(PAPI_mh_info_t *hierarchy, int cpu)
 	}
 }
 
+/* Under --exact, a program that sizes its data by the caches has to get those that it runs on. */
+static bool find_simulated_caches(PAPI_mh_info_t *hierarchy)
+{
+	static const struct {
+		int level, place, type;
+	} places[PL_NR_CACHES] = {
+		[PL_CACHE_L1D] = { 0, 0, PAPI_MH_TYPE_DATA | PAPI_MH_TYPE_WB },
+		[PL_CACHE_L1I] = { 0, 1, PAPI_MH_TYPE_INST },
+		[PL_CACHE_L2] = { 1, 0, PAPI_MH_TYPE_UNIFIED | PAPI_MH_TYPE_WB },
+		[PL_CACHE_L3] = { 2, 0, PAPI_MH_TYPE_UNIFIED | PAPI_MH_TYPE_WB },
+	};
+	struct pl_cache_geometry geometry = { 0 };
+
+	pl_exact_request(PL_EXACT_GEOMETRY, (uintptr_t)&geometry);
+	if (!geometry.line_size)
+		return false;
+	for (size_t i = 0; i < PL_NR_CACHES; i++) {
+		struct pl_cache_shape shape = geometry.caches[i];
+
+		hierarchy->level[places[i].level].cache[places[i].place] = (PAPI_mh_cache_info_t){
+			.type = places[i].type | PAPI_MH_TYPE_LRU,
+			.size = (int)(shape.sets * shape.ways * geometry.line_size),
+			.line_size = (int)geometry.line_size,
+			.num_lines = (int)(shape.sets * shape.ways),
+			.associativity = shape.sets == 1 ? SHRT_MAX : (int)shape.ways,
+		};
+	}
+	hierarchy->levels = (int)pl_max(hierarchy->levels, PL_NR_CACHE_LEVELS);
+	return true;
+}
+
 /* Where cores differ, this describes the first. */
 static void describe_hardware(void)
 {
@@ -145,7 +177,8 @@ static void describe_hardware(void)
 	pl_hardware_identify(&hardware, cpuinfo);
 	find_topology(&hardware, &online);
 	find_frequencies(&hardware, first, cpuinfo);
-	find_caches(&hardware.mem_hierarchy, first);
+	if (!find_simulated_caches(&hardware.mem_hierarchy))
+		find_caches(&hardware.mem_hierarchy, first);
 }
 
 const PAPI_hw_info_t *PAPI_get_hardware_info(void)
