@@ -1,6 +1,7 @@
 /* Delivers overflows from the signal handler to their callbacks. Async-signal-safe. */
 #include "counters/delivery.h"
 
+#include "base/exact.h"
 #include "base/signals.h"
 
 struct sigaction pl_earlier_actions[NSIG];
@@ -67,6 +68,9 @@ void pl_raise_overflow(int signal)
 
 	info.si_value.sival_int = PL_TIMER_COOKIE;
 	pl_signal_self(signal, &info);
+	/* Valgrind looks for signals after a call about the mask, and not after one that queues. */
+	if (pl_exact_request(PL_EXACT_HELLO, 0))
+		pthread_sigmask(SIG_BLOCK, NULL, &(sigset_t){ 0 });
 }
 
 static void drop_pending(int signal)
