@@ -25,6 +25,7 @@ extern Int VG_(cl_cmdline_fd);
 
 #define STACK_STEP (64 << 10)
 #define VECTORS_STEP (8 << 10)
+#define USUAL_STACK (8 << 20)
 
 /* A stack that is being filled, upwards from two places. */
 struct filling {
@@ -96,6 +97,9 @@ void lay_out_stack(ThreadId id)
 		VG_(printf)("perfloom: cannot run '%s': Argument list too long\n", native.name);
 		VG_(exit)(EXIT_NOT_EXECUTABLE);
 	}
+	/* The core grows the stack at a SIGSEGV, for which a process under ptrace would stop. */
+	VG_(extend_stack)
+	(id, top - VG_MIN(VG_(thread_get_stack_size)(id) - 2 * VKI_PAGE_SIZE, USUAL_STACK));
 	*stack.word++ = nr_words;
 	put_strings(&stack, words);
 	show_command_line((HChar *)pointer + vectors_size, stack.byte);
