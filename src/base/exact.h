@@ -73,6 +73,23 @@ struct pl_cache_geometry {
 #define PL_DEFAULT_CACHES \
 	((struct pl_cache_geometry){ 64, { { 64, 8 }, { 64, 8 }, { 1024, 16 }, { 8192, 16 } } })
 
+/* The target of a counter set that is not of the calling thread alone. */
+struct pl_exact_others {
+	int32_t id;
+	uint8_t is_process; /* All threads of that process count, and not the one with that id. */
+	uint8_t inherits;   /* So does all that they start from now on. */
+	uint32_t counters;
+	uint64_t opened_ns; /* The tool fills it in. */
+};
+
+struct pl_exact_sum {
+	const struct pl_exact_others *others;
+	uint64_t counts[PL_NR_EXACT];
+	uint64_t nr_gaps; /* It grows when some work may have gone uncounted. */
+	/* A thread was killed or held up with counts unstored. If it is set, none is waited for. */
+	uint8_t is_behind;
+};
+
 /* A tool's requests start with its two letters. */
 enum pl_exact_request {
 	PL_EXACT_HELLO = 'P' << 24 | 'L' << 16, /* gives 1 */
@@ -80,8 +97,10 @@ enum pl_exact_request {
 	PL_EXACT_READ,				/* the address of a value for each counter */
 	PL_EXACT_PAUSE,				/* the calling thread's counters; pauses nest */
 	PL_EXACT_RESUME,
-	PL_EXACT_GEOMETRY, /* the address of a struct pl_cache_geometry to fill in */
-	PL_EXACT_REGION,   /* the offset in the channel of the thread's innermost region */
+	PL_EXACT_GEOMETRY,	/* the address of a struct pl_cache_geometry to fill in */
+	PL_EXACT_REGION,	/* the offset in the channel of the thread's innermost region */
+	PL_EXACT_FOLLOW_OTHERS, /* the address of a struct pl_exact_others; gives 0 if it cannot */
+	PL_EXACT_READ_OTHERS,	/* the address of a struct pl_exact_sum; likewise */
 };
 
 /* Gives 0, and costs next to nothing, without the tool. Async-signal-safe. */

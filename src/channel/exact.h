@@ -41,6 +41,11 @@ struct pl_exact_thread {
 	uint32_t running;
 	uint64_t began_ns;
 	uint64_t counts[PL_NR_EXACT];
+	uint32_t nr_stores;
+	uint32_t nr_gaps; /* how often it has run without a counter of the header's exact_wishes */
+	/* Which thread has started it, and when. Both are 0 for the first thread of an exec. */
+	int32_t creator;
+	uint64_t born_ns;
 };
 
 struct pl_exact_file {

@@ -102,6 +102,7 @@ struct pl_channel_header {
 		uint64_t nr_tallies;
 		uint32_t is_thinned, has_folded;
 	} exact_stacks;
+	uint32_t exact_wishes; /* The counters that sets of other threads need of all processes. */
 };
 
 _Static_assert(sizeof(struct pl_channel_header) <= 4096, "the header fits the first page");

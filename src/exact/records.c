@@ -22,8 +22,7 @@ static uint64_t image_ns;
 /* For each kind of record, the page that is being filled. */
 static struct pl_exact_page *pages[PL_NR_EXACT_KINDS];
 
-/* Maps a page of the channel, or gives NULL. The program never gets to see the descriptor. */
-static void *map_channel(uint64_t offset)
+Int open_channel(uint64_t offset)
 {
 	HChar path[64], *at;
 	Long pid = VG_(strtoll10)(address, &at), fd = *at ? VG_(strtoll10)(at + 1, &at) : -1;
@@ -33,9 +32,14 @@ static void *map_channel(uint64_t offset)
 	VG_(snprintf)(path, sizeof(path), "/proc/%lld/fd/%lld", pid, fd);
 	if (sr_isError(VG_(stat)(path, &status)) || status.ino != inode ||
 	    offset + PL_EXACT_PAGE_SIZE > (ULong)status.size)
-		return NULL;
+		return -1;
+	return VG_(fd_open)(path, VKI_O_RDWR, 0);
+}
 
-	Int opened = VG_(fd_open)(path, VKI_O_RDWR, 0);
+/* Maps a page of the channel, or gives NULL. The program never gets to see the descriptor. */
+static void *map_channel(uint64_t offset)
+{
+	Int opened = open_channel(offset);
 
 	if (opened < 0)
 		return NULL;
@@ -47,7 +51,7 @@ static void *map_channel(uint64_t offset)
 	return sr_isError(mapped) ? NULL : (void *)sr_Res(mapped);
 }
 
-static uint64_t now_ns(void)
+uint64_t now_ns(void)
 {
 	struct vki_timespec now;
 
@@ -106,8 +110,10 @@ void *add_record(enum pl_exact_kind kind, const void *record)
 	return place;
 }
 
-struct pl_exact_thread *add_thread_record(void)
+struct pl_exact_thread *add_thread_record(struct birth birth)
 {
-	return add_record(PL_EXACT_THREADS,
-			  &(struct pl_exact_thread){ .tid = VG_(gettid)(), .began_ns = now_ns() });
+	return add_record(PL_EXACT_THREADS, &(struct pl_exact_thread){ .tid = VG_(gettid)(),
+								       .began_ns = now_ns(),
+								       .creator = birth.creator,
+								       .born_ns = birth.ns });
 }

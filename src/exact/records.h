@@ -17,5 +17,16 @@ void *add_record(enum pl_exact_kind kind, const void *record);
 /* The id of the record that was added last. */
 uint32_t last_id(enum pl_exact_kind kind);
 
+/* Which thread has asked for a new thread or process, and when. */
+struct birth {
+	int32_t creator;
+	uint64_t ns;
+};
+
 /* For the thread that calls. */
-struct pl_exact_thread *add_thread_record(void);
+struct pl_exact_thread *add_thread_record(struct birth birth);
+
+/* Gives a descriptor if the channel has a page at that offset, or else -1. */
+Int open_channel(uint64_t offset);
+
+uint64_t now_ns(void);

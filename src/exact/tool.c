@@ -12,6 +12,7 @@
 
 #include "exact/launcher/launcher.h"
 #include "exact/log.h"
+#include "exact/others.h"
 #include "exact/records.h"
 
 /* Valgrind's core has these, and its interface for tools does not. */
@@ -32,7 +33,40 @@ static const HChar *channel_address = "";
 static struct thread {
 	struct pl_exact_thread *record; /* It is NULL until the thread first runs. */
 	struct player player;
+	struct birth birth;
+	struct birth fork; /* of the child that it is making */
 } * threads;
+
+static void translate_anew(void)
+{
+	VG_(discard_translations)(0x1000, ~0xfffULL, "perfloom");
+}
+
+static void enable(unsigned int counters)
+{
+	enabled_counters |= counters;
+	if (enabled_counters & NEEDS_PLAIN_IR)
+		VG_(clo_vex_control).iropt_level = vex_control.iropt_level = 0;
+	if (enabled_counters & NEEDS_ALL_REGISTERS)
+		VG_(clo_vex_control).iropt_register_updates_default = VG_(clo_px_file_backed) =
+			VexRegUpdAllregsAtEachInsn;
+}
+
+/* Gives whether any of the counters was not being counted. */
+static Bool enable_late(unsigned int counters)
+{
+	if (!(counters & ~enabled_counters))
+		return False;
+	enable(counters);
+	translate_anew();
+	return True;
+}
+
+static Bool grant_wishes(void)
+{
+	return enable_late(__atomic_load_n(&channel_header->exact_wishes, __ATOMIC_SEQ_CST) &
+			   BITS(0, PL_NR_EXACT - 1));
+}
 
 static void on_start(ThreadId id, ULong blocks)
 {
@@ -40,7 +74,7 @@ static void on_start(ThreadId id, ULong blocks)
 
 	player = &thread->player;
 	if (!thread->record) {
-		thread->record = add_thread_record();
+		thread->record = add_thread_record(thread->birth);
 		player->owner = owner_for(thread->record, player->owner.record.region);
 	}
 	if (!player->caches && (enabled_counters & CACHE_COUNTERS))
@@ -59,7 +93,16 @@ static void on_stop(ThreadId id, ULong blocks)
 	replay();
 	if (!player->pauses)
 		VG_(memcpy)(thread->record->counts, live_counts, sizeof(live_counts));
-	thread->record->running = False;
+	thread->record->nr_gaps += grant_wishes();
+	__atomic_store_n(&thread->record->nr_stores, thread->record->nr_stores + 1,
+			 __ATOMIC_RELEASE);
+	__atomic_store_n(&thread->record->running, False, __ATOMIC_RELEASE);
+}
+
+/* A thread that has waited while a set was opened on it has to count from its next instruction. */
+static void after_system_call(ThreadId id, UInt number, UWord *arguments, UInt count, SysRes result)
+{
+	grant_wishes();
 }
 
 static void on_create(ThreadId parent, ThreadId id)
@@ -71,6 +114,8 @@ static void on_create(ThreadId parent, ThreadId id)
 	VG_(free)(old->predictor);
 	free_call_stack(&old->stack);
 	threads[id] = (struct thread){ 0 };
+	if (parent != VG_INVALID_THREADID)
+		threads[id].birth = (struct birth){ VG_(gettid)(), now_ns() };
 	start_call_stack(&threads[id].player.stack);
 }
 
@@ -90,15 +135,17 @@ static void on_signal_return(ThreadId id, Int signal)
 	follow_signal_return(&threads[id].player.stack);
 }
 
-static void translate_anew(void)
+static void before_fork(ThreadId id)
 {
-	VG_(discard_translations)(0x1000, ~0xfffULL, "perfloom");
+	threads[id].fork = (struct birth){ VG_(gettid)(), now_ns() };
 }
 
 static void on_fork(ThreadId id)
 {
 	records_start(channel_address);
 	threads[id].record = NULL;
+	threads[id].birth = threads[id].fork;
+	grant_wishes();
 	if (!tallied_counters)
 		return;
 	forget_code_records();
@@ -106,16 +153,6 @@ static void on_fork(ThreadId id)
 	forget_tallies();
 	/* The pieces of the translated blocks hold the ids of the parent's records. */
 	translate_anew();
-}
-
-static void enable(unsigned int counters)
-{
-	enabled_counters |= counters;
-	if (enabled_counters & NEEDS_PLAIN_IR)
-		VG_(clo_vex_control).iropt_level = vex_control.iropt_level = 0;
-	if (enabled_counters & NEEDS_ALL_REGISTERS)
-		VG_(clo_vex_control).iropt_register_updates_default = VG_(clo_px_file_backed) =
-			VexRegUpdAllregsAtEachInsn;
 }
 
 /* Valgrind stops a thread for its request, so the thread's record is up to date. */
@@ -127,10 +164,7 @@ static Bool on_request(ThreadId id, UWord *words, UWord *result)
 	case PL_EXACT_HELLO:
 		break;
 	case PL_EXACT_ENABLE:
-		if (words[1] & ~enabled_counters) {
-			enable((unsigned int)words[1]);
-			translate_anew();
-		}
+		enable_late((unsigned int)words[1]);
 		break;
 	case PL_EXACT_READ:
 		VG_(memcpy)((void *)words[1], thread->record->counts, sizeof(live_counts));
@@ -147,6 +181,12 @@ static Bool on_request(ThreadId id, UWord *words, UWord *result)
 	case PL_EXACT_REGION:
 		thread->player.owner = owner_for(thread->record, words[1]);
 		break;
+	case PL_EXACT_FOLLOW_OTHERS:
+		*result = follow_others((struct pl_exact_others *)words[1], channel_address);
+		return True;
+	case PL_EXACT_READ_OTHERS:
+		*result = read_others((struct pl_exact_sum *)words[1]);
+		return True;
 	default:
 		return False;
 	}
@@ -205,6 +245,7 @@ static void after_options(void)
 	}
 	threads = VG_(calloc)("perfloom.threads", VG_N_THREADS, sizeof(*threads));
 	records_start(channel_address);
+	enable(channel_header->exact_wishes & BITS(0, PL_NR_EXACT - 1));
 }
 
 static void at_exit(Int status)
@@ -219,14 +260,14 @@ static void before_options(void)
 	VG_(details_copyright_author)("Copyright the perfloom authors. GPL-2.0-or-later.");
 	VG_(details_bug_reports_to)("perfloom's maintainers");
 	VG_(details_avg_translation_sizeB)(200);
-	launcher_register();
+	launcher_register(after_system_call);
 	VG_(basic_tool_funcs)(after_options, instrument, at_exit);
 	VG_(needs_command_line_options)(take_option, print_usage, print_usage);
 	VG_(needs_client_requests)(on_request);
 	VG_(track_start_client_code)(on_start);
 	VG_(track_stop_client_code)(on_stop);
 	VG_(track_pre_thread_ll_create)(on_create);
-	VG_(atfork)(NULL, NULL, on_fork);
+	VG_(atfork)(before_fork, NULL, on_fork);
 }
 
 VG_DETERMINE_INTERFACE_VERSION(before_options)

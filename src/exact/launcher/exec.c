@@ -83,11 +83,6 @@ static void before_system_call(ThreadId id, UInt number, UWord *arguments, UInt 
 	add_option("--", "");
 }
 
-static void after_system_call(ThreadId id, UInt number, UWord *arguments, UInt nr_arguments,
-			      SysRes result)
-{
-}
-
 static void before_first_instruction(ThreadId id)
 {
 	static Bool has_started;
@@ -97,7 +92,7 @@ static void before_first_instruction(ThreadId id)
 	has_started = True;
 }
 
-void launcher_register(void)
+void launcher_register(system_call_hook *after_system_call)
 {
 	VG_(needs_syscall_wrapper)(before_system_call, after_system_call);
 	VG_(track_pre_thread_first_insn)(before_first_instruction);

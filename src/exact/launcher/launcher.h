@@ -29,8 +29,11 @@ extern struct native_start {
 	Addr entry; /* in the program's own file, and not in its loader */
 } native;
 
+typedef void system_call_hook(ThreadId id, UInt number, UWord *arguments, UInt nr_arguments,
+			      SysRes result);
+
 /* The tool calls this before its options. It takes the hooks for system calls and first runs. */
-void launcher_register(void);
+void launcher_register(system_call_hook *after_system_call);
 
 /* Gives the file that execvp() or execve() would run. It exits if the core cannot run that. */
 HChar *find_program(HChar *name, Bool searches_path);
