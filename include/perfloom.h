@@ -61,7 +61,10 @@ enum perfloom_set_flag {
 	PERFLOOM_SET_INHERIT = 1 << 0,
 	/* Fail with -ENOSPC if the hardware events do not fit the counters all at once. */
 	PERFLOOM_SET_NO_MULTIPLEX = 1 << 1,
-	/* Fail where the value would be an estimate. PERFLOOM_STRICT=1 sets this on every set. */
+	/*
+	 * Fail where the value would be an estimate, unless it is one that --exact simulates.
+	 * PERFLOOM_STRICT=1 sets this on every set.
+	 */
 	PERFLOOM_SET_STRICT = 1 << 2,
 };
 
