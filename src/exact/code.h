@@ -28,7 +28,7 @@ struct claim {
 /* A straight piece of translated code, which runs to its end once it has begun. */
 struct piece {
 	struct claim claim;
-	Addr function;	   /* as function_at() gives it */
+	Addr function;	   /* its start, or 0 if that is unknown */
 	struct site *site; /* of its last instruction, or NULL until that is needed */
 	struct place last;
 	uint32_t code;	 /* the id of its first instruction */

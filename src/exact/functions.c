@@ -16,6 +16,13 @@ struct rule_index {
 	} table[];
 };
 
+/* The head of a function's rules, with the addresses of 4 bytes that compilers write. */
+struct rules {
+	UInt length, common;
+	Int start;
+	UInt size;
+};
+
 /* DW_EH_PE_udata4, and DW_EH_PE_datarel with DW_EH_PE_sdata4, which all linkers write. */
 #define COUNT_ENCODING 0x03
 #define TABLE_ENCODING 0x3b
@@ -61,7 +68,7 @@ static const struct rule_index *index_of(const Elf64_Ehdr *header)
 		       NULL;
 }
 
-Addr function_at(Addr address)
+struct function function_at(Addr address)
 {
 	const NSegment *segment = VG_(am_find_nsegment)(address);
 	const Elf64_Ehdr *header = segment && segment->kind == SkFileC ? header_of(segment) : NULL;
@@ -76,5 +83,11 @@ Addr function_at(Addr address)
 		else
 			high = middle;
 	}
-	return low ? (Addr)index + index->table[low - 1].start : 0;
+
+	const struct rules *rules =
+		low ? readable((Addr)index + index->table[low - 1].rules, sizeof(*rules)) : NULL;
+	Addr start = rules ? (Addr)index + index->table[low - 1].start : 0;
+
+	return rules && address - start < rules->size ? (struct function){ start, rules->size } :
+							(struct function){ 0 };
 }

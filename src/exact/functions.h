@@ -3,8 +3,13 @@
 
 #include <pub_tool_basics.h>
 
+struct function {
+	Addr start;
+	SizeT size;
+};
+
 /*
- * The start of the function that holds an address, by the index of its file's unwinding rules,
- * which stripped files have too. It is 0 where there is no such index.
+ * The function that holds an address, by the index of its file's unwinding rules, which stripped
+ * files have too. It is all zeros where there is no such index, or no rule.
  */
-Addr function_at(Addr address);
+struct function function_at(Addr address);

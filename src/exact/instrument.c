@@ -244,10 +244,12 @@ static void begin_instruction(struct pass *pass, int index)
 /* Tells the call stack of a block at which a tail call may arrive. */
 static void begin_block(struct pass *pass, const VexGuestExtents *extents)
 {
-	Bool stub = is_stub(extents);
+	struct function function = function_at(pass->start);
+	/* A function may look like a stub, but then has unwinding rules that are for it alone. */
+	Bool stub = function.size != extents->len[0] && is_stub(extents);
 
 	pass->place = place_of(pass->start);
-	pass->function = function_at(pass->start);
+	pass->function = function.start;
 	if (!stub && pass->function != pass->start)
 		return;
 	log_stack_pointer(pass, LOG_ENTRY);

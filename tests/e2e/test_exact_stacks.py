@@ -102,12 +102,12 @@ class Stacks(support.Case):
         rows = self.functions()
         self.assertEqual(rows["work"]["self"], cost(5, calls=3 * 8 ** 6))
         self.assertEqual(self.functions("--region", "late")["work"]["self"], cost(5, calls=2 * 8 ** 6))
-        self.assertEqual(sum(row["self"] for row in rows.values()), self.totals()["instructions"])
+        self.assertEqual(sum(row["self"] for row in self.rows("function")), self.totals()["instructions"])
         self.assertAlmostEqual(rows["twice"]["total"] / rows["once"]["total"], 2, delta=0.01)
         self.assertEqual(rows["twice"]["quality"], "estimated")
 
     def test_an_inlined_function_gets_only_its_own_instructions(self):
         self.play("inlined", "-e", "instructions,loads")
         rows = self.functions()
-        self.assertEqual((rows["one_load(long)"]["self"], rows["one_load(long)"]["self_loads"]), (1000, 1000))
+        self.assertEqual((rows["one_load"]["self"], rows["one_load"]["self_loads"]), (1000, 1000))
         self.assertEqual(rows["inlined"]["total"], rows["inlined"]["self"] + 1000)
