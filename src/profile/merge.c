@@ -56,7 +56,10 @@ struct merge {
 	struct culprit culprit;
 	pl_event_records events;
 	size_t files_with[PERFLOOM_MAX_EVENTS];
-	const char *models[PERFLOOM_MAX_EVENTS]; /* that has simulated each event; else empty */
+	struct event_models {
+		const char *first, *other; /* of the runs with the event; `other` if one differs */
+		bool may_be_simulated;
+	} models[PERFLOOM_MAX_EVENTS];
 	PL_MAP(struct host_count {
 		struct {
 			uint64_t host, event;
@@ -150,42 +153,36 @@ static int count_host_once(struct merge *m, const char *host, size_t event, stru
 	return 0;
 }
 
-/* Of the counts that --exact takes, which are all of user mode, only the simulated are estimates.
+/*
+ * Of the counts that --exact takes, which are all of user mode, the simulated are the estimates. A
+ * partial count no longer tells, and so is treated as one of them.
  */
-static const char *model_of(const struct pl_run_record *run, const struct pl_event_record *event)
-{
-	return event->total.quality == PERFLOOM_ESTIMATED && event->user_only && !*event->unit ?
-		       run->model :
-		       "";
-}
-
 static int check_model(struct merge *m, const struct pl_run_record *run,
-		       const struct pl_event_record *event, size_t index)
+		       const struct pl_event_record *event, struct event_models *models)
 {
-	const char *model = model_of(run, event), *earlier = m->models[index];
-
-	/* A partial count does not tell whether it is simulated, but its run has a model or none.
-	 */
-	if (event->total.quality == PERFLOOM_PARTIAL && earlier && *earlier)
-		model = run->model;
-	else if (event->total.quality == PERFLOOM_PARTIAL && *run->model)
-		return 0;
-	if (earlier && strcmp(earlier, model) != 0)
-		return pl_fail(
-			EINVAL,
-			"%s is %s%s in '%s', and %s%s in an earlier profile; they do not add up",
-			event->name, *model ? "simulated with " : "not simulated", model,
-			m->files.items[m->index], *earlier ? "simulated with " : "not simulated",
-			earlier);
-
-	uint32_t id = pl_names_add(&m->texts, model, strlen(model));
+	uint32_t id = pl_names_add(&m->texts, run->model, strlen(run->model));
 
 	if (!id)
 		return -ENOMEM;
-	m->models[index] = pl_names_text(&m->texts, id);
-	if (*model)
-		m->run.model = m->models[index];
-	return 0;
+
+	const char *model = pl_names_text(&m->texts, id);
+
+	models->first = models->first ?: model;
+	if (model != models->first)
+		models->other = model;
+	if (*model && event->user_only && !*event->unit && pl_known(event->total) &&
+	    event->total.quality >= PERFLOOM_ESTIMATED) {
+		models->may_be_simulated = true;
+		m->run.model = model;
+	}
+	if (!models->may_be_simulated || !models->other)
+		return 0;
+	return pl_fail(
+		EINVAL,
+		"the counts of %s do not add up, as the profiles up to '%s' have different models. One: %s. Another: %s",
+		event->name, m->files.items[m->index],
+		*models->first ? models->first : "not simulated",
+		*models->other ? models->other : "not simulated");
 }
 
 /* Events are numbered in the order of their first appearance, as the copier numbers them. */
@@ -198,7 +195,7 @@ static int add_event(struct merge *m, const struct pl_run_record *run, struct pl
 	if (i == PERFLOOM_MAX_EVENTS)
 		return pl_fail(E2BIG, "the profiles have more than %d events in all",
 			       PERFLOOM_MAX_EVENTS);
-	PL_TRY(check_model(m, run, &event, i));
+	PL_TRY(check_model(m, run, &event, &m->models[i]));
 	m->files_with[i]++;
 	if (event.of_cpus && m->has_own_ranks && pl_known(event.total))
 		PL_TRY(count_host_once(m, run->host, i, &event.total));

@@ -50,6 +50,11 @@ int pl_profile_load_counts(struct pl_profile *profile, const struct pl_stack_eve
 	struct count_loader loader = { samples };
 	size_t stored = 0;
 
+	while (stored < events->count &&
+	       strcmp(events->items[stored].name, profile->stored_event) != 0)
+		stored++;
+	if (events->count && stored == events->count)
+		return pl_profile_fail_damaged(profile, PL_TABLE_sampling);
 	if (events->count < 2)
 		return 0;
 	samples->nr_other_events = events->count - 1;
@@ -57,12 +62,8 @@ int pl_profile_load_counts(struct pl_profile *profile, const struct pl_stack_eve
 		calloc(samples->samples.count + 1, samples->nr_other_events * sizeof(uint64_t));
 	if (!samples->other_counts)
 		return pl_fail_memory();
-	for (size_t i = 0; i < events->count; i++) {
-		if (strcmp(events->items[i].name, profile->stored_event) == 0)
-			stored = i;
-		else
-			loader.places[events->items[i].id] = i + 1;
-	}
+	for (size_t i = 0; i < events->count; i++)
+		loader.places[events->items[i].id] = i == stored ? 0 : i + 1;
 	pl_vec_for_each(sample, &samples->samples) {
 		uint64_t value = sample->weight;
 
