@@ -6,6 +6,7 @@ import signal
 from pathlib import Path
 
 import made_up
+import made_up_exact
 import support
 from support import PERFLOOM, program
 
@@ -96,11 +97,11 @@ class Denied(AnyMethod, Shortage, support.WithoutPerf):
 
 
 class FailedAllocations(Shortage):
-    def fail_each(self, check, name, *command):
+    def fail_each(self, check, name, *command, status=0):
         """Runs the command with one allocation of the program `name` failing, or all from that one on."""
         self.skip_if_sanitized("the sanitizer has an allocator of its own")
         env = {"LD_PRELOAD": FAILING_MALLOC, "FAIL_IN": name}
-        self.whole = self.execute(*command, env={**env, "FAIL_AT": "0"})
+        self.whole = self.execute(*command, env={**env, "FAIL_AT": "0"}, status=status)
         count = int((self.dir / "allocations").read_text())
         self.assertGreater(count, 3)
         for index in random.Random(1).sample(range(1, count + 1), min(count, MOST_FAILURES)):
@@ -162,3 +163,16 @@ class FailedAllocations(Shortage):
                           ["export", "--format", "html", "-o", "-", "--limit", "1", "--source", "."],
                           *(["export", "--format", form, "-o", "-"] for form in ("html", "pprof", "trace", "folded"))):
             self.fail_each(check, "perfloom", PERFLOOM, *arguments, "full.db")
+
+    def test_a_view_of_exact_counts_is_whole_or_fails(self):
+        def check(result):
+            if result.returncode == 2:
+                self.assertBlamesMemory(result, 2)
+            else:
+                self.assertEqual((result.returncode, result.stdout), (self.whole.returncode, self.whole.stdout))
+
+        made_up_exact.profile(self, "old.db", [("main:4 fill:10", (600, 20, 5))])
+        made_up_exact.profile(self, "new.db", [("main:4 fill:10", (900, 20, 5))])
+        self.fail_each(check, "perfloom", PERFLOOM, "annotate", "old.db", "fill")
+        self.fail_each(check, "perfloom", PERFLOOM, "diff", "old.db", "new.db", "--format", "markdown",
+                       "--fail-above", "instructions=1", status=1)
