@@ -84,7 +84,11 @@ struct pl_exact_owner {
 /* In place of a counter: how often the instructions have run, each time with their effects. */
 #define PL_EXACT_RUNS PL_NR_EXACT
 
-/* What some instructions with consecutive ids have counted, for one owner under one call stack. */
+/*
+ * What some instructions with consecutive ids have counted, for one owner under one call stack.
+ * With a length of 0, it is the total of the function that starts at `code`, with all that it has
+ * called.
+ */
 struct pl_exact_tally {
 	uint32_t owner, call, code;
 	uint16_t length;

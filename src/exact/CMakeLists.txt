@@ -10,7 +10,7 @@ find_library(VALGRIND_GCC_SUPPORT gcc-sup-amd64-linux PATHS ${VALGRIND_LIBRARY_D
 
 set(tool_dir perfloom/valgrind)
 add_executable(perfloom-exact caches.c calls.c classify.c code.c emit.c functions.c instrument.c libc.c log.c
-	others.c records.c tallies.c tool.c ../base/map.c ../base/vec.c)
+	others.c records.c owners.c tallies.c totals.c tool.c ../base/map.c ../base/vec.c)
 pl_glob_sources(launcher launcher)
 target_sources(perfloom-exact PRIVATE ${launcher})
 pl_use_sources(perfloom-exact)

@@ -25,12 +25,12 @@ static PL_MAP(struct parked_stack {
 	struct call_stack stack;
 }) parked;
 
-void start_call_stack(struct call_stack *stack)
+void start_call_stack(struct call_stack *stack, struct totals *totals)
 {
 	struct frame *base = VG_(malloc)("perfloom.frames", FIRST_FRAMES * sizeof(*base));
 
 	*base = (struct frame){ .key = 1, .sp = ~(Addr)0 };
-	*stack = (struct call_stack){ base, base, base + FIRST_FRAMES };
+	*stack = (struct call_stack){ base, base, base + FIRST_FRAMES, totals };
 }
 
 void free_call_stack(struct call_stack *stack)
@@ -50,7 +50,7 @@ static PL_NOINLINE void grow(struct call_stack *stack)
 	struct frame *base =
 		VG_(realloc)("perfloom.frames", stack->base, 2 * count * sizeof(*base));
 
-	*stack = (struct call_stack){ base, base + count - 1, base + 2 * count };
+	*stack = (struct call_stack){ base, base + count - 1, base + 2 * count, stack->totals };
 }
 
 /* The frame that the site has made further out, or NULL. Other stacks may have spoilt its hint. */
@@ -76,6 +76,7 @@ PL_INLINE void push(struct call_stack *stack, struct site *site, Addr sp)
 				 .floor = caller->floor,
 				 .caller = level - 1,
 				 .newest = earlier ? caller->newest : level,
+				 .next_total = caller->total ? level - 1 : caller->next_total,
 				 .former_hint = site->frame };
 	if (earlier && level >= folded_level && site->frame >= caller->newest) {
 		frame->key = earlier->key;
@@ -88,6 +89,8 @@ PL_INLINE void push(struct call_stack *stack, struct site *site, Addr sp)
 
 PL_INLINE void pop(struct call_stack *stack)
 {
+	if (stack->top->total)
+		close_total(stack->totals, stack->top->total);
 	stack->top->site->frame = stack->top->former_hint;
 	stack->top--;
 }
@@ -109,7 +112,43 @@ void follow_call(struct call_stack *stack, Addr sp)
 	push(stack, site, sp);
 }
 
-void follow_entry(struct call_stack *stack, const struct piece *piece, Addr sp)
+static void close_totals(const struct call_stack *stack)
+{
+	for (const struct frame *frame = stack->top; frame > stack->base;
+	     frame = &stack->base[frame->next_total])
+		if (frame->total)
+			close_total(stack->totals, frame->total);
+}
+
+static void reopen_totals(const struct call_stack *stack)
+{
+	for (struct frame *frame = stack->top; frame > stack->base;
+	     frame = &stack->base[frame->next_total]) {
+		if (frame->total) {
+			frame->total = total_of(stack->totals, frame->total->function);
+			open_total(stack->totals, frame->total);
+		}
+	}
+}
+
+void change_owner(struct call_stack *stack, struct owner owner)
+{
+	close_totals(stack);
+	stack->totals->owner = owner;
+	reopen_totals(stack);
+}
+
+PL_INLINE void enter_function(struct call_stack *stack, struct piece *piece)
+{
+	if (unlikely(!piece->total || piece->total->owner.key != stack->totals->owner.key))
+		piece->total = total_of(stack->totals, piece->entry);
+	if (!piece->total->is_open && !stack->top->total) {
+		stack->top->total = piece->total;
+		open_total(stack->totals, piece->total);
+	}
+}
+
+void follow_entry(struct call_stack *stack, struct piece *piece, Addr sp)
 {
 	struct frame *top = stack->top;
 
@@ -125,6 +164,8 @@ void follow_entry(struct call_stack *stack, const struct piece *piece, Addr sp)
 		push(stack, site, sp);
 	}
 	stack->top->is_in_stub = piece->is_stub;
+	if (!piece->is_stub)
+		enter_function(stack, piece);
 }
 
 /* Ends a call with its tail calls. A signal's frame lasts until the kernel is told of the end. */
@@ -132,11 +173,16 @@ PL_INLINE void pop_call(struct call_stack *stack, Addr sp)
 {
 	while (stack->top->sp == sp && !stack->top->is_signal)
 		pop(stack);
+	if (unlikely(stack->top->sp == sp) && stack->top->total)
+		close_total(stack->totals, pl_steal(&stack->top->total));
 }
 
 /* Parks a stack, and goes on with another. If that is all zeros, it is a new one. */
 static void switch_to(struct call_stack *stack, struct call_stack other)
 {
+	struct totals *totals = stack->totals;
+
+	close_totals(stack);
 	if (stack->top == stack->base) {
 		free_call_stack(stack);
 	} else {
@@ -146,8 +192,10 @@ static void switch_to(struct call_stack *stack, struct call_stack other)
 		place->stack = *stack;
 	}
 	*stack = other;
+	stack->totals = totals;
 	if (!other.base)
-		start_call_stack(stack);
+		start_call_stack(stack, totals);
+	reopen_totals(stack);
 }
 
 static Bool has_frame_at(const struct call_stack *stack, Addr sp)

@@ -10,7 +10,7 @@ struct place {
 	uint64_t offset;
 };
 
-/* A place from which the program has gone into another function. There is one for each. */
+/* A place at which the program has left or entered a function. There is one for each. */
 struct site {
 	struct place place;
 	uint32_t code;	/* the id of its record, or 0 while it has none */
@@ -27,13 +27,16 @@ struct claim {
 
 /* A straight piece of translated code, which runs to its end once it has begun. */
 struct piece {
-	struct claim claim;
-	Addr function;	   /* its start, or 0 if that is unknown */
 	struct site *site; /* of its last instruction, or NULL until that is needed */
 	struct place last;
-	uint32_t code;	 /* the id of its first instruction */
-	uint16_t length; /* in instructions; 0 if it is not counted */
-	Bool is_stub;	 /* It only jumps on through a pointer, as an entry of a PLT does. */
+	struct site *entry;  /* of its first, if that starts a function or a stub */
+	struct total *total; /* That function's, for the owner that has called it last; or NULL. */
+	Addr function;	     /* its start, or 0 if that is unknown */
+	struct claim claim;
+	uint32_t code;	    /* the id of its first instruction */
+	uint16_t length;    /* in instructions; 0 if it is not counted */
+	Bool is_stub;	    /* It only jumps on through a pointer, as an entry of a PLT does. */
+	uint32_t effects[]; /* The sum of its instructions', in the columns of totals.h. */
 };
 
 struct place place_of(Addr address);

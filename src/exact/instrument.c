@@ -70,8 +70,11 @@ static void join_piece(struct pass *pass)
 	pass->now.is_in_piece = True;
 	if (pass->piece || !tallied_counters)
 		return;
-	pass->piece = VG_(perm_malloc)(sizeof(struct piece), vg_alignof(struct piece));
-	*pass->piece = (struct piece){ .function = pass->function };
+
+	SizeT size = sizeof(struct piece) + columns.nr_effects * sizeof(*pass->piece->effects);
+
+	pass->piece = memset(VG_(perm_malloc)(size, vg_alignof(struct piece)), 0, size);
+	pass->piece->function = pass->function;
 	log_entry(pass, LOG_PIECE, 0, mkIRExpr_HWord((HWord)pass->piece), NULL);
 }
 
@@ -93,6 +96,8 @@ static void leave_piece(struct pass *pass)
 static void end_piece(struct pass *pass)
 {
 	leave_piece(pass);
+	for (unsigned int i = 0; pass->piece && i < columns.nr_effects; i++)
+		pass->piece->effects[i] = (uint32_t)pass->owed[columns.counters[i]];
 	for (int i = 0; i < PL_NR_EXACT_EFFECTS; i++) {
 		if (pass->owed[i])
 			emit_addition(&pass->emitter, i, mkIRExpr_HWord(pass->owed[i]));
@@ -254,6 +259,7 @@ static void begin_block(struct pass *pass, const VexGuestExtents *extents)
 		return;
 	log_stack_pointer(pass, LOG_ENTRY);
 	join_piece(pass);
+	pass->piece->entry = site_at(pass->place);
 	pass->piece->is_stub = stub;
 	pass->now.is_in_piece = False;
 }

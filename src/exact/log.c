@@ -4,13 +4,20 @@
 struct log_entry log_entries[LOG_LIMIT + LOG_SPARE], *log_end = log_entries;
 struct player *player;
 
+static void add_amount(const struct pl_exact_tally *tally, const struct log_entry *entry,
+		       enum pl_exact_counter counter, uint64_t amount)
+{
+	tally_amount(tally, entry->instruction, counter, amount);
+	player->totals.running[columns.of_counter[counter]] += amount;
+}
+
 /* `tally` is that of the entry's piece, or NULL under 'stat'. */
 PL_INLINE void count(const struct pl_exact_tally *tally, const struct log_entry *entry,
 		     enum pl_exact_counter counter, uint64_t amount)
 {
 	live_counts[counter] += amount;
 	if (tally && (tallied_counters & BIT(counter)))
-		tally_amount(tally, entry->instruction, counter, amount);
+		add_amount(tally, entry, counter, amount);
 }
 
 static PL_NOINLINE void replay_access(const struct pl_exact_tally *tally,
@@ -49,7 +56,7 @@ PL_INLINE void replay_move(struct call_stack *stack, const struct log_entry *ent
 	else if (entry->kind == LOG_RETURN)
 		follow_return(stack, entry->value);
 	else if (entry->kind == LOG_ENTRY)
-		follow_entry(stack, (const struct piece *)entry[1].value, entry->value);
+		follow_entry(stack, (struct piece *)entry[1].value, entry->value);
 	else if (entry->kind == LOG_INDIRECT_JUMP)
 		follow_indirect_jump(stack, entry->value);
 }
@@ -81,8 +88,10 @@ static void replay_counted(void)
 			struct piece *piece = own->stack.top->last = (struct piece *)entry->value;
 
 			if (likely(piece->length)) {
-				tally = tally_of(piece, &own->owner, &own->stack);
+				tally = tally_of(piece, &own->totals.owner, &own->stack);
 				tally->count++;
+				for (unsigned int i = 0; i < columns.nr_effects; i++)
+					own->totals.running[i] += piece->effects[i];
 			}
 		} else if (entry->kind == LOG_DECISION) {
 			if (misses_decision(own->predictor, entry->detail, entry->value))
@@ -92,8 +101,7 @@ static void replay_counted(void)
 				count(tally, entry, PL_SIMULATED_INDIRECT_MISSES, 1);
 		} else if (entry->kind == LOG_AMOUNT) {
 			if (entry->value)
-				tally_amount(tally, entry->instruction, entry->detail,
-					     entry->value);
+				add_amount(tally, entry, entry->detail, entry->value);
 		} else {
 			replay_move(&own->stack, entry);
 		}

@@ -53,7 +53,7 @@ struct player {
 	unsigned int pauses;
 	struct caches *caches;
 	struct predictor *predictor;
-	struct owner owner;
+	struct totals totals;
 	struct call_stack stack;
 };
 

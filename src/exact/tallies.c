@@ -39,27 +39,7 @@ static PL_MAP(struct shelved_claim {
 	struct claim claim;
 }) shelved;
 
-static PL_MAP(struct { uint64_t key; }) owners; /* The place of each is the id of its record. */
-
-struct owner owner_for(const struct pl_exact_thread *thread, uint64_t region)
-{
-	return (struct owner){ pl_hash_mix((Addr)thread, region),
-			       { thread->tid, thread->began_ns, region } };
-}
-
-static uint32_t record_owner(struct owner *owner)
-{
-	if (!owner->id) {
-		const __typeof__(*owners.items) *known = pl_map_get(&owners, owner->key);
-
-		owner->id = pl_map_id(&owners, known);
-		if (owner->id > last_id(PL_EXACT_OWNERS))
-			add_record(PL_EXACT_OWNERS, &owner->record);
-	}
-	return owner->id;
-}
-
-static struct pl_exact_tally *find_tally(const struct piece *piece, struct owner *owner,
+static struct pl_exact_tally *find_tally(const struct piece *piece, const struct owner *owner,
 					 struct call_stack *stack)
 {
 	struct known_tally *known =
@@ -100,7 +80,7 @@ static struct claim *shelf_for(const struct piece *piece, uint64_t context)
 	return &pl_map_get(&shelved, pl_hash_mix(context, piece->code))->claim;
 }
 
-void renew_claim(struct piece *piece, struct owner *owner, struct call_stack *stack)
+void renew_claim(struct piece *piece, const struct owner *owner, struct call_stack *stack)
 {
 	struct claim *claim = &piece->claim;
 
@@ -142,6 +122,5 @@ void forget_tallies(void)
 	pl_map_free(&tallies);
 	pl_map_free(&amounts);
 	pl_map_free(&shelved);
-	pl_map_free(&owners);
 	stack_mask = UINT64_MAX;
 }

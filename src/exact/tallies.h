@@ -5,25 +5,16 @@
 #include "base/map.h"
 #include "exact/calls.h"
 
-/* A thread in a region. */
-struct owner {
-	uint64_t key;
-	struct pl_exact_owner record;
-	uint32_t id; /* of the record, or 0 while it has none */
-};
-
 /* How many tallies the whole run may have before their stacks are drawn at random. */
 extern uint64_t most_tallies;
-
-struct owner owner_for(const struct pl_exact_thread *thread, uint64_t region);
 
 /* A context is an owner and a call stack. Past the limit this is 0, and so it is an owner alone. */
 extern uint64_t stack_mask;
 
-void renew_claim(struct piece *piece, struct owner *owner, struct call_stack *stack);
+void renew_claim(struct piece *piece, const struct owner *owner, struct call_stack *stack);
 
 /* Gives the tally for a run of the piece. */
-PL_INLINE struct pl_exact_tally *tally_of(struct piece *piece, struct owner *owner,
+PL_INLINE struct pl_exact_tally *tally_of(struct piece *piece, const struct owner *owner,
 					  struct call_stack *stack)
 {
 	if (piece->claim.context != ((stack->top->key & stack_mask) ^ owner->key) ||

@@ -75,7 +75,8 @@ static void on_start(ThreadId id, ULong blocks)
 	player = &thread->player;
 	if (!thread->record) {
 		thread->record = add_thread_record(thread->birth);
-		player->owner = owner_for(thread->record, player->owner.record.region);
+		change_owner(&player->stack,
+			     owner_for(thread->record, player->totals.owner.region));
 	}
 	if (!player->caches && (enabled_counters & CACHE_COUNTERS))
 		player->caches = create_caches();
@@ -91,6 +92,7 @@ static void on_stop(ThreadId id, ULong blocks)
 	struct thread *thread = &threads[id];
 
 	replay();
+	publish_totals(&player->totals);
 	if (!player->pauses)
 		VG_(memcpy)(thread->record->counts, live_counts, sizeof(live_counts));
 	thread->record->nr_gaps += grant_wishes();
@@ -113,10 +115,11 @@ static void on_create(ThreadId parent, ThreadId id)
 	destroy_caches(old->caches);
 	VG_(free)(old->predictor);
 	free_call_stack(&old->stack);
+	pl_vec_free(&old->totals.changed);
 	threads[id] = (struct thread){ 0 };
 	if (parent != VG_INVALID_THREADID)
 		threads[id].birth = (struct birth){ VG_(gettid)(), now_ns() };
-	start_call_stack(&threads[id].player.stack);
+	start_call_stack(&threads[id].player.stack, &threads[id].player.totals);
 }
 
 /* A fault is delivered before its thread has stopped, so the log may not be empty. */
@@ -150,7 +153,9 @@ static void on_fork(ThreadId id)
 		return;
 	forget_code_records();
 	forget_call_records(&threads[id].player.stack);
+	forget_owners();
 	forget_tallies();
+	forget_totals(&threads[id].player.totals);
 	/* The pieces of the translated blocks hold the ids of the parent's records. */
 	translate_anew();
 }
@@ -179,7 +184,7 @@ static Bool on_request(ThreadId id, UWord *words, UWord *result)
 		*(struct pl_cache_geometry *)words[1] = cache_geometry;
 		break;
 	case PL_EXACT_REGION:
-		thread->player.owner = owner_for(thread->record, words[1]);
+		change_owner(&thread->player.stack, owner_for(thread->record, words[1]));
 		break;
 	case PL_EXACT_FOLLOW_OTHERS:
 		*result = follow_others((struct pl_exact_others *)words[1], channel_address);
@@ -240,6 +245,7 @@ static void after_options(void)
 	enable(0);
 	if (most_tallies) {
 		tallied_counters = enabled_counters;
+		choose_columns();
 		VG_(track_pre_deliver_signal)(on_signal);
 		VG_(track_post_deliver_signal)(on_signal_return);
 	}

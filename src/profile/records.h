@@ -321,6 +321,13 @@ struct pl_sample_record {
 	uint32_t counts_id; /* For readers: which of the loaded `other_counts` are its own, or 0. */
 };
 
+/* What --exact has counted in the calls of a function, by one thread in one region. */
+struct pl_function_total_record {
+	uint64_t id;
+	uint32_t thread_id, region_id, function_id, event_id;
+	uint64_t value; /* unknown if the function has several copies, which may call each other */
+};
+
 /* A time that a thread has spent wholly in a wait. It is in no slice. */
 struct pl_long_wait_record {
 	uint32_t id;

@@ -238,6 +238,17 @@ static const struct pl_schema_column sample_columns[] = {
 };
 #undef ROW
 
+#define ROW pl_function_total_row
+static const struct pl_schema_column function_total_columns[] = {
+	COLUMN(id, ID),
+	COLUMN(thread_id, REFERENCE, REQUIRED, TO(thread)),
+	COLUMN(region_id, REFERENCE, TO(region)),
+	COLUMN(function_id, REFERENCE, REQUIRED, TO(function)),
+	COLUMN(event_id, REFERENCE, REQUIRED, TO(event)),
+	COLUMN(value, NUMBER),
+};
+#undef ROW
+
 #define ROW pl_wait_row
 static const struct pl_schema_column wait_columns[] = {
 	NAMED("wait_id", id, ID),
@@ -391,6 +402,7 @@ const struct pl_schema_table pl_schema[PL_NR_TABLES] = {
 	TABLE(sample),
 	TABLE(sample_time, .keyed_by_pair = true, .since = 2),
 	TABLE(sample_count, .keyed_by_pair = true, .since = 3),
+	TABLE(function_total, .since = 3),
 	TABLE(wait, .since = 2),
 	TABLE(wait_time, .keyed_by_pair = true, .since = 2),
 	TABLE(long_wait, .since = 2),

@@ -34,6 +34,7 @@
 	X(sample, pl_sample_record)                 \
 	X(sample_time, pl_slice_record)             \
 	X(sample_count, pl_count_record)            \
+	X(function_total, pl_function_total_record) \
 	X(wait, pl_sample_record)                   \
 	X(wait_time, pl_slice_record)               \
 	X(long_wait, pl_long_wait_record)           \

@@ -33,7 +33,8 @@ struct tally {
 	uint32_t subject;
 	uint32_t thread_id; /* any of the group */
 	uint64_t group, group_weight;
-	size_t first_amount; /* an index */
+	size_t first_amount;	/* an index */
+	bool has_counted_total; /* It does not come from the stacks. */
 };
 
 /* A stack that the samples of the group at hand have, whole or as their callers. */
@@ -73,6 +74,8 @@ struct counting {
 	size_t nr_slots;
 	PL_VEC(struct tally) tallies;
 	PL_VEC(struct amount) amounts;
+	pl_function_totals counted; /* in the order of their groups */
+	size_t nr_counted_taken;
 };
 
 static void free_counting(struct counting *c)
@@ -90,6 +93,7 @@ static void free_counting(struct counting *c)
 	pl_vec_free(&c->nodes);
 	pl_vec_free(&c->tallies);
 	pl_vec_free(&c->amounts);
+	pl_vec_free(&c->counted);
 }
 
 static const struct location_state *location_of(const struct counting *c, uint32_t stack_id)
@@ -207,6 +211,42 @@ static void add_totals(struct counting *c, const struct pl_sample_record *sample
 	}
 }
 
+/* Replaces the estimates of a group, whose tallies are those from `first` on. */
+static void take_counted_totals(struct counting *c, size_t first, uint64_t group)
+{
+	for (; c->nr_counted_taken < c->counted.count; c->nr_counted_taken++) {
+		const struct pl_function_total *total = &c->counted.items[c->nr_counted_taken];
+		uint64_t own_group = pl_group_of_sample(c->query->per, &c->samples, &total->owner);
+		uint32_t id = c->latest_tallies[total->function_id];
+
+		if (own_group > group)
+			break;
+		if (own_group < group || id <= first)
+			continue;
+
+		struct tally *tally = &c->tallies.items[id - 1];
+
+		for (size_t slot = 0; !tally->has_counted_total && slot < c->nr_slots; slot++)
+			amount_of(c, tally, slot)->total = 0;
+		tally->has_counted_total = true;
+		amount_of(c, tally, WEIGHT_SLOT + total->event)->total += total->value;
+		amount_of(c, tally, COUNT_SLOT)->total = amount_of(c, tally, WEIGHT_SLOT)->total;
+	}
+}
+
+/* Assembly code may jump into the middle of a function, which then runs without being called. */
+static void check_counted_total(const struct counting *c, struct tally *tally)
+{
+	for (size_t slot = 0; tally->has_counted_total && slot < c->nr_slots; slot++)
+		tally->has_counted_total =
+			amount_of(c, tally, slot)->total >= amount_of(c, tally, slot)->self;
+	for (size_t slot = 0; slot < c->nr_slots; slot++) {
+		struct amount *amount = amount_of(c, tally, slot);
+
+		amount->total = pl_max(amount->total, amount->self);
+	}
+}
+
 static int count_group(struct counting *c, const struct pl_sample_record *samples, size_t count)
 {
 	size_t first = c->tallies.count;
@@ -223,7 +263,9 @@ static int count_group(struct counting *c, const struct pl_sample_record *sample
 		add_totals(c, samples, count, slot);
 	while (c->nodes.count)
 		c->stack_nodes[c->nodes.items[--c->nodes.count].stack_id] = 0;
+	take_counted_totals(c, first, pl_group_of_sample(c->query->per, &c->samples, samples));
 	for (size_t i = first; i < c->tallies.count; i++) {
+		check_counted_total(c, &c->tallies.items[i]);
 		c->tallies.items[i].thread_id = samples->thread_id;
 		c->tallies.items[i].group = pl_group_of_sample(c->query->per, &c->samples, samples);
 		c->tallies.items[i].group_weight = weight;
@@ -248,6 +290,10 @@ static int count_all(struct counting *c)
 	PL_TRY(study_stacks(c));
 	if (count && per != PL_PER_RUN)
 		qsort_r(samples, count, sizeof(*samples), compare_samples, c);
+	/* A total starts with its owner, which is a sample record. */
+	if (c->counted.count && per != PL_PER_RUN)
+		qsort_r(c->counted.items, c->counted.count, sizeof(*c->counted.items),
+			compare_samples, c);
 	for (size_t first = 0, end = 0; first < count; first = end) {
 		while (end < count && pl_group_of_sample(per, &c->samples, &samples[end]) ==
 					      pl_group_of_sample(per, &c->samples, &samples[first]))
@@ -357,13 +403,15 @@ static struct pl_figure figure_of_calls(const struct counting *c, uint64_t value
 }
 
 /* Among callers and callees, what a function has had itself depends on its caller too. */
-static void put_amount(const struct counting *c, struct pl_table *table, struct amount amount,
-		       enum perfloom_quality quality)
+static void put_amount(const struct counting *c, const struct tally *tally, struct pl_table *table,
+		       struct amount amount, enum perfloom_quality quality)
 {
 	pl_table_figure(table, c->query->callers || c->query->callees ?
 				       figure_of_calls(c, amount.self, quality) :
 				       (struct pl_figure){ amount.self, quality });
-	pl_table_figure(table, figure_of_calls(c, amount.total, quality));
+	pl_table_figure(table, tally->has_counted_total ?
+				       (struct pl_figure){ amount.total, quality } :
+				       figure_of_calls(c, amount.total, quality));
 }
 
 static void put_shares(const struct counting *c, const struct tally *tally, struct pl_table *table)
@@ -371,7 +419,7 @@ static void put_shares(const struct counting *c, const struct tally *tally, stru
 	const struct amount *weight = amount_of(c, tally, WEIGHT_SLOT);
 	struct pl_figure all = pl_measured(tally->group_weight);
 
-	put_amount(c, table,
+	put_amount(c, tally, table,
 		   (struct amount){ pl_ratio(pl_measured(weight->self), all).value,
 				    pl_ratio(pl_measured(weight->total), all).value },
 		   PERFLOOM_MEASURED);
@@ -399,11 +447,11 @@ static int put_row(const struct counting *c, const struct tally *tally, struct p
 		if (table->outlet->format->matches_lines)
 			pl_table_number(table, line->checksum);
 	}
-	put_amount(c, table, *amount_of(c, tally, COUNT_SLOT), quality_of(c, COUNT_SLOT));
+	put_amount(c, tally, table, *amount_of(c, tally, COUNT_SLOT), quality_of(c, COUNT_SLOT));
 	if (c->grain == BY_FUNCTION)
 		pl_table_text(table, *function->file ? function->file : NULL);
 	for (size_t slot = WEIGHT_SLOT; slot < c->nr_slots; slot++)
-		put_amount(c, table, *amount_of(c, tally, slot), quality_of(c, slot));
+		put_amount(c, tally, table, *amount_of(c, tally, slot), quality_of(c, slot));
 	return pl_table_end_row(table);
 }
 
@@ -476,7 +524,8 @@ static int fill(struct pl_profile *profile, struct pl_table *table, enum grain g
 			       "of an older format; record it again");
 	pl_list_stack_events(table->overview, &c.events);
 	put_columns(&c, table);
-	PL_TRY(pl_filter_samples(profile, &c.query->filter, &c.samples));
+	PL_TRY(pl_filter_samples_and_totals(profile, &c.query->filter, &c.samples,
+					    grain == BY_FUNCTION && !chosen ? &c.counted : NULL));
 	c.nr_slots = WEIGHT_SLOT + 1 + c.samples.nr_other_events;
 	PL_TRY(find_subjects(&c));
 	if (chosen)

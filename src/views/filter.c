@@ -62,8 +62,8 @@ static int check_time(const struct pl_overview *overview, enum pl_time time)
 	return 0;
 }
 
-int pl_filter_samples(struct pl_profile *profile, const struct pl_filter *filter,
-		      struct pl_samples *samples)
+int pl_filter_samples_and_totals(struct pl_profile *profile, const struct pl_filter *filter,
+				 struct pl_samples *samples, pl_function_totals *totals)
 {
 	const struct pl_overview *overview = pl_profile_overview(profile);
 	const struct pl_sampling_record *sampling = &overview->sampling;
@@ -85,10 +85,19 @@ int pl_filter_samples(struct pl_profile *profile, const struct pl_filter *filter
 
 		pl_list_stack_events(overview, &events);
 		PL_TRY(pl_profile_load_counts(profile, &events, samples));
+		if (totals && sampling->thinned)
+			PL_TRY(pl_profile_load_function_totals(profile, samples, &events, passes,
+							       &sieve, totals));
 	}
 	if (!filter->shows_interpreter)
 		PL_TRY(pl_fold_interpreter(samples));
 	if (filter->time == PL_GPU_TIME)
 		PL_TRY(pl_add_region_frames(profile, samples));
 	return samples->samples.count ? 0 : pl_filter_found_nothing(filter);
+}
+
+int pl_filter_samples(struct pl_profile *profile, const struct pl_filter *filter,
+		      struct pl_samples *samples)
+{
+	return pl_filter_samples_and_totals(profile, filter, samples, NULL);
 }

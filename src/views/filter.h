@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "profile/samples.h"
+#include "profile/function_totals.h"
 
 /* A member that is 0 or NULL lets everything pass. */
 struct pl_filter {
@@ -59,3 +59,7 @@ int pl_filter_found_nothing(const struct pl_filter *filter);
  */
 int pl_filter_samples(struct pl_profile *profile, const struct pl_filter *filter,
 		      struct pl_samples *samples);
+
+/* The same, and the exact totals of functions if the samples can give only estimates of those. */
+int pl_filter_samples_and_totals(struct pl_profile *profile, const struct pl_filter *filter,
+				 struct pl_samples *samples, pl_function_totals *totals);

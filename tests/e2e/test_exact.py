@@ -68,14 +68,6 @@ class Unprivileged(AnyMethod, Exact):
         self.assertBetween(self.totals()["instructions"], 210_000_000, 212_000_000)
         self.assertIn("distorted", self.report("event")["notes"][-1]["text"])
 
-    def test_record_gives_instructions_per_function(self):
-        self.perfloom("record", "--exact", program("loops"))
-        top = self.rows("function")[0]
-        self.assertEqual((top["function"], top["total"], top["quality"]), ("run", None, "exact"))
-        self.assertBetween(top["self"], 210_000_000, 210_000_300)
-        for option in ("--callers", "--callees"):
-            self.assertRefused(["report", option, "run"], 2, "--exact know no callers")
-
     def test_the_gate_catches_two_percent_and_raises_no_false_alarm_in_20_of_20_runs(self):
         self.exact(SORT, 50000)
         (self.dir / "perfloom.db").rename(self.dir / "old.db")

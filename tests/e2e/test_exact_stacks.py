@@ -97,14 +97,31 @@ class Stacks(support.Case):
         self.assertEqual(rows["sinks"]["total"], rows["sinks"]["self"] + 2 * cost(2))
         self.assertEqual(rows["sinks"]["quality"], "exact")
 
-    def test_past_the_limit_own_counts_stay_exact_and_totals_are_estimates(self):
+    def test_past_the_limit_only_the_split_among_callers_is_an_estimate(self):
         self.play("many_stacks", "--most-stacks", 20000)
         rows = self.functions()
         self.assertEqual(rows["work"]["self"], cost(5, calls=3 * 8 ** 6))
         self.assertEqual(self.functions("--region", "late")["work"]["self"], cost(5, calls=2 * 8 ** 6))
         self.assertEqual(sum(row["self"] for row in self.rows("function")), self.totals()["instructions"])
-        self.assertAlmostEqual(rows["twice"]["total"] / rows["once"]["total"], 2, delta=0.01)
-        self.assertEqual(rows["twice"]["quality"], "estimated")
+        self.assertEqual(rows["void fans<0>()"]["total"], rows["void fans<0>()"]["self"] + rows["work"]["self"])
+        self.assertEqual(rows["twice"]["total"] - rows["twice"]["self"],
+                         2 * (rows["once"]["total"] - rows["once"]["self"]))
+        self.assertEqual(self.functions("--region", "late")["many_stacks"]["quality"], "exact")
+        callers = self.functions("--callers", "void fans<6>()")
+        self.assertAlmostEqual(callers["twice"]["total"] / callers["once"]["total"], 2, delta=0.01)
+        self.assertIn("estimated", callers["twice"]["quality"])
+
+    def test_the_totals_that_are_counted_apart_are_those_of_whole_stacks(self):
+        for scene in "tail_calls", "long_jumps", "exceptions", "signals", "coroutines", "tasks", "recursion":
+            found = []
+            for limit in 1000000, 1:
+                self.play(scene, "-e", "instructions,taken-branches", "--most-stacks", limit)
+                found.append({(row["function"], row["self"]): (row["total"], row["taken-branches"], row["quality"])
+                              for row in self.rows("function", "--per", "thread") if row["module"] == "exact_stacks"})
+            whole, thinned = found
+            counted = {key: figures[:2] for key, figures in thinned.items() if "total=estimated" not in figures[2]}
+            self.assertIn(scene, [name for name, _ in counted])
+            self.assertEqual(counted, {key: whole[key][:2] for key in counted})
 
     def test_an_inlined_function_gets_only_its_own_instructions(self):
         self.play("inlined", "-e", "instructions,loads")

@@ -138,7 +138,7 @@ static void note_stacks(struct pl_run *run)
 		pl_run_note(
 			run, "exact-thinned",
 			"The run had too many distinct stacks to keep each (--most-stacks %" PRIu64
-			"). The own counts of functions and lines are still whole. How they split among callers was drawn at random, so totals are estimates.",
+			"). The own counts of functions and lines are still whole, and so are most totals by function. How they split among callers was drawn at random, so callers and flame graphs are estimates.",
 			run->options->most_stacks);
 	if (stacks.has_folded)
 		pl_run_note(

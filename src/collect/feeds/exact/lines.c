@@ -68,6 +68,14 @@ int pl_exact_name_places(struct pl_exact_lines *lines, struct pl_profile *profil
 	return pl_stack_rows_name(&lines->rows, profile, flags, add_location, lines);
 }
 
+uint32_t pl_exact_outer_function(const struct pl_exact_lines *lines, uint32_t line)
+{
+	while (lines->lines.items[line - 1].key.parent)
+		line = lines->lines.items[line - 1].key.parent;
+	return lines->locations.items[lines->lines.items[line - 1].key.location_id - 1]
+		.key.function_id;
+}
+
 /* NOLINTNEXTLINE(misc-no-recursion): as deep as functions are inlined */
 int pl_exact_stack_of(struct pl_exact_lines *lines, struct pl_profile *profile, uint32_t parent,
 		      uint32_t line)

@@ -45,6 +45,9 @@ int pl_exact_place_of(struct pl_exact_lines *lines, const struct pl_code *code, 
 int pl_exact_name_places(struct pl_exact_lines *lines, struct pl_profile *profile,
 			 unsigned int flags);
 
+/* The id of the function that a line lies in, and is not inlined itself. */
+uint32_t pl_exact_outer_function(const struct pl_exact_lines *lines, uint32_t line);
+
 /* Gives the id of the stack that has a line on top of `parent`, which may be 0; or an error. */
 int pl_exact_stack_of(struct pl_exact_lines *lines, struct pl_profile *profile, uint32_t parent,
 		      uint32_t line);

@@ -3,8 +3,8 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "collect/feeds/exact/lines.h"
+#include "collect/feeds/exact/sums.h"
 #include "collect/feeds/samples/name_notes.h"
-#include "events/exact.h"
 
 struct image {
 	PL_VEC(const struct pl_code *) files;
@@ -23,26 +23,9 @@ struct image {
 };
 
 struct pl_exact_store {
-	const struct pl_plan *plan;
-	size_t first_event; /* the index of the first that the tool counts */
-	/* The tool's counters that the plan has. */
-	struct {
-		enum pl_exact_counter counter;
-		unsigned int slot;
-	} columns[PL_NR_EXACT];
-	size_t nr_columns;
-
 	PL_VEC(struct image) images;
 	struct pl_exact_lines lines;
-	/* Each is a row of the table `sample`, with its id. */
-	PL_MAP(struct row {
-		struct {
-			uint32_t task_id, region_id, stack_id;
-		} key;
-		bool has_changed;
-	})
-	rows;
-	PL_VEC(uint64_t) counts; /* for each row, one for each column */
+	struct pl_exact_sums sums;
 	PL_VEC(struct call *) unknown_calls;
 };
 
@@ -52,19 +35,8 @@ struct pl_exact_store *pl_exact_store_create(const struct pl_plan *plan)
 
 	if (!store)
 		return NULL;
-	store->plan = plan;
 	store->lines.rows.sources.started_unix_ns = pl_clock_ns(CLOCK_REALTIME);
-	while (!plan->formulas.items[store->first_event].exact)
-		store->first_event++;
-	for (unsigned int slot = 0; slot < plan->counters.count; slot++) {
-		const struct pl_counter *counter = &plan->counters.items[slot];
-
-		if (pl_counter_is_exact(counter) && store->nr_columns < PL_NR_EXACT) {
-			store->columns[store->nr_columns].counter =
-				(enum pl_exact_counter)counter->parts[0].config;
-			store->columns[store->nr_columns++].slot = slot;
-		}
-	}
+	pl_exact_sums_init(&store->sums, plan);
 	return store;
 }
 
@@ -84,8 +56,7 @@ void pl_exact_store_destroy(struct pl_exact_store *store)
 		free_image(image);
 	pl_vec_free(&store->images);
 	pl_exact_lines_free(&store->lines);
-	pl_map_free(&store->rows);
-	pl_vec_free(&store->counts);
+	pl_exact_sums_free(&store->sums);
 	pl_vec_free(&store->unknown_calls);
 	free(store);
 }
@@ -224,44 +195,28 @@ static int stack_of_call(struct pl_exact_store *store, struct pl_profile *profil
 	return (int)stack_id;
 }
 
-/* Gives the counts of the row, or NULL if there is no memory. */
-static uint64_t *change_row(struct pl_exact_store *store, const struct pl_exact_growth *growth,
-			    int stack_id)
+static struct pl_exact_subject subject_of(const struct pl_exact_growth *growth, uint32_t id)
 {
-	static const uint64_t zeros[PL_NR_EXACT];
-	struct row *row = stack_id < 0 ?
-				  NULL :
-				  pl_map_get(&store->rows, { growth->task_id, growth->region_id,
-							     (uint32_t)stack_id });
-
-	if (!row)
-		return NULL;
-
-	size_t first = (pl_map_id(&store->rows, row) - 1) * store->nr_columns;
-
-	row->has_changed = true;
-	if (first == store->counts.count &&
-	    pl_vec_append(&store->counts, zeros, store->nr_columns) != 0)
-		return NULL;
-	return store->counts.items + first;
+	return (struct pl_exact_subject){ growth->task_id, growth->region_id, id };
 }
 
-static void add_instruction(struct pl_exact_store *store, const struct image *image,
-			    const struct pl_exact_tally *tally, uint32_t code, uint64_t *counts)
+static int add_total(struct pl_exact_store *store, const struct image *image,
+		     const struct pl_exact_growth *growth)
 {
-	const struct instruction *instruction = &image->code.items[code - 1];
-	const uint16_t *effects = image->effects.items[instruction->record.effects - 1].counts;
+	const struct pl_exact_tally *tally = &growth->tally;
+	uint32_t line = line_of(store, image, tally->code);
 
-	if (tally->counter == PL_EXACT_RUNS)
-		store->lines.rows.sites.items[instruction->place - 1].nr_samples += tally->count;
-	for (size_t i = 0; i < store->nr_columns; i++) {
-		enum pl_exact_counter counter = store->columns[i].counter;
+	if (!line)
+		return 0;
 
-		if (tally->counter == counter)
-			counts[i] += tally->count;
-		else if (tally->counter == PL_EXACT_RUNS && counter < PL_NR_EXACT_EFFECTS)
-			counts[i] += tally->count * effects[counter];
-	}
+	uint64_t *counts = pl_exact_change_total(
+		&store->sums, subject_of(growth, pl_exact_outer_function(&store->lines, line)),
+		image->code.items[tally->code - 1].place);
+
+	if (!counts)
+		return -ENOMEM;
+	pl_exact_add_tally(&store->sums, counts, tally, &(struct pl_exact_effects){ 0 });
+	return 0;
 }
 
 static int add_growth(struct pl_exact_store *store, struct pl_profile *profile,
@@ -274,19 +229,32 @@ static int add_growth(struct pl_exact_store *store, struct pl_profile *profile,
 	uint64_t *counts = NULL;
 
 	PL_TRY(callers);
+	if (!tally->length)
+		return add_total(store, image, growth);
 	for (uint32_t code = tally->code; code - tally->code < tally->length; code++) {
 		uint32_t line = line_of(store, image, code);
 
 		if (!line)
 			break;
-		if (line != last_line)
-			counts = change_row(
-				store, growth,
-				pl_exact_stack_of(&store->lines, profile, (uint32_t)callers, line));
+		if (line != last_line) {
+			int stack =
+				pl_exact_stack_of(&store->lines, profile, (uint32_t)callers, line);
+
+			PL_TRY(stack);
+			counts = pl_exact_change_stack(&store->sums,
+						       subject_of(growth, (uint32_t)stack));
+			last_line = line;
+		}
 		if (!counts)
 			return -ENOMEM;
-		last_line = line;
-		add_instruction(store, image, tally, code, counts);
+
+		const struct instruction *instruction = &image->code.items[code - 1];
+
+		pl_exact_add_tally(&store->sums, counts, tally,
+				   &image->effects.items[instruction->record.effects - 1]);
+		if (tally->counter == PL_EXACT_RUNS)
+			store->lines.rows.sites.items[instruction->place - 1].nr_samples +=
+				tally->count;
 	}
 	return 0;
 }
@@ -304,55 +272,12 @@ void pl_exact_store_add(struct pl_exact_store *store, struct pl_writer *writer,
 	pl_writer_call(writer, add_growths, store, growths, count * sizeof(*growths));
 }
 
-/* Writes a row if it has changed, and gives its count of the first event. */
-static uint64_t write_row(const struct pl_exact_store *store, struct pl_profile *profile,
-			  struct row *row)
-{
-	uint32_t id = pl_map_id(&store->rows, row);
-	const struct pl_formula *formulas = store->plan->formulas.items;
-	struct pl_figure figures[PL_MAX_COUNTERS];
-
-	for (size_t i = 0; i < store->nr_columns; i++)
-		figures[store->columns[i].slot] =
-			(struct pl_figure){ store->counts.items[(id - 1) * store->nr_columns + i] };
-
-	uint64_t first = pl_formula_apply(&formulas[store->first_event], figures).value;
-
-	if (!row->has_changed)
-		return first;
-	row->has_changed = false;
-	pl_profile_put(profile,
-		       PL_ROW(sample, &(pl_sample_row){ id, row->key.task_id, row->key.stack_id,
-							row->key.region_id, first, first }));
-	for (size_t i = store->first_event + 1; i < store->plan->formulas.count; i++) {
-		if (!formulas[i].exact)
-			continue;
-
-		pl_sample_count_row count = { id, i + 1, pl_formula_apply(&formulas[i], figures) };
-
-		/* A difference that is 0 now may not have been at the last checkpoint. */
-		if (count.figure.value || figures[formulas[i].terms[0].slot].value)
-			pl_profile_put(profile, PL_ROW(sample_count, &count));
-	}
-	return first;
-}
-
 static int write_rows(struct pl_profile *profile, void *context, const void *is_thinned,
 		      size_t size)
 {
 	struct pl_exact_store *store = context;
-	pl_sampling_row sampling = { .event = store->plan->formulas.items[store->first_event].name,
-				     .unit = store->plan->formulas.items[store->first_event].unit,
-				     .sampler = "exact",
-				     .user_only = true,
-				     .thinned = *(const bool *)is_thinned,
-				     .has_regions = true,
-				     .has_callers = true };
 
-	pl_vec_for_each(row, &store->rows)
-		sampling.count += write_row(store, profile, row);
-	pl_profile_clear(profile, PL_TABLE_sampling);
-	pl_profile_put(profile, PL_ROW(sampling, &sampling));
+	pl_exact_sums_write(&store->sums, profile, *(const bool *)is_thinned);
 	return pl_note_missing_names(&store->lines.rows, profile);
 }
 
