@@ -81,10 +81,10 @@ static void keep_members(const struct pl_exact_others *others, copy_list *copies
 			pl_map_find(&members, (uint64_t)(record->creator ?: record->tid));
 		Bool is_member = elder && elder->pid;
 
-		if (record->born_ns <= others->opened_ns)
-			is_member = (others->is_process ? copy->pid : record->tid) == others->id ||
-				    (is_member && !record->creator);
-		else if (!others->inherits)
+		/* After an exec, a thread stays what it was. */
+		if (record->creator ? record->born_ns <= others->opened_ns : !elder)
+			is_member = (others->is_process ? copy->pid : record->tid) == others->id;
+		else if (record->creator && !others->inherits)
 			is_member = is_member && others->is_process && elder->pid == copy->pid;
 		pl_map_get(&members, (uint64_t)record->tid)->pid = is_member ? copy->pid : 0;
 		if (is_member)
