@@ -5,6 +5,7 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
+import python_support
 import support
 from support import program
 
@@ -182,3 +183,21 @@ class Others(Exact):
 
 class OthersWithoutPerf(Others, support.WithoutPerf):
     pass
+
+
+class Python(python_support.PythonCase):
+    def test_counters_have_the_simulated_events_also_when_strict(self):
+        if not os.path.exists(KERNELS):
+            self.skipTest("there is no Valgrind tool here")
+        script = """if 1:
+            import perfloom
+            data = b"x" * (4 << 20)
+            with perfloom.Counters("L2-load-misses", "bytes-loaded", strict=True) as counters:
+                data.find(b"y")
+            for figure in counters.read().values():
+                print(figure.value, figure.quality.name)"""
+        lines = self.perfloom("stat", "-q", "--exact", "--", self.python, "-S", "-c", script).stdout.splitlines()
+        (misses, of_misses), (loaded, of_loaded) = map(str.split, lines)
+        self.assertEqual((of_misses, of_loaded), ("ESTIMATED", "EXACT"))
+        self.assertBetween(int(misses), 65536, 65536 + 3000)
+        self.assertBetween(int(loaded), 4 << 20, (4 << 20) + 200_000)
