@@ -101,6 +101,6 @@ if(PERFLOOM_WIDE_TESTS)
 	add_papi_test(unprivileged --unprivileged native ${PROJECT_BINARY_DIR})
 	if(TARGET perfloom-exact)
 		add_papi_test(exact exact ${PROJECT_BINARY_DIR}
-			"/(zero_fork|overflow3_pthreads|krentel_pthreads_race|profile|papi_(tot_ins|br_ins|br_tkn|ld_ins|fp_ops))$")
+			"/(zero_(fork|attach)|overflow3_pthreads|krentel_pthreads_race|profile|papi_(tot_ins|br_ins|br_tkn|ld_ins|fp_ops|l2_dcr))$")
 	endif()
 endif()

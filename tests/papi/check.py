@@ -28,6 +28,8 @@ from pathlib import Path
 HERE = Path(__file__).resolve().parent
 TOOLS = HERE.parent / "tools"
 SECONDS = "180"
+# Some tests put billions of accesses through the simulated caches.
+SECONDS_UNDER_EXACT = "900"
 SKIP = 77
 NOBODY = 65534
 TRIES = 3
@@ -41,7 +43,8 @@ ALLOWED = {
 # These only sleep, for ten seconds each, so they need no CPU of their own.
 SLEEPERS = {"ctests/realtime", "ctests/virttime"}
 # These start first, so that no worker idles at the end.
-LONGEST = {"validation_tests/papi_fp_ops", "ctests/fork_overflow"}
+LONGEST = {"validation_tests/papi_fp_ops", "ctests/fork_overflow", "validation_tests/papi_l2_dcm",
+           "ctests/multiplex3_pthreads"}
 GUEST_AS_NOBODY = f"""mkdir -p /etc; echo nobody:x:{NOBODY}:{NOBODY}::/:/bin/sh >/etc/passwd; chown -R nobody .
 exec su nobody -c 'exec "$0" "$@"' "$@"
 """
@@ -102,7 +105,8 @@ def become_nobody(folder):
 
 
 def run(suite, options, tests):
-    command = ["./papi-suite", "run", ".", SECONDS, any_of(tests)]
+    seconds = SECONDS_UNDER_EXACT if options.where == "exact" else SECONDS
+    command = ["./papi-suite", "run", ".", seconds, any_of(tests)]
     settings = {"OMP_WAIT_POLICY": "passive"}
     if options.where == "exact":
         settings["WRAP"] = f"{options.build}/bin/perfloom stat -q --exact --"
