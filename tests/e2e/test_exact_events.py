@@ -94,6 +94,10 @@ class Names(Exact):
             self.perfloom("record", "--exact", "--most-stacks", 1000, "-e", events, "true")
             self.assertEqual(list(self.totals()), expected)
 
+
+class Papi(Exact):
+    privileged = os.geteuid() == 0  # Only root may ask for the kernel's domain.
+
     def test_papi_has_the_models_caches_and_counts_and_overflows_on_them(self):
         done = self.exact(program("papi_caches"), "PAPI_L1_LDM", "PAPI_L2_DCM", "PAPI_L3_TCA",
                           flags=["-q", "--caches", "L1D=48K/12,L2=256K/4,L3=3M/12,line=128"],

@@ -47,5 +47,12 @@ int main(int argc, char **argv)
 	for (int i = 1; i < argc; i++)
 		printf("%s %lld\n", argv[i], values[i - 1]);
 	printf("calls %d\n", nr_calls);
+
+	/* The tool sees nothing of the kernel, and must not give user mode's counts in its place.
+	 */
+	set = PAPI_NULL;
+	CHECK(PAPI_create_eventset(&set) == PAPI_OK);
+	CHECK(PAPI_set_domain(PAPI_DOM_KERNEL) != PAPI_OK ||
+	      PAPI_add_event(set, first) == PAPI_ENOEVNT);
 	return 0;
 }

@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "counters/set.h"
+#include "events/exact.h"
 #include "papi/core/codes.h"
 #include "papi/core/eventset.h"
 
@@ -62,6 +63,10 @@ static int open_counters(struct pl_papi_set *set, struct perfloom_set **counters
 	for (size_t i = 0; i < set->slots.count; i++) {
 		PL_TRY(pl_papi_resolve(set->slots.items[i].code, &events[i]));
 		pl_papi_apply_domain(&events[i], set->settings.domain);
+		/* --exact sees user mode alone. */
+		if (pl_counter_is_exact(&events[i].terms[0].counter) &&
+		    !(set->settings.domain & PAPI_DOM_USER))
+			return PAPI_ENOEVNT;
 	}
 	PL_TRY(pl_papi_translate(pl_set_open(counters, events, set->slots.count, &options)));
 	for (size_t i = 0; i < set->slots.count; i++)
