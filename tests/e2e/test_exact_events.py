@@ -65,7 +65,8 @@ class Names(Exact):
     def test_the_summary_says_what_is_simulated_and_by_which_model(self):
         summary = self.exact("true", flags=["-dd"]).stderr
         self.assertRegex(summary, r"instructions +[\d,]+ +\(exact, user mode\)")
-        self.assertRegex(summary, r"L1-dcache-load-misses +~[\d,]+ +~[\d.]+% of L1 data loads +\(simulated, user mode\)")
+        self.assertRegex(summary,
+                         r"L1-dcache-load-misses +~[\d,]+ +~[\d.]+% of L1 data loads +\(simulated, user mode\)")
         self.assertEqual(summary.count(DEFAULT), 1)
         self.assertRegex(" ".join(summary.split()), "no count of dTLB-loads, .*: --exact neither counts nor simulates"
                          if not support.HAVE_PMU else "dTLB-loads")
@@ -90,7 +91,8 @@ class Names(Exact):
                 self.assertRefused(["stat", "--exact", "-e", event, "true"], 125, "neither counts nor simulates")
 
     def test_record_adds_instructions_only_if_no_event_is_the_tools(self):
-        for events, expected in (("page-faults", ["page-faults", "instructions"]), ("branch-misses", ["branch-misses"])):
+        for events, expected in (("page-faults", ["page-faults", "instructions"]),
+                                 ("branch-misses", ["branch-misses"])):
             self.perfloom("record", "--exact", "--most-stacks", 1000, "-e", events, "true")
             self.assertEqual(list(self.totals()), expected)
 
@@ -180,8 +182,8 @@ class Others(Exact):
         self.assertEqual(found, {name: (count, EXACT) for name, count in
                                  {"thread": 1001, "process": 1011, "tree": 1111, "heirs": 111, "own": 1011}.items()})
         self.assertBetween(count, 1 if quality == PARTIAL else done_by_then, done_by_then + 1000)
-        for refusal in ("outsider: cannot count process .* not run under the same --exact", "nobody: there is no thread",
-                        "cpu: .* no whole CPU"):
+        for refusal in ("outsider: cannot count process .* not run under the same --exact",
+                        "nobody: there is no thread", "cpu: .* no whole CPU"):
             self.assertRegex(done.stderr, refusal)
 
 
