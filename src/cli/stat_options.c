@@ -67,7 +67,7 @@ const char pl_record_help[] =
 
 #define HIGHEST_FREQUENCY 100000
 #define DEFAULT_TIMELINE 1000000
-#define DEFAULT_STACKS 1000000
+#define DEFAULT_STACKS 500000
 #define MOST_STACKS 20000000
 
 /* What perf counts after its clock when no event is named, in its order. */

@@ -10,7 +10,7 @@ find_library(VALGRIND_GCC_SUPPORT gcc-sup-amd64-linux PATHS ${VALGRIND_LIBRARY_D
 
 set(tool_dir perfloom/valgrind)
 add_executable(perfloom-exact caches.c calls.c classify.c code.c emit.c functions.c instrument.c libc.c log.c
-	others.c records.c owners.c tallies.c totals.c tool.c ../base/map.c ../base/vec.c)
+	others.c records.c owners.c prune.c tallies.c totals.c tool.c ../base/map.c ../base/vec.c)
 pl_glob_sources(launcher launcher)
 target_sources(perfloom-exact PRIVATE ${launcher})
 pl_use_sources(perfloom-exact)
@@ -21,7 +21,7 @@ target_compile_options(perfloom-exact PRIVATE
 	-fno-stack-protector -fno-strict-aliasing -U_FORTIFY_SOURCE)
 target_link_options(perfloom-exact PRIVATE -static -no-pie -nostdlib
 	LINKER:-e,launcher_entry,--build-id=none,-Ttext-segment=${load_address}
-	LINKER:--wrap=vgPlain_di_notify_mmap,--wrap=vgPlain_pp_ExeContext,--wrap=vgPlain_umsg)
+	LINKER:--wrap=vgPlain_di_notify_mmap,--wrap=vgPlain_pp_ExeContext,--wrap=vgPlain_umsg,--wrap=sanityCheckIRSB)
 target_link_libraries(perfloom-exact PRIVATE ${VALGRIND_LDFLAGS}
 	$<$<BOOL:${VALGRIND_GCC_SUPPORT}>:${VALGRIND_GCC_SUPPORT}>)
 set_target_properties(perfloom-exact PROPERTIES OUTPUT_NAME perfloom-amd64-linux

@@ -13,6 +13,7 @@
 #include "exact/classify.h"
 #include "exact/emit.h"
 #include "exact/functions.h"
+#include "exact/prune.h"
 
 #define ACCESS_COUNTERS                                       \
 	(BITS(PL_EXACT_BYTES_LOADED, PL_EXACT_BYTES_STORED) | \
@@ -210,10 +211,12 @@ static void end_instruction(struct pass *pass, Addr next)
 static void fetch(struct pass *pass)
 {
 	uint64_t line = (pass->now.after - 1) / cache_geometry.line_size;
+	/* Within a block, the start of an instruction is in the line that has just been fetched. */
+	Addr start = pass->fetched ? line * cache_geometry.line_size : pass->now.address;
 
-	if (line != pass->fetched && pass->now.after > pass->now.address)
-		log_entry(pass, LOG_FETCH, (unsigned int)(pass->now.after - pass->now.address),
-			  mkIRExpr_HWord(pass->now.address), NULL);
+	if (line != pass->fetched && pass->now.after > start)
+		log_entry(pass, LOG_FETCH, (unsigned int)(pass->now.after - start),
+			  mkIRExpr_HWord(start), NULL);
 	pass->fetched = line;
 }
 
@@ -303,6 +306,8 @@ IRSB *instrument(VgCallbackClosure *closure, IRSB *block, const VexGuestLayout *
 			     closure->readdr };
 	int i = 0;
 
+	if (enabled_counters & NEEDS_ALL_LOADS)
+		drop_overwritten_registers(block);
 	/* Valgrind's own check for changed code comes before the first instruction. */
 	for (; i < block->stmts_used && block->stmts[i]->tag != Ist_IMark; i++)
 		addStmtToIRSB(pass.emitter.out, block->stmts[i]);

@@ -21,7 +21,7 @@ PL_INLINE void count(const struct pl_exact_tally *tally, const struct log_entry 
 }
 
 static PL_NOINLINE void replay_access(const struct pl_exact_tally *tally,
-				      const struct log_entry *entry)
+				      const struct log_entry *entry, uint64_t clock)
 {
 	static const enum pl_exact_counter counters[] = {
 		[LOG_FETCH] = PL_SIMULATED_FETCH_MISSES,
@@ -31,7 +31,7 @@ static PL_NOINLINE void replay_access(const struct pl_exact_tally *tally,
 	};
 	struct misses misses = access_caches(player->caches,
 					     entry->kind == LOG_FETCH ? PL_CACHE_L1I : PL_CACHE_L1D,
-					     entry->value, entry->detail);
+					     clock, entry->value, entry->detail);
 
 	for (unsigned int level = 0; level < misses.nr_levels; level++)
 		count(tally, entry, counters[entry->kind] + level, 1);
@@ -76,12 +76,14 @@ static void replay_counted(void)
 	const struct caches caches = own->caches ? *own->caches : (struct caches){ 0 };
 	Bool counts_write_backs = !!(enabled_counters & BIT(PL_SIMULATED_MEMORY_WRITTEN));
 	struct pl_exact_tally *tally = NULL;
+	uint64_t clock = caches.clock;
 
 	for (const struct log_entry *entry = log_entries, *end = log_end; entry < end; entry++) {
 		if (entry->kind <= LOG_WRITE) {
-			if (!is_latest(&caches.at[entry->kind != LOG_FETCH], caches.line_bits,
-				       entry->value, entry->detail))
-				replay_access(tally, entry);
+			clock += CLOCK_STEP;
+			if (!hits_at_once(&caches.at[entry->kind != LOG_FETCH], caches.line_bits,
+					  clock, entry->value, entry->detail))
+				replay_access(tally, entry, clock);
 			if (unlikely(counts_write_backs) && entry->kind >= LOG_MODIFY)
 				replay_write(tally, entry);
 		} else if (entry->kind == LOG_PIECE) {
@@ -106,6 +108,8 @@ static void replay_counted(void)
 			replay_move(&own->stack, entry);
 		}
 	}
+	if (own->caches)
+		own->caches->clock = clock;
 }
 
 void replay(void)

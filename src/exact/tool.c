@@ -22,9 +22,6 @@ extern VexControl vex_control;
 /* The optimiser drops a load or a sum whose result is not used, although the CPU does it. */
 #define NEEDS_PLAIN_IR (BIT(PL_EXACT_LOADS) | BITS(PL_EXACT_FP_INSTRUCTIONS, PL_EXACT_BYTES_LOADED))
 
-/* The caches can do with less: a load stays if the register that it fills does. */
-#define NEEDS_ALL_REGISTERS (BITS(PL_SIMULATED_READS, PL_SIMULATED_WRITES) | CACHE_COUNTERS)
-
 uint64_t live_counts[PL_NR_EXACT];
 unsigned int enabled_counters, tallied_counters;
 
@@ -47,7 +44,7 @@ static void enable(unsigned int counters)
 	enabled_counters |= counters;
 	if (enabled_counters & NEEDS_PLAIN_IR)
 		VG_(clo_vex_control).iropt_level = vex_control.iropt_level = 0;
-	if (enabled_counters & NEEDS_ALL_REGISTERS)
+	if (enabled_counters & NEEDS_ALL_LOADS)
 		VG_(clo_vex_control).iropt_register_updates_default = VG_(clo_px_file_backed) =
 			VexRegUpdAllregsAtEachInsn;
 }

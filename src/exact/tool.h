@@ -22,6 +22,10 @@
 #define CACHE_COUNTERS BITS(PL_SIMULATED_FETCH_MISSES, PL_SIMULATED_MEMORY_WRITTEN)
 #define PREDICTOR_COUNTERS BITS(PL_SIMULATED_CONDITIONAL_MISSES, PL_SIMULATED_INDIRECT_MISSES)
 
+/* For these the optimiser has to keep each write to a register, and with that the load before it.
+ */
+#define NEEDS_ALL_LOADS (BITS(PL_SIMULATED_READS, PL_SIMULATED_WRITES) | CACHE_COUNTERS)
+
 extern uint64_t live_counts[PL_NR_EXACT];
 
 /* Those of the command line, and those that the program has asked for since. */
