@@ -5,168 +5,172 @@
 #include <pub_tool_libcassert.h>
 #include <pub_tool_libcbase.h>
 #include <pub_tool_libcprint.h>
+
 #include <pub_tool_vki.h>
+
+#define WRITTEN 1
+#define WAY_BITS 6 /* A set has at most 64. */
+#define HOST_LINE 64
 
 /* The tools' own VG_(am_shadow_alloc) has another type in newer releases of Valgrind. */
 extern SysRes VG_(am_mmap_anon_float_valgrind)(SizeT size);
 
-#define WRITTEN 1
-#define HINTS_FOR_A_LINE 4
-#define WAY_BITS 6 /* A set has at most 64. */
-
 struct pl_cache_geometry cache_geometry;
 
-static SizeT nr_ways_of(struct pl_cache_shape shape)
+static SizeT bytes_of(enum pl_cache cache)
 {
-	return 1 + (SizeT)shape.sets * shape.ways;
-}
+	struct pl_cache_shape shape = cache_geometry.caches[cache];
 
-static SizeT nr_hints_of(struct pl_cache_shape shape)
-{
-	return (SizeT)HINTS_FOR_A_LINE << (63 - __builtin_clzl(nr_ways_of(shape)));
+	return VG_ROUNDUP((cache < PL_CACHE_L2 ? sizeof(struct way) : sizeof(uint64_t)) *
+				  shape.sets * shape.ways,
+			  HOST_LINE);
 }
 
 /* The tables follow the struct, in pages that take memory only once they are used. */
-static SizeT bytes_of_caches(void)
+static SizeT offset_of_table(enum pl_cache cache)
 {
-	SizeT size = VG_ROUNDUP(sizeof(struct caches), sizeof(struct way));
+	SizeT offset = VG_ROUNDUP(sizeof(struct caches), HOST_LINE);
 
-	for (int i = 0; i < PL_NR_CACHES; i++)
-		size += sizeof(struct way) * nr_ways_of(cache_geometry.caches[i]) +
-			sizeof(uint32_t) * nr_hints_of(cache_geometry.caches[i]);
-	return VG_PGROUNDUP(size);
+	for (enum pl_cache earlier = 0; earlier < cache; earlier++)
+		offset += bytes_of(earlier);
+	return offset;
+}
+
+static void *table_of(struct caches *caches, enum pl_cache cache)
+{
+	return (char *)caches + offset_of_table(cache);
+}
+
+static void start_first(struct caches *caches, struct first_cache *first, enum pl_cache cache)
+{
+	static struct way no_way = { .line = UINT64_MAX };
+
+	first->ways = table_of(caches, cache);
+	first->shape = cache_geometry.caches[cache];
+	for (int i = 0; i < NR_HINTS; i++)
+		first->hints[i] = &no_way;
 }
 
 struct caches *create_caches(void)
 {
-	SysRes mapped = VG_(am_mmap_anon_float_valgrind)(bytes_of_caches());
+	SizeT size = VG_PGROUNDUP(offset_of_table(PL_NR_CACHES));
+	SysRes mapped = VG_(am_mmap_anon_float_valgrind)(size);
 
 	if (sr_isError(mapped)) {
 		VG_(printf)("perfloom: there is no memory for the simulated caches\n");
 		VG_(exit)(1);
 	}
 
-	struct caches *caches = (void *)sr_Res(mapped);
-	struct way *ways = (struct way *)VG_ROUNDUP(caches + 1, sizeof(struct way));
+	struct caches *caches = (struct caches *)sr_Res(mapped);
 
 	caches->line_bits = (unsigned int)VG_(log2)(cache_geometry.line_size);
-	for (int i = 0; i < PL_NR_CACHES; i++) {
-		struct pl_cache_shape shape = cache_geometry.caches[i];
-
-		uint32_t *hints = (uint32_t *)(ways + nr_ways_of(shape));
-
-		caches->at[i] = (struct cache){ ways, hints, nr_hints_of(shape) - 1, shape };
-		ways = (struct way *)(hints + nr_hints_of(shape));
-	}
+	start_first(caches, &caches->code, PL_CACHE_L1I);
+	start_first(caches, &caches->data, PL_CACHE_L1D);
+	caches->second = (struct outer_cache){ table_of(caches, PL_CACHE_L2),
+					       cache_geometry.caches[PL_CACHE_L2] };
+	caches->third = (struct outer_cache){ table_of(caches, PL_CACHE_L3),
+					      cache_geometry.caches[PL_CACHE_L3] };
 	return caches;
 }
 
 void destroy_caches(struct caches *caches)
 {
 	if (caches)
-		VG_(am_munmap_valgrind)((Addr)caches, bytes_of_caches());
-}
-
-/* Gives the way that holds a line, or else the one of its set that was used least recently. */
-static PL_NOINLINE struct way *search(const struct cache *cache, uint64_t line)
-{
-	uint64_t sets = cache->shape.sets,
-		 set = sets & (sets - 1) ? line % sets : line & (sets - 1);
-	struct way *way = cache->ways + 1 + set * cache->shape.ways;
-	uint64_t least = UINT64_MAX;
-
-	/* The index goes into the low bits of what is compared, so that this needs no branch. */
-	for (uint64_t i = 0; i < cache->shape.ways; i++)
-		least = pl_min(least, (way[i].used + 1) * (way[i].line != line) << WAY_BITS | i);
-	way += least % (1 << WAY_BITS);
-	cache->hints[line & cache->hint_mask] = (uint32_t)(way - cache->ways);
-	return way;
-}
-
-PL_INLINE struct way *find(const struct cache *cache, uint64_t line)
-{
-	struct way *way = &cache->ways[cache->hints[line & cache->hint_mask]];
-
-	return way->line == line ? way : search(cache, line);
+		VG_(am_munmap_valgrind)((Addr)caches, VG_PGROUNDUP(offset_of_table(PL_NR_CACHES)));
 }
 
 /* Gives whether the line was missing. */
-PL_INLINE Bool touch_first(const struct cache *first, uint64_t line, uint64_t clock)
+PL_INLINE Bool touch_first(struct first_cache *cache, uint64_t line, uint64_t clock)
 {
-	struct way *way = find(first, line);
-	Bool is_missing = way->line != line;
+	struct way *way = cache->ways + (line & (cache->shape.sets - 1)) * cache->shape.ways;
+	uint64_t least = UINT64_MAX;
 
+	/* It finds the line's way, or else the oldest. The index is in the low bits, to need no
+	 * branch. */
+	for (uint64_t i = 0, count = cache->shape.ways; i < count; i++)
+		least = pl_min(least, (way[i].line == line ? 0 : way[i].used + 1) << WAY_BITS | i);
+	way += least % (1 << WAY_BITS);
 	*way = (struct way){ line, clock };
-	return is_missing;
+	cache->hints[line % NR_HINTS] = way;
+	return least >> WAY_BITS != 0;
 }
 
-/* Gives whether the use was news to the way. */
-static Bool pass_on_use(const struct way *from, struct way *to)
+Bool misses_first(struct first_cache *cache, uint64_t line, uint64_t last, uint64_t clock)
 {
-	if (from->line != to->line || from->used <= to->used)
-		return False;
-	to->used = from->used | (to->used & WRITTEN);
+	if (likely(line == last))
+		return touch_first(cache, line, clock);
+
+	Bool misses = !hits_at_once(cache, line, line, clock) && touch_first(cache, line, clock);
+
+	return (!hits_at_once(cache, last, last, clock) && touch_first(cache, last, clock)) ||
+	       misses;
+}
+
+PL_INLINE uint64_t *set_of(const struct outer_cache *cache, uint64_t line)
+{
+	uint64_t sets = cache->shape.sets;
+
+	return cache->tags +
+	       (likely(!(sets & (sets - 1))) ? line & (sets - 1) : line % sets) * cache->shape.ways;
+}
+
+void prepare_outer(const struct caches *caches, uint64_t line)
+{
+	const char *second = (const char *)set_of(&caches->second, line);
+	const char *third = (const char *)set_of(&caches->third, line);
+
+	__builtin_prefetch(second);
+	__builtin_prefetch(second + HOST_LINE);
+	__builtin_prefetch(third);
+	__builtin_prefetch(third + HOST_LINE);
+}
+
+/* Moves a line to the front of its set, in the pass that seeks it. Gives whether it was missing. */
+PL_INLINE Bool touch_outer(const struct outer_cache *cache, uint64_t line)
+{
+	uint64_t *set = set_of(cache, line), carried = line << 1;
+
+	for (uint64_t *way = set, *end = set + cache->shape.ways; way < end; way++) {
+		uint64_t tag = *way;
+
+		*way = carried;
+		if (tag >> 1 == line) {
+			*set = tag;
+			return False;
+		}
+		carried = tag;
+	}
 	return True;
 }
 
-/*
- * The third level includes the second, and evicts as if it had seen the hits there too. Telling it
- * of each would be slow, so it learns of a line's last use only when either is about to evict that.
- * Gives whether the line was missing there.
- */
-static PL_NOINLINE Bool fill_second(struct caches *caches, struct way *victim, uint64_t line,
-				    uint64_t clock)
+struct outer_misses access_outer(struct caches *caches, uint64_t line, uint64_t last)
 {
-	const struct cache *second = &caches->at[PL_CACHE_L2], *third = &caches->at[PL_CACHE_L3];
-	struct way *way;
+	struct outer_misses misses = { 0 };
 
-	pass_on_use(victim, find(third, victim->line));
-	*victim = (struct way){ line, clock };
-	do
-		way = find(third, line);
-	while (way->line != line && way->line && pass_on_use(find(second, way->line), way));
+	/* The third level includes the second, so it has to know of the hits there too. */
+	for (; line <= last; line++) {
+		Bool in_second = touch_outer(&caches->second, line);
+		Bool in_both = touch_outer(&caches->third, line) & in_second;
 
-	Bool is_missing = way->line != line;
-
-	*way = (struct way){ line, clock | (is_missing ? 0 : way->used & WRITTEN) };
-	return is_missing;
-}
-
-struct misses access_caches(struct caches *caches, enum pl_cache first, uint64_t clock, Addr start,
-			    SizeT size)
-{
-	uint64_t line = start >> caches->line_bits, last = (start + size - 1) >> caches->line_bits;
-	struct misses misses = { touch_first(&caches->at[first], line, clock) };
-
-	if (unlikely(last != line))
-		misses.nr_levels |= touch_first(&caches->at[first], last, clock);
-	for (; misses.nr_levels && line <= last; line++) {
-		struct way *way = find(&caches->at[PL_CACHE_L2], line);
-
-		if (way->line == line) {
-			way->used = clock;
-		} else if (fill_second(caches, way, line, clock)) {
-			misses.nr_levels = 3;
-			misses.bytes_read += cache_geometry.line_size;
-		} else {
-			misses.nr_levels = pl_max(misses.nr_levels, 2);
-		}
+		misses.nr_levels = pl_max(misses.nr_levels, (unsigned int)in_second + in_both);
+		misses.nr_lines += in_both;
 	}
 	return misses;
 }
 
-unsigned int mark_written(struct caches *caches, Addr start, SizeT size)
+unsigned int mark_written(struct caches *caches, uint64_t line, uint64_t last)
 {
-	uint64_t line = start >> caches->line_bits, last = (start + size - 1) >> caches->line_bits;
 	unsigned int nr_lines = 0;
 
 	for (; line <= last; line++) {
-		struct way *way = find(&caches->at[PL_CACHE_L3], line);
+		uint64_t *way = set_of(&caches->third, line), *end = way + caches->third.shape.ways;
 
-		if (way->line == line) {
-			nr_lines += !(way->used & WRITTEN);
-			way->used |= WRITTEN;
+		while (way < end && *way >> 1 != line)
+			way++;
+		if (way < end) {
+			nr_lines += !(*way & WRITTEN);
+			*way |= WRITTEN;
 		}
 	}
-	return nr_lines << caches->line_bits;
+	return nr_lines;
 }

@@ -5,30 +5,37 @@
  */
 #pragma once
 
-#include "base/util.h"
 #include "exact/tool.h"
+
+#define NR_HINTS 4096
 
 extern struct pl_cache_geometry cache_geometry;
 
+/* Nearly all accesses hit the first level, so there a hit only notes the time. */
 struct way {
 	uint64_t line;
-	uint64_t used; /* the clock at its last use, which is even; plus 1 if it has been written */
+	uint64_t used; /* the clock at its last use */
 };
 
-struct cache {
-	struct way *ways; /* The first is never used, and those of each set follow. */
-	/* By the low bits of a line's number: the index of the way that it was last found in. */
-	uint32_t *hints;
-	uint64_t hint_mask;
+struct first_cache {
+	/* By the low bits of a line's number: the way that had it last. */
+	struct way *hints[NR_HINTS];
+	struct way *ways;
 	struct pl_cache_shape shape;
 };
 
-#define CLOCK_STEP 2
+/* The others are large, and so are kept small. */
+struct outer_cache {
+	/* Each set's lines, the latest first. A tag is twice a line's number, plus 1 if written. */
+	uint64_t *tags;
+	struct pl_cache_shape shape;
+};
 
 struct caches {
-	struct cache at[PL_NR_CACHES];
+	struct first_cache code, data;
+	struct outer_cache second, third;
 	unsigned int line_bits;
-	uint64_t clock; /* Whoever makes an access moves it on by CLOCK_STEP. */
+	uint64_t clock; /* Whoever makes an access moves it on. */
 };
 
 /* They start empty. */
@@ -36,31 +43,38 @@ struct caches *create_caches(void);
 void destroy_caches(struct caches *caches);
 
 /*
- * Carries out an access that hits the first level in the way that is hinted at, as nearly all do.
- * Gives false for any other, as for one that spans two lines, which lie in different sets.
+ * Each of the rest takes the numbers of an access's first and last line.
+ *
+ * This one carries out an access that hits in the way that is hinted at. It gives false for any
+ * other, as for one that spans two lines, since those lie in different sets.
  */
-PL_INLINE Bool hits_at_once(const struct cache *first, unsigned int line_bits, uint64_t clock,
-			    Addr start, SizeT size)
+PL_INLINE Bool hits_at_once(const struct first_cache *cache, uint64_t line, uint64_t last,
+			    uint64_t clock)
 {
-	struct way *way = &first->ways[first->hints[start >> line_bits & first->hint_mask]];
+	struct way *way = cache->hints[line % NR_HINTS];
 
-	if (unlikely(way->line != (start + size - 1) >> line_bits))
+	if (unlikely(way->line != last))
 		return False;
 	way->used = clock;
 	return True;
 }
 
-struct misses {
-	unsigned int nr_levels;
-	unsigned int bytes_read; /* from memory */
+/* Carries out any access at the first level. Gives whether it has missed. */
+Bool misses_first(struct first_cache *cache, uint64_t line, uint64_t last, uint64_t clock);
+
+/* Has the host fetch what the next two will need. */
+void prepare_outer(const struct caches *caches, uint64_t line);
+
+struct outer_misses {
+	unsigned int nr_levels; /* 0, 1 or 2 */
+	unsigned int nr_lines;	/* that are read from memory */
 };
 
-/* `first` is the cache at the first level that the access goes through. */
-struct misses access_caches(struct caches *caches, enum pl_cache first, uint64_t clock, Addr start,
-			    SizeT size);
+/* For an access that has missed the first level. */
+struct outer_misses access_outer(struct caches *caches, uint64_t line, uint64_t last);
 
 /*
- * After an access that writes: gives the bytes that the last level will now have to write back.
- * They are thus charged to the code that causes them, and not to that which evicts the line.
+ * After any access that writes: gives how many more lines the last level will have to write back.
+ * They are thus charged to the code that causes them, and not to that which evicts them.
  */
-unsigned int mark_written(struct caches *caches, Addr start, SizeT size);
+unsigned int mark_written(struct caches *caches, uint64_t line, uint64_t last);

@@ -158,7 +158,7 @@ static void count_access(struct pass *pass, struct access access)
 					!access.reads ? LOG_WRITE :
 					access.writes ? LOG_MODIFY :
 							LOG_READ,
-					pl_min(access.size, cache_geometry.line_size),
+					pl_min(access.size, cache_geometry.line_size) - 1,
 					access.address, access.guard);
 }
 
@@ -215,7 +215,7 @@ static void fetch(struct pass *pass)
 	Addr start = pass->fetched ? line * cache_geometry.line_size : pass->now.address;
 
 	if (line != pass->fetched && pass->now.after > start)
-		log_entry(pass, LOG_FETCH, (unsigned int)(pass->now.after - start),
+		log_entry(pass, LOG_FETCH, (unsigned int)(pass->now.after - start - 1),
 			  mkIRExpr_HWord(start), NULL);
 	pass->fetched = line;
 }

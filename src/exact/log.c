@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "exact/log.h"
 
-struct log_entry log_entries[LOG_LIMIT + LOG_SPARE], *log_end = log_entries;
+struct log_entry log_entries[LOG_LIMIT + LOG_SPARE + 1], *log_end = log_entries;
 struct player *player;
 
 static void add_amount(const struct pl_exact_tally *tally, const struct log_entry *entry,
@@ -16,12 +16,21 @@ PL_INLINE void count(const struct pl_exact_tally *tally, const struct log_entry 
 		     enum pl_exact_counter counter, uint64_t amount)
 {
 	live_counts[counter] += amount;
-	if (tally && (tallied_counters & BIT(counter)))
+	if (tally && amount && (tallied_counters & BIT(counter)))
 		add_amount(tally, entry, counter, amount);
 }
 
-static PL_NOINLINE void replay_access(const struct pl_exact_tally *tally,
-				      const struct log_entry *entry, uint64_t clock)
+/*
+ * The accesses that go beyond the first level wait here until the rest of the log is done. By then
+ * the host has fetched the parts of the large tables that they need.
+ */
+static struct outer_access {
+	const struct log_entry *entry;
+	const struct pl_exact_tally *tally;
+	Bool has_missed; /* Otherwise it is here for being a write. */
+} outer_accesses[LOG_LIMIT + LOG_SPARE];
+
+static void replay_outer_access(struct caches *caches, const struct outer_access *access)
 {
 	static const enum pl_exact_counter counters[] = {
 		[LOG_FETCH] = PL_SIMULATED_FETCH_MISSES,
@@ -29,23 +38,22 @@ static PL_NOINLINE void replay_access(const struct pl_exact_tally *tally,
 		[LOG_MODIFY] = PL_SIMULATED_READ_MISSES,
 		[LOG_WRITE] = PL_SIMULATED_WRITE_MISSES,
 	};
-	struct misses misses = access_caches(player->caches,
-					     entry->kind == LOG_FETCH ? PL_CACHE_L1I : PL_CACHE_L1D,
-					     clock, entry->value, entry->detail);
+	const struct log_entry *entry = access->entry;
+	uint64_t line = entry->value >> caches->line_bits;
+	uint64_t last = (entry->value + entry->detail) >> caches->line_bits;
 
-	for (unsigned int level = 0; level < misses.nr_levels; level++)
-		count(tally, entry, counters[entry->kind] + level, 1);
-	if (misses.bytes_read)
-		count(tally, entry, PL_SIMULATED_MEMORY_READ, misses.bytes_read);
-}
+	if (access->has_missed) {
+		struct outer_misses misses = access_outer(caches, line, last);
 
-static PL_NOINLINE void replay_write(const struct pl_exact_tally *tally,
-				     const struct log_entry *entry)
-{
-	unsigned int bytes = mark_written(player->caches, entry->value, entry->detail);
-
-	if (bytes)
-		count(tally, entry, PL_SIMULATED_MEMORY_WRITTEN, bytes);
+		for (unsigned int level = 0; level < PL_NR_CACHE_LEVELS; level++)
+			count(access->tally, entry, counters[entry->kind] + level,
+			      level <= misses.nr_levels);
+		count(access->tally, entry, PL_SIMULATED_MEMORY_READ,
+		      misses.nr_lines << caches->line_bits);
+	}
+	if ((enabled_counters & BIT(PL_SIMULATED_MEMORY_WRITTEN)) && entry->kind >= LOG_MODIFY)
+		count(access->tally, entry, PL_SIMULATED_MEMORY_WRITTEN,
+		      mark_written(caches, line, last) << caches->line_bits);
 }
 
 /* These entries are replayed while the thread's counters are paused, too. */
@@ -70,22 +78,33 @@ static void replay_paused(void)
 	}
 }
 
-static void replay_counted(void)
+/* The arguments are constants in the usual case, which then gets a tighter loop. */
+PL_INLINE void replay_counted(unsigned int line_bits, Bool counts_write_backs)
 {
 	struct player *own = player;
-	const struct caches caches = own->caches ? *own->caches : (struct caches){ 0 };
-	Bool counts_write_backs = !!(enabled_counters & BIT(PL_SIMULATED_MEMORY_WRITTEN));
+	struct caches *caches = own->caches;
+	struct first_cache *const firsts[] = { &caches->code, &caches->data, &caches->data,
+					       &caches->data };
+	struct outer_access *outer = outer_accesses;
 	struct pl_exact_tally *tally = NULL;
-	uint64_t clock = caches.clock;
+	uint64_t clock = caches ? caches->clock : 0;
 
-	for (const struct log_entry *entry = log_entries, *end = log_end; entry < end; entry++) {
-		if (entry->kind <= LOG_WRITE) {
-			clock += CLOCK_STEP;
-			if (!hits_at_once(&caches.at[entry->kind != LOG_FETCH], caches.line_bits,
-					  clock, entry->value, entry->detail))
-				replay_access(tally, entry, clock);
-			if (unlikely(counts_write_backs) && entry->kind >= LOG_MODIFY)
-				replay_write(tally, entry);
+	log_end->kind = LOG_END;
+	for (const struct log_entry *entry = log_entries;; entry++) {
+		if (likely(entry->kind <= LOG_WRITE)) {
+			struct first_cache *first = firsts[entry->kind];
+			uint64_t line = entry->value >> line_bits,
+				 last = (entry->value + entry->detail) >> line_bits;
+			Bool has_missed = !hits_at_once(first, line, last, ++clock) &&
+					  misses_first(first, line, last, clock);
+
+			if (unlikely(has_missed))
+				prepare_outer(caches, line);
+			if (unlikely(has_missed) ||
+			    (counts_write_backs && entry->kind >= LOG_MODIFY))
+				*outer++ = (struct outer_access){ entry, tally, has_missed };
+		} else if (entry->kind == LOG_END) {
+			break;
 		} else if (entry->kind == LOG_PIECE) {
 			struct piece *piece = own->stack.top->last = (struct piece *)entry->value;
 
@@ -108,17 +127,24 @@ static void replay_counted(void)
 			replay_move(&own->stack, entry);
 		}
 	}
-	if (own->caches)
-		own->caches->clock = clock;
+	if (caches)
+		caches->clock = clock;
+	for (const struct outer_access *access = outer_accesses; access < outer; access++)
+		replay_outer_access(caches, access);
 }
 
 void replay(void)
 {
+	Bool counts_write_backs = !!(enabled_counters & BIT(PL_SIMULATED_MEMORY_WRITTEN));
+
 	if (log_end == log_entries)
 		return;
 	if (player->pauses)
 		replay_paused();
+	else if (cache_geometry.line_size == 64 && !counts_write_backs)
+		replay_counted(6, False);
 	else
-		replay_counted();
+		replay_counted((unsigned int)__builtin_ctz(cache_geometry.line_size),
+			       counts_write_backs);
 	log_end = log_entries;
 }

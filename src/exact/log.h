@@ -10,7 +10,7 @@
 #include "exact/tallies.h"
 
 enum entry_kind {
-	/* The value is an address, and the detail a size. */
+	/* The value is an address, and the detail a size less 1. */
 	LOG_FETCH,
 	LOG_READ,
 	LOG_MODIFY,
@@ -28,6 +28,7 @@ enum entry_kind {
 	LOG_RETURN,
 	LOG_INDIRECT_JUMP,
 	LOG_NOTHING,
+	LOG_END,
 };
 
 struct log_entry {
@@ -46,7 +47,7 @@ struct log_entry {
 #define LOG_LIMIT 512
 #define LOG_SPARE 8192
 
-extern struct log_entry log_entries[LOG_LIMIT + LOG_SPARE], *log_end;
+extern struct log_entry log_entries[LOG_LIMIT + LOG_SPARE + 1], *log_end;
 
 /* What the log of one thread is replayed on. The models are made when they are first needed. */
 struct player {
