@@ -17,7 +17,7 @@
 
 #define ACCESS_COUNTERS                                       \
 	(BITS(PL_EXACT_BYTES_LOADED, PL_EXACT_BYTES_STORED) | \
-	 BITS(PL_SIMULATED_READS, PL_SIMULATED_WRITES) | CACHE_COUNTERS)
+	 BITS(PL_SIMULATED_READS, PL_SIMULATED_WRITES) | DATA_COUNTERS)
 
 /* The state of a walk through one block. */
 struct pass {
@@ -144,13 +144,13 @@ static void count_access(struct pass *pass, struct access access)
 	pass->now.read = access.writes || access.guard ? (struct access){ 0 } : access;
 	count(pass, PL_EXACT_BYTES_STORED, access.writes ? access.size : 0, access.guard);
 	if (is_second) {
-		if (pass->counters & CACHE_COUNTERS)
+		if (pass->counters & DATA_COUNTERS)
 			pass->now.read_word->Ico.U64 += LOG_MODIFY - LOG_READ;
 		return;
 	}
 	count(pass, PL_EXACT_BYTES_LOADED, access.reads ? access.size : 0, access.guard);
 	count(pass, access.reads ? PL_SIMULATED_READS : PL_SIMULATED_WRITES, 1, access.guard);
-	if (!(pass->counters & CACHE_COUNTERS))
+	if (!(pass->counters & DATA_COUNTERS))
 		return;
 	join_piece(pass);
 	/* Only the saving of the CPU's state takes more than a line at once. */
@@ -238,7 +238,7 @@ static void begin_instruction(struct pass *pass, int index)
 		else
 			count(pass, i, counts[i], NULL);
 	}
-	if (pass->counters & CACHE_COUNTERS)
+	if (pass->counters & FETCH_COUNTERS)
 		fetch(pass);
 	pass->now.undecided =
 		counts[PL_EXACT_CONDITIONAL] &&

@@ -43,7 +43,9 @@ static void replay_outer_access(struct caches *caches, const struct outer_access
 	uint64_t last = (entry->value + entry->detail) >> caches->line_bits;
 
 	if (access->has_missed) {
-		struct outer_misses misses = access_outer(caches, line, last);
+		struct outer_misses misses = enabled_counters & OUTER_COUNTERS ?
+						     access_outer(caches, line, last) :
+						     (struct outer_misses){ 0 };
 
 		for (unsigned int level = 0; level < PL_NR_CACHE_LEVELS; level++)
 			count(access->tally, entry, counters[entry->kind] + level,
@@ -83,8 +85,9 @@ PL_INLINE void replay_counted(unsigned int line_bits, Bool counts_write_backs)
 {
 	struct player *own = player;
 	struct caches *caches = own->caches;
-	struct first_cache *const firsts[] = { &caches->code, &caches->data, &caches->data,
-					       &caches->data };
+	struct first_cache *code = caches ? &caches->code : NULL,
+			   *data = caches ? &caches->data : NULL;
+	struct first_cache *const firsts[] = { code, data, data, data };
 	struct outer_access *outer = outer_accesses;
 	struct pl_exact_tally *tally = NULL;
 	uint64_t clock = caches ? caches->clock : 0;
@@ -98,7 +101,7 @@ PL_INLINE void replay_counted(unsigned int line_bits, Bool counts_write_backs)
 			Bool has_missed = !hits_at_once(first, line, last, ++clock) &&
 					  misses_first(first, line, last, clock);
 
-			if (unlikely(has_missed))
+			if (unlikely(has_missed) && (enabled_counters & OUTER_COUNTERS))
 				prepare_outer(caches, line);
 			if (unlikely(has_missed) ||
 			    (counts_write_backs && entry->kind >= LOG_MODIFY))

@@ -44,7 +44,7 @@ struct log_entry {
 };
 
 /* A block replays the log if it holds more than LOG_LIMIT, and then adds at most LOG_SPARE. */
-#define LOG_LIMIT 512
+#define LOG_LIMIT 1024
 #define LOG_SPARE 8192
 
 extern struct log_entry log_entries[LOG_LIMIT + LOG_SPARE + 1], *log_end;

@@ -2,6 +2,8 @@
 /*
  * The simulated branch predictor of one thread. Its tables have the sizes of cachegrind's, so that
  * the two can be compared. Returns and jumps to a fixed address count as always foreseen.
+ * Any change here needs a new name for it in collect/exact_model.c, so that diff tells the two
+ * apart.
  */
 #pragma once
 

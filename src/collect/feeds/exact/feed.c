@@ -30,7 +30,7 @@ static int prepare(struct pl_feed *feed)
 		return 0;
 	pl_run_note(
 		feed->run, "exact",
-		"The program ran under Valgrind. Counts that are not labelled exact, and all times, are distorted by that.");
+		"The program ran under Valgrind. Counts that are not labelled exact or simulated, and all times, are distorted by that.");
 	if (feed->run->options->frequency &&
 	    !(self_of(feed)->stacks = pl_exact_reader_create(feed->run)))
 		return pl_fail_memory();

@@ -278,7 +278,7 @@ static int write_rows(struct pl_profile *profile, void *context, const void *is_
 	struct pl_exact_store *store = context;
 
 	pl_exact_sums_write(&store->sums, profile, *(const bool *)is_thinned);
-	return pl_note_missing_names(&store->lines.rows, profile);
+	return pl_note_missing_names(&store->lines.rows, "instructions", profile);
 }
 
 void pl_exact_store_write(struct pl_exact_store *store, struct pl_writer *writer, bool is_thinned)

@@ -20,6 +20,7 @@ struct cause {
 };
 
 struct causes {
+	const char *noun;
 	PL_MAP(struct cause) all;
 	PL_MAP(struct module_share {
 		struct {
@@ -167,7 +168,7 @@ static int put_note(struct causes *causes, const struct cause *cause, struct pl_
 	if (!out)
 		return pl_fail_memory();
 	if (is_usual)
-		fprintf(out, "%.0f%% of the samples lack names, in ", percent);
+		fprintf(out, "%.0f%% of the %s lack names, in ", percent, causes->noun);
 	else
 		fputs(is_of_names	   ? "Names are missing in " :
 		      lack > PL_LACKS_ZSTD ? "Inlined functions are missing in " :
@@ -183,9 +184,10 @@ static int put_note(struct causes *causes, const struct cause *cause, struct pl_
 	return 0;
 }
 
-int pl_note_missing_names(const struct pl_stack_rows *rows, struct pl_profile *profile)
+int pl_note_missing_names(const struct pl_stack_rows *rows, const char *noun,
+			  struct pl_profile *profile)
 {
-	pl_cleanup(free_causes) struct causes causes = { 0 };
+	pl_cleanup(free_causes) struct causes causes = { .noun = noun };
 
 	pl_vec_for_each(site, &rows->sites)
 		PL_TRY(add_site(&causes, site));

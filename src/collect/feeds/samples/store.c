@@ -167,7 +167,7 @@ static int write_rows(struct pl_profile *profile, void *context, const void *byt
 	pl_profile_clear(profile, PL_TABLE_sampling);
 	pl_profile_put(profile, PL_ROW(sampling, &order.sampling));
 	note_cuts(store, profile);
-	return pl_note_missing_names(&store->stacks, profile);
+	return pl_note_missing_names(&store->stacks, "samples", profile);
 }
 
 void pl_sample_store_write(struct pl_sample_store *store, struct pl_writer *writer,
