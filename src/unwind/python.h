@@ -60,6 +60,7 @@ struct pl_python_unwinder {
 	functions;
 	struct pl_python_tally tally;
 	struct pl_python_sites sites;
+	uint64_t register_miss_ns; /* when a site last got one; see python_weave.c */
 	struct pl_peeks peeks;
 	union {
 		struct pl_python_stack stack;

@@ -13,6 +13,7 @@
 #define LONGEST_DELAY_NS (20 * NS_PER_MS)
 
 #define PROOF_OF_ABSENCE 16 /* misses of the registers at one site, with no hit */
+#define PAUSE_BETWEEN_MISSES_NS (500 * NS_PER_US)
 
 /* The rates of misses are means over about this many samples. */
 #define RECENT_SAMPLES 100.0
@@ -139,35 +140,58 @@ static bool is_near(const struct weaving *w, uint64_t word, uint64_t pointer)
 	return word - pointer <= (is_frame ? 0 : MOST_BYTES_AHEAD);
 }
 
-/* Unwinds a sample once more, as far as the innermost C frame of the interpreter. */
+/*
+ * Unwinds a capture once more, as far as the innermost C frame of the interpreter. A copy of the
+ * stack that has no registers gives those that the callees have saved, and the others stay 0.
+ */
 static bool find_eval_registers(const struct weaving *w, struct pl_frame *frame)
 {
 	const struct pl_capture *capture = w->capture;
+	const struct pl_trace *trace = &w->unwinder->trace;
 
-	if (!capture->registers || w->innermost_eval == w->unwinder->trace.depth)
+	if (w->innermost_eval == trace->depth)
 		return false;
 	*frame = (struct pl_frame){ .stack = capture->stack,
 				    .stack_start = w->stack_start,
 				    .stack_size = capture->size };
-	memcpy(frame->registers, capture->registers->values, sizeof(capture->registers->values));
-	for (size_t level = 0; level < w->innermost_eval; level++) {
+	if (capture->registers)
+		memcpy(frame->registers, capture->registers->values,
+		       sizeof(capture->registers->values));
+	/* Without registers, it is unknown how far the innermost function has got. */
+	for (size_t level = capture->registers ? 0 : 1; level < w->innermost_eval; level++) {
 		const struct pl_site *site = site_at(w, level);
-		bool is_kernels = w->unwinder->trace.sites[level] == PL_SITE_KERNEL ||
-				  site->key.module_id == w->unwinder->kernel->id;
+		const struct pl_rule *rule = &site->rule;
 
-		if (!is_kernels && (site->rule.kind < PL_RULE_PLAIN ||
-				    !pl_rule_apply(&w->unwinder->rules, &site->rule, frame)))
+		if (trace->sites[level] == PL_SITE_KERNEL ||
+		    site->key.module_id == w->unwinder->kernel->id)
+			continue;
+		if (rule->kind < PL_RULE_PLAIN ||
+		    (!capture->registers && rule->kind != PL_RULE_PLAIN))
+			return false;
+		if (!capture->registers)
+			frame->registers[rule->cfa.number] =
+				trace->stack_pointers[level + 1] - (uint64_t)rule->cfa.operand;
+		if (!pl_rule_apply(&w->unwinder->rules, rule, frame))
 			return false;
 	}
 	return true;
 }
 
-static bool is_on_stack(const struct weaving *w, uint64_t pointer, uint64_t end)
+/*
+ * A copy that has no registers starts far below the innermost frame. What lies there is left over
+ * from deeper calls, and can point to any function that has ever run.
+ */
+static bool is_on_stack(const struct weaving *w, uint64_t pointer)
 {
+	const struct pl_trace *trace = &w->unwinder->trace;
+	size_t outer = w->innermost_eval + 1;
+	uint64_t start = w->capture->registers ? w->stack_start : trace->stack_pointers[0];
+	uint64_t end = outer < trace->depth ? trace->stack_pointers[outer] : UINT64_MAX;
 	size_t size = pl_min(w->capture->size, pl_minus(end, w->stack_start));
 	uint64_t word;
 
-	for (size_t at = 0; at + sizeof(word) <= size; at += sizeof(word)) {
+	for (size_t at = pl_minus(start, w->stack_start); at + sizeof(word) <= size;
+	     at += sizeof(word)) {
 		memcpy(&word, (const char *)w->capture->stack + at, sizeof(word));
 		if (is_near(w, word, pointer))
 			return true;
@@ -176,31 +200,49 @@ static bool is_on_stack(const struct weaving *w, uint64_t pointer, uint64_t end)
 }
 
 /*
+ * Notes that only the stack has the pointer, and gives whether that is now the proven rule at the
+ * site. Samples that have piled up are all read against one state of their thread, and count once.
+ */
+static bool note_register_miss(const struct weaving *w, struct pl_site *site)
+{
+	struct pl_python_unwinder *python = &w->unwinder->python;
+
+	if (site->nr_register_misses == PROOF_OF_ABSENCE)
+		return true;
+
+	uint64_t now_ns = pl_now_ns();
+
+	if (now_ns > python->register_miss_ns + PAUSE_BETWEEN_MISSES_NS) {
+		python->register_miss_ns = now_ns;
+		site->nr_register_misses++;
+	}
+	return false;
+}
+
+/*
  * Whether the innermost C frame holds the pointer. Its slots on the stack may be left over from an
- * earlier instruction, so they count only at a site where the registers have proved not to hold it.
+ * earlier instruction, so they count only at a site where the registers have proved not to hold it,
+ * or if the one that does is unknown.
  */
 static bool holds(const struct weaving *w, uint64_t pointer)
 {
-	const struct pl_trace *trace = &w->unwinder->trace;
-	size_t level = w->innermost_eval;
 	struct pl_frame frame;
 
-	if (find_eval_registers(w, &frame)) {
-		struct pl_site *site = site_at(w, level);
+	if (!find_eval_registers(w, &frame))
+		return is_on_stack(w, pointer);
 
-		for (size_t i = 0; i < PL_NR_REGISTERS; i++)
-			if (is_near(w, frame.registers[i], pointer))
-				return site->has_pointer_in_register = true;
-		if (site->has_pointer_in_register)
-			return false;
-		if (site->nr_register_misses < PROOF_OF_ABSENCE) {
-			site->nr_register_misses++;
-			return false;
+	struct pl_site *site = site_at(w, w->innermost_eval);
+
+	for (uint8_t i = 0; i < PL_NR_REGISTERS; i++) {
+		if (is_near(w, frame.registers[i], pointer)) {
+			site->pointer_register = i + 1;
+			return true;
 		}
 	}
-	return is_on_stack(w, pointer,
-			   level + 1 < trace->depth ? trace->stack_pointers[level + 1] :
-						      UINT64_MAX);
+	if (site->pointer_register)
+		return !w->capture->registers && !frame.registers[site->pointer_register - 1] &&
+		       is_on_stack(w, pointer);
+	return is_on_stack(w, pointer) && note_register_miss(w, site);
 }
 
 /*

@@ -80,10 +80,10 @@ struct pl_site {
 	/* For a site in an interpreter; see python_weave.c. */
 	uint8_t eval; /* as enum pl_eval_verdict */
 	uint8_t nr_register_misses;
-	bool has_pointer_in_register;
-	uint8_t return_kind;   /* as enum pl_return_kind */
-	bool lacks_given_rule; /* So `rule` is derived from the code, or none could be. */
-	bool was_outermost;    /* in the copy of a stack */
+	uint8_t pointer_register; /* 0, or 1 plus the one that has had the pointer of a frame */
+	uint8_t return_kind;	  /* as enum pl_return_kind */
+	bool lacks_given_rule;	  /* So `rule` is derived from the code, or none could be. */
+	bool was_outermost;	  /* in the copy of a stack */
 	/* For a JIT: when its code was last looked at, and what that was. */
 	uint16_t watched_round;
 	uint32_t code_hash;

@@ -5,17 +5,25 @@ import json
 import re
 import shutil
 import signal
+from pathlib import Path
 
 import support
-from support import MS, program
+from support import MS, PERFLOOM, program
 from test_stacks import CensusCase
 
 FOLDER = support.SOURCE / "tests" / "python"
+
+# A part of the name of a native function, and the only Python function that leads to it in the scenes that alternate.
+CALLERS = {"deflate": "packs", "PBKDF2": "hashes", "pread": "draws", "readv": "clears"}
 
 
 def line_of(text, source="scenes.py"):
     lines = (FOLDER / source).read_text().splitlines()
     return next(number for number, line in enumerate(lines, 1) if text in line)
+
+
+def cpu_ns(tid):
+    return int(Path(f"/proc/{tid}/schedstat").read_text().split()[0])
 
 
 class PythonCase(CensusCase):
@@ -65,13 +73,16 @@ class PythonCase(CensusCase):
 
     def assertPaired(self, most_wrong):
         """Stacks that say that their halves are no pair count for neither."""
-        counts = {True: 0, False: 0}
+        right, wrong = 0, []
         for names, weight in self.folded():
-            packs, hashes = (any(part in name for name in names) for part in ("deflate", "PBKDF2"))
-            if (packs or hashes) and "alternate" in names and "[unpaired]" not in names:
-                counts[("packs" if packs else "hashes") in names] += weight
-        self.assertGreater(counts[True], 100)
-        self.assertLessEqual(counts[False], most_wrong * counts[True])
+            callers = [caller for part, caller in CALLERS.items() if any(part in name for name in names)]
+            if callers and any(name.startswith("alternate") for name in names) and "[unpaired]" not in names:
+                if callers[0] in names:
+                    right += weight
+                else:
+                    wrong.append((weight, names))
+        self.assertGreater(right, 100)
+        self.assertLessEqual(sum(weight for weight, _ in wrong), most_wrong * right, sorted(wrong)[-3:])
 
     def assertOwnNames(self):
         rows = [row for row in self.known_lines() if row["function"].startswith("made_")]
@@ -193,9 +204,18 @@ class Kernel(Frames, PythonCase):
         self.assertPaired(0.01)
         self.assertIn("read from outside", self.notes())
 
+    def test_a_system_call_is_not_paired_by_what_earlier_calls_have_left_on_the_stack(self):
+        """Without privilege its callers come from about 100 looks at the stack, which have no registers."""
+        self.play("alternate_in_kernel")
+        self.assertPaired(0.05)
+
     def test_attached(self):
         job = self.live("alternate", "wait")
-        self.perfloom("record", "-p", job.pid, "--", "sleep", 1.5)
+        watcher = self.start(PERFLOOM, "record", "-p", job.pid, "--", "sh", "-c", "echo; read line")
+        watcher.stdout.readline()
+        enough = cpu_ns(job.pid) + 1000 * MS
+        support.wait_until(lambda: cpu_ns(job.pid) > enough, pause=0.05)
+        self.finish(watcher, input=b"\n")
         self.assertPaired(0.01)
         self.assertIn("read from outside", self.notes())
 

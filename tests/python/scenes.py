@@ -101,6 +101,22 @@ def alternate_fast():
     alternate(256)
 
 
+def draws(device):
+    os.pread(device, 100_000, 0)
+
+
+def clears(device, buffer):
+    os.readv(device, [buffer])
+
+
+def alternate_in_kernel():
+    noise, zeros = (os.open(f"/dev/{name}", os.O_RDONLY) for name in ("urandom", "zero"))
+    buffer = bytearray(4 << 20)
+    for _ in rounds(0.5):
+        draws(noise)
+        clears(zeros, buffer)
+
+
 def compares(a, b):
     burn(0.01)
     return 0
