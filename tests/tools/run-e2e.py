@@ -3,6 +3,7 @@
 A test is wide if tests/wide.tsv lists it, its class or its module, and light otherwise. The table's
 names have the form e2e.NAME.CLASS.TEST, where CLASS and TEST are shell patterns.
 """
+import collections
 import csv
 import importlib
 import sys
@@ -23,6 +24,14 @@ def matches(test, pattern):
     return all(map(fnmatchcase, test.id().split(".")[1:], pattern.split(".")[2:]))
 
 
+def print_skips(skipped):
+    names = collections.defaultdict(list)
+    for test, reason in skipped:
+        names[reason].append(test.id())
+    for reason, (first, *others) in names.items():
+        print(f"Skipped {first}{f' and {len(others)} more' if others else ''}: {reason}", file=sys.stderr)
+
+
 def main(name, suite):
     sys.path.insert(0, str(TESTS / "e2e"))
     tests = list(tests_of(unittest.defaultTestLoader.loadTestsFromModule(importlib.import_module(f"test_{name}"))))
@@ -36,7 +45,9 @@ def main(name, suite):
               if suite == ("wide" if any(matches(test, pattern) for pattern in patterns) else "light")]
     if not chosen:
         return f"test_{name}.py has no test in the {suite} suite; see tests/wide.tsv"
-    result = unittest.TextTestRunner(verbosity=2).run(unittest.TestSuite(chosen))
+    # CI cuts long output, so a test that passes prints only a dot, and the tracebacks come first.
+    result = unittest.TextTestRunner().run(unittest.TestSuite(chosen))
+    print_skips(result.skipped)
     if not result.wasSuccessful():
         return 1
     skipped = [test for test, _ in result.skipped]
