@@ -155,6 +155,8 @@ static int tend_live(struct pl_perf_follower *self, struct pl_task *task, uint64
 static void retire(struct pl_perf_follower *self, struct pl_task *task)
 {
 	struct pl_perf_task *state = pl_perf_task(task);
+	const struct pl_figure *cpu = &task->figures[self->follower.run->clock_slot];
+	uint64_t polled_ns = pl_known(*cpu) ? cpu->value : 0;
 
 	pl_close_thread_tap(self, task);
 	pl_usage_gauge_read(&state->usage_gauge, self->follower.run, task);
@@ -162,6 +164,7 @@ static void retire(struct pl_perf_follower *self, struct pl_task *task)
 	pl_usage_gauge_close(&state->usage_gauge);
 	if (!state->sightings.is_accounted)
 		pl_perf_read_trace(self, task, ~self->gauge_slots);
+	state->sightings.counted_ns = pl_known(*cpu) ? pl_minus(cpu->value, polled_ns) : 0;
 	pl_gauge_close(self->gauges, task);
 	pl_perf_read_trace(self, task, self->gauge_slots);
 }

@@ -19,11 +19,16 @@ void pl_raise_figures(const struct pl_run *run, struct pl_figure *figures,
 	}
 }
 
+/*
+ * As the thread's own clock has shown it. perf_event also counts time that a hypervisor has taken,
+ * and with that the threads could seem to have used more than their process.
+ */
 static uint64_t last_cpu_ns(const struct pl_run *run, const struct pl_task *task)
 {
 	struct pl_figure figure = task->figures[run->clock_slot];
 
-	return (pl_known(figure) ? figure.value : 0) + task->baseline.values[PL_USAGE_CPU_NS];
+	return pl_minus(pl_known(figure) ? figure.value : 0, pl_sightings_of(task)->counted_ns) +
+	       task->baseline.values[PL_USAGE_CPU_NS];
 }
 
 /*
