@@ -5,7 +5,9 @@ names have the form e2e.NAME.CLASS.TEST, where CLASS and TEST are shell patterns
 """
 import collections
 import csv
+import faulthandler
 import importlib
+import signal
 import sys
 import unittest
 from fnmatch import fnmatchcase
@@ -13,6 +15,7 @@ from pathlib import Path
 
 TESTS = Path(__file__).resolve().parents[1]
 SKIP = 77
+HUNG_SECONDS = 590  # A traceback then shows which test hangs, just before ctest's timeout.
 
 
 def tests_of(suite):
@@ -45,6 +48,8 @@ def main(name, suite):
               if suite == ("wide" if any(matches(test, pattern) for pattern in patterns) else "light")]
     if not chosen:
         return f"test_{name}.py has no test in the {suite} suite; see tests/wide.tsv"
+    faulthandler.register(signal.SIGALRM, all_threads=False)
+    signal.alarm(HUNG_SECONDS)
     # CI cuts long output, so a test that passes prints only a dot, and the tracebacks come first.
     result = unittest.TextTestRunner().run(unittest.TestSuite(chosen))
     print_skips(result.skipped)
