@@ -25,9 +25,19 @@ static int amount;
 static volatile sig_atomic_t nr_signals, is_done;
 static pthread_barrier_t barrier;
 
+/*
+ * The CPU clock is read seldom. On a busy machine that system call ends the thread's turn, so that
+ * it can miss the kernel's tick, and with it all samples, many times in a row.
+ */
 static FRAME void busy(int ms)
 {
-	burn_ms(ms);
+	uint64_t now = clock_ns(CLOCK_THREAD_CPUTIME_ID), end = now + (uint64_t)ms * 1000000;
+
+	for (; now < end; now = clock_ns(CLOCK_THREAD_CPUTIME_ID))
+		for (uint64_t until = clock_ns(CLOCK_MONOTONIC) + end - now;
+		     clock_ns(CLOCK_MONOTONIC) < until;)
+			for (int i = 0; i < 20000; i++)
+				__asm__ volatile("");
 }
 
 static char *guarded_stack(size_t size)
@@ -203,7 +213,7 @@ static void *work_until_cancelled(void *unused)
 {
 	pthread_barrier_wait(&barrier);
 	while (!is_done)
-		busy(1);
+		busy(20);
 	nr_signals = 1;
 	pthread_testcancel();
 	return NULL;
@@ -246,6 +256,7 @@ static void libcs_own_signals(void)
 	}
 	is_done = 1;
 	CHECK(pthread_join(thread, &result) == 0 && result == PTHREAD_CANCELED && nr_signals);
+	busy(50);
 }
 
 static void *wait_twice(void *unused)
