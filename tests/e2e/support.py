@@ -160,6 +160,10 @@ class Case(unittest.TestCase):
     def assertBetween(self, value, low, high, context=""):
         self.assertTrue(value is not None and low <= value <= high, f"{value} is not in {low}..{high} {context}")
 
+    def assertAddsUp(self, weight, counted, delta, stolen):
+        """Samples follow perf_event's clock, which has the stolen time that a count by the threads' clocks lacks."""
+        self.assertBetween(weight, counted - delta, counted + delta + stolen)
+
     def assertRefused(self, arguments, status, *phrases, **options):
         message = self.perfloom(*arguments, status=status, **options).stderr
         for phrase in phrases:

@@ -16,7 +16,10 @@ class Recording(support.Case):
     sampler = []
 
     def record(self, *command, flags=(), **options):
-        return self.perfloom("record", *self.sampler, *flags, "--", *command, **options)
+        before = support.stolen_ns()
+        done = self.perfloom("record", *self.sampler, *flags, "--", *command, **options)
+        self.stolen_ns = support.stolen_ns() - before
+        return done
 
     def functions(self, *flags):
         return {row["function"]: row for row in self.rows("function", *flags)}
@@ -67,10 +70,11 @@ class AnySampler:
 
     def test_equal_threads_that_never_registered_get_equal_shares_that_add_up(self):
         self.record(SAMPLED, "equal")
-        self.assertAlmostEqual(self.all_weight() / self.totals()["task-clock"], 1, delta=0.01)
+        total = self.totals()["task-clock"]
+        self.assertAddsUp(self.all_weight(), total, 0.01 * total, self.stolen_ns)
         for thread in self.rows("thread")[:4]:
-            self.assertAlmostEqual(self.all_weight("--tid", thread["tid"]), thread["task-clock"],
-                                   delta=self.chance_of(thread))
+            self.assertAddsUp(self.all_weight("--tid", thread["tid"]), thread["task-clock"], self.chance_of(thread),
+                              self.stolen_ns)
             self.assertGreater(self.functions("--tid", thread["tid"])["burn_ms(int)"]["task-clock"], 160 * MS)
 
     def test_fork_of_a_large_process_while_sampling_fast_completes(self):
@@ -98,7 +102,7 @@ class AnySampler:
         for number in (signal.SIGSEGV, signal.SIGKILL):
             self.record(program("oddities"), "die", int(number), status=128 + number)
             self.assertSampled("work_and_linger", 50)
-            self.assertAlmostEqual(self.all_weight(), self.totals()["task-clock"], delta=6 * MS)
+            self.assertAddsUp(self.all_weight(), self.totals()["task-clock"], 6 * MS, self.stolen_ns)
 
 
 class WithPerfEvent:

@@ -12,9 +12,10 @@ Phase = collections.namedtuple("Phase", "name begin end used")
 
 class AnyUser:
     def record(self, *command, **options):
-        before = support.stolen_ns() + support.interrupts_ns()
+        stolen, interrupts = support.stolen_ns(), support.interrupts_ns()
         result = self.perfloom("record", "--", *command, **options)
-        self.foreign_ns = support.stolen_ns() + support.interrupts_ns() - before
+        self.stolen_ns = support.stolen_ns() - stolen
+        self.foreign_ns = self.stolen_ns + support.interrupts_ns() - interrupts
         self.run_record = self.report("event")["run"]
         return result
 
@@ -26,6 +27,10 @@ class AnyUser:
     def foreign_share(self, used):
         """How far a share can move if all the time of the hypervisor and of interrupts fell into this work."""
         return self.foreign_ns / (used.total() + self.foreign_ns)
+
+    def assertWhole(self, weight, points):
+        total = self.totals()["task-clock"]
+        self.assertAddsUp(weight, total, points * total, self.stolen_ns)
 
     def assertShares(self, used, *flags, points=POINTS):
         whole, weights = self.weights(*flags)
@@ -54,7 +59,7 @@ class AnyUser:
         phases = self.record_phases("phases")
         used = phases[0].used + phases[1].used
         whole = self.assertShares(used)
-        self.assertAlmostEqual(whole / self.totals()["task-clock"], 1, delta=0.01)
+        self.assertWhole(whole, 0.01)
         for phase in phases:
             for flags in (["--region", phase.name], ["--from", phase.begin, "--to", phase.end]):
                 self.assertAlmostEqual(self.assertShares(phase.used, *flags) / whole,
@@ -65,7 +70,7 @@ class AnyUser:
         self.record(SHARES, "short_threads")
         threads = self.rows("thread")
         whole, _ = self.weights()
-        self.assertAlmostEqual(whole / self.totals()["task-clock"], 1, delta=POINTS)
+        self.assertWhole(whole, POINTS)
         main, _ = self.weights("--tid", threads[0]["tid"])
         self.assertAlmostEqual(main / whole, threads[0]["task-clock"] / self.totals()["task-clock"], delta=POINTS)
 
@@ -74,7 +79,7 @@ class AnyUser:
         self.record(SHARES, "crowd")
         self.assertEqual([loss for loss in self.report("function")["lost"] if loss["topic"] == "samples"], [])
         whole, _ = self.weights()
-        self.assertAlmostEqual(whole / self.totals()["task-clock"], 1, delta=POINTS)
+        self.assertWhole(whole, POINTS)
 
 
 class WithKernelSampler:
