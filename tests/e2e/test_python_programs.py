@@ -21,6 +21,9 @@ while time.process_time() < 10:
 
 
 class BesidePySpy(PythonCase):
+    # Each tool has a run of its own, and collisions in the dictionaries have to cost the same in all.
+    settings = {"PYTHONHASHSEED": "0"}
+
     def spied(self):
         """The share of each function and line in py-spy's samples. Its status says nothing of the program's."""
         spy = support.peer("py-spy") / "bin" / "py-spy"
