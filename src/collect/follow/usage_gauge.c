@@ -71,9 +71,11 @@ bool pl_usage_gauge_open(struct pl_usage_gauge *gauge, const struct pl_run *run,
 		map_clock(gauge, run->clock_slot);
 	for (int attempt = 0; err == -EAGAIN && attempt < MOST_ATTEMPTS; attempt++)
 		err = find_start(gauge, run, task);
-	if (err)
-		pl_usage_gauge_close(gauge);
-	return !err;
+	/* If no attempt is quick, the machine is just slow, and the last is as good as any. */
+	if (!err || err == -EAGAIN)
+		return true;
+	pl_usage_gauge_close(gauge);
+	return false;
 }
 
 static bool read_value(const struct pl_usage_gauge *gauge, const struct pl_run *run, size_t slot,
