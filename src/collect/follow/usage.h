@@ -13,13 +13,13 @@
 /* Who has told of a task. Both followers keep this at the start of the task's `extra`. */
 struct pl_sightings {
 	uint64_t first_ns, last_ns; /* when polls have found it, or 0 */
-	uint64_t counted_ns; /* the part of an ended thread's CPU time that only perf_event has told
-			      */
-	bool has_agent;	     /* as far as is known */
-	bool is_execing;     /* It has said so, and is not the first thread. */
-	bool is_accounted;   /* The agent has reported its last figures. */
-	bool has_records;    /* The kernel tells of its execs and its end. */
-	bool is_covered;     /* It does so for all its descendants too, so no poll is needed. */
+	/* The part of an ended thread's CPU time that only perf_event has told. */
+	uint64_t counted_ns;
+	bool has_agent;	   /* as far as is known */
+	bool is_execing;   /* It has said so, and is not the first thread. */
+	bool is_accounted; /* The agent has reported its last figures. */
+	bool has_records;  /* The kernel tells of its execs and its end. */
+	bool is_covered;   /* It does so for all its descendants too, so no poll is needed. */
 };
 
 static inline struct pl_sightings *pl_sightings_of(const struct pl_task *task)
