@@ -40,7 +40,7 @@ def compare(name: str, job: list[str], rounds: int) -> None:
     for what, target, own_words, their_words in pairs:
         commands: list[Command] = [[PERFLOOM, *own_words, "--exact", *job], ["valgrind", *their_words, *job]]
         times = [[cost(command).seconds for command in commands] for _ in range(rounds)]
-        ours, theirs = map(min, zip(*times))
+        ours, theirs = (min(pair[side] for pair in times) for side in range(2))
         show(f"{name}, {what}", f"{ours:.1f} s, {alone:.1f} s alone", theirs / ours, at_least=target)
 
 

@@ -130,8 +130,9 @@ PL_INLINE void replay_counted(unsigned int line_bits, Bool counts_write_backs)
 			replay_move(&own->stack, entry);
 		}
 	}
-	if (caches)
-		caches->clock = clock;
+	if (!caches)
+		return;
+	caches->clock = clock;
 	for (const struct outer_access *access = outer_accesses; access < outer; access++)
 		replay_outer_access(caches, access);
 }

@@ -13,7 +13,14 @@
 #include <ucontext.h>
 #include <unistd.h>
 
-#define FRAME extern "C" __attribute__((noipa))
+/* gcc then neither inlines nor clones a function. Only its build is run, and clang only lints. */
+#ifdef __clang__
+#define OPAQUE __attribute__((noinline))
+#else
+#define OPAQUE __attribute__((noipa))
+#endif
+
+#define FRAME extern "C" OPAQUE
 
 /* After a call, it keeps that from being a tail call. */
 #define STAY __asm__ volatile("")
@@ -89,7 +96,7 @@ FRAME void long_jumps()
 }
 
 struct Cleans {
-	__attribute__((noipa)) ~Cleans()
+	OPAQUE ~Cleans()
 	{
 		work(3);
 		STAY;
@@ -138,7 +145,9 @@ FRAME void raises()
 	STAY;
 }
 
-FRAME void faults(volatile int *nowhere)
+static volatile int *volatile nowhere;
+
+FRAME void faults()
 {
 	*nowhere = 1;
 }
@@ -146,7 +155,7 @@ FRAME void faults(volatile int *nowhere)
 FRAME void catches_fault()
 {
 	if (!sigsetjmp(landing, 1))
-		faults(nullptr);
+		faults();
 	work(5);
 	STAY;
 }
@@ -259,7 +268,7 @@ FRAME void recursion()
 }
 
 /* Eight sites lead on at each of six levels, which makes a quarter of a million stacks. */
-template <int level> __attribute__((noipa)) void fans()
+template <int level> OPAQUE void fans()
 {
 #pragma GCC unroll 8
 	for (int i = 0; i < 8; i++)
@@ -267,7 +276,7 @@ template <int level> __attribute__((noipa)) void fans()
 	STAY;
 }
 
-template <> __attribute__((noipa)) void fans<0>()
+template <> OPAQUE void fans<0>()
 {
 	work(5);
 	STAY;
