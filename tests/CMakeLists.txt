@@ -38,7 +38,7 @@ find_package(Python3 REQUIRED COMPONENTS Interpreter)
 
 # The label "plain" says that a run with sanitizers would add nothing. These modules make builds of
 # their own, or read files and run nothing new.
-set(plain_modules abi html_drawing html_firefox html_selection manual package python_package python_programs python_versions torch_watch)
+set(plain_modules abi exact_launch exact_models html_drawing html_firefox html_selection manual package python_package python_programs python_versions torch_watch)
 # These start first, so that no core idles at the end.
 set(long_modules checkpoints counts python_programs python_versions record shares unnoticed unwind)
 

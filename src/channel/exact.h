@@ -50,6 +50,7 @@ struct pl_exact_thread {
 
 struct pl_exact_file {
 	uint64_t inode;
+	uint64_t modified_ns; /* 0 if the path no longer led to the file */
 	char path[4096];
 };
 

@@ -60,7 +60,7 @@ const char pl_record_help[] =
 	"                       the same; dwarf, fp and lbr all give whole stacks\n"
 	"      --no-waits       take no stacks of threads that wait\n"
 	"      --most-stacks N  for --exact: keep N pairs of call stack and piece of code\n"
-	"                       exactly (a million), and estimate the callers of the rest\n"
+	"                       exactly (500,000), and estimate the callers of the rest\n"
 	PL_STACK_HELP
 	COMMON_HELP;
 /* clang-format on */

@@ -234,6 +234,10 @@ int pl_caches_parse(const char *text, struct pl_cache_geometry *geometry)
 	geometry->line_size = (uint32_t)wish.line_size;
 	for (enum pl_cache cache = 0; cache < PL_NR_CACHES; cache++)
 		PL_TRY(shape_cache(&wish, cache, &geometry->caches[cache]));
+	if (wish.caches[PL_CACHE_L3].bytes < wish.caches[PL_CACHE_L2].bytes)
+		return pl_fail(EINVAL, "--caches: L3 includes L2, but has %s for L2's %s",
+			       spell_size(wish.caches[PL_CACHE_L3].bytes).text,
+			       spell_size(wish.caches[PL_CACHE_L2].bytes).text);
 	return 0;
 }
 

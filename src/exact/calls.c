@@ -4,6 +4,7 @@
 #include <pub_tool_mallocfree.h>
 
 #include "base/map.h"
+#include "exact/functions.h"
 #include "exact/records.h"
 
 #define FIRST_FRAMES 16
@@ -253,8 +254,13 @@ void follow_indirect_jump(struct call_stack *stack, Addr sp)
 		follow_leap(stack, sp, False);
 }
 
-void follow_signal(struct call_stack *stack, Addr interrupted, Addr floor)
+void follow_signal(struct call_stack *stack, Addr interrupted, Addr sp, Addr floor)
 {
+	/* After a tail call, the callee's first piece has not told of it yet. It does the rest
+	 * later. */
+	if (function_at(interrupted).start == interrupted)
+		follow_entry(stack, &(struct piece){ .function = interrupted, .is_stub = True },
+			     sp);
 	push(stack, site_at(place_of(interrupted)), 0);
 	stack->top->is_signal = True;
 	stack->top->floor = floor ?: stack->top->floor;

@@ -45,7 +45,7 @@ void follow_indirect_jump(struct call_stack *stack, Addr sp);
 void follow_entry(struct call_stack *stack, struct piece *piece, Addr sp);
 
 /* The handler's stack pointer is not known yet. Call settle_signal() with it before all else. */
-void follow_signal(struct call_stack *stack, Addr interrupted, Addr floor);
+void follow_signal(struct call_stack *stack, Addr interrupted, Addr sp, Addr floor);
 void settle_signal(struct call_stack *stack, Addr sp);
 void follow_signal_return(struct call_stack *stack);
 

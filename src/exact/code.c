@@ -3,6 +3,7 @@
 
 #include <pub_tool_aspacemgr.h>
 #include <pub_tool_libcbase.h>
+#include <pub_tool_libcfile.h>
 #include <pub_tool_mallocfree.h>
 
 #include "base/map.h"
@@ -11,7 +12,7 @@
 static PL_MAP(struct file {
 	struct {
 		uint64_t device, inode;
-		uint64_t path; /* its hash, since a new file may get a deleted one's inode */
+		uint64_t modified_ns; /* A new file may get a deleted one's inode. */
 	} key;
 	const HChar *path;
 	uint32_t id; /* of its record, or 0 */
@@ -27,6 +28,31 @@ static PL_MAP(struct known_site {
 /* The place of each is the id of its record. */
 static PL_MAP(struct { struct pl_exact_effects key; }) known_effects;
 
+/* The files that have been looked up since the program last mapped any. */
+static PL_MAP(struct mapped_file {
+	struct {
+		uint64_t device, inode;
+	} key;
+	uint32_t file;
+}) mapped;
+
+void forget_mapped_files(void)
+{
+	pl_map_clear(&mapped);
+}
+
+static uint32_t find_file(const NSegment *segment, const HChar *path)
+{
+	struct vg_stat status;
+	Bool is_there = !sr_isError(VG_(stat)(path, &status)) && status.ino == segment->ino;
+	struct file *file = pl_map_get(
+		&files, { segment->dev, segment->ino,
+			  is_there ? status.mtime * 1000000000 + status.mtime_nsec : 0 });
+
+	file->path = file->path ?: VG_(strdup)("perfloom.path", path);
+	return pl_map_id(&files, file);
+}
+
 struct place place_of(Addr address)
 {
 	const NSegment *segment = VG_(am_find_nsegment)(address);
@@ -35,12 +61,10 @@ struct place place_of(Addr address)
 	if (!path)
 		return (struct place){ 0, address };
 
-	struct file *file = pl_map_get(
-		&files, { segment->dev, segment->ino, pl_hash(path, VG_(strlen)(path)) });
+	struct mapped_file *known = pl_map_get(&mapped, { segment->dev, segment->ino });
 
-	file->path = file->path ?: VG_(strdup)("perfloom.path", path);
-	return (struct place){ pl_map_id(&files, file),
-			       address - segment->start + (uint64_t)segment->offset };
+	known->file = known->file ?: find_file(segment, path);
+	return (struct place){ known->file, address - segment->start + (uint64_t)segment->offset };
 }
 
 struct site *site_at(struct place place)
@@ -57,7 +81,7 @@ struct site *site_at(struct place place)
 static uint32_t record_file(struct file *file)
 {
 	if (!file->id) {
-		struct pl_exact_file record = { file->key.inode };
+		struct pl_exact_file record = { file->key.inode, file->key.modified_ns };
 
 		VG_(strncpy)(record.path, file->path, sizeof(record.path) - 1);
 		add_record(PL_EXACT_FILES, &record);

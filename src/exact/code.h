@@ -41,6 +41,9 @@ struct piece {
 
 struct place place_of(Addr address);
 
+/* Call it when the program maps a file, which may be a new one in the place of another. */
+void forget_mapped_files(void);
+
 struct site *site_at(struct place place);
 
 /* Gives the id of the site's instruction. */

@@ -292,8 +292,11 @@ static Bool is_our_own(Addr address)
 {
 	const NSegment *segment = VG_(am_find_nsegment)(address);
 	const HChar *path = segment ? VG_(am_get_filename)(segment) : NULL;
+	const HChar *name = path ? VG_(strrchr)(path, '/') : NULL;
 
-	return path && (VG_(strstr)(path, "/libperfloom") || VG_(strstr)(path, "/libpapi.so"));
+	return name && VG_(strstr)(name, ".so") &&
+	       (VG_(strstr)(name, "/libperfloom.so") || VG_(strstr)(name, "/libperfloom-") ||
+		VG_(strstr)(name, "/libpapi.so"));
 }
 
 IRSB *instrument(VgCallbackClosure *closure, IRSB *block, const VexGuestLayout *layout,

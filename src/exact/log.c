@@ -21,8 +21,8 @@ PL_INLINE void count(const struct pl_exact_tally *tally, const struct log_entry 
 }
 
 /*
- * The accesses that go beyond the first level wait here until the rest of the log is done. By then
- * the host has fetched the parts of the large tables that they need.
+ * The accesses that go beyond the first level wait here until the rest of the log is done, or a
+ * call begins or ends. By then the host has fetched the parts of the large tables that they need.
  */
 static struct outer_access {
 	const struct log_entry *entry;
@@ -56,6 +56,15 @@ static void replay_outer_access(struct caches *caches, const struct outer_access
 	if ((enabled_counters & BIT(PL_SIMULATED_MEMORY_WRITTEN)) && entry->kind >= LOG_MODIFY)
 		count(access->tally, entry, PL_SIMULATED_MEMORY_WRITTEN,
 		      mark_written(caches, line, last) << caches->line_bits);
+}
+
+/* Gives the new end of the queue, which is then empty. */
+static struct outer_access *replay_outer_accesses(struct caches *caches,
+						  const struct outer_access *end)
+{
+	for (const struct outer_access *access = outer_accesses; access < end; access++)
+		replay_outer_access(caches, access);
+	return outer_accesses;
 }
 
 /* These entries are replayed while the thread's counters are paused, too. */
@@ -127,14 +136,15 @@ PL_INLINE void replay_counted(unsigned int line_bits, Bool counts_write_backs)
 			if (entry->value)
 				add_amount(tally, entry, entry->detail, entry->value);
 		} else {
+			if (caches && outer != outer_accesses)
+				outer = replay_outer_accesses(caches, outer);
 			replay_move(&own->stack, entry);
 		}
 	}
 	if (!caches)
 		return;
 	caches->clock = clock;
-	for (const struct outer_access *access = outer_accesses; access < outer; access++)
-		replay_outer_access(caches, access);
+	replay_outer_accesses(caches, outer);
 }
 
 void replay(void)

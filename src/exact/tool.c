@@ -126,13 +126,19 @@ static void on_signal(ThreadId id, Int signal, Bool on_alternate_stack)
 
 	replay();
 	settle_signal(stack, VG_(get_SP)(id));
-	follow_signal(stack, VG_(get_IP)(id),
+	follow_signal(stack, VG_(get_IP)(id), VG_(get_SP)(id),
 		      on_alternate_stack ? VG_(thread_get_altstack_min)(id) : 0);
 }
 
 static void on_signal_return(ThreadId id, Int signal)
 {
 	follow_signal_return(&threads[id].player.stack);
+}
+
+static void on_map(Addr start, SizeT size, Bool reads, Bool writes, Bool executes, ULong unused)
+{
+	if (executes)
+		forget_mapped_files();
 }
 
 static void before_fork(ThreadId id)
@@ -243,6 +249,7 @@ static void after_options(void)
 	if (most_tallies) {
 		tallied_counters = enabled_counters;
 		choose_columns();
+		VG_(track_new_mem_mmap)(on_map);
 		VG_(track_pre_deliver_signal)(on_signal);
 		VG_(track_post_deliver_signal)(on_signal_return);
 	}

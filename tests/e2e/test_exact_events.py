@@ -131,16 +131,17 @@ class Caches(Exact):
                   for index in Path("/sys/devices/system/cpu/cpu0/cache").glob("index*")}
         if caches.keys() != {"L1I", "L1D", "L2", "L3"}:
             return self.assertRefused(["stat", "--exact", "--caches", "host", "true"], 125, "does not give")
-        self.exact("true", flags=["--caches", "host,L3=2M/8"])
+        self.exact("true", flags=["--caches", "host,L3=16M/8"])
         found = {name: (int(size) * {"K": 1, "M": 1024}[unit], int(ways))
                  for name, size, unit, ways in re.findall(r"(\w+)=(\d+)([KM])/(\d+)", self.model())}
-        self.assertEqual(found, {**caches, "L3": (2048, 8)})
+        self.assertEqual(found, {**caches, "L3": (16384, 8)})
 
     def test_bad_options_are_refused_with_the_cause(self):
         for spec, cause in {"": "empty", "big": "'big' does not fit", "L2=1M,host": "'host' does not fit",
                             "L4=1M": "no part 'L4'", "L2=": "takes a size", "L2=-1M": "takes a size",
                             "L2=1e6": "takes a size", "L2=0.3K": "takes a size", "L2=" + "9" * 40: "takes a size",
                             "L2=1M/": "number of ways", "L2=1M/0": "number of ways", "L2=1M/128": "the most is 64",
+                            "L3=256K": "L3 includes L2",
                             "L3=2G": "the most is 1G", "L2=3M/7": "no whole number of sets",
                             "L1D=48K": "power of two", "L1I=512/8": "power of two",
                             "line=48": "not 48", "line=1K": "not 1024", "line=x": "number of bytes"}.items():

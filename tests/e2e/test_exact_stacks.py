@@ -1,7 +1,9 @@
 """The call stacks of 'record --exact', against scenes with known counts."""
 import collections
+import contextlib
 import os
 import re
+import sqlite3
 
 import support
 from support import program
@@ -112,16 +114,30 @@ class Stacks(support.Case):
         self.assertIn("estimated", callers["twice"]["quality"])
 
     def test_the_totals_that_are_counted_apart_are_those_of_whole_stacks(self):
+        events = ["instructions", "taken-branches", "L1-icache-load-misses", "cache-misses", "branch-misses"]
         for scene in "tail_calls", "long_jumps", "exceptions", "signals", "coroutines", "tasks", "recursion":
-            found = []
-            for limit in 1000000, 1:
-                self.play(scene, "-e", "instructions,taken-branches", "--most-stacks", limit)
-                found.append({(row["function"], row["self"]): (row["total"], row["taken-branches"], row["quality"])
-                              for row in self.rows("function", "--per", "thread") if row["module"] == "exact_stacks"})
-            whole, thinned = found
-            counted = {key: figures[:2] for key, figures in thinned.items() if "total=estimated" not in figures[2]}
-            self.assertIn(scene, [name for name, _ in counted])
-            self.assertEqual(counted, {key: whole[key][:2] for key in counted})
+            self.play(scene, "-e", ",".join(events))
+            whole = self.rows("function", "--per", "thread")
+            with contextlib.closing(sqlite3.connect(self.dir / "perfloom.db")) as profile, profile:
+                profile.execute("UPDATE sampling SET thinned = 1")
+            counted = {(row["tid"], row["function"]): [row[event] for event in events]
+                       for row in self.rows("function", "--per", "thread")
+                       if row["module"] == "exact_stacks" and "total=estimated" not in row["quality"]}
+            self.assertIn(scene, [name for _, name in counted])
+            self.assertEqual(counted, {key: [row[event] for event in events] for row in whole
+                                       if (key := (row["tid"], row["function"])) in counted})
+
+    def test_a_program_that_is_replaced_keeps_its_own_names(self):
+        for name in "alpha", "beta":
+            (self.dir / "p.c").write_text(f"void {name}(void) {{ usleep(300000); }} int main() {{ {name}(); }}")
+            self.execute("cc", "-include", "unistd.h", "-o", name, "p.c")
+        (self.dir / "libperfloom-demo").mkdir()
+        (self.dir / "libperfloom-demo").chmod(0o777)
+        self.perfloom("record", "--exact", "sh", "-c",
+                      'p=libperfloom-demo/p; for x in alpha beta; do cp $x $p; $p; rm $p; done')
+        rows = self.functions()
+        self.assertEqual(rows["alpha"]["self"], rows["beta"]["self"])
+        self.assertEqual(self.lost_text(), "")
 
     def test_an_inlined_function_gets_only_its_own_instructions(self):
         self.play("inlined", "-e", "instructions,loads")

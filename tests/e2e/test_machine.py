@@ -1,5 +1,6 @@
 """`list` and `doctor` tell the truth about the machine."""
 import platform
+import shutil
 
 import support
 from support import parse_csv
@@ -22,7 +23,8 @@ class AnyMachine:
         self.assertRegex(findings, "hardware counters +" + ("yes" if counts else "no"))
 
     def test_doctor_does_not_offer_exact_counts_that_do_not_work(self):
-        findings = self.perfloom("doctor", env={"PATH": "/nowhere"}).stdout
+        # A copy of the command finds no tool beside it.
+        findings = self.execute(shutil.copy(support.PERFLOOM, self.dir), "doctor").stdout
         self.assertRegex(findings, "exact counts +no")
         self.assertNotIn("--exact", findings.partition("exact counts")[0])
 

@@ -130,6 +130,11 @@ static void sum_up(const struct exact_feed *self, size_t slot)
 	}
 }
 
+static int drain(struct pl_feed *feed, uint64_t until_ns)
+{
+	return self_of(feed)->stacks ? pl_exact_reader_drain(self_of(feed)->stacks) : 0;
+}
+
 static void note_stacks(struct pl_run *run)
 {
 	struct pl_exact_stacks stacks = run->channel.header->exact_stacks;
@@ -186,5 +191,5 @@ static void destroy(struct pl_feed *feed)
 }
 
 const struct pl_feed_kind pl_exact_feed = {
-	sizeof(struct exact_feed), prepare, NULL, checkpoint, finish, destroy
+	sizeof(struct exact_feed), prepare, drain, checkpoint, finish, destroy
 };

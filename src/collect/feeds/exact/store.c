@@ -272,18 +272,36 @@ void pl_exact_store_add(struct pl_exact_store *store, struct pl_writer *writer,
 	pl_writer_call(writer, add_growths, store, growths, count * sizeof(*growths));
 }
 
-static int write_rows(struct pl_profile *profile, void *context, const void *is_thinned,
-		      size_t size)
-{
-	struct pl_exact_store *store = context;
+struct write_order {
+	bool is_thinned;
+	struct pl_figure
+		expected; /* the run's total of the first event; partial if it is no check */
+};
 
-	pl_exact_sums_write(&store->sums, profile, *(const bool *)is_thinned);
+static int write_rows(struct pl_profile *profile, void *context, const void *bytes, size_t size)
+{
+	const struct write_order *order = bytes;
+	struct pl_exact_store *store = context;
+	uint64_t sum = pl_exact_sums_write(&store->sums, profile, order->is_thinned);
+
+	if (order->expected.quality != PERFLOOM_PARTIAL && sum != order->expected.value)
+		pl_profile_put(
+			profile,
+			PL_ROW(note,
+			       &(pl_note_row){
+				       "exact-stacks", true, PERFLOOM_UNKNOWN,
+				       "The counts by function do not add up to the run's, and are wrong. The program has written over perfloom's shared memory, or that has run full." }));
 	return pl_note_missing_names(&store->lines.rows, "instructions", profile);
 }
 
-void pl_exact_store_write(struct pl_exact_store *store, struct pl_writer *writer, bool is_thinned)
+void pl_exact_store_write(struct pl_exact_store *store, struct pl_writer *writer, bool is_thinned,
+			  const struct pl_figure *totals)
 {
-	pl_writer_call(writer, write_rows, store, &is_thinned, sizeof(is_thinned));
+	const struct pl_formula *first = &store->sums.plan->formulas.items[store->sums.first_event];
+	struct write_order order = { is_thinned,
+				     totals ? pl_formula_apply(first, totals) : PL_NO_FIGURE };
+
+	pl_writer_call(writer, write_rows, store, &order, sizeof(order));
 }
 
 static int forget(struct pl_profile *profile, void *store, const void *id, size_t size)

@@ -35,8 +35,9 @@ void pl_exact_store_name_code(struct pl_exact_store *store, struct pl_writer *wr
 void pl_exact_store_add(struct pl_exact_store *store, struct pl_writer *writer,
 			const struct pl_exact_growth *growths, size_t count);
 
-/* Writes the rows that have changed. */
-void pl_exact_store_write(struct pl_exact_store *store, struct pl_writer *writer, bool is_thinned);
+/* Writes the rows that have changed. At the end of the run, they are checked against its totals. */
+void pl_exact_store_write(struct pl_exact_store *store, struct pl_writer *writer, bool is_thinned,
+			  const struct pl_figure *totals);
 
 /* Frees the records of an image that has ended. */
 void pl_exact_store_forget(struct pl_exact_store *store, struct pl_writer *writer, uint32_t image);

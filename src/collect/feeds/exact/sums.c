@@ -132,7 +132,8 @@ static void write_total(const struct pl_exact_sums *sums, struct pl_profile *pro
 	}
 }
 
-void pl_exact_sums_write(struct pl_exact_sums *sums, struct pl_profile *profile, bool is_thinned)
+uint64_t pl_exact_sums_write(struct pl_exact_sums *sums, struct pl_profile *profile,
+			     bool is_thinned)
 {
 	const struct pl_formula *first = &sums->plan->formulas.items[sums->first_event];
 	pl_sampling_row sampling = { .event = first->name,
@@ -160,4 +161,5 @@ void pl_exact_sums_write(struct pl_exact_sums *sums, struct pl_profile *profile,
 	}
 	pl_profile_clear(profile, PL_TABLE_sampling);
 	pl_profile_put(profile, PL_ROW(sampling, &sampling));
+	return sampling.count;
 }

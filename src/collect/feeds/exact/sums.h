@@ -46,5 +46,6 @@ uint64_t *pl_exact_change_total(struct pl_exact_sums *sums, struct pl_exact_subj
 void pl_exact_add_tally(const struct pl_exact_sums *sums, uint64_t *counts,
 			const struct pl_exact_tally *tally, const struct pl_exact_effects *effects);
 
-/* Writes the rows that have changed, and that of `sampling`. */
-void pl_exact_sums_write(struct pl_exact_sums *sums, struct pl_profile *profile, bool is_thinned);
+/* Writes the rows that have changed, and that of `sampling`. Gives the sum of the first event. */
+uint64_t pl_exact_sums_write(struct pl_exact_sums *sums, struct pl_profile *profile,
+			     bool is_thinned);

@@ -7,6 +7,9 @@
 #include "collect/feeds/exact/store.h"
 #include "unwind/module.h"
 
+/* A program takes longer than this to start under Valgrind. */
+#define FILE_PAUSE_NS (10 * NS_PER_MS)
+
 struct page {
 	uint64_t key; /* its offset */
 	uint32_t image, kind;
@@ -39,7 +42,8 @@ struct pl_exact_reader {
 	struct pl_exact_store *store;
 	struct pl_modules modules;
 	PL_MAP(struct image) images;
-	PL_MAP(struct page) pages; /* in the order in which they were added to the channel */
+	PL_MAP(struct page) pages;   /* in the order in which they were added to the channel */
+	PL_VEC(uint32_t) file_pages; /* the indexes of those of images that are not closed */
 	PL_VEC(struct pl_exact_growth) batch;
 };
 
@@ -69,6 +73,7 @@ void pl_exact_reader_destroy(struct pl_exact_reader *reader)
 		free(page->taken);
 	pl_map_free(&reader->images);
 	pl_map_free(&reader->pages);
+	pl_vec_free(&reader->file_pages);
 	pl_vec_free(&reader->batch);
 	free(reader);
 }
@@ -94,6 +99,9 @@ static int find_new_pages(struct pl_exact_reader *reader)
 		if (!page)
 			return -ENOMEM;
 		*page = found.items[found.count];
+		if (page->kind == PL_EXACT_FILES)
+			PL_TRY(pl_vec_push(&reader->file_pages,
+					   pl_map_id(&reader->pages, page) - 1));
 	}
 	return 0;
 }
@@ -123,6 +131,14 @@ static int take_file(struct pl_exact_reader *reader, uint32_t image_id,
 	if (!module)
 		return pl_fail_memory();
 	PL_TRY(pl_module_load(&reader->modules, module));
+	/* Another file may have got its path and its inode by now, and must not lend it names. */
+	if (file.modified_ns && module->code.fate == PL_FILE_FOUND && module->code.file.inode &&
+	    module->code.file.modified_ns != file.modified_ns)
+		module = pl_modules_add(&reader->modules,
+					(struct pl_code){ PL_CODE_FILE, module->code.path,
+							  .fate = PL_FILE_REPLACED });
+	if (!module)
+		return pl_fail_memory();
 	pl_exact_store_add_file(reader->store, reader->run->writer, image_id, &module->code);
 	return 0;
 }
@@ -234,6 +250,23 @@ static void close_images(struct pl_exact_reader *reader)
 	}
 }
 
+int pl_exact_reader_drain(struct pl_exact_reader *reader)
+{
+	size_t kept = 0;
+
+	PL_TRY(find_new_pages(reader));
+	pl_vec_for_each(index, &reader->file_pages) {
+		struct page *page = &reader->pages.items[*index];
+
+		PL_TRY(take_fixed_records(reader, page));
+		if (image_of(reader, page)->state != IS_CLOSED)
+			reader->file_pages.items[kept++] = *index;
+	}
+	reader->file_pages.count = kept;
+	pl_run_wake_within(reader->run, FILE_PAUSE_NS);
+	return 0;
+}
+
 int pl_exact_reader_checkpoint(struct pl_exact_reader *reader)
 {
 	struct pl_run *run = reader->run;
@@ -255,7 +288,8 @@ int pl_exact_reader_checkpoint(struct pl_exact_reader *reader)
 		if (page->kind == PL_EXACT_TALLIES)
 			PL_TRY(take_tallies(reader, page));
 	pl_exact_store_write(reader->store, run->writer,
-			     READ_ONCE(run->channel.header->exact_stacks.is_thinned));
+			     READ_ONCE(run->channel.header->exact_stacks.is_thinned),
+			     run->finished ? run->totals : NULL);
 	if (!run->finished)
 		close_images(reader);
 	return 0;

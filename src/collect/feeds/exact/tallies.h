@@ -9,5 +9,8 @@ struct pl_exact_reader;
 struct pl_exact_reader *pl_exact_reader_create(struct pl_run *run);
 void pl_exact_reader_destroy(struct pl_exact_reader *reader);
 
+/* Opens the files that the programs have run, before a build or a script can remove them. */
+int pl_exact_reader_drain(struct pl_exact_reader *reader);
+
 /* Has the profile's stacks brought up to date. */
 int pl_exact_reader_checkpoint(struct pl_exact_reader *reader);

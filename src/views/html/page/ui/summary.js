@@ -367,14 +367,18 @@ class Summary {
 		};
 		const side = (/** @type {string} */ label, /** @type {Run} */ each) =>
 			elapsedLine(label, each, `${new Date(each.started / 1e6).toLocaleString()}, on ${printable(each.host)}`);
-		const change = run.wall - old.wall;
+		// Under --exact the elapsed time is Valgrind's, and the count is what has been compared.
+		const isExact = profile.isExact(time);
+		const [was, now] = isExact
+			? [before, after].map(own => own.reduce((sum, each) => sum + each, 0))
+			: [old.wall, run.wall];
 		return [
 			[side("in the old run", old), side("in the new run", run)],
 			[
 				this.finding(
-					"Elapsed",
-					signed(change, size => percent(size, old.wall)),
-					signed(change, humanTime),
+					isExact ? profile.timeName(time) : "Elapsed",
+					signed(now - was, size => percent(size, was)),
+					signed(now - was, isExact ? this.app.scope.word.bind(this.app.scope) : humanTime),
 					{ table: "event", at: "tables" },
 				),
 				extreme("Grew most", 1),
