@@ -139,6 +139,10 @@ class Stacks(support.Case):
         self.assertEqual(rows["alpha"]["self"], rows["beta"]["self"])
         self.assertEqual(self.lost_text(), "")
 
+    def test_stacks_that_a_wild_pointer_has_spoilt_are_reported(self):
+        self.perfloom("record", "--exact", program("exact_scribble"))
+        self.assertIn("do not add up", self.lost_text())
+
     def test_an_inlined_function_gets_only_its_own_instructions(self):
         self.play("inlined", "-e", "instructions,loads")
         rows = self.functions()

@@ -102,6 +102,8 @@ include(unwind.cmake)
 
 if(TARGET perfloom-exact)
 	add_executable(start_state start_state.c)
+	add_executable(exact_scribble exact_scribble.c)
+	pl_use_sources(exact_scribble)
 	add_executable(known_counts known_counts.c)
 	add_executable(sort_example ${PROJECT_SOURCE_DIR}/examples/sort.c)
 	target_link_libraries(known_counts PRIVATE perfloom)
