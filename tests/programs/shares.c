@@ -108,21 +108,28 @@ static void two_readers(void)
 /* A longer turn of the loop was spent off the CPU. */
 #define LONGEST_TURN_NS (MS / 10)
 
+/* The wall clock at the last turn, and how much of it has passed in turns on the CPU. */
+static uint64_t turn_ns, loop_ns;
+
 /*
- * The halves follow the wall clock, so that the loop keeps its period whatever interrupts it. They
- * add up time, not turns, since two copies of one loop need not run equally fast.
+ * The halves follow the wall clock, so that the loop keeps its period whatever briefly interrupts
+ * it. A long wait for the CPU stops the sampler's clock, and so it stops theirs too, or each would
+ * shift the samples by chance. They add up time, not turns, since two copies of one loop need not
+ * run equally fast.
  */
-#define HALF(name, index)                                                                        \
-	static FRAME void name(uint64_t *used_ns)                                                \
-	{                                                                                        \
-		for (uint64_t now = clock_ns(CLOCK_MONOTONIC); now / (MS / 2) % 2 == (index);) { \
-			uint64_t before = now;                                                   \
-                                                                                                 \
-			spin(200);                                                               \
-			now = clock_ns(CLOCK_MONOTONIC);                                         \
-			if (now - before < LONGEST_TURN_NS)                                      \
-				*used_ns += now - before;                                        \
-		}                                                                                \
+#define HALF(name, index)                                         \
+	static FRAME void name(uint64_t *used_ns)                 \
+	{                                                         \
+		while (loop_ns / (MS / 2) % 2 == (index)) {       \
+			uint64_t before = turn_ns;                \
+                                                                  \
+			spin(200);                                \
+			turn_ns = clock_ns(CLOCK_MONOTONIC);      \
+			if (turn_ns - before < LONGEST_TURN_NS) { \
+				*used_ns += turn_ns - before;     \
+				loop_ns += turn_ns - before;      \
+			}                                         \
+		}                                                 \
 	}
 
 HALF(first_half, 0)
