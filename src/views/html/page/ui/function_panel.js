@@ -81,12 +81,14 @@ export class FunctionPanel {
 	 * @param {string} name
 	 * @param {Float64Array} weights By function.
 	 * @param {number} most
+	 * @param {boolean} ofCalls As for word().
 	 */
-	listFunctions(name, weights, most) {
+	listFunctions(name, weights, most, ofCalls = true) {
 		const all = indicesWhere(weights.length, fn => weights[fn]);
 		const top = lowest(all, fn => -Math.abs(weights[fn]), most);
-		const entries = top.map(fn => {
-			const [share, amount] = this.word(weights[fn]);
+		const words = top.map(fn => this.word(weights[fn], ofCalls));
+		const entries = top.map((fn, i) => {
+			const [share, amount] = words[i];
 			const button = link(() => this.open(fn), this.stacks.name(fn));
 			button.title = `${this.stacks.name(fn)}\n${this.stacks.module(fn)}`;
 			return entry(
@@ -96,11 +98,14 @@ export class FunctionPanel {
 				Math.abs(weights[fn] / weights[top[0]]),
 			);
 		});
-		return div(
+		const list = div(
 			name,
 			...entries,
 			remark(all.length > most ? `and ${humanCount(all.length - most)} more` : all.length ? "" : "None"),
 		);
+		// Exact counts are far wider than times.
+		list.style.setProperty("--amount", `${Math.max(0, ...words.map(([, amount]) => amount.length))}ch`);
+		return list;
 	}
 
 	/**
@@ -245,6 +250,7 @@ export class FunctionPanel {
 								"costliest",
 								this.figures(each => each.selfBy("function")),
 								MOST_ENTRIES,
+								false,
 							),
 						],
 			);
