@@ -4,6 +4,7 @@ import contextlib
 import os
 import re
 import sqlite3
+from pathlib import Path
 
 import support
 from support import program
@@ -148,3 +149,12 @@ class Stacks(support.Case):
         rows = self.functions()
         self.assertEqual((rows["one_load"]["self"], rows["one_load"]["self_loads"]), (1000, 1000))
         self.assertEqual(rows["inlined"]["total"], rows["inlined"]["self"] + 1000)
+
+    def test_dot_products_and_bit_tests_count_as_on_a_cpu(self):
+        if " avx " not in Path("/proc/cpuinfo").read_text():
+            self.skipTest("this CPU has no AVX")
+        self.play("inflated", "-e", "sp-operations,dp-operations,loads,stores")
+        row = self.functions()["inflated"]
+        # The one load is that of the return.
+        self.assertEqual([row[event] for event in ("sp-operations", "dp-operations", "loads", "stores")],
+                         [7 + 7 + 14, 3, 1, 0])

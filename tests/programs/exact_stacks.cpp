@@ -319,6 +319,17 @@ FRAME void inlined()
 	cells[0] = sum;
 }
 
+/* Valgrind does more for each of these than a CPU does. */
+FRAME void inflated()
+{
+	__asm__ volatile("dpps $255, %%xmm0, %%xmm1\n vdpps $255, %%xmm0, %%xmm0, %%xmm2\n"
+			 "vdpps $255, %%ymm0, %%ymm0, %%ymm3\n dppd $51, %%xmm0, %%xmm4\n"
+			 "bts %%rax, %%rcx"
+			 :
+			 :
+			 : "xmm1", "xmm2", "xmm3", "xmm4", "rcx", "cc");
+}
+
 int main(int argc, char **argv)
 {
 	/* clang-format off */
@@ -327,9 +338,9 @@ int main(int argc, char **argv)
 	static const struct {
 		const char *name;
 		void (*play)();
-	} scenes[] = { SCENE(tail_calls), SCENE(long_jumps),  SCENE(exceptions),
-		       SCENE(signals),	  SCENE(coroutines),  SCENE(tasks),
-		       SCENE(recursion),  SCENE(many_stacks), SCENE(inlined) };
+	} scenes[] = { SCENE(tail_calls), SCENE(long_jumps), SCENE(exceptions), SCENE(signals),
+		       SCENE(coroutines), SCENE(tasks),	     SCENE(recursion),	SCENE(many_stacks),
+		       SCENE(inlined),	  SCENE(inflated) };
 
 	for (const auto &scene : scenes)
 		if (argc == 2 && strcmp(argv[1], scene.name) == 0)
