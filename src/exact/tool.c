@@ -59,10 +59,11 @@ static Bool enable_late(unsigned int counters)
 	return True;
 }
 
-static Bool grant_wishes(void)
+/* The counters that the sets of other processes have asked for. */
+static unsigned int wishes(void)
 {
-	return enable_late(__atomic_load_n(&channel_header->exact_wishes, __ATOMIC_SEQ_CST) &
-			   BITS(0, PL_NR_EXACT - 1));
+	return __atomic_load_n(&channel_header->exact_wishes, __ATOMIC_SEQ_CST) &
+	       BITS(0, PL_NR_EXACT - 1);
 }
 
 static void on_start(ThreadId id, ULong blocks)
@@ -92,7 +93,7 @@ static void on_stop(ThreadId id, ULong blocks)
 	publish_totals(&player->totals);
 	if (!player->pauses)
 		VG_(memcpy)(thread->record->counts, live_counts, sizeof(live_counts));
-	thread->record->nr_gaps += grant_wishes();
+	thread->record->nr_gaps += enable_late(wishes());
 	__atomic_store_n(&thread->record->nr_stores, thread->record->nr_stores + 1,
 			 __ATOMIC_RELEASE);
 	__atomic_store_n(&thread->record->running, False, __ATOMIC_RELEASE);
@@ -101,7 +102,7 @@ static void on_stop(ThreadId id, ULong blocks)
 /* A thread that has waited while a set was opened on it has to count from its next instruction. */
 static void after_system_call(ThreadId id, UInt number, UWord *arguments, UInt count, SysRes result)
 {
-	grant_wishes();
+	enable_late(wishes());
 }
 
 static void on_create(ThreadId parent, ThreadId id)
@@ -151,7 +152,7 @@ static void on_fork(ThreadId id)
 	records_start(channel_address);
 	threads[id].record = NULL;
 	threads[id].birth = threads[id].fork;
-	grant_wishes();
+	enable_late(wishes());
 	if (!tallied_counters)
 		return;
 	forget_code_records();
@@ -202,12 +203,6 @@ static Bool on_request(ThreadId id, UWord *words, UWord *result)
 	return True;
 }
 
-static const HChar *value_of(const HChar *argument, const HChar *name)
-{
-	return VG_(strncmp)(argument, name, VG_(strlen)(name)) == 0 ? argument + VG_(strlen)(name) :
-								      NULL;
-}
-
 /* The size of a line, and then the sets and the ways of each cache, with commas between. */
 static void take_geometry(const HChar *text)
 {
@@ -245,7 +240,6 @@ static void after_options(void)
 	/* Both would have a block hold instructions that may not run, or run more than once. */
 	VG_(clo_vex_control).guest_chase = False;
 	VG_(clo_vex_control).iropt_unroll_thresh = 0;
-	enable(0);
 	if (most_tallies) {
 		tallied_counters = enabled_counters;
 		choose_columns();
@@ -255,7 +249,7 @@ static void after_options(void)
 	}
 	threads = VG_(calloc)("perfloom.threads", VG_N_THREADS, sizeof(*threads));
 	records_start(channel_address);
-	enable(channel_header->exact_wishes & BITS(0, PL_NR_EXACT - 1));
+	enable(wishes());
 }
 
 static void at_exit(Int status)

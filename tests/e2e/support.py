@@ -98,12 +98,15 @@ class Case(unittest.TestCase):
     privileged = False
     denial = None  # the errno with which perf_event_open fails
     needs_perf = False
+    needs_exact = False
     settings = {}
     maxDiff = None
 
     def setUp(self):
         if self.privileged and os.geteuid() != 0:
             self.skipTest("needs root")
+        if self.needs_exact and not os.path.exists(program("known_counts")):
+            self.skipTest("there is no Valgrind tool here")
         self.dir = Path(tempfile.mkdtemp(prefix="perfloom-test-"))
         self.addCleanup(shutil.rmtree, self.dir)
         self.dir.chmod(0o777)

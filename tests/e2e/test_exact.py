@@ -15,10 +15,7 @@ ALL = ",".join(EACH_ROUND)
 
 
 class Exact(support.Case):
-    def setUp(self):
-        super().setUp()
-        if not os.path.exists(KNOWN):
-            self.skipTest("there is no Valgrind tool here")
+    needs_exact = True
 
     def exact(self, *command, flags=(), **options):
         done = self.stat(*command, flags=["--exact", *flags], **{"status": None, **options})
@@ -67,6 +64,12 @@ class Unprivileged(AnyMethod, Exact):
         self.assertEqual([row["command"] for row in self.rows("process")], ["loops", "loops", "sh"])
         self.assertBetween(self.totals()["instructions"], 210_000_000, 212_000_000)
         self.assertIn("distorted", self.report("event")["notes"][-1]["text"])
+
+    def test_record_gives_instructions_per_function(self):
+        self.perfloom("record", "--exact", program("loops"))
+        top = self.rows("function")[0]
+        self.assertEqual((top["function"], top["quality"]), ("run", "exact"))
+        self.assertBetween(top["self"], 210_000_000, 210_000_300)
 
     def test_the_gate_catches_two_percent_and_raises_no_false_alarm_in_20_of_20_runs(self):
         self.exact(SORT, 50000)

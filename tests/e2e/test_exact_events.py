@@ -17,10 +17,7 @@ EXACT, PARTIAL = 0, 4
 
 
 class Exact(support.Case):
-    def setUp(self):
-        super().setUp()
-        if not os.path.exists(KERNELS):
-            self.skipTest("there is no Valgrind tool here")
+    needs_exact = True
 
     def exact(self, *command, flags=(), **options):
         return self.stat(*command, flags=["--exact", *flags], **options)

@@ -22,10 +22,7 @@ def elf_header(word_size, machine):
 
 
 class Launch(support.Case):
-    def setUp(self):
-        super().setUp()
-        if not os.path.exists(STATE):
-            self.skipTest("there is no Valgrind tool here")
+    needs_exact = True
 
     def exact(self, *command, **options):
         return self.stat(*command, flags=["--exact"], **options)

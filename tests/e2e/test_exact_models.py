@@ -16,10 +16,7 @@ TRAFFIC = ["memory-bytes-read", "memory-bytes-written"]
 
 
 class ModelCase(support.Case):
-    def setUp(self):
-        super().setUp()
-        if not os.path.exists(STRIDES):
-            self.skipTest("there is no Valgrind tool here")
+    needs_exact = True
 
 
 class Arithmetic(ModelCase):

@@ -20,7 +20,7 @@ class Stacks(support.Case):
     def setUp(self):
         super().setUp()
         if not os.path.exists(SCENES):
-            self.skipTest("there is no Valgrind tool here")
+            self.skipTest("needs the Valgrind tool, and scenes that gcc has built")
 
     def play(self, scene, *flags):
         self.perfloom("record", "--exact", *flags, "--", SCENES, scene)

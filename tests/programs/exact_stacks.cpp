@@ -13,14 +13,10 @@
 #include <ucontext.h>
 #include <unistd.h>
 
-/* gcc then neither inlines nor clones a function. Only its build is run, and clang only lints. */
-#ifdef __clang__
-#define OPAQUE __attribute__((noinline))
-#else
-#define OPAQUE __attribute__((noipa))
-#endif
+#include "work.h"
 
-#define FRAME extern "C" OPAQUE
+/* The same with a name that is not mangled. */
+#define C_FRAME extern "C" FRAME
 
 /* After a call, it keeps that from being a tail call. */
 #define STAY __asm__ volatile("")
@@ -32,40 +28,40 @@ __asm__(".text; .globl work; .type work, @function; work: .cfi_startproc\n"
 
 static void (*volatile work_pointer)(long) = work;
 
-FRAME void jumps_through_pointer()
+C_FRAME void jumps_through_pointer()
 {
 	work_pointer(2);
 }
 
-FRAME void jumps_twice()
+C_FRAME void jumps_twice()
 {
 	jumps_through_pointer();
 }
 
-FRAME int compare(const void *, const void *)
+C_FRAME int compare(const void *, const void *)
 {
 	work(3);
 	return 0;
 }
 
-FRAME void jumps_to_library(int *pair)
+C_FRAME void jumps_to_library(int *pair)
 {
 	qsort(pair, 2, sizeof(*pair), compare);
 }
 
-FRAME void ping(long left);
+C_FRAME void ping(long left);
 
-FRAME void pong(long left)
+C_FRAME void pong(long left)
 {
 	ping(left);
 }
 
-FRAME void ping(long left)
+C_FRAME void ping(long left)
 {
 	left ? pong(left - 1) : work(4);
 }
 
-FRAME void tail_calls()
+C_FRAME void tail_calls()
 {
 	int pair[2] = {};
 
@@ -78,7 +74,7 @@ FRAME void tail_calls()
 
 static sigjmp_buf landing;
 
-FRAME void leaps(int depth)
+C_FRAME void leaps(int depth)
 {
 	if (depth)
 		leaps(depth - 1);
@@ -86,7 +82,7 @@ FRAME void leaps(int depth)
 	siglongjmp(landing, 1);
 }
 
-FRAME void long_jumps()
+C_FRAME void long_jumps()
 {
 	for (volatile int i = 0; i < 3; i = i + 1)
 		if (!sigsetjmp(landing, 0))
@@ -96,27 +92,27 @@ FRAME void long_jumps()
 }
 
 struct Cleans {
-	OPAQUE ~Cleans()
+	FRAME ~Cleans()
 	{
 		work(3);
 		STAY;
 	}
 };
 
-FRAME void throws()
+C_FRAME void throws()
 {
 	work(2);
 	throw 1;
 }
 
-FRAME void cleans()
+C_FRAME void cleans()
 {
 	Cleans on_the_way;
 
 	throws();
 }
 
-FRAME void exceptions()
+C_FRAME void exceptions()
 {
 	try {
 		cleans();
@@ -127,18 +123,18 @@ FRAME void exceptions()
 	STAY;
 }
 
-FRAME void returns_from_signal(int)
+C_FRAME void returns_from_signal(int)
 {
 	work(2);
 }
 
-FRAME void leaps_from_signal(int)
+C_FRAME void leaps_from_signal(int)
 {
 	work(3);
 	siglongjmp(landing, 1);
 }
 
-FRAME void raises()
+C_FRAME void raises()
 {
 	raise(SIGUSR1);
 	work(4);
@@ -147,12 +143,12 @@ FRAME void raises()
 
 static volatile int *volatile nowhere;
 
-FRAME void faults()
+C_FRAME void faults()
 {
 	*nowhere = 1;
 }
 
-FRAME void catches_fault()
+C_FRAME void catches_fault()
 {
 	if (!sigsetjmp(landing, 1))
 		faults();
@@ -161,7 +157,7 @@ FRAME void catches_fault()
 }
 
 /* One alternate stack lies below the frames that the signal interrupts, and one above. */
-FRAME void signals()
+C_FRAME void signals()
 {
 	static char below[1 << 16];
 	char above[1 << 16];
@@ -184,28 +180,28 @@ FRAME void signals()
 
 static ucontext_t resumer, coroutine;
 
-FRAME void yields()
+C_FRAME void yields()
 {
 	swapcontext(&coroutine, &resumer);
 	work(2);
 	STAY;
 }
 
-FRAME void in_coroutine()
+C_FRAME void in_coroutine()
 {
 	yields();
 	yields();
 	STAY;
 }
 
-FRAME void resumes()
+C_FRAME void resumes()
 {
 	swapcontext(&resumer, &coroutine);
 	work(3);
 	STAY;
 }
 
-FRAME void coroutines()
+C_FRAME void coroutines()
 {
 	char stack[1 << 16];
 
@@ -219,7 +215,7 @@ FRAME void coroutines()
 	STAY;
 }
 
-FRAME void *in_thread(void *)
+C_FRAME void *in_thread(void *)
 {
 	perfloom_region_begin("beside");
 	work(2);
@@ -227,7 +223,7 @@ FRAME void *in_thread(void *)
 	return nullptr;
 }
 
-FRAME void splits()
+C_FRAME void splits()
 {
 	if (fork() == 0) {
 		work(3);
@@ -236,7 +232,7 @@ FRAME void splits()
 	wait(nullptr);
 }
 
-FRAME void tasks()
+C_FRAME void tasks()
 {
 	pthread_t thread;
 
@@ -253,13 +249,13 @@ FRAME void tasks()
 	STAY;
 }
 
-FRAME void sinks(long depth)
+C_FRAME void sinks(long depth)
 {
 	depth ? sinks(depth - 1) : work(2);
 	STAY;
 }
 
-FRAME void recursion()
+C_FRAME void recursion()
 {
 	sinks(2);
 	sinks(100000);
@@ -268,7 +264,7 @@ FRAME void recursion()
 }
 
 /* Eight sites lead on at each of six levels, which makes a quarter of a million stacks. */
-template <int level> OPAQUE void fans()
+template <int level> FRAME void fans()
 {
 #pragma GCC unroll 8
 	for (int i = 0; i < 8; i++)
@@ -276,26 +272,26 @@ template <int level> OPAQUE void fans()
 	STAY;
 }
 
-template <> OPAQUE void fans<0>()
+template <> FRAME void fans<0>()
 {
 	work(5);
 	STAY;
 }
 
-FRAME void once()
+C_FRAME void once()
 {
 	fans<6>();
 	STAY;
 }
 
-FRAME void twice()
+C_FRAME void twice()
 {
 	fans<6>();
 	fans<6>();
 	STAY;
 }
 
-FRAME void many_stacks()
+C_FRAME void many_stacks()
 {
 	once();
 	perfloom_region_begin("late");
@@ -310,7 +306,7 @@ static inline __attribute__((always_inline)) long one_load(long i)
 	return cells[i];
 }
 
-FRAME void inlined()
+C_FRAME void inlined()
 {
 	long sum = 1;
 
@@ -320,7 +316,7 @@ FRAME void inlined()
 }
 
 /* Valgrind does more for each of these than a CPU does. */
-FRAME void inflated()
+C_FRAME void inflated()
 {
 	__asm__ volatile("dpps $255, %%xmm0, %%xmm1\n vdpps $255, %%xmm0, %%xmm0, %%xmm2\n"
 			 "vdpps $255, %%ymm0, %%ymm0, %%ymm3\n dppd $51, %%xmm0, %%xmm4\n"

@@ -9,8 +9,7 @@
 #include <pub_tool_libcproc.h>
 #include <pub_tool_vki.h>
 
-/* Valgrind's core has these, and its interface for tools does not. */
-extern Int VG_(access)(const HChar *path, Bool reads, Bool writes, Bool executes);
+/* Valgrind's core has this, and its interface for tools does not. */
 extern Word VG_(clo_main_stacksize);
 
 #define LAUNCHER_SETTING "VALGRIND_LAUNCHER="
@@ -20,9 +19,11 @@ extern Word VG_(clo_main_stacksize);
 
 struct native_start native;
 
-static Bool starts_with(const HChar *text, const HChar *start)
+HChar *value_of(const HChar *text, const HChar *start)
 {
-	return VG_(strncmp)(text, start, VG_(strlen)(start)) == 0;
+	SizeT length = VG_(strlen)(start);
+
+	return VG_(strncmp)(text, start, length) == 0 ? (HChar *)text + length : NULL;
 }
 
 /* The core has set VALGRIND_LIB for an exec. `setting` is the program's own, or NULL. */
@@ -31,7 +32,7 @@ static void restore_lib(HChar *setting)
 	HChar **kept = native.environment;
 
 	for (HChar **each = kept; *each; each++) {
-		if (!starts_with(*each, LIB_SETTING))
+		if (!value_of(*each, LIB_SETTING))
 			*kept++ = *each;
 		else if (setting)
 			*kept++ = setting;
@@ -94,12 +95,14 @@ static __attribute__((used)) _Noreturn void enter(UWord *stack)
 	for (end = native.environment; *end;)
 		end++;
 	for (; stack[0] && *word && VG_(strcmp)(*word, "--") != 0; word++) {
-		if (starts_with(*word, NAME_OPTION))
-			native.name = *word + VG_(strlen)(NAME_OPTION);
-		else if (starts_with(*word, FILE_OPTION))
-			file = *word + VG_(strlen)(FILE_OPTION);
-		else if (starts_with(*word, LIB_OPTION))
-			lib = *word + VG_(strlen)(LIB_OPTION) - VG_(strlen)(LIB_SETTING);
+		HChar *value;
+
+		if ((value = value_of(*word, NAME_OPTION)))
+			native.name = value;
+		else if ((value = value_of(*word, FILE_OPTION)))
+			file = value;
+		else if ((value = value_of(*word, LIB_OPTION)))
+			lib = value - VG_(strlen)(LIB_SETTING);
 		else
 			*kept++ = *word;
 	}

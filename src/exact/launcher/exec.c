@@ -78,8 +78,8 @@ static void before_system_call(ThreadId id, UInt number, UWord *arguments, UInt 
 	add_own_file(readable_string(*path));
 	add_option(NAME_OPTION, string_at(vectors[0]) ?: "");
 	for (const HChar *const *slot = vectors[1]; (setting = string_at(slot)); slot++)
-		if (VG_(strncmp)(setting, LIB_SETTING, VG_(strlen)(LIB_SETTING)) == 0)
-			add_option(LIB_OPTION, setting + VG_(strlen)(LIB_SETTING));
+		if ((setting = value_of(setting, LIB_SETTING)))
+			add_option(LIB_OPTION, setting);
 	add_option("--", "");
 }
 

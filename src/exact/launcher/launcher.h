@@ -12,6 +12,9 @@
 
 #include <pub_tool_basics.h>
 
+/* Valgrind's core has this, and its interface for tools does not. */
+extern Int VG_(access)(const HChar *path, Bool reads, Bool writes, Bool executes);
+
 /* At an exec the core drops argv[0] and overwrites VALGRIND_LIB, so these options carry them. */
 #define NAME_OPTION "--exec-name="
 #define LIB_SETTING "VALGRIND_LIB="
@@ -34,6 +37,9 @@ typedef void system_call_hook(ThreadId id, UInt number, UWord *arguments, UInt n
 
 /* The tool calls this before its options. It takes the hooks for system calls and first runs. */
 void launcher_register(system_call_hook *after_system_call);
+
+/* Gives what follows the start of an option or a setting, or NULL if it starts otherwise. */
+HChar *value_of(const HChar *text, const HChar *start);
 
 /* Gives the file that execvp() or execve() would run. It exits if the core cannot run that. */
 HChar *find_program(HChar *name, Bool searches_path);

@@ -10,9 +10,6 @@
 #include <pub_tool_libcproc.h>
 #include <pub_tool_vki.h>
 
-/* Valgrind's core has this, and its interface for tools does not. */
-extern Int VG_(access)(const HChar *path, Bool reads, Bool writes, Bool executes);
-
 #define DEFAULT_PATH "/bin:/usr/bin" /* as execvp() has it */
 #define MOST_INTERPRETERS 4	     /* as the kernel has it */
 

@@ -22,8 +22,14 @@ bool pl_exact_walk_next(struct pl_exact_walk *walk)
 	if (head->magic != PL_EXACT_MAGIC || !pl_is_pid(head->pid) ||
 	    head->kind >= PL_NR_EXACT_KINDS)
 		return pl_cursor_fail(&walk->cursor);
-	head->count = pl_min(PL_FOLLOW(page->count),
-			     PL_EXACT_PAGE_ROOM / pl_exact_record_size(head->kind));
+	head->count = pl_exact_count_records(walk->records, head->kind);
 	head->command[sizeof(head->command) - 1] = '\0';
 	return true;
+}
+
+uint32_t pl_exact_count_records(const void *records, enum pl_exact_kind kind)
+{
+	const struct pl_exact_page *page = (const struct pl_exact_page *)records - 1;
+
+	return pl_min(PL_FOLLOW(page->count), PL_EXACT_PAGE_ROOM / pl_exact_record_size(kind));
 }

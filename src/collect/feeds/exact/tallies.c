@@ -111,12 +111,6 @@ static struct image *image_of(const struct pl_exact_reader *reader, const struct
 	return &reader->images.items[page->image - 1];
 }
 
-static void count_records(struct page *page)
-{
-	page->count = pl_min(PL_FOLLOW(((const struct pl_exact_page *)page->records - 1)->count),
-			     PL_EXACT_PAGE_ROOM / pl_exact_record_size(page->kind));
-}
-
 static int take_file(struct pl_exact_reader *reader, uint32_t image_id,
 		     const struct pl_exact_file *shared)
 {
@@ -151,7 +145,7 @@ static int take_fixed_records(struct pl_exact_reader *reader, struct page *page)
 	if (image->state == IS_CLOSED ||
 	    page->first_id + page->nr_taken != image->nr_taken[page->kind] + 1)
 		return 0;
-	count_records(page);
+	page->count = pl_exact_count_records(page->records, page->kind);
 
 	size_t size = pl_exact_record_size(page->kind),
 	       count = pl_minus(page->count, page->nr_taken);
@@ -278,7 +272,7 @@ int pl_exact_reader_checkpoint(struct pl_exact_reader *reader)
 	PL_TRY(find_new_pages(reader));
 	pl_vec_for_each(page, &reader->pages)
 		if (page->kind == PL_EXACT_TALLIES)
-			count_records(page);
+			page->count = pl_exact_count_records(page->records, page->kind);
 	PL_TRY(find_new_pages(reader));
 	pl_vec_for_each(page, &reader->pages)
 		if (page->kind != PL_EXACT_TALLIES && page->kind != PL_EXACT_THREADS)
