@@ -73,7 +73,7 @@ def make_samples(path: Path) -> None:
     """Each of the 100,000 stacks has ten samples, in slices of time of their own. A tenth of them are waits."""
     dice = random.Random(1)
     with made_up(path) as db:
-        db.execute("INSERT INTO sampling VALUES ('task-clock', 'ns', 'signal', ?, 0, 900000, 0, ?, 0, 1, 1)",
+        db.execute("INSERT INTO sampling VALUES ('task-clock', 'ns', 'signal', ?, 0, 900000, 0, ?, 0, 1, 1, 1)",
                    (MS, 10 * MS))
         for i, leaf in enumerate(add_stacks(db, dice, 100_000), 1):
             row = (i, i % THREADS + 1, leaf, dice.randint(1, REGIONS))
