@@ -110,11 +110,12 @@ static int run_spawn(const struct pl_exec *exec, char *const *environment, bool 
 {
 	const struct spawn *spawn = container_of(exec, struct spawn, exec);
 	pid_t unwanted, *child = spawn->pid ?: &unwanted;
+	uint64_t spawn_ns = !keeps_agent && pl_time_spawn ? pl_time_spawn() : 0;
 	int err = (exec->searches_path ? PL_NEXT(posix_spawnp) : PL_NEXT(posix_spawn))(
 		child, exec->file, spawn->actions, spawn->attributes, exec->arguments, environment);
 
-	if (!err && pl_tell_of_spawn)
-		pl_tell_of_spawn(*child, exec->arguments, keeps_agent);
+	if (!err && spawn_ns)
+		pl_tell_of_spawn(*child, exec->arguments, spawn_ns);
 	return err;
 }
 

@@ -19,6 +19,8 @@ struct pl_task_report {
 	int32_t ppid;
 	int32_t tid;
 	uint64_t time_ns; /* CLOCK_MONOTONIC */
+	/* When a parent that reports its child called posix_spawn(). 0 in all other reports. */
+	uint64_t spawn_ns;
 	char name[PL_COMM_SIZE];
 	struct pl_usage usage;
 };

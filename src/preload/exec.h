@@ -8,6 +8,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stdint.h>
 #include <sys/types.h>
 
 /* The start of the name of the threads agent's file. */
@@ -38,7 +39,10 @@ extern bool pl_filter_forbids_calls_before_exec __attribute__((weak));
 /* That agent defines this too: true if the collector can follow a program that lacks it. */
 extern bool pl_threads_agent_is_optional __attribute__((weak));
 
-/* And it defines these, which come before and after an exec, and after a posix_spawn(). */
+/* And it defines these, which come before and after an exec. */
 void pl_tell_of_exec(char *const *arguments, bool keeps_agent) __attribute__((weak));
 void pl_tell_of_failed_exec(void) __attribute__((weak));
-void pl_tell_of_spawn(pid_t child, char *const *arguments, bool keeps_agent) __attribute__((weak));
+
+/* These come before and after a posix_spawn() of a program that will not load that agent. */
+uint64_t pl_time_spawn(void) __attribute__((weak));
+void pl_tell_of_spawn(pid_t child, char *const *arguments, uint64_t spawn_ns) __attribute__((weak));

@@ -122,6 +122,11 @@ class Handovers(Case):
         for row in rows:
             self.assertTrue(row["quality"] != "measured" or min(row["page-faults"], row["page-faults:u"]) >= 300, row)
 
+    def test_a_child_that_ends_before_its_spawn_returns_has_one_row(self):
+        for _ in range(3):
+            self.stat(program("handovers"), "slow-spawn", program("workers_static"), 1, 0, 2)
+            self.assertEqual([row["command"] for row in self.rows("process")], ["handovers", "workers_static"])
+
     def test_shells_in_a_cleared_environment_have_rows(self):
         self.stat(program("handovers"), "shells")
         self.assertEqual(len(self.rows("process")), 11)

@@ -4,8 +4,12 @@
  */
 #include <pthread.h>
 #include <sched.h>
+#include <signal.h>
+#include <spawn.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/time.h>
+#include <sys/wait.h>
 
 #include "work.h"
 
@@ -53,9 +57,31 @@ static void run_thread(void *(*routine)(void *))
 	pthread_join(thread, NULL);
 }
 
+static void outlast_child(int signal)
+{
+	siginfo_t child;
+
+	if (waitid(P_ALL, 0, &child, WEXITED | WNOWAIT) == 0) {
+		setitimer(ITIMER_REAL, &(struct itimerval){ 0 }, NULL);
+		for (int i = 0; i < 30; i++)
+			usleep(10000);
+	}
+}
+
+/* posix_spawn() blocks signals until the child runs, so the handler delays just its return. */
+static void spawn_slowly(char **command)
+{
+	pid_t child;
+
+	signal(SIGALRM, outlast_child);
+	CHECK(setitimer(ITIMER_REAL, &(struct itimerval){ { 0, 200 }, { 0, 200 } }, NULL) == 0);
+	CHECK(posix_spawn(&child, command[0], NULL, NULL, command, environ) == 0);
+	CHECK(waitpid(child, NULL, 0) == child);
+}
+
 int main(int argc, char **argv)
 {
-	CHECK(argc == 2);
+	CHECK(argc >= 2);
 	if (strcmp(argv[1], "subject") == 0) { /* 1,000 pages */
 		prctl(PR_SET_NAME, "subject");
 		touch_pages(1000);
@@ -68,6 +94,8 @@ int main(int argc, char **argv)
 	} else if (strcmp(argv[1], "trips") == 0) { /* 300 pages, in each of 10 */
 		for (int i = 0; i < 10; i++)
 			run_thread(trip_subject);
+	} else if (strcmp(argv[1], "slow-spawn") == 0) { /* of the command that follows */
+		spawn_slowly(argv + 2);
 	} else {
 		clearenv();
 		for (int i = 0; i < 10; i++)

@@ -74,13 +74,20 @@ static struct pl_task_report begin_report(enum pl_task_report_kind kind, struct 
 	return (struct pl_task_report){ kind, ids.pid, ids.ppid, ids.tid, pl_now_ns() };
 }
 
-static void report_self(enum pl_task_report_kind kind, struct pl_ids ids)
+static struct pl_task_report describe_self(enum pl_task_report_kind kind, struct pl_ids ids)
 {
 	struct pl_task_report report = begin_report(kind, ids);
 
 	prctl(PR_GET_NAME, report.name);
 	if (kind == PL_REPORT_EXEC || kind == PL_REPORT_END || kind == PL_REPORT_EXIT)
 		report.usage = pl_usage_own(kind == PL_REPORT_EXIT ? RUSAGE_SELF : RUSAGE_THREAD);
+	return report;
+}
+
+static void report_self(enum pl_task_report_kind kind, struct pl_ids ids)
+{
+	struct pl_task_report report = describe_self(kind, ids);
+
 	send_report(&report);
 }
 
@@ -93,12 +100,21 @@ void pl_report_self(enum pl_task_report_kind kind)
 		report_self(kind, pl_watched->ids);
 }
 
-static void leave(struct pl_ids ids)
+static void report_leaver(struct pl_ids ids, uint64_t spawn_ns)
 {
 	if (!pl_turnstile_serves(PL_REQUEST_LEAVING))
 		return;
-	report_self(PL_REPORT_LEAVE, ids);
+
+	struct pl_task_report report = describe_self(PL_REPORT_LEAVE, ids);
+
+	report.spawn_ns = spawn_ns;
+	send_report(&report);
 	pl_pass_turnstile(PL_REQUEST_LEAVING, ids.tid);
+}
+
+static void leave(struct pl_ids ids)
+{
+	report_leaver(ids, 0);
 }
 
 static void announce_exec(struct pl_ids ids)
@@ -158,15 +174,22 @@ void pl_tell_of_failed_exec(void)
 	with_own_ids(take_back_exec);
 }
 
+uint64_t pl_time_spawn(void)
+{
+	PL_WITH_LEAVE_FOR(PL_NEEDS_USAGE);
+
+	return pl_report_queue.head && has_leave ? pl_now_ns() : 0;
+}
+
 /* In a container, the collector knows the child by another id, and finds it in /proc. */
-void pl_tell_of_spawn(pid_t child, char *const *arguments, bool keeps_agent)
+void pl_tell_of_spawn(pid_t child, char *const *arguments, uint64_t spawn_ns)
 {
 	PL_KEEP_ERRNO;
 	PL_WITH_LEAVE_FOR(PL_NEEDS_USAGE);
 
-	if (keeps_agent || !pl_report_queue.head || !has_leave || pl_is_in_other_pid_namespace())
+	if (!has_leave || pl_is_in_other_pid_namespace())
 		return;
-	leave((struct pl_ids){ child, child, getpid() });
+	report_leaver((struct pl_ids){ child, child, getpid() }, spawn_ns);
 	pl_send_arguments(PL_ARGUMENTS_SPAWNED, child, arguments);
 }
 

@@ -29,6 +29,9 @@ static bool is_successor(uint64_t end_ns, const struct pl_task_report *report)
 {
 	bool birth = report->kind != PL_REPORT_END && report->kind != PL_REPORT_EXIT;
 
+	/* A spawned child may have ended by the time that its parent gets to report it. */
+	if (report->spawn_ns)
+		return end_ns && report->spawn_ns > end_ns;
 	/* A thread may report its end after another thread's exit() has reported it. */
 	return end_ns && report->time_ns > end_ns + (birth ? 0 : NS_PER_S);
 }
