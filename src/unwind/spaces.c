@@ -183,6 +183,12 @@ void pl_unwinder_expect_news(struct pl_unwinder *unwinder)
 	unwinder->round++;
 }
 
+void pl_unwinder_set_poll_hook(struct pl_unwinder *unwinder, pl_poll_hook *hook, void *data)
+{
+	unwinder->poll_hook = hook;
+	unwinder->poll_hook_data = data;
+}
+
 bool pl_space_poll(struct pl_unwinder *unwinder, struct pl_space *space, bool is_code)
 {
 	bool is_stale = is_code && space->polled_round != unwinder->round;
@@ -195,6 +201,8 @@ bool pl_space_poll(struct pl_unwinder *unwinder, struct pl_space *space, bool is
 	uint64_t start = pl_clock_ns(CLOCK_THREAD_CPUTIME_ID);
 
 	pl_unwinder_read_maps(unwinder, space->key);
+	if (unwinder->poll_hook)
+		unwinder->poll_hook(unwinder->poll_hook_data, space->key);
 	space->next_poll_ns =
 		pl_now_ns() + POLL_PAUSE * (pl_clock_ns(CLOCK_THREAD_CPUTIME_ID) - start);
 	return true;

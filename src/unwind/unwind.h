@@ -44,6 +44,11 @@ void pl_unwinder_read_maps_through(struct pl_unwinder *unwinder, pid_t pid, pid_
  */
 void pl_unwinder_expect_news(struct pl_unwinder *unwinder);
 
+/* It is called after each such read, to add mappings that had gone by then. */
+typedef void pl_poll_hook(void *data, pid_t pid);
+
+void pl_unwinder_set_poll_hook(struct pl_unwinder *unwinder, pl_poll_hook *hook, void *data);
+
 void pl_unwinder_fork(struct pl_unwinder *unwinder, pid_t parent, pid_t child);
 
 /* Forgets the process's mappings, as at an exec or its end. */

@@ -114,6 +114,8 @@ struct pl_trace {
 
 struct pl_unwinder {
 	bool polls;
+	pl_poll_hook *poll_hook; /* or NULL */
+	void *poll_hook_data;
 	uint64_t round; /* counts the calls of pl_unwinder_expect_news() */
 	bool out_of_memory;
 

@@ -6,6 +6,19 @@ from support import program
 
 TOUCHY, SANDBOXED = program("touchy"), program("sandboxed")
 PLUGIN = "void plugin(void) { for (long i = 0; i < 4000000; i++) __asm__ volatile(\"\"); }"
+# Holds up the collector's 20th read of a process's mappings until that has ended. By then most reads are for a sample.
+LATE_READER = """#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <stdio.h>
+#include <sys/wait.h>
+FILE *fopen(const char *path, const char *mode) {
+    static int count;
+    int pid, end = 0;
+    if (sscanf(path, "/proc/%d/maps%n", &pid, &end) == 1 && end && ++count == 20)
+        waitid(P_PID, pid, &(siginfo_t){0}, WEXITED | WNOWAIT);
+    return ((FILE *(*)(const char *, const char *))dlsym(RTLD_NEXT, "fopen"))(path, mode);
+}
+"""
 
 
 class Sampled(support.Case):
@@ -66,14 +79,22 @@ class AnyTimer:
 
 
 class Denied(AnyTimer, Sampled, support.WithoutPerf):
-    def test_libraries_that_are_loaded_in_a_hurry_have_their_names(self):
+    def assertLibrariesHaveNames(self, **options):
         (self.dir / "plugin.c").write_text(PLUGIN)
         self.execute("cc", "-O1", "-shared", "-fPIC", "plugin.c", "-o", "0.so")
         for number in range(1, 200):
             shutil.copy(self.dir / "0.so", self.dir / f"{number}.so")
-        self.perfloom("record", TOUCHY, "libraries", 200)
+        self.perfloom("record", TOUCHY, "libraries", 200, **options)
         self.assertEqual(self.share("[unknown]"), 0)
         self.assertGreater(self.share("plugin"), 0.5)
+
+    def test_libraries_that_are_loaded_in_a_hurry_have_their_names(self):
+        self.assertLibrariesHaveNames()
+
+    def test_libraries_have_their_names_if_the_process_ends_while_their_samples_are_unwound(self):
+        (self.dir / "late.c").write_text(LATE_READER)
+        self.execute("cc", "-shared", "-fPIC", "late.c", "-o", "late.so", "-ldl")
+        self.assertLibrariesHaveNames(env={"LD_PRELOAD": "./late.so", "ASAN_OPTIONS": "verify_asan_link_order=0"})
 
     def test_a_filter_that_the_agent_passes_costs_no_samples(self):
         for how in ("prctl", "exec"):

@@ -43,6 +43,7 @@ struct signal_sampler {
 	} ready[MOST_SLOTS];
 	size_t nr_ready, nr_taken;
 	bool has_listed;
+	uint64_t taken_ns; /* the time of the slot that is being taken, or was last */
 
 	union {
 		struct pl_python_stack stack;
@@ -265,6 +266,29 @@ static int take(struct signal_sampler *self, const struct pl_sample_slot *shared
 	return 0;
 }
 
+/*
+ * The agent sends its mappings just before an exit or a dlclose(). If that has come since the slots
+ * were listed, /proc no longer has what their samples need. The next round frees the slot.
+ */
+static void peek_at_last_maps(void *data, pid_t pid)
+{
+	struct signal_sampler *self = data;
+	const struct pl_queue *queue = &self->queue;
+
+	for (size_t i = 0; i < queue->place.nr_slots; i++) {
+		const struct pl_sample_slot *slot = pl_queue_slot(queue, i);
+
+		if (!pl_queue_is_ready(queue, i) || READ_ONCE(slot->kind) != PL_SLOT_MORE_MAPS ||
+		    READ_ONCE(slot->pid) != pid || READ_ONCE(slot->time_ns) > self->taken_ns)
+			continue;
+
+		size_t size = READ_ONCE(slot->size);
+
+		if (size <= queue->place.slot_size - sizeof(*slot))
+			pl_unwinder_add_maps(self->sampling->unwinder, pid, slot->bytes, size);
+	}
+}
+
 static int compare_times(const void *a, const void *b)
 {
 	return pl_compare(((const struct ready *)a)->time_ns, ((const struct ready *)b)->time_ns);
@@ -303,6 +327,7 @@ static int catch_up(void *data, uint64_t until_ns)
 		struct ready ready = self->ready[self->nr_taken++];
 
 		PL_TRY(pl_launch_stacks_catch_up(self->sampling->launch_stacks, ready.time_ns));
+		self->taken_ns = ready.time_ns;
 		PL_TRY(take(self, ready.slot, pl_now_ns()));
 		pl_queue_mark(&self->queue, ready.slot, PL_SLOT_FREE);
 	}
@@ -402,6 +427,7 @@ int pl_start_signal_sampler(struct pl_sampling *sampling)
 		return pl_fail(
 			ENOMEM,
 			"there is no shared memory for the signal sampler; see 'ulimit -f' and 'ulimit -v'");
+	pl_unwinder_set_poll_hook(sampling->unwinder, peek_at_last_maps, self);
 	if (pl_counter_is_time(&sampling->settings.counter))
 		header->sample_period_ns = sampling->settings.period;
 	if (sampling->settings.signals_by_events)
