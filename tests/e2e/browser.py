@@ -140,11 +140,17 @@ class Browser:
         self.evaluate("window.awaitedByTest ?? Promise.reject(new Error('the browser has left the page'))")
         self.settle()
 
+    def flush_address(self):
+        """The page rewrites its address after a delay. Amid a navigation, that makes Firefox answer early or never."""
+        self.evaluate("window.perfloom?.ready.then(app => app.store.flush(), () => {})")
+
     def open(self, path, fragment="", reuses_tab=False):
         """Loads a file with no errors or requests yet. Another file loads twice as fast in the old tab."""
         if not reuses_tab or self.path in (None, path):
             self._replace_tab()
             self._resize(*self.size)
+        else:
+            self.flush_address()
         self.path = path
         self.events.clear()
         fragment = fragment.removeprefix("#")
@@ -152,6 +158,7 @@ class Browser:
         self.await_ready()
 
     def reload(self):
+        self.flush_address()
         self._reload()
         self.await_ready()
 
