@@ -5,11 +5,13 @@
  */
 #include <fcntl.h>
 #include <inttypes.h>
+#include <linux/perf_event.h>
 #include <perfloom.h>
 #include <poll.h>
 #include <pthread.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/syscall.h>
 
 #include "work.h"
 
@@ -105,17 +107,24 @@ static void two_readers(void)
 			   STEP(read_noise, 450), STEP(add, 150), STEP(read_zeros, 150), { 0 } });
 }
 
-/* A longer turn of the loop was spent off the CPU. */
+/* A longer turn of the loop was spent off the CPU, in an interrupt, or in the hypervisor. */
 #define LONGEST_TURN_NS (MS / 10)
 
-/* The wall clock at the last turn, and how much of it has passed in turns on the CPU. */
+/* The wall clock at the last turn, and the time that the halves follow. */
 static uint64_t turn_ns, loop_ns;
+static int task_clock;
+
+static void follow_task_clock(void)
+{
+	CHECK(read(task_clock, &loop_ns, sizeof(loop_ns)) == sizeof(loop_ns));
+	turn_ns = clock_ns(CLOCK_MONOTONIC);
+}
 
 /*
  * The halves follow the wall clock, so that the loop keeps its period whatever briefly interrupts
- * it. A long wait for the CPU stops the sampler's clock, and so it stops theirs too, or each would
- * shift the samples by chance. They add up time, not turns, since two copies of one loop need not
- * run equally fast.
+ * it. After a long turn they take their time from the sampler's clock, which stops in a wait for
+ * the CPU but not in an interrupt. Otherwise each such turn would shift the samples by chance.
+ * They add up time, not turns, since two copies of one loop need not run equally fast.
  */
 #define HALF(name, index)                                         \
 	static FRAME void name(uint64_t *used_ns)                 \
@@ -128,6 +137,8 @@ static uint64_t turn_ns, loop_ns;
 			if (turn_ns - before < LONGEST_TURN_NS) { \
 				*used_ns += turn_ns - before;     \
 				loop_ns += turn_ns - before;      \
+			} else {                                  \
+				follow_task_clock();              \
 			}                                         \
 		}                                                 \
 	}
@@ -138,8 +149,14 @@ HALF(second_half, 1)
 /* Prints the share of the first half. */
 static void periodic(void)
 {
+	struct perf_event_attr attr = { .type = PERF_TYPE_SOFTWARE,
+					.size = sizeof(attr),
+					.config = PERF_COUNT_SW_TASK_CLOCK,
+					.exclude_kernel = 1 };
 	uint64_t first = 0, second = 0;
 
+	task_clock = (int)syscall(SYS_perf_event_open, &attr, 0, -1, -1, 0);
+	CHECK(task_clock >= 0);
 	while (clock_ns(CLOCK_THREAD_CPUTIME_ID) < 1000 * (uint64_t)MS) {
 		for (int i = 0; i < 50; i++) {
 			first_half(&first);
