@@ -130,7 +130,7 @@ class Pools(WaitCase):
         # They have left their barrier, although a look at them all is costly while they keep the CPUs busy.
         self.assertGreater(self.activities()["sleep", "pause"], 1000 * self.truth["pipe"][0] / 2)
         self.assertRegex(self.summary, r"Wall time: +~[\d.]+ s in the main thread: .*\d+% io")
-        self.assertRegex(self.summary, r"Waits most: +in_(pipe, in read|\w+, in cpu-queue)")
+        self.assertRegex(self.summary, r"Waits most: +(in_pipe, in read|\w+, in cpu-queue)")
         self.assertRegex(self.summary, r"Runs most: +(burn_ms|in_pool)")
         self.assertLess(self.summary.index("Wall time:"), self.summary.index("context-switches"))
 
