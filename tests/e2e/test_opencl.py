@@ -93,12 +93,10 @@ class Unprivileged(AnyMethod, OpenCL):
 
     def test_a_kill_loses_no_launch(self):
         self.stat(CASES, "kill", status=128 + signal.SIGKILL)
-        rows = self.rows("dispatch")
-        # The runtime may tell of the last launch after clFinish() has returned.
-        self.assertEqual([row["status"] for row in rows[:499] + rows[500:]], ["ok"] * 499 + ["untimed"] * 7)
+        self.assertEqual([row["status"] for row in self.rows("dispatch")], ["ok"] * 500 + ["untimed"] * 7)
         # Threads that are killed as young as these may have losses of their own.
         self.assertEqual({loss["topic"]: loss["count"] for loss in self.report("kernel")["lost"]
-                          if loss["topic"].startswith("launch")}, {"launch-times": self.statuses()["untimed"]})
+                          if loss["topic"].startswith("launch")}, {"launch-times": 7})
 
     def test_neither_a_forked_child_nor_a_blocked_queue_hangs_the_exit(self):
         self.stat(CASES, "fork")

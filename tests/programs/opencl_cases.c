@@ -79,12 +79,34 @@ static void exit_without_finish(void)
 		CHECK(launch_scale(queue, scale, NULL) == CL_SUCCESS);
 }
 
+static void count_completion(cl_event event, cl_int status, void *count)
+{
+	__atomic_fetch_add((int *)count, 1, __ATOMIC_RELEASE);
+}
+
+/*
+ * The runtime may tell a layer of a launch after clFinish() has returned. But it calls an event's
+ * callbacks in order, and the gate keeps each launch back until ours is there, after the layer's.
+ */
+static void run_until_told(int count)
+{
+	cl_event gate = clCreateUserEvent(context, NULL), event;
+	int nr_told = 0;
+
+	clEnqueueBarrierWithWaitList(queue, 1, &gate, NULL);
+	for (int i = 0; i < count; i++)
+		CHECK(launch_scale(queue, scale, &event) == CL_SUCCESS &&
+		      !clSetEventCallback(event, CL_COMPLETE, count_completion, &nr_told));
+	CHECK(!clSetUserEventStatus(gate, CL_COMPLETE) && !clFinish(queue));
+	while (__atomic_load_n(&nr_told, __ATOMIC_ACQUIRE) < count)
+		usleep(1000);
+}
+
 static void block_the_queue(void)
 {
 	cl_event never = clCreateUserEvent(context, NULL);
 
-	exit_without_finish();
-	clFinish(queue);
+	run_until_told(500);
 	clEnqueueBarrierWithWaitList(queue, 1, &never, NULL);
 	for (int i = 0; i < 7; i++)
 		CHECK(launch_scale(queue, scale, NULL) == CL_SUCCESS);
