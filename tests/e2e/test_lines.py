@@ -12,17 +12,17 @@ HEAD = """#include <time.h>
 #include <unistd.h>
 #define BURN(ms) for (long end = clock() + ms * 1000; clock() < end;) for (volatile int i = 0; i < 300000; i++) {}
 """
-SOLVE = HEAD + """__attribute__((noipa)) void solve_inner(void) { BURN(100); }
-__attribute__((noipa)) void solve_outer(void)
+SOLVE = HEAD + """__attribute__((noipa)) void solver_inner(void) { BURN(100); }
+__attribute__((noipa)) void solver_outer(void)
 {
 \tBURN(100); /* light, caf\xe9 \x1b[31m */
 \tBURN(300); /* heavy */
-\tsolve_inner();
+\tsolver_inner();
 \tusleep(300000);
 #include "body.inc"
 \t__asm__("");
 }
-int main(void) { solve_outer(); return 0; }
+int main(void) { solver_outer(); return 0; }
 """
 SCRIPT = """import time
 
@@ -71,7 +71,7 @@ class Solving(support.Case):
         return {(os.path.basename(row["file"]), row["line"]): row for row in rows}
 
     def states(self, *flags):
-        return {file: row["source_state"] for (file, _), row in self.annotated("solve_outer", *flags).items()}
+        return {file: row["source_state"] for (file, _), row in self.annotated("solver_outer", *flags).items()}
 
 
 class Annotate(Solving):
@@ -79,40 +79,41 @@ class Annotate(Solving):
         before = support.stolen_ns()
         self.build()
         slack = 60 * MS + support.stolen_ns() - before
-        rows = self.annotated("solve_outer")
+        rows = self.annotated("solver_outer")
         for place, ms in ((("solve.c", line_of("light")), 100), (("solve.c", line_of("heavy")), 300),
-                          (("solve.c", line_of("\tsolve_inner")), 100), (("body.inc", 2), 100)):
+                          (("solve.c", line_of("\tsolver_inner")), 100), (("body.inc", 2), 100)):
             self.assertAlmostEqual(rows[place]["task-clock"], ms * MS, delta=slack, msg=place)
-        self.assertEqual(rows["solve.c", line_of("\tsolve_inner")]["self"], 0)
+        self.assertEqual(rows["solve.c", line_of("\tsolver_inner")]["self"], 0)
         self.assertGreater(rows["solve.c", line_of("usleep")]["wait_ns"], 250 * MS)
         self.assertEqual(rows["solve.c", line_of("heavy")]["source"], "\tBURN(300); /* heavy */")
         by_line = {(os.path.basename(row["file"]), row["line"]): row["total"] for row in self.rows("line")
-                   if row["function"] == "solve_outer" and row["total"]}
+                   if row["function"] == "solver_outer" and row["total"]}
         self.assertEqual(by_line, {place: row["total"] for place, row in rows.items() if row["total"]})
 
-        text = self.perfloom("annotate", "perfloom.db", "solve_outer").stdout
-        self.assertRegex(text, r"^solve_outer ran ~\d+ ms \(\d+\.\d% of all\) and waited ~")
+        text = self.perfloom("annotate", "perfloom.db", "solver_outer").stdout
+        self.assertRegex(text, r"^solver_outer ran ~\d+ ms \(\d+\.\d% of all\) and waited ~")
         self.assertRegex(text, rf"% +~\d+ ms .* {line_of('heavy')}      BURN\(300\); /\* heavy \*/\n")
-        self.assertRegex(text, r"void solve_outer\(void\)\n")
+        self.assertRegex(text, r"void solver_outer\(void\)\n")
         self.assertIn(r"caf\xe9 \x1b[31m", text)
         self.assertNotIn("Note:", text)
-        rows = parse_csv(self.perfloom("annotate", "solve_outer", "--context", 0, "--format", "csv").stdout)
+        rows = parse_csv(self.perfloom("annotate", "solver_outer", "--context", 0, "--format", "csv").stdout)
         self.assertEqual([row["line"] for row in rows if row["file"].endswith("body.inc")], ["2"])
 
     def test_a_part_of_a_name_and_the_candidates(self):
         self.build()
-        for name in "outer", " OUTER ", "solve_outer()":
-            self.assertEqual({row["function"] for row in self.annotated(name).values()}, {"solve_outer"})
-        self.assertRefused(["annotate", "solve_"], 2, "solve_inner  in /", "solve_outer  in /", "matches 2 functions")
-        self.assertRefused(["annotate", "solve_otuer"], 2, "did you mean 'solve_outer'", "main  in /")
+        for name in "outer", " OUTER ", "solver_outer()":
+            self.assertEqual({row["function"] for row in self.annotated(name).values()}, {"solver_outer"})
+        self.assertRefused(["annotate", "solver_"], 2, "solver_inner  in /", "solver_outer  in /",
+                           "matches 2 functions")
+        self.assertRefused(["annotate", "solver_otuer"], 2, "did you mean 'solver_outer'", "main  in /")
         self.assertRefused(["annotate", "outer", "--in", "libc"], 2, "'outer' in 'libc'")
         self.assertRefused(["annotate", "_start", "--in", "solve"], 2, "no lines", "-g")
         self.assertRefused(["annotate", "perfloom.db"], 2, "name of a function")
         self.assertRefused(["annotate", "outer", "--source", "nowhere"], 2, "'nowhere'", "No such file")
-        self.assertEqual({row["function"] for row in self.annotated("solve_", "--all").values()},
-                         {"solve_inner", "solve_outer"})
-        self.assertEqual([row["function"] for row in self.rows("function", "--callers", "inner")], ["solve_outer"])
-        self.assertRefused(["report", "--callers", "solve_"], 2, "solve_inner", "solve_outer")
+        self.assertEqual({row["function"] for row in self.annotated("solver_", "--all").values()},
+                         {"solver_inner", "solver_outer"})
+        self.assertEqual([row["function"] for row in self.rows("function", "--callers", "inner")], ["solver_outer"])
+        self.assertRefused(["report", "--callers", "solver_"], 2, "solver_inner", "solver_outer")
 
     def test_sources_that_have_moved_or_changed(self):
         self.build(SOLVE, "-gdwarf-4")
@@ -183,17 +184,17 @@ class Cxx(Solving):
 class Diff(Solving):
     def test_lines_match_after_an_edit_has_moved_them(self):
         self.build(profile="old.db")
-        edited = SOLVE.replace("{\n", "{\n\tsolve_inner();\n\t/* more */\n").replace("BURN(300)", "BURN(700)")
+        edited = SOLVE.replace("{\n", "{\n\tsolver_inner();\n\t/* more */\n").replace("BURN(300)", "BURN(700)")
         self.build(edited, profile="new.db")
         rows = parse_csv(self.perfloom("diff", "old.db", "new.db", "--by", "line", "--format", "csv").stdout)
-        rows = [row for row in rows if row["figure"] == "task-clock" and row["function"] == "solve_outer"]
+        rows = [row for row in rows if row["figure"] == "task-clock" and row["function"] == "solver_outer"]
         self.assertLessEqual({(str(line_of(text)), str(line_of(text) + 2))
-                              for text in ("light", "heavy", "\tsolve_inner")},
+                              for text in ("light", "heavy", "\tsolver_inner")},
                              {(row["old_line"], row["line"]) for row in rows if row["file"] == "solve.c"})
         self.assertEqual(rows[0]["line"], str(line_of("heavy", edited)))
         self.assertGreater(int(rows[0]["change"]), 250 * MS)
         text = self.perfloom("diff", "old.db", "new.db", "--by", "line").stdout
-        self.assertIn(f"solve.c:{line_of('heavy', edited)} (was {line_of('heavy')}) in solve_outer",
+        self.assertIn(f"solve.c:{line_of('heavy', edited)} (was {line_of('heavy')}) in solver_outer",
                       text.splitlines()[1])
         same = parse_csv(self.perfloom("diff", "old.db", "old.db", "--by", "line", "--format", "csv").stdout)
         self.assertEqual({row["status"] for row in same}, {"same"})
