@@ -108,8 +108,9 @@ class Planted:
 
     def test_a_forbidden_look_leaves_a_row_and_its_cause(self):
         self.record("secret", 400)
-        self.assertNear(self.activities()["not-sampled", None] + self.activities()["cpu-queue", None],
-                        self.truth["secret"][0])
+        # The sleep lasts for 400 ms. The rest of its wall time is a wait for a CPU, which may be a row of its own.
+        self.assertBetween(self.activities("--region", "secret")["not-sampled", None], 0.9 * 400 * MS - self.stolen,
+                           1.1 * self.truth["secret"][0] + self.stolen)
         self.assertRegex(" ".join(self.summary.split()), "may not look where: .*dumpable")
 
 
