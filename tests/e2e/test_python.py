@@ -175,7 +175,9 @@ class Default(Frames, PythonCase):
 
     def test_stacks_of_a_thread_that_makes_calls(self):
         job = self.live("hang_and_churn")
-        census = self.once(job.pid, lambda now: self.inside(now, "churns") and self.inside(now, "burn"))
+        # Until the main thread is in its read, it takes the GIL from the other now and then.
+        census = self.once(job.pid, lambda now: self.inside(now, "churns") and self.inside(now, "burn")
+                           and [stack["call"] for stack in self.inside(now, "hang")] == ["read"])
         self.assertEqual(self.inside(census, "churns")[0]["threads"][0]["state"], "running")
 
     def test_stacks_and_attaching(self):
