@@ -330,6 +330,9 @@ static void review(const struct extension *e, struct pl_outer_part *part)
 	part->is_trusted =
 		is_known ? has_stayed(&part->functions, is_same || is_bracketed) : is_bracketed;
 	keep_read(e->search.unwinder, &part->read, e->nr_copied);
+	/* If the read was held up, samples from that time may precede the change. */
+	if (!is_same && !part->is_trusted)
+		part->read.time_ns = pl_now_ns();
 }
 
 static void append(struct pl_trace *trace, uint32_t site, uint64_t sp)

@@ -5,6 +5,16 @@ from collections import Counter
 from support import MS, SOURCE, WithoutPerf, WithPerf, program
 from test_unwind import Recording, folded
 
+# Holds up the collector before each read of a process's memory.
+SLOW_READER = """#define _GNU_SOURCE
+#include <sys/syscall.h>
+#include <unistd.h>
+long process_vm_readv(int pid, void *to, long nr_to, void *from, long nr_from, long flags) {
+    usleep(20000);
+    return syscall(SYS_process_vm_readv, pid, to, nr_to, from, nr_from, flags);
+}
+"""
+
 
 class Scenes(Recording):
     def play(self, scene, binary="hard_stacks", ms=400):
@@ -102,3 +112,12 @@ class Kernel(Scenes, WithPerf):
 
 class Signal(Scenes, WithoutPerf):
     sampler = "signal"
+
+    def test_samples_from_while_a_read_was_held_up_do_not_get_the_next_phases_caller(self):
+        (self.dir / "slow.c").write_text(SLOW_READER)
+        self.execute("cc", "-shared", "-fPIC", "slow.c", "-o", "slow.so")
+        self.scene("phases", binary=program("hard_stacks"), ms=300, flags=["--no-waits"],
+                   env={"LD_PRELOAD": "./slow.so", "ASAN_OPTIONS": "verify_asan_link_order=0"})
+        counts = self.count_pairs()
+        self.assertGreater(counts[True], 0)
+        self.assertEqual(counts[False], 0)
