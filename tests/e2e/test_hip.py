@@ -164,6 +164,10 @@ class StandIn(HipCase):
         self.stat(SCENES, "fork_amid_loader")
         self.assertCountEqual([row["kernel"] for row in self.dispatches()], ["work(float*)", "(graph)"])
 
+    def test_a_fork_amid_the_first_launch_leaves_the_child_its_times(self):
+        self.stat(program("hip/hip_fork_amid_atexit"))
+        self.assertStatuses(self.dispatches(), ok=2)
+
     def test_agent_is_idle_without_a_collector(self):
         self.assertEqual(self.execute(SCENES, "pool", env={"LD_PRELOAD": str(AGENT)}).stdout, "0\n")
 

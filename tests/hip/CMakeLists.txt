@@ -16,6 +16,9 @@ foreach(target hip_scenes hip_plugin hip_copies hip_modules)
 	target_link_libraries(${target} PRIVATE amdhip64 roctx64 perfloom Threads::Threads)
 endforeach()
 
+add_executable(hip_fork_amid_atexit fork_amid_atexit.c)
+target_link_libraries(hip_fork_amid_atexit PRIVATE amdhip64 Threads::Threads ${CMAKE_DL_LIBS})
+
 add_executable(hip_loader loader.c)
 add_executable(hip_by_name by_name.c)
 add_library(hip_by_name_plugin MODULE by_name.c)

@@ -5,6 +5,7 @@
 #include "agents/hip/devices.h"
 #include "agents/hip/kernels.h"
 #include "agents/hip/runtime.h"
+#include "base/fork.h"
 #include "gpu/agent.h"
 
 static __thread bool inside;
@@ -34,13 +35,23 @@ static void drain_at_exit(void)
 	pl_hip_leave();
 }
 
-/* Called once a launch has succeeded: the runtime's exit handlers then run after ours. */
+/*
+ * Called once a launch has succeeded: the runtime's exit handlers then run after ours. A fork has
+ * to wait for the lock. Its child would otherwise lack the handler, or hang at its exit on the lock
+ * that atexit() holds.
+ */
 static void watch_exit(void)
 {
 	static bool watching;
 
-	if (!READ_ONCE(watching) && !__atomic_exchange_n(&watching, true, __ATOMIC_RELAXED))
+	if (likely(READ_ONCE(watching)))
+		return;
+
+	PL_GUARD(PL_LOCK_GPU_AGENT);
+
+	if (!watching)
 		atexit(drain_at_exit);
+	WRITE_ONCE(watching, true);
 }
 
 static bool is_default(hip_stream stream)
