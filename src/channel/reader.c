@@ -142,6 +142,19 @@ int pl_receive_reports(const struct pl_queue *queue, pl_report_list *reports, ui
 	return 0;
 }
 
+bool pl_holds_report(const struct pl_queue *queue, enum pl_task_report_kind kind, pid_t pid)
+{
+	for (uint64_t index = 0; queue->head && index < queue->place.nr_slots; index++) {
+		index = pl_queue_skip_free(queue, index);
+
+		const struct pl_task_report *slot = pl_queue_slot(queue, index);
+
+		if (pl_queue_is_ready(queue, index) && slot->kind == kind && slot->pid == pid)
+			return true;
+	}
+	return false;
+}
+
 /* Copies the bytes of a chain of slots, and frees those. False if the chain is broken. */
 static bool take_chain(const struct pl_queue *queue, uint64_t index, char *bytes, size_t size)
 {

@@ -41,6 +41,9 @@ typedef PL_VEC(struct pl_task_report) pl_report_list;
 /* Appends the reports that are ready, in no order, and counts those that make no sense. */
 int pl_receive_reports(const struct pl_queue *queue, pl_report_list *reports, uint64_t *rejected);
 
+/* Whether such a report waits in the queue, where it stays. */
+bool pl_holds_report(const struct pl_queue *queue, enum pl_task_report_kind kind, pid_t pid);
+
 typedef PL_VEC(struct pl_arguments_message {
 	struct pl_arguments_head head;
 	char *bytes; /* The list's owner frees them. */

@@ -8,6 +8,8 @@ import signal
 import support
 from support import MS, program
 
+LATE_POLL = {"LD_PRELOAD": program("late_poll.so"), "ASAN_OPTIONS": "verify_asan_link_order=0"}
+
 
 def tighten_limits():
     resource.setrlimit(resource.RLIMIT_MEMLOCK, (0, 0))
@@ -172,6 +174,17 @@ class Denied(AnyMethod, support.WithoutPerf):
         shown = self.stat("sh", "-c", "echo $LD_PRELOAD", env={
             "LD_PRELOAD": "libm.so.6", "ASAN_OPTIONS": "verify_asan_link_order=0"}).stdout
         self.assertRegex(shown, r"libperfloom-threads\.so:libm\.so\.6$")
+
+
+class LatePoll(support.WithPerf):
+    """/proc shows what has happened before the agent's reports of it are applied."""
+
+    def test_a_second_thread_that_execs_counts_once(self):
+        self.stat(program("handovers"), "exec-in-thread", env=LATE_POLL)
+        first, second = sorted(self.rows("thread"), key=lambda row: row["tid"] != row["pid"])
+        self.assertEqual((first["name"], second["name"]), ("handovers", "subject"))
+        self.assertLess(first["page-faults"] or 0, 1000)
+        self.assertGreater(second["page-faults"], 2000)
 
 
 class SetUserId(support.WithPerf):

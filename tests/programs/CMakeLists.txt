@@ -136,8 +136,9 @@ endif()
 add_executable(patient patient.c)
 target_link_libraries(patient PRIVATE perfloom)
 add_library(failing_malloc MODULE failing_malloc.c)
+add_library(late_poll MODULE late_poll.c)
 add_library(many_cpus MODULE many_cpus.c)
-set_target_properties(failing_malloc many_cpus PROPERTIES
+set_target_properties(failing_malloc late_poll many_cpus PROPERTIES
 	PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
 
 pkg_check_modules(OPEN_MPI QUIET IMPORTED_TARGET ompi-c)

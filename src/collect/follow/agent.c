@@ -143,6 +143,24 @@ static int apply(struct pl_run *run, const struct pl_task_report *report)
 	return 0;
 }
 
+bool pl_has_pending_exec(const struct pl_usage_watch *watch, const struct pl_process *process)
+{
+	pl_vec_for_each(report, &watch->pending)
+		if (report->kind == PL_REPORT_EXECING && report->pid == process->pid)
+			return true;
+	return pl_holds_report(&watch->queue, PL_REPORT_EXECING, process->pid);
+}
+
+bool pl_may_have_lost_id(const struct pl_usage_watch *watch, const struct pl_task *task)
+{
+	if (task->present_tid != task->process->pid)
+		return false;
+
+	const struct pl_task *announced = pl_announced_execer(task->process);
+
+	return (announced && announced != task) || pl_has_pending_exec(watch, task->process);
+}
+
 static int compare_times(const void *left, const void *right)
 {
 	const struct pl_task_report *a = left, *b = right;

@@ -262,7 +262,7 @@ static int take_news(struct pl_perf_follower *self, uint64_t until_ns)
 	watch_for_execs(self);
 	PL_TRY(pl_take_reports(run, &self->watch, until_ns));
 	if (run->finished)
-		PL_TRY(pl_poll_proc(run, run->attached));
+		PL_TRY(pl_poll_proc(run, &self->watch, run->attached));
 	else
 		PL_TRY(pl_poll_if_due(run, &self->watch, until_ns));
 	return pl_perf_tend(self, until_ns);

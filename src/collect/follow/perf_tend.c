@@ -57,9 +57,13 @@ static void open_gauges(struct pl_perf_follower *self, struct pl_task *task)
 	state->has_gauges = true;
 	if (task->present_tid == task->tid)
 		pl_gauge_open(self->gauges, task->tid, PL_GAUGE_LATE);
-	if (wants_usage_gauge(self, task))
-		self->nr_usage_gauges += pl_usage_gauge_open(
-			&state->usage_gauge, self->follower.run, self->usage_slots, task);
+	if (!wants_usage_gauge(self, task) ||
+	    !pl_usage_gauge_open(&state->usage_gauge, self->follower.run, self->usage_slots, task))
+		return;
+	if (pl_may_have_lost_id(&self->watch, task))
+		pl_usage_gauge_close(&state->usage_gauge);
+	else
+		self->nr_usage_gauges++;
 }
 
 static bool needs_tap(const struct pl_perf_follower *self, const struct pl_perf_task *state)

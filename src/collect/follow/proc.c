@@ -10,6 +10,7 @@
 
 struct poll {
 	struct pl_run *run;
+	const struct pl_usage_watch *watch;
 	struct pl_process *process;
 	bool final;
 	uint64_t now_ns;
@@ -77,7 +78,7 @@ static int visit_thread(pid_t tid, void *data)
 		task = add_thread(poll, tid, &status);
 	if (!task)
 		return -ENOMEM;
-	if (task->end_ns)
+	if (task->end_ns || pl_may_have_lost_id(poll->watch, task))
 		return 0;
 
 	pl_sightings_of(task)->first_ns = pl_sightings_of(task)->first_ns ?: pl_now_ns();
@@ -132,7 +133,8 @@ static int poll_process(struct poll *poll)
 	if (pl_proc_process(process->pid, &status) != 0 ||
 	    (predates_run(poll, &status) && !process->was_running &&
 	     process->pid != poll->run->child)) {
-		pl_process_end(&poll->run->tree, process, pl_now_ns());
+		if (!pl_has_pending_exec(poll->watch, process))
+			pl_process_end(&poll->run->tree, process, pl_now_ns());
 		return 0;
 	}
 	update_process(poll, &status);
@@ -154,7 +156,8 @@ static int poll_process(struct poll *poll)
 	for (struct pl_task *task = process->threads; task; task = task->next)
 		if (!task->end_ns && pl_sightings_of(task)->last_ns != poll->now_ns &&
 		    !pl_sightings_of(task)->is_execing &&
-		    pl_proc_thread(process->pid, task->present_tid, &status) != 0)
+		    pl_proc_thread(process->pid, task->present_tid, &status) != 0 &&
+		    !pl_has_pending_exec(poll->watch, process))
 			pl_task_end(&poll->run->tree, task, pl_now_ns());
 	return 0;
 }
@@ -183,9 +186,10 @@ static bool needs_poll(const struct pl_process *process)
 	return false;
 }
 
-int pl_poll_proc(struct pl_run *run, bool final)
+int pl_poll_proc(struct pl_run *run, const struct pl_usage_watch *watch, bool final)
 {
 	struct poll poll = { .run = run,
+			     .watch = watch,
 			     .final = final,
 			     .now_ns = pl_now_ns(),
 			     .suspended_ns = read_suspended_ns() };
@@ -203,7 +207,7 @@ static int poll_and_time(struct pl_run *run, struct pl_usage_watch *watch, uint6
 {
 	uint64_t before = pl_clock_ns(CLOCK_THREAD_CPUTIME_ID);
 
-	PL_TRY(pl_poll_proc(run, false));
+	PL_TRY(pl_poll_proc(run, watch, false));
 	watch->poll_ns = now_ns;
 	watch->poll_cost_ns = pl_clock_ns(CLOCK_THREAD_CPUTIME_ID) - before;
 	return 0;

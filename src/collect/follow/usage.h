@@ -81,8 +81,17 @@ static inline void pl_usage_watch_free(struct pl_usage_watch *watch)
 /* Applies the reports up to a time. */
 int pl_take_reports(struct pl_run *run, struct pl_usage_watch *watch, uint64_t until_ns);
 
+/* Whether a thread of the process has announced an exec, in a report that is yet to be applied. */
+bool pl_has_pending_exec(const struct pl_usage_watch *watch, const struct pl_process *process);
+
+/*
+ * Whether the task is a first thread whose id another thread's exec may have taken over. Ask after
+ * using that id: the exec is announced before it begins, so a no then holds for that use.
+ */
+bool pl_may_have_lost_id(const struct pl_usage_watch *watch, const struct pl_task *task);
+
 /* Looks at every live process in /proc, and finds its threads and children. */
-int pl_poll_proc(struct pl_run *run, bool final);
+int pl_poll_proc(struct pl_run *run, const struct pl_usage_watch *watch, bool final);
 
 /* Does so as often as it can afford. */
 int pl_poll_if_due(struct pl_run *run, struct pl_usage_watch *watch, uint64_t now_ns);

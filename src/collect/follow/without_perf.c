@@ -24,7 +24,7 @@ static int drain(struct pl_follower *follower, uint64_t until_ns)
 static int stop(struct pl_follower *follower)
 {
 	PL_TRY(pl_take_reports(follower->run, watch_of(follower), UINT64_MAX));
-	return pl_poll_proc(follower->run, follower->run->attached);
+	return pl_poll_proc(follower->run, watch_of(follower), follower->run->attached);
 }
 
 static int settle(struct pl_follower *follower)
