@@ -186,6 +186,13 @@ class LatePoll(support.WithPerf):
         self.assertLess(first["page-faults"] or 0, 1000)
         self.assertGreater(second["page-faults"], 2000)
 
+    def test_a_child_starts_after_its_parent_and_its_exec_ends_its_regions(self):
+        self.stat(program("marks"), "exec", "sleep", 0.1, env=LATE_POLL)
+        self.assertEqual([(row["path"], row["threads"]) for row in self.rows("region")], [("before exec", 1)])
+        parent, child = sorted(self.rows("process"), key=lambda row: row["start_ns"])
+        self.assertLess(parent["start_ns"], child["start_ns"])
+        self.assertEqual(child["ppid"], parent["pid"])
+
 
 class SetUserId(support.WithPerf):
     def test_the_time_of_a_set_user_id_child_is_in_the_total_and_its_row_is_partial(self):

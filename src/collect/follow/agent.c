@@ -78,13 +78,25 @@ static bool has_records(const struct pl_task *task)
 	return pl_sightings_of(task)->has_records;
 }
 
+/*
+ * A task that a poll has found may have got its tap between an exec and the report of that. An
+ * observer has then seen the new program at the tapping, and would forget it at this late news.
+ */
+static bool knows_of_exec(const struct pl_run *run, const struct pl_task *task)
+{
+	const struct pl_sightings *sightings = pl_sightings_of(task);
+
+	return sightings->has_records &&
+	       (sightings->is_covered || sightings->has_exec_record || run->tree.observer);
+}
+
 static int apply_exec(struct pl_run *run, struct pl_task *task, const struct pl_task_report *report)
 {
 	if (task->process->threads->next && !has_records(task))
 		task = pl_find_execer(run, task->process, report->usage.values[PL_USAGE_CPU_NS],
 				      report->time_ns);
 	pl_sightings_of(task)->has_agent = true;
-	if (has_records(task))
+	if (knows_of_exec(run, task))
 		return 0;
 	pl_raise_figures(run, task->figures, &report->usage, &task->baseline, false);
 	return pl_task_exec(&run->tree, task, report->name, report->time_ns);
@@ -101,6 +113,14 @@ static bool tells_birth(const struct pl_run *run, const struct pl_task *task,
 	       !task->process->execs.count && task->tid != run->child;
 }
 
+/* Records may have told a later name than a report's. But a tap can miss the last one. */
+static bool tells_name(const struct pl_task *task, const struct pl_task_report *report)
+{
+	if (report->kind == PL_REPORT_END && !pl_sightings_of(task)->is_covered)
+		return true;
+	return !has_records(task) && report->kind != PL_REPORT_EXIT;
+}
+
 static int apply(struct pl_run *run, const struct pl_task_report *report)
 {
 	struct pl_task *task = find_or_add(&run->tree, report);
@@ -115,7 +135,7 @@ static int apply(struct pl_run *run, const struct pl_task_report *report)
 						  task->start_ns + LONGEST_TICK_NS));
 	if (report->kind == PL_REPORT_EXEC)
 		return apply_exec(run, task, report);
-	if (!has_records(task) && report->kind != PL_REPORT_EXIT)
+	if (tells_name(task, report))
 		pl_copy_name(task->name, report->name);
 	switch (report->kind) {
 	case PL_REPORT_END:

@@ -102,6 +102,7 @@ static int apply_name(struct pl_tree *tree, struct pl_task *task, const struct r
 
 	if (is_first_news)
 		pl_perf_task(task)->on_cpu_since = r->time_ns;
+	pl_sightings_of(task)->has_exec_record = true;
 	PL_TRY(pl_task_exec(tree, task, name, r->time_ns));
 	if (is_first_news)
 		pl_tree_tell(tree, switched, task, PL_ON_CPU, r->time_ns);

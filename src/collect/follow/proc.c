@@ -39,7 +39,8 @@ static int visit_child(pid_t pid, void *data)
 	    predates_run(poll, &status) || (known && birth_of(poll, &status) <= known->end_ns))
 		return 0;
 
-	uint64_t birth_ns = pl_max(birth_of(poll, &status), poll->process->start_ns);
+	/* Rounded down, it may not even be later than its parent's. */
+	uint64_t birth_ns = pl_max(birth_of(poll, &status), poll->process->start_ns + 1);
 	const struct pl_task *first =
 		pl_tree_add_process(&poll->run->tree, pid, status.ppid, status.name, birth_ns);
 

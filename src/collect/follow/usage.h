@@ -20,6 +20,8 @@ struct pl_sightings {
 	bool is_accounted; /* The agent has reported its last figures. */
 	bool has_records;  /* The kernel tells of its execs and its end. */
 	bool is_covered;   /* It does so for all its descendants too, so no poll is needed. */
+	/* A record has told of an exec of the task. */
+	bool has_exec_record;
 };
 
 static inline struct pl_sightings *pl_sightings_of(const struct pl_task *task)
