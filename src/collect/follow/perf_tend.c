@@ -74,9 +74,13 @@ static bool needs_tap(const struct pl_perf_follower *self, const struct pl_perf_
 	       (!state->sightings.has_agent || (sampler && !sampler->stands_by));
 }
 
-/* Before its tap was there, the thread may have changed its name, its program and its mappings. */
-static int catch_up_with(struct pl_run *run, struct pl_task *task, uint64_t time_ns)
+/*
+ * Before its tap was there, the thread may have changed its name, its program and its mappings. A
+ * new process may also have started threads, which could be gone by the next poll.
+ */
+static int catch_up_with(struct pl_perf_follower *self, struct pl_task *task, uint64_t time_ns)
 {
+	struct pl_run *run = self->follower.run;
 	struct pl_task_status status;
 
 	if (pl_proc_thread(task->process->pid, task->present_tid, &status) != 0)
@@ -85,7 +89,14 @@ static int catch_up_with(struct pl_run *run, struct pl_task *task, uint64_t time
 	if (!task->process->threads->next && !task->process->execs.count)
 		pl_copy_name(task->process->command, task->name);
 	pl_tree_tell(&run->tree, tapped, task, status.runnable, time_ns);
-	return task->tid == task->process->pid ? pl_tree_add_unread(&run->tree, task->process) : 0;
+	if (task->tid != task->process->pid)
+		return 0;
+	if (!pl_sightings_of(task)->has_agent &&
+	    status.nr_threads > task->process->nr_live_threads) {
+		PL_TRY(pl_poll_process(run, &self->watch, task->process));
+		pl_run_wake_within(run, 0);
+	}
+	return pl_tree_add_unread(&run->tree, task->process);
 }
 
 static int open_tap(struct pl_perf_follower *self, struct pl_task *task, bool from_exec)
@@ -100,7 +111,7 @@ static int open_tap(struct pl_perf_follower *self, struct pl_task *task, bool fr
 	self->nr_untapped += err == PL_OVER_LOCK_LIMIT || err == -EMFILE;
 	if (err == -ESRCH && !state->gone_ns)
 		state->gone_ns = now;
-	return err || from_exec ? 0 : catch_up_with(self->follower.run, task, pl_now_ns());
+	return err || from_exec ? 0 : catch_up_with(self, task, pl_now_ns());
 }
 
 static void check_affinity(struct pl_perf_follower *self, struct pl_task *task)

@@ -187,13 +187,23 @@ static bool needs_poll(const struct pl_process *process)
 	return false;
 }
 
+static struct poll begin_poll(struct pl_run *run, const struct pl_usage_watch *watch,
+			      struct pl_process *process, bool final)
+{
+	return (struct poll){ run, watch, process, final, pl_now_ns(), read_suspended_ns() };
+}
+
+int pl_poll_process(struct pl_run *run, const struct pl_usage_watch *watch,
+		    struct pl_process *process)
+{
+	struct poll poll = begin_poll(run, watch, process, false);
+
+	return poll_process(&poll);
+}
+
 int pl_poll_proc(struct pl_run *run, const struct pl_usage_watch *watch, bool final)
 {
-	struct poll poll = { .run = run,
-			     .watch = watch,
-			     .final = final,
-			     .now_ns = pl_now_ns(),
-			     .suspended_ns = read_suspended_ns() };
+	struct poll poll = begin_poll(run, watch, NULL, final);
 
 	/* By index, since the list grows by the children that are found. */
 	for (size_t i = 0; i < run->tree.processes.count; i++) {

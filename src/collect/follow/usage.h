@@ -95,7 +95,11 @@ bool pl_may_have_lost_id(const struct pl_usage_watch *watch, const struct pl_tas
 /* Looks at every live process in /proc, and finds its threads and children. */
 int pl_poll_proc(struct pl_run *run, const struct pl_usage_watch *watch, bool final);
 
-/* Does so as often as it can afford. */
+/* Does so for one process. */
+int pl_poll_process(struct pl_run *run, const struct pl_usage_watch *watch,
+		    struct pl_process *process);
+
+/* Looks at all as often as it can afford. */
 int pl_poll_if_due(struct pl_run *run, struct pl_usage_watch *watch, uint64_t now_ns);
 
 /* Does so for figures that are wanted now, unless that is too costly. Gives 1 if they are fresh. */
