@@ -26,6 +26,17 @@ __attribute__((destructor)) static void work_at_exit(void)
 		burn_ms(100);
 	}
 }
+
+static void dawdle(void)
+{
+	usleep(5000);
+}
+
+/* In a child of fork(), this comes before the agent's report of the birth. */
+__attribute__((constructor)) static void delay_children(void)
+{
+	pthread_atfork(NULL, NULL, dawdle);
+}
 #else
 static void *exec_subject(void *unused)
 {

@@ -342,6 +342,19 @@ static int enter_track(struct visit *v, size_t i)
 	return 1;
 }
 
+/* A forked child enters its parent's regions before the agent gets to report its birth. */
+static const struct pl_task *find_task(const struct visit *v, const struct pl_known_track *known)
+{
+	struct pl_task *task = pl_tree_find_or_add(&v->run->tree, v->image->copy->outer_pid,
+						   known->tid, known->began_ns);
+
+	if (task && known->began_ns > v->run->start_ns && known->began_ns < task->start_ns) {
+		task->start_ns = known->began_ns;
+		task->process->start_ns = pl_min(task->process->start_ns, task->start_ns);
+	}
+	return task;
+}
+
 static int write_tracks(struct regions_feed *self, struct source *source,
 			uint64_t mishaps[PL_NR_MISHAPS])
 {
@@ -361,8 +374,7 @@ static int write_tracks(struct regions_feed *self, struct source *source,
 		if (v.state->is_final && v.state->marked == v.track.marked)
 			continue;
 		if (!source->process)
-			v.task = pl_tree_find_or_add(&run->tree, v.image->copy->outer_pid,
-						     known->tid, known->began_ns);
+			v.task = find_task(&v, known);
 		PL_TRY(v.task ? write_track(&v) : -ENOMEM);
 	}
 	return source->index->out_of_memory ? pl_fail_memory() : 0;
