@@ -39,13 +39,15 @@ class Boxed(support.Case):
 
 class AnyMethod:
     def check_regions(self, words):
-        self.stat(*self.box(words), MARKS, "tree")
+        # With no threads agent, only polls find the threads, and in a sanitized build those are up to 80 ms apart.
+        is_polled = self.denial and {"env", "--clearenv"} & set(words)
+        self.stat(*self.box(words), MARKS, "tree", 250 if is_polled else 20)
         rows = [row for row in self.rows("region", "--per", "thread") if row["name"] == "compute"]
         self.assertEqual([row["calls"] for row in rows], [3] * 4)
         threads = {(row["pid"], row["tid"]): row for row in self.rows("thread")}
         for row in rows:  # A thread that is known by the wrong id would have a row with no counts.
             self.assertIsNotNone(threads[row["pid"], row["tid"]]["start_ns"])
-            if not self.denial or not {"env", "--clearenv"} & set(words):  # Else the threads agent is not there.
+            if not is_polled:
                 self.assertGreater(threads[row["pid"], row["tid"]]["task-clock"], 0.8 * row["task-clock"])
 
     def test_regions_arrive_from_each_kind_of_box(self):

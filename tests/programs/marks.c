@@ -24,12 +24,15 @@ static void *work(void *data)
 	touch_pages(1000 * rank);
 	perfloom_region_end("touch");
 	perfloom_region_begin("wait");
-	usleep(20000);
+	usleep(arguments[0] ? (useconds_t)number(arguments[0]) * 1000 : 20000);
 	perfloom_region_end(NULL);
 	return NULL;
 }
 
-/* Two processes, each with a thread that does one unit of work and a thread that does three. */
+/*
+ * Two processes, each with a thread that does one unit of work and a thread that does three. Each
+ * of those then waits for 20 ms, or for as many as an argument says.
+ */
 static void tree(void)
 {
 	static int ranks[] = { 1, 3 };
