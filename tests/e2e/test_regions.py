@@ -133,8 +133,9 @@ class Reports(RegionCase):
         self.assertEqual(len(spans), 2 + 4 * 6)
         for span in spans:
             self.assertBetween(span["start_ns"], threads[span["tid"]]["start_ns"] - MS, span["end_ns"])
+        # Each side scales ticks by two instants of its own, good to 50 ns each, and four threads add up that error.
         self.assertAlmostEqual(sum(span["wall_ns"] for span in spans if span["name"] == "compute"),
-                               self.regions()["work/compute"]["wall_ns"], delta=100)
+                               self.regions()["work/compute"]["wall_ns"], delta=2 * 2 * 50 * 4)
 
     def test_a_full_timeline_counts_what_it_drops(self):
         self.stat(MARKS, "repeat", 5000, flags=["--timeline=100"])
