@@ -216,6 +216,18 @@ static struct search search_log(struct pl_region_index *index, const struct pl_k
 }
 
 /*
+ * Whether a track with a task's ids may be that of an earlier holder of those. The task's start
+ * alone does not tell, since a forked child has its track before the agent reports its birth.
+ */
+static bool may_be_of_earlier_task(const struct pl_known_track *track, const struct pl_task *task)
+{
+	const struct pl_task *earlier = task->earlier;
+
+	return track->began_ns < task->start_ns && earlier &&
+	       (!earlier->end_ns || track->began_ns <= earlier->end_ns);
+}
+
+/*
  * The track that a thread had at a time: the last that began by then, unless an exec has ended it.
  */
 static const struct pl_known_track *track_at(const struct pl_region_index *index,
@@ -232,7 +244,7 @@ static const struct pl_known_track *track_at(const struct pl_region_index *index
 		if (track->began_ns <= time_ns && (!best || track->began_ns > best->began_ns))
 			best = track;
 	}
-	return best && (best->began_ns >= task->start_ns || index->has_adopted) &&
+	return best && (index->has_adopted || !may_be_of_earlier_task(best, task)) &&
 			       pl_process_next_exec(task->process, best->began_ns) > time_ns ?
 		       best :
 		       NULL;

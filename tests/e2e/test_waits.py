@@ -50,6 +50,9 @@ class Planted:
             found = self.activities("--region", way, "--tid", self.main)
             self.assertRegex(" ".join(found.most_common(1)[0][0]), f"^{' '.join(doing)}$")
             self.assertNear(found.total(), self.truth[way][0], way)
+        # The child sleeps for 400 ms in the region that it has inherited.
+        self.assertGreater(sum(ns for (activity, _), ns in self.activities("--region", "child").items()
+                               if activity == "sleep"), 200 * MS)
 
     def test_a_thousand_naps_between_work(self):
         self.record("naps", 1500)
