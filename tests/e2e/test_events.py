@@ -29,8 +29,8 @@ class InNamespace(support.AsRoot):
                     { [ ! -d pmus ] || mount --bind pmus /sys/bus/event_source/devices; } && exec "$@" """
         return self.execute("unshare", "-m", "sh", "-c", script, "sh", *command, **options)
 
-    def count(self, events, *command):
-        self.inside(PERFLOOM, "stat", "-o", "perfloom.db", "-e", events, *command)
+    def count(self, events, *command, **options):
+        self.inside(PERFLOOM, "stat", "-o", "perfloom.db", "-e", events, *command, **options)
         return self.totals()
 
     def need_tracepoint(self, name):
@@ -138,5 +138,6 @@ class BesidePerf(InNamespace):
         self.need_msr()
         lines = self.inside("perf", "stat", "-x,", "-e", "msr/tsc/,task-clock", program("loops")).stderr.splitlines()
         ticks, clock = (line.split(",") for line in lines)
-        totals = self.count("msr/tsc/,task-clock", program("loops"))
+        # The ticks go on in stolen time. Without the agent so does task-clock, as it does in perf.
+        totals = self.count("msr/tsc/,task-clock", program("loops"), env={"PERFLOOM_NO_AGENT": "1"})
         self.assertBetween(totals["msr/tsc/"] / totals["task-clock"] / (int(ticks[0]) / int(clock[3])), 0.9, 1.1)
