@@ -38,8 +38,10 @@ class Teams:
         self.regions = {row["path"]: row for row in self.rows("region")}
         return done
 
-    def assertHoldsTheTeam(self, path="solve"):
-        self.assertBetween(self.regions[path]["task-clock"], 198 * MS, 240 * MS + self.stolen)
+    def assertHoldsTheTeam(self, path="solve", outside=80 * MS):
+        """The work takes 200 ms. The runtime's spinning comes on top, so the run's total gives the upper bound."""
+        self.assertBetween(self.regions[path]["task-clock"], 198 * MS,
+                           self.totals()["task-clock"] - outside + 20 * MS + self.stolen)
         self.assertLessEqual(self.regions[path]["wall_ns"], self.report("event")["run"]["wall_ns"])
         self.assertEqual(self.regions[path]["calls"], 1)
 
@@ -72,7 +74,7 @@ class Teams:
         self.build("plugin.so", "-fopenmp", "-shared", "-fPIC")
         (self.dir / "host.c").write_text(HOST)
         self.record(self.build("host", source="host.c"))
-        self.assertHoldsTheTeam("host/solve")
+        self.assertHoldsTheTeam("host/solve", outside=0)
 
     def test_an_imbalance_is_found_with_no_marks(self):
         done = self.record(self.build("teams", "-fopenmp", "-DPERFLOOM_DISABLE"), "lopsided")
