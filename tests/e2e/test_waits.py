@@ -139,7 +139,7 @@ class Pools(WaitCase):
         self.assertLess(self.summary.index("Wall time:"), self.summary.index("context-switches"))
 
     def test_a_resting_thread_that_wakes_is_followed(self):
-        self.record("pool", 50, "sleep", 400, "pipe", 400, "mutex", 400)
+        self.record("pool", 50, "sleep", 1000, "pipe", 1000, "mutex", 1000)
         self.assertWaited("sleep", "pipe", "mutex")
 
 

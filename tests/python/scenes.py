@@ -54,7 +54,7 @@ def make_four():
 def split():
     """Prints what each function has used. The length of the rounds varies, or they might follow the tick."""
     used, draw = {}, random.Random(2)
-    for _ in rounds(1.2):
+    for _ in rounds(2):
         unit = draw.uniform(0.02, 0.04)
         for function in Model().one, Model.two, make_four():
             start = time.thread_time()
