@@ -110,7 +110,9 @@ class Unprivileged(AnyMethod, Killing, support.WithPerf):
 
     def test_the_logs_of_ended_threads_are_freed(self):
         job = self.start_job(command=[program("shares"), "marking_threads"], flags=())
-        (channel,) = [fd for fd in Path(f"/proc/{job.pid}/fd").iterdir() if "perfloom-channel" in str(fd.resolve())]
+        # The collector closes other descriptors meanwhile, which find reports and skips.
+        found = self.execute("find", f"/proc/{job.pid}/fd", "-lname", "*perfloom-channel*", status=None)
+        (channel,) = map(Path, found.stdout.split())
         support.wait_until(lambda: channel.stat().st_blocks * 512 < 2 << 20)
 
     def test_20_kills_at_random_moments(self):

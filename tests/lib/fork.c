@@ -150,7 +150,7 @@ static void nothing_leaks_through_exec(void)
 	start_set("faults:u,task-clock", NULL);
 	assert_true(count_perf_descriptors() > 0);
 	execl("/bin/sh", "sh", "-c",
-	      "fds=$(ls -l /proc/$$/fd/) && case $fds in *perf_event*) exit 1; esac", NULL);
+	      "fds=$(ls -l /proc/self/fd/) && case $fds in *perf_event*) exit 1; esac", NULL);
 	fail_msg("cannot run sh");
 }
 
