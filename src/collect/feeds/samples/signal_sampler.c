@@ -434,10 +434,12 @@ int pl_start_signal_sampler(struct pl_sampling *sampling)
 		describe_events(&sampling->settings, header);
 	if (sampling->settings.signals_by_events && pl_counter_is_time(&sampling->settings.counter))
 		PL_TRY(pl_kernel_time_create(sampling));
-	if (sampling->settings.has_standby) {
-		run->rings.catch_up = catch_up;
-		run->rings.catch_up_data = self;
-	}
+	/*
+	 * Launches have to be taken in order with our slots, which replace a process's mappings.
+	 * Both have to keep step with the kernel's records only if its sampler uses those.
+	 */
+	run->rings.catch_up = sampling->settings.has_standby ? catch_up : NULL;
+	run->rings.catch_up_data = self;
 	PL_TRY(pl_preload_agent(run, "threads"));
 	return 0;
 }
