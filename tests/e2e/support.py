@@ -39,6 +39,11 @@ def program(name):
     return str(STAGE / "programs" / name)
 
 
+def preloading(library):
+    """The settings that load a library into the command, also before a sanitizer's runtime."""
+    return {"LD_PRELOAD": library, "ASAN_OPTIONS": "verify_asan_link_order=0"}
+
+
 def _link_or_copy(source, target):
     try:
         os.link(source, target)

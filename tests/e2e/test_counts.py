@@ -8,7 +8,7 @@ import signal
 import support
 from support import MS, program
 
-LATE_POLL = {"LD_PRELOAD": program("late_poll.so"), "ASAN_OPTIONS": "verify_asan_link_order=0"}
+LATE_POLL = support.preloading(program("late_poll.so"))
 
 
 def tighten_limits():

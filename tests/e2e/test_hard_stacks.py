@@ -2,7 +2,7 @@
 import re
 from collections import Counter
 
-from support import MS, SOURCE, WithoutPerf, WithPerf, program
+from support import MS, SOURCE, WithoutPerf, WithPerf, preloading, program
 from test_unwind import Recording, folded
 
 # Holds up the collector before each read of a process's memory.
@@ -117,7 +117,7 @@ class Signal(Scenes, WithoutPerf):
         (self.dir / "slow.c").write_text(SLOW_READER)
         self.execute("cc", "-shared", "-fPIC", "slow.c", "-o", "slow.so")
         self.scene("phases", binary=program("hard_stacks"), ms=300, flags=["--no-waits"],
-                   env={"LD_PRELOAD": "./slow.so", "ASAN_OPTIONS": "verify_asan_link_order=0"})
+                   env=preloading("./slow.so"))
         counts = self.count_pairs()
         self.assertGreater(counts[True], 0)
         self.assertEqual(counts[False], 0)

@@ -127,8 +127,7 @@ class Reports(RegionCase):
         self.assertEqual((list(self.regions()), self.lost()), (["n" * 1024], {"region-names": 1}))
 
     def test_the_timeline_has_each_call_in_its_place(self):
-        self.stat(MARKS, "tree", flags=["--timeline"],
-                  env={"LD_PRELOAD": program("liblate_work.so"), "ASAN_OPTIONS": "verify_asan_link_order=0"})
+        self.stat(MARKS, "tree", flags=["--timeline"], env=support.preloading(program("liblate_work.so")))
         spans, threads = self.rows("span"), {row["tid"]: row for row in self.rows("thread")}
         self.assertEqual(len(spans), 2 + 4 * 6)
         for span in spans:

@@ -5,7 +5,7 @@ import resource
 import support
 from support import MS, PERFLOOM, program
 
-LARGE = {"LD_PRELOAD": program("many_cpus.so"), "ASAN_OPTIONS": "verify_asan_link_order=0"}
+LARGE = support.preloading(program("many_cpus.so"))
 COUNT_EVENTS = ["sh", "-c", "ls -l /proc/$PPID/fd | grep -c perf_event"]
 ROAMED = {"at_home": 0.1, "abroad": 0.2, "in_thread": 0.3, "in_program": 0.4}
 

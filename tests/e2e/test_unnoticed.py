@@ -94,7 +94,7 @@ class Denied(AnyTimer, Sampled, support.WithoutPerf):
     def test_libraries_have_their_names_if_the_process_ends_while_their_samples_are_unwound(self):
         (self.dir / "late.c").write_text(LATE_READER)
         self.execute("cc", "-shared", "-fPIC", "late.c", "-o", "late.so", "-ldl")
-        self.assertLibrariesHaveNames(env={"LD_PRELOAD": "./late.so", "ASAN_OPTIONS": "verify_asan_link_order=0"})
+        self.assertLibrariesHaveNames(env=support.preloading("./late.so"))
 
     def test_a_filter_that_the_agent_passes_costs_no_samples(self):
         for how in ("prctl", "exec"):
