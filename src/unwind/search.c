@@ -11,7 +11,8 @@
 #define LARGEST_TRAMPOLINE 256	   /* of those that jump through a pointer to any function */
 #define LARGEST_SCANNED (64 << 10) /* of those that are searched for tail calls */
 #define MOST_FRAME_POINTERS 64
-#define MOST_USES 256 /* of what is known of a call, before it is worked out again */
+#define FEWEST_USES 3 /* of what is known of a call, before it is worked out again */
+#define MOST_USES 257
 #define FEWEST_FRAMES_IF_CUT 4
 #define LARGEST_OVERHANG (64 << 20)
 
@@ -120,10 +121,31 @@ static bool is_in_loader(const struct pl_unwinder *unwinder, struct pl_code_plac
 	       pl_module_is_named(pl_module_at(unwinder, place.module_id), "ld-");
 }
 
-/* The loader binds a function at its first call, so where a call leads can change. */
-static bool is_due_again(uint32_t nr_uses)
+/*
+ * The loader binds a function at its first call, in each process by itself. So where a call leads
+ * is worked out again from time to time, and what one process has shown is not lost to another.
+ * The numbers of uses in between are odd, so that ranks that take turns do not fall in step.
+ */
+static void work_out(const struct pl_search *search, struct pl_call *call, uint64_t target)
 {
-	return nr_uses % MOST_USES == 0 || (nr_uses >= 4 && !(nr_uses & (nr_uses - 1)));
+	const struct pl_area *area = pl_space_find(search->space, target);
+	struct pl_function callee = pl_function_at(search, target);
+	struct pl_search any = { search->unwinder, search->space },
+			 yield = { search->unwinder, search->space, .wants_yield = true };
+
+	if (!pl_is_same_place(call->callee, callee.place))
+		call->enters_kernel = call->yields = false;
+	call->target = (struct pl_code_place){ 0 };
+	if (area && area->module && area->module->code.file.bytes)
+		call->target = (struct pl_code_place){ area->module->id, target - area->bias };
+	call->callee = callee.place;
+	call->known_to_miss = 0;
+	call->enters_kernel =
+		call->enters_kernel || pl_leads_to(&any, callee, NULL, MOST_TAIL_CALLS);
+	call->yields = call->yields ||
+		       (call->enters_kernel && pl_leads_to(&yield, callee, NULL, MOST_TAIL_CALLS));
+	call->nr_uses = call->nr_uses ? pl_min(2 * call->nr_uses - 1, MOST_USES) : FEWEST_USES;
+	call->nr_uses_left = call->nr_uses;
 }
 
 struct pl_call *pl_call_before(const struct pl_search *search, uint64_t address)
@@ -139,27 +161,11 @@ struct pl_call *pl_call_before(const struct pl_search *search, uint64_t address)
 	struct pl_code_place place = { area->module->id, address - 1 - area->bias };
 	struct pl_call *call = pl_map_find(&search->unwinder->calls, place);
 
-	if (call && !is_due_again(++call->nr_uses))
+	if (call && --call->nr_uses_left)
 		return call;
-
-	uint64_t target = follow(search, branch);
-	const struct pl_area *of_target = pl_space_find(search->space, target);
-	struct pl_function callee = pl_function_at(search, target);
-	struct pl_search any = { search->unwinder, search->space },
-			 yield = { search->unwinder, search->space, .wants_yield = true };
-
 	call = pl_map_get(&search->unwinder->calls, place);
-	if (call) {
-		call->target = (struct pl_code_place){ 0 };
-		if (of_target && of_target->module && of_target->module->code.file.bytes)
-			call->target = (struct pl_code_place){ of_target->module->id,
-							       target - of_target->bias };
-		call->callee = callee.place;
-		call->known_to_miss = 0;
-		call->enters_kernel = pl_leads_to(&any, callee, NULL, MOST_TAIL_CALLS);
-		call->yields =
-			call->enters_kernel && pl_leads_to(&yield, callee, NULL, MOST_TAIL_CALLS);
-	}
+	if (call)
+		work_out(search, call, follow(search, branch));
 	return call;
 }
 

@@ -158,7 +158,7 @@ struct pl_unwinder {
 		/* These have no module if they are unknown. A callee also has known bounds. */
 		struct pl_code_place target, callee;
 		bool enters_kernel, yields;
-		uint32_t nr_uses;
+		uint16_t nr_uses, nr_uses_left; /* until it is worked out again */
 		uint32_t known_to_reach; /* The last site that the call was found to lead to. */
 		uint32_t known_to_miss;	 /* The last site that it was found not to lead to. */
 	})
