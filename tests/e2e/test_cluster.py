@@ -227,8 +227,9 @@ class MpiTime(StacksCase):
 
     def test_a_slow_rank_is_named_and_the_others_wait_in_their_call(self):
         inside, outside = [*self.mpirun(4), PERFLOOM, "record", "-q"], [PERFLOOM, "record", "-q", *self.mpirun(4)]
-        for launch in (inside, outside):
-            printed = self.execute(*launch, program("straggler")).stdout
+        # A collector whose job fills the machine may look only five times a second, so its step has to be long.
+        for launch, steps in ((inside, 10), (outside, 1)):
+            printed = self.execute(*launch, program("straggler"), steps).stdout
             self.assertRegex(self.perfloom("report").stdout, r"Slowest rank: +rank 2,")
             found = collections.Counter({(row["rank"], row["call"] or row["activity"]): row["wall_ns"]
                                          for row in self.rows("activity", "--per", "rank")})

@@ -1,8 +1,10 @@
 /*
  * An MPI program with no marks, in which rank 2 has three times the work of the others. Each rank
- * prints "RANK NS", its time in MPI_Allreduce(). With an argument, rank 2 hangs instead.
+ * prints "RANK NS", its time in MPI_Allreduce(). The argument is the number of steps into which the
+ * work is cut, or "hang", to make rank 2 hang instead.
  */
 #include <mpi.h>
+#include <string.h>
 
 #include "work.h"
 
@@ -24,14 +26,16 @@ FRAME static uint64_t exchange(int value)
 int main(int argc, char **argv)
 {
 	unsigned long long waited_ns = 0;
-	int rank;
+	int rank, nr_steps;
 
+	CHECK(argc == 2);
+	nr_steps = (int)strtol(argv[1], NULL, 10) ?: 1;
 	MPI_Init(&argc, &argv);
 	MPI_Comm_rank(MPI_COMM_WORLD, &rank);
-	if (argc > 1 && rank == STRAGGLER)
+	if (strcmp(argv[1], "hang") == 0 && rank == STRAGGLER)
 		fetch_input();
-	for (int step = 0; step < 10; step++) {
-		burn_ms(rank == STRAGGLER ? 90 : 30);
+	for (int step = 0; step < nr_steps; step++) {
+		burn_ms((rank == STRAGGLER ? 900 : 300) / nr_steps);
 		waited_ns += exchange(step);
 	}
 	printf("%d %llu\n", rank, waited_ns);

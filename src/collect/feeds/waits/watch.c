@@ -19,8 +19,11 @@
 /* How much of a stack is searched on either side of a stack pointer that the thread has had. */
 #define SEARCHED_BYTES (32 << 10)
 
-/* A thread that shows no sign of yielding is searched for that at one look in so many. */
-#define LOOKS_PER_SEARCH 8
+/*
+ * A thread that shows no sign of yielding is searched for that each time that it has stood in the
+ * queue for this long. A number of looks would not do: on a full node they are far apart.
+ */
+#define QUEUE_PER_SEARCH_NS (40 * NS_PER_MS)
 
 /* A thread that is stopped inside a system call still shows that. A stay this long is checked. */
 #define STOP_CHECK_NS (30 * NS_PER_MS)
@@ -214,8 +217,9 @@ static void place_in_queue(struct pl_watcher *watcher, struct pl_watch *watch,
 	if (ledger->place.node || (!watch->stands && queue_ns < QUEUE_PIECE_NS))
 		return;
 	if (!watch->yields && !gives_way && !watch->stands &&
-	    ++watch->nr_unsearched % LOOKS_PER_SEARCH)
+	    ledger->schedule.queue_ns < watch->searched_queue_ns + QUEUE_PER_SEARCH_NS)
 		return;
+	watch->searched_queue_ns = ledger->schedule.queue_ns;
 	node = search_for_yield(watcher, watch, sample.sp ?: watch->sp);
 	if (!node)
 		return;

@@ -25,7 +25,7 @@ struct pl_watch {
 	struct pl_schedule baseline; /* of a thread that is older than its ledger */
 	uint64_t program;	     /* the inode of its executable, as of the last look */
 	unsigned int nr_retries;     /* that are left to get a better stack for its present stay */
-	unsigned int nr_unsearched;  /* looks that have found it in the queue */
+	uint64_t searched_queue_ns;  /* its time in the queue, as of the last search for a yield */
 	bool stands;		     /* in the queue, and has not run between the last two looks */
 	bool yields;		     /* It has been found in sched_yield(). */
 	enum pl_reason last_call;    /* that it was found blocked in */
