@@ -3,12 +3,31 @@
 
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "base/clock.h"
+#include "base/fork.h"
 #include "gpu/launches.h"
 
 /* At exit an agent waits this long for launches in flight, since a kernel may never end. */
 #define PL_GPU_PATIENCE_NS (2 * NS_PER_S)
+
+/*
+ * Registers the agent's one exit handler, unless that has been done. A fork waits for this. Its
+ * child would otherwise lack the handler, or hang at its exit on the lock that atexit() holds.
+ */
+static inline bool pl_gpu_watch_exit(void (*handler)(void))
+{
+	static bool watching;
+
+	if (likely(READ_ONCE(watching)))
+		return true;
+
+	PL_GUARD(PL_LOCK_GPU_AGENT);
+
+	WRITE_ONCE(watching, watching || atexit(handler) == 0);
+	return watching;
+}
 
 /* Completes a launch that has failed with the runtime's code `error`. `record` may be NULL. */
 static inline void pl_launch_fail(struct pl_dispatch *record, int error)

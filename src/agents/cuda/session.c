@@ -178,7 +178,7 @@ static bool start(void)
 	if (!pl_cupti_check("Subscribe", refusal))
 		return false;
 	if (!pl_activity_start(counting) ||
-	    !(atexit(flush_at_exit) == 0 || pl_cuda_fail("out of memory"))) {
+	    !(pl_gpu_watch_exit(flush_at_exit) || pl_cuda_fail("out of memory"))) {
 		pl_calls_unsubscribe();
 		return false;
 	}

@@ -5,7 +5,6 @@
 #include "agents/hip/devices.h"
 #include "agents/hip/kernels.h"
 #include "agents/hip/runtime.h"
-#include "base/fork.h"
 #include "gpu/agent.h"
 
 static __thread bool inside;
@@ -33,25 +32,6 @@ static void drain_at_exit(void)
 		pl_hip_timers_drain(PL_HIP_ALL_DEVICES);
 	}
 	pl_hip_leave();
-}
-
-/*
- * Called once a launch has succeeded: the runtime's exit handlers then run after ours. A fork has
- * to wait for the lock. Its child would otherwise lack the handler, or hang at its exit on the lock
- * that atexit() holds.
- */
-static void watch_exit(void)
-{
-	static bool watching;
-
-	if (likely(READ_ONCE(watching)))
-		return;
-
-	PL_GUARD(PL_LOCK_GPU_AGENT);
-
-	if (!watching)
-		atexit(drain_at_exit);
-	WRITE_ONCE(watching, true);
 }
 
 static bool is_default(hip_stream stream)
@@ -147,7 +127,8 @@ void pl_hip_launch_end(struct pl_hip_launch *launch, int error)
 		PL_HIP_KEEP_ERRORS;
 
 		pl_hip_timer_stop(launch->timer, launch->stream, launch->record);
-		watch_exit();
+		/* A launch has succeeded, so the runtime's exit handlers will run after ours. */
+		pl_gpu_watch_exit(drain_at_exit);
 	} else {
 		pl_launch_end(launch->record, PL_DISPATCH_UNTIMED);
 	}

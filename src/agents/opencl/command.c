@@ -68,10 +68,10 @@ static void wait_for_launches(void)
 
 static void follow(struct pl_dispatch *record, cl_event event)
 {
+	if (!READ_ONCE(generation))
+		WRITE_ONCE(generation, pl_generation());
 	/* Our exit handler is registered this late so that it runs before those of the runtime. */
-	if (!READ_ONCE(generation) &&
-	    !__atomic_exchange_n(&generation, pl_generation(), __ATOMIC_RELAXED))
-		atexit(wait_for_launches);
+	pl_gpu_watch_exit(wait_for_launches);
 	__atomic_fetch_add(&launched, 1, __ATOMIC_RELAXED);
 	if (pl_cl->clSetEventCallback(event, CL_COMPLETE, on_complete, record) != CL_SUCCESS)
 		on_complete(event, CL_COMPLETE, record);
