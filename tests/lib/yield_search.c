@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 
 #include "support/harness.h"
+#include "unwind/arch.h"
 #include "unwind/memory.h"
 #include "unwind/unwind.h"
 
@@ -93,6 +94,8 @@ static void search_in_rounds(size_t straggler)
 
 static void a_rank_that_has_never_yielded_does_not_hide_the_others(void)
 {
+	if (pl_arch_has_link_register)
+		skip_because("here a tail call leaves no return address on the stack");
 	for (size_t straggler = 0; straggler < RANKS; straggler++)
 		search_in_rounds(straggler);
 }
