@@ -29,14 +29,15 @@ check_rows() {
 # Threads have their own counts, with or without the agent. CPU time is compared where no other
 # thread is busy as one ends: the emulator runs its CPUs in turns of up to 0.1 s, and another's turn
 # between a thread's last reading and its end would count as that thread's time.
+# The emulator can also leave perfloom's CPU without a turn for as long as another is busy, so the
+# threads rest until perfloom has met them.
 for name in workers workers_static; do
-	check_rows 5 4 worker- programs/$name 2 2 200
-	check_rows 4 2 worker programs/$name 1 1 600
+	check_rows 5 4 worker- programs/$name 2 2 200 3
+	check_rows 4 2 worker programs/$name 1 1 1000 3
 done
 
-# A job that moves to other CPUs is still sampled, and so is what it starts there. The emulator can
-# leave perfloom's CPU without a turn for as long as another is busy. So each process sleeps until
-# perfloom has met it, and the samples are few enough to wait in their ring.
+# A job that moves to other CPUs is still sampled, and so is what it starts there. Here too each
+# process sleeps until perfloom has met it, and the samples are few enough to wait in their ring.
 taskset 1 bin/perfloom record -q -e task-clock -F 25 -o /tmp/roam.db \
 	taskset fffffffe sh -c 'sleep 2; (sleep 2; exec programs/roamer 200 child); true'
 bin/perfloom report /tmp/roam.db --by function --format csv | awk -F, '

@@ -1,7 +1,8 @@
 /*
- * workers PROCESSES THREADS MS: forks, and starts threads in each process. Thread N of a process
- * works for N * MS, touches N * 500 pages and sleeps N * 10 times. Every thread ends by printing
- * what the kernel has accounted to it: "PID TID NAME CPU_NS FAULTS SWITCHES".
+ * workers PROCESSES THREADS MS [SECONDS]: forks, and starts threads in each process. Thread N of a
+ * process first rests for SECONDS. It then works for N * MS, touches N * 500 pages and sleeps N *
+ * 10 times. Every thread ends by printing what the kernel has accounted to it: "PID TID NAME CPU_NS
+ * FAULTS SWITCHES".
  */
 #include <pthread.h>
 #include <sys/resource.h>
@@ -9,7 +10,7 @@
 
 #include "work.h"
 
-static int ms;
+static int ms, rest_seconds;
 
 static void confess(void)
 {
@@ -30,6 +31,8 @@ static void *work(void *data)
 
 	snprintf(name, sizeof(name), "worker-%d", rank);
 	pthread_setname_np(pthread_self(), name);
+	if (rest_seconds)
+		sleep((unsigned int)rest_seconds);
 	touch_pages(rank * 500);
 	for (int i = 0; i < rank * 10; i++)
 		usleep(200);
@@ -43,11 +46,12 @@ int main(int argc, char **argv)
 	pthread_t threads[64];
 	int ranks[64];
 
-	CHECK(argc == 4 && number(argv[2]) <= 64);
+	CHECK(argc >= 4 && number(argv[2]) <= 64);
 
 	int nr_threads = number(argv[2]);
 
 	ms = number(argv[3]);
+	rest_seconds = argc > 4 ? number(argv[4]) : 0;
 	for (int i = 1; i < number(argv[1]); i++)
 		if (fork() == 0)
 			break;
