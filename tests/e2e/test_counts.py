@@ -171,8 +171,7 @@ class Denied(AnyMethod, support.WithoutPerf):
         self.assertGreaterEqual(self.totals()["task-clock"], sum(own.values()) - MS)
 
     def test_the_users_preload_stays(self):
-        shown = self.stat("sh", "-c", "echo $LD_PRELOAD", env={
-            "LD_PRELOAD": "libm.so.6", "ASAN_OPTIONS": "verify_asan_link_order=0"}).stdout
+        shown = self.stat("sh", "-c", "echo $LD_PRELOAD", env=support.preloading("libm.so.6")).stdout
         self.assertRegex(shown, r"libperfloom-threads\.so:libm\.so\.6$")
 
 

@@ -10,7 +10,7 @@ from collections import Counter, namedtuple
 from contextlib import closing
 from pathlib import Path
 
-from support import LIBDIR, MS, PERFLOOM, SOURCE, STAGE, Case, parse_csv, program
+from support import LIBDIR, MS, PERFLOOM, SOURCE, STAGE, Case, parse_csv, preloading, program
 
 AGENT = STAGE / LIBDIR / "perfloom" / "libperfloom-rocm.so"
 SCENES, COPIES = program("hip/hip_scenes"), program("hip/hip_copies")
@@ -258,8 +258,8 @@ class Reach(HipCase):
             self.assertNotIn("STATIC_TLS", flags)
 
     def test_another_preloaded_tool_finds_the_runtime(self):
-        preloading = {"LD_PRELOAD": program("hip/libhip_other_tool.so"), "ASAN_OPTIONS": "verify_asan_link_order=0"}
-        told = self.stat(SCENES, "every_call", env=preloading).stdout
+        settings = preloading(program("hip/libhip_other_tool.so"))
+        told = self.stat(SCENES, "every_call", env=settings).stdout
         self.assertEqual(told, "the other tool: 1\n")
         self.assertStatuses(self.dispatches(), ok=10)
 

@@ -29,7 +29,7 @@ int main(int argc, char **argv)
 	int rank, nr_steps;
 
 	CHECK(argc == 2);
-	nr_steps = (int)strtol(argv[1], NULL, 10) ?: 1;
+	nr_steps = number(argv[1]) ?: 1;
 	MPI_Init(&argc, &argv);
 	MPI_Comm_rank(MPI_COMM_WORLD, &rank);
 	if (strcmp(argv[1], "hang") == 0 && rank == STRAGGLER)
